@@ -1,1 +1,55 @@
-//! x
+//! Profiles of language runtimes: the model, exact merging and the file format.
+//!
+//! ```
+//! use profdata_core::{CallTreeBuilder, Mode, ProfileData};
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("run.bin");
+//!
+//! let mut tree = CallTreeBuilder::new(Mode::TimeFlame)?;
+//! tree.add(["main", "parse"], [300])?;
+//! tree.add(["main", "eval", "sort"], [1_200])?;
+//! let run = tree.build()?;
+//! run.write(&path)?;
+//!
+//! let both = ProfileData::merge([run, ProfileData::read(&path)?])?;
+//! assert_eq!(both.total("time"), Some(3_000));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod build;
+mod error;
+mod file;
+mod keys;
+pub mod limits;
+mod merge;
+mod metadata;
+mod metric;
+mod mode;
+mod model;
+mod unit;
+
+pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, TableBuilder};
+pub use error::{BuildError, Damage, Error, MergeError};
+pub use merge::{Merger, PackBuilder};
+pub use metadata::{Metadata, Period};
+pub use metric::{MergeRule, Metric, Ratio};
+pub use mode::{Mode, UnknownMode};
+pub use model::{
+    BranchCount, CallTree, Coverage, CoverageSummary, FileCoverage, FoundAndHit, Frame,
+    FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table, TableRow,
+};
+pub use unit::Unit;
+
+/// The inner workings, for the other profdata crates alone. They may change in any release.
+#[doc(hidden)]
+pub mod raw {
+    pub use crate::error::list;
+    pub use crate::file::{AtomicFile, add_records, is_native, read_whole};
+    pub use crate::keys::{
+        Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId, Node,
+        NodeId, RowId, Site, StrId,
+    };
+    pub use crate::merge::{Collector, Input, Selection, Tally};
+    pub use crate::mode::Shape;
+    pub use crate::model::{NameTree, Profile, outermost_calls};
+}

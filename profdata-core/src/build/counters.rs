@@ -1,0 +1,51 @@
+use super::Draft;
+use crate::{BuildError, Metric, Mode, ProfileData, Ratio};
+
+/// Builds a `counters` profile.
+///
+/// ```
+/// # use profdata_core::{CountersBuilder, Metric, Ratio, Unit};
+/// let mut counters = CountersBuilder::new();
+/// counters.add(&Metric::new("hits", Unit::COUNT), 3)?;
+/// counters.add(&Metric::new("misses", Unit::COUNT), 1)?;
+/// counters.add_ratio(Ratio::new("hit rate", ["hits"], ["hits", "misses"]).in_percent());
+/// let profile = counters.build()?;
+/// assert_eq!(profile.ratio_value(&profile.ratios()[0]), Some(0.75));
+/// # Ok::<(), profdata_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct CountersBuilder(Draft);
+
+impl Default for CountersBuilder {
+    fn default() -> CountersBuilder {
+        CountersBuilder(Draft::new(Mode::Counters))
+    }
+}
+
+impl CountersBuilder {
+    /// A builder with no counters.
+    pub fn new() -> CountersBuilder {
+        CountersBuilder::default()
+    }
+
+    /// Merges a value into a counter, by the counter's rule.
+    pub fn add(&mut self, counter: &Metric, value: i64) -> Result<(), BuildError> {
+        let Draft { dictionary, tally, .. } = &mut self.0;
+        let column = tally.column(counter);
+        if tally.metrics().nth(column) != Some(counter) {
+            return Err(BuildError::DuplicateMetric { name: counter.name.clone() });
+        }
+        tally.add(dictionary.named_row("", ""), column, value);
+        Ok(())
+    }
+
+    /// Declares a figure that reports derive from the counters.
+    pub fn add_ratio(&mut self, ratio: Ratio) {
+        self.0.tally.add_ratio(ratio);
+    }
+
+    /// The profile of what was added so far.
+    pub fn build(&self) -> Result<ProfileData, BuildError> {
+        self.0.build()
+    }
+}

@@ -1,0 +1,62 @@
+use super::Draft;
+use crate::{BuildError, Metric, Mode, ProfileData};
+
+/// Builds a profile of a table mode other than `counters`.
+///
+/// ```
+/// # use profdata_core::{Mode, TableBuilder};
+/// let mut opcodes = TableBuilder::new(Mode::Bytecode)?;
+/// opcodes.add(["Add"], [120])?;
+/// opcodes.add(["Call", "main"], [7])?;
+/// assert_eq!(opcodes.build()?.total("count"), Some(127));
+/// # Ok::<(), profdata_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct TableBuilder(Draft);
+
+impl TableBuilder {
+    /// A builder with the mode's [standard metrics](Mode::standard_metrics).
+    pub fn new(mode: Mode) -> Result<TableBuilder, BuildError> {
+        TableBuilder::with_metrics(mode, mode.standard_metrics())
+    }
+
+    /// A builder with these metrics, the default first.
+    pub fn with_metrics(
+        mode: Mode,
+        metrics: impl IntoIterator<Item = Metric>,
+    ) -> Result<TableBuilder, BuildError> {
+        if mode.key_columns().is_empty() {
+            return Err(BuildError::WrongShape { mode, builder: "TableBuilder" });
+        }
+        Draft::with_metrics(mode, metrics).map(TableBuilder)
+    }
+
+    /// Merges one value for each metric into the row of `key`, whose parts follow
+    /// [`Mode::key_columns`]. A part that is `""` or left off the end is absent.
+    pub fn add(
+        &mut self,
+        key: impl IntoIterator<Item: AsRef<str>>,
+        values: impl AsRef<[i64]>,
+    ) -> Result<(), BuildError> {
+        let Draft { mode, dictionary, .. } = &mut self.0;
+        let (mut parts, mut found) = ([Default::default(); 2], 0);
+        for part in key {
+            if let Some(slot) = parts.get_mut(found) {
+                *slot = dictionary.string(part.as_ref());
+            }
+            found += 1;
+        }
+        if found > mode.key_columns().len() {
+            return Err(BuildError::KeyLength { mode: *mode, found });
+        }
+        let row = dictionary.table_row(parts);
+        self.0.check_values(values.as_ref())?;
+        self.0.tally.add_row(row, values.as_ref().iter().copied());
+        Ok(())
+    }
+
+    /// The profile of what was added so far.
+    pub fn build(&self) -> Result<ProfileData, BuildError> {
+        self.0.build()
+    }
+}

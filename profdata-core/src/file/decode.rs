@@ -1,0 +1,142 @@
+//! Reads a record's body into a merge.
+
+use serde::Deserialize;
+
+use super::{codec, decode_keys, malformed, newer, wire};
+use crate::keys::RowId;
+use crate::limits::MAX_DECIMALS;
+use crate::merge::{Input, Tally};
+use crate::model::widen;
+use crate::{Damage, MergeError, MergeRule, Metadata, Metric, Mode, Period, Ratio, Unit};
+
+#[derive(thiserror::Error, Debug)]
+pub enum RecordError {
+    #[error(transparent)]
+    Damage(#[from] Damage),
+    #[error(transparent)]
+    Merge(#[from] MergeError),
+}
+
+/// The payloads of a body's sections, by tag.
+#[derive(Default)]
+pub struct Sections<'a> {
+    single: [Option<&'a [u8]>; wire::RUN as usize],
+    runs: Vec<&'a [u8]>,
+}
+
+impl<'a> Sections<'a> {
+    fn split(mut body: &'a [u8]) -> Result<Sections<'a>, Damage> {
+        let mut sections = Sections::default();
+        while !body.is_empty() {
+            let wire::Section { tag, required, payload } = codec::take(&mut body)?;
+            match tag {
+                0 => return Err(malformed("there is no section 0")),
+                wire::RUN => sections.runs.push(payload),
+                wire::STRINGS..wire::RUN => {
+                    let earlier = sections.single[tag as usize].replace(payload);
+                    if earlier.is_some() {
+                        return Err(malformed(format!("section {tag} is there twice")));
+                    }
+                }
+                _ if required => return Err(newer(format!("section {tag}"))),
+                _ => {}
+            }
+        }
+        if sections.runs.is_empty() { Err(malformed("it holds no run")) } else { Ok(sections) }
+    }
+
+    pub fn get<T: Deserialize<'a>>(&self, tag: u32) -> Result<T, Damage> {
+        let payload = self.single[tag as usize];
+        codec::whole(payload.ok_or_else(|| malformed(format!("section {tag} is missing")))?)
+    }
+}
+
+pub fn add_record(mode: Mode, body: &[u8], input: &mut Input) -> Result<(), RecordError> {
+    let sections = Sections::split(body)?;
+    let declared: wire::Metrics = sections.get(wire::METRICS)?;
+    let metrics = metrics(mode, &declared.metrics)?;
+    let rows = input.begin_run(mode).0.import(&decode_keys::keys(mode, &sections)?);
+    for payload in sections.runs {
+        let run: wire::Run = codec::whole(payload)?;
+        let (_, tally) = input.begin_run(mode);
+        tally.metadata = metadata(&run.metadata);
+        for wire::Ratio { name, numerator, denominator, percent } in &declared.ratios {
+            let ratio = Ratio::new(*name, numerator.iter().copied(), denominator.iter().copied());
+            tally.add_ratio(Ratio { percent: *percent, ..ratio });
+        }
+        add_values(mode, &run, &metrics, &rows, tally)?;
+        input.end_run_from(mode, run.source)?;
+    }
+    Ok(())
+}
+
+/// Each metric with its rank.
+fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32)>, Damage> {
+    let mut names = hashbrown::HashSet::new();
+    let mut metrics = Vec::with_capacity(declared.len());
+    for metric in declared {
+        if !names.insert(metric.name) || metric.scale > MAX_DECIMALS {
+            return Err(malformed(format!("metric {:?} is repeated or too fine", metric.name)));
+        }
+        let unit = Unit { base: metric.base_unit.to_owned().into(), scale: metric.scale };
+        let rule = match metric.rule {
+            wire::Rule::Sum => MergeRule::Sum,
+            wire::Rule::Max => MergeRule::Max,
+            wire::Rule::Min => MergeRule::Min,
+        };
+        let known = Metric::new(metric.name, unit).with_rule(rule).with_group(metric.group);
+        metrics.push((known, metric.rank));
+    }
+    let suits_mode = match (mode, &metrics[..]) {
+        (Mode::Counters, _) | (Mode::None, []) => true,
+        (Mode::Coverage, [(only, _)]) => only.unit == Unit::COUNT && only.rule == MergeRule::Sum,
+        (Mode::None | Mode::Coverage, _) | (_, []) => false,
+        _ => true,
+    };
+    if suits_mode { Ok(metrics) } else { Err(malformed(format!("its metrics do not suit {mode}"))) }
+}
+
+fn add_values(
+    mode: Mode,
+    run: &wire::Run,
+    metrics: &[(Metric, u32)],
+    rows: &[RowId],
+    tally: &mut Tally,
+) -> Result<(), Damage> {
+    for (position, column) in run.columns.iter().enumerate() {
+        let metric = metrics.get(column.metric as usize);
+        let is_new =
+            metric.is_some_and(|(metric, rank)| tally.ranked_column(metric, *rank) == position);
+        let fits = |value: &i64| value.checked_mul(column.factor).is_some();
+        if !is_new || column.values.len() != run.row_gaps.len() || !column.values.iter().all(fits) {
+            return Err(malformed("a run's column does not match its metric or its rows"));
+        }
+    }
+    if mode != Mode::Counters && run.columns.len() != metrics.len() {
+        return Err(malformed("a run lacks a metric"));
+    }
+    let mut rest = rows;
+    for (at, &gap) in run.row_gaps.iter().enumerate() {
+        let Some((&row, later)) = rest.get(gap as usize..).and_then(<[_]>::split_first) else {
+            return Err(malformed("a run has a row that the record lacks"));
+        };
+        rest = later;
+        tally.add_row(
+            row,
+            run.columns.iter().map(|each| widen(mode, each.values[at] * each.factor)),
+        );
+    }
+    Ok(())
+}
+
+fn metadata(stored: &wire::Metadata) -> Metadata {
+    Metadata {
+        runs: stored.runs,
+        producers: stored.producers.iter().map(|&producer| producer.to_owned()).collect(),
+        labels: stored.labels.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
+        default_metric: stored.default_metric.map(str::to_owned),
+        start: stored.start,
+        duration: stored.duration,
+        period: stored.period.as_ref().map(|each| Period::new(each.value, each.kind, each.unit)),
+    }
+}

@@ -1,0 +1,214 @@
+//! Turns a profile or a pack into a record's body.
+
+use serde::Serialize;
+
+use super::{codec, tree_coding, wire};
+use crate::keys::{Item, Keys, Site};
+use crate::mode::Shape;
+use crate::model::Profile;
+use crate::{MergeRule, Metadata, Mode, Pack};
+
+/// A record's sections, before compression.
+pub struct Body {
+    pub mode: Mode,
+    pub bytes: Vec<u8>,
+}
+
+impl Body {
+    fn section(&mut self, tag: u32, content: &impl Serialize) {
+        let mut payload = Vec::new();
+        codec::append(&mut payload, content);
+        // The same bytes as a `wire::Section`, without serde visiting each byte of the payload.
+        codec::append(&mut self.bytes, &(tag, true, payload.len() as u64));
+        self.bytes.extend(payload);
+    }
+
+    pub fn of_profile(profile: &Profile) -> Body {
+        let mut body = Body::with_keys(profile);
+        let run = wire::Run {
+            source: None,
+            metadata: metadata(&profile.metadata),
+            row_gaps: vec![0; profile.keys.rows.len()],
+            columns: profile
+                .columns
+                .iter()
+                .enumerate()
+                .map(|(at, each)| column(at, each))
+                .collect(),
+        };
+        body.section(wire::RUN, &run);
+        body
+    }
+
+    pub fn of_pack(pack: &Pack) -> Body {
+        let mut body = Body::with_keys(pack.merged.raw());
+        for run in &pack.runs {
+            let run = wire::Run {
+                source: Some(&run.source),
+                metadata: metadata(&run.metadata),
+                row_gaps: gaps(run.rows.iter().copied()).collect(),
+                columns: run.columns.iter().map(|each| column(each.metric, &each.values)).collect(),
+            };
+            body.section(wire::RUN, &run);
+        }
+        body
+    }
+
+    fn with_keys(profile: &Profile) -> Body {
+        let keys = &*profile.keys;
+        let mut body = Body { mode: profile.mode, bytes: Vec::new() };
+        let lengths = keys.strings.iter().skip(1).map(|text| text.len() as u32).collect();
+        body.section(wire::STRINGS, &wire::Strings { lengths, text: keys.strings.joined() });
+        body.section(wire::METRICS, &metrics(profile));
+        match profile.mode.shape() {
+            Shape::Table => body.section(wire::TABLE, &table(keys)),
+            Shape::Coverage => body.section(wire::COVERAGE, &coverage(keys)),
+            Shape::Tree => {
+                body.section(wire::FRAMES, &frames(keys));
+                body.section(wire::LABELS, &labels(keys));
+                body.section(wire::TREE, &tree_coding::encode(keys));
+            }
+        }
+        body
+    }
+}
+
+/// How many numbers each of a strictly ascending list skips.
+pub fn gaps(ascending: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
+    ascending.scan(0, |next, value| Some(value - std::mem::replace(next, value + 1)))
+}
+
+/// How far each of an ascending list lies above the one before.
+fn steps(ascending: impl Iterator<Item = u32>) -> Vec<u32> {
+    ascending.scan(0, |last, value| Some(value - std::mem::replace(last, value))).collect()
+}
+
+fn metrics(profile: &Profile) -> wire::Metrics<'_> {
+    fn names(names: &[String]) -> Vec<&str> {
+        names.iter().map(String::as_str).collect()
+    }
+    let metrics = profile.metrics.iter().zip(&profile.ranks).map(|(metric, &rank)| wire::Metric {
+        name: &metric.name,
+        base_unit: &metric.unit.base,
+        scale: metric.unit.scale,
+        rule: match metric.rule {
+            MergeRule::Sum => wire::Rule::Sum,
+            MergeRule::Max => wire::Rule::Max,
+            MergeRule::Min => wire::Rule::Min,
+        },
+        group: &metric.group,
+        rank,
+    });
+    let ratios = profile.ratios.iter().map(|ratio| wire::Ratio {
+        name: &ratio.name,
+        numerator: names(&ratio.numerator),
+        denominator: names(&ratio.denominator),
+        percent: ratio.percent,
+    });
+    wire::Metrics { metrics: metrics.collect(), ratios: ratios.collect() }
+}
+
+fn table(keys: &Keys) -> wire::Table {
+    let rows = &keys.rows.table;
+    wire::Table {
+        first_steps: steps(rows.iter().map(|key| key[0].0)),
+        second: rows.iter().map(|key| key[1].0).collect(),
+    }
+}
+
+fn frames(keys: &Keys) -> wire::Frames {
+    let modules = keys.modules[1..].iter().map(|module| wire::Module {
+        path: module.path.0,
+        build_id: module.build_id.0,
+        start: module.start,
+        limit: module.limit,
+        file_offset: module.file_offset,
+    });
+    let frames = || keys.frames[1..].iter();
+    wire::Frames {
+        modules: modules.collect(),
+        name_steps: steps(frames().map(|frame| frame.name.0)),
+        system_name: frames().map(|frame| frame.system_name.0).collect(),
+        file: frames().map(|frame| frame.file.0).collect(),
+        start_line: frames().map(|frame| frame.start_line).collect(),
+        line_offset: frames()
+            .map(|each| i64::from(each.line) - i64::from(each.start_line))
+            .collect(),
+        column: frames().map(|frame| frame.column).collect(),
+        module: frames().map(|frame| frame.module.0).collect(),
+        address: frames().map(|frame| frame.address).collect(),
+        flags: (frames())
+            .map(|f| {
+                (u8::from(f.inlined) * wire::INLINED) | (u8::from(f.value_type) * wire::VALUE_TYPE)
+            })
+            .collect(),
+    }
+}
+
+fn labels(keys: &Keys) -> wire::Labels {
+    let sets = keys.label_sets[1..].iter().map(|set| {
+        set.iter().map(|l| wire::Label { key: l.key.0, text: l.text.0, number: l.number }).collect()
+    });
+    wire::Labels { sets: sets.collect() }
+}
+
+fn coverage(keys: &Keys) -> wire::Coverage {
+    let files = keys.rows.coverage.chunk_by(|a, b| a.file == b.file);
+    wire::Coverage { files: files.map(coverage_file).collect() }
+}
+
+fn coverage_file(sites: &[Site]) -> wire::File {
+    let mut last = 0;
+    let mut step = |line: u32| i64::from(line) - i64::from(std::mem::replace(&mut last, line));
+    let items = sites.iter().map(|site| match site.item {
+        Item::Line { line } => wire::Item::Line { line_step: step(line) },
+        Item::Function { name } => wire::Item::Function { name: name.0 },
+        Item::FunctionLines { name, line, end_line } => {
+            wire::Item::FunctionLines { name: name.0, line, end_line }
+        }
+        Item::Branch { line, block, branch, evaluated } => wire::Item::Branch {
+            line_step: step(line),
+            block: block.0,
+            branch: branch.0,
+            evaluated,
+        },
+        Item::Span(span) => wire::Item::Span {
+            line_step: step(span.line),
+            column: span.column,
+            end_line_offset: i64::from(span.end_line) - i64::from(span.line),
+            end_column: span.end_column,
+            statements: span.statements,
+            covers_lines: span.covers_lines,
+        },
+    });
+    wire::File { path: sites[0].file.0, items: items.collect() }
+}
+
+fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {
+    wire::Metadata {
+        runs: metadata.runs,
+        producers: metadata.producers().collect(),
+        labels: metadata.labels().collect(),
+        default_metric: metadata.default_metric.as_deref(),
+        start: metadata.start,
+        duration: metadata.duration,
+        period: (metadata.period.as_ref()).map(|period| wire::Period {
+            value: period.value,
+            kind: &period.kind,
+            unit: &period.unit,
+        }),
+    }
+}
+
+fn column(metric: usize, values: &[i64]) -> wire::Column {
+    let mut divisor = 0;
+    for value in values {
+        let mut rest = value.unsigned_abs();
+        while rest != 0 && divisor != 1 {
+            (divisor, rest) = (rest, divisor % rest);
+        }
+    }
+    let factor = i64::try_from(divisor).unwrap_or(1).max(1);
+    let values = values.iter().map(|value| value / factor).collect();
+    wire::Column { metric: metric as u32, factor, values }
+}

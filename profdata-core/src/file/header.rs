@@ -1,0 +1,93 @@
+//! The 40 bytes that begin a record. Their layout is the same in every format version.
+
+use super::{malformed, newer};
+use crate::limits::MAX_RECORD_BYTES;
+use crate::{Damage, Mode};
+
+/// The first bytes of every record. The high bit and the line feed show up text-mode transfers.
+pub const MAGIC: [u8; 8] = *b"\x89PRFDAT\n";
+pub const LENGTH: usize = 40;
+const VERSION: u16 = 1;
+
+/// Indexed profiles, then raw ones from 64-bit and 32-bit programs.
+const LLVM_MAGICS: [&[u8]; 3] = [b"\xfflprofi\x81", b"\x81rforpl\xff", b"\x81Rforpl\xff"];
+
+/// Whether a file that begins so is for the profdata reader to read or to refuse.
+pub fn is_native(start: &[u8]) -> bool {
+    let shared = start.len().min(MAGIC.len());
+    (shared > 0 && start[..shared] == MAGIC[..shared]) || is_llvm(start)
+}
+
+fn is_llvm(start: &[u8]) -> bool {
+    LLVM_MAGICS.iter().any(|magic| start.starts_with(magic))
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Header {
+    pub mode: Mode,
+    pub compressed: bool,
+    /// This is record `index` of the `count` that were written together, from 0.
+    pub index: u16,
+    pub count: u16,
+    pub stored_length: u64,
+    pub plain_length: u64,
+    pub body_checksum: u32,
+}
+
+impl Header {
+    pub fn append_to(&self, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend(MAGIC);
+        out.extend(VERSION.to_le_bytes());
+        out.extend([self.mode as u8, self.compressed.into()]);
+        out.extend(self.index.to_le_bytes());
+        out.extend(self.count.to_le_bytes());
+        out.extend(self.stored_length.to_le_bytes());
+        out.extend(self.plain_length.to_le_bytes());
+        out.extend(self.body_checksum.to_le_bytes());
+        out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Header, Damage> {
+        if is_llvm(bytes) {
+            return Err(Damage::LlvmProfile);
+        }
+        if !is_native(bytes) {
+            return Err(Damage::NotProfdata);
+        }
+        let bytes: &[u8; LENGTH] = bytes.first_chunk().ok_or(Damage::Truncated)?;
+        if crc32fast::hash(&bytes[..36]) != u32::from_le_bytes(field(bytes, 36)) {
+            return Err(Damage::HeaderChecksum);
+        }
+        match u16::from_le_bytes(field(bytes, 8)) {
+            VERSION => {}
+            0 => return Err(malformed("there is no format version 0")),
+            version => return Err(newer(format!("format version {version}"))),
+        }
+        let mode = Mode::ALL.iter().find(|&&mode| mode as u8 == bytes[10]);
+        let header = Header {
+            mode: *mode.ok_or_else(|| newer(format!("mode {}", bytes[10])))?,
+            compressed: match bytes[11] {
+                0 => false,
+                1 => true,
+                codec => return Err(newer(format!("codec {codec}"))),
+            },
+            index: u16::from_le_bytes(field(bytes, 12)),
+            count: u16::from_le_bytes(field(bytes, 14)),
+            stored_length: u64::from_le_bytes(field(bytes, 16)),
+            plain_length: u64::from_le_bytes(field(bytes, 24)),
+            body_checksum: u32::from_le_bytes(field(bytes, 32)),
+        };
+        if header.index >= header.count {
+            return Err(malformed("its place is past the end of its group"));
+        }
+        if header.plain_length.max(header.stored_length) > MAX_RECORD_BYTES {
+            return Err(Damage::TooLarge { what: "bytes", limit: MAX_RECORD_BYTES });
+        }
+        Ok(header)
+    }
+}
+
+fn field<const N: usize>(bytes: &[u8; LENGTH], at: usize) -> [u8; N] {
+    std::array::from_fn(|index| bytes[at + index])
+}

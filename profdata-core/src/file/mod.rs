@@ -1,0 +1,30 @@
+//! The file format, which `schemas/format.md` specifies.
+
+mod codec;
+mod decode;
+mod decode_keys;
+mod encode;
+mod header;
+mod output;
+mod read;
+mod scan;
+#[cfg(test)]
+mod schema_test;
+mod tree_coding;
+mod wire;
+mod write;
+
+pub use header::is_native;
+pub use output::AtomicFile;
+pub(crate) use read::add_file;
+pub use read::{add_records, read_whole};
+
+use crate::Damage;
+
+fn malformed(reason: impl Into<String>) -> Damage {
+    Damage::Malformed { reason: reason.into() }
+}
+
+fn newer(feature: String) -> Damage {
+    Damage::Newer { feature }
+}

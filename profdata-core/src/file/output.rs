@@ -1,0 +1,67 @@
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+/// A file that replaces the one at its path whole, or not at all.
+///
+/// Devices, pipes and inherited descriptors cannot be replaced, so they are written in place.
+#[derive(Debug)]
+pub struct AtomicFile {
+    writer: BufWriter<File>,
+    /// The temporary file, which is removed if this is dropped, and where it is to go.
+    rename: Option<(TempPath, PathBuf)>,
+}
+
+impl AtomicFile {
+    /// Opens a temporary file beside the file that `path` names or links to.
+    pub fn create(path: &Path) -> io::Result<AtomicFile> {
+        let existing = fs::metadata(path).ok();
+        let writer = |file| BufWriter::with_capacity(1 << 16, file);
+        if is_descriptor(path) || existing.as_ref().is_some_and(|found| !found.is_file()) {
+            let file = File::options().append(true).open(path)?;
+            return Ok(AtomicFile { writer: writer(file), rename: None });
+        }
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        // Opened as any new file is, so that it gets ordinary permissions and not 0600.
+        let temporary = tempfile::Builder::new()
+            .prefix(".profdata-")
+            .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
+        let (file, temporary) = temporary.into_parts();
+        if let Some(existing) = existing {
+            file.set_permissions(existing.permissions())?;
+        }
+        Ok(AtomicFile { writer: writer(file), rename: Some((temporary, target)) })
+    }
+
+    /// Does all that can fail for want of space, so that several files can be committed together.
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        if self.rename.is_some() { self.writer.get_ref().sync_all() } else { Ok(()) }
+    }
+
+    /// Puts the file in its place.
+    pub fn commit(mut self) -> io::Result<()> {
+        self.sync()?;
+        match self.rename {
+            Some((temporary, target)) => Ok(temporary.persist(target)?),
+            None => Ok(()),
+        }
+    }
+}
+
+/// These name a regular file when the shell has redirected them to one.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|at| path.starts_with(at))
+}
+
+impl Write for AtomicFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}

@@ -1,0 +1,81 @@
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::AtomicFile;
+use super::encode::Body;
+use super::header::Header;
+use crate::limits::MAX_RECORD_BYTES;
+use crate::{Error, Pack, ProfileData};
+
+const ZSTD_LEVEL: i32 = 3;
+
+impl ProfileData {
+    /// Writes a profdata file. An older file at `path` is replaced whole or left as it was.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        ProfileData::write_all(std::slice::from_ref(self), path)
+    }
+
+    /// Like [`ProfileData::write`], for all the modes of a run.
+    pub fn write_all(profiles: &[ProfileData], path: impl AsRef<Path>) -> Result<(), Error> {
+        replace(path.as_ref(), |file| ProfileData::write_to(profiles, file))
+    }
+
+    /// Writes the bytes of a profdata file in one call of `write_all`.
+    pub fn write_to(profiles: &[ProfileData], mut writer: impl Write) -> io::Result<()> {
+        writer.write_all(&group(profiles.iter().map(|each| Body::of_profile(each.raw())))?)
+    }
+}
+
+impl Pack {
+    /// Like [`ProfileData::write_all`], keeping the runs apart.
+    pub fn write_all(packs: &[Pack], path: impl AsRef<Path>) -> Result<(), Error> {
+        replace(path.as_ref(), |file| Pack::write_to(packs, file))
+    }
+
+    /// Like [`ProfileData::write_to`], keeping the runs apart.
+    pub fn write_to(packs: &[Pack], mut writer: impl Write) -> io::Result<()> {
+        writer.write_all(&group(packs.iter().map(Body::of_pack))?)
+    }
+}
+
+fn replace(
+    path: &Path,
+    write: impl FnOnce(&mut AtomicFile) -> io::Result<()>,
+) -> Result<(), Error> {
+    let written = AtomicFile::create(path).and_then(|mut file| {
+        write(&mut file)?;
+        file.commit()
+    });
+    written.map_err(|cause| Error::Write { path: path.to_owned(), cause })
+}
+
+/// The records of these bodies, marked as written together.
+fn group(bodies: impl ExactSizeIterator<Item = Body>) -> io::Result<Vec<u8>> {
+    let Ok(count @ 1..) = u16::try_from(bodies.len()) else {
+        let message = "between 1 and 65535 profiles can be written together";
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    };
+    let mut out = Vec::new();
+    for (body, index) in bodies.zip(0..count) {
+        let plain_length = body.bytes.len() as u64;
+        if plain_length > MAX_RECORD_BYTES {
+            let message = format!("the profile is past the limit of {MAX_RECORD_BYTES} bytes");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        let packed = zstd::bulk::compress(&body.bytes, ZSTD_LEVEL)?;
+        let compressed = packed.len() < body.bytes.len();
+        let stored = if compressed { packed } else { body.bytes };
+        let header = Header {
+            mode: body.mode,
+            compressed,
+            index,
+            count,
+            stored_length: stored.len() as u64,
+            plain_length,
+            body_checksum: crc32fast::hash(&stored),
+        };
+        header.append_to(&mut out);
+        out.extend(stored);
+    }
+    Ok(out)
+}

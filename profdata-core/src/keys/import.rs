@@ -1,0 +1,32 @@
+use super::{Dictionary, FrameId, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
+
+impl Dictionary {
+    /// Interns all of `keys`, and returns our id for each of its rows.
+    pub fn import(&mut self, keys: &Keys) -> Vec<RowId> {
+        let strings: Vec<StrId> = keys.strings.iter().map(|text| self.string(text)).collect();
+        let text = |id: StrId| strings[id.index()];
+        let modules: Vec<ModuleId> =
+            keys.modules.iter().map(|module| self.module(module.renumber(text))).collect();
+        let frames: Vec<FrameId> = (keys.frames.iter())
+            .map(|frame| self.frame(frame.renumber(text, modules[frame.module.index()])))
+            .collect();
+        let label_sets: Vec<LabelsId> = (keys.label_sets.iter())
+            .map(|set| self.label_set(&mut Vec::from_iter(set.iter().map(|l| l.renumber(text)))))
+            .collect();
+        let mut nodes = Vec::with_capacity(keys.nodes.len());
+        nodes.push(NodeId::ROOT);
+        for node in &keys.nodes[1..] {
+            nodes.push(self.child(nodes[node.parent.index()], frames[node.frame.index()]));
+        }
+
+        let mut rows = Vec::with_capacity(keys.rows.len());
+        rows.extend(keys.rows.table.iter().map(|key| self.table_row(key.map(text))));
+        rows.extend(
+            keys.rows.tree.iter().map(|(node, labels)| {
+                self.tree_row(nodes[node.index()], label_sets[labels.index()])
+            }),
+        );
+        rows.extend(keys.rows.coverage.iter().map(|site| self.coverage_row(site.renumber(text))));
+        rows
+    }
+}

@@ -1,0 +1,57 @@
+use std::ops::{Index, Range};
+
+use super::{StrId, next_id};
+
+/// Strings laid end to end. Entry 0 is the empty string.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Strings {
+    text: String,
+    /// Entry `i` lies between bounds `i` and `i + 1`.
+    bounds: Vec<usize>,
+}
+
+impl Default for Strings {
+    fn default() -> Strings {
+        Strings { text: String::new(), bounds: vec![0, 0] }
+    }
+}
+
+impl Strings {
+    pub fn count(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.bounds.windows(2).map(|bounds| &self.text[bounds[0]..bounds[1]])
+    }
+
+    pub(crate) fn push(&mut self, text: &str) -> StrId {
+        let id = StrId(next_id(self.count()));
+        self.text.push_str(text);
+        self.bounds.push(self.text.len());
+        id
+    }
+
+    pub(crate) fn joined(&self) -> &str {
+        &self.text
+    }
+
+    #[inline]
+    pub fn bytes(&self, id: StrId) -> &[u8] {
+        &self.text.as_bytes()[self.range(id)]
+    }
+
+    #[inline]
+    fn range(&self, id: StrId) -> Range<usize> {
+        self.bounds[id.index()]..self.bounds[id.index() + 1]
+    }
+}
+
+impl Index<StrId> for Strings {
+    type Output = str;
+
+    #[inline]
+    fn index(&self, id: StrId) -> &str {
+        &self.text[self.range(id)]
+    }
+}

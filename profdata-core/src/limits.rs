@@ -1,0 +1,13 @@
+//! The sizes past which input is refused. Each is far above real use.
+
+/// The most bytes that one record of a profdata file holds before compression.
+pub const MAX_RECORD_BYTES: u64 = 1 << 30;
+
+/// The most bytes of an input that is read whole (profdata and pprof files), once inflated.
+pub const MAX_WHOLE_INPUT_BYTES: u64 = 1 << 30;
+
+/// The most bytes in one line of a text input.
+pub const MAX_LINE_BYTES: usize = 64 << 20;
+
+/// The most decimal places of a unit, counted from its base.
+pub const MAX_DECIMALS: u8 = 18;

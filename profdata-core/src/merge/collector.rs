@@ -1,0 +1,111 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::kept::KeptRun;
+use super::tally::Source;
+use super::{Input, Selection, Tally};
+use crate::keys::Dictionary;
+use crate::{MergeError, Mode, Pack, ProfileData};
+
+/// Everything of one mode. Values pass from `run` through `input` to `total`, so that an input
+/// that fails half-way is undone by clearing the first two.
+#[derive(Debug, Default)]
+pub(super) struct Lane {
+    pub dictionary: Dictionary,
+    pub run: Tally,
+    pub input: Tally,
+    pub total: Tally,
+    /// When runs are kept: what the input holds outside packs, which together is one run.
+    pub unpacked: Tally,
+    pub input_runs: Vec<KeptRun>,
+    pub runs: Vec<KeptRun>,
+}
+
+/// The merge engine. Readers intern keys and add values straight into it, one input at a time.
+/// Threads each fill their own, and [`Collector::absorb`] joins them.
+#[derive(Debug, Default)]
+pub struct Collector {
+    pub(super) selection: Selection,
+    pub(super) keeps_runs: bool,
+    pub(super) lanes: BTreeMap<Mode, Lane>,
+    /// The modes that every input must hold, and the first input that did.
+    pub(super) modes: Option<(Source, BTreeSet<Mode>)>,
+}
+
+impl Collector {
+    /// A collector of the sum of what is selected.
+    pub fn new(selection: Selection) -> Collector {
+        Collector { selection, ..Collector::default() }
+    }
+
+    /// A collector that also keeps each run, for [`Collector::finish_packs`].
+    pub fn keeping_runs(selection: Selection) -> Collector {
+        Collector { selection, keeps_runs: true, ..Collector::default() }
+    }
+
+    /// Begins the input that has this place among all inputs.
+    pub fn input(&mut self, order: usize, name: &str) -> Input<'_> {
+        Input::new(self, Source { order, name: name.into() })
+    }
+
+    pub(super) fn check_modes(&self, theirs: &(Source, BTreeSet<Mode>)) -> Result<(), MergeError> {
+        let Some(ours) = self.modes.as_ref().filter(|ours| ours.1 != theirs.1) else {
+            return Ok(());
+        };
+        let (first, second) = (ours.min(theirs), ours.max(theirs));
+        Err(MergeError::DifferentModes {
+            input: second.0.name.to_string(),
+            found: second.1.iter().copied().collect(),
+            other: first.0.name.to_string(),
+            expected: first.1.iter().copied().collect(),
+        })
+    }
+
+    /// Merges in all that another collector holds.
+    pub fn absorb(&mut self, other: Collector) -> Result<(), MergeError> {
+        let Some(modes) = other.modes else { return Ok(()) };
+        self.check_modes(&modes)?;
+        self.modes = self.modes.take().into_iter().chain([modes]).min();
+        for (mode, theirs) in other.lanes {
+            let Some(ours) = self.lanes.get_mut(&mode).filter(|ours| ours.total.source.is_some())
+            else {
+                self.lanes.insert(mode, theirs);
+                continue;
+            };
+            ours.total.check(mode, &theirs.total)?;
+            let rows = ours.dictionary.import(&theirs.dictionary.into_keys());
+            ours.total.absorb(&theirs.total, |row| Some(rows[row.index()]));
+            for mut run in theirs.runs {
+                run.rows.iter_mut().for_each(|row| *row = rows[row.index()]);
+                ours.runs.push(run);
+            }
+        }
+        Ok(())
+    }
+
+    /// One profile for each mode.
+    pub fn finish(self) -> Result<Vec<ProfileData>, MergeError> {
+        Ok(self.finish_packs()?.into_iter().map(|pack| pack.merged).collect())
+    }
+
+    /// One pack for each mode.
+    pub fn finish_packs(self) -> Result<Vec<Pack>, MergeError> {
+        if self.modes.is_none() {
+            return Err(MergeError::Empty);
+        }
+        let mut packs = Vec::new();
+        for (mode, lane) in self.lanes {
+            let Lane { dictionary, total, mut runs, .. } = { lane };
+            if total.source.is_none() {
+                continue;
+            }
+            let (merged, places) = total.finish(mode, &dictionary.into_keys())?;
+            runs.sort_by_key(|run| run.order);
+            let runs = runs.into_iter().map(|run| run.finish(&merged, &places));
+            packs.push(Pack { runs: runs.collect::<Result<_, _>>()?, merged: merged.into() });
+        }
+        if packs.is_empty() {
+            return Err(MergeError::NothingSelected { labels: self.selection.describe_labels() });
+        }
+        Ok(packs)
+    }
+}

@@ -1,0 +1,178 @@
+use std::collections::BTreeSet;
+
+use super::collector::Lane;
+use super::kept::KeptRun;
+use super::tally::Source;
+use super::{Collector, Tally};
+use crate::keys::Dictionary;
+use crate::{MergeError, Metric, Mode, ProfileData};
+
+/// One input on its way into a [`Collector`]. Unless it is committed, it contributes nothing.
+///
+/// A reader calls [`Input::begin_run`], fills the tally and calls [`Input::end_run`], once for
+/// each mode or record.
+#[derive(Debug)]
+pub struct Input<'a> {
+    collector: &'a mut Collector,
+    source: Source,
+    weight: u64,
+    labels: &'a [(String, String)],
+    seen_modes: BTreeSet<Mode>,
+    selected_modes: BTreeSet<Mode>,
+    /// What the input has in place of the selected metric.
+    other_metrics: Vec<Metric>,
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn new(collector: &'a mut Collector, source: Source) -> Input<'a> {
+        Input {
+            collector,
+            source,
+            weight: 1,
+            labels: &[],
+            seen_modes: BTreeSet::new(),
+            selected_modes: BTreeSet::new(),
+            other_metrics: Vec::new(),
+        }
+    }
+
+    /// Counts the input as if it were given `weight` times.
+    pub fn set_weight(&mut self, weight: u64) {
+        self.weight = weight;
+    }
+
+    /// Labels the input's runs, except those that are already in a pack.
+    pub fn set_labels(&mut self, labels: &'a [(String, String)]) {
+        self.labels = labels;
+    }
+
+    /// The input's name in messages.
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
+    /// Notes that the input holds `mode`, and says whether it is worth reading.
+    pub fn offer(&mut self, mode: Mode) -> bool {
+        self.seen_modes.insert(mode);
+        self.collector.selection.mode.is_none_or(|wanted| wanted == mode)
+    }
+
+    /// The dictionary of `mode`, and an empty tally for a run.
+    pub fn begin_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally) {
+        let lane = self.collector.lanes.entry(mode).or_default();
+        lane.run.clear();
+        (&mut lane.dictionary, &mut lane.run)
+    }
+
+    /// Adds what is selected of the run to the input.
+    pub fn end_run(&mut self, mode: Mode) -> Result<(), MergeError> {
+        self.end_run_from(mode, None)
+    }
+
+    /// `packed_source` names a run that comes out of a pack.
+    pub(crate) fn end_run_from(
+        &mut self,
+        mode: Mode,
+        packed_source: Option<&str>,
+    ) -> Result<(), MergeError> {
+        if !self.offer(mode) {
+            return Ok(());
+        }
+        let Collector { selection, keeps_runs, lanes, .. } = &mut *self.collector;
+        let Lane { dictionary, run, input, unpacked, input_runs, .. } =
+            lanes.entry(mode).or_default();
+
+        if !selection.keep_metric(run) {
+            if self.other_metrics.is_empty() {
+                self.other_metrics.extend(run.metrics().cloned());
+            }
+            return Ok(());
+        }
+        self.selected_modes.insert(mode);
+        if packed_source.is_none() {
+            run.metadata.labels.extend(self.labels.iter().cloned());
+        }
+        if !selection.keep_labelled(mode, dictionary.keys(), run) {
+            return Ok(());
+        }
+        if self.weight != 1 {
+            run.repeat(self.weight);
+        }
+        run.seal(&self.source);
+        input.check(mode, run)?;
+        match packed_source {
+            _ if !*keeps_runs => {}
+            Some(source) => input_runs.push(KeptRun::new(mode, dictionary.keys(), run, source)?),
+            None => unpacked.absorb(run, Some),
+        }
+        input.take_from(run);
+        Ok(())
+    }
+
+    /// Adds a whole profile as one run.
+    pub fn add_profile(&mut self, profile: &ProfileData) -> Result<(), MergeError> {
+        let profile = profile.raw();
+        let (dictionary, tally) = self.begin_run(profile.mode);
+        tally.metadata = profile.metadata.clone();
+        profile.ratios.iter().for_each(|ratio| tally.add_ratio(ratio.clone()));
+        for (metric, &rank) in profile.metrics.iter().zip(&profile.ranks) {
+            tally.ranked_column(metric, rank);
+        }
+        for (at, row) in dictionary.import(&profile.keys).into_iter().enumerate() {
+            tally.add_row(row, profile.columns.iter().map(|column| profile.widen(column[at])));
+        }
+        self.end_run(profile.mode)
+    }
+
+    pub(crate) fn selected_modes(&self) -> &BTreeSet<Mode> {
+        &self.selected_modes
+    }
+
+    /// Makes the input part of the merge, or on an error leaves the merge as it was.
+    pub fn commit(mut self) -> Result<(), MergeError> {
+        if self.selected_modes.is_empty() {
+            return Err(self.nothing_selected());
+        }
+        let modes = (self.source.clone(), std::mem::take(&mut self.selected_modes));
+        self.collector.check_modes(&modes)?;
+        for (&mode, lane) in &mut self.collector.lanes {
+            lane.total.check(mode, &lane.input)?;
+            if lane.unpacked.source.is_some() {
+                let keys = lane.dictionary.keys();
+                lane.input_runs.push(KeptRun::new(mode, keys, &lane.unpacked, &self.source.name)?);
+            }
+        }
+        self.collector.modes.get_or_insert(modes);
+        for lane in self.collector.lanes.values_mut() {
+            lane.total.take_from(&mut lane.input);
+            lane.runs.append(&mut lane.input_runs);
+        }
+        Ok(())
+    }
+
+    fn nothing_selected(&mut self) -> MergeError {
+        let (input, selection) = (self.source.name.to_string(), &self.collector.selection);
+        match selection.mode {
+            Some(wanted) if !self.seen_modes.contains(&wanted) => {
+                let found = self.seen_modes.iter().copied().collect();
+                MergeError::MissingMode { input, wanted, found }
+            }
+            _ if self.seen_modes.is_empty() => MergeError::Empty,
+            _ => {
+                let found = std::mem::take(&mut self.other_metrics);
+                MergeError::MissingMetric { input, wanted: selection.metric.clone(), found }
+            }
+        }
+    }
+}
+
+impl Drop for Input<'_> {
+    /// Keys that only this input used stay in the dictionary, and are left out of the result.
+    fn drop(&mut self) {
+        for lane in self.collector.lanes.values_mut() {
+            lane.input.clear();
+            lane.unpacked.clear();
+            lane.input_runs.clear();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Exact merging. One engine serves every mode, reader and command.
+
+mod collector;
+mod input;
+mod kept;
+mod selection;
+mod tally;
+
+use std::borrow::Borrow;
+use std::path::Path;
+
+pub use collector::Collector;
+pub use input::Input;
+pub use selection::Selection;
+pub use tally::Tally;
+
+use crate::{Error, MergeError, Mode, Pack, ProfileData, file};
+
+impl ProfileData {
+    /// The exact merge of profiles of one mode. Their order and grouping do not matter.
+    pub fn merge(
+        profiles: impl IntoIterator<Item: Borrow<ProfileData>>,
+    ) -> Result<ProfileData, MergeError> {
+        let mut merger = Merger::new();
+        for profile in profiles {
+            merger.add(profile.borrow())?;
+        }
+        merger.finish()
+    }
+}
+
+/// Merges profiles one at a time, holding only the result.
+///
+/// An input that is refused contributes nothing, and the merger can go on.
+#[derive(Debug, Default)]
+pub struct Merger {
+    collector: Collector,
+    inputs: usize,
+}
+
+impl Merger {
+    /// A merger for the mode of the first input.
+    pub fn new() -> Merger {
+        Merger::default()
+    }
+
+    /// A merger that takes one mode out of files that hold several.
+    pub fn for_mode(mode: Mode) -> Merger {
+        let selection = Selection { mode: Some(mode), ..Selection::default() };
+        Merger { collector: Collector::new(selection), inputs: 0 }
+    }
+
+    /// Adds a profile. Errors call it `profile 1`, `profile 2` and so on.
+    pub fn add(&mut self, profile: &ProfileData) -> Result<(), MergeError> {
+        self.inputs += 1;
+        let mut input = self.collector.input(self.inputs, &format!("profile {}", self.inputs));
+        input.add_profile(profile)?;
+        input.commit()
+    }
+
+    /// Adds a profdata file.
+    pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        self.inputs += 1;
+        file::add_file(&mut self.collector, self.inputs, path.as_ref(), true)
+    }
+
+    /// The merged profile.
+    pub fn finish(self) -> Result<ProfileData, MergeError> {
+        self.collector.finish()?.pop().ok_or(MergeError::Empty)
+    }
+}
+
+/// Gathers runs into one [`Pack`] for each mode.
+#[derive(Debug)]
+pub struct PackBuilder {
+    collector: Collector,
+    inputs: usize,
+}
+
+impl Default for PackBuilder {
+    fn default() -> PackBuilder {
+        PackBuilder { collector: Collector::keeping_runs(Selection::default()), inputs: 0 }
+    }
+}
+
+impl PackBuilder {
+    /// A builder with no runs.
+    pub fn new() -> PackBuilder {
+        PackBuilder::default()
+    }
+
+    /// Adds one run, given as a profile for each of its modes, under the name `source`.
+    pub fn add(&mut self, source: &str, profiles: &[ProfileData]) -> Result<(), MergeError> {
+        self.inputs += 1;
+        let mut input = self.collector.input(self.inputs, source);
+        profiles.iter().try_for_each(|profile| input.add_profile(profile))?;
+        input.commit()
+    }
+
+    /// Adds a profdata file: each run of a pack, or else the whole file as one run.
+    pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        self.inputs += 1;
+        file::add_file(&mut self.collector, self.inputs, path.as_ref(), false)
+    }
+
+    /// One pack for each mode.
+    pub fn build(self) -> Result<Vec<Pack>, MergeError> {
+        self.collector.finish_packs()
+    }
+}

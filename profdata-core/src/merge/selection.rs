@@ -1,0 +1,65 @@
+use std::collections::BTreeMap;
+
+use super::Tally;
+use crate::keys::{Keys, LabelKey};
+use crate::mode::Shape;
+use crate::{Metric, Mode};
+
+/// The part of each input that a merge takes.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// The one mode to keep.
+    pub mode: Option<Mode>,
+    /// Other names of the one metric to keep, which gets the first name. Empty keeps all.
+    pub metric: Vec<String>,
+    /// For each key, the values of which a run, or else a sample, must have one.
+    pub labels: BTreeMap<String, Vec<String>>,
+}
+
+impl Selection {
+    /// Drops all but the chosen metric. False if the run lacks it.
+    pub(super) fn keep_metric(&self, run: &mut Tally) -> bool {
+        let Some(name) = self.metric.first() else { return true };
+        let Some(kept) = self.metric.iter().find_map(|alias| run.find_column(alias)) else {
+            return false;
+        };
+        run.rename_columns(|at, metric| {
+            (at == kept).then(|| Metric { name: name.clone(), ..metric.clone() })
+        });
+        run.clear_ratios();
+        run.metadata.default_metric = None;
+        true
+    }
+
+    /// Drops the samples without the chosen labels. False if nothing of the run is chosen.
+    pub(super) fn keep_labelled(&self, mode: Mode, keys: &Keys, run: &mut Tally) -> bool {
+        let mut on_samples = Vec::new();
+        for (key, values) in &self.labels {
+            match run.metadata.labels.get(key) {
+                Some(value) if values.contains(value) => {}
+                None if mode.shape() == Shape::Tree => on_samples.push((key, values)),
+                _ => return false,
+            }
+        }
+        if on_samples.is_empty() {
+            return true;
+        }
+        let is = |label: &LabelKey, value: &str| match label.number {
+            Some(number) => value.parse() == Ok(number),
+            None => keys.strings[label.text] == *value,
+        };
+        run.retain_rows(|row| {
+            let labels = &keys.label_sets[keys.rows.tree[row.index()].1.index()];
+            on_samples.iter().all(|(key, values)| {
+                let mut with_key = labels.iter().filter(|label| keys.strings[label.key] == ***key);
+                with_key.any(|label| values.iter().any(|value| is(label, value)))
+            })
+        });
+        !run.rows.is_empty()
+    }
+
+    pub(super) fn describe_labels(&self) -> String {
+        let each = self.labels.iter().map(|(key, values)| format!("{key}={}", values.join(" or ")));
+        each.collect::<Vec<_>>().join(" and ")
+    }
+}

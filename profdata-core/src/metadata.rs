@@ -1,0 +1,157 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// The distance between the samples of a sampling profiler.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Period {
+    pub(crate) value: i64,
+    pub(crate) kind: String,
+    pub(crate) unit: String,
+}
+
+impl Period {
+    /// A period such as 10,000,000 of `cpu` in `nanoseconds`.
+    pub fn new(value: i64, kind: impl Into<String>, unit: impl Into<String>) -> Period {
+        Period { value, kind: kind.into(), unit: unit.into() }
+    }
+
+    /// The distance, in [`Period::unit`].
+    pub fn value(&self) -> i64 {
+        self.value
+    }
+
+    /// What is counted between samples.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// The unit's name.
+    pub fn unit(&self) -> &str {
+        &self.unit
+    }
+}
+
+/// Facts about the runs behind a profile. Nothing is filled in unasked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Metadata {
+    pub(crate) runs: u64,
+    pub(crate) producers: BTreeSet<String>,
+    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) default_metric: Option<String>,
+    pub(crate) start: Option<i64>,
+    pub(crate) duration: Option<u64>,
+    pub(crate) period: Option<Period>,
+}
+
+impl Default for Metadata {
+    fn default() -> Metadata {
+        Metadata {
+            runs: 1,
+            producers: BTreeSet::new(),
+            labels: BTreeMap::new(),
+            default_metric: None,
+            start: None,
+            duration: None,
+            period: None,
+        }
+    }
+}
+
+impl Metadata {
+    /// How many runs were merged. It is 0 for what a running process appends to its own run.
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// The programs that recorded the runs, sorted.
+    pub fn producers(&self) -> impl Iterator<Item = &str> {
+        self.producers.iter().map(String::as_str)
+    }
+
+    /// The labels that all the runs share, sorted by key.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// The value of one label.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str)
+    }
+
+    /// The earliest start, in nanoseconds since 1970 UTC.
+    pub fn start_nanos(&self) -> Option<i64> {
+        self.start
+    }
+
+    /// The sum of the runs' durations.
+    pub fn duration(&self) -> Option<Duration> {
+        self.duration.map(Duration::from_nanos)
+    }
+
+    /// The largest sampling period.
+    pub fn period(&self) -> Option<&Period> {
+        self.period.as_ref()
+    }
+
+    /// Sets the number of runs.
+    pub fn set_runs(&mut self, runs: u64) -> &mut Self {
+        self.runs = runs;
+        self
+    }
+
+    /// Names a program that recorded the profile, such as `myvm 1.2`.
+    pub fn add_producer(&mut self, producer: impl Into<String>) -> &mut Self {
+        self.producers.insert(producer.into());
+        self
+    }
+
+    /// Labels the run, as in `host=a`.
+    pub fn set_label(&mut self, key: impl Into<String>, value: impl Into<String>) -> &mut Self {
+        self.labels.insert(key.into(), value.into());
+        self
+    }
+
+    /// Names the metric that reports use unless told otherwise.
+    pub fn set_default_metric(&mut self, name: impl Into<String>) -> &mut Self {
+        self.default_metric = Some(name.into());
+        self
+    }
+
+    /// Sets the start, in nanoseconds since 1970 UTC.
+    pub fn set_start_nanos(&mut self, start: i64) -> &mut Self {
+        self.start = Some(start);
+        self
+    }
+
+    /// Sets the duration, which saturates at 584 years.
+    pub fn set_duration(&mut self, duration: Duration) -> &mut Self {
+        self.duration = Some(u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX));
+        self
+    }
+
+    /// Sets the sampling period.
+    pub fn set_period(&mut self, period: Period) -> &mut Self {
+        self.period = Some(period);
+        self
+    }
+
+    /// Every rule here is associative and commutative, so no input is special.
+    pub(crate) fn absorb(&mut self, other: &Metadata) {
+        self.runs = self.runs.saturating_add(other.runs);
+        self.producers.extend(other.producers.iter().cloned());
+        self.labels.retain(|key, value| other.labels.get(key) == Some(value));
+        join(&mut self.default_metric, &other.default_metric, Ord::min);
+        join(&mut self.start, &other.start, Ord::min);
+        join(&mut self.duration, &other.duration, u64::saturating_add);
+        join(&mut self.period, &other.period, Ord::max);
+    }
+
+    pub(crate) fn repeat(&mut self, times: u64) {
+        self.runs = self.runs.saturating_mul(times);
+        self.duration = self.duration.map(|duration| duration.saturating_mul(times));
+    }
+}
+
+fn join<T: Clone>(ours: &mut Option<T>, theirs: &Option<T>, both: fn(T, T) -> T) {
+    *ours = ours.take().into_iter().chain(theirs.clone()).reduce(both);
+}

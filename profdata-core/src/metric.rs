@@ -1,0 +1,165 @@
+use std::fmt;
+
+use crate::Unit;
+
+/// How two values of a metric become one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MergeRule {
+    /// They are added.
+    #[default]
+    Sum,
+    /// The larger stays, as for a peak.
+    Max,
+    /// The smaller stays.
+    Min,
+}
+
+impl MergeRule {
+    /// The value that changes nothing when combined with another.
+    pub(crate) fn identity(self) -> i128 {
+        match self {
+            MergeRule::Sum => 0,
+            MergeRule::Max => i128::MIN,
+            MergeRule::Min => i128::MAX,
+        }
+    }
+
+    /// `None` if a sum leaves 128 bits.
+    #[inline]
+    pub(crate) fn combine(self, a: i128, b: i128) -> Option<i128> {
+        match self {
+            MergeRule::Sum => a.checked_add(b),
+            MergeRule::Max => Some(a.max(b)),
+            MergeRule::Min => Some(a.min(b)),
+        }
+    }
+
+    /// Combines stored values, or gives 0 for none.
+    pub(crate) fn total(self, values: impl Iterator<Item = i128>) -> i128 {
+        match self {
+            MergeRule::Sum => values.sum(),
+            MergeRule::Max => values.max().unwrap_or(0),
+            MergeRule::Min => values.min().unwrap_or(0),
+        }
+    }
+}
+
+/// One measured quantity: a column of a profile, or one counter.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Metric {
+    pub(crate) name: String,
+    pub(crate) unit: Unit,
+    pub(crate) rule: MergeRule,
+    pub(crate) group: String,
+}
+
+impl Metric {
+    /// A metric whose values are added on merging.
+    pub fn new(name: impl Into<String>, unit: Unit) -> Metric {
+        Metric { name: name.into(), unit, rule: MergeRule::Sum, group: String::new() }
+    }
+
+    /// Sets how values merge.
+    #[must_use]
+    pub fn with_rule(mut self, rule: MergeRule) -> Metric {
+        self.rule = rule;
+        self
+    }
+
+    /// Sets the heading under which reports list this counter.
+    #[must_use]
+    pub fn with_group(mut self, group: impl Into<String>) -> Metric {
+        self.group = group.into();
+        self
+    }
+
+    /// The name, by which metrics of different profiles are matched.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The unit of the stored values.
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// How values merge.
+    pub fn rule(&self) -> MergeRule {
+        self.rule
+    }
+
+    /// The heading in reports, or `""`.
+    pub fn group(&self) -> &str {
+        &self.group
+    }
+
+    pub(crate) fn merges_with(&self, other: &Metric) -> bool {
+        self.unit.base == other.unit.base && self.rule == other.rule
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rule = match self.rule {
+            MergeRule::Sum => "",
+            MergeRule::Max => ", max",
+            MergeRule::Min => ", min",
+        };
+        write!(f, "{} ({}{rule})", self.name, self.unit)
+    }
+}
+
+/// A figure derived from counters, such as a hit rate: one sum of metrics over another.
+///
+/// A profile stores the definition, so the figure is right after any merge.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ratio {
+    pub(crate) name: String,
+    pub(crate) numerator: Vec<String>,
+    pub(crate) denominator: Vec<String>,
+    pub(crate) percent: bool,
+}
+
+impl Ratio {
+    /// The sum of the metrics named in `numerator` over the sum of those in `denominator`.
+    pub fn new(
+        name: impl Into<String>,
+        numerator: impl IntoIterator<Item: Into<String>>,
+        denominator: impl IntoIterator<Item: Into<String>>,
+    ) -> Ratio {
+        Ratio {
+            name: name.into(),
+            numerator: numerator.into_iter().map(Into::into).collect(),
+            denominator: denominator.into_iter().map(Into::into).collect(),
+            percent: false,
+        }
+    }
+
+    /// Makes reports show the figure as a percentage.
+    #[must_use]
+    pub fn in_percent(mut self) -> Ratio {
+        self.percent = true;
+        self
+    }
+
+    /// The name in reports.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The metrics above the line.
+    pub fn numerator(&self) -> &[String] {
+        &self.numerator
+    }
+
+    /// The metrics below the line.
+    pub fn denominator(&self) -> &[String] {
+        &self.denominator
+    }
+
+    /// Whether reports show a percentage.
+    pub fn is_percent(&self) -> bool {
+        self.percent
+    }
+}

@@ -1,0 +1,96 @@
+use super::Profile;
+use crate::keys::{Keys, NodeId, StrId};
+use crate::mode::Shape;
+
+/// A profile's rows as paths of names, which is all that a flame graph or folded text shows.
+/// Stacks that differ only in lines or labels share a path, and a table's key parts are levels.
+#[derive(Debug)]
+pub struct NameTree {
+    /// In preorder, with siblings sorted by name. Node 0 is the root.
+    pub nodes: Vec<NameNode>,
+    /// The node of each of the profile's rows.
+    pub row_nodes: Vec<u32>,
+}
+
+/// The last name of a path.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NameNode {
+    /// The number of names in the path.
+    pub depth: u32,
+    /// The path without this name.
+    pub parent: u32,
+    /// The name, in the profile's strings.
+    pub name: StrId,
+}
+
+impl NameTree {
+    /// The paths of a call tree or a table. Coverage has none.
+    pub fn of(profile: &Profile) -> NameTree {
+        match profile.mode.shape() {
+            Shape::Tree => NameTree::of_stacks(&profile.keys),
+            Shape::Table | Shape::Coverage => NameTree::of_table(&profile.keys),
+        }
+    }
+
+    fn push(&mut self, parent: u32, name: StrId) -> u32 {
+        self.nodes.push(NameNode { depth: self.nodes[parent as usize].depth + 1, parent, name });
+        self.nodes.len() as u32 - 1
+    }
+
+    fn of_table(keys: &Keys) -> NameTree {
+        let mut tree = NameTree { nodes: vec![NameNode::default()], row_nodes: Vec::new() };
+        for rows in keys.rows.table.chunk_by(|a, b| a[0] == b[0]) {
+            let first = if rows[0][0].0 == 0 { 0 } else { tree.push(0, rows[0][0]) };
+            for &[_, second] in rows {
+                let node = if second.0 == 0 { first } else { tree.push(first, second) };
+                tree.row_nodes.push(node);
+            }
+        }
+        tree
+    }
+
+    fn of_stacks(keys: &Keys) -> NameTree {
+        // In preorder, a node's children follow it, each after the subtree of the one before.
+        let mut ends: Vec<u32> = (1..=keys.nodes.len() as u32).collect();
+        for (id, node) in keys.nodes.iter().enumerate().skip(1).rev() {
+            ends[node.parent.index()] = ends[node.parent.index()].max(ends[id]);
+        }
+
+        let mut tree = NameTree { nodes: vec![NameNode::default()], row_nodes: Vec::new() };
+        let mut paths = vec![0u32; keys.nodes.len()];
+        // Stacks without a path yet, as (parent's path, name, stack), the next ones on top.
+        let mut waiting: Vec<(u32, StrId, u32)> = Vec::new();
+        let (mut path, mut members) = (0, vec![0u32]);
+        loop {
+            let first_child = waiting.len();
+            for member in members.drain(..) {
+                paths[member as usize] = path;
+                let mut child = member + 1;
+                while child < ends[member as usize] {
+                    waiting.push((path, keys.name_of(NodeId(child)), child));
+                    child = ends[child as usize];
+                }
+            }
+            waiting[first_child..].sort_unstable_by_key(|each| std::cmp::Reverse(each.1));
+            let Some(&(parent, name, _)) = waiting.last() else { break };
+            while let Some((.., member)) = waiting.pop_if(|top| (top.0, top.1) == (parent, name)) {
+                members.push(member);
+            }
+            path = tree.push(parent, name);
+        }
+        tree.row_nodes = keys.rows.tree.iter().map(|(node, _)| paths[node.index()]).collect();
+        tree
+    }
+
+    /// The self value of each node that has a row counted in the total, in node order.
+    pub fn self_values(&self, profile: &Profile, metric: usize) -> Vec<(u32, i128)> {
+        let cells = self.row_nodes.iter().zip(&profile.columns[metric]).enumerate();
+        let mut cells: Vec<(u32, i64)> = (cells.filter(|(row, _)| profile.counts_in_total(*row)))
+            .map(|(_, (&node, &value))| (node, value))
+            .collect();
+        cells.sort_unstable_by_key(|cell| cell.0);
+        let rule = profile.metrics[metric].rule;
+        let by_node = cells.chunk_by(|a, b| a.0 == b.0);
+        by_node.map(|same| (same[0].0, rule.total(same.iter().map(|cell| cell.1.into())))).collect()
+    }
+}
