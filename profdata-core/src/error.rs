@@ -249,7 +249,7 @@ pub enum BuildError {
 
 /// Items with commas between them, cut short where a runtime has hundreds of counters.
 pub fn list(items: &[impl Display]) -> String {
-    const SHOWN: usize = 16;
+    const SHOWN: usize = 24;
     let shown: Vec<String> = items.iter().take(SHOWN).map(ToString::to_string).collect();
     match items.len() {
         0 => "nothing".to_owned(),

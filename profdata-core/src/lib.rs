@@ -26,6 +26,7 @@ mod metadata;
 mod metric;
 mod mode;
 mod model;
+mod text;
 mod unit;
 
 pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, TableBuilder};
@@ -52,4 +53,5 @@ pub mod raw {
     pub use crate::merge::{Collector, Input, Selection, Tally};
     pub use crate::mode::Shape;
     pub use crate::model::{NameTree, Profile, outermost_calls};
+    pub use crate::text::{guard_cell, printable, unguard_cell};
 }

@@ -36,7 +36,8 @@ impl MergeRule {
     }
 
     /// Combines stored values, or gives 0 for none.
-    pub(crate) fn total(self, values: impl Iterator<Item = i128>) -> i128 {
+    #[doc(hidden)]
+    pub fn total(self, values: impl Iterator<Item = i128>) -> i128 {
         match self {
             MergeRule::Sum => values.sum(),
             MergeRule::Max => values.max().unwrap_or(0),

@@ -1,1 +1,29 @@
-//! x
+//! Reports of profdata profiles: terminal tables, CSV, JSON and flame graphs.
+//!
+//! ```
+//! use profdata_core::{CallTreeBuilder, Mode};
+//! use profdata_report::{FlameGraph, TextReport};
+//!
+//! let mut tree = CallTreeBuilder::new(Mode::TimeFlame)?;
+//! tree.add(["main", "eval"], [1_200])?;
+//! let profile = tree.build()?;
+//!
+//! TextReport::new().top(10).write([&profile], std::io::stdout())?;
+//! let mut svg = Vec::new();
+//! FlameGraph::new().title("start-up").write(&profile, &mut svg)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod csv;
+mod error;
+mod flame;
+mod json;
+mod quantity;
+mod rows;
+mod text;
+
+pub use self::csv::CsvReport;
+pub use error::Error;
+pub use flame::FlameGraph;
+pub use json::JsonReport;
+pub use text::TextReport;

@@ -165,6 +165,13 @@ impl Dictionary {
         }))
     }
 
+    /// The stack made by calling the bare frame `name` from `parent`.
+    #[inline]
+    pub fn named_child(&mut self, parent: NodeId, name: &[u8]) -> NodeId {
+        let frame = self.bare_frame(name);
+        self.child(parent, frame)
+    }
+
     #[inline]
     fn push_node(&mut self, node: Node) -> NodeId {
         let id = NodeId(next_id(self.keys.nodes.len()));

@@ -93,4 +93,16 @@ impl NameTree {
         let by_node = cells.chunk_by(|a, b| a.0 == b.0);
         by_node.map(|same| (same[0].0, rule.total(same.iter().map(|cell| cell.1.into())))).collect()
     }
+
+    /// For each node, the sum of these self values over its subtree.
+    pub fn inclusive_values(&self, cells: impl Iterator<Item = (u32, i128)>) -> Vec<i128> {
+        let mut sums = vec![0; self.nodes.len()];
+        for (node, value) in cells {
+            sums[node as usize] += value;
+        }
+        for (id, node) in self.nodes.iter().enumerate().skip(1).rev() {
+            sums[node.parent as usize] += sums[id];
+        }
+        sums
+    }
 }

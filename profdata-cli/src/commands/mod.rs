@@ -1,0 +1,29 @@
+mod merge;
+mod render;
+mod show;
+mod verify;
+
+use anyhow::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Merge(merge::Merge),
+    Render(render::Render),
+    Show(show::Show),
+    Convert(merge::Convert),
+    Verify(verify::Verify),
+}
+
+impl Command {
+    /// The exit status.
+    pub fn run(self) -> Result<u8> {
+        match self {
+            Command::Merge(command) => command.run()?,
+            Command::Render(command) => command.run()?,
+            Command::Show(command) => command.run()?,
+            Command::Convert(command) => command.run()?,
+            Command::Verify(command) => return command.run(),
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use profdata_core::raw::list;
+use profdata_core::{Mode, ProfileData};
+use profdata_report::{CsvReport, FlameGraph};
+
+use crate::inputs::{INPUT_HELP, Reading};
+use crate::messages::{note, refuse};
+use crate::output::{Outputs, protect_inputs};
+
+/// Draw a flame graph or write a table
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("outputs").required(true).multiple(true), after_help = "\
+Examples:
+  profdata render --flame out.svg                  draw merged.bin
+  profdata render heap.pb.gz --metric alloc_space --flame heap.svg
+  profdata render run.bin --mode bytecode --csv opcodes.csv")]
+pub struct Render {
+    #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
+    inputs: Vec<PathBuf>,
+
+    /// Write a flame graph as SVG
+    #[arg(long, value_name = "FILE", group = "outputs")]
+    flame: Option<PathBuf>,
+
+    /// Write every row as CSV
+    #[arg(long, value_name = "FILE", group = "outputs")]
+    csv: Option<PathBuf>,
+
+    /// The flame graph's title [default: the mode and the metric]
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Render {
+    pub fn run(self) -> Result<()> {
+        let sources = self.reading.sources(&self.inputs)?;
+        for output in [&self.flame, &self.csv].into_iter().flatten() {
+            protect_inputs(output, &sources)?;
+        }
+        let loaded = self.reading.load(&sources)?;
+        let profiles = loaded.profiles();
+        let modes: Vec<Mode> = profiles.iter().map(ProfileData::mode).collect();
+
+        let mut outputs = Outputs::default();
+        if let Some(path) = &self.flame {
+            let graph = self.title.iter().fold(FlameGraph::new(), FlameGraph::title);
+            let profile = &profiles[mode_to_draw(&modes)?];
+            outputs.write(path, |out| graph.write(profile, out))?;
+        }
+        if let Some(path) = &self.csv {
+            let profile = &profiles[only_mode(&modes, "a CSV file")?];
+            outputs.write(path, |out| CsvReport::new().write(profile, out))?;
+        }
+        outputs.commit()
+    }
+}
+
+pub fn only_mode(modes: &[Mode], output: &str) -> Result<usize> {
+    match modes {
+        [first, _, ..] => refuse(
+            format!("{output} holds one mode, and the input has {}", list(modes)),
+            format!("choose one, as in --mode {first}"),
+        ),
+        _ => Ok(0),
+    }
+}
+
+/// Among several modes, the one that people mean by a flame graph.
+pub fn mode_to_draw(modes: &[Mode]) -> Result<usize> {
+    let drawable: Vec<Mode> =
+        modes.iter().copied().filter(|&mode| FlameGraph::suits(mode)).collect();
+    let chosen = match drawable[..] {
+        _ if modes.len() == 1 => return Ok(0),
+        [] => return Ok(0),
+        [only] => only,
+        _ if drawable.contains(&Mode::TimeFlame) => Mode::TimeFlame,
+        _ => return only_mode(&drawable, "a flame graph"),
+    };
+    note(format_args!("drawing {chosen}; --mode picks among {}", list(modes)));
+    Ok(modes.iter().take_while(|&&mode| mode != chosen).count())
+}

@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use profdata_report::{JsonReport, TextReport};
+
+use crate::inputs::{INPUT_HELP, Reading};
+use crate::output::{print, wants_color};
+
+pub const DEFAULT_ROWS: usize = 20;
+
+/// Print totals and the largest rows
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  profdata show                                    merged.bin
+  profdata show runs/ --where host=a --top 5
+  profdata show cpu.pb.gz --json")]
+pub struct Show {
+    #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
+    inputs: Vec<PathBuf>,
+
+    /// Show this many rows [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Print exact values as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Show {
+    pub fn run(self) -> Result<()> {
+        let loaded = self.reading.load(&self.reading.sources(&self.inputs)?)?;
+        if self.json {
+            let report = self.top.into_iter().fold(JsonReport::new(), JsonReport::top);
+            print(|out| report.write(loaded.profiles(), out))
+        } else {
+            let report =
+                TextReport::new().top(self.top.unwrap_or(DEFAULT_ROWS)).color(wants_color());
+            print(|out| report.write(loaded.profiles(), out))
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The `profdata` command line: flags, progress, messages and exit codes.
+//!
+//! This library exists for programs that ship the command. It is not a stable API.
+#![doc(hidden)]
+
+mod commands;
+mod inputs;
+mod messages;
+mod output;
+
+use std::ffi::OsString;
+use std::io;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  profdata merge a.bin b.bin          add two runs into merged.bin
+  profdata render --flame out.svg     draw merged.bin
+  profdata show runs/ --top 10        list what is largest in a whole folder
+
+Exit status: 0 when done, 2 on an error.";
+
+/// Merge, render and convert the profiles of language runtimes.
+///
+/// Every command reads every format, gzipped or not, and tells it by its content.
+#[derive(Parser)]
+#[command(name = "profdata", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// Runs the command line, whose first item is the program's name, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    match cli.command.run() {
+        Ok(status) => status,
+        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) => {
+            messages::failure(&error);
+            2
+        }
+    }
+}
+
+/// Whoever reads our output has seen enough, as `head` does.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

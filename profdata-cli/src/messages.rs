@@ -1,0 +1,130 @@
+//! What goes to standard error. Messages quote input, so each is made printable.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use profdata_convert::{Error as Load, Format};
+use profdata_core::raw::{list, printable};
+use profdata_core::{Damage, MergeError, Metric};
+use profdata_report::Error as Report;
+
+/// An error of the command line itself, with what to do about it.
+#[derive(Debug)]
+pub struct Refusal {
+    pub reason: String,
+    pub hint: String,
+}
+
+impl Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.reason)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+pub fn refuse<T>(reason: impl Into<String>, hint: impl Into<String>) -> anyhow::Result<T> {
+    Err(Refusal { reason: reason.into(), hint: hint.into() }.into())
+}
+
+pub fn say(kind: &str, message: impl Display) {
+    // With standard error closed there is nobody to tell.
+    _ = writeln!(io::stderr(), "{kind}{}", printable(&message.to_string()));
+}
+
+pub fn note(message: impl Display) {
+    say("note: ", message);
+}
+
+pub fn warning(message: impl Display) {
+    say("warning: ", message);
+}
+
+pub fn failure(error: &anyhow::Error) {
+    say("error: ", format_args!("{error:#}"));
+    let hint = None
+        .or_else(|| error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()))
+        .or_else(|| error.downcast_ref().and_then(load_hint))
+        .or_else(|| error.downcast_ref().and_then(report_hint));
+    if let Some(hint) = hint {
+        say("hint: ", hint);
+    }
+}
+
+fn load_hint(error: &Load) -> Option<String> {
+    const SKIP: &str = "--keep-going skips bad inputs";
+    Some(match error {
+        Load::Read { cause, .. } if cause.kind() == io::ErrorKind::NotFound => {
+            format!("check the path; {SKIP}")
+        }
+        Load::Read { .. } => format!("replace the file; {SKIP}"),
+        Load::Empty { .. } => {
+            format!("if it is an empty profile, name its format with --from; {SKIP}")
+        }
+        Load::Unrecognised { .. } => {
+            format!("--from names the format: {}; {SKIP}", list(Format::ALL))
+        }
+        Load::Invalid { .. } => {
+            format!("mend the file, or name another format with --from; {SKIP}")
+        }
+        Load::ModeNeeded { modes, .. } => format!("name it, as in --mode {}", modes.first()?),
+        Load::OneModeOnly { modes, .. } => format!("choose one, as in --mode {}", modes.first()?),
+        Load::Native(profdata_core::Error::Damaged { damage, .. }) => match damage {
+            Damage::Newer { .. } => "upgrade profdata".to_owned(),
+            Damage::LlvmProfile => "`llvm-cov export -format=lcov` gives a file to read".to_owned(),
+            _ => {
+                "get the file again; --keep-going uses its whole records, if it has any".to_owned()
+            }
+        },
+        Load::Merge(error) => merge_hint(error)?,
+        _ => return None,
+    })
+}
+
+fn merge_hint(error: &MergeError) -> Option<String> {
+    Some(match error {
+        MergeError::DifferentModes { found, expected, .. } => {
+            match expected.iter().find(|mode| found.contains(mode)) {
+                Some(shared) => format!("choose one with --mode {shared}"),
+                None => "merge each mode on its own; if plain stacks measure the same as the \
+                         others, name their mode with --mode and the metric with --metric"
+                    .to_owned(),
+            }
+        }
+        MergeError::DifferentMetrics { found, expected, .. } => metric_hint(expected, found),
+        MergeError::Overflow { .. } => {
+            "check those inputs, merge fewer, or keep another metric with --metric".to_owned()
+        }
+        MergeError::MissingMode { .. } => "leave that input out, or change --mode".to_owned(),
+        MergeError::MissingMetric { .. } => {
+            "--metric takes other names of the same metric, as in --metric time,cpu".to_owned()
+        }
+        MergeError::NothingSelected { .. } => {
+            "a merged file keeps only the labels that all its runs share".to_owned()
+        }
+        _ => return None,
+    })
+}
+
+fn metric_hint(ours: &[Metric], theirs: &[Metric]) -> String {
+    let pairs = ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, b)));
+    let alike = pairs.filter(|(a, b)| {
+        a.rule() == b.rule()
+            && a.unit().factor_to(b.unit()).or(b.unit().factor_to(a.unit())).is_some()
+    });
+    let best = alike.min_by_key(|(a, b)| (!a.unit().is_time(), a.name() != b.name()));
+    match best.map(|(a, b)| (a.name(), b.name())) {
+        Some((a, b)) if a == b => format!("keep a metric that both have, as in --metric {a}"),
+        Some((a, b)) => format!("if {a} and {b} mean the same, merge them with --metric {a},{b}"),
+        None => "they measure different things, so merge each kind on its own".to_owned(),
+    }
+}
+
+fn report_hint(error: &Report) -> Option<String> {
+    match error {
+        Report::NoFlameGraph { .. } | Report::NotAdditive { .. } => {
+            Some("use `profdata show`, or `profdata render --csv`".to_owned())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,102 @@
+//! Output files, which appear together and whole or not at all.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use profdata_convert::Source;
+use profdata_core::raw::AtomicFile;
+
+use crate::messages::refuse;
+
+pub fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn wants_color() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Files that are written and not yet in their places.
+#[derive(Default)]
+pub struct Outputs(Vec<(PathBuf, AtomicFile)>);
+
+impl Outputs {
+    /// Calls `write` with the file, or with standard output for `-`.
+    pub fn write<T, E: Into<anyhow::Error>>(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
+    ) -> Result<T> {
+        if is_stdout(path) {
+            return print(write);
+        }
+        if self.0.iter().any(|(earlier, _)| earlier == path) {
+            return refuse(
+                format!("{} is named for two outputs", path.display()),
+                "name two files",
+            );
+        }
+        let mut file = AtomicFile::create(path).with_context(|| cannot_write(path))?;
+        let result = write(&mut file).map_err(|error| explain(error.into(), cannot_write(path)))?;
+        file.sync().with_context(|| cannot_write(path))?;
+        self.0.push((path.to_owned(), file));
+        Ok(result)
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.0
+            .into_iter()
+            .try_for_each(|(path, file)| file.commit().with_context(|| cannot_write(&path)))
+    }
+}
+
+/// Calls `write` with standard output.
+pub fn print<T, E: Into<anyhow::Error>>(
+    write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
+) -> Result<T> {
+    let context = || "cannot write to standard output".to_owned();
+    let mut out = io::stdout().lock();
+    let result = write(&mut out).map_err(|error| explain(error.into(), context()))?;
+    out.flush().with_context(context)?;
+    Ok(result)
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// Names the output in a failure to write, which the libraries cannot.
+fn explain(error: anyhow::Error, context: String) -> anyhow::Error {
+    let cause = match error.downcast::<profdata_convert::Error>() {
+        Ok(profdata_convert::Error::Write(cause)) => cause,
+        Ok(other) => return other.into(),
+        Err(error) => match error.downcast::<profdata_report::Error>() {
+            Ok(profdata_report::Error::Write(cause)) => cause,
+            Ok(other) => return other.into(),
+            Err(error) => return error.context(context),
+        },
+    };
+    anyhow::Error::new(cause).context(context)
+}
+
+/// Whether writing `output` would replace one of the inputs.
+pub fn is_among(output: &Path, sources: &[Source]) -> bool {
+    let Some(target) = output.canonicalize().ok().filter(|target| target.is_file()) else {
+        return false;
+    };
+    // Resolving every path of a large merge is slow, so only likely ones are resolved.
+    let size = |path: &Path| path.metadata().ok().map(|file| file.len());
+    let target_size = size(&target);
+    let mut alike =
+        sources.iter().filter_map(Source::path).filter(|path| size(path) == target_size);
+    alike.any(|path| path.canonicalize().is_ok_and(|path| path == target))
+}
+
+/// Keeps a report from replacing the profile that it is made of.
+pub fn protect_inputs(output: &Path, sources: &[Source]) -> Result<()> {
+    if is_among(output, sources) {
+        return refuse(format!("{} is an input too", output.display()), "name another output");
+    }
+    Ok(())
+}

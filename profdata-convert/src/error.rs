@@ -1,0 +1,163 @@
+use std::{fmt, io};
+
+use profdata_core::raw::list;
+use profdata_core::{MergeError, Mode};
+
+use crate::Format;
+
+/// Anything that can go wrong in loading or exporting.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input could not be read or inflated.
+    #[error("cannot read {input}: {cause}")]
+    #[non_exhaustive]
+    Read {
+        /// The input's name.
+        input: String,
+        /// What went wrong.
+        cause: io::Error,
+    },
+    /// A folder or a list names no file.
+    #[error("{input} holds no files")]
+    #[non_exhaustive]
+    NoFiles {
+        /// The folder or list.
+        input: String,
+    },
+    /// An input is empty, and its format was not given.
+    #[error("{input} is empty, so its format cannot be told")]
+    #[non_exhaustive]
+    Empty {
+        /// The input's name.
+        input: String,
+    },
+    /// An input's content is in none of the formats.
+    #[error("{input} is in no format that profdata knows; it begins {start:?}")]
+    #[non_exhaustive]
+    Unrecognised {
+        /// The input's name.
+        input: String,
+        /// Its first few characters.
+        start: String,
+    },
+    /// An input breaks the rules of its format.
+    #[error("{input}: {place}: bad {format} input: {reason}")]
+    #[non_exhaustive]
+    Invalid {
+        /// The input's name.
+        input: String,
+        /// The format as which it was read.
+        format: Format,
+        /// Where the fault is.
+        place: Place,
+        /// What the fault is.
+        reason: String,
+    },
+    /// An input could be of several modes, and none of them was given.
+    #[error("{input} does not say its mode, which is one of {}", list(modes))]
+    #[non_exhaustive]
+    ModeNeeded {
+        /// The input's name.
+        input: String,
+        /// The modes that it could be.
+        modes: Vec<Mode>,
+    },
+    /// A format cannot hold a mode, or is only read.
+    #[error("cannot write {mode} as {format}; it can be written as {}", list(possible))]
+    #[non_exhaustive]
+    CannotExport {
+        /// The format that was asked for.
+        format: Format,
+        /// The profile's mode.
+        mode: Mode,
+        /// The formats that can hold it.
+        possible: Vec<Format>,
+    },
+    /// A format holds one mode, and there are several or none.
+    #[error("a {format} file holds one mode, and the input has {}", list(modes))]
+    #[non_exhaustive]
+    OneModeOnly {
+        /// The format that was asked for.
+        format: Format,
+        /// The modes at hand.
+        modes: Vec<Mode>,
+    },
+    /// The output could not be written.
+    #[error(transparent)]
+    Write(io::Error),
+    /// A profdata file is damaged.
+    #[error(transparent)]
+    Native(profdata_core::Error),
+    /// The inputs do not merge.
+    #[error(transparent)]
+    Merge(#[from] MergeError),
+}
+
+impl From<profdata_core::Error> for Error {
+    fn from(error: profdata_core::Error) -> Error {
+        match error {
+            profdata_core::Error::Merge(error) => Error::Merge(error),
+            other => Error::Native(other),
+        }
+    }
+}
+
+/// A place in an input, after it is inflated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Place {
+    /// A line, from 1.
+    Line(u64),
+    /// A byte, from 0.
+    Byte(u64),
+    /// The fault shows only once all is read.
+    End,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::Line(line) => write!(f, "line {line}"),
+            Place::Byte(offset) => write!(f, "at byte {offset}"),
+            Place::End => f.write_str("at the end"),
+        }
+    }
+}
+
+/// A reader's error, before the loader adds the input's name and format.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Io(io::Error),
+    Invalid(Place, String),
+    ModeNeeded(&'static [Mode]),
+    Other(Box<Error>),
+}
+
+impl Fault {
+    pub fn at_line(line: u64, reason: impl Into<String>) -> Fault {
+        Fault::Invalid(Place::Line(line), reason.into())
+    }
+
+    pub fn in_input(self, input: &str, format: Format) -> Error {
+        let input = input.to_owned();
+        match self {
+            Fault::Io(cause) => Error::Read { input, cause },
+            Fault::Invalid(place, reason) => Error::Invalid { input, format, place, reason },
+            Fault::ModeNeeded(modes) => Error::ModeNeeded { input, modes: modes.to_vec() },
+            Fault::Other(error) => *error,
+        }
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Fault {
+        Fault::Io(error)
+    }
+}
+
+impl From<MergeError> for Fault {
+    fn from(error: MergeError) -> Fault {
+        Fault::Other(Box::new(error.into()))
+    }
+}

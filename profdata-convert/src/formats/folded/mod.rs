@@ -1,0 +1,45 @@
+//! Folded stacks: frames with `;` between them, outermost first, then a space and a count.
+
+mod read;
+mod write;
+
+use profdata_core::raw::Shape;
+use profdata_core::{Metric, Mode, Unit};
+pub use read::{Layout, read_stacks};
+pub use write::write_stacks;
+
+use crate::format::{Codec, Reader, Writer};
+use crate::text::head_lines;
+
+/// The metrics of a differential file, in which every line has two counts.
+const BEFORE_AND_AFTER: [&str; 2] = ["before", "after"];
+
+pub const CODEC: Codec = Codec {
+    recognises,
+    reader: Reader::Text(|text, reading| {
+        let layout = Layout {
+            mode: reading.named_tree_mode().unwrap_or(Mode::Stacks),
+            metric: Metric::new("samples", Unit::COUNT),
+            may_be_differential: !reading.selection.metric.iter().any(|name| name == "samples"),
+            leaf_is_type: false,
+        };
+        read_stacks(text, &layout, reading)
+    }),
+    writer: Some(Writer {
+        holds: |mode| mode.shape() == Shape::Tree || !mode.key_columns().is_empty(),
+        write: write::write,
+    }),
+};
+
+/// Half of the lines are enough, so that a bad one is reported with its number.
+pub fn recognises(head: &[u8]) -> bool {
+    let (mut stacks, mut others) = (0, 0);
+    for line in head_lines(head).filter(|line| !line.starts_with(b"#")).take(64) {
+        match read::split_count(line) {
+            Some((stack, _)) if !stack.is_empty() && !stack.contains(&0) => stacks += 1,
+            Some(_) if line[0] == b' ' => stacks += 1,
+            _ => others += 1,
+        }
+    }
+    stacks > 0 && stacks >= others
+}

@@ -1,0 +1,236 @@
+//! Turns a file's strings, mappings, functions and locations into the merge's frames.
+
+use hashbrown::HashMap;
+use profdata_core::raw::{Dictionary, FrameKey, Module, ModuleId, StrId};
+
+use super::wire::{self, Broken, Value};
+
+/// A file's string table. Only the strings that something refers to are interned.
+pub struct Strings<'a> {
+    texts: Vec<&'a [u8]>,
+    ids: Vec<Option<StrId>>,
+}
+
+impl<'a> Strings<'a> {
+    pub fn new(texts: Vec<&'a [u8]>) -> Strings<'a> {
+        Strings { ids: vec![None; texts.len()], texts }
+    }
+
+    /// `user` is the message that holds the index.
+    #[inline]
+    fn bytes(&self, index: u64, user: &'a [u8]) -> Result<&'a [u8], Broken<'a>> {
+        let text = usize::try_from(index).ok().and_then(|index| self.texts.get(index));
+        text.copied().ok_or_else(|| Broken::at(user, format!("there is no string {index}")))
+    }
+
+    pub fn text(&self, index: u64, user: &'a [u8]) -> Result<String, Broken<'a>> {
+        Ok(String::from_utf8_lossy(self.bytes(index, user)?).into_owned())
+    }
+
+    #[inline]
+    pub fn intern(
+        &mut self,
+        index: u64,
+        user: &'a [u8],
+        dictionary: &mut Dictionary,
+    ) -> Result<StrId, Broken<'a>> {
+        let text = self.bytes(index, user)?;
+        Ok(*self.ids[index as usize].get_or_insert_with(|| dictionary.string(text)))
+    }
+}
+
+/// Entries by their id. Ids mostly count from 1, but may be any numbers.
+struct ById<T> {
+    what: &'static str,
+    small: Vec<Option<T>>,
+    large: HashMap<u64, T>,
+}
+
+impl<T: Copy> ById<T> {
+    fn new(what: &'static str, count: usize) -> ById<T> {
+        ById { what, small: vec![None; count + 1], large: HashMap::new() }
+    }
+
+    #[inline]
+    fn insert<'a>(&mut self, id: u64, entry: T, message: &'a [u8]) -> Result<(), Broken<'a>> {
+        let earlier = match usize::try_from(id).ok().and_then(|id| self.small.get_mut(id)) {
+            Some(slot) => slot.replace(entry),
+            None => self.large.insert(id, entry),
+        };
+        if id == 0 || earlier.is_some() {
+            return Err(Broken::at(message, format!("{} id {id} is zero or repeated", self.what)));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn get<'a>(&self, id: u64, user: &'a [u8]) -> Result<T, Broken<'a>> {
+        let found = match usize::try_from(id).ok().and_then(|id| self.small.get(id)) {
+            Some(slot) => *slot,
+            None => self.large.get(&id).copied(),
+        };
+        found.ok_or_else(|| Broken::at(user, format!("there is no {} {id}", self.what)))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Function {
+    name: StrId,
+    system_name: StrId,
+    file: StrId,
+    start_line: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mapping {
+    /// Without its addresses, so that runs at different load addresses share their frames.
+    for_symbols: ModuleId,
+    whole: Module,
+}
+
+/// The frames of each location, leaf first.
+pub struct Locations {
+    /// The first frame, and where in `callers` the frames into which it is inlined begin.
+    by_id: ById<(u32, u32)>,
+    /// Lists, each after its length. Offset 0 is the empty list.
+    callers: Vec<u32>,
+    /// Whether some location had both a symbol and an address.
+    pub dropped_addresses: bool,
+}
+
+/// The messages that locations are made of.
+#[derive(Default)]
+pub struct Tables<'a> {
+    pub mappings: Vec<&'a [u8]>,
+    pub functions: Vec<&'a [u8]>,
+    pub locations: Vec<&'a [u8]>,
+}
+
+/// Producers write a negative number for a line that they do not know.
+fn line_number(value: u64) -> u32 {
+    value.try_into().unwrap_or(0)
+}
+
+impl Locations {
+    pub fn read<'a>(
+        tables: &Tables<'a>,
+        strings: &mut Strings<'a>,
+        dictionary: &mut Dictionary,
+    ) -> Result<Locations, Broken<'a>> {
+        let mappings = mappings(&tables.mappings, strings, dictionary)?;
+        let functions = functions(&tables.functions, strings, dictionary)?;
+        let by_id = ById::new("location", tables.locations.len());
+        let mut locations = Locations { by_id, callers: vec![0], dropped_addresses: false };
+        let (mut lines, mut frames) = (Vec::new(), Vec::new());
+        for &message in &tables.locations {
+            let (mut id, mut mapping, mut address) = (0, Mapping::default(), 0);
+            lines.clear();
+            wire::fields(message, |number, value| {
+                match (number, value) {
+                    (1, Value::Number(value)) => id = value,
+                    (2, Value::Number(0)) | (5.., _) => {}
+                    // Go's own reader takes a location whose mapping is missing.
+                    (2, Value::Number(id)) => {
+                        mapping = mappings.get(id, message).unwrap_or_default()
+                    }
+                    (3, Value::Number(value)) => address = value,
+                    (4, Value::Bytes(line)) => lines.push(wire::numbers::<3>(line)?),
+                    _ => return Err(Broken::at(message, "a location's field has the wrong type")),
+                }
+                Ok(())
+            })?;
+            if lines.is_empty() {
+                lines.push([0; 3]);
+            }
+
+            frames.clear();
+            for (at, &[function, line, column]) in lines.iter().enumerate() {
+                let Function { name, system_name, file, start_line } = if function == 0 {
+                    Function::default()
+                } else {
+                    functions.get(function, message)?
+                };
+                let mut frame = FrameKey {
+                    name,
+                    system_name,
+                    file,
+                    start_line,
+                    line: line_number(line),
+                    column: line_number(column),
+                    module: mapping.for_symbols,
+                    inlined: at + 1 < lines.len(),
+                    ..FrameKey::default()
+                };
+                if name == StrId(0) {
+                    frame.name = dictionary.string(format!("{address:#x}"));
+                    (frame.address, frame.module) = (address, dictionary.module(mapping.whole));
+                }
+                locations.dropped_addresses |= frame.address != address;
+                frames.push(dictionary.frame(frame).0);
+            }
+            let mut callers = 0;
+            if frames.len() > 1 {
+                callers = locations.callers.len() as u32;
+                locations.callers.push(frames.len() as u32 - 1);
+                locations.callers.extend(&frames[1..]);
+            }
+            locations.by_id.insert(id, (frames[0], callers), message)?;
+        }
+        Ok(locations)
+    }
+
+    #[inline]
+    pub fn push_frames<'a>(
+        &self,
+        id: u64,
+        sample: &'a [u8],
+        stack: &mut Vec<u32>,
+    ) -> Result<(), Broken<'a>> {
+        let (first, callers) = self.by_id.get(id, sample)?;
+        stack.push(first);
+        if callers != 0 {
+            let list = &self.callers[callers as usize..];
+            stack.extend(&list[1..=list[0] as usize]);
+        }
+        Ok(())
+    }
+}
+
+fn mappings<'a>(
+    messages: &[&'a [u8]],
+    strings: &mut Strings<'a>,
+    dictionary: &mut Dictionary,
+) -> Result<ById<Mapping>, Broken<'a>> {
+    let mut mappings = ById::new("mapping", messages.len());
+    for &message in messages {
+        let [id, start, limit, file_offset, path, build_id] = wire::numbers(message)?;
+        let path = strings.intern(path, message, dictionary)?;
+        let build_id = strings.intern(build_id, message, dictionary)?;
+        let for_symbols = dictionary.module(Module { path, build_id, ..Module::default() });
+        let whole = Module { path, build_id, start, limit, file_offset };
+        mappings.insert(id, Mapping { for_symbols, whole }, message)?;
+    }
+    Ok(mappings)
+}
+
+fn functions<'a>(
+    messages: &[&'a [u8]],
+    strings: &mut Strings<'a>,
+    dictionary: &mut Dictionary,
+) -> Result<ById<Function>, Broken<'a>> {
+    let mut functions = ById::new("function", messages.len());
+    for &message in messages {
+        let [id, name, system_name, file, start_line] = wire::numbers(message)?;
+        let system_name = strings.intern(system_name, message, dictionary)?;
+        let name = Some(strings.intern(name, message, dictionary)?).filter(|name| name.0 != 0);
+        let name = name.unwrap_or(system_name);
+        let function = Function {
+            name,
+            system_name: if system_name == name { StrId(0) } else { system_name },
+            file: strings.intern(file, message, dictionary)?,
+            start_line: line_number(start_line),
+        };
+        functions.insert(id, function, message)?;
+    }
+    Ok(functions)
+}

@@ -1,0 +1,20 @@
+//! pprof's `profile.proto`, as Go, gperftools, Parca and many others write it.
+
+mod locations;
+mod proto;
+mod read;
+mod wire;
+mod write;
+
+use profdata_core::raw::Shape;
+
+use crate::format::{Codec, Reader, Writer};
+
+/// Begins the comment in which our files say their mode.
+const MODE_COMMENT: &str = "profdata mode: ";
+
+pub const CODEC: Codec = Codec {
+    recognises: read::recognises,
+    reader: Reader::Binary(read::read),
+    writer: Some(Writer { holds: |mode| mode.shape() == Shape::Tree, write: write::write }),
+};

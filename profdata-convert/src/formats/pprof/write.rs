@@ -1,0 +1,161 @@
+use std::io::{self, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use hashbrown::HashMap;
+use profdata_core::raw::{FrameId, FrameKey, Keys, LabelKey, StrId};
+use profdata_core::{MergeRule, ProfileData, Unit};
+use prost::Message;
+
+use super::{MODE_COMMENT, proto};
+use crate::export::Losses;
+
+/// All of a file but its samples. Messages joined end to end are one message, so the samples are
+/// written as they are made, and these tables after them.
+struct Tables<'a> {
+    keys: &'a Keys,
+    message: proto::Profile,
+    locations: HashMap<Vec<FrameId>, u32>,
+    functions: HashMap<(StrId, StrId, StrId, u32), u32>,
+}
+
+pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    let raw = profile.raw();
+    let keys = &*raw.keys;
+    let mut tables = Tables::new(profile);
+    losses.add_runs(profile);
+    losses.add_if(keys.frames.iter().any(|frame| frame.value_type), "which frames are value types");
+    let mut rules = profile.metrics().iter().map(|metric| metric.rule());
+    losses.add_if(rules.any(|rule| rule != MergeRule::Sum), "the metrics' merge rules");
+
+    let mut columns = Vec::new();
+    for (metric, values) in profile.metrics().iter().zip(&raw.columns) {
+        let (unit, values, rounded) = in_whole_units(metric.unit(), values);
+        losses.add_if(rounded, &format!("the fractions of {}, which are rounded", metric.name()));
+        let sample_type = tables.value_type(metric.name(), unit.name());
+        tables.message.sample_types.push(sample_type);
+        columns.push(values);
+    }
+    let default = profile.default_metric_index().map(|at| tables.message.sample_types[at].name);
+    tables.message.default_sample_type = default.unwrap_or(0);
+
+    let mut out =
+        io::BufWriter::with_capacity(1 << 16, GzEncoder::new(out, Compression::default()));
+    // The sample types go first, so that the file can be recognised by its start.
+    let sample_types = std::mem::take(&mut tables.message.sample_types);
+    out.write_all(&proto::Profile { sample_types, ..Default::default() }.encode_to_vec())?;
+    for (row, &(node, labels)) in keys.rows.tree.iter().enumerate() {
+        let frames: Vec<FrameId> = keys.frames_of(node).collect();
+        let calls = frames.split_inclusive(|frame| !keys.frames[frame.index()].inlined);
+        let sample = proto::Sample {
+            locations: calls.map(|frames| tables.location(frames)).collect(),
+            values: columns.iter().map(|values| values[row]).collect(),
+            labels: keys.label_sets[labels.index()].iter().map(label).collect(),
+        };
+        let samples = vec![sample];
+        out.write_all(&proto::Profile { samples, ..Default::default() }.encode_to_vec())?;
+    }
+    out.write_all(&tables.message.encode_to_vec())?;
+    out.into_inner()?.finish().map(drop)
+}
+
+/// pprof has no decimals. Times move to nanoseconds if that holds them; the rest is rounded.
+fn in_whole_units(unit: &Unit, values: &[i64]) -> (Unit, Vec<i64>, bool) {
+    let factor = unit.factor_to(&Unit::NANOSECONDS).filter(|_| unit.decimals() > 0);
+    let scaled = |factor| values.iter().map(|&value| value.checked_mul(factor as i64)).collect();
+    if let Some(nanoseconds) = factor.and_then(scaled) {
+        return (Unit::NANOSECONDS, nanoseconds, false);
+    }
+    let divisor = 10i64.pow(unit.decimals().into());
+    let whole = values.iter().map(|value| value / divisor + value % divisor * 2 / divisor);
+    (unit.clone(), whole.collect(), values.iter().any(|value| value % divisor != 0))
+}
+
+fn label(label: &LabelKey) -> proto::Label {
+    let (key, text) = (label.key.0, label.text.0);
+    match label.number {
+        Some(number) => proto::Label { key, text: 0, number, unit: text },
+        None => proto::Label { key, text, number: 0, unit: 0 },
+    }
+}
+
+impl<'a> Tables<'a> {
+    fn new(profile: &'a ProfileData) -> Tables<'a> {
+        let (keys, metadata) = (&*profile.raw().keys, profile.metadata());
+        let mappings = (0..).zip(&keys.modules).skip(1).map(|(id, module)| proto::Mapping {
+            id,
+            start: module.start,
+            limit: module.limit,
+            file_offset: module.file_offset,
+            path: module.path.0,
+            build_id: module.build_id.0,
+            has_functions: module.limit == 0,
+        });
+        let duration = metadata.duration().unwrap_or_default().as_nanos();
+        let message = proto::Profile {
+            strings: keys.strings.iter().map(str::to_owned).collect(),
+            mappings: mappings.collect(),
+            start: metadata.start_nanos().unwrap_or(0),
+            duration: duration.try_into().unwrap_or(i64::MAX),
+            ..Default::default()
+        };
+        let mut tables =
+            Tables { keys, message, locations: HashMap::new(), functions: HashMap::new() };
+        // pprof cannot merge a file that has no period type.
+        let period = metadata.period().map(|period| (period.value(), period.kind(), period.unit()));
+        let (period, kind, unit) = period.unwrap_or_default();
+        tables.message.period = period;
+        tables.message.period_type = Some(tables.value_type(kind, unit));
+        tables.message.comments = vec![tables.string(&format!("{MODE_COMMENT}{}", profile.mode()))];
+        tables
+    }
+
+    fn string(&mut self, text: &str) -> u32 {
+        if text.is_empty() {
+            return 0;
+        }
+        self.message.strings.push(text.to_owned());
+        self.message.strings.len() as u32 - 1
+    }
+
+    fn value_type(&mut self, name: &str, unit: &str) -> proto::ValueType {
+        proto::ValueType { name: self.string(name), unit: self.string(unit) }
+    }
+
+    /// The location of some inlined frames and the frame that they are inlined into.
+    fn location(&mut self, frames: &[FrameId]) -> u32 {
+        if let Some(&id) = self.locations.get(frames) {
+            return id;
+        }
+        let keys = self.keys;
+        let outer = &keys.frames[frames[frames.len() - 1].index()];
+        let only_address = frames.len() == 1 && outer.address != 0 && outer.file.0 == 0;
+        let lines = frames.iter().filter(|_| !only_address).map(|frame| {
+            let frame = &keys.frames[frame.index()];
+            proto::Line { function: self.function(frame), line: frame.line, column: frame.column }
+        });
+        let (lines, id) = (lines.collect(), self.locations.len() as u32 + 1);
+        let location =
+            proto::Location { id, mapping: outer.module.0, address: outer.address, lines };
+        self.message.locations.push(location);
+        self.locations.insert(frames.to_vec(), id);
+        id
+    }
+
+    fn function(&mut self, frame: &FrameKey) -> u32 {
+        let FrameKey { name, system_name, file, start_line, .. } = *frame;
+        let functions = &mut self.message.functions;
+        *self.functions.entry((name, system_name, file, start_line)).or_insert_with(|| {
+            let id = functions.len() as u32 + 1;
+            let system_name = if system_name.0 == 0 { name.0 } else { system_name.0 };
+            functions.push(proto::Function {
+                id,
+                name: name.0,
+                system_name,
+                file: file.0,
+                start_line,
+            });
+            id
+        })
+    }
+}

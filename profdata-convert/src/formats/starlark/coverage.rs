@@ -1,0 +1,73 @@
+//! One line for each statement that ran: `file:span`. There are no counts, so each counts as 1.
+
+use std::io::{self, Read, Write};
+
+use profdata_core::raw::{Item, Site, printable};
+use profdata_core::{Coverage, Mode, Span};
+
+use crate::error::Fault;
+use crate::export::Losses;
+use crate::load::Reading;
+use crate::text::{Lines, head_lines, quote, whole_number};
+
+pub fn recognises(head: &[u8]) -> bool {
+    let lines: Vec<&[u8]> = head_lines(head).take(16).collect();
+    let spans = lines.iter().filter(|line| split(line).is_some()).count();
+    spans > 0 && spans * 2 >= lines.len()
+}
+
+/// The text before the last `separator`, and the number after it.
+fn split_number(text: &[u8], separator: u8) -> Option<(&[u8], u32)> {
+    let at = memchr::memrchr(separator, text)?;
+    Some((&text[..at], whole_number(&text[at + 1..])?))
+}
+
+fn split_position(text: &[u8], separator: u8) -> Option<(&[u8], (u32, u32))> {
+    let (rest, column) = split_number(text, b':')?;
+    let (rest, line) = split_number(rest, separator)?;
+    Some((rest, (line, column)))
+}
+
+/// A file's name may hold colons, so the span is read from the right.
+fn split(line: &[u8]) -> Option<(&[u8], Span)> {
+    let (rest, end_line, end_column) = match (split_position(line, b'-'), split_number(line, b'-'))
+    {
+        (Some((rest, (line, column))), _) => (rest, Some(line), Some(column)),
+        (_, Some((rest, column))) => (rest, None, Some(column)),
+        _ => (line, None, None),
+    };
+    let (file, start) = split_position(rest, b':')?;
+    Some((file, Span::new(start, (end_line.unwrap_or(start.0), end_column.unwrap_or(start.1)))))
+}
+
+pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let (dictionary, tally) = reading.input.begin_run(Mode::Coverage);
+    let count = tally.column(&Mode::Coverage.standard_metrics()[0]);
+    let mut lines = Lines::new(text);
+    while let Some((number, line)) = lines.next_filled()? {
+        let (file, span) = split(line.trim_ascii_start()).ok_or_else(|| {
+            Fault::at_line(number, format!("{} is not like file.star:2:5-16", quote(line)))
+        })?;
+        let site = Site { file: dictionary.string(file), item: Item::Span(span) };
+        tally.add(dictionary.coverage_row(site), count, 1);
+    }
+    Ok(reading.input.end_run(Mode::Coverage)?)
+}
+
+pub fn write(coverage: &Coverage, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    let summary = coverage.summary();
+    losses.add_if(summary.lines().found() > 0, "line coverage");
+    losses.add_if(summary.functions().found() > 0, "function coverage");
+    losses.add_if(summary.branches().found() > 0, "branch coverage");
+    for file in coverage.files() {
+        for (span, count) in file.spans() {
+            losses.add_if(count == 0, "the statements that never ran");
+            losses.add_if(count > 1, "how often each statement ran");
+            losses.add_if(span.statements() != 1, "the number of statements in each span");
+            if count > 0 {
+                writeln!(out, "{}:{span}", printable(file.path()))?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! The profiles of starlark-rust: CSV for tables, folded text for flames, and a list of spans
+//! for coverage. Only the CSV header says anything about the mode.
+
+mod coverage;
+mod read_table;
+mod sheet;
+mod write_table;
+
+use std::io::{self, Read, Write};
+
+use profdata_core::raw::read_whole;
+use profdata_core::{Metric, Mode, ProfileData, Unit};
+
+use super::folded;
+use crate::error::Fault;
+use crate::export::Losses;
+use crate::format::{Codec, Reader, Writer};
+use crate::load::Reading;
+use crate::text::head_lines;
+
+const FLAMES: &[Mode] = &[Mode::TimeFlame, Mode::HeapFlameAllocated, Mode::HeapFlameRetained];
+const MAY_BE_EMPTY: &[Mode] =
+    &[Mode::TimeFlame, Mode::HeapFlameAllocated, Mode::HeapFlameRetained, Mode::Coverage];
+
+pub const CODEC: Codec = Codec {
+    recognises: |head| sheet::Header::find(head).is_some() || coverage::recognises(head),
+    reader: Reader::Text(read),
+    writer: Some(Writer {
+        holds: |mode| MAY_BE_EMPTY.contains(&mode) || sheet::Layout::of(mode).is_some(),
+        write,
+    }),
+};
+
+fn flame_metric(mode: Mode) -> Metric {
+    match mode {
+        Mode::TimeFlame => Metric::new("time", Unit::MILLISECONDS),
+        _ => Metric::new("space", Unit::BYTES),
+    }
+}
+
+fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let named = reading.selection.mode;
+    let mut head = Vec::new();
+    text.take(1 << 16).read_to_end(&mut head)?;
+    if let Some(header) = sheet::Header::find(&head) {
+        read_whole(text, &mut head)?;
+        return read_table::read(&head, &header, reading);
+    }
+    let text = &mut head.as_slice().chain(text);
+    match named {
+        _ if coverage::recognises(&head) => coverage::read(text, reading),
+        Some(Mode::Coverage) => coverage::read(text, reading),
+        Some(mode) if FLAMES.contains(&mode) => {
+            let (metric, leaf_is_type) = (flame_metric(mode), mode != Mode::TimeFlame);
+            let layout = folded::Layout { mode, metric, may_be_differential: false, leaf_is_type };
+            folded::read_stacks(text, &layout, reading)
+        }
+        _ if head_lines(&head).next().is_none() => Err(Fault::ModeNeeded(MAY_BE_EMPTY)),
+        _ if folded::recognises(&head) => Err(Fault::ModeNeeded(FLAMES)),
+        _ => Err(Fault::at_line(1, "it has no known CSV header, no stacks and no spans")),
+    }
+}
+
+fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    losses.add_runs(profile);
+    if let Some(coverage) = profile.as_coverage() {
+        return coverage::write(coverage, out, losses);
+    }
+    if let Some(layout) = sheet::Layout::of(profile.mode()) {
+        return write_table::write(profile, layout, out, losses);
+    }
+    let wanted = flame_metric(profile.mode());
+    let fits = |at: &usize| {
+        let unit = profile.metrics()[*at].unit();
+        if wanted.unit().is_time() { unit.is_time() } else { unit.name() == wanted.unit().name() }
+    };
+    let mut candidates =
+        profile.default_metric_index().into_iter().chain(0..profile.metrics().len());
+    let Some(at) = candidates.find(fits) else {
+        let message =
+            format!("Starlark's {} is in {}, and no metric is", profile.mode(), wanted.unit());
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    };
+    losses.add_metrics(profile, |metric| *metric == profile.metrics()[at]);
+    let spell = |unit: &Unit, value| {
+        if unit.is_time() {
+            write_table::time_in(&Unit::MILLISECONDS, unit, value)
+        } else {
+            unit.exact(value)
+        }
+    };
+    folded::write_stacks(profile, &[at], spell, out, losses)
+}

@@ -1,0 +1,148 @@
+//! The CSV layouts, and finding one in a file that a spreadsheet may have saved again.
+
+use profdata_core::Mode;
+
+/// What a column holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// This part of the key.
+    Key(usize),
+    /// The metric of this name, in seconds.
+    Seconds(&'static str),
+    Count(&'static str),
+    Bytes(&'static str),
+    /// The row's share of the total count.
+    Share,
+    /// The sum of the columns for each value type, which follow the fixed ones.
+    Objects,
+    /// Facts about callers, which cannot be merged. This is what is written in their place.
+    Callers(&'static str),
+}
+
+pub struct Layout {
+    pub modes: &'static [Mode],
+    pub columns: &'static [(&'static str, Role)],
+    /// The name in the first row, which holds the totals.
+    pub total: Option<&'static str>,
+}
+
+const LAYOUTS: &[Layout] = &[
+    Layout {
+        modes: &[Mode::Bytecode],
+        columns: &[
+            ("Opcode", Role::Key(0)),
+            ("Count", Role::Count("count")),
+            ("Count / Total", Role::Share),
+        ],
+        total: Some("TOTAL"),
+    },
+    Layout {
+        modes: &[Mode::BytecodePairs],
+        columns: &[
+            ("Opcode[0]", Role::Key(0)),
+            ("Opcode[1]", Role::Key(1)),
+            ("Count", Role::Count("count")),
+            ("Count / Total", Role::Share),
+        ],
+        total: None,
+    },
+    Layout {
+        modes: &[Mode::Statement],
+        columns: &[
+            ("File", Role::Key(0)),
+            ("Span", Role::Key(1)),
+            ("Duration(s)", Role::Seconds("time")),
+            ("Count", Role::Count("count")),
+        ],
+        total: Some("TOTAL"),
+    },
+    Layout {
+        modes: &[Mode::HeapSummaryAllocated, Mode::HeapSummaryRetained],
+        columns: &[
+            ("Function", Role::Key(0)),
+            ("Time(s)", Role::Seconds("time")),
+            ("TimeRec(s)", Role::Seconds("inclusive_time")),
+            ("Calls", Role::Count("calls_made")),
+            ("Callers", Role::Callers("0")),
+            ("TopCaller", Role::Callers("\"\"")),
+            ("TopCallerCount", Role::Callers("0")),
+            ("Allocs", Role::Objects),
+            ("AllocBytes", Role::Bytes("space")),
+        ],
+        total: Some("TOTALS"),
+    },
+    Layout {
+        modes: &[Mode::Typecheck],
+        columns: &[("Function", Role::Key(0)), ("Time (s)", Role::Seconds("time"))],
+        total: Some("TOTAL"),
+    },
+];
+
+impl Layout {
+    pub fn of(mode: Mode) -> Option<&'static Layout> {
+        LAYOUTS.iter().find(|layout| layout.modes.contains(&mode))
+    }
+
+    pub fn has_type_columns(&self) -> bool {
+        self.columns.iter().any(|(_, role)| *role == Role::Objects)
+    }
+
+    /// The role of each cell, if the cells are this layout's header in any order.
+    fn roles(&self, cells: &csv::ByteRecord) -> Option<Vec<Option<Role>>> {
+        let mut roles = vec![None; cells.len()];
+        for (name, role) in self.columns {
+            match cells.iter().position(|cell| is_named(cell, name)) {
+                Some(at) => roles[at] = Some(*role),
+                None if matches!(role, Role::Share | Role::Callers(_)) => {}
+                None => return None,
+            }
+        }
+        let known = |(cell, role): (&[u8], &Option<Role>)| role.is_some() || cell.is_empty();
+        (self.has_type_columns() || cells.iter().zip(&roles).all(known)).then_some(roles)
+    }
+}
+
+fn is_named(cell: &[u8], name: &str) -> bool {
+    let letters =
+        |text: &[u8]| text.iter().filter(|c| **c != b' ').map(u8::to_ascii_lowercase).collect();
+    let (cell, name): (Vec<u8>, Vec<u8>) = (letters(cell), letters(name.as_bytes()));
+    cell == name
+}
+
+/// A file's header row.
+pub struct Header {
+    pub layout: &'static Layout,
+    pub delimiter: u8,
+    /// The header's offset and line number. Anything above it is a title.
+    pub offset: usize,
+    pub line: u64,
+    pub cells: csv::ByteRecord,
+    pub roles: Vec<Option<Role>>,
+}
+
+pub fn csv_reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(delimiter).trim(csv::Trim::All);
+    builder.from_reader(text)
+}
+
+impl Header {
+    pub fn find(head: &[u8]) -> Option<Header> {
+        const FIRST_NAMES: [&[u8]; 3] = [b"opcode", b"span", b"function"];
+        let lines = crate::text::head_lines(head).take(20).filter(|line| {
+            let start = line[..line.len().min(256)].to_ascii_lowercase();
+            let has = |part: &[u8]| memchr::memmem::find(&start, part).is_some();
+            FIRST_NAMES.into_iter().any(has) && (has(b"count") || has(b"(s)"))
+        });
+        let mut candidates = lines.flat_map(|line| b",;\t|".map(|delimiter| (line, delimiter)));
+        candidates.find_map(|(line, delimiter)| {
+            let cells = csv_reader(line, delimiter).into_byte_records().next()?.ok()?;
+            let mut fitting =
+                LAYOUTS.iter().filter_map(|layout| Some((layout, layout.roles(&cells)?)));
+            let (layout, roles) = fitting.next()?;
+            let offset = line.as_ptr().addr() - head.as_ptr().addr();
+            let line = memchr::memchr_iter(b'\n', &head[..offset]).count() as u64 + 1;
+            Some(Header { layout, delimiter, offset, line, cells, roles })
+        })
+    }
+}

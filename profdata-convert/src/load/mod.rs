@@ -1,0 +1,151 @@
+//! Loads many inputs at once, each straight into its thread's merge.
+
+mod open;
+mod reading;
+mod source;
+mod workers;
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use profdata_core::raw::Selection;
+use profdata_core::{Mode, ProfileData};
+pub(crate) use reading::Reading;
+pub use source::Source;
+
+use crate::{Error, Format};
+
+/// Reads inputs of any format on all cores and merges them.
+///
+/// The result does not depend on the order of the inputs or on the number of threads.
+#[derive(Clone, Default)]
+pub struct Loader {
+    format: Option<Format>,
+    selection: Selection,
+    keep_going: bool,
+    threads: Option<NonZeroUsize>,
+    on_input_done: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+impl Loader {
+    /// A loader that tells formats by content, takes everything and stops at a bad input.
+    pub fn new() -> Loader {
+        Loader::default()
+    }
+
+    /// Reads every input as this format.
+    #[must_use]
+    pub fn format(mut self, format: Format) -> Loader {
+        self.format = Some(format);
+        self
+    }
+
+    /// Picks one mode among several, or names the mode of inputs that do not say theirs.
+    #[must_use]
+    pub fn mode(mut self, mode: Mode) -> Loader {
+        self.selection.mode = Some(mode);
+        self
+    }
+
+    /// Keeps one metric, which inputs may call by any of these names. It gets the first.
+    #[must_use]
+    pub fn metric(mut self, names: impl IntoIterator<Item: Into<String>>) -> Loader {
+        self.selection.metric = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Keeps the runs, or else the samples, that have this label. Calls with the same key give
+    /// alternatives, and all keys must match.
+    #[must_use]
+    pub fn where_label(mut self, key: impl Into<String>, value: impl Into<String>) -> Loader {
+        self.selection.labels.entry(key.into()).or_default().push(value.into());
+        self
+    }
+
+    /// Skips bad inputs and the damaged parts of profdata files, and lists them in the
+    /// [`Notes`]. Sound inputs that do not merge are still an error, and so is skipping all.
+    #[must_use]
+    pub fn keep_going(mut self, keep_going: bool) -> Loader {
+        self.keep_going = keep_going;
+        self
+    }
+
+    /// Uses at most this many threads.
+    #[must_use]
+    pub fn threads(mut self, threads: NonZeroUsize) -> Loader {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Calls `progress` after each input, on any thread.
+    #[must_use]
+    pub fn on_input_done(mut self, progress: impl Fn() + Send + Sync + 'static) -> Loader {
+        self.on_input_done = Some(Arc::new(progress));
+        self
+    }
+
+    /// The merge of the inputs: one profile for each mode.
+    pub fn load(&self, sources: &[Source]) -> Result<Loaded, Error> {
+        let (collector, notes) = workers::collect(self, sources)?;
+        Ok(Loaded { profiles: collector.finish()?, notes })
+    }
+}
+
+impl fmt::Debug for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Loader");
+        fields.field("format", &self.format).field("selection", &self.selection);
+        fields.field("keep_going", &self.keep_going).field("threads", &self.threads);
+        fields.finish_non_exhaustive()
+    }
+}
+
+/// What [`Loader::load`] gives.
+#[derive(Debug)]
+pub struct Loaded {
+    profiles: Vec<ProfileData>,
+    notes: Notes,
+}
+
+impl Loaded {
+    /// One profile for each mode.
+    pub fn profiles(&self) -> &[ProfileData] {
+        &self.profiles
+    }
+
+    /// The profiles, without the notes.
+    pub fn into_profiles(self) -> Vec<ProfileData> {
+        self.profiles
+    }
+
+    /// What the user should be told.
+    pub fn notes(&self) -> &Notes {
+        &self.notes
+    }
+}
+
+/// What a load left out or found doubtful, in the order of the inputs.
+#[derive(Debug, Default)]
+pub struct Notes {
+    skipped: Vec<Error>,
+    warnings: Vec<String>,
+    losses: Vec<String>,
+}
+
+impl Notes {
+    /// The inputs, or parts of them, that [`Loader::keep_going`] skipped.
+    pub fn skipped(&self) -> &[Error] {
+        &self.skipped
+    }
+
+    /// Doubtful things in inputs that were read, each with the input's name.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The kinds of detail that the inputs had and a profile does not hold.
+    pub fn losses(&self) -> &[String] {
+        &self.losses
+    }
+}

@@ -1,0 +1,107 @@
+//! From an input's bytes to its reader: inflating, decoding text and telling the format.
+
+use std::io::{self, Cursor, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use profdata_core::limits::MAX_LINE_BYTES;
+use profdata_core::raw::read_whole;
+
+use super::{Reading, Source};
+use crate::format::Reader;
+use crate::text::{excerpt, head_lines};
+use crate::{Error, Format};
+
+/// How much is looked at first. More is read only while no format claims the input.
+const HEAD: usize = 16 << 10;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one.
+pub(super) fn decode(reader: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+/// Reads until `head` has `length` bytes, and says whether the input has ended.
+fn extend(head: &mut Vec<u8>, length: usize, reader: &mut dyn Read) -> io::Result<bool> {
+    let missing = length - head.len();
+    head.reserve(missing);
+    Ok(reader.take(missing as u64).read_to_end(head)? < missing)
+}
+
+/// Reads one input. `buffer` is reused from one to the next.
+pub(super) fn read(
+    source: &Source,
+    given: Option<Format>,
+    buffer: &mut Vec<u8>,
+    reading: &mut Reading,
+) -> Result<(), Error> {
+    let failed = |cause| Error::Read { input: source.name().to_owned(), cause };
+    let mut reader = source.open().map_err(failed)?;
+    buffer.clear();
+    extend(buffer, HEAD, &mut reader).map_err(failed)?;
+    // Twice, because pprof files are gzipped already and people gzip them again.
+    for _ in 0..2 {
+        if buffer.starts_with(&GZIP_MAGIC) {
+            reader = Box::new(Gzip(MultiGzDecoder::new(Cursor::new(buffer.clone()).chain(reader))));
+            buffer.clear();
+            extend(buffer, HEAD, &mut reader).map_err(failed)?;
+        }
+    }
+
+    let is_binary = |format: &Format| matches!(format.codec().reader, Reader::Binary(_));
+    let mut binary = Format::ALL.iter().copied().filter(is_binary);
+    let format = given.or_else(|| binary.find(|format| (format.codec().recognises)(buffer)));
+    if let Some((format, &Reader::Binary(read))) = format.map(|each| (each, &each.codec().reader)) {
+        read_whole(reader, buffer).map_err(failed)?;
+        return read(buffer, reading).map_err(|fault| fault.in_input(source.name(), format));
+    }
+
+    let mut text = decode(buffer.as_slice().chain(reader));
+    let mut head = Vec::new();
+    let format = match given {
+        Some(format) => format,
+        None => match recognise_text(&mut head, &mut text).map_err(failed)? {
+            Some(format) => format,
+            None => return Err(unrecognised(source, &head)),
+        },
+    };
+    let Reader::Text(read) = format.codec().reader else { unreachable!("binary formats returned") };
+    read(&mut head.as_slice().chain(text), reading)
+        .map_err(|fault| fault.in_input(source.name(), format))
+}
+
+fn recognise_text(head: &mut Vec<u8>, text: &mut dyn Read) -> io::Result<Option<Format>> {
+    let is_text = |format: &Format| matches!(format.codec().reader, Reader::Text(_));
+    let mut length = HEAD;
+    loop {
+        let ended = extend(head, length, text)?;
+        let found = (Format::ALL.iter().copied().filter(is_text))
+            .find(|format| (format.codec().recognises)(head));
+        if found.is_some() || ended || length >= MAX_LINE_BYTES {
+            return Ok(found);
+        }
+        length *= 16;
+    }
+}
+
+fn unrecognised(source: &Source, head: &[u8]) -> Error {
+    let input = source.name().to_owned();
+    match head_lines(head).next() {
+        Some(line) => Error::Unrecognised { input, start: excerpt(line) },
+        None => Error::Empty { input },
+    }
+}
+
+/// Says in errors that it is the gzip layer that is at fault.
+struct Gzip<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.kind() {
+            kind @ (io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput) => {
+                io::Error::new(kind, format!("its gzip data is damaged or cut short ({error})"))
+            }
+            _ => error,
+        })
+    }
+}

@@ -1,0 +1,33 @@
+use std::collections::BTreeSet;
+
+use profdata_core::Mode;
+use profdata_core::raw::{Input, Selection, Shape};
+
+use crate::Error;
+
+/// What a format's reader works with: where the values go, and what the user asked for.
+pub(crate) struct Reading<'a> {
+    pub input: Input<'a>,
+    pub selection: &'a Selection,
+    pub keep_going: bool,
+    pub skipped: Vec<Error>,
+    pub(super) warnings: Vec<String>,
+    pub(super) losses: BTreeSet<&'static str>,
+}
+
+impl Reading<'_> {
+    /// The call tree mode that the user named, for an input that does not say its own.
+    pub fn named_tree_mode(&self) -> Option<Mode> {
+        self.selection.mode.filter(|mode| mode.shape() == Shape::Tree)
+    }
+
+    /// Tells the user something doubtful about this input.
+    pub fn warn(&mut self, message: impl std::fmt::Display) {
+        self.warnings.push(format!("{}: {message}", self.input.name()));
+    }
+
+    /// Notes what the input has and a profile does not, as the end of "the output lacks …".
+    pub fn lose_if(&mut self, lost: bool, what: &'static str) {
+        self.losses.extend(lost.then_some(what));
+    }
+}

@@ -1,0 +1,111 @@
+use profdata_core::raw::{RowId, Tally};
+use profdata_core::{Metric, Unit};
+
+/// Digits alone, as a number that fits `T`.
+#[inline]
+pub fn whole_number<T: TryFrom<u64>>(text: &[u8]) -> Option<T> {
+    let value = text.iter().try_fold(0u64, |value, digit| {
+        let digit = digit.checked_sub(b'0').filter(|&digit| digit < 10)?;
+        value.checked_mul(10)?.checked_add(digit.into())
+    });
+    value.filter(|_| !text.is_empty())?.try_into().ok()
+}
+
+/// A number as it was written, with no rounding: `digits` times ten to the `exponent`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Decimal {
+    digits: i128,
+    exponent: i32,
+}
+
+impl Decimal {
+    /// Reads `12`, `-0.25` or `1.5e3`.
+    #[inline]
+    pub fn parse(text: &[u8]) -> Option<Decimal> {
+        match whole_number::<u64>(text) {
+            Some(whole) => Some(Decimal { digits: whole.into(), exponent: 0 }),
+            None => Decimal::parse_general(std::str::from_utf8(text).ok()?),
+        }
+    }
+
+    fn parse_general(text: &str) -> Option<Decimal> {
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let unsigned = whole.strip_prefix(['-', '+']).unwrap_or(whole);
+        if unsigned.is_empty() && fraction.is_empty() {
+            return None;
+        }
+        let fraction = fraction.trim_end_matches('0');
+        let digits = unsigned.chars().chain(fraction.chars()).try_fold(0i128, |value, digit| {
+            value.checked_mul(10)?.checked_add(digit.to_digit(10)?.into())
+        })?;
+        let exponent =
+            i32::from(exponent.parse::<i16>().ok()?) - i32::try_from(fraction.len()).ok()?;
+        let digits = if whole.starts_with('-') { -digits } else { digits };
+        Some(Decimal { digits, exponent: if digits == 0 { 0 } else { exponent } })
+    }
+
+    /// This number times ten to the `power`.
+    pub fn shifted(self, power: i32) -> Decimal {
+        Decimal { exponent: self.exponent + power, ..self }
+    }
+
+    /// The nearest whole number, halves away from zero, unless it is beyond 128 bits.
+    #[inline]
+    pub fn rounded(self) -> Option<i128> {
+        let power = 10i128.checked_pow(self.exponent.unsigned_abs());
+        match (self.exponent, power) {
+            (0, _) => Some(self.digits),
+            (1.., _) => self.digits.checked_mul(power?),
+            (_, None) => Some(0),
+            (_, Some(power)) => Some(self.digits / power + self.digits % power / (power / 2)),
+        }
+    }
+
+    /// The number of places that its fraction needs.
+    #[inline]
+    pub fn decimals(self) -> u32 {
+        let (mut digits, mut places) = (self.digits, self.exponent.min(0).unsigned_abs());
+        while places > 0 && digits % 10 == 0 {
+            (digits, places) = (digits / 10, places - 1);
+        }
+        places
+    }
+}
+
+/// A tally's column whose unit gets finer as values with more decimals arrive.
+pub struct DecimalColumn {
+    column: usize,
+    unit: Unit,
+    decimals: u32,
+    max_decimals: u32,
+    /// Whether some value had more than `max_decimals`.
+    pub rounded: bool,
+}
+
+impl DecimalColumn {
+    /// The bound on decimals leaves room in 64 bits for the whole part.
+    pub fn new(tally: &mut Tally, metric: &Metric, max_decimals: u32) -> DecimalColumn {
+        let (column, unit) = (tally.column(metric), metric.unit().clone());
+        DecimalColumn { column, unit, decimals: 0, max_decimals, rounded: false }
+    }
+
+    /// Adds a value that is in the metric's unit. `None` if it is far too large.
+    #[inline]
+    pub fn add(&mut self, tally: &mut Tally, row: RowId, value: Decimal) -> Option<()> {
+        let needed = value.decimals();
+        if needed > self.decimals {
+            self.rounded |= needed > self.max_decimals;
+            self.decimals = needed.min(self.max_decimals);
+            tally.refine(self.column, &self.unit.with_decimals(self.decimals as u8)?);
+        }
+        tally.add(row, self.column, value.shifted(self.decimals as i32).rounded()?);
+        Some(())
+    }
+}
+
+impl From<i128> for Decimal {
+    fn from(digits: i128) -> Decimal {
+        Decimal { digits, exponent: 0 }
+    }
+}

@@ -1,0 +1,98 @@
+use std::io::{self, Read};
+
+use profdata_core::limits::MAX_LINE_BYTES;
+
+use crate::error::Fault;
+
+/// Small enough to stay in the processor's cache between being read and being parsed.
+const CHUNK: usize = 128 << 10;
+/// Tiny files are many, and should not each clear a whole chunk.
+const FIRST_CHUNK: usize = 4 << 10;
+
+/// The lines of a stream, borrowed from one buffer. LF, CRLF and CR each end a line.
+pub struct Lines<'a> {
+    reader: &'a mut dyn Read,
+    buffer: Vec<u8>,
+    /// `buffer[start..end]` is read and not yet handed out.
+    start: usize,
+    end: usize,
+    after_cr: bool,
+    number: u64,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(reader: &'a mut dyn Read) -> Lines<'a> {
+        Lines { reader, buffer: vec![0; FIRST_CHUNK], start: 0, end: 0, after_cr: false, number: 0 }
+    }
+
+    /// The next line that is not blank, with its number and without white space at its end.
+    #[inline]
+    pub fn next_filled(&mut self) -> Result<Option<(u64, &[u8])>, Fault> {
+        while let Some(line) = self.advance()? {
+            let length = self.buffer[line.clone()].trim_ascii_end().len();
+            if length > 0 {
+                return Ok(Some((self.number, &self.buffer[line.start..line.start + length])));
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn advance(&mut self) -> Result<Option<std::ops::Range<usize>>, Fault> {
+        let mut searched = 0;
+        loop {
+            let from = self.start + searched;
+            if let Some(at) = memchr::memchr2(b'\n', b'\r', &self.buffer[from..self.end]) {
+                let line = self.start..from + at;
+                let is_cr = self.buffer[line.end] == b'\r';
+                self.start = line.end + 1;
+                if std::mem::replace(&mut self.after_cr, is_cr) && line.is_empty() && !is_cr {
+                    continue;
+                }
+                self.number += 1;
+                return Ok(Some(line));
+            }
+            searched = self.end - self.start;
+            if !self.fill()? {
+                let last = std::mem::replace(&mut self.start, self.end)..self.end;
+                self.number += 1;
+                return Ok(Some(last).filter(|last| !last.is_empty()));
+            }
+        }
+    }
+
+    /// False at the end of the stream.
+    fn fill(&mut self) -> Result<bool, Fault> {
+        let held = self.end - self.start;
+        if held > MAX_LINE_BYTES {
+            let reason = format!("the line is past the limit of {MAX_LINE_BYTES} bytes");
+            return Err(Fault::at_line(self.number + 1, reason));
+        }
+        let was_full = self.end == self.buffer.len();
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, held);
+        }
+        if was_full && (self.buffer.len() < CHUNK || held * 2 > self.buffer.len()) {
+            self.buffer.resize(CHUNK.max(self.buffer.len() * 2), 0);
+        }
+        loop {
+            match self.reader.read(&mut self.buffer[self.end..]) {
+                Ok(read) => {
+                    self.end += read;
+                    return Ok(read > 0);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+}
+
+/// The lines at the start of an input that are not blank, without white space at their ends.
+pub fn head_lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    let ends = memchr::memchr2_iter(b'\n', b'\r', head).chain([head.len()]);
+    let lines = ends.map(move |end| &head[std::mem::replace(&mut start, end + 1)..end]);
+    lines.map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty())
+}

@@ -1,0 +1,18 @@
+//! What all text readers share: lines and exact numbers.
+
+mod decimal;
+mod lines;
+
+pub use decimal::{Decimal, DecimalColumn, whole_number};
+pub use lines::{Lines, head_lines};
+
+/// The start of some input, quoted for a message.
+pub fn quote(text: &[u8]) -> String {
+    format!("{:?}", excerpt(text))
+}
+
+pub fn excerpt(text: &[u8]) -> String {
+    const SHOWN: usize = 60;
+    let more = if text.len() > SHOWN { "…" } else { "" };
+    format!("{}{more}", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]))
+}

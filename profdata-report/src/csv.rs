@@ -1,0 +1,116 @@
+use std::io::{self, Write};
+
+use profdata_core::raw::guard_cell;
+use profdata_core::{CoverageSummary, Metric, Mode, ProfileData};
+
+use crate::Error;
+use crate::rows::{Row, coverage_kinds, rows, without_stack};
+
+/// A profile as CSV: one header, exact numbers, and no total among the rows.
+///
+/// A name that a spreadsheet would take for a formula gets an apostrophe before it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CsvReport {}
+
+impl CsvReport {
+    /// A report of every row.
+    pub fn new() -> CsvReport {
+        CsvReport::default()
+    }
+
+    /// Writes the report.
+    pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
+        let mut sheet = Sheet::new(out);
+        match profile.mode() {
+            Mode::Counters | Mode::None => counters(profile, &mut sheet)?,
+            Mode::Coverage => coverage(profile, &mut sheet)?,
+            _ => keyed(profile, &mut sheet)?,
+        }
+        Ok(sheet.finish()?)
+    }
+}
+
+/// A CSV writer that guards every text cell.
+pub(crate) struct Sheet<W: Write>(csv::Writer<W>);
+
+impl<W: Write> Sheet<W> {
+    pub fn new(out: W) -> Sheet<W> {
+        Sheet(csv::Writer::from_writer(out))
+    }
+
+    pub fn row(
+        &mut self,
+        texts: impl IntoIterator<Item: AsRef<str>>,
+        numbers: impl IntoIterator<Item = String>,
+    ) -> io::Result<()> {
+        let texts = texts.into_iter().map(|text| guard_cell(text.as_ref()).into_owned());
+        // csv's own conversion would hide the kind of the error, such as a closed pipe.
+        self.0.write_record(texts.chain(numbers)).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// The metric's name, with its unit unless that is a count.
+pub(crate) fn heading(prefix: &str, metric: &Metric) -> String {
+    match metric.unit().name() {
+        "count" => format!("{prefix}{}", metric.name()),
+        unit => format!("{prefix}{} ({unit})", metric.name()),
+    }
+}
+
+fn keyed(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<()> {
+    let is_tree = profile.as_tree().is_some();
+    let keys = if is_tree { &["function"] } else { profile.mode().key_columns() };
+    let prefixes: &[&str] = if is_tree { &["", "inclusive "] } else { &[""] };
+    let metrics = profile.metrics();
+    let headings =
+        prefixes.iter().flat_map(|prefix| metrics.iter().map(|each| heading(prefix, each)));
+    sheet.row(keys.iter().map(ToString::to_string).chain(headings), [])?;
+
+    let nameless = without_stack(profile).map(|values| Row {
+        inclusive: Some(values.clone()),
+        values,
+        ..Row::default()
+    });
+    for row in rows(profile).into_iter().chain(nameless) {
+        let key = (0..keys.len()).map(|part| row.key.get(part).unwrap_or(&""));
+        let values = row.values.iter().chain(row.inclusive.iter().flatten());
+        let numbers =
+            values.zip(metrics.iter().cycle()).map(|(&value, each)| each.unit().exact(value));
+        sheet.row(key, numbers)?;
+    }
+    Ok(())
+}
+
+fn counters(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<()> {
+    sheet.row(["counter", "group", "unit", "value"], [])?;
+    for (at, metric) in profile.metrics().iter().enumerate() {
+        let value = metric.unit().exact(profile.raw().total(at));
+        sheet.row([metric.name(), metric.group(), metric.unit().name()], [value])?;
+    }
+    for ratio in profile.ratios() {
+        let value = profile.ratio_value(ratio).map_or(String::new(), |value| value.to_string());
+        sheet.row([ratio.name(), "", "ratio"], [value])?;
+    }
+    Ok(())
+}
+
+fn coverage(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<()> {
+    let kinds = coverage_kinds(&CoverageSummary::default());
+    let headings =
+        kinds.iter().flat_map(|(kind, _)| [format!("{kind} found"), format!("{kind} hit")]);
+    sheet.row(["file".to_owned()].into_iter().chain(headings), [])?;
+    for row in rows(profile) {
+        let kinds = coverage_kinds(&row.coverage.unwrap_or_default());
+        let numbers = kinds.iter().flat_map(|(_, kind)| [kind.found(), kind.hit()]);
+        sheet.row(row.key, numbers.map(|number| number.to_string()))?;
+    }
+    Ok(())
+}

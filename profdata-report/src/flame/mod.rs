@@ -1,0 +1,84 @@
+//! Flame graphs.
+
+mod draw;
+
+use std::io::Write;
+
+pub(crate) use draw::{Picture, Shape};
+use profdata_core::raw::NameTree;
+use profdata_core::{MergeRule, Mode, ProfileData};
+
+use crate::Error;
+use crate::quantity::{self, counted, heading};
+
+const NEGATIVE: [u8; 3] = [110, 165, 235];
+
+/// A profile's default metric as an interactive SVG. The same profile gives the same bytes.
+///
+/// A table's key columns are drawn as levels. Negative values are drawn by magnitude, in blue.
+#[derive(Clone, Debug, Default)]
+pub struct FlameGraph {
+    title: Option<String>,
+}
+
+impl FlameGraph {
+    /// A graph titled with its mode and metric.
+    pub fn new() -> FlameGraph {
+        FlameGraph::default()
+    }
+
+    /// Sets the title.
+    #[must_use]
+    pub fn title(mut self, title: impl Into<String>) -> FlameGraph {
+        self.title = Some(title.into());
+        self
+    }
+
+    /// Whether a flame graph of this mode means something.
+    pub fn suits(mode: Mode) -> bool {
+        !matches!(mode, Mode::None | Mode::Counters | Mode::Coverage)
+    }
+
+    /// Writes the SVG.
+    pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
+        let at = drawable_metric(profile)?;
+        let (raw, metric) = (profile.raw(), &profile.metrics()[at]);
+        let tree = NameTree::of(raw);
+        let cells = tree.self_values(raw, at);
+
+        let total = quantity::value(metric.unit(), raw.total(at));
+        let mut subtitle =
+            format!("total {total} in {}", counted(profile.metadata().runs(), "run"));
+        let mut net = Vec::new();
+        if cells.iter().any(|&(_, value)| value < 0) {
+            subtitle.push_str("; widths are magnitudes, and blue frames (−) are negative");
+            net = tree.inclusive_values(cells.iter().copied());
+        }
+        let name = |node: usize| &raw.keys.strings[tree.nodes[node].name];
+        let picture = Picture {
+            title: self.title.clone().unwrap_or(format!("{}: {}", profile.mode(), heading(metric))),
+            subtitle,
+            metric,
+            tree: &tree,
+            widths: cells.into_iter().map(|(node, value)| (node, value.abs())).collect(),
+            shape: &|node| match net.get(node) {
+                Some(..0) => {
+                    Shape { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
+                }
+                _ => Shape { label: name(node).to_owned(), color: None },
+            },
+        };
+        Ok(picture.draw(out)?)
+    }
+}
+
+/// The position of the default metric, if a flame graph of it means something.
+pub(crate) fn drawable_metric(profile: &ProfileData) -> Result<usize, Error> {
+    let mode = profile.mode();
+    let at = profile.default_metric_index().filter(|_| FlameGraph::suits(mode));
+    let at = at.ok_or(Error::NoFlameGraph { mode })?;
+    match &profile.metrics()[at] {
+        metric if metric.rule() == MergeRule::Sum => Ok(at),
+        metric => Err(Error::NotAdditive { metric: metric.name().to_owned() }),
+    }
+}

@@ -1,0 +1,180 @@
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use profdata_core::{CoverageSummary, MergeRule, ProfileData, Unit};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::Error;
+use crate::rows::{coverage_kinds, rows};
+
+/// Profiles as JSON, in the shape of `schemas/show.json`. Numbers are exact, so some need more
+/// than a double.
+#[derive(Clone, Debug, Default)]
+pub struct JsonReport {
+    top: Option<usize>,
+}
+
+impl JsonReport {
+    /// A report of every row.
+    pub fn new() -> JsonReport {
+        JsonReport::default()
+    }
+
+    /// Keeps the largest rows of each profile. The totals still cover all.
+    #[must_use]
+    pub fn top(mut self, rows: usize) -> JsonReport {
+        self.top = Some(rows);
+        self
+    }
+
+    /// Writes the report.
+    pub fn write<'a>(
+        &self,
+        profiles: impl IntoIterator<Item = &'a ProfileData>,
+        out: impl Write,
+    ) -> Result<(), Error> {
+        let profiles = profiles.into_iter().map(|each| Profile::of(each, self.top)).collect();
+        Ok(write_document(&Show { profiles }, out)?)
+    }
+}
+
+pub(crate) fn write_document(document: &impl Serialize, out: impl Write) -> io::Result<()> {
+    let mut out = io::BufWriter::new(out);
+    serde_json::to_writer(&mut out, document)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+/// An exact decimal number, which may be beyond 64 bits.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Exact(#[cfg_attr(test, schemars(with = "serde_json::Number"))] Box<RawValue>);
+
+impl Exact {
+    pub fn new(unit: &Unit, value: i128) -> Exact {
+        Exact(RawValue::from_string(unit.exact(value)).expect("a decimal number is JSON"))
+    }
+}
+
+/// What `profdata show --json` prints. Later releases may add keys.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Show<'a> {
+    /// One for each mode.
+    profiles: Vec<Profile<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Profile<'a> {
+    mode: &'a str,
+    runs: u64,
+    default_metric: Option<&'a str>,
+    /// The labels that all runs share.
+    labels: BTreeMap<&'a str, &'a str>,
+    producers: Vec<&'a str>,
+    metrics: Vec<Metric<'a>>,
+    /// Figures derived from counters; null where the denominator is zero.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    ratios: BTreeMap<&'a str, Option<f64>>,
+    /// By kind: lines, functions, branches and statements.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<Coverage>,
+    /// A table's rows or a call tree's functions, largest first; or the source files.
+    rows: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Metric<'a> {
+    name: &'a str,
+    unit: &'a str,
+    total: Exact,
+    /// How values merge: sum, max or min.
+    rule: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Row<'a> {
+    key: Vec<&'a str>,
+    /// By metric. A function's are its self values.
+    values: BTreeMap<&'a str, Exact>,
+    /// For a function: the stacks that hold it, each counted once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inclusive: Option<BTreeMap<&'a str, Exact>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<Coverage>,
+}
+
+type Coverage = BTreeMap<&'static str, FoundAndHit>;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct FoundAndHit {
+    found: u64,
+    hit: u64,
+}
+
+fn coverage(summary: CoverageSummary) -> Coverage {
+    let kinds = coverage_kinds(&summary).into_iter();
+    kinds.map(|(name, kind)| (name, FoundAndHit { found: kind.found(), hit: kind.hit() })).collect()
+}
+
+impl<'a> Profile<'a> {
+    pub fn of(profile: &'a ProfileData, top: Option<usize>) -> Profile<'a> {
+        let metrics = profile.metrics().iter().enumerate().map(|(at, metric)| Metric {
+            name: metric.name(),
+            unit: metric.unit().name(),
+            total: Exact::new(metric.unit(), profile.raw().total(at)),
+            rule: match metric.rule() {
+                MergeRule::Max => "max",
+                MergeRule::Min => "min",
+                _ => "sum",
+            },
+            group: Some(metric.group()).filter(|group| !group.is_empty()),
+        });
+        let by_metric = |values: Vec<i128>| {
+            let each = profile.metrics().iter().zip(values);
+            each.map(|(metric, value)| (metric.name(), Exact::new(metric.unit(), value))).collect()
+        };
+        let rows = rows(profile).into_iter().take(top.unwrap_or(usize::MAX)).map(|row| Row {
+            key: row.key,
+            values: by_metric(row.values),
+            inclusive: row.inclusive.map(by_metric),
+            coverage: row.coverage.map(coverage),
+        });
+        let ratios =
+            profile.ratios().iter().map(|ratio| (ratio.name(), profile.ratio_value(ratio)));
+        Profile {
+            mode: profile.mode().name(),
+            runs: profile.metadata().runs(),
+            default_metric: profile.default_metric_index().map(|at| profile.metrics()[at].name()),
+            labels: profile.metadata().labels().collect(),
+            producers: profile.metadata().producers().collect(),
+            metrics: metrics.collect(),
+            ratios: ratios.collect(),
+            coverage: profile.as_coverage().map(|all| coverage(all.summary())),
+            rows: rows.collect(),
+        }
+    }
+}
+
+/// Compares a private type's schema with the published one. `UPDATE_SCHEMAS=1` rewrites that.
+#[cfg(test)]
+pub(crate) fn assert_published<T: schemars::JsonSchema>(file: &str) {
+    let generated = serde_json::to_string_pretty(&schemars::schema_for!(T)).unwrap() + "\n";
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../schemas").join(file);
+    if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+        std::fs::write(&path, &generated).unwrap();
+    }
+    assert_eq!(generated, std::fs::read_to_string(path).unwrap().replace("\r\n", "\n"));
+}
+
+#[test]
+fn the_published_schema_matches_the_output() {
+    assert_published::<Show>("show.json");
+}

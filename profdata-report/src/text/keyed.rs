@@ -1,0 +1,133 @@
+//! Tables and call trees.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use profdata_core::{Mode, ProfileData};
+
+use super::{Grid, TextReport};
+use crate::quantity::{self, counted, grouped, heading, share};
+use crate::rows::{self, Row, without_stack};
+
+pub fn write(report: &TextReport, profile: &ProfileData, out: &mut dyn Write) -> io::Result<()> {
+    let Some(default) = profile.default_metric_index() else { return Ok(()) };
+    // Inclusive times overlap, so their sum says nothing.
+    let metrics = profile.metrics().iter().enumerate();
+    let summed = metrics.filter(|(at, metric)| *at == default || metric.name() != "inclusive_time");
+    let totals = summed.map(|(at, metric)| {
+        format!("{} {}", heading(metric), quantity::value(metric.unit(), profile.raw().total(at)))
+    });
+    writeln!(out, "total: {}", Vec::from_iter(totals).join(", "))?;
+
+    let rows = rows::rows(profile);
+    let mut table = Table { report, profile, out };
+    let mode = profile.mode();
+    if mode.is_heap_summary() {
+        let has_second_view = rows.iter().any(|row| row.is_second_view);
+        let counted = rows.iter().filter(|row| !row.is_second_view);
+        let by_type = rows.iter().filter(|row| row.is_second_view == has_second_view);
+        table.write_by_part(counted, 0, "function")?;
+        table.write_by_part(by_type.filter(|row| row.key.len() == 2), 1, "type")
+    } else if profile.as_tree().is_some() {
+        table.write(&rows, default, "function", "function")
+    } else {
+        let parts = rows.iter().map(|row| row.key.len()).max().unwrap_or(1);
+        table.write(&rows, default, &key_text(mode, &mode.key_columns()[..parts]), "row")
+    }
+}
+
+/// A key's parts as one name.
+pub fn key_text(mode: Mode, key: &[&str]) -> String {
+    key.join(match mode {
+        Mode::BytecodePairs => " → ",
+        Mode::Statement => ":",
+        Mode::Bytecode => " in ",
+        _ => " / ",
+    })
+}
+
+struct Table<'a> {
+    report: &'a TextReport,
+    profile: &'a ProfileData,
+    out: &'a mut dyn Write,
+}
+
+impl Table<'_> {
+    /// Adds up the rows that agree in one part of their key.
+    fn write_by_part<'r>(
+        &mut self,
+        rows: impl Iterator<Item = &'r Row<'r>>,
+        part: usize,
+        noun: &str,
+    ) -> io::Result<()> {
+        let metrics = self.profile.metrics();
+        let mut groups: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
+        for row in rows {
+            groups.entry(row.key.get(part).unwrap_or(&"")).or_default().push(row);
+        }
+        if groups.keys().all(|name| name.is_empty()) {
+            return Ok(());
+        }
+        let sums = groups.into_iter().map(|(name, rows)| {
+            let total = |at: usize| metrics[at].rule().total(rows.iter().map(|row| row.values[at]));
+            Row {
+                key: vec![name],
+                values: (0..metrics.len()).map(total).collect(),
+                ..Row::default()
+            }
+        });
+        let mut sums = Vec::from_iter(sums);
+        rows::sort(self.profile, &mut sums);
+        // Some producers give bytes by function only.
+        let mut choices = self.profile.default_metric_index().into_iter().chain(0..metrics.len());
+        let leading = choices.find(|&at| sums.iter().any(|row| row.values[at] != 0));
+        self.write(&sums, leading.unwrap_or(0), noun, noun)
+    }
+
+    fn write(&mut self, rows: &[Row], leading: usize, name: &str, noun: &str) -> io::Result<()> {
+        let (metrics, is_tree) = (self.profile.metrics(), self.profile.as_tree().is_some());
+        let unit = metrics[leading].unit();
+        let nameless = without_stack(self.profile).map_or(0, |values| values[leading]);
+        // With negative values the net total may be tiny, so shares are of all magnitudes.
+        let magnitude =
+            |rows: &[Row]| rows.iter().map(|row| row.values[leading].abs()).sum::<i128>();
+        let whole = magnitude(rows) + nameless.abs();
+
+        let is_used = |at: &usize| *at != leading && rows.iter().any(|row| row.values[*at] != 0);
+        let others: Vec<usize> = (0..metrics.len()).filter(|_| !is_tree).filter(is_used).collect();
+        let mut headings = vec![heading(&metrics[leading]), "share".to_owned()];
+        if is_tree {
+            headings[0].insert_str(0, "self ");
+            headings.extend(["inclusive".to_owned(), "share".to_owned()]);
+        }
+        headings.extend(others.iter().map(|&at| heading(&metrics[at])));
+
+        let mut grid = Grid::new(headings, name);
+        let shown = &rows[..rows.len().min(self.report.limit())];
+        for row in shown {
+            let values = [&row.values].into_iter().chain(&row.inclusive).map(|each| each[leading]);
+            let figures =
+                values.flat_map(|value| [quantity::value(unit, value), share(value, whole)]);
+            let rest = others.iter().map(|&at| quantity::value(metrics[at].unit(), row.values[at]));
+            grid.push(figures.chain(rest).collect(), &key_text(self.profile.mode(), &row.key));
+        }
+        writeln!(self.out)?;
+        grid.write(self.report.style, self.out)?;
+        if shown.len() < rows.len() {
+            let (part, all) = (grouped(shown.len()), counted(rows.len(), noun));
+            let (share, metric) = (share(magnitude(shown), whole), heading(&metrics[leading]));
+            writeln!(self.out, "showing {part} of {all} ({share} of {metric})")?;
+        }
+        if nameless != 0 {
+            writeln!(self.out, "samples with no stack hold {}", quantity::value(unit, nameless))?;
+        }
+        if rows.iter().any(|row| row.values[leading] < 0) {
+            writeln!(
+                self.out,
+                "shares are of the sum of magnitudes, {}",
+                quantity::value(unit, whole)
+            )?;
+        }
+        Ok(())
+    }
+}

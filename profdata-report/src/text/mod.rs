@@ -1,0 +1,81 @@
+//! Tables for a terminal.
+
+mod counters;
+mod coverage;
+mod grid;
+mod keyed;
+
+use std::io::{self, Write};
+
+pub(crate) use grid::{Grid, Style};
+use profdata_core::raw::printable;
+use profdata_core::{Mode, ProfileData};
+
+use crate::{Error, quantity};
+
+/// Profiles as aligned text, with totals and shares. It says what it leaves out.
+#[derive(Clone, Debug, Default)]
+pub struct TextReport {
+    top: Option<usize>,
+    style: Style,
+}
+
+impl TextReport {
+    /// A report of every row, with no colour.
+    pub fn new() -> TextReport {
+        TextReport::default()
+    }
+
+    /// Shows this many rows of each table.
+    #[must_use]
+    pub fn top(mut self, rows: usize) -> TextReport {
+        self.top = Some(rows);
+        self
+    }
+
+    /// Marks headings with a terminal's escape sequences.
+    #[must_use]
+    pub fn color(mut self, color: bool) -> TextReport {
+        self.style = Style { color };
+        self
+    }
+
+    /// Writes the report.
+    pub fn write<'a>(
+        &self,
+        profiles: impl IntoIterator<Item = &'a ProfileData>,
+        out: impl Write,
+    ) -> Result<(), Error> {
+        let out = &mut io::BufWriter::new(out);
+        for (at, profile) in profiles.into_iter().enumerate() {
+            if at > 0 {
+                writeln!(out)?;
+            }
+            self.write_heading(profile, out)?;
+            match profile.mode() {
+                Mode::None => {}
+                Mode::Counters => counters::write(self, profile, out)?,
+                Mode::Coverage => coverage::write(self, profile, out)?,
+                _ => keyed::write(self, profile, out)?,
+            }
+        }
+        Ok(out.flush()?)
+    }
+
+    fn limit(&self) -> usize {
+        self.top.unwrap_or(usize::MAX)
+    }
+
+    fn write_heading(&self, profile: &ProfileData, out: &mut dyn Write) -> io::Result<()> {
+        let metadata = profile.metadata();
+        let mut facts = vec![quantity::counted(metadata.runs(), "run")];
+        facts.extend(metadata.producers().take(3).map(|producer| format!("by {producer}")));
+        facts.extend(metadata.labels().map(|(key, value)| format!("{key}={value}")));
+        writeln!(
+            out,
+            "{}: {}",
+            self.style.bold(profile.mode().name()),
+            printable(&facts.join(", "))
+        )
+    }
+}
