@@ -54,3 +54,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
+
+/// Compiles the examples in the documents.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Documents;

@@ -46,7 +46,11 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     out.write_all(&proto::Profile { sample_types, ..Default::default() }.encode_to_vec())?;
     for (row, &(node, labels)) in keys.rows.tree.iter().enumerate() {
         let frames: Vec<FrameId> = keys.frames_of(node).collect();
-        let calls = frames.split_inclusive(|frame| !keys.frames[frame.index()].inlined);
+        // A location is some inlined frames and their caller, all in one mapping.
+        let frame = |id: &FrameId| &keys.frames[id.index()];
+        let calls = frames.chunk_by(|a, b| frame(a).inlined && frame(a).module == frame(b).module);
+        let is_cut = calls.clone().any(|frames| frame(&frames[frames.len() - 1]).inlined);
+        losses.add_if(is_cut, "which calls were inlined from another module");
         let sample = proto::Sample {
             locations: calls.map(|frames| tables.location(frames)).collect(),
             values: columns.iter().map(|values| values[row]).collect(),

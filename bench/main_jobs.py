@@ -1,0 +1,69 @@
+"""Merging and drawing, beside pprof and inferno."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from answers import expect, our_functions, pprof_functions, shown, svg_total, totals
+from measure import Command, output_of
+from session import Bench
+
+
+def pprof_merge(files: list[Path]) -> Command:
+    return ["pprof", "-symbolize=none", "-proto", "-output", "peer.pb.gz", *files]
+
+
+def merge_beside_pprof(bench: Bench, job: str, files: list[Path]) -> None:
+    costs = bench.time(
+        ours=bench.profdata("merge", *files, "-o", "ours.bin"),
+        peer=pprof_merge(files),
+        floor=["libdeflate-gzip", "-t", *files],
+    )
+    ours, theirs = bench.scratch / "ours.bin", bench.scratch / "peer.pb.gz"
+    wanted = pprof_functions(theirs)
+    expect("functions", our_functions(shown(bench.profdata(), ours)), wanted)
+    exported = bench.scratch / "ours.pb.gz"
+    output_of(bench.profdata("convert", ours, "--to", "pprof", "-o", exported))
+    expect("functions in pprof's reading of our export", pprof_functions(exported), wanted)
+
+    bench.report(job, "pprof", costs)
+    smaller = theirs.stat().st_size / ours.stat().st_size
+    bench.note(f"file {smaller:.1f}x smaller; all {len(wanted)} functions agree with pprof")
+
+
+def fleet(bench: Bench) -> None:
+    merge_beside_pprof(bench, "merge fleet", bench.files("fleet/pprof/*.pb.gz"))
+    merged, wanted = shown(bench.profdata(), bench.scratch / "ours.bin"), bench.totals("fleet")
+    expect(
+        "totals", totals(merged), {"samples": wanted["samples"], "cpu": wanted["cpu_nanoseconds"]}
+    )
+    functions = our_functions(merged)
+    top = dict(wanted["top_self_samples"])
+    expect("largest functions", {name: functions[name][0] for name in top}, top)
+
+
+def real(bench: Bench) -> None:
+    merge_beside_pprof(bench, "merge Go compiler profiles", bench.files("real/*.pb.gz"))
+
+
+def draw_beside_inferno(bench: Bench, job: str, files: list[Path], samples: int) -> None:
+    costs = bench.time(
+        ours=bench.profdata("render", *files, "--flame", "-"),
+        peer=["inferno-flamegraph", *files],
+        floor=["wc", "-l", *files],
+    )
+    for tool in ("ours", "peer"):
+        expect(f"samples drawn by {tool}", svg_total(bench.scratch / f"{tool}.out"), samples)
+    bench.report(job, "inferno", costs)
+
+
+def fleet_folded(bench: Bench) -> None:
+    files = bench.files("fleet/folded/*.folded")
+    draw_beside_inferno(bench, "fleet folded to SVG", files, bench.totals("fleet")["samples"])
+
+
+def big(bench: Bench) -> None:
+    draw_beside_inferno(bench, "big to SVG", bench.files("big/*"), bench.totals("big")["samples"])
+
+
+JOBS = [fleet, real, fleet_folded, big]

@@ -1,0 +1,40 @@
+#!/usr/bin/env python3
+"""Times the release binary beside its peers, after checking that both give the right answer."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import main_jobs
+from session import Bench
+
+PROJECT = Path(__file__).resolve().parent.parent
+JOBS = {job.__name__.replace("_", "-"): job for job in main_jobs.JOBS}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", type=Path, help="the folder that holds totals.json")
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each tool (default: 3)")
+    parser.add_argument("--json", type=Path, help="also write the ratios to this file")
+    args = parser.parse_intermixed_args()
+    if unknown := set(args.jobs) - set(JOBS):
+        parser.error(f"unknown jobs: {', '.join(sorted(unknown))}")
+
+    subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=PROJECT, check=True)
+    binary = PROJECT / "target/release/profdata"
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(args.workloads.resolve(), binary, args.rounds, Path(scratch))
+        for name in args.jobs or JOBS:
+            JOBS[name](bench)
+    if args.json:
+        args.json.write_text(json.dumps(bench.rows, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

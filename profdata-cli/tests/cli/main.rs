@@ -1,0 +1,5 @@
+//! Tests of the `profdata` binary, as a user runs it.
+
+mod errors;
+mod main_job;
+mod support;

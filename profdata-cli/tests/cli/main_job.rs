@@ -1,0 +1,93 @@
+use std::io::Read;
+use std::process::Stdio;
+
+use crate::support::Folder;
+
+fn two_runs() -> Folder {
+    Folder::with(&[("a.bin", "main;parse 3\nmain;eval 5\n"), ("b.bin", "main;eval 2\n")])
+}
+
+#[test]
+fn merge_then_render_draws_the_sum() {
+    let folder = Folder::with(&[]).copy("samples/a.bin", "a.bin").copy("samples/b.bin", "b.bin");
+    assert_eq!(folder.expect(0, "merge a.bin b.bin").1, "wrote merged.bin\n");
+    folder.ok("render --flame out.svg --csv out.csv");
+    let sum = folder.total("a.bin") + folder.total("b.bin");
+    assert_eq!(folder.total(""), sum);
+    assert!(folder.read("out.svg").contains(&format!("total_samples=\"{sum}\"")));
+    assert!(folder.read("out.csv").starts_with("function,"));
+}
+
+#[test]
+fn an_earlier_result_is_never_counted_in_silently() {
+    let folder = two_runs();
+    folder.ok("merge a.bin b.bin");
+    for again in ["merge a.bin b.bin merged.bin", "merge .", "merge . -o ./merged.bin"] {
+        assert!(folder.error(again).contains("would be counted again"));
+    }
+    let (_, said) = folder.expect(0, "merge merged.bin b.bin -o merged.bin");
+    assert!(said.contains("merged.bin is an input too"));
+    assert_eq!(folder.total(""), 12);
+    folder.error("render a.bin --csv a.bin");
+}
+
+#[test]
+fn standard_input_and_output_are_files_too() {
+    let folder = two_runs();
+    let input = std::fs::File::open(folder.path("a.bin")).unwrap();
+    let output = folder.command("convert - b.bin --to folded -o -").stdin(input).output().unwrap();
+    assert_eq!(output.stdout, b"main;eval 7\nmain;parse 3\n");
+    assert!(String::from_utf8(output.stderr).unwrap().contains("lacks the number of runs"));
+}
+
+#[cfg(unix)]
+#[test]
+fn devices_are_written_in_place() {
+    let folder = two_runs();
+    assert_eq!(folder.ok("convert b.bin --to folded -o /dev/stdout"), "main;eval 2\n");
+    folder.ok("merge a.bin -o /dev/null");
+    assert!(!std::path::Path::new("/dev/null").is_file());
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let many = String::from_iter((0..20_000).map(|leaf| format!("main;function{leaf} 1\n")));
+    let folder = Folder::with(&[("many", &many)]);
+    for line in [
+        "show many --json",
+        "show many --top 20000",
+        "render many --csv -",
+        "convert many --to folded -o -",
+    ] {
+        let mut child =
+            folder.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line}");
+    }
+}
+
+#[test]
+fn a_file_of_several_modes_shows_all_and_draws_time() {
+    let folder = Folder::with(&[]).copy("golden/v1/all-modes.bin", "run.bin");
+    assert_eq!(folder.json("show run.bin")["profiles"].as_array().unwrap().len(), 14);
+    assert!(folder.expect(0, "render run.bin --flame out.svg").1.contains("drawing time-flame"));
+    assert!(folder.error("render run.bin --csv out.csv").contains("hint: choose one"));
+    let top = folder.json("show run.bin --mode stacks --top 2");
+    assert_eq!(top["profiles"][0]["rows"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn each_command_has_examples_in_its_help() {
+    let folder = Folder::with(&[]);
+    let help = folder.ok("--help");
+    let commands =
+        help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.contains("help"));
+    let commands = Vec::from_iter(commands.filter_map(|line| line.split_whitespace().next()));
+    assert!(commands.len() >= 5);
+    for command in commands {
+        assert!(
+            folder.ok(&format!("{command} --help")).contains(&format!("  profdata {command} "))
+        );
+    }
+}

@@ -1,0 +1,62 @@
+use profdata_convert::{Format, Loader, Place};
+use profdata_core::{CallTreeBuilder, Frame, Mode};
+
+use crate::support::*;
+
+#[test]
+fn stacks_add_up_whatever_prefix_they_share_with_the_line_before() {
+    let text = "# note\nf;g;h 1\nf;g2;h 2\nf;g 4\nf;g;h 8\nf2 16\nf;step 2;x\t32\n 64\n";
+    let expected = [" 64", "f|g 4", "f|g|h 9", "f|g2|h 2", "f|step 2|x 32", "f2 16"];
+    assert_eq!(rows(&read(text)), expected);
+    assert_same_however_saved(Loader::new(), text);
+    assert_eq!(rows(&read(text.replace('\n', "\r"))), expected);
+}
+
+#[test]
+fn fractions_are_exact() {
+    assert_eq!(rows(&read("a 1\na 0.25\nb -1.5e-3\nc 2E2\n")), ["a 1.25", "b -0.0015", "c 200"]);
+    let loaded = load(Loader::new(), "a 0.1234567895\n").unwrap();
+    assert_eq!(rows(&loaded.profiles()[0]), ["a 0.12345679"]);
+    assert_eq!(loaded.notes().warnings(), ["input: counts are rounded to 9 decimal places"]);
+}
+
+#[test]
+fn two_counts_are_before_and_after_only_if_every_line_has_them() {
+    let text = "a;b 1 2\na 3 0\n";
+    assert_eq!(rows(&read(text)), ["a 3 0", "a|b 1 2"]);
+    assert_eq!(read(text).total("after"), Some(2));
+    assert_eq!(exported_text(&read(text), Format::Folded), "a 3 0\na;b 1 2\n");
+
+    assert_eq!(read("a;b 1 2\na 3\n").total("samples"), Some(5));
+    assert_eq!(read("a;7 2\n").total("samples"), Some(2));
+    assert_eq!(read_with(Loader::new().metric(["samples"]), text).total("samples"), Some(2));
+}
+
+#[test]
+fn a_line_without_a_count_is_named() {
+    let (place, reason) = fault(Loader::new(), "a 1\r\n\r\nb 2\r\nc 1,5\r\n");
+    assert_eq!(place, Place::Line(4));
+    assert!(reason.ends_with("not \"1,5\""), "{reason}");
+    assert_eq!(fault(Loader::new(), "a 1e99\n").0, Place::Line(1));
+}
+
+#[test]
+fn lines_longer_than_any_buffer_are_whole() {
+    let deep = vec!["frame"; 100_000].join(";");
+    let profile = read(format!("{deep} 1\n{deep};leaf 2\n"));
+    let depths = profile.as_tree().unwrap().stacks().map(|stack| stack.frames().len());
+    assert_eq!(Vec::from_iter(depths), [100_000, 100_001]);
+}
+
+#[test]
+fn no_name_forges_a_frame_or_a_line() {
+    let mut builder = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    builder.add(["# main", "[u8; 8]", "x 1\nforged"], [2]).unwrap();
+    for line in [1, 2] {
+        let frame = builder.frame(Frame::new("f").at("f.c", line));
+        builder.add_sample(&[frame], &[], [5]).unwrap();
+    }
+    let (bytes, losses) = exported(&builder.build().unwrap(), Format::Folded);
+    assert_eq!(String::from_utf8(bytes).unwrap(), "_# main;[u8: 8];x 1\\nforged 2\nf 10\n");
+    assert!(losses[0] == "files and lines" && losses[1].starts_with("the spelling of names"));
+}

@@ -1,0 +1,141 @@
+use std::num::NonZeroUsize;
+
+use profdata_convert::{Error, Format, Loader, Source};
+use profdata_core::{CoverageBuilder, MergeError, Mode, ProfileData};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::support::*;
+
+fn sources(inputs: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<Source> {
+    let named = inputs.into_iter().enumerate();
+    named.map(|(at, bytes)| Source::bytes(format!("file{at}"), bytes.as_ref().to_vec())).collect()
+}
+
+fn folded(rows: &[(u8, u8, u32)]) -> Vec<u8> {
+    rows.iter().flat_map(|(a, b, count)| format!("f{a};f{b} {count}.{a}\n").into_bytes()).collect()
+}
+
+fn pairs(rows: &[(u8, u8, u32)]) -> Vec<u8> {
+    let lines = rows.iter().map(|(a, b, count)| format!("op{a},op{b},{count}\n"));
+    format!("Opcode[0],Opcode[1],Count\n{}", String::from_iter(lines)).into()
+}
+
+fn coverage(rows: &[(u8, u8, u32)]) -> Vec<u8> {
+    let mut builder = CoverageBuilder::new();
+    rows.iter()
+        .for_each(|&(a, b, count)| builder.add_line(&format!("f{a}"), b.into(), count.into()));
+    exported(&builder.build(), Format::Native).0
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn the_number_of_threads_changes_no_byte(files in vec(vec((0u8..9, 0u8..9, 0u32..99), 1..20), 8..24)) {
+        for shape in [folded, pairs, coverage] {
+            let sources = sources(files.iter().map(|rows| shape(rows)));
+            let merged = [1, 2, 7].map(|threads| {
+                // A pause after each input makes every thread take some.
+                let pause = || std::thread::sleep(std::time::Duration::from_micros(200));
+                let loader = Loader::new().threads(NonZeroUsize::new(threads).unwrap()).on_input_done(pause);
+                exported(&loader.load(&sources).unwrap().profiles()[0], Format::Native).0
+            });
+            let one_by_one = ProfileData::merge(files.iter().map(|rows| read(shape(rows)))).unwrap();
+            prop_assert!(merged.iter().all(|bytes| *bytes == exported(&one_by_one, Format::Native).0));
+        }
+    }
+}
+
+#[test]
+fn an_input_that_fails_half_way_leaves_no_trace() {
+    let inputs = sources(["a 1\n", "a 0.5\nnew;frames 0\nbroken\n", "\0\0\0", "a 2\n"]);
+    let error = Loader::new().load(&inputs).unwrap_err();
+    assert!(error.to_string().starts_with("file1: line 3: "), "{error}");
+
+    let loaded = Loader::new().keep_going(true).load(&inputs).unwrap();
+    assert_eq!(loaded.profiles(), [ProfileData::merge([read("a 1"), read("a 2")]).unwrap()]);
+    assert!(matches!(
+        loaded.notes().skipped(),
+        [Error::Invalid { .. }, Error::Unrecognised { .. }]
+    ));
+    Loader::new().keep_going(true).load(&inputs[1..3]).unwrap_err();
+}
+
+#[test]
+fn salvage_resumes_after_a_torn_record() {
+    let record = testdata("golden/v1/bytecode.bin");
+    let file = [&record[..], &record[..60], &record, &record[..10]].concat();
+    assert!(matches!(load(Loader::new(), &file), Err(Error::Native(_))));
+    let loaded = load(Loader::new().keep_going(true), &file).unwrap();
+    assert_eq!(
+        (loaded.profiles()[0].total("count"), loaded.notes().skipped().len()),
+        (Some(150), 2)
+    );
+}
+
+#[test]
+fn inputs_hold_the_same_modes_unless_one_is_picked() {
+    let inputs =
+        sources(["all-modes", "bytecode"].map(|name| testdata(&format!("golden/v1/{name}.bin"))));
+    let error = Loader::new().keep_going(true).load(&inputs).unwrap_err();
+    assert!(
+        matches!(error, Error::Merge(MergeError::DifferentModes { input, .. }) if input == "file1")
+    );
+    let picked = Loader::new().mode(Mode::Bytecode).load(&inputs).unwrap();
+    assert_eq!(picked.profiles()[0].total("count"), Some(150));
+    let error = Loader::new().mode(Mode::Coverage).load(&inputs).unwrap_err();
+    assert_eq!(error.to_string(), "file1 holds bytecode, and no coverage");
+}
+
+#[test]
+fn a_metric_may_have_several_names() {
+    let inputs = sources([testdata("golden/v1/time-flame.bin"), b"main 5\n".to_vec()]);
+    let loader = Loader::new().mode(Mode::TimeFlame);
+    let merged = loader.clone().metric(["hits", "samples"]).load(&inputs).unwrap().into_profiles();
+    assert_eq!((merged[0].metrics().len(), merged[0].total("hits")), (1, Some(315)));
+    let error = loader.metric(["cpu"]).load(&inputs).unwrap_err();
+    assert_eq!(error.to_string(), "file1 has no metric cpu; it measures samples (count)");
+}
+
+#[test]
+fn labels_select_runs_first_and_then_samples() {
+    let pack = testdata("golden/v1/pack.bin");
+    let samples = |labels: &[(&str, &str)]| {
+        let loader = labels
+            .iter()
+            .fold(Loader::new(), |loader, (key, value)| loader.where_label(*key, *value));
+        load(loader.mode(Mode::TimeFlame), &pack)
+            .map(|loaded| loaded.profiles()[0].total("samples"))
+    };
+    assert_eq!(samples(&[("host", "b")]).unwrap(), Some(930));
+    assert_eq!(samples(&[("host", "a"), ("size", "-4096")]).unwrap(), Some(3));
+    let nothing = samples(&[("host", "c")]);
+    assert!(matches!(nothing, Err(Error::Merge(MergeError::NothingSelected { .. }))));
+}
+
+#[test]
+fn folders_and_lists_stand_for_their_files() {
+    let root = tempfile::tempdir().unwrap();
+    let path = |name: &str| root.path().join(name);
+    std::fs::create_dir_all(path("runs/deep")).unwrap();
+    assert!(matches!(Source::expand(path("runs")), Err(Error::NoFiles { .. })));
+    for name in ["runs/b", "runs/deep/a", "runs/.hidden"] {
+        std::fs::write(path(name), "f 1\n").unwrap();
+    }
+    let list = format!("\u{feff}{}\r\n\r\n{}\r\n", path("runs").display(), path("x").display());
+    std::fs::write(path("list"), list).unwrap();
+    let found = Source::expand(format!("@{}", path("list").display())).unwrap();
+    let found: Vec<_> = found.iter().map(|source| source.path().unwrap()).collect();
+    assert_eq!(found, ["runs/b", "runs/deep/a", "x"].map(path));
+}
+
+#[test]
+fn an_impossible_export_names_the_formats_that_work() {
+    let profiles = [read(testdata("golden/v1/bytecode.bin"))];
+    let error = profdata_convert::export(&profiles, Format::Pprof, Vec::new()).unwrap_err();
+    assert!(
+        matches!(error, Error::CannotExport { possible, .. } if possible.contains(&Format::Starlark))
+    );
+}

@@ -1,0 +1,106 @@
+use profdata_convert::{Error, Format, Loader};
+use profdata_core::Mode;
+
+use crate::support::*;
+
+fn number(field: u8, mut value: u64) -> Vec<u8> {
+    let mut bytes = vec![field << 3];
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    [bytes, vec![value as u8]].concat()
+}
+
+fn message(field: u8, parts: &[Vec<u8>]) -> Vec<u8> {
+    let content = parts.concat();
+    [vec![field << 3 | 2, content.len().try_into().unwrap()], content].concat()
+}
+
+fn numbers(field: u8, values: &[u64]) -> Vec<u8> {
+    message(field, &Vec::from_iter((1..).zip(values).map(|(field, &value)| number(field, value))))
+}
+
+/// Large unordered ids, an inlined call, a bare address, a label, and both ways to write a list.
+fn file(leaf_location: u64) -> Vec<u8> {
+    let strings =
+        ["", "samples", "count", "cpu", "nanoseconds", "main", "less", "m.go", "app", "t", "a"];
+    let strings = strings.map(|text| message(6, &[text.into()])).concat();
+    let values =
+        |samples: i64| [number(2, samples as u64), number(2, (samples * 10) as u64)].concat();
+    [
+        [numbers(1, &[1, 2]), numbers(1, &[3, 4])].concat(),
+        message(2, &[message(1, &[vec![7]]), values(3), numbers(3, &[9, 10])]),
+        message(2, &[number(1, leaf_location), number(1, 7), values(-1)]),
+        numbers(3, &[4, 0x1000, 0x9000, 0, 8]),
+        message(
+            4,
+            &[
+                number(1, 7),
+                number(2, 4),
+                number(3, 0x1010),
+                numbers(4, &[2, 31]),
+                numbers(4, &[1 << 40, 12]),
+            ],
+        ),
+        numbers(4, &[900, 4, 0x2abc]),
+        [numbers(5, &[1 << 40, 5, 5, 7, 10]), numbers(5, &[2, 6, 6, 7, 30])].concat(),
+        strings,
+    ]
+    .concat()
+}
+
+#[test]
+fn frames_keep_their_details() {
+    let profile = read(file(900));
+    assert_eq!((profile.mode(), profile.default_metric_index()), (Mode::TimeFlame, Some(1)));
+    assert_eq!(rows(&profile), ["main|less 3 30", "main|less|0x2abc -1 -10"]);
+    let frames = profile.as_tree().unwrap().stacks().last().unwrap().frames();
+    let details = frames.iter().map(|f| (f.line(), f.start_line(), f.is_inlined(), f.address()));
+    let expected = [
+        (Some(12), Some(10), false, None),
+        (Some(31), Some(30), true, None),
+        (None, None, false, Some(0x2abc)),
+    ];
+    assert_eq!(Vec::from_iter(details), expected);
+    assert!(frames.iter().all(|frame| frame.module() == Some("app")));
+    assert_eq!(read(gzip(&gzip(&file(900)))), profile);
+}
+
+#[test]
+fn samples_are_selected_by_label() {
+    let selected = read_with(Loader::new().where_label("t", "a").where_label("t", "b"), file(900));
+    assert_eq!(rows(&selected), ["main|less 3 30"]);
+}
+
+#[test]
+fn the_round_trip_loses_nothing() {
+    let profile = read(file(900));
+    let (bytes, losses) = exported(&profile, Format::Pprof);
+    assert_eq!((read(bytes), losses), (profile, vec![]));
+
+    let labelled = read(testdata("golden/v1/time-flame.bin"));
+    let again = read(exported(&labelled, Format::Pprof).0);
+    assert_eq!((again.metrics(), rows(&again)), (labelled.metrics(), rows(&labelled)));
+    assert_eq!(again.metadata().period(), labelled.metadata().period());
+    let heap = read(testdata("golden/v1/heap-flame-retained.bin"));
+    assert_eq!(read(exported(&heap, Format::Pprof).0).mode(), Mode::HeapFlameRetained);
+}
+
+#[test]
+fn rounding_is_reported() {
+    let (bytes, losses) = exported(&read("a 1.5\nb -0.25\n"), Format::Pprof);
+    assert_eq!(rows(&read(bytes)), ["a 2", "b 0"]);
+    assert_eq!(losses, ["the fractions of samples, which are rounded"]);
+}
+
+#[test]
+fn a_damaged_file_is_refused() {
+    assert_eq!(fault(Loader::new(), file(901)).1, "there is no location 901");
+    let whole = file(900);
+    for length in 0..whole.len() {
+        load(Loader::new().format(Format::Pprof), &whole[..length]).unwrap_err();
+    }
+    let zipped = gzip(&whole);
+    assert!(matches!(load(Loader::new(), &zipped[..zipped.len() - 1]), Err(Error::Read { .. })));
+}

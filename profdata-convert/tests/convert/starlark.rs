@@ -1,0 +1,86 @@
+use profdata_convert::{Error, Format, Loader, Place};
+use profdata_core::Mode;
+
+use crate::support::*;
+
+const STATEMENTS: &str = r#"File,Span,Duration(s),Count
+"TOTAL","",1.750,12
+"a ""b"", c.star","2:5-4:1",1.500,10
+"lib.star","9:5-35",0.250,2
+"#;
+
+const HEAP: &str = r#"Function,Time(s),TimeRec(s),Calls,Callers,TopCaller,TopCallerCount,Allocs,AllocBytes,string,list
+"TOTALS",0.030,0.030,4,0,"",0,9,400,7,2
+"a.star.f",0.020,0.020,0,0,"",0,7,300,7,0
+"module",0.010,0.030,4,0,"",0,2,100,0,2
+"#;
+
+fn as_mode(mode: Mode) -> Loader {
+    Loader::new().format(Format::Starlark).mode(mode)
+}
+
+#[test]
+fn all_ten_modes_are_read_and_written_back() {
+    let opcodes = "Opcode,Count,Count / Total\n\"TOTAL\",4,\"1.000\"\n\"Mov\",3,\"0.750\"\n\"Br\",1,\"0.250\"\n";
+    let pairs = "Opcode[0],Opcode[1],Count,Count / Total\n\"Mov\",\"Br\",3,\"1.000\"\n";
+    let typecheck = "Function,Time (s)\n\"TOTAL\",0.003\n\"TOTAL\",0.002\n\"f\",0.001\n";
+    let heap_flame = "module;a.star.f;list 64\ntype 8\n";
+    for (mode, text, metric, total) in [
+        (Mode::Bytecode, opcodes, "count", 4),
+        (Mode::BytecodePairs, pairs, "count", 3),
+        (Mode::Statement, STATEMENTS, "time", 1750),
+        (Mode::Typecheck, typecheck, "time", 3),
+        (Mode::HeapSummaryAllocated, HEAP, "space", 400),
+        (Mode::HeapSummaryRetained, HEAP, "objects", 9),
+        (Mode::TimeFlame, "root 5\nroot;\"module\";f 2 7\n", "time", 12),
+        (Mode::HeapFlameAllocated, heap_flame, "space", 72),
+        (Mode::HeapFlameRetained, heap_flame, "space", 72),
+        (Mode::Coverage, "c:x.star:1:1-5:1\nc:x.star:2:5-16\nc:x.star:7:3\n", "count", 3),
+    ] {
+        let profile = read_with(as_mode(mode), text);
+        assert_eq!((profile.mode(), profile.total(metric)), (mode, Some(total)));
+        assert_eq!(exported_text(&profile, Format::Starlark), text);
+        assert_same_however_saved(as_mode(mode), text);
+    }
+}
+
+#[test]
+fn a_heap_summary_has_bytes_by_function_and_objects_by_type() {
+    let rows = rows(&read_with(Loader::new().mode(Mode::HeapSummaryRetained), HEAP));
+    assert_eq!(rows[..2], ["a.star.f 300 0 20 20 0", "a.star.f|string 0 7 0 0 0"]);
+}
+
+#[test]
+fn text_that_does_not_say_its_mode_needs_one() {
+    for text in [HEAP, "root;f 3\n", ""] {
+        let error = load(Loader::new().format(Format::Starlark), text).unwrap_err();
+        assert!(matches!(error, Error::ModeNeeded { .. }), "{error}");
+    }
+}
+
+#[test]
+fn a_sheet_that_a_spreadsheet_saved_reads_the_same() {
+    let saved = "Monday's run;;;\n;;;\nCOUNT;file;span;duration (s)\n2;lib.star;9:5-35;0,25\n;;;\n\
+                 12;TOTAL;;1,75\n10;\"a \"\"b\"\", c.star\";2:5-4:1;1,5\n";
+    assert_eq!(read(saved), read(STATEMENTS));
+    assert_eq!(read(STATEMENTS.repeat(2)).total("count"), Some(24));
+}
+
+#[test]
+fn a_doubtful_cell_or_a_missing_row_is_reported() {
+    let (place, reason) = fault(Loader::new(), "title\nOpcode;Count\n\nMov;1.000\n");
+    assert_eq!(place, Place::Line(4));
+    assert_eq!(reason, "\"1.000\" under \"Count\" is not a whole number in plain digits");
+    assert_eq!(fault(Loader::new(), STATEMENTS.replace(",0.250,2", ",0.2")).0, Place::Line(4));
+
+    let cut = load(Loader::new(), &STATEMENTS[..STATEMENTS.find("\"lib").unwrap()]).unwrap();
+    assert_eq!(cut.notes().warnings(), ["input: its rows count 10, but its total row says 12"]);
+}
+
+#[test]
+fn a_name_is_no_formula_and_survives() {
+    let profile = read("Function,Time (s)\nTOTAL,2\n=1+1,1\n''-x,1\n");
+    let text = exported_text(&profile, Format::Starlark);
+    assert!(text.contains("\"'=1+1\",1.000") && text.contains("\"''-x\",1.000"), "{text}");
+    assert_eq!(read(text), profile);
+}

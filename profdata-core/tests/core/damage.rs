@@ -1,0 +1,154 @@
+use profdata_core::{Damage, Error, Mode, ProfileData};
+
+use crate::{bytes_of, golden, golden_path, opcodes};
+
+fn damage(bytes: &[u8]) -> (u64, Damage) {
+    match ProfileData::from_bytes(bytes) {
+        Err(Error::Damaged { offset, damage, .. }) => (offset, damage),
+        other => panic!("expected damage, got {other:?}"),
+    }
+}
+
+fn golden_files() -> impl Iterator<Item = Vec<u8>> {
+    let names = Mode::ALL.iter().map(|mode| mode.name()).chain(["all-modes", "pack"]);
+    names.map(|name| std::fs::read(golden_path(name)).unwrap())
+}
+
+/// The plain body of a file's only record.
+fn body_of(file: &[u8]) -> Vec<u8> {
+    if file[11] == 0 { file[40..].to_vec() } else { zstd::decode_all(&file[40..]).unwrap() }
+}
+
+/// A record with valid checksums around any body, and its header edited by `edit`.
+fn forged(like: &[u8], body: &[u8], edit: impl FnOnce(&mut [u8])) -> Vec<u8> {
+    let mut file = like[..16].to_vec();
+    file[11] = 0;
+    file.extend([(body.len() as u64).to_le_bytes(); 2].concat());
+    file.extend(crc32fast::hash(body).to_le_bytes());
+    edit(&mut file);
+    file.extend(crc32fast::hash(&file).to_le_bytes());
+    [&file, body].concat()
+}
+
+#[test]
+fn every_cut_of_a_golden_file_is_an_error() {
+    for file in golden_files() {
+        for length in 0..file.len() {
+            let (_, damage) = damage(&file[..length]);
+            assert!(matches!(
+                damage,
+                Damage::Empty | Damage::Truncated | Damage::MissingRecords { .. }
+            ));
+        }
+    }
+}
+
+#[test]
+fn every_flipped_byte_of_a_golden_file_is_an_error() {
+    for mut file in golden_files() {
+        for (at, mask) in (0..file.len()).flat_map(|at| [(at, 0x01), (at, 0x80), (at, 0xff)]) {
+            file[at] ^= mask;
+            let (offset, _) = damage(&file);
+            assert!(offset <= at as u64);
+            file[at] ^= mask;
+        }
+    }
+}
+
+#[test]
+fn a_body_that_lies_behind_valid_checksums_never_panics() {
+    let (mut refused, mut read) = (0, 0);
+    for mode in [Mode::Bytecode, Mode::Counters, Mode::TimeFlame, Mode::Coverage] {
+        let file = bytes_of(&[golden::of_mode(mode)]);
+        let body = body_of(&file);
+        for (at, byte) in
+            (0..body.len()).flat_map(|at| [0, 1, 2, 9, 250, 252, 253].map(|byte| (at, byte)))
+        {
+            let mut edited = body.clone();
+            edited[at] = byte;
+            match ProfileData::from_bytes(&forged(&file, &edited, |_| {})) {
+                Ok(profiles) => {
+                    assert_eq!(ProfileData::from_bytes(&bytes_of(&profiles)).unwrap(), profiles);
+                    read += 1;
+                }
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    assert!(refused > 1000 && read > 100, "{refused} refused, {read} read");
+}
+
+#[test]
+fn each_kind_of_damage_has_its_own_error() {
+    let file = bytes_of(&[opcodes(&[("Add", 1)])]);
+    let flipped = |at: usize| {
+        let mut copy = file.clone();
+        copy[at] ^= 1;
+        damage(&copy).1
+    };
+    assert_eq!(damage(b""), (0, Damage::Empty));
+    assert_eq!(damage(b"main;eval 3\n"), (0, Damage::NotProfdata));
+    assert_eq!(damage(b"\xfflprofi\x81\x0c\0\0\0"), (0, Damage::LlvmProfile));
+    assert_eq!(flipped(17), Damage::HeaderChecksum);
+    assert_eq!(flipped(41), Damage::BodyChecksum);
+    assert_eq!(damage(&[&file, &file[..50]].concat()), (file.len() as u64, Damage::Truncated));
+
+    let huge = forged(&file, &body_of(&file), |header| header[29] = 1);
+    assert!(matches!(damage(&huge).1, Damage::TooLarge { .. }));
+    assert!(matches!(damage(&forged(&file, &[], |_| {})).1, Damage::Malformed { .. }));
+}
+
+#[test]
+fn a_file_cut_between_two_modes_is_seen_to_be_cut() {
+    let both = bytes_of(&[opcodes(&[("Add", 1)]), ProfileData::none()]);
+    let first = bytes_of(&[opcodes(&[("Add", 1)])]);
+    for cut in [
+        both[..first.len()].to_vec(),
+        [&both[..first.len()], &first].concat(),
+        both[first.len()..].to_vec(),
+    ] {
+        assert!(matches!(damage(&cut).1, Damage::MissingRecords { written: 2, found: 1, .. }));
+    }
+}
+
+#[test]
+fn what_a_later_release_adds_is_skipped_or_named() {
+    let profile = opcodes(&[("Add", 1)]);
+    let file = bytes_of(std::slice::from_ref(&profile));
+    let body = body_of(&file);
+    let with_section =
+        |required| forged(&file, &[&[99, required, 2, 7, 7], &body[..]].concat(), |_| {});
+    assert_eq!(ProfileData::from_bytes(&with_section(0)).unwrap(), [profile]);
+
+    let newer = |file: Vec<u8>| damage(&file).1.to_string();
+    assert!(newer(with_section(1)).ends_with("newer profdata: it uses section 99"));
+    assert!(newer(forged(&file, &body, |header| header[8] = 2)).ends_with("format version 2"));
+    assert!(newer(forged(&file, &body, |header| header[10] = 77)).ends_with("mode 77"));
+    assert!(newer(forged(&file, &body, |header| header[11] = 5)).ends_with("codec 5"));
+}
+
+#[test]
+fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.bin");
+    opcodes(&[("Add", 1)]).write(&path).unwrap();
+    assert!(matches!(ProfileData::write_all(&[], &path), Err(Error::Write { .. })));
+    assert_eq!(ProfileData::read(&path).unwrap().total("count"), Some(1));
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+    assert!(matches!(ProfileData::read(folder.path().join("none")), Err(Error::Read { .. })));
+}
+
+#[cfg(unix)]
+#[test]
+fn writing_keeps_links_and_gives_ordinary_permissions() {
+    let folder = tempfile::tempdir().unwrap();
+    let [ours, plain, link] = ["ours", "plain", "link"].map(|name| folder.path().join(name));
+    opcodes(&[]).write(&ours).unwrap();
+    std::fs::write(&plain, "").unwrap();
+    assert_eq!(ours.metadata().unwrap().permissions(), plain.metadata().unwrap().permissions());
+
+    std::os::unix::fs::symlink(&ours, &link).unwrap();
+    opcodes(&[("Add", 4)]).write(&link).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(ProfileData::read(&ours).unwrap().total("count"), Some(4));
+}

@@ -1,0 +1,110 @@
+use profdata_core::{CallTreeBuilder, Frame, Mode, ProfileData};
+use profdata_report::{Error, FlameGraph};
+
+use crate::{golden, stacks, written};
+
+fn svg(profile: &ProfileData) -> String {
+    written(|out| FlameGraph::new().write(profile, out))
+}
+
+/// Each box as its tooltip, its left edge in samples, and its colour.
+pub fn boxes(svg: &str) -> Vec<(String, u64, String)> {
+    let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+    let document = roxmltree::Document::parse_with_options(svg, options).unwrap();
+    let titles = document.descendants().filter(|node| node.has_tag_name("title"));
+    let mut boxes = Vec::from_iter(titles.map(|title| {
+        let rect = title.next_sibling_element().unwrap();
+        let x = rect.attributes().rfind(|each| each.name() == "x").unwrap().value();
+        (
+            title.text().unwrap().to_owned(),
+            x.parse().unwrap(),
+            rect.attribute("fill").unwrap().to_owned(),
+        )
+    }));
+    boxes.sort();
+    boxes
+}
+
+fn tooltips(profile: &ProfileData) -> Vec<String> {
+    boxes(&svg(profile)).into_iter().map(|each| each.0).collect()
+}
+
+#[test]
+fn names_that_inferno_would_misread_stay_whole() {
+    let profile = stacks(&[("# a|[u8; 8]|step 2", 1), (" b_[k]|<x>&\u{1b}", 3)]);
+    let expected = [
+        " b_[k] (3 samples, 75.00%)",
+        "# a (1 samples, 25.00%)",
+        "<x>&\\u{1b} (3 samples, 75.00%)",
+        "[u8; 8] (1 samples, 25.00%)",
+        "all (4 samples, 100%)",
+        "step 2 (1 samples, 25.00%)",
+    ];
+    assert_eq!(tooltips(&profile), expected);
+}
+
+#[test]
+fn a_function_is_one_box_whatever_its_lines_and_siblings() {
+    let mut builder = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    for (line, leaf) in [(1, "x"), (2, "w"), (3, "x")] {
+        let stack =
+            [Frame::new("f").at("f.c", line), Frame::new(leaf)].map(|each| builder.frame(each));
+        builder.add_sample(&stack, &[], [1]).unwrap();
+    }
+    builder.add(["f"], [1]).unwrap();
+    builder.add(["f2"], [1]).unwrap();
+    let found = tooltips(&builder.build().unwrap());
+    assert_eq!(found[1..3], ["f (4 samples, 80.00%)", "f2 (1 samples, 20.00%)"]);
+    assert_eq!(found[3..], ["w (1 samples, 20.00%)", "x (2 samples, 40.00%)"]);
+}
+
+#[test]
+fn a_frame_too_narrow_to_draw_keeps_its_place() {
+    let found =
+        boxes(&svg(&stacks(&[("m|a", 50_000), ("m|b|c", 3), ("m|d", 50_000), ("", 20_000)])));
+    let edges = found.iter().map(|(tooltip, x, _)| (tooltip.split(' ').next().unwrap(), *x));
+    assert_eq!(
+        Vec::from_iter(edges),
+        [("(other)", 100_003), ("a", 0), ("all", 0), ("d", 50_003), ("m", 0)]
+    );
+}
+
+#[test]
+fn negative_values_are_drawn_by_magnitude_in_blue() {
+    let found = boxes(&svg(&stacks(&[("m|freed", -6), ("m|kept", 14)])));
+    let is_blue = |fill: &str| fill == "rgb(110,165,235)";
+    let found = found.iter().map(|(tooltip, _, fill)| (tooltip.as_str(), is_blue(fill)));
+    let found = Vec::from_iter(found);
+    assert_eq!(found[0], ("(−) freed (6 samples, 30.00%)", true));
+    assert_eq!(
+        found[2..],
+        [("kept (14 samples, 70.00%)", false), ("m (20 samples, 100.00%)", false)]
+    );
+}
+
+#[test]
+fn a_table_draws_its_key_columns_as_levels() {
+    let found = tooltips(&golden(Mode::HeapSummaryRetained));
+    assert_eq!(found[1..], ["list (32 bytes, 100.00%)", "main (32 bytes, 100.00%)"]);
+}
+
+#[test]
+fn every_mode_is_drawn_the_same_each_time_or_refused() {
+    for &mode in Mode::ALL {
+        let profile = golden(mode);
+        if FlameGraph::suits(mode) {
+            assert!(boxes(&svg(&profile)).len() > 1, "{mode}");
+            assert_eq!(svg(&profile), svg(&profile));
+        } else {
+            let refusal = FlameGraph::new().write(&profile, Vec::new());
+            assert!(matches!(refusal, Err(Error::NoFlameGraph { .. })));
+        }
+    }
+}
+
+#[test]
+fn an_empty_profile_is_a_picture_that_says_so() {
+    for profile in [stacks(&[]), stacks(&[("a", 0)])] {
+        assert!(boxes(&svg(&profile)).is_empty() && svg(&profile).contains("empty"));
+    }
+}
