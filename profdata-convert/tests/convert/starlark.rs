@@ -74,7 +74,16 @@ fn a_doubtful_cell_or_a_missing_row_is_reported() {
     assert_eq!(fault(Loader::new(), STATEMENTS.replace(",0.250,2", ",0.2")).0, Place::Line(4));
 
     let cut = load(Loader::new(), &STATEMENTS[..STATEMENTS.find("\"lib").unwrap()]).unwrap();
-    assert_eq!(cut.notes().warnings(), ["input: its rows count 10, but its total row says 12"]);
+    assert_eq!(cut.notes().warnings(), ["input: its rows add up to 10, but its total row says 12"]);
+
+    let edited =
+        load(Loader::new(), "Function,Time (s),Note\nTOTAL,0.040,\nf,0.040,slow\nTotal,0.080,\n")
+            .unwrap();
+    let expected = [
+        "input: its rows add up to 120, but its total row says 40",
+        "input: the column \"Note\" is not read",
+    ];
+    assert_eq!(edited.notes().warnings(), expected);
 }
 
 #[test]

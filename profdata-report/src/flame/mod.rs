@@ -47,8 +47,11 @@ impl FlameGraph {
         let cells = tree.self_values(raw, at);
 
         let total = quantity::value(metric.unit(), raw.total(at));
-        let mut subtitle =
-            format!("total {total} in {}", counted(profile.metadata().runs(), "run"));
+        let mut subtitle = format!(
+            "{}: {total} in {}",
+            heading(metric),
+            counted(profile.metadata().runs(), "run")
+        );
         let mut net = Vec::new();
         if cells.iter().any(|&(_, value)| value < 0) {
             subtitle.push_str("; widths are magnitudes, and blue frames (−) are negative");

@@ -37,9 +37,20 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
         }
     }
 
-    let Table { stated, counted, .. } = table;
-    if let Some(stated) = stated.filter(|&stated| stated != counted) {
-        reading.warn(format_args!("its rows count {counted}, but its total row says {stated}"));
+    let Table { stated, counted, slack, .. } = table;
+    match stated {
+        Some(stated) if stated.abs_diff(counted) > slack => {
+            reading.warn(format_args!(
+                "its rows add up to {counted}, but its total row says {stated}"
+            ));
+        }
+        None if header.layout.total.is_some() => reading.warn("it has no total row"),
+        _ => {}
+    }
+    for (name, role) in header.cells.iter().zip(&header.roles) {
+        if role.is_none() && !name.is_empty() && !header.layout.has_type_columns() {
+            reading.warn(format_args!("the column {} is not read", quote(name)));
+        }
     }
     reading.lose_if(header.layout.has_type_columns(), "the columns about callers");
     Ok(reading.input.end_run(mode)?)
@@ -51,10 +62,11 @@ struct Table<'a> {
     tally: &'a mut Tally,
     /// By name, in the order of the profile's metrics.
     columns: Vec<(&'static str, DecimalColumn)>,
-    /// The sum of the counts by the total row and by the others. Times are rounded, and do not
-    /// add up.
+    /// The sum of the counts, or else of the milliseconds, by the total row and by the others.
     stated: Option<i128>,
     counted: i128,
+    /// How far rounding may have set those two apart.
+    slack: u128,
 }
 
 impl<'a> Table<'a> {
@@ -80,7 +92,15 @@ impl<'a> Table<'a> {
         let columns = metrics.into_iter().map(|(name, unit)| {
             (name, DecimalColumn::new(tally, &Metric::new(name, unit), MAX_TIME_DECIMALS))
         });
-        Table { header, dictionary, columns: columns.collect(), tally, stated: None, counted: 0 }
+        Table {
+            header,
+            dictionary,
+            columns: columns.collect(),
+            tally,
+            stated: None,
+            counted: 0,
+            slack: 0,
+        }
     }
 
     fn add(&mut self, cells: &csv::ByteRecord, total_is_due: &mut bool) -> Result<(), String> {
@@ -98,8 +118,15 @@ impl<'a> Table<'a> {
 
         let mut count = 0;
         for ((cell, name), role) in row() {
-            if matches!(role, Some(Role::Count("count") | Role::Objects)) {
-                count = whole(cell, name)?.rounded().unwrap_or(0);
+            match role {
+                Some(Role::Count("count") | Role::Objects) => {
+                    count = whole(cell, name)?.rounded().unwrap_or(0)
+                }
+                Some(Role::Seconds(_)) if self.columns.len() == 1 => {
+                    count = seconds(cell, name)?.shifted(3).rounded().unwrap_or(0);
+                    self.slack += 1;
+                }
+                _ => {}
             }
         }
         // A function may be called TOTAL too, so only the first such row is the total.
@@ -120,7 +147,7 @@ impl<'a> Table<'a> {
                 Some(Role::Count(metric) | Role::Bytes(metric)) => {
                     self.put(own_row, metric, whole(cell, name)?)?;
                 }
-                None if !name.is_empty() => {
+                None if !name.is_empty() && header.layout.has_type_columns() => {
                     let objects = whole(cell, name)?;
                     if let Some(objects) = objects.rounded().filter(|&objects| objects != 0) {
                         untyped = untyped.saturating_sub(objects);

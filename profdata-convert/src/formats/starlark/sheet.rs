@@ -97,8 +97,10 @@ impl Layout {
                 None => return None,
             }
         }
-        let known = |(cell, role): (&[u8], &Option<Role>)| role.is_some() || cell.is_empty();
-        (self.has_type_columns() || cells.iter().zip(&roles).all(known)).then_some(roles)
+        // With many unknown columns it is another table that shares some names.
+        let unknown =
+            cells.iter().zip(&roles).filter(|(cell, role)| role.is_none() && !cell.is_empty());
+        (self.has_type_columns() || unknown.count() <= self.columns.len()).then_some(roles)
     }
 }
 
