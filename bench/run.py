@@ -10,10 +10,11 @@ import tempfile
 from pathlib import Path
 
 import main_jobs
-from session import Bench
+import recording_jobs
+from session import PROJECT, Bench
 
-PROJECT = Path(__file__).resolve().parent.parent
-JOBS = {job.__name__.replace("_", "-"): job for job in main_jobs.JOBS}
+MODULES = [main_jobs, recording_jobs]
+JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 
 def main() -> None:

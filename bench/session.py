@@ -10,6 +10,9 @@ from typing import Any
 from measure import Command, Cost, medians, warm
 
 
+PROJECT = Path(__file__).resolve().parent.parent
+
+
 @dataclass
 class Bench:
     workloads: Path

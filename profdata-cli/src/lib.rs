@@ -58,4 +58,5 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// Compiles the examples in the documents.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/recording.md")]
 struct Documents;

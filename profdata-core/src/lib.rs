@@ -26,6 +26,7 @@ mod metadata;
 mod metric;
 mod mode;
 mod model;
+pub mod record;
 mod text;
 mod unit;
 

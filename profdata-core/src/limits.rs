@@ -11,3 +11,9 @@ pub const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// The most decimal places of a unit, counted from its base.
 pub const MAX_DECIMALS: u8 = 18;
+
+/// The most zones that are recorded inside one another.
+pub const MAX_ZONE_DEPTH: usize = 1 << 16;
+
+/// The most bytes that are kept of a note on a zone.
+pub const MAX_NOTE_BYTES: usize = 120;

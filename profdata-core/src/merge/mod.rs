@@ -1,5 +1,6 @@
 //! Exact merging. One engine serves every mode, reader and command.
 
+mod changes;
 mod collector;
 mod input;
 mod kept;

@@ -1,0 +1,58 @@
+"""What recording costs: for one event, and for the example VM."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from answers import expect
+from measure import Command
+from session import PROJECT, Bench
+
+INSTRUMENTS = [
+    "counters",
+    "bytecode",
+    "bytecode-pairs",
+    "coverage",
+    "statement",
+    "typecheck",
+    "time-flame",
+    "heap-flame-allocated",
+    "all",
+]
+
+
+def events(_: Bench) -> None:
+    subprocess.run(["cargo", "bench", "--quiet", "--bench", "recording"], cwd=PROJECT, check=True)
+
+
+def build_vm(target: Path, *options: str) -> Path:
+    build = ["cargo", "build", "--quiet", "--release", "-p", "profdata-core", "--example", "vm"]
+    subprocess.run([*build, "--target-dir", str(target), *options], cwd=PROJECT, check=True)
+    return target / "release/examples/vm"
+
+
+def example_vm(bench: Bench) -> None:
+    vm = build_vm(PROJECT / "target")
+    bare = build_vm(PROJECT / "target/no-recording", "--features", "no-recording")
+
+    def recording(instruments: str, size: int) -> Command:
+        return ["env", "PROFDATA_FILE=run.bin", vm, "--profile", instruments, "--size", str(size)]
+
+    size = 3_000_000
+    costs = bench.time(
+        bare=[bare, "--size", str(size)],
+        off=[vm, "--size", str(size)],
+        short=recording("all", size // 100),
+        **{name: recording(name, size) for name in INSTRUMENTS},
+    )
+    result = (bench.scratch / "bare.out").read_text()
+    print("example VM, CPU time over that with recording compiled out:")
+    for name in ["off", *INSTRUMENTS]:
+        expect(f"result with {name}", (bench.scratch / f"{name}.out").read_text(), result)
+        bench.note(f"{name}: {costs[name].cpu_seconds / costs['bare'].cpu_seconds:.2f}x")
+    growth = costs["all"].peak_bytes / costs["short"].peak_bytes
+    bench.note(f"100 times the events take {growth:.2f}x the memory")
+
+
+JOBS = [events, example_vm]

@@ -1,0 +1,99 @@
+//! The cost of each recorder beside the least that its job can cost, in alternating rounds.
+
+use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use profdata_core::record::{self, Opcodes};
+use profdata_core::zone;
+
+const EVENTS: usize = 1 << 20;
+const ROUNDS: usize = 31;
+
+profdata_core::counters! {
+    enum Stat { A = "a", B = "b", C = "c", D = "d" }
+}
+
+static FLAG: AtomicBool = AtomicBool::new(false);
+
+/// Nanoseconds for each event. The events come from memory, as a VM's instructions do.
+#[inline(never)]
+fn time<T: Copy>(events: &[T], mut on_event: impl FnMut(T)) -> f64 {
+    let start = Instant::now();
+    for &event in events {
+        on_event(event);
+        // Keeps the compiler from joining or moving the work of several events.
+        black_box(());
+    }
+    start.elapsed().as_secs_f64() * 1e9 / events.len() as f64
+}
+
+fn compare(
+    what: &str,
+    baseline: &str,
+    mut ours: impl FnMut() -> f64,
+    mut theirs: impl FnMut() -> f64,
+) {
+    let (mut a, mut b): (Vec<f64>, Vec<f64>) = (0..ROUNDS).map(|_| (ours(), theirs())).unzip();
+    let [a, b] =
+        [&mut a, &mut b].map(|times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+    println!("{what}: {:.2}x {baseline} ({a:.2} ns against {b:.2} ns)", a / b);
+}
+
+fn main() {
+    let mut seed = 1u32;
+    let mut random = || {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (seed >> 26) as usize
+    };
+    let opcodes: Vec<u8> = (0..EVENTS).map(|_| random() as u8).collect();
+    let counters: Vec<Stat> =
+        (0..EVENTS).map(|_| [Stat::A, Stat::B, Stat::C, Stat::D][random() % 4]).collect();
+    let mut recorder = Opcodes::new((0..64).map(|number| format!("op{number}"))).recorder();
+    let mut array = vec![0u64; black_box(64)];
+    let array = black_box(&mut array[..]);
+
+    FLAG.store(black_box(false), Relaxed);
+    let branch = || time(&counters, |counter| _ = FLAG.load(Relaxed).then(|| black_box(counter)));
+    let bare = "a load and a branch";
+    compare("disabled counter", bare, || time(&counters, Stat::inc), branch);
+    compare("disabled zone", bare, || time(&counters, |_| drop(zone!("work"))), branch);
+
+    record::enable("counters,bytecode").unwrap();
+    let bare = "an array increment";
+    compare(
+        "counter",
+        bare,
+        || time(&counters, Stat::inc),
+        || time(&counters, |at| array[at as usize] += 1),
+    );
+    let mut count_opcodes = || time(&opcodes, |opcode| recorder.record(opcode.into()));
+    let mut increment = || time(&opcodes, |opcode| array[usize::from(opcode)] += 1);
+    compare("opcode", bare, &mut count_opcodes, &mut increment);
+    record::enable("bytecode-pairs,time-flame").unwrap();
+    compare("opcode with its pair", bare, count_opcodes, increment);
+
+    let few = &opcodes[..EVENTS / 8];
+    let zones = || time(few, |_| drop(zone!("work")));
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    // SAFETY: every x86-64 processor has this instruction.
+    let cycles = || unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(target_arch = "x86_64"))]
+    let cycles = {
+        let clock = quanta::Clock::new();
+        move || clock.raw()
+    };
+    compare("zone", "two cycle-counter reads", zones, || {
+        time(few, |_| _ = black_box((cycles(), cycles())))
+    });
+
+    let folder = tempfile::tempdir().unwrap();
+    let profiler = measureme::Profiler::new(folder.path().join("peer")).unwrap();
+    let (kind, id) = (
+        profiler.alloc_string("kind"),
+        measureme::EventId::from_label(profiler.alloc_string("work")),
+    );
+    let intervals = || time(few, |_| drop(profiler.start_recording_interval_event(kind, id, 0)));
+    compare("zone", "a measureme interval", zones, intervals);
+}

@@ -1,0 +1,148 @@
+//! The interpreter.
+
+use std::sync::Mutex;
+
+use profdata_core::MergeRule;
+use profdata_core::record::{Lock, OpcodeRecorder, Opcodes, Statement, ValueType};
+
+use crate::compile::{Function, Instruction, OPCODES, Op};
+use crate::heap::Heap;
+
+profdata_core::counters! {
+    enum Stat {
+        Taken = "jumps taken" { group: "branches" },
+        NotTaken = "jumps not taken" { group: "branches" },
+        Calls = "calls",
+        Depth = "deepest call" { rule: MergeRule::Max },
+    }
+    percent "taken rate" = [Taken] / [Taken, NotTaken];
+}
+
+pub struct Machine<'a> {
+    functions: &'a [Function],
+    output: &'a Mutex<Vec<i64>>,
+    stack: Vec<i64>,
+    depth: u64,
+    pub heap: Heap,
+    opcodes: OpcodeRecorder,
+    output_lock: &'static Lock,
+    types: [ValueType; 2],
+    /// A function that does a quarter more work than it needs to.
+    pub slowed: Option<usize>,
+}
+
+struct Frame<'a> {
+    function: &'a Function,
+    locals: [i64; 3],
+    next: usize,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(functions: &'a [Function], output: &'a Mutex<Vec<i64>>) -> Machine<'a> {
+        Machine {
+            functions,
+            output,
+            stack: Vec::new(),
+            depth: 0,
+            heap: Heap::default(),
+            opcodes: Opcodes::new(OPCODES.iter().map(|(_, name, _)| *name)).recorder(),
+            output_lock: Lock::named("output"),
+            types: ["string", "list"].map(ValueType::new),
+            slowed: None,
+        }
+    }
+
+    pub fn run(&mut self, function: usize, argument: i64) -> i64 {
+        let result = self.call(function, argument);
+        Statement::leave();
+        self.heap.collect("exit");
+        result
+    }
+
+    fn call(&mut self, index: usize, argument: i64) -> i64 {
+        let function = &self.functions[index];
+        let _zone = function.zone.enter();
+        self.opcodes.set_procedure(function.procedure);
+        self.depth += 1;
+        Stat::Calls.inc();
+        Stat::Depth.max(self.depth);
+        if self.slowed == Some(index) && argument >= 4 {
+            self.interpret(function, argument / 4);
+        }
+        let result = self.interpret(function, argument);
+        self.depth -= 1;
+        result
+    }
+
+    fn interpret(&mut self, function: &'a Function, argument: i64) -> i64 {
+        let mut frame = Frame { function, locals: [argument, 0, 0], next: 0 };
+        loop {
+            let instruction = &function.code[frame.next];
+            if instruction.begins_statement {
+                instruction.statement.hit();
+            }
+            let dispatched = if instruction.is_fused { Op::Fused } else { instruction.op };
+            self.opcodes.record(dispatched as usize);
+            crate::tick(1);
+            let mut result = self.execute(instruction, &mut frame);
+            if instruction.is_fused {
+                result = self.execute(&function.code[frame.next], &mut frame);
+            }
+            if let Some(result) = result {
+                return result;
+            }
+        }
+    }
+
+    fn pop(&mut self) -> i64 {
+        self.stack.pop().expect("the type check keeps the stack balanced")
+    }
+
+    fn binary(&mut self, operation: impl Fn(i64, i64) -> i64) {
+        let (right, left) = (self.pop(), self.pop());
+        self.stack.push(operation(left, right));
+    }
+
+    /// The function's result, once it returns.
+    #[inline(always)]
+    fn execute(&mut self, instruction: &Instruction, frame: &mut Frame) -> Option<i64> {
+        let operand = instruction.operand as usize;
+        frame.next += 1;
+        match instruction.op {
+            Op::Push => self.stack.push(instruction.operand),
+            Op::Load => self.stack.push(frame.locals[operand]),
+            Op::Store => frame.locals[operand] = self.pop(),
+            Op::Add => self.binary(i64::wrapping_add),
+            Op::Sub => self.binary(i64::wrapping_sub),
+            Op::Mul => self.binary(i64::wrapping_mul),
+            Op::Less => self.binary(|left, right| (left < right).into()),
+            Op::JumpUnless if self.pop() != 0 => Stat::NotTaken.inc(),
+            Op::JumpUnless => {
+                Stat::Taken.inc();
+                frame.next = operand;
+            }
+            Op::Call => {
+                let argument = self.pop();
+                let result = self.call(operand, argument);
+                self.stack.push(result);
+                self.opcodes.set_procedure(frame.function.procedure);
+                instruction.statement.resume();
+            }
+            Op::Return => return Some(self.pop()),
+            Op::NewString => self.heap.allocate(self.types[0], operand),
+            Op::NewList => self.heap.allocate(self.types[1], operand),
+            Op::Keep => self.heap.keep_last(),
+            Op::Emit => self.emit(),
+            Op::Fused => unreachable!("only the profile has this opcode"),
+        }
+        None
+    }
+
+    fn emit(&mut self) {
+        let value = self.pop();
+        let waiting = self.output_lock.waiting();
+        let mut output = self.output.lock().expect("no thread panics");
+        let _holding = waiting.acquired();
+        output.push(value);
+    }
+}

@@ -1,0 +1,134 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::record::backend::backends;
+use crate::record::clock::clock;
+use crate::record::problem::stored;
+use crate::record::registry::{leak, leak_text, registry};
+use crate::record::switch::{self, COMPILED_IN, COUNTERS, LIVE};
+use crate::record::{LockEvent, RecordError};
+use crate::{Metric, Unit};
+
+/// Hooks around one of the runtime's locks. They are saved as the counters `NAME waiting`,
+/// `NAME holding` and `NAME acquisitions`.
+///
+/// ```
+/// # let (lock, mutex) = (profdata_core::record::Lock::named("symbols"), std::sync::Mutex::new(0));
+/// let waiting = lock.waiting();
+/// let guard = mutex.lock();
+/// let _holding = waiting.acquired();
+/// ```
+#[derive(Debug)]
+pub struct Lock {
+    name: &'static str,
+    waiting: AtomicU64,
+    holding: AtomicU64,
+    acquisitions: AtomicU64,
+}
+
+impl Lock {
+    const fn new(name: &'static str) -> Lock {
+        Lock {
+            name,
+            waiting: AtomicU64::new(0),
+            holding: AtomicU64::new(0),
+            acquisitions: AtomicU64::new(0),
+        }
+    }
+
+    /// The hooks of all locks with this name. This takes a lock itself, so keep the result.
+    pub fn named(name: &str) -> &'static Lock {
+        static NOTHING: Lock = Lock::new("");
+        if !COMPILED_IN {
+            return &NOTHING;
+        }
+        switch::start();
+        let locks = &mut registry().counters.locks;
+        locks.get(name).copied().unwrap_or_else(|| {
+            let lock = leak(Lock::new(leak_text(name)));
+            locks.insert(lock.name, lock);
+            lock
+        })
+    }
+
+    /// The name in reports.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// This thread is about to wait for the lock.
+    #[inline(always)]
+    pub fn waiting(&'static self) -> LockWait {
+        let lock = Some(self).filter(|_| switch::is_on(COUNTERS | LIVE));
+        LockWait { lock, since: lock.map_or(0, |lock| lock.tell(LockEvent::Waiting)) }
+    }
+
+    /// The time of the event.
+    fn tell(&'static self, event: LockEvent) -> u64 {
+        backends().for_each(|backend| backend.lock(self, event));
+        clock().ticks()
+    }
+
+    fn charge(&'static self, event: LockEvent, ticks: &AtomicU64, since: u64) -> u64 {
+        let now = self.tell(event);
+        ticks.fetch_add(now.saturating_sub(since), Relaxed);
+        now
+    }
+
+    pub(super) fn counters(&self, problems: &mut Vec<RecordError>) -> [(Metric, i64); 3] {
+        let time = |ticks: &AtomicU64| clock().nanoseconds(ticks.load(Relaxed));
+        let counters = [
+            ("waiting", Unit::NANOSECONDS, time(&self.waiting)),
+            ("holding", Unit::NANOSECONDS, time(&self.holding)),
+            ("acquisitions", Unit::COUNT, self.acquisitions.load(Relaxed)),
+        ];
+        counters.map(|(what, unit, value)| {
+            let metric = Metric::new(format!("{} {what}", self.name), unit);
+            (metric.with_group(format!("lock {what}")), stored(value, self.name, problems))
+        })
+    }
+}
+
+/// A wait for a [`Lock`]. Dropping it ends the wait without the lock.
+#[derive(Debug, Default)]
+#[must_use = "the wait ends when this is dropped"]
+#[repr(C)]
+pub struct LockWait {
+    lock: Option<&'static Lock>,
+    since: u64,
+}
+
+impl LockWait {
+    /// This thread now has the lock, until the result is dropped.
+    #[inline(always)]
+    pub fn acquired(mut self) -> LockHold {
+        let Some(lock) = self.lock.take() else { return LockHold::default() };
+        lock.acquisitions.fetch_add(1, Relaxed);
+        LockHold {
+            lock: Some(lock),
+            since: lock.charge(LockEvent::Acquired, &lock.waiting, self.since),
+        }
+    }
+}
+
+impl Drop for LockWait {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.lock.map(|lock| lock.charge(LockEvent::Abandoned, &lock.waiting, self.since));
+    }
+}
+
+/// The holding of a [`Lock`], which ends when this is dropped.
+#[derive(Debug, Default)]
+#[must_use = "the holding ends when this is dropped"]
+#[repr(C)]
+pub struct LockHold {
+    lock: Option<&'static Lock>,
+    since: u64,
+}
+
+impl Drop for LockHold {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.lock.map(|lock| lock.charge(LockEvent::Released, &lock.holding, self.since));
+    }
+}

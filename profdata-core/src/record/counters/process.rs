@@ -1,0 +1,163 @@
+//! What the system knows about the process, and the runtime's own figures beside it.
+
+use std::fmt;
+use std::time::Instant;
+
+use crate::record::RecordError;
+use crate::record::registry::registry;
+use crate::record::switch::COMPILED_IN;
+use crate::text::printable;
+use crate::{CountersBuilder, MergeRule, Metric, Mode, ProfileData, Unit};
+
+const GROUP: &str = "process";
+
+pub(super) struct Shared {
+    started: Instant,
+    figures: Vec<(Metric, i64)>,
+    in_use: bool,
+}
+
+impl Default for Shared {
+    fn default() -> Shared {
+        Shared { started: Instant::now(), figures: Vec::new(), in_use: false }
+    }
+}
+
+/// Sets one of the runtime's own process figures, such as its collections so far or the size of
+/// its heap. Give a size the rule `Max`, so that reports and merges do not treat it as a sum.
+pub fn set_process_figure(figure: &Metric, value: i64) {
+    if COMPILED_IN {
+        let shared = &mut registry().counters.process;
+        shared.in_use = true;
+        match shared.figures.iter_mut().find(|(known, _)| known.name == figure.name) {
+            Some((_, old)) => *old = value,
+            None => shared.figures.push((figure.clone(), value)),
+        }
+    }
+}
+
+/// User time, system time and peak memory, where the system gives them.
+#[cfg(unix)]
+fn usage() -> Option<[i64; 3]> {
+    use nix::sys::resource::{UsageWho, getrusage};
+    use nix::sys::time::TimeValLike;
+    let usage = getrusage(UsageWho::RUSAGE_SELF).ok()?;
+    let bytes_in_unit: i64 = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+    #[allow(clippy::useless_conversion, reason = "a C long has 32 bits on some systems")]
+    let peak = i64::from(usage.max_rss()) * bytes_in_unit;
+    Some([usage.user_time().num_nanoseconds(), usage.system_time().num_nanoseconds(), peak])
+}
+
+#[cfg(not(unix))]
+fn usage() -> Option<[i64; 3]> {
+    None
+}
+
+fn figures() -> Vec<(Metric, i64)> {
+    let shared = &registry().counters.process;
+    let time = |name, group| Metric::new(name, Unit::NANOSECONDS).with_group(group);
+    let real = shared.started.elapsed().as_nanos().try_into().unwrap_or(i64::MAX);
+    let mut figures = vec![(time("real time", GROUP), real)];
+    if let Some([user, system, peak]) = usage() {
+        let memory =
+            Metric::new("peak memory", Unit::BYTES).with_rule(MergeRule::Max).with_group(GROUP);
+        let processor =
+            [(time("user time", "processor"), user), (time("system time", "processor"), system)];
+        figures.splice(..0, processor);
+        figures.push((memory, peak));
+    }
+    figures.extend(shared.figures.iter().cloned());
+    figures
+}
+
+pub(in crate::record) fn is_in_use() -> bool {
+    registry().counters.process.in_use
+}
+
+/// The system starts a forked child's figures again, so real time must follow.
+#[cfg(unix)]
+pub(in crate::record) fn restart() {
+    registry().counters.process.started = Instant::now();
+}
+
+pub(in crate::record) fn profile(
+    _: Mode,
+    _: &mut Vec<RecordError>,
+) -> Result<ProfileData, RecordError> {
+    let mut builder = CountersBuilder::new();
+    figures().iter().try_for_each(|(metric, value)| builder.add(metric, *value))?;
+    Ok(builder.build()?)
+}
+
+/// Reports process statistics, each time with the change since its last report. Making one also
+/// puts those statistics among the saved counters.
+///
+/// Real time counts from the first use of recording.
+#[derive(Clone, Debug)]
+pub struct ProcessMonitor {
+    last: Vec<(Metric, i64)>,
+}
+
+impl Default for ProcessMonitor {
+    fn default() -> ProcessMonitor {
+        registry().counters.process.in_use = true;
+        ProcessMonitor { last: Vec::new() }
+    }
+}
+
+impl ProcessMonitor {
+    /// A monitor whose first report covers the whole run.
+    pub fn new() -> ProcessMonitor {
+        ProcessMonitor::default()
+    }
+
+    /// The figures now.
+    pub fn report(&mut self) -> ProcessReport {
+        let now = if COMPILED_IN { figures() } else { Vec::new() };
+        let with_change = |(metric, total): &(Metric, i64)| {
+            let earlier =
+                self.last.iter().find(|(known, _)| known == metric).map_or(0, |each| each.1);
+            (metric.clone(), *total, total.saturating_sub(earlier))
+        };
+        let report = ProcessReport(now.iter().map(with_change).collect());
+        self.last = now;
+        report
+    }
+}
+
+/// Process statistics. They display on one line, as in
+/// `user time 1.204s (+0.310s), peak memory 5120 KiB, collections 7 (+2)`.
+#[derive(Clone, Debug)]
+pub struct ProcessReport(Vec<(Metric, i64, i64)>);
+
+impl ProcessReport {
+    /// A figure's total and its change since the last report. The system's own figures are
+    /// `user time`, `system time` and `real time` in nanoseconds, and `peak memory` in bytes.
+    pub fn get(&self, name: &str) -> Option<(i64, i64)> {
+        self.0.iter().find(|each| each.0.name == name).map(|&(_, total, change)| (total, change))
+    }
+}
+
+impl fmt::Display for ProcessReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (at, (metric, total, change)) in self.0.iter().enumerate() {
+            let spell = |value: i64| match &metric.unit {
+                unit if unit.is_time() => format!("{:.3}s", unit.in_base(value.into())),
+                unit if *unit == Unit::BYTES && value >= 10 << 10 => format!("{} KiB", value >> 10),
+                unit if unit.name() == "count" => unit.exact(value.into()),
+                unit => format!("{} {}", unit.exact(value.into()), printable(unit.name())),
+            };
+            write!(
+                f,
+                "{}{} {}",
+                if at > 0 { ", " } else { "" },
+                printable(&metric.name),
+                spell(*total)
+            )?;
+            if metric.rule == MergeRule::Sum {
+                write!(f, " ({}{})", if *change < 0 { "" } else { "+" }, spell(*change))?;
+            }
+        }
+        Ok(())
+    }
+}

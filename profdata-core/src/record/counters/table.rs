@@ -1,0 +1,335 @@
+//! The slots behind a set of counters.
+#![allow(missing_docs)]
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::Declaration;
+use crate::MergeRule;
+use crate::record::RecordError;
+use crate::record::problem::{self, stored};
+use crate::record::registry::{Registry, registry};
+use crate::record::switch::{self, COMPILED_IN, COUNTERS, SCOPED};
+
+const LARGEST: u64 = i64::MAX as u64;
+
+/// One thread's count of one counter.
+#[derive(Debug, Default)]
+#[repr(C, align(32))]
+pub struct Slot {
+    /// Only its own thread adds to it.
+    value: AtomicU64,
+    /// A value from here up takes the slow path. This one comparison catches a thread's first
+    /// event, progress callbacks and overflow.
+    limit: AtomicU64,
+    /// For a sum, its value at the last reset. For a peak, the highest before the open scopes.
+    earlier: AtomicU64,
+    /// Spares `max` from looking up the counter's rule again.
+    is_known_peak: AtomicBool,
+}
+
+impl Slot {
+    /// A slot that sends every event to the slow path.
+    pub const fn idle() -> Slot {
+        Slot {
+            value: AtomicU64::new(0),
+            limit: AtomicU64::new(0),
+            earlier: AtomicU64::new(0),
+            is_known_peak: AtomicBool::new(false),
+        }
+    }
+
+    fn read(&self, is_peak: bool) -> u64 {
+        let (value, earlier) = (self.value.load(Relaxed), self.earlier.load(Relaxed));
+        if is_peak { value.max(earlier) } else { value.saturating_sub(earlier) }
+    }
+}
+
+type Slots = &'static [Slot];
+type Progress = Arc<dyn Fn(u64) + Send + Sync>;
+
+/// A set of counters.
+#[derive(Debug)]
+pub struct Table {
+    length: usize,
+    declare: fn() -> Declaration,
+    /// Points this thread's hot path at some slots, or with none back at the idle ones.
+    install: fn(Slots),
+}
+
+pub(super) struct Shared {
+    pub table: &'static Table,
+    live: Vec<Slots>,
+    spare: Vec<Slots>,
+    /// What threads that have ended counted: as sums, and as peaks.
+    ended: Vec<(u128, u64)>,
+    progress: hashbrown::HashMap<usize, (u64, Progress)>,
+}
+
+/// This thread's slots, which it gives up when it ends.
+struct Owned(RefCell<Vec<(&'static Table, Slots)>>);
+
+thread_local!(static OWNED: Owned = const { Owned(RefCell::new(Vec::new())) });
+
+impl Table {
+    pub const fn new(length: usize, declare: fn() -> Declaration, install: fn(Slots)) -> Table {
+        Table { length, declare, install }
+    }
+
+    #[inline(always)]
+    pub fn inc(&'static self, index: usize, slot: impl FnOnce() -> &'static Slot) {
+        self.add_with(index, slot, 1, u64::wrapping_add);
+    }
+
+    #[inline(always)]
+    pub fn add(&'static self, index: usize, slot: impl FnOnce() -> &'static Slot, amount: u64) {
+        self.add_with(index, slot, amount, u64::saturating_add);
+    }
+
+    #[inline(always)]
+    fn add_with(
+        &'static self,
+        index: usize,
+        slot: impl FnOnce() -> &'static Slot,
+        amount: u64,
+        add: fn(u64, u64) -> u64,
+    ) {
+        if switch::is_on(COUNTERS | SCOPED) {
+            let slot = slot();
+            let sum = add(slot.value.load(Relaxed), amount);
+            if sum < slot.limit.load(Relaxed) {
+                slot.value.store(sum, Relaxed);
+            } else {
+                self.add_slowly(index, amount);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn max(&'static self, index: usize, slot: impl FnOnce() -> &'static Slot, value: u64) {
+        if switch::is_on(COUNTERS | SCOPED) && value > slot().value.load(Relaxed) {
+            self.raise(index, value);
+        }
+    }
+
+    pub fn declaration(&self) -> Declaration {
+        (self.declare)()
+    }
+
+    fn name(&self, index: usize) -> String {
+        self.declaration().metrics.get(index).map_or(String::new(), |metric| metric.name.clone())
+    }
+
+    /// Whether each counter is a peak.
+    pub(super) fn peaks(&self) -> Vec<bool> {
+        self.declaration().metrics.iter().map(|metric| metric.rule == MergeRule::Max).collect()
+    }
+
+    fn shared<'a>(&'static self, registry: &'a mut Registry) -> &'a mut Shared {
+        let tables = &mut registry.counters.tables;
+        let at =
+            tables.iter().position(|each| std::ptr::eq(each.table, self)).unwrap_or_else(|| {
+                let (ended, progress) = (vec![(0, 0); self.length], Default::default());
+                tables.push(Shared {
+                    table: self,
+                    live: Vec::new(),
+                    spare: Vec::new(),
+                    ended,
+                    progress,
+                });
+                tables.len() - 1
+            });
+        &mut tables[at]
+    }
+
+    /// `None` once the thread is ending.
+    pub(super) fn own_slots(&'static self) -> Option<Slots> {
+        let slots = OWNED.try_with(|owned| {
+            let mut owned = owned.0.borrow_mut();
+            let known = owned.iter().find(|(table, _)| std::ptr::eq(*table, self));
+            known.map(|(_, slots)| *slots).unwrap_or_else(|| {
+                let mut registry = registry();
+                let shared = self.shared(&mut registry);
+                let new = || &*Vec::from_iter((0..self.length).map(|_| Slot::idle())).leak();
+                let slots = shared.spare.pop().unwrap_or_else(new);
+                shared.live.push(slots);
+                owned.push((self, slots));
+                (self.install)(slots);
+                slots
+            })
+        });
+        slots.ok()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_slowly(&'static self, index: usize, amount: u64) {
+        switch::start();
+        if !switch::is_on(COUNTERS | SCOPED) {
+            return;
+        }
+        let slots = self.own_slots();
+        let mut registry = registry();
+        let shared = self.shared(&mut registry);
+        let Some(slot) = slots.map(|slots| &slots[index]) else {
+            let (sum, peak) = &mut shared.ended[index];
+            (*sum, *peak) = (*sum + u128::from(amount), amount.max(*peak));
+            return;
+        };
+        let mut old = slot.value.load(Relaxed);
+        if old.saturating_add(amount) > LARGEST {
+            // What was reset makes room.
+            old -= slot.earlier.swap(0, Relaxed).min(old);
+        }
+        let sum = old.saturating_add(amount);
+        let new = sum.min(LARGEST);
+        slot.value.store(new, Relaxed);
+
+        let progress = shared.progress.get(&index).cloned();
+        let base = slot.earlier.load(Relaxed).min(old);
+        let next =
+            |events: u64| ((new - base) / events + 1).saturating_mul(events).saturating_add(base);
+        slot.limit
+            .store(progress.as_ref().map_or(LARGEST, |each| next(each.0).min(LARGEST)), Relaxed);
+        drop(registry);
+        if sum > LARGEST {
+            problem::report(RecordError::Saturated { name: self.name(index) });
+        }
+        if let Some((_, call)) =
+            progress.filter(|(events, _)| (new - base) / events > (old - base) / events)
+        {
+            call(new - base);
+        }
+    }
+
+    #[cold]
+    fn raise(&'static self, index: usize, value: u64) {
+        switch::start();
+        if !switch::is_on(COUNTERS | SCOPED) {
+            return;
+        }
+        let slot = self.own_slots().map(|slots| &slots[index]);
+        let is_checked = slot.is_some_and(|slot| slot.is_known_peak.load(Relaxed));
+        if !is_checked && self.peaks().get(index) != Some(&true) {
+            return problem::report(RecordError::NotAPeak { name: self.name(index) });
+        }
+        if let Some(slot) = slot {
+            slot.is_known_peak.store(true, Relaxed);
+            slot.value.fetch_max(value.min(LARGEST), Relaxed);
+        } else {
+            let mut registry = registry();
+            let peak = &mut self.shared(&mut registry).ended[index].1;
+            *peak = value.min(LARGEST).max(*peak);
+        }
+        if value > LARGEST {
+            problem::report(RecordError::Saturated { name: self.name(index) });
+        }
+    }
+
+    pub fn on_every(&'static self, index: usize, events: u64, call: Progress) {
+        let mut registry = registry();
+        let shared = self.shared(&mut registry);
+        shared.progress.remove(&index);
+        shared.progress.extend((events > 0).then_some((index, (events, call))));
+        shared.live.iter().for_each(|slots| slots[index].limit.store(0, Relaxed));
+    }
+
+    /// Another thread may be in the middle of adding, so a sum is not cleared but remembered.
+    pub fn reset(&'static self) {
+        let peaks = self.peaks();
+        let mut registry = registry();
+        let shared = self.shared(&mut registry);
+        shared.ended.fill((0, 0));
+        for (slot, &is_peak) in shared.live.iter().flat_map(|slots| slots.iter().zip(&peaks)) {
+            if is_peak {
+                slot.value.store(0, Relaxed);
+            }
+            slot.earlier.store(slot.value.load(Relaxed), Relaxed);
+            slot.limit.store(0, Relaxed);
+        }
+    }
+
+    pub(super) fn read_all(&'static self, problems: &mut Vec<RecordError>) -> Vec<i64> {
+        let metrics = self.declaration().metrics;
+        let mut registry = registry();
+        let shared = self.shared(&mut registry);
+        let totals =
+            metrics.iter().zip(&shared.ended).enumerate().map(|(at, (metric, &(sum, peak)))| {
+                let is_peak = metric.rule == MergeRule::Max;
+                let live = shared.live.iter().map(|slots| u128::from(slots[at].read(is_peak)));
+                let total = if is_peak {
+                    live.fold(peak.into(), u128::max)
+                } else {
+                    live.sum::<u128>() + sum
+                };
+                stored(total, &metric.name, problems)
+            });
+        totals.collect()
+    }
+
+    pub(super) fn read_own(&'static self) -> Vec<i64> {
+        let slots = self.own_slots().unwrap_or_default();
+        let read = |(at, is_peak)| slots.get(at).map_or(0, |slot: &Slot| slot.read(is_peak) as i64);
+        self.peaks().into_iter().enumerate().map(read).collect()
+    }
+}
+
+/// A stretch of one thread's counting. Dropping it gives peaks back to the enclosing one.
+pub(super) struct Scope(Vec<(&'static Slot, bool, u64)>);
+
+impl Scope {
+    pub fn open(table: &'static Table) -> Scope {
+        switch::start();
+        let slots = COMPILED_IN.then(|| table.own_slots()).flatten().unwrap_or_default();
+        let starts = slots.iter().zip(table.peaks()).map(|(slot, is_peak)| {
+            let start = slot.value.load(Relaxed);
+            if is_peak {
+                slot.earlier.fetch_max(start, Relaxed);
+                slot.value.store(0, Relaxed);
+            }
+            (slot, is_peak, start)
+        });
+        let scope = Scope(starts.collect());
+        let open_scopes = &mut registry().counters.open_scopes;
+        *open_scopes += 1;
+        switch::set(SCOPED, true);
+        scope
+    }
+
+    pub fn counts(&self) -> Vec<i64> {
+        let count = |&(slot, is_peak, start): &(&Slot, bool, u64)| {
+            slot.value.load(Relaxed).saturating_sub(if is_peak { 0 } else { start }) as i64
+        };
+        self.0.iter().map(count).collect()
+    }
+}
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        for (slot, _, start) in self.0.iter().filter(|(_, is_peak, _)| *is_peak) {
+            slot.value.fetch_max(*start, Relaxed);
+        }
+        let open_scopes = &mut registry().counters.open_scopes;
+        *open_scopes -= 1;
+        switch::set(SCOPED, *open_scopes > 0);
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        for (table, slots) in self.0.take() {
+            (table.install)(&[]);
+            let mut registry = registry();
+            let shared = table.shared(&mut registry);
+            for (slot, (sum, peak)) in slots.iter().zip(&mut shared.ended) {
+                (*sum, *peak) = (*sum + u128::from(slot.read(false)), slot.read(true).max(*peak));
+                [&slot.value, &slot.limit, &slot.earlier]
+                    .iter()
+                    .for_each(|each| each.store(0, Relaxed));
+            }
+            shared.live.retain(|live| !std::ptr::eq(*live, slots));
+            shared.spare.push(slots);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Recording: what a runtime calls while it runs. `docs/recording.md` is a guide by task.
+//!
+//! ```no_run
+//! profdata_core::counters! {
+//!     enum Stat { Calls = "calls" }
+//! }
+//!
+//! fn main() {
+//!     profdata_core::record::save_at_exit(); // to PROFDATA_FILE, if that is set
+//!     Stat::Calls.inc();
+//! }
+//! ```
+//!
+//! Recording is off until [`set_enabled`], [`enable`] or the environment switches it on, and
+//! until then a call costs a load and a branch. The feature `no-recording` removes even that.
+//! Misuse never panics: it is returned as a [`RecordError`] or handed to [`on_problem`].
+
+mod allocator;
+mod backend;
+mod clock;
+mod counters;
+mod heap;
+mod instruments;
+mod opcodes;
+mod problem;
+mod registry;
+mod save;
+mod statements;
+mod switch;
+mod thread;
+mod typecheck;
+mod zones;
+
+pub use allocator::TrackingAllocator;
+pub use backend::{Backend, LockEvent, add_backend};
+pub use clock::set_clock;
+pub use counters::{
+    CounterSet, Gauge, Lock, LockHold, LockWait, ProcessMonitor, ProcessReport, Snapshot,
+    set_process_figure,
+};
+pub use heap::{Allocation, ValueType};
+pub use instruments::{
+    Instrument, Interval, enable, instrument_names, profiles, register_instrument,
+};
+pub use opcodes::{OpcodeRecorder, Opcodes, Procedure};
+pub use problem::{RecordError, on_problem};
+pub use save::{save, save_at_exit, set_label, set_output, set_producer};
+pub use statements::Statement;
+pub use switch::{enable_from_env, is_enabled, set_enabled};
+pub use typecheck::{TypecheckGuard, typecheck};
+pub use zones::{
+    InTask, OpenZone, Subsystem, Task, Zone, ZoneGuard, note, set_note_limit, set_subsystem_mask,
+};
+
+/// What the macros and the C library need. It may change in any release.
+#[doc(hidden)]
+pub mod raw {
+    pub use super::counters::{Declaration, Slot, Table};
+}

@@ -1,0 +1,222 @@
+//! Opcodes and adjacent pairs, in arrays indexed by opcode.
+
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+
+use super::RecordError;
+use super::problem::{self, stored};
+use super::registry::{Count, leak, leak_text, registry};
+use super::switch::{self, BYTECODE, COMPILED_IN, PAIRS};
+use crate::{Mode, ProfileData, TableBuilder};
+
+type Counts = &'static [Count];
+
+/// A VM's instruction set. An opcode is a position among its names.
+#[derive(Clone, Copy, Debug)]
+pub struct Opcodes {
+    names: &'static [String],
+    id: usize,
+}
+
+/// A function of the interpreted program, by which opcodes can be told apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Procedure(usize);
+
+/// Counts opcodes for one interpreter loop. Keep one for each thread that interprets.
+#[derive(Debug)]
+pub struct OpcodeRecorder {
+    opcodes: Opcodes,
+    counts: Counts,
+    arrays: Arrays,
+    /// Past the end when there is no previous opcode.
+    previous: usize,
+}
+
+/// One recorder's counts. The next recorder goes on with them.
+#[derive(Debug, Default)]
+struct Arrays {
+    by_procedure: Vec<Option<Counts>>,
+    /// A row is made when its opcode first runs, so a large instruction set stays small.
+    pairs: &'static [OnceLock<Counts>],
+}
+
+#[derive(Default)]
+pub(super) struct Shared {
+    sets: Vec<Set>,
+    procedures: HashMap<&'static str, Procedure>,
+}
+
+#[derive(Default)]
+struct Set {
+    names: &'static [String],
+    counts: Vec<(Procedure, Counts)>,
+    pairs: Vec<&'static [OnceLock<Counts>]>,
+    idle: Vec<Arrays>,
+}
+
+fn zeros<T: Default>(length: usize) -> &'static [T] {
+    Vec::from_iter(std::iter::repeat_with(T::default).take(length)).leak()
+}
+
+impl Opcodes {
+    /// The set with these names, which should not include operands. There may be any number.
+    pub fn new(names: impl IntoIterator<Item: Into<String>>) -> Opcodes {
+        if !COMPILED_IN {
+            return Opcodes { names: &[], id: 0 };
+        }
+        switch::start();
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        let sets = &mut registry().opcodes.sets;
+        let id = sets.iter().position(|set| set.names == names).unwrap_or_else(|| {
+            sets.push(Set { names: leak(names), ..Set::default() });
+            sets.len() - 1
+        });
+        Opcodes { names: sets[id].names, id }
+    }
+
+    /// A recorder for one interpreter loop.
+    pub fn recorder(self) -> OpcodeRecorder {
+        let mut recorder = OpcodeRecorder {
+            opcodes: self,
+            counts: &[],
+            arrays: Arrays::default(),
+            previous: usize::MAX,
+        };
+        if COMPILED_IN {
+            let set = &mut registry().opcodes.sets[self.id];
+            recorder.arrays = set.idle.pop().unwrap_or_else(|| {
+                let pairs = zeros(self.names.len());
+                set.pairs.push(pairs);
+                Arrays { by_procedure: Vec::new(), pairs }
+            });
+        }
+        recorder.set_procedure(Procedure::default());
+        recorder
+    }
+}
+
+impl Procedure {
+    /// The procedure of this name. The default is no procedure.
+    pub fn new(name: &str) -> Procedure {
+        if !COMPILED_IN || name.is_empty() {
+            return Procedure::default();
+        }
+        let procedures = &mut registry().opcodes.procedures;
+        procedures.get(name).copied().unwrap_or_else(|| {
+            let procedure = Procedure(procedures.len() + 1);
+            procedures.insert(leak_text(name), procedure);
+            procedure
+        })
+    }
+}
+
+impl OpcodeRecorder {
+    /// Counts one execution.
+    #[inline(always)]
+    pub fn record(&mut self, opcode: usize) {
+        self.record_with(opcode, Count::inc);
+    }
+
+    /// Counts one execution as `weight`, such as its cycles. It is still one in a pair.
+    #[inline(always)]
+    pub fn record_weighted(&mut self, opcode: usize, weight: u64) {
+        self.record_with(opcode, |count| count.add(weight));
+    }
+
+    #[inline(always)]
+    fn record_with(&mut self, opcode: usize, add: impl FnOnce(&Count)) {
+        let state = switch::state() & (BYTECODE | PAIRS);
+        if state == 0 {
+            return;
+        }
+        let Some(count) = self.counts.get(opcode) else {
+            return unknown(opcode, self.counts.len());
+        };
+        // A count that nobody asked for is cheaper than the test for it.
+        add(count);
+        if state & PAIRS != 0
+            && let Some(row) = self.arrays.pairs.get(std::mem::replace(&mut self.previous, opcode))
+        {
+            row.get_or_init(|| zeros(self.counts.len()))[opcode].inc();
+        }
+    }
+
+    /// Counts the opcodes that follow under this procedure. Call it on each call and return.
+    #[inline]
+    pub fn set_procedure(&mut self, procedure: Procedure) {
+        if COMPILED_IN {
+            let known = self.arrays.by_procedure.get(procedure.0).copied().flatten();
+            self.counts = known.unwrap_or_else(|| self.new_counts(procedure));
+        }
+    }
+
+    #[cold]
+    fn new_counts(&mut self, procedure: Procedure) -> Counts {
+        let counts = zeros(self.opcodes.names.len());
+        registry().opcodes.sets[self.opcodes.id].counts.push((procedure, counts));
+        let known = &mut self.arrays.by_procedure;
+        known.resize(known.len().max(procedure.0 + 1), None);
+        known[procedure.0].insert(counts)
+    }
+
+    /// Keeps the next opcode from pairing with the last, as between two programs.
+    #[inline]
+    pub fn break_sequence(&mut self) {
+        self.previous = usize::MAX;
+    }
+}
+
+#[cold]
+fn unknown(opcode: usize, known: usize) {
+    problem::report(RecordError::UnknownOpcode { opcode, known });
+}
+
+impl Drop for OpcodeRecorder {
+    fn drop(&mut self) {
+        if COMPILED_IN {
+            registry().opcodes.sets[self.opcodes.id].idle.push(std::mem::take(&mut self.arrays));
+        }
+    }
+}
+
+pub(super) fn is_in_use() -> bool {
+    !registry().opcodes.sets.is_empty()
+}
+
+pub(super) fn profile(
+    mode: Mode,
+    problems: &mut Vec<RecordError>,
+) -> Result<ProfileData, RecordError> {
+    let shared = &registry().opcodes;
+    let procedures: HashMap<Procedure, &str> =
+        shared.procedures.iter().map(|(name, id)| (*id, *name)).collect();
+    let mut sums: HashMap<[&str; 2], u128> = HashMap::new();
+    for set in &shared.sets {
+        let names = || set.names.iter().map(String::as_str);
+        let ran =
+            |counts: Counts| names().zip(counts.iter().map(Count::get)).filter(|each| each.1 > 0);
+        let mut add = |key, count: u64| *sums.entry(key).or_default() += u128::from(count);
+        if mode == Mode::Bytecode {
+            let mut unused = hashbrown::HashSet::<&str>::from_iter(names());
+            for (procedure, counts) in &set.counts {
+                for (name, count) in ran(counts) {
+                    unused.remove(name);
+                    add([name, procedures.get(procedure).unwrap_or(&"")], count);
+                }
+            }
+            // That an opcode never runs is worth knowing.
+            unused.into_iter().for_each(|name| add([name, ""], 0));
+        } else {
+            for (first, row) in set.pairs.iter().flat_map(|rows| names().zip(*rows)) {
+                ran(row.get().copied().unwrap_or_default())
+                    .for_each(|(next, count)| add([first, next], count));
+            }
+        }
+    }
+    let mut table = TableBuilder::new(mode)?;
+    for (key, sum) in sums {
+        table.add(key, [stored(sum, key[0], problems)])?;
+    }
+    Ok(table.build()?)
+}

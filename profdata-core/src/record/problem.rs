@@ -1,0 +1,147 @@
+use std::cell::Cell;
+use std::io::Write;
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use super::registry::registry;
+use crate::error::list;
+use crate::text::printable;
+
+/// Misuse of the recording API, or a failure to save.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RecordError {
+    /// No instrument has this name.
+    #[error("unknown instrument {name:?}; the instruments are {}", list(known))]
+    #[non_exhaustive]
+    UnknownInstrument {
+        /// The name.
+        name: String,
+        /// The names that there are.
+        known: Vec<String>,
+    },
+    /// An instrument of this name is already registered.
+    #[error("there is already an instrument named {name:?}")]
+    #[non_exhaustive]
+    DuplicateInstrument {
+        /// The name.
+        name: String,
+    },
+    /// A mask names a subsystem that there is not.
+    #[error("unknown subsystem {name:?}; the subsystems are {}", list(known))]
+    #[non_exhaustive]
+    UnknownSubsystem {
+        /// The name.
+        name: String,
+        /// The names that there are.
+        known: Vec<String>,
+    },
+    /// An environment variable's value makes no sense, and is ignored.
+    #[error("{variable} should be a whole number, not {value:?}")]
+    #[non_exhaustive]
+    BadVariable {
+        /// The variable's name.
+        variable: &'static str,
+        /// Its value.
+        value: String,
+    },
+    /// A zone was closed before one inside it. Both are now closed.
+    #[error("the zone {outer:?} was closed before {inner:?} inside it")]
+    #[non_exhaustive]
+    ZoneOutOfOrder {
+        /// The zone that was closed.
+        outer: &'static str,
+        /// The innermost zone that was still open.
+        inner: &'static str,
+    },
+    /// A zone was closed that is not open here.
+    #[error("a zone was closed twice, or outside the thread or task that opened it")]
+    ZoneNotOpen,
+    /// Zones are nested past [`MAX_ZONE_DEPTH`](crate::limits::MAX_ZONE_DEPTH).
+    #[error("zones are nested too deeply, so the innermost count towards their callers")]
+    ZonesTooDeep,
+    /// A counter reached the largest `i64`, and stays there.
+    #[error("{name} is at its maximum")]
+    #[non_exhaustive]
+    Saturated {
+        /// What is counted.
+        name: String,
+    },
+    /// `max` was called on a counter that is a sum, and was ignored.
+    #[error("{name} is a sum, so `max` does not apply to it")]
+    #[non_exhaustive]
+    NotAPeak {
+        /// The counter's name.
+        name: String,
+    },
+    /// An opcode has no name, and was not counted.
+    #[error("opcode {opcode} is not among the {known} that have names")]
+    #[non_exhaustive]
+    UnknownOpcode {
+        /// The opcode.
+        opcode: usize,
+        /// The number of names.
+        known: usize,
+    },
+    /// The clock can be replaced only before it is first read.
+    #[error("the clock is already in use")]
+    ClockInUse,
+    /// There is nowhere to save to.
+    #[error("no output is set")]
+    NoOutput,
+    /// What was recorded could not be made into a profile, or not be written.
+    #[error(transparent)]
+    Profile(#[from] crate::Error),
+}
+
+impl From<crate::BuildError> for RecordError {
+    fn from(error: crate::BuildError) -> RecordError {
+        RecordError::Profile(error.into())
+    }
+}
+
+impl From<crate::MergeError> for RecordError {
+    fn from(error: crate::MergeError) -> RecordError {
+        RecordError::Profile(error.into())
+    }
+}
+
+type Handler = Arc<dyn Fn(&RecordError) + Send + Sync>;
+
+#[derive(Default)]
+pub(super) struct Problems {
+    handler: Option<Handler>,
+    printed: Vec<std::mem::Discriminant<RecordError>>,
+}
+
+/// Sends each problem that no call can return to `handler`. Otherwise the first of each kind is
+/// printed on standard error.
+pub fn on_problem(handler: impl Fn(&RecordError) + Send + Sync + 'static) {
+    registry().problems.handler = Some(Arc::new(handler));
+}
+
+/// Must not be called with the registry locked.
+#[cold]
+pub(super) fn report(problem: RecordError) {
+    thread_local!(static REPORTING: Cell<bool> = const { Cell::new(false) });
+    let mut registry = registry();
+    let Problems { handler, printed } = &mut registry.problems;
+    // A handler that misuses a recorder itself must not be called again.
+    if let Some(handler) = handler.clone().filter(|_| !REPORTING.replace(true)) {
+        drop(registry);
+        handler(&problem);
+        REPORTING.set(false);
+    } else if !printed.contains(&discriminant(&problem)) {
+        printed.push(discriminant(&problem));
+        drop(registry);
+        _ = writeln!(std::io::stderr(), "profdata: {}", printable(&problem.to_string()));
+    }
+}
+
+/// A count as it is stored.
+pub(super) fn stored(count: impl TryInto<i64>, name: &str, problems: &mut Vec<RecordError>) -> i64 {
+    count.try_into().unwrap_or_else(|_| {
+        problems.push(RecordError::Saturated { name: name.to_owned() });
+        i64::MAX
+    })
+}

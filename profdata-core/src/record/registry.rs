@@ -1,0 +1,58 @@
+//! All that threads share, behind one lock that only slow paths take.
+//!
+//! What hot paths write is leaked, so that they can hold plain references to it, and is reused
+//! once its thread ends. Memory thus depends on names and stacks, not on events or past threads.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use super::{counters, heap, instruments, opcodes, problem, statements, thread, typecheck, zones};
+
+#[derive(Default)]
+pub(super) struct Registry {
+    pub counters: counters::Shared,
+    pub heap: heap::Shared,
+    pub instruments: instruments::Shared,
+    pub opcodes: opcodes::Shared,
+    pub problems: problem::Problems,
+    pub statements: statements::Shared,
+    pub threads: thread::Shared,
+    pub typecheck: typecheck::Shared,
+    pub zones: zones::Shared,
+}
+
+/// The host's code is never called while this is held.
+pub(super) fn registry() -> MutexGuard<'static, Registry> {
+    static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+pub(super) fn leak_text(text: &str) -> &'static str {
+    text.to_owned().leak()
+}
+
+/// A count that one thread writes and any may read, so adding needs no locked instruction.
+#[derive(Debug, Default)]
+pub(super) struct Count(AtomicU64);
+
+impl Count {
+    /// Counting by ones never reaches 2^64.
+    #[inline(always)]
+    pub fn inc(&self) {
+        self.0.store(self.get().wrapping_add(1), Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        self.0.store(self.get().saturating_add(amount).min(1 << 63), Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}

@@ -1,0 +1,94 @@
+//! Which recorders are on: one word that every hot path loads.
+
+use std::sync::Once;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::{instruments, problem, zones};
+
+pub const COMPILED_IN: bool = !cfg!(feature = "no-recording");
+
+pub const COUNTERS: u32 = 1;
+pub const PROCESS: u32 = 1 << 1;
+pub const BYTECODE: u32 = 1 << 2;
+pub const PAIRS: u32 = 1 << 3;
+pub const STATEMENT: u32 = 1 << 4;
+pub const COVERAGE: u32 = 1 << 5;
+pub const TYPECHECK: u32 = 1 << 6;
+pub const TIME_SUMMARY: u32 = 1 << 7;
+pub const TIME_FLAME: u32 = 1 << 8;
+pub const HEAP_SUMMARY_ALLOCATED: u32 = 1 << 9;
+pub const HEAP_SUMMARY_RETAINED: u32 = 1 << 10;
+pub const HEAP_FLAME_ALLOCATED: u32 = 1 << 11;
+pub const HEAP_FLAME_RETAINED: u32 = 1 << 12;
+/// Some `with_scope` is running.
+pub const SCOPED: u32 = 1 << 13;
+/// Some back end listens.
+pub const LIVE: u32 = 1 << 14;
+
+pub const HEAP: u32 =
+    HEAP_SUMMARY_ALLOCATED | HEAP_SUMMARY_RETAINED | HEAP_FLAME_ALLOCATED | HEAP_FLAME_RETAINED;
+/// Zones are the call stacks of the heap modes too.
+pub const ZONES: u32 = TIME_SUMMARY | TIME_FLAME | HEAP | LIVE;
+const INSTRUMENTS: u32 = SCOPED - 1;
+
+/// All is on until the environment is read. A recorder's first event therefore reaches its slow
+/// path, which calls [`start`] and asks again, and no hot path checks for a first time.
+static STATE: AtomicU32 = AtomicU32::new(u32::MAX);
+
+#[inline(always)]
+pub fn state() -> u32 {
+    if COMPILED_IN { STATE.load(Relaxed) } else { 0 }
+}
+
+#[inline(always)]
+pub fn is_on(bits: u32) -> bool {
+    state() & bits != 0
+}
+
+pub fn set(bits: u32, on: bool) {
+    if on {
+        STATE.fetch_or(bits, Relaxed)
+    } else {
+        STATE.fetch_and(!bits, Relaxed)
+    };
+}
+
+/// Reads the environment, once.
+pub fn start() {
+    static STARTED: Once = Once::new();
+    if !COMPILED_IN || STARTED.is_completed() {
+        return;
+    }
+    let mut problems = Vec::new();
+    STARTED.call_once(|| {
+        problems.extend(zones::read_environment());
+        let wanted = variable("PROFDATA");
+        // One store, so that no other thread sees recording go off and on again.
+        STATE.store(wanted.map_or(0, |names| instruments::select_later(&names)), Relaxed);
+    });
+    problems.into_iter().for_each(problem::report);
+}
+
+/// The value of an environment variable that is set and not empty.
+pub fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    Some(value).filter(|value| !value.is_empty())
+}
+
+/// Switches every instrument on, or all of them off. What was recorded is kept.
+pub fn set_enabled(enabled: bool) {
+    start();
+    instruments::set_all(enabled);
+}
+
+/// Whether any of the built-in instruments is on.
+pub fn is_enabled() -> bool {
+    start();
+    is_on(INSTRUMENTS)
+}
+
+/// Reads a variable of the runtime's own as `PROFDATA` is read: `1` switches everything on, and
+/// a list of names those instruments. If it is absent or `0`, nothing changes.
+pub fn enable_from_env(name: &str) -> Result<(), super::RecordError> {
+    variable(name).map_or(Ok(()), |names| instruments::enable(&names))
+}

@@ -1,0 +1,196 @@
+//! Zones: named stretches of time that nest.
+
+mod notes;
+mod profile;
+mod stack;
+mod subsystem;
+mod task;
+
+use std::panic::Location;
+
+use hashbrown::HashMap;
+pub use notes::{note, set_note_limit};
+pub(super) use profile::{Paths, is_in_use, profile};
+pub(super) use stack::Stack;
+pub(super) use subsystem::unknown_subsystem;
+pub use subsystem::{Subsystem, set_subsystem_mask};
+pub use task::{InTask, Task};
+
+use super::registry::{leak, leak_text, registry};
+use super::switch::{self, COMPILED_IN, ZONES};
+use super::thread::with_recorder;
+use super::{RecordError, problem};
+
+/// A place in the runtime, or a function of the program that it runs, whose time is measured.
+///
+/// [`zone!`](crate::zone) declares and enters one in a line.
+#[derive(Debug)]
+pub struct Zone {
+    subsystem: &'static Subsystem,
+    name: &'static str,
+    file: &'static str,
+    line: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Shared {
+    named: HashMap<NamedKey<'static>, &'static Zone>,
+    subsystems: subsystem::Shared,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct NamedKey<'a>(usize, &'a str, &'a str, u32);
+
+/// Finds a key that lives for ever by one that is borrowed.
+#[derive(Hash)]
+struct Borrowed<'a>(NamedKey<'a>);
+
+impl hashbrown::Equivalent<NamedKey<'static>> for Borrowed<'_> {
+    fn equivalent(&self, key: &NamedKey<'static>) -> bool {
+        self.0 == *key
+    }
+}
+
+/// Times the rest of the block: `let _zone = zone!(GC, "mark");`.
+///
+/// The first argument is a [`Subsystem`](crate::record::Subsystem) in a `static`, and may be left
+/// out.
+#[macro_export]
+macro_rules! zone {
+    ($name:expr) => {
+        $crate::zone!(*$crate::record::Subsystem::main(), $name)
+    };
+    ($subsystem:expr, $name:expr) => {{
+        static ZONE: $crate::record::Zone = $crate::record::Zone::new(&$subsystem, $name);
+        ZONE.enter()
+    }};
+}
+
+impl Zone {
+    /// A zone for a `static`, located where this is called.
+    #[track_caller]
+    pub const fn new(subsystem: &'static Subsystem, name: &'static str) -> Zone {
+        let location = Location::caller();
+        Zone { subsystem, name, file: location.file(), line: location.line() }
+    }
+
+    /// The zone with a name and a place that are known only at run time. Equal arguments give
+    /// the same zone. This takes a lock, so keep the result.
+    pub fn named(
+        subsystem: &'static Subsystem,
+        name: &str,
+        file: &str,
+        line: u32,
+    ) -> &'static Zone {
+        static NOTHING: Zone = Zone::new(Subsystem::main(), "");
+        if !COMPILED_IN {
+            return &NOTHING;
+        }
+        let named = &mut registry().zones.named;
+        let owner = std::ptr::from_ref(subsystem).addr();
+        named.get(&Borrowed(NamedKey(owner, name, file, line))).copied().unwrap_or_else(|| {
+            let zone = leak(Zone { subsystem, name: leak_text(name), file: leak_text(file), line });
+            named.insert(NamedKey(owner, zone.name, zone.file, line), zone);
+            zone
+        })
+    }
+
+    /// The name in reports.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The subsystem that switches the zone.
+    pub fn subsystem(&self) -> &'static Subsystem {
+        self.subsystem
+    }
+
+    /// The source file and line.
+    pub fn location(&self) -> (&'static str, u32) {
+        (self.file, self.line)
+    }
+
+    /// Opens the zone until the guard is dropped.
+    #[inline(always)]
+    pub fn enter(&'static self) -> ZoneGuard {
+        ZoneGuard(self.start().0)
+    }
+
+    /// Opens the zone until [`OpenZone::stop`], for callers whose zones do not follow a block.
+    #[inline(always)]
+    pub fn start(&'static self) -> OpenZone {
+        OpenZone(if switch::is_on(ZONES) { open(self) } else { 0 })
+    }
+}
+
+#[inline(never)]
+fn open(zone: &'static Zone) -> u64 {
+    if !zone.subsystem.is_enabled() {
+        return 0;
+    }
+    let opened = with_recorder(ZONES, |recorder| recorder.open(zone));
+    opened.map_or(0, |serial| serial.unwrap_or_else(too_deep))
+}
+
+#[cold]
+fn too_deep() -> u64 {
+    problem::report(RecordError::ZonesTooDeep);
+    0
+}
+
+#[inline(never)]
+fn close(serial: u64, inner_may_be_open: bool) {
+    if with_recorder(ZONES, |recorder| recorder.close_innermost(serial)) == Some(false) {
+        close_outer(serial, inner_may_be_open);
+    }
+}
+
+#[cold]
+fn close_outer(serial: u64, inner_may_be_open: bool) {
+    match with_recorder(ZONES, |recorder| recorder.close_through(serial)).flatten() {
+        Some(_) if inner_may_be_open => {}
+        Some((outer, inner)) => problem::report(RecordError::ZoneOutOfOrder { outer, inner }),
+        None => problem::report(RecordError::ZoneNotOpen),
+    }
+}
+
+/// Closes its zone when it is dropped. It may move between threads only inside a [`Task`].
+#[derive(Debug)]
+#[must_use = "the zone closes when this is dropped"]
+pub struct ZoneGuard(u64);
+
+impl Drop for ZoneGuard {
+    #[inline(always)]
+    fn drop(&mut self) {
+        OpenZone(self.0).stop();
+    }
+}
+
+/// A zone that stays open until it is stopped. It is 0 if the zone was not recorded.
+#[derive(Debug, Default)]
+#[must_use = "the zone stays open until this is stopped"]
+#[repr(transparent)]
+pub struct OpenZone(u64);
+
+impl OpenZone {
+    /// Closes the zone. If zones inside it are still open, they close too and that is reported.
+    #[inline(always)]
+    pub fn stop(self) {
+        if self.0 != 0 {
+            close(self.0, false);
+        }
+    }
+
+    /// Closes the zone and any inside it, as when an exception of the program leaves them all.
+    #[inline(always)]
+    pub fn unwind(self) {
+        if self.0 != 0 {
+            close(self.0, true);
+        }
+    }
+}
+
+pub(super) fn read_environment() -> Option<RecordError> {
+    subsystem::read_environment();
+    notes::read_environment().err()
+}

@@ -1,0 +1,143 @@
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use crate::record::RecordError;
+use crate::record::registry::{leak, leak_text, registry};
+use crate::record::switch::{self, COMPILED_IN};
+
+const UNDECLARED: u8 = 0;
+const OFF: u8 = 1;
+const ON: u8 = 2;
+/// In a mask, stands for every subsystem.
+const EVERY: &str = "*";
+
+/// A group of zones that are switched together. The time of a zone that is off goes to its
+/// caller. Subsystems are on at first.
+#[derive(Debug)]
+pub struct Subsystem {
+    name: &'static str,
+    state: AtomicU8,
+}
+
+static MAIN: Subsystem = Subsystem::new("main");
+
+#[derive(Default)]
+pub(super) struct Shared {
+    known: Vec<&'static Subsystem>,
+    /// The masks so far, for subsystems that are declared later. The last match counts.
+    rules: Vec<(String, bool)>,
+}
+
+impl Shared {
+    fn apply(&self, subsystem: &Subsystem) {
+        let rule = self.rules.iter().rfind(|(name, _)| name == EVERY || subsystem.is_called(name));
+        subsystem.state.store(if rule.is_none_or(|rule| rule.1) { ON } else { OFF }, Relaxed);
+    }
+
+    fn add_rule(&mut self, name: &str, on: bool) {
+        self.rules.retain(|(earlier, _)| !earlier.eq_ignore_ascii_case(name));
+        self.rules.push((name.to_owned(), on));
+        self.known.iter().for_each(|subsystem| self.apply(subsystem));
+    }
+
+    fn unknown<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Option<RecordError> {
+        let is_known = |name: &str| self.known.iter().any(|subsystem| subsystem.is_called(name));
+        let name = names.find(|&name| name != EVERY && !is_known(name))?.to_owned();
+        let known = self.known.iter().map(|subsystem| subsystem.name.to_owned()).collect();
+        Some(RecordError::UnknownSubsystem { name, known })
+    }
+}
+
+impl Subsystem {
+    /// A subsystem for a `static`.
+    pub const fn new(name: &'static str) -> Subsystem {
+        Subsystem { name, state: AtomicU8::new(UNDECLARED) }
+    }
+
+    /// The subsystem `main`, for zones that need no other.
+    pub const fn main() -> &'static Subsystem {
+        &MAIN
+    }
+
+    /// The subsystem with a name that is known only at run time.
+    pub fn named(name: &str) -> &'static Subsystem {
+        if !COMPILED_IN || name == MAIN.name {
+            return MAIN.declare();
+        }
+        switch::start();
+        let shared = &mut registry().zones.subsystems;
+        shared.known.iter().copied().find(|known| known.name == name).unwrap_or_else(|| {
+            let subsystem = leak(Subsystem::new(leak_text(name)));
+            shared.known.push(subsystem);
+            shared.apply(subsystem);
+            subsystem
+        })
+    }
+
+    /// Makes the name known to [`set_subsystem_mask`] before any of its zones has run.
+    #[cold]
+    pub fn declare(&'static self) -> &'static Subsystem {
+        if COMPILED_IN {
+            switch::start();
+            let shared = &mut registry().zones.subsystems;
+            if self.state.load(Relaxed) == UNDECLARED {
+                shared.known.push(self);
+                shared.apply(self);
+            }
+        }
+        self
+    }
+
+    /// The name in masks, where its letter case does not matter.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Whether its zones are recorded when recording is on.
+    #[inline(always)]
+    pub fn is_enabled(&'static self) -> bool {
+        match self.state.load(Relaxed) {
+            UNDECLARED => self.declare().state.load(Relaxed) == ON,
+            state => state == ON,
+        }
+    }
+
+    /// Switches its zones. Those that are open still close properly.
+    pub fn set_enabled(&'static self, enabled: bool) {
+        self.declare();
+        registry().zones.subsystems.add_rule(self.name, enabled);
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+}
+
+fn parse(mask: &str) -> impl Iterator<Item = (&str, bool)> {
+    let items = mask.split(',').map(str::trim).filter(|item| !item.is_empty());
+    items.map(|item| (item.strip_prefix(['+', '-']).unwrap_or(item), !item.starts_with('-')))
+}
+
+/// Switches subsystems by a mask such as `+INFERENCE,-GC` or `-*,+GC`, from left to right.
+/// If it names one that was neither used nor declared, nothing changes.
+pub fn set_subsystem_mask(mask: &str) -> Result<(), RecordError> {
+    if !COMPILED_IN {
+        return Ok(());
+    }
+    switch::start();
+    let shared = &mut registry().zones.subsystems;
+    shared.unknown(parse(mask).map(|(name, _)| name)).map_or(Ok(()), Err)?;
+    parse(mask).for_each(|(name, on)| shared.add_rule(name, on));
+    Ok(())
+}
+
+/// No subsystem is known this early, so the names are checked when profiles are gathered.
+pub(super) fn read_environment() {
+    for (name, on) in parse(&switch::variable("PROFDATA_SUBSYSTEMS").unwrap_or_default()) {
+        registry().zones.subsystems.add_rule(name, on);
+    }
+}
+
+pub(in crate::record) fn unknown_subsystem() -> Option<RecordError> {
+    let shared = &registry().zones.subsystems;
+    shared.unknown(shared.rules.iter().map(|(name, _)| name.as_str()))
+}

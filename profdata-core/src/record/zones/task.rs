@@ -1,0 +1,81 @@
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::{Context, Poll};
+
+use super::Stack;
+use crate::record::switch::{COMPILED_IN, STATEMENT, ZONES};
+use crate::record::thread::with_recorder;
+
+/// The zones of a coroutine, fiber or future. They get no time while it is switched out, and go
+/// on wherever it runs next. While it runs, the thread's own zones pause.
+#[derive(Debug)]
+pub struct Task(Stack);
+
+impl Default for Task {
+    fn default() -> Task {
+        static TASKS: AtomicU64 = AtomicU64::new(0);
+        let mut stack = Stack::default();
+        stack.task = COMPILED_IN.then(|| TASKS.fetch_add(1, Relaxed) + 1);
+        Task(stack)
+    }
+}
+
+impl Task {
+    /// A task with no open zones.
+    pub fn new() -> Task {
+        Task::default()
+    }
+
+    /// Runs the task on this thread for the length of `work`, even if that panics.
+    pub fn run<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        struct SwitchBack<'a>(Option<&'a mut Task>);
+        impl Drop for SwitchBack<'_> {
+            fn drop(&mut self) {
+                self.0.as_mut().map(|task| task.exchange());
+            }
+        }
+        let _back = SwitchBack(self.exchange().then_some(self));
+        work()
+    }
+
+    /// Exchanges what this holds with what the thread is running, for a scheduler that switches
+    /// stacks itself. Call it when the task starts to run, and again when it stops.
+    pub fn swap(&mut self) {
+        self.exchange();
+    }
+
+    fn exchange(&mut self) -> bool {
+        let exchange =
+            |recorder: &mut crate::record::thread::Recorder| recorder.exchange(&mut self.0);
+        COMPILED_IN && with_recorder(ZONES | STATEMENT, exchange).is_some()
+    }
+
+    /// Makes `future` a task, so that it can hold a [`ZoneGuard`](super::ZoneGuard) across an
+    /// `await`.
+    pub fn wrap<F: Future>(future: F) -> InTask<F> {
+        InTask { task: Task::new(), future: Some(Box::pin(future)) }
+    }
+}
+
+/// A future that is polled, and dropped, inside a [`Task`] of its own.
+#[derive(Debug)]
+#[must_use = "a future does nothing unless it is polled"]
+pub struct InTask<F> {
+    task: Task,
+    future: Option<Pin<Box<F>>>,
+}
+
+impl<F: Future> Future for InTask<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let InTask { task, future } = self.get_mut();
+        task.run(|| future.as_mut().map_or(Poll::Pending, |future| future.as_mut().poll(context)))
+    }
+}
+
+impl<F> Drop for InTask<F> {
+    fn drop(&mut self) {
+        self.task.run(|| self.future = None);
+    }
+}

@@ -1,0 +1,26 @@
+//! With `no-recording`, the same calls compile and do nothing.
+#![cfg(feature = "no-recording")]
+
+use profdata_core::record::{self, Opcodes, Statement, ValueType};
+use profdata_core::{Span, zone};
+
+profdata_core::counters! {
+    enum Stat { Steps = "steps" }
+}
+
+#[test]
+fn nothing_is_recorded_or_written() {
+    let folder = tempfile::tempdir().unwrap();
+    record::set_output(folder.path().join("run.bin")).unwrap();
+    record::enable("all").unwrap();
+    let _zone = zone!("work");
+    Stat::Steps.inc();
+    Opcodes::new(["op"]).recorder().record(0);
+    Statement::declare("f", Span::new((1, 1), (1, 2))).hit();
+    ValueType::new("list").allocate(8).free();
+    record::save().unwrap();
+
+    assert!(!record::is_enabled() && record::profiles().unwrap().is_empty());
+    assert_eq!(Stat::snapshot().get(Stat::Steps), 0);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
