@@ -1,15 +1,16 @@
 //! The options that every command shares, and loading with them.
 
-use std::num::NonZeroUsize;
+use std::collections::{HashMap, HashSet};
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use profdata_convert::{Format, Loaded, Loader, Notes, Source};
+use profdata_convert::{Format, Loaded, Loader, Notes, Shaping, Source};
 use profdata_core::Mode;
 
-use crate::messages::{refuse, warning};
+use crate::messages::{note, refuse, warning};
 
 /// What `merge` writes and the other commands read, unless told otherwise.
 pub const DEFAULT_FILE: &str = "merged.bin";
@@ -42,6 +43,44 @@ pub struct Reading {
     /// Use at most this many threads [default: all cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+
+    /// Count INPUT as N runs, whether or not it is also named on its own; may be repeated
+    #[arg(long = "weight", value_name = "N:INPUT", value_parser = weighted_input, help_heading = SHAPING)]
+    weights: Vec<(NonZeroU64, PathBuf)>,
+
+    /// Replace the folder OLD with NEW at the start of source paths; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = old_and_new, help_heading = SHAPING)]
+    map_path: Vec<(String, String)>,
+
+    /// Keep the stacks, rows or files that match
+    #[arg(long, value_name = "REGEX", help_heading = SHAPING)]
+    focus: Vec<String>,
+
+    /// Remove the frames, rows or files that match; a frame's cost goes to its caller
+    #[arg(long, value_name = "REGEX", help_heading = SHAPING)]
+    hide: Vec<String>,
+
+    /// Turn stacks upside down, for a bottom-up flame graph
+    #[arg(long, help_heading = SHAPING)]
+    pub invert: bool,
+
+    /// Turn Rust and C++ symbols into readable names
+    #[arg(long, help_heading = SHAPING)]
+    demangle: bool,
+}
+
+const SHAPING: &str = "Shaping";
+
+fn weighted_input(text: &str) -> Result<(NonZeroU64, PathBuf), &'static str> {
+    let parts = text.split_once(':').filter(|(_, input)| !input.is_empty());
+    let parsed = parts.and_then(|(weight, input)| Some((weight.parse().ok()?, input.into())));
+    parsed.ok_or("expected a whole number above 0, a colon and an input, as in 3:run.bin")
+}
+
+fn old_and_new(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(old, new)| (old.to_owned(), new.to_owned()))
+        .ok_or("expected OLD=NEW")
 }
 
 pub fn format_parser(offered: fn(Format) -> bool) -> impl TypedValueParser<Value = Format> {
@@ -60,27 +99,69 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Reading {
-    /// The inputs that the arguments stand for; with none, the default file.
+    /// The inputs that the arguments and the weights stand for; with none, the default file.
     pub fn sources(&self, arguments: &[PathBuf]) -> Result<Vec<Source>> {
-        if arguments.is_empty() {
+        if arguments.is_empty() && self.weights.is_empty() {
             if !Path::new(DEFAULT_FILE).exists() {
                 let reason = format!("no input is named, and there is no {DEFAULT_FILE} here");
                 return refuse(reason, "name the inputs, or run `profdata merge` first");
             }
             return Ok(vec![Source::file(DEFAULT_FILE)]);
         }
-        if arguments.iter().filter(|argument| *argument == Path::new("-")).count() > 1 {
-            return refuse("standard input is named twice", "it can be read only once");
-        }
-        let mut sources = Vec::new();
-        for argument in arguments {
-            sources.extend(Source::expand(argument)?);
-        }
-        Ok(sources)
+        let ([mut named], only_weighted) = self.weigh([arguments])?;
+        named.extend(only_weighted);
+        Ok(named)
     }
 
-    pub fn loader(&self) -> Loader {
-        let mut loader = Loader::new().metric(&self.metric).keep_going(self.keep_going);
+    /// Each list's inputs with their weights, and the weighted inputs that are in no list.
+    fn weigh<const N: usize>(
+        &self,
+        lists: [&[PathBuf]; N],
+    ) -> Result<([Vec<Source>; N], Vec<Source>)> {
+        if lists.iter().copied().flatten().filter(|argument| *argument == Path::new("-")).count()
+            > 1
+        {
+            return refuse("standard input is named twice", "it can be read only once");
+        }
+        let identity =
+            |source: &Source| source.path().map(|path| path.canonicalize().unwrap_or(path.into()));
+        let (mut weights, mut unlisted) = (HashMap::new(), Vec::new());
+        for (weight, argument) in &self.weights {
+            for source in Source::expand(argument)? {
+                if weights.insert(identity(&source), *weight).is_some() {
+                    return refuse(format!("{} has two weights", source.name()), "give it one");
+                }
+                unlisted.push(source.weighted(*weight));
+            }
+        }
+        let (mut expanded, mut listed) = ([const { Vec::new() }; N], HashSet::new());
+        for (sources, arguments) in expanded.iter_mut().zip(lists) {
+            for argument in arguments {
+                sources.extend(Source::expand(argument)?);
+            }
+            for source in sources.iter_mut().filter(|_| !weights.is_empty()) {
+                if let Some((identity, &weight)) = weights.get_key_value(&identity(source)) {
+                    *source = source.clone().weighted(weight);
+                    listed.insert(identity);
+                }
+            }
+        }
+        unlisted.retain(|source| !listed.contains(&identity(source)));
+        Ok((expanded, unlisted))
+    }
+
+    fn shaping(&self) -> Result<Shaping> {
+        let shaping = Shaping::new().invert(self.invert).demangle(self.demangle);
+        let shaping =
+            self.map_path.iter().fold(shaping, |shaping, (old, new)| shaping.map_path(old, new));
+        let shaping =
+            self.focus.iter().try_fold(shaping, |shaping, pattern| shaping.focus(pattern))?;
+        Ok(self.hide.iter().try_fold(shaping, |shaping, pattern| shaping.hide(pattern))?)
+    }
+
+    pub fn loader(&self) -> Result<Loader> {
+        let loader = Loader::new().metric(&self.metric).keep_going(self.keep_going);
+        let mut loader = loader.shaping(self.shaping()?);
         if let Some(format) = self.from {
             loader = loader.format(format);
         }
@@ -90,12 +171,12 @@ impl Reading {
         if let Some(jobs) = self.jobs {
             loader = loader.threads(jobs);
         }
-        self.labels.iter().fold(loader, |loader, (key, value)| loader.where_label(key, value))
+        Ok(self.labels.iter().fold(loader, |loader, (key, value)| loader.where_label(key, value)))
     }
 
     /// Merges the inputs, and tells the user what was skipped or doubtful.
     pub fn load(&self, sources: &[Source]) -> Result<Loaded> {
-        let loaded = with_progress(self.loader(), sources, |loader| loader.load(sources))?;
+        let loaded = with_progress(self.loader()?, sources, |loader| loader.load(sources))?;
         tell(loaded.notes());
         Ok(loaded)
     }
@@ -121,4 +202,11 @@ fn with_progress<T>(loader: Loader, sources: &[Source], load: impl FnOnce(Loader
 pub fn tell(notes: &Notes) {
     notes.skipped().iter().for_each(|error| warning(format_args!("skipped: {error}")));
     notes.warnings().iter().for_each(warning);
+}
+
+/// For outputs that have no place to say it.
+pub fn tell_filters(notes: &Notes) {
+    for effect in notes.filters() {
+        note(format_args!("{}: {}", effect.mode(), profdata_report::describe_filter(effect)));
+    }
 }

@@ -76,6 +76,10 @@ fn load_hint(error: &Load) -> Option<String> {
                 "get the file again; --keep-going uses its whole records, if it has any".to_owned()
             }
         },
+        Load::BadPattern { .. } => {
+            "put \\ before a character such as ( or * to match it".to_owned()
+        }
+        Load::TooLargeToInvert => "narrow them with --focus or --hide".to_owned(),
         Load::Merge(error) => merge_hint(error)?,
         _ => return None,
     })

@@ -1,5 +1,6 @@
 use std::{fmt, io};
 
+use profdata_core::limits::MAX_INVERTED_FRAMES;
 use profdata_core::raw::list;
 use profdata_core::{MergeError, Mode};
 
@@ -83,6 +84,18 @@ pub enum Error {
         /// The modes at hand.
         modes: Vec<Mode>,
     },
+    /// A filter is not a regular expression.
+    #[error("{pattern:?} is not a regular expression: {reason}")]
+    #[non_exhaustive]
+    BadPattern {
+        /// The filter.
+        pattern: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// The stacks are past [`MAX_INVERTED_FRAMES`].
+    #[error("the stacks are past the limit of {MAX_INVERTED_FRAMES} frames for inverting")]
+    TooLargeToInvert,
     /// The output could not be written.
     #[error(transparent)]
     Write(io::Error),

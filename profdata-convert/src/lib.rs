@@ -20,9 +20,11 @@ mod export;
 mod format;
 mod formats;
 mod load;
+mod shape;
 mod text;
 
 pub use error::{Error, Place};
 pub use export::export;
 pub use format::{Format, UnknownFormat};
 pub use load::{Loaded, Loader, Notes, Source};
+pub use shape::Shaping;

@@ -19,6 +19,7 @@
 mod build;
 mod error;
 mod file;
+mod filter_effect;
 mod keys;
 pub mod limits;
 mod merge;
@@ -32,6 +33,7 @@ mod unit;
 
 pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, TableBuilder};
 pub use error::{BuildError, Damage, Error, MergeError};
+pub use filter_effect::FilterEffect;
 pub use merge::{Merger, PackBuilder};
 pub use metadata::{Metadata, Period};
 pub use metric::{MergeRule, Metric, Ratio};

@@ -17,3 +17,6 @@ pub const MAX_ZONE_DEPTH: usize = 1 << 16;
 
 /// The most bytes that are kept of a note on a zone.
 pub const MAX_NOTE_BYTES: usize = 120;
+
+/// The most frames in all of a profile's stacks together, for turning them upside down.
+pub const MAX_INVERTED_FRAMES: usize = 50_000_000;

@@ -1,17 +1,19 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use profdata_core::{CoverageSummary, MergeRule, ProfileData, Unit};
+use profdata_core::{CoverageSummary, FilterEffect, MergeRule, ProfileData, Unit};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::Error;
+use crate::filters::sentences;
 use crate::rows::{coverage_kinds, rows};
 
 /// Profiles as JSON, in the shape of `schemas/show.json`. Numbers are exact, so some need more
 /// than a double.
 #[derive(Clone, Debug, Default)]
 pub struct JsonReport {
+    filters: Vec<FilterEffect>,
     top: Option<usize>,
 }
 
@@ -28,13 +30,21 @@ impl JsonReport {
         self
     }
 
+    /// Says in the report what these filters removed.
+    #[must_use]
+    pub fn filters(mut self, effects: &[FilterEffect]) -> JsonReport {
+        self.filters = effects.to_vec();
+        self
+    }
+
     /// Writes the report.
     pub fn write<'a>(
         &self,
         profiles: impl IntoIterator<Item = &'a ProfileData>,
         out: impl Write,
     ) -> Result<(), Error> {
-        let profiles = profiles.into_iter().map(|each| Profile::of(each, self.top)).collect();
+        let profiles =
+            profiles.into_iter().map(|each| Profile::of(each, self.top, &self.filters)).collect();
         Ok(write_document(&Show { profiles }, out)?)
     }
 }
@@ -74,6 +84,8 @@ pub(crate) struct Profile<'a> {
     /// The labels that all runs share.
     labels: BTreeMap<&'a str, &'a str>,
     producers: Vec<&'a str>,
+    /// What --focus and --hide removed, in words.
+    filters: Vec<String>,
     metrics: Vec<Metric<'a>>,
     /// Figures derived from counters; null where the denominator is zero.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -125,7 +137,11 @@ fn coverage(summary: CoverageSummary) -> Coverage {
 }
 
 impl<'a> Profile<'a> {
-    pub fn of(profile: &'a ProfileData, top: Option<usize>) -> Profile<'a> {
+    pub fn of(
+        profile: &'a ProfileData,
+        top: Option<usize>,
+        filters: &[FilterEffect],
+    ) -> Profile<'a> {
         let metrics = profile.metrics().iter().enumerate().map(|(at, metric)| Metric {
             name: metric.name(),
             unit: metric.unit().name(),
@@ -155,6 +171,7 @@ impl<'a> Profile<'a> {
             default_metric: profile.default_metric_index().map(|at| profile.metrics()[at].name()),
             labels: profile.metadata().labels().collect(),
             producers: profile.metadata().producers().collect(),
+            filters: sentences(filters, profile.mode()).collect(),
             metrics: metrics.collect(),
             ratios: ratios.collect(),
             coverage: profile.as_coverage().map(|all| coverage(all.summary())),

@@ -16,6 +16,7 @@
 
 mod csv;
 mod error;
+mod filters;
 mod flame;
 mod json;
 mod quantity;
@@ -24,6 +25,7 @@ mod text;
 
 pub use self::csv::CsvReport;
 pub use error::Error;
+pub use filters::describe_filter;
 pub use flame::FlameGraph;
 pub use json::JsonReport;
 pub use text::TextReport;

@@ -8,7 +8,7 @@ use clap::builder::TypedValueParser;
 use profdata_convert::{Format, Source, export};
 use profdata_core::Mode;
 
-use crate::inputs::{DEFAULT_FILE, INPUT_HELP, Reading, format_parser};
+use crate::inputs::{DEFAULT_FILE, INPUT_HELP, Reading, format_parser, tell_filters};
 use crate::messages::{note, refuse, say};
 use crate::output::{Outputs, is_among, is_stdout};
 
@@ -20,7 +20,7 @@ Examples:
   profdata merge shards/ -o all.pb.gz --to pprof   a whole folder, for pprof or Go's -pgo
   profdata merge total.bin new.bin -o total.bin    keep a running total")]
 pub struct Merge {
-    #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
+    #[arg(value_name = "INPUT", required_unless_present = "weights", help = INPUT_HELP)]
     inputs: Vec<PathBuf>,
 
     /// The file to write, or - for standard output [default: merged.bin]
@@ -42,7 +42,7 @@ Examples:
   profdata convert cpu.pb.gz --to folded -o -
   profdata convert run.bin --mode time-flame --to pprof -o cpu.pb.gz")]
 pub struct Convert {
-    #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
+    #[arg(value_name = "INPUT", required_unless_present = "weights", help = INPUT_HELP)]
     inputs: Vec<PathBuf>,
 
     /// The file to write, or - for standard output
@@ -117,6 +117,7 @@ fn write(reading: &Reading, sources: &[Source], to: Option<Format>, output: &Pat
     let mut outputs = Outputs::default();
     let lost = outputs.write(output, |out| export(loaded.profiles(), format, out))?;
     outputs.commit()?;
+    tell_filters(loaded.notes());
 
     let lost = [loaded.notes().losses(), &lost].concat();
     if to.is_some() && !lost.is_empty() {

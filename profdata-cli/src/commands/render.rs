@@ -5,7 +5,7 @@ use profdata_core::raw::list;
 use profdata_core::{Mode, ProfileData};
 use profdata_report::{CsvReport, FlameGraph};
 
-use crate::inputs::{INPUT_HELP, Reading};
+use crate::inputs::{INPUT_HELP, Reading, tell_filters};
 use crate::messages::{note, refuse};
 use crate::output::{Outputs, protect_inputs};
 
@@ -48,13 +48,21 @@ impl Render {
 
         let mut outputs = Outputs::default();
         if let Some(path) = &self.flame {
-            let graph = self.title.iter().fold(FlameGraph::new(), FlameGraph::title);
+            let title = self
+                .title
+                .as_deref()
+                .or(self.reading.invert.then_some("Bottom-up: callers stand on what they call"));
+            let graph = title
+                .into_iter()
+                .fold(FlameGraph::new(), FlameGraph::title)
+                .filters(loaded.notes().filters());
             let profile = &profiles[mode_to_draw(&modes)?];
             outputs.write(path, |out| graph.write(profile, out))?;
         }
         if let Some(path) = &self.csv {
             let profile = &profiles[only_mode(&modes, "a CSV file")?];
             outputs.write(path, |out| CsvReport::new().write(profile, out))?;
+            tell_filters(loaded.notes());
         }
         outputs.commit()
     }

@@ -36,11 +36,11 @@ impl Show {
         let loaded = self.reading.load(&self.reading.sources(&self.inputs)?)?;
         if self.json {
             let report = self.top.into_iter().fold(JsonReport::new(), JsonReport::top);
-            print(|out| report.write(loaded.profiles(), out))
+            print(|out| report.filters(loaded.notes().filters()).write(loaded.profiles(), out))
         } else {
             let report =
                 TextReport::new().top(self.top.unwrap_or(DEFAULT_ROWS)).color(wants_color());
-            print(|out| report.write(loaded.profiles(), out))
+            print(|out| report.filters(loaded.notes().filters()).write(loaded.profiles(), out))
         }
     }
 }

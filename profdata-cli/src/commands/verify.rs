@@ -23,7 +23,7 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<u8> {
-        let loader = self.reading.loader().keep_going(false);
+        let loader = self.reading.loader()?.keep_going(false);
         let mut status = 0;
         for source in self.reading.sources(&self.inputs)? {
             match loader.load(std::slice::from_ref(&source)) {

@@ -3,4 +3,5 @@
 mod errors;
 mod example_vm;
 mod main_job;
+mod shaping;
 mod support;

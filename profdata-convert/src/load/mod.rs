@@ -10,11 +10,11 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use profdata_core::raw::Selection;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{FilterEffect, Mode, ProfileData};
 pub(crate) use reading::Reading;
 pub use source::Source;
 
-use crate::{Error, Format};
+use crate::{Error, Format, Shaping};
 
 /// Reads inputs of any format on all cores and merges them.
 ///
@@ -23,6 +23,7 @@ use crate::{Error, Format};
 pub struct Loader {
     format: Option<Format>,
     selection: Selection,
+    shaping: Shaping,
     keep_going: bool,
     threads: Option<NonZeroUsize>,
     on_input_done: Option<Arc<dyn Fn() + Send + Sync>>,
@@ -63,6 +64,13 @@ impl Loader {
         self
     }
 
+    /// Filters and renames the result.
+    #[must_use]
+    pub fn shaping(mut self, shaping: Shaping) -> Loader {
+        self.shaping = shaping;
+        self
+    }
+
     /// Skips bad inputs and the damaged parts of profdata files, and lists them in the
     /// [`Notes`]. Sound inputs that do not merge are still an error, and so is skipping all.
     #[must_use]
@@ -97,7 +105,7 @@ impl fmt::Debug for Loader {
         let mut fields = f.debug_struct("Loader");
         fields.field("format", &self.format).field("selection", &self.selection);
         fields.field("keep_going", &self.keep_going).field("threads", &self.threads);
-        fields.finish_non_exhaustive()
+        fields.field("shaping", &self.shaping).finish_non_exhaustive()
     }
 }
 
@@ -131,6 +139,7 @@ pub struct Notes {
     skipped: Vec<Error>,
     warnings: Vec<String>,
     losses: Vec<String>,
+    filters: Vec<FilterEffect>,
 }
 
 impl Notes {
@@ -142,6 +151,11 @@ impl Notes {
     /// Doubtful things in inputs that were read, each with the input's name.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// What the [`Shaping`]'s filters removed from each profile.
+    pub fn filters(&self) -> &[FilterEffect] {
+        &self.filters
     }
 
     /// The kinds of detail that the inputs had and a profile does not hold.

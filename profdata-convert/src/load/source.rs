@@ -1,5 +1,6 @@
 use std::fs::File;
 use std::io::{self, Read};
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use crate::Error;
 pub struct Source {
     name: String,
     content: Content,
+    pub(super) weight: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -26,17 +28,21 @@ impl Source {
     /// A file.
     pub fn file(path: impl Into<PathBuf>) -> Source {
         let path = path.into();
-        Source { name: path.to_string_lossy().into_owned(), content: Content::File(path) }
+        Source {
+            name: path.to_string_lossy().into_owned(),
+            content: Content::File(path),
+            weight: 1,
+        }
     }
 
     /// Standard input.
     pub fn stdin() -> Source {
-        Source { name: "standard input".to_owned(), content: Content::Stdin }
+        Source { name: "standard input".to_owned(), content: Content::Stdin, weight: 1 }
     }
 
     /// A file's content, with a name for messages and packs.
     pub fn bytes(name: impl Into<String>, bytes: Vec<u8>) -> Source {
-        Source { name: name.into(), content: Content::Bytes(Arc::new(bytes)) }
+        Source { name: name.into(), content: Content::Bytes(Arc::new(bytes)), weight: 1 }
     }
 
     /// What a command-line argument stands for: `-` is standard input; a folder is the files
@@ -63,6 +69,12 @@ impl Source {
             return Err(Error::NoFiles { input: argument.to_string_lossy().into_owned() });
         }
         Ok(sources)
+    }
+
+    /// Counts the input as if it were given `weight` times.
+    #[must_use]
+    pub fn weighted(self, weight: NonZeroU64) -> Source {
+        Source { weight: weight.get(), ..self }
     }
 
     /// The name in messages.

@@ -50,13 +50,15 @@ pub(super) fn collect(loader: &Loader, sources: &[Source]) -> Result<(Collector,
     });
 
     let all = finished.into_inner().unwrap_or_else(PoisonError::into_inner);
-    let share = all.expect("the last thread leaves its share").map_err(|(_, error)| error)?;
+    let mut share = all.expect("the last thread leaves its share").map_err(|(_, error)| error)?;
     let mut skipped = in_order(share.skipped);
     if !share.any_read && !skipped.is_empty() {
         return Err(skipped.swap_remove(0));
     }
     let losses = share.losses.into_iter().map(str::to_owned).collect();
-    Ok((share.collector, Notes { skipped, warnings: in_order(share.warnings), losses }))
+    let mut warnings = in_order(share.warnings);
+    let filters = loader.shaping.apply(&mut share.collector, &mut warnings)?;
+    Ok((share.collector, Notes { skipped, warnings, losses, filters }))
 }
 
 fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
@@ -108,6 +110,7 @@ fn read_one(
         warnings: Vec::new(),
         losses: BTreeSet::new(),
     };
+    reading.input.set_weight(source.weight);
     open::read(source, loader.format, buffer, &mut reading)?;
     reading.input.commit()?;
     share.skipped.extend(reading.skipped.into_iter().map(|part| (order, part)));

@@ -17,15 +17,19 @@ mod machine;
 use std::cell::Cell;
 use std::error::Error;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use machine::Machine;
 use profdata_core::record::{self, ProcessMonitor, Task};
 
+static CLOCK_IS_FAKE: AtomicBool = AtomicBool::new(false);
 thread_local!(static FAKE_NANOSECONDS: Cell<u64> = const { Cell::new(0) });
 
 /// Moves this thread's fake clock on.
 fn tick(nanoseconds: u64) {
-    FAKE_NANOSECONDS.set(FAKE_NANOSECONDS.get() + nanoseconds);
+    if CLOCK_IS_FAKE.load(Relaxed) {
+        FAKE_NANOSECONDS.set(FAKE_NANOSECONDS.get() + nanoseconds);
+    }
 }
 
 struct Options {
@@ -43,7 +47,10 @@ fn options() -> Result<Options, Box<dyn Error>> {
             "--profile" => record::enable(&value()?)?,
             "--size" => options.size = value()?.parse()?,
             "--slow" => options.slow = Some(value()?),
-            "--fake-clock" => record::set_clock(|| FAKE_NANOSECONDS.get())?,
+            "--fake-clock" => {
+                CLOCK_IS_FAKE.store(true, Relaxed);
+                record::set_clock(|| FAKE_NANOSECONDS.get())?;
+            }
             "--fuse" => {
                 let pair = value()?;
                 let (first, second) = pair.split_once(',').ok_or("--fuse needs two opcodes")?;

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::kept::KeptRun;
 use super::tally::Source;
 use super::{Input, Selection, Tally};
-use crate::keys::Dictionary;
+use crate::keys::{Dictionary, Keys, RowId};
 use crate::{MergeError, Mode, Pack, ProfileData};
 
 /// Everything of one mode. Values pass from `run` through `input` to `total`, so that an input
@@ -77,6 +77,25 @@ impl Collector {
             for mut run in theirs.runs {
                 run.rows.iter_mut().for_each(|row| *row = rows[row.index()]);
                 ours.runs.push(run);
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces each mode's keys with those that `shape` makes of them. It also says where each
+    /// old row goes, if anywhere; rows that go to the same place are merged.
+    pub fn reshape<E: From<MergeError>>(
+        &mut self,
+        mut shape: impl FnMut(Mode, &Keys, &mut Tally) -> Result<(Dictionary, Vec<Option<RowId>>), E>,
+    ) -> Result<(), E> {
+        for (&mode, lane) in self.lanes.iter_mut().filter(|(_, lane)| lane.total.source.is_some()) {
+            let mut old = std::mem::take(&mut lane.total);
+            let keys = std::mem::take(&mut lane.dictionary).into_keys();
+            let rows;
+            (lane.dictionary, rows) = shape(mode, &keys, &mut old)?;
+            lane.total.absorb(&old, |row| rows[row.index()]);
+            for run in &mut lane.runs {
+                run.move_rows(mode, lane.dictionary.keys(), &rows, &mut lane.run)?;
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 use super::Tally;
+use super::tally::Source;
 use crate::keys::{Keys, RowId};
-use crate::model::{PackedColumn, Profile};
+use crate::model::{PackedColumn, Profile, widen};
 use crate::{MergeError, Metadata, Metric, Mode, Run};
 
 /// A run on its way into a pack, with no more than its stored values.
@@ -32,6 +33,32 @@ impl KeptRun {
             rows: run.rows.clone(),
             columns,
         })
+    }
+
+    /// Moves each row to its place in `keys`, or drops it if it has none.
+    pub fn move_rows(
+        &mut self,
+        mode: Mode,
+        keys: &Keys,
+        places: &[Option<RowId>],
+        scratch: &mut Tally,
+    ) -> Result<(), MergeError> {
+        scratch.clear();
+        scratch.metadata = std::mem::take(&mut self.metadata);
+        for (metric, _) in &self.columns {
+            scratch.column(metric);
+        }
+        for (slot, row) in self.rows.iter().enumerate() {
+            if let Some(place) = places[row.index()] {
+                scratch.add_row(
+                    place,
+                    self.columns.iter().map(|(_, values)| widen(mode, values[slot])),
+                );
+            }
+        }
+        scratch.seal(&Source { order: self.order, name: self.source.as_str().into() });
+        *self = KeptRun::new(mode, keys, scratch, &self.source)?;
+        Ok(())
     }
 
     /// This run in the rows, metrics and units of `merged`.

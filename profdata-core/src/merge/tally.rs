@@ -125,6 +125,31 @@ impl Tally {
         }
     }
 
+    /// Drops the other columns, and the ratios that need them.
+    pub fn retain_columns(&mut self, mut keep: impl FnMut(&Metric) -> bool) {
+        let dropped = self.columns.extract_if(.., |column| !keep(&column.metric));
+        let dropped: BTreeSet<String> = dropped.map(|column| column.metric.name).collect();
+        self.by_name = self.metrics().map(|metric| metric.name.clone()).zip(0..).collect();
+        self.ratios.retain(|ratio| {
+            ratio.numerator.iter().chain(&ratio.denominator).all(|name| !dropped.contains(name))
+        });
+    }
+
+    /// The rows that have values.
+    pub fn rows(&self) -> &[RowId] {
+        &self.rows
+    }
+
+    /// The metric that reports will use, with its value for each of [`Tally::rows`].
+    pub fn default_column(&self) -> Option<(&Metric, &[i128])> {
+        let named = self.metadata.default_metric.as_ref().and_then(|name| self.find_column(name));
+        let first = || self.columns.iter().min_by_key(|column| (column.rank, &column.metric.name));
+        named
+            .map(|at| &self.columns[at])
+            .or_else(first)
+            .map(|column| (&column.metric, &column.values[..]))
+    }
+
     /// Declares a figure that is derived from the metrics.
     pub fn add_ratio(&mut self, ratio: Ratio) {
         self.ratios.insert(ratio);

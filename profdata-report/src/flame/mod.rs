@@ -6,9 +6,10 @@ use std::io::Write;
 
 pub(crate) use draw::{Picture, Shape};
 use profdata_core::raw::NameTree;
-use profdata_core::{MergeRule, Mode, ProfileData};
+use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData};
 
 use crate::Error;
+use crate::filters::sentences;
 use crate::quantity::{self, counted, heading};
 
 const NEGATIVE: [u8; 3] = [110, 165, 235];
@@ -18,6 +19,7 @@ const NEGATIVE: [u8; 3] = [110, 165, 235];
 /// A table's key columns are drawn as levels. Negative values are drawn by magnitude, in blue.
 #[derive(Clone, Debug, Default)]
 pub struct FlameGraph {
+    filters: Vec<FilterEffect>,
     title: Option<String>,
 }
 
@@ -39,6 +41,13 @@ impl FlameGraph {
         !matches!(mode, Mode::None | Mode::Counters | Mode::Coverage)
     }
 
+    /// Says in the report what these filters removed.
+    #[must_use]
+    pub fn filters(mut self, effects: &[FilterEffect]) -> FlameGraph {
+        self.filters = effects.to_vec();
+        self
+    }
+
     /// Writes the SVG.
     pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
         let at = drawable_metric(profile)?;
@@ -52,6 +61,7 @@ impl FlameGraph {
             heading(metric),
             counted(profile.metadata().runs(), "run")
         );
+        subtitle.extend(sentences(&self.filters, profile.mode()).map(|text| format!("; {text}")));
         let mut net = Vec::new();
         if cells.iter().any(|&(_, value)| value < 0) {
             subtitle.push_str("; widths are magnitudes, and blue frames (−) are negative");

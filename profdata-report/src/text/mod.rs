@@ -9,13 +9,15 @@ use std::io::{self, Write};
 
 pub(crate) use grid::{Grid, Style};
 use profdata_core::raw::printable;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{FilterEffect, Mode, ProfileData};
 
+use crate::filters::sentences;
 use crate::{Error, quantity};
 
 /// Profiles as aligned text, with totals and shares. It says what it leaves out.
 #[derive(Clone, Debug, Default)]
 pub struct TextReport {
+    filters: Vec<FilterEffect>,
     top: Option<usize>,
     style: Style,
 }
@@ -40,6 +42,13 @@ impl TextReport {
         self
     }
 
+    /// Says in the report what these filters removed.
+    #[must_use]
+    pub fn filters(mut self, effects: &[FilterEffect]) -> TextReport {
+        self.filters = effects.to_vec();
+        self
+    }
+
     /// Writes the report.
     pub fn write<'a>(
         &self,
@@ -57,6 +66,9 @@ impl TextReport {
                 Mode::Counters => counters::write(self, profile, out)?,
                 Mode::Coverage => coverage::write(self, profile, out)?,
                 _ => keyed::write(self, profile, out)?,
+            }
+            for sentence in sentences(&self.filters, profile.mode()) {
+                writeln!(out, "{}", printable(&sentence))?;
             }
         }
         Ok(out.flush()?)

@@ -1,0 +1,20 @@
+use profdata_core::{FilterEffect, Mode};
+
+use crate::quantity::{self, counted, heading};
+
+/// What a filter did, in a sentence such as `--focus 'gc' removed 12 stacks with 0.9 s of cpu`.
+pub fn describe_filter(effect: &FilterEffect) -> String {
+    let (count, noun) = effect.removed;
+    let removed = format!("{} removed {}", effect.filter, counted(count, noun));
+    let Some((metric, amount, goes_to_callers)) = &effect.amount else { return removed };
+    let amount = format!("{} of {}", quantity::value(metric.unit(), *amount), heading(metric));
+    if *goes_to_callers {
+        format!("{removed}, whose callers got {amount}")
+    } else {
+        format!("{removed} with {amount}")
+    }
+}
+
+pub(crate) fn sentences(effects: &[FilterEffect], mode: Mode) -> impl Iterator<Item = String> {
+    effects.iter().filter(move |effect| effect.mode() == mode).map(describe_filter)
+}
