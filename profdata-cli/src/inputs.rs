@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use profdata_convert::{Format, Loaded, Loader, Notes, Shaping, Source};
+use profdata_convert::{Format, Loaded, LoadedPacks, Loader, Notes, Shaping, Source};
 use profdata_core::Mode;
 
 use crate::messages::{note, refuse, warning};
@@ -113,6 +113,18 @@ impl Reading {
         Ok(named)
     }
 
+    /// The inputs of a comparison's two sides.
+    pub fn sides(&self, base: &[PathBuf], head: &[PathBuf]) -> Result<[Vec<Source>; 2]> {
+        let (sides, only_weighted) = self.weigh([base, head])?;
+        match only_weighted.first() {
+            Some(source) => refuse(
+                format!("{} has a weight, and is on neither side", source.name()),
+                "name it on one",
+            ),
+            None => Ok(sides),
+        }
+    }
+
     /// Each list's inputs with their weights, and the weighted inputs that are in no list.
     fn weigh<const N: usize>(
         &self,
@@ -180,6 +192,13 @@ impl Reading {
         tell(loaded.notes());
         Ok(loaded)
     }
+}
+
+/// Like [`Reading::load`], keeping the runs apart.
+pub fn load_packs(loader: Loader, sources: &[Source]) -> Result<LoadedPacks> {
+    let loaded = with_progress(loader, sources, |loader| loader.load_packs(sources))?;
+    tell(loaded.notes());
+    Ok(loaded)
 }
 
 /// The bar appears on a terminal only, and only once the work has taken a moment.

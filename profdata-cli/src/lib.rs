@@ -9,7 +9,6 @@ mod messages;
 mod output;
 
 use std::ffi::OsString;
-use std::io;
 
 use clap::Parser;
 
@@ -19,7 +18,7 @@ Examples:
   profdata render --flame out.svg     draw merged.bin
   profdata show runs/ --top 10        list what is largest in a whole folder
 
-Exit status: 0 when done, 2 on an error.";
+Exit status: 0 when done, 1 if `check` found a regression, 2 on an error.";
 
 /// Merge, render and convert the profiles of language runtimes.
 ///
@@ -42,17 +41,12 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     match cli.command.run() {
         Ok(status) => status,
-        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) if output::is_closed_pipe(&error) => 0,
         Err(error) => {
             messages::failure(&error);
             2
         }
     }
-}
-
-/// Whoever reads our output has seen enough, as `head` does.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Compiles the examples in the documents.

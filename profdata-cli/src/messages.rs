@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use profdata_convert::{Error as Load, Format};
-use profdata_core::raw::{list, printable};
-use profdata_core::{Damage, MergeError, Metric};
+use profdata_core::raw::{Shape, list, printable};
+use profdata_core::{Damage, MergeError, Metric, Mode};
 use profdata_report::Error as Report;
 
 /// An error of the command line itself, with what to do about it.
@@ -87,14 +87,7 @@ fn load_hint(error: &Load) -> Option<String> {
 
 fn merge_hint(error: &MergeError) -> Option<String> {
     Some(match error {
-        MergeError::DifferentModes { found, expected, .. } => {
-            match expected.iter().find(|mode| found.contains(mode)) {
-                Some(shared) => format!("choose one with --mode {shared}"),
-                None => "merge each mode on its own; if plain stacks measure the same as the \
-                         others, name their mode with --mode and the metric with --metric"
-                    .to_owned(),
-            }
-        }
+        MergeError::DifferentModes { found, expected, .. } => mode_hint(expected, found),
         MergeError::DifferentMetrics { found, expected, .. } => metric_hint(expected, found),
         MergeError::Overflow { .. } => {
             "check those inputs, merge fewer, or keep another metric with --metric".to_owned()
@@ -110,6 +103,18 @@ fn merge_hint(error: &MergeError) -> Option<String> {
     })
 }
 
+fn mode_hint(ours: &[Mode], theirs: &[Mode]) -> String {
+    match (ours.iter().find(|mode| theirs.contains(mode)), ours, theirs) {
+        (Some(shared), ..) => format!("choose one with --mode {shared}"),
+        (_, [Mode::Stacks], [other]) | (_, [other], [Mode::Stacks])
+            if other.shape() == Shape::Tree =>
+        {
+            format!("if the plain stacks mean the same, say so with --mode {other} and --metric")
+        }
+        _ => "they measure different things, so take each mode on its own".to_owned(),
+    }
+}
+
 fn metric_hint(ours: &[Metric], theirs: &[Metric]) -> String {
     let pairs = ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, b)));
     let alike = pairs.filter(|(a, b)| {
@@ -119,8 +124,8 @@ fn metric_hint(ours: &[Metric], theirs: &[Metric]) -> String {
     let best = alike.min_by_key(|(a, b)| (!a.unit().is_time(), a.name() != b.name()));
     match best.map(|(a, b)| (a.name(), b.name())) {
         Some((a, b)) if a == b => format!("keep a metric that both have, as in --metric {a}"),
-        Some((a, b)) => format!("if {a} and {b} mean the same, merge them with --metric {a},{b}"),
-        None => "they measure different things, so merge each kind on its own".to_owned(),
+        Some((a, b)) => format!("if {a} and {b} mean the same, say so with --metric {a},{b}"),
+        None => "they measure different things, so take each kind on its own".to_owned(),
     }
 }
 
@@ -129,6 +134,16 @@ fn report_hint(error: &Report) -> Option<String> {
         Report::NoFlameGraph { .. } | Report::NotAdditive { .. } => {
             Some("use `profdata show`, or `profdata render --csv`".to_owned())
         }
+        Report::DifferentModes { base, head, .. } => Some(mode_hint(base, head)),
+        Report::DifferentMetrics { base, head, .. } => Some(metric_hint(base, head)),
+        Report::EmptySide { .. } => {
+            Some("check that it was recorded, and what the filters keep".to_owned())
+        }
+        Report::UnknownName { near, .. } if !near.is_empty() => {
+            Some(format!("near names: {}", list(near)))
+        }
+        Report::UnknownName { .. } => Some("`profdata show` lists the names".to_owned()),
+        Report::UnknownLabel { .. } => Some("`profdata show --runs` lists the labels".to_owned()),
         _ => None,
     }
 }

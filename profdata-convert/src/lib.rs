@@ -26,5 +26,5 @@ mod text;
 pub use error::{Error, Place};
 pub use export::export;
 pub use format::{Format, UnknownFormat};
-pub use load::{Loaded, Loader, Notes, Source};
+pub use load::{Loaded, LoadedPacks, Loader, Notes, Source};
 pub use shape::Shaping;

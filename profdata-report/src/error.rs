@@ -1,6 +1,7 @@
 use std::io;
 
-use profdata_core::Mode;
+use profdata_core::raw::list;
+use profdata_core::{Metric, Mode};
 
 /// Why a report was not written.
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +20,54 @@ pub enum Error {
     NotAdditive {
         /// The metric's name.
         metric: String,
+    },
+    /// The two sides of a comparison hold different modes.
+    #[error("cannot compare: base holds {}, but head holds {}", list(base), list(head))]
+    #[non_exhaustive]
+    DifferentModes {
+        /// The base's modes.
+        base: Vec<Mode>,
+        /// The head's modes.
+        head: Vec<Mode>,
+    },
+    /// The two sides of a comparison measure different things.
+    #[error("cannot compare: base measures {}, but head measures {}", list(base), list(head))]
+    #[non_exhaustive]
+    DifferentMetrics {
+        /// The base's metrics.
+        base: Vec<Metric>,
+        /// The head's metrics.
+        head: Vec<Metric>,
+    },
+    /// One side of a comparison measured nothing.
+    #[error("cannot compare: {side} is empty")]
+    #[non_exhaustive]
+    EmptySide {
+        /// `base` or `head`.
+        side: &'static str,
+    },
+    /// A report of a mode was asked for that is not there.
+    #[error("there is no {mode} profile")]
+    #[non_exhaustive]
+    MissingMode {
+        /// The mode.
+        mode: Mode,
+    },
+    /// No function or row has this name.
+    #[error("no function or row is named {name:?}")]
+    #[non_exhaustive]
+    UnknownName {
+        /// The name.
+        name: String,
+        /// The names most like it.
+        near: Vec<String>,
+    },
+    /// No run has this label.
+    #[error("no run has the label {key:?}")]
+    #[non_exhaustive]
+    UnknownLabel {
+        /// The label's key.
+        key: String,
     },
     /// The output could not be written.
     #[error(transparent)]

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::Error;
 use crate::filters::sentences;
+use crate::pairs::{Advice, advice};
 use crate::rows::{coverage_kinds, rows};
 
 /// Profiles as JSON, in the shape of `schemas/show.json`. Numbers are exact, so some need more
@@ -63,7 +64,12 @@ pub(crate) struct Exact(#[cfg_attr(test, schemars(with = "serde_json::Number"))]
 
 impl Exact {
     pub fn new(unit: &Unit, value: i128) -> Exact {
-        Exact(RawValue::from_string(unit.exact(value)).expect("a decimal number is JSON"))
+        Exact::from_text(unit.exact(value))
+    }
+
+    /// `null` for anything but a decimal number.
+    pub fn from_text(number: String) -> Exact {
+        Exact(RawValue::from_string(number).unwrap_or_default())
     }
 }
 
@@ -93,6 +99,9 @@ pub(crate) struct Profile<'a> {
     /// By kind: lines, functions, branches and statements.
     #[serde(skip_serializing_if = "Option::is_none")]
     coverage: Option<Coverage>,
+    /// For opcode pairs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<Advice<'a>>,
     /// A table's rows or a call tree's functions, largest first; or the source files.
     rows: Vec<Row<'a>>,
 }
@@ -175,6 +184,7 @@ impl<'a> Profile<'a> {
             metrics: metrics.collect(),
             ratios: ratios.collect(),
             coverage: profile.as_coverage().map(|all| coverage(all.summary())),
+            advice: advice(profile, top.unwrap_or(usize::MAX)),
             rows: rows.collect(),
         }
     }

@@ -1,4 +1,5 @@
-//! Reports of profdata profiles: terminal tables, CSV, JSON and flame graphs.
+//! Reports of profdata profiles: terminal tables, CSV, JSON and flame graphs; and diffs, regression
+//! checks and blame.
 //!
 //! ```
 //! use profdata_core::{CallTreeBuilder, Mode};
@@ -14,16 +15,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod compare;
 mod csv;
 mod error;
 mod filters;
 mod flame;
 mod json;
+mod pairs;
 mod quantity;
 mod rows;
 mod text;
 
 pub use self::csv::CsvReport;
+pub use compare::{
+    Blame, BlamedGroup, BlamedRun, Change, Check, Diff, DiffOptions, DiffRow, RunList, Verdict,
+};
 pub use error::Error;
 pub use filters::describe_filter;
 pub use flame::FlameGraph;

@@ -66,3 +66,19 @@ pub fn share(part: impl Into<i128>, whole: impl Into<i128>) -> String {
         whole => format!("{:.1}%", 100.0 * part.into() as f64 / whole as f64),
     }
 }
+
+/// Like [`value`], for a mean in steps of the unit.
+pub fn average(unit: &Unit, steps: f64) -> String {
+    let named = steps / 10f64.powi(unit.decimals().into());
+    scaled(unit, steps * unit.in_base(1)).unwrap_or_else(|| three_digits(named))
+}
+
+/// As in `+12.5%`, `new` or `gone`.
+pub fn relative_change(base: f64, head: f64) -> String {
+    match (base, head) {
+        _ if base == head => "0%".to_owned(),
+        (0.0, _) => "new".to_owned(),
+        (_, 0.0) => "gone".to_owned(),
+        _ => format!("{:+.1}%", 100.0 * (head - base) / base.abs()),
+    }
+}

@@ -1,4 +1,8 @@
+mod blame;
+mod check;
+mod diff;
 mod merge;
+mod pack;
 mod render;
 mod show;
 mod verify;
@@ -11,6 +15,10 @@ pub enum Command {
     Render(render::Render),
     Show(show::Show),
     Convert(merge::Convert),
+    Pack(pack::Pack),
+    Diff(diff::Diff),
+    Check(check::Check),
+    Blame(blame::Blame),
     Verify(verify::Verify),
 }
 
@@ -22,6 +30,10 @@ impl Command {
             Command::Render(command) => command.run()?,
             Command::Show(command) => command.run()?,
             Command::Convert(command) => command.run()?,
+            Command::Pack(command) => command.run()?,
+            Command::Diff(command) => command.run()?,
+            Command::Blame(command) => command.run()?,
+            Command::Check(command) => return command.run(),
             Command::Verify(command) => return command.run(),
         }
         Ok(0)

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_report::{JsonReport, TextReport};
+use profdata_report::{JsonReport, RunList, TextReport};
 
-use crate::inputs::{INPUT_HELP, Reading};
+use crate::inputs::{INPUT_HELP, Reading, load_packs, tell_filters};
 use crate::output::{print, wants_color};
 
 pub const DEFAULT_ROWS: usize = 20;
@@ -27,13 +27,26 @@ pub struct Show {
     #[arg(long)]
     json: bool,
 
+    /// List the runs, with their sources, labels and totals
+    #[arg(long)]
+    runs: bool,
+
     #[command(flatten)]
     reading: Reading,
 }
 
 impl Show {
     pub fn run(self) -> Result<()> {
-        let loaded = self.reading.load(&self.reading.sources(&self.inputs)?)?;
+        let sources = self.reading.sources(&self.inputs)?;
+        if self.runs {
+            let loaded = load_packs(self.reading.loader()?, &sources)?;
+            tell_filters(loaded.notes());
+            let list = self.top.into_iter().fold(RunList::new(loaded.packs()), RunList::top);
+            return print(
+                |out| if self.json { list.write_json(out) } else { list.write_text(out) },
+            );
+        }
+        let loaded = self.reading.load(&sources)?;
         if self.json {
             let report = self.top.into_iter().fold(JsonReport::new(), JsonReport::top);
             print(|out| report.filters(loaded.notes().filters()).write(loaded.profiles(), out))

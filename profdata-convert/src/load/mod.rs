@@ -9,8 +9,8 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use profdata_core::raw::Selection;
-use profdata_core::{FilterEffect, Mode, ProfileData};
+use profdata_core::raw::{Collector, Selection};
+use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
 pub(crate) use reading::Reading;
 pub use source::Source;
 
@@ -24,6 +24,7 @@ pub struct Loader {
     format: Option<Format>,
     selection: Selection,
     shaping: Shaping,
+    labels: Vec<(String, String)>,
     keep_going: bool,
     threads: Option<NonZeroUsize>,
     on_input_done: Option<Arc<dyn Fn() + Send + Sync>>,
@@ -64,6 +65,13 @@ impl Loader {
         self
     }
 
+    /// Labels the runs that are not already in a pack.
+    #[must_use]
+    pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Loader {
+        self.labels.push((key.into(), value.into()));
+        self
+    }
+
     /// Filters and renames the result.
     #[must_use]
     pub fn shaping(mut self, shaping: Shaping) -> Loader {
@@ -95,8 +103,15 @@ impl Loader {
 
     /// The merge of the inputs: one profile for each mode.
     pub fn load(&self, sources: &[Source]) -> Result<Loaded, Error> {
-        let (collector, notes) = workers::collect(self, sources)?;
+        let (collector, notes) = workers::collect(self, sources, Collector::new)?;
         Ok(Loaded { profiles: collector.finish()?, notes })
+    }
+
+    /// The inputs with their runs kept apart: one pack for each mode. An input is one run,
+    /// unless it is a pack.
+    pub fn load_packs(&self, sources: &[Source]) -> Result<LoadedPacks, Error> {
+        let (collector, notes) = workers::collect(self, sources, Collector::keeping_runs)?;
+        Ok(LoadedPacks { packs: collector.finish_packs()?, notes })
     }
 }
 
@@ -125,6 +140,30 @@ impl Loaded {
     /// The profiles, without the notes.
     pub fn into_profiles(self) -> Vec<ProfileData> {
         self.profiles
+    }
+
+    /// What the user should be told.
+    pub fn notes(&self) -> &Notes {
+        &self.notes
+    }
+}
+
+/// What [`Loader::load_packs`] gives.
+#[derive(Debug)]
+pub struct LoadedPacks {
+    packs: Vec<Pack>,
+    notes: Notes,
+}
+
+impl LoadedPacks {
+    /// One pack for each mode.
+    pub fn packs(&self) -> &[Pack] {
+        &self.packs
+    }
+
+    /// The packs, without the notes.
+    pub fn into_packs(self) -> Vec<Pack> {
+        self.packs
     }
 
     /// What the user should be told.

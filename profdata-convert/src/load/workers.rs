@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use profdata_core::raw::Collector;
+use profdata_core::raw::{Collector, Selection};
 
 use super::{Loader, Notes, Reading, Source, open};
 use crate::Error;
@@ -22,7 +22,11 @@ struct Share {
 
 type Failure = (usize, Error);
 
-pub(super) fn collect(loader: &Loader, sources: &[Source]) -> Result<(Collector, Notes), Error> {
+pub(super) fn collect(
+    loader: &Loader,
+    sources: &[Source],
+    collector: fn(Selection) -> Collector,
+) -> Result<(Collector, Notes), Error> {
     let threads = loader.threads.or_else(|| thread::available_parallelism().ok());
     let threads = threads.map_or(1, NonZeroUsize::get).min(sources.len());
     let next = AtomicUsize::new(0);
@@ -30,7 +34,7 @@ pub(super) fn collect(loader: &Loader, sources: &[Source]) -> Result<(Collector,
 
     // A thread that finds another's share waiting joins it to its own, so joins run in parallel.
     let work = || {
-        let mut ours = read_some(loader, sources, &next);
+        let mut ours = read_some(loader, sources, &next, collector(loader.selection.clone()));
         loop {
             let mut waiting = finished.lock().unwrap_or_else(PoisonError::into_inner);
             let Some(theirs) = waiting.take() else {
@@ -67,9 +71,14 @@ fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
 }
 
 /// Inputs are handed out in order, so the first bad one is always among those that were tried.
-fn read_some(loader: &Loader, sources: &[Source], next: &AtomicUsize) -> Result<Share, Failure> {
+fn read_some(
+    loader: &Loader,
+    sources: &[Source],
+    next: &AtomicUsize,
+    collector: Collector,
+) -> Result<Share, Failure> {
     let mut share = Share {
-        collector: Collector::new(loader.selection.clone()),
+        collector,
         any_read: false,
         skipped: Vec::new(),
         warnings: Vec::new(),
@@ -111,6 +120,7 @@ fn read_one(
         losses: BTreeSet::new(),
     };
     reading.input.set_weight(source.weight);
+    reading.input.set_labels(&loader.labels);
     open::read(source, loader.format, buffer, &mut reading)?;
     reading.input.commit()?;
     share.skipped.extend(reading.skipped.into_iter().map(|part| (order, part)));

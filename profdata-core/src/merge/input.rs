@@ -21,6 +21,7 @@ pub struct Input<'a> {
     selected_modes: BTreeSet<Mode>,
     /// What the input has in place of the selected metric.
     other_metrics: Vec<Metric>,
+    holds_pack: bool,
 }
 
 impl<'a> Input<'a> {
@@ -33,6 +34,7 @@ impl<'a> Input<'a> {
             seen_modes: BTreeSet::new(),
             selected_modes: BTreeSet::new(),
             other_metrics: Vec::new(),
+            holds_pack: false,
         }
     }
 
@@ -49,6 +51,11 @@ impl<'a> Input<'a> {
     /// The input's name in messages.
     pub fn name(&self) -> &str {
         &self.source.name
+    }
+
+    /// Whether the input keeps runs apart that the collector will not.
+    pub fn loses_runs(&self) -> bool {
+        self.holds_pack && !self.collector.keeps_runs
     }
 
     /// Notes that the input holds `mode`, and says whether it is worth reading.
@@ -89,6 +96,7 @@ impl<'a> Input<'a> {
             return Ok(());
         }
         self.selected_modes.insert(mode);
+        self.holds_pack |= packed_source.is_some();
         if packed_source.is_none() {
             run.metadata.labels.extend(self.labels.iter().cloned());
         }

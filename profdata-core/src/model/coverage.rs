@@ -60,7 +60,8 @@ impl<'a> FileCoverage<'a> {
     }
 
     /// Runs of lines with one count, so that a summary's cost does not depend on spans' lengths.
-    fn line_runs(&self) -> Vec<(RangeInclusive<u32>, u64)> {
+    #[doc(hidden)]
+    pub fn line_runs(&self) -> Vec<(RangeInclusive<u32>, u64)> {
         let own = self.items().filter_map(|(item, count)| match item {
             Item::Line { line } => Some((u64::from(line), count)),
             _ => None,

@@ -4,10 +4,12 @@ mod counters;
 mod coverage;
 mod grid;
 mod keyed;
+mod pairs;
 
 use std::io::{self, Write};
 
 pub(crate) use grid::{Grid, Style};
+pub(crate) use keyed::key_text;
 use profdata_core::raw::printable;
 use profdata_core::{FilterEffect, Mode, ProfileData};
 
@@ -67,6 +69,7 @@ impl TextReport {
                 Mode::Coverage => coverage::write(self, profile, out)?,
                 _ => keyed::write(self, profile, out)?,
             }
+            pairs::write(self, profile, out)?;
             for sentence in sentences(&self.filters, profile.mode()) {
                 writeln!(out, "{}", printable(&sentence))?;
             }

@@ -1,5 +1,6 @@
 //! Tests of `profdata-report` through its public API.
 
+mod comparing;
 mod flame;
 mod tables;
 

@@ -1,0 +1,94 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use profdata_report::describe_filter;
+
+use crate::inputs::{Reading, load_packs};
+use crate::output::{Outputs, is_closed_pipe, is_stdout, print, protect_inputs};
+
+/// Fail if something got worse by more than noise and a threshold
+#[derive(clap::Args)]
+#[command(after_help = "\
+Each file, or each run of a pack, is one observation. Give at least 3 a side; 10 is better.
+
+Examples:
+  profdata check --base main/ --head branch/
+  profdata check --base main.bin --head runs/ --threshold 2% --markdown summary.md
+
+Exit status: 0 if it passes, 1 on a regression, 2 on an error.")]
+pub struct Check {
+    /// The runs to compare against
+    #[arg(long, value_name = "INPUT", required = true, num_args = 1..)]
+    base: Vec<PathBuf>,
+
+    /// The runs to judge
+    #[arg(long, value_name = "INPUT", required = true, num_args = 1..)]
+    head: Vec<PathBuf>,
+
+    /// The largest change that passes [default: 5%]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    threshold: Option<f64>,
+
+    /// Leave out rows under this share of the total [default: 0.5%]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    floor: Option<f64>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Write a summary for a pull request, to standard output unless a file is named
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    markdown: Option<PathBuf>,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').trim().parse::<f64>().ok();
+    match number.filter(|number| number.is_finite() && *number >= 0.0) {
+        Some(number) if number > 0.0 && number < 1.0 && !text.ends_with('%') => {
+            Err("this could be a fraction or a percentage; write it with %, as in 5% or 0.5%")
+        }
+        Some(number) => Ok(number / 100.0),
+        None => Err("expected a percentage, as in 5%"),
+    }
+}
+
+impl Check {
+    pub fn run(self) -> Result<u8> {
+        let sides = self.reading.sides(&self.base, &self.head)?;
+        self.markdown.iter().try_for_each(|file| protect_inputs(file, &sides.concat()))?;
+        let base = load_packs(self.reading.loader()?, &sides[0])?;
+        let head = load_packs(self.reading.loader()?, &sides[1])?;
+
+        let check = self
+            .threshold
+            .into_iter()
+            .fold(profdata_report::Check::new(), profdata_report::Check::threshold);
+        let check = self.floor.into_iter().fold(check, profdata_report::Check::floor);
+        let mut verdict = check.run(base.packs(), head.packs())?;
+        for (side, notes) in [("base", base.notes()), ("head", head.notes())] {
+            for effect in notes.filters() {
+                verdict.add_note(format!("{side}: {}", describe_filter(effect)));
+            }
+        }
+
+        let mut outputs = Outputs::default();
+        let written = self
+            .markdown
+            .iter()
+            .try_for_each(|path| outputs.write(path, |out| verdict.write_markdown(out)));
+        let printed = written.and_then(|()| outputs.commit()).and_then(|()| match &self.markdown {
+            _ if self.json => print(|out| verdict.write_json(out)),
+            Some(path) if is_stdout(path) => Ok(()),
+            _ => print(|out| verdict.write_text(out)),
+        });
+        // A closed pipe must not turn a failure into a pass.
+        match printed {
+            Err(error) if !is_closed_pipe(&error) => Err(error),
+            _ => Ok(u8::from(!verdict.passed())),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+use std::path::PathBuf;
+use std::slice;
+
+use anyhow::Result;
+use profdata_report::DiffOptions;
+
+use super::render::{mode_to_draw, only_mode};
+use super::show::DEFAULT_ROWS;
+use crate::inputs::Reading;
+use crate::output::{Outputs, is_stdout, print, protect_inputs};
+
+/// Show what changed between two profiles
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  profdata diff before.bin after.bin
+  profdata diff main/ branch/ --normalize --flame change.svg")]
+pub struct Diff {
+    /// What it was: a file, folder or @LIST
+    base: PathBuf,
+
+    /// What it is now
+    head: PathBuf,
+
+    /// Write a flame graph of what grew, shrank and vanished
+    #[arg(long, value_name = "FILE")]
+    flame: Option<PathBuf>,
+
+    /// Write every row as CSV
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Show this many rows [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Compare shares of each side's total
+    #[arg(long)]
+    normalize: bool,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Diff {
+    pub fn run(self) -> Result<()> {
+        let sides = self.reading.sides(slice::from_ref(&self.base), slice::from_ref(&self.head))?;
+        let files = Vec::from_iter([&self.flame, &self.csv].into_iter().flatten());
+        files.iter().try_for_each(|file| protect_inputs(file, &sides.concat()))?;
+        let (base, head) = (self.reading.load(&sides[0])?, self.reading.load(&sides[1])?);
+
+        let options = DiffOptions::new()
+            .normalize(self.normalize)
+            .filters(base.notes().filters(), head.notes().filters());
+        let options = self
+            .top
+            .or((!self.json).then_some(DEFAULT_ROWS))
+            .into_iter()
+            .fold(options, DiffOptions::top);
+        let diff = profdata_report::Diff::new(base.profiles(), head.profiles(), options)?;
+        let modes = diff.modes();
+
+        let mut outputs = Outputs::default();
+        if let Some(path) = &self.flame {
+            let mode = modes[mode_to_draw(&modes)?];
+            outputs.write(path, |out| diff.write_flame(mode, out))?;
+        }
+        if let Some(path) = &self.csv {
+            let mode = modes[only_mode(&modes, "a CSV file")?];
+            outputs.write(path, |out| diff.write_csv(mode, out))?;
+        }
+        outputs.commit()?;
+        if self.json {
+            print(|out| diff.write_json(out))?;
+        } else if !files.iter().any(|file| is_stdout(file)) {
+            print(|out| diff.write_text(out))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+use serde_json::json;
+
+use crate::example_vm::run_vm;
+use crate::support::Folder;
+
+fn packed() -> Folder {
+    let folder = Folder::with(&[
+        ("a", "m;f 10\nm;g 5\n"),
+        ("b", "m;f 12.5\n"),
+        ("c", "m;f 40\nm;h 1\n"),
+        ("bad", "?"),
+    ]);
+    folder.ok("pack a b -o all --label commit=old");
+    folder.ok("pack all c -o all --label commit=new");
+    folder
+}
+
+#[test]
+fn a_pack_grows_and_gives_exactly_the_numbers_of_its_inputs() {
+    let folder = packed();
+    let runs = &folder.json("show all --runs")["runs"];
+    let listed = runs
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|run| json!([run["source"], run["labels"]["commit"], run["totals"]["samples"]]));
+    assert_eq!(
+        Vec::from_iter(listed),
+        [json!(["a", "old", 15]), json!(["b", "old", 12.5]), json!(["c", "new", 41])]
+    );
+    for (from_pack, from_files) in
+        [("all", "a b c"), ("all --where commit=old", "a b"), ("all --hide f", "a b c --hide f")]
+    {
+        let rows = |inputs| folder.json(&format!("show {inputs}"))["profiles"][0]["rows"].clone();
+        assert_eq!(rows(from_pack), rows(from_files));
+    }
+    folder.error("pack all bad -o all");
+    assert!(folder.ok("show all --runs").contains("3 sources"));
+    assert!(folder.expect(0, "merge all -o all").1.contains("lacks the separate runs of the pack"));
+}
+
+#[test]
+fn commands_that_update_one_file_at_once_lose_no_run() {
+    let folder = packed();
+    let updates = Vec::from_iter((0..8).map(|_| {
+        folder.command("pack all a -o all").stderr(std::process::Stdio::null()).spawn().unwrap()
+    }));
+    assert!(updates.into_iter().all(|mut update| update.wait().unwrap().success()));
+    assert_eq!(folder.json("show all")["profiles"][0]["runs"], 11);
+}
+
+#[test]
+fn diff_check_and_blame_print_their_json() {
+    let folder = packed();
+    let first = &folder.json("diff a c")["profiles"][0]["rows"][0];
+    assert_eq!(
+        json!([first["key"], first["base"], first["head"], first["delta"]]),
+        json!([["f"], 10, 40, 30])
+    );
+
+    let verdict: serde_json::Value =
+        serde_json::from_str(&folder.expect(1, "check --base a b --head c --json").0).unwrap();
+    let keys = verdict["regressions"].as_array().unwrap().iter().map(|each| each["key"].clone());
+    assert_eq!(
+        (&verdict["passed"], Vec::from_iter(keys)),
+        (&json!(false), vec![json!(["f"]), json!(["h"]), json!([])])
+    );
+    assert!(
+        folder.ok("check --base c --head c --markdown").starts_with("### Profile check passed")
+    );
+
+    let blamed = folder.json("blame m all --hide h --by commit");
+    assert_eq!(
+        blamed["runs"][0],
+        json!({"source": "c", "labels": {"commit": "new"}, "value": 41, "outlier": false})
+    );
+    assert_eq!(blamed["groups"][1], json!({"label": "old", "runs": 2, "value": 13.75}));
+    assert!(folder.error("blame M all").contains("hint: near names: m"));
+}
+
+#[test]
+fn what_cannot_be_compared_never_passes() {
+    let folder = packed().copy("golden/v1/coverage.bin", "coverage");
+    folder.write("two", "m;f 1 2\n");
+    for arguments in [
+        "coverage",
+        "two",
+        "a --where host=x",
+        "a --focus nothing",
+        "a --threshold 0.05",
+        "a --weight 2:b",
+    ] {
+        folder.error(&format!("check --base a --head {arguments}"));
+    }
+}
+
+#[test]
+fn fusing_the_top_pair_saves_the_predicted_dispatches() {
+    let folder = Folder::with(&[]);
+    run_vm(&folder, "plain", "--size 200");
+    let shown = folder.json("show plain --mode bytecode-pairs");
+    let top = &shown["profiles"][0]["advice"]["fuse"][0];
+    let [first, next] = [0, 1].map(|at| top["key"][at].as_str().unwrap());
+    run_vm(&folder, "fused", &format!("--size 200 --fuse {first},{next}"));
+    let saved = folder.total("plain --mode bytecode") - folder.total("fused --mode bytecode");
+    assert!(saved > 1000 && top["saves_at_most"] == saved);
+    assert!(
+        folder.ok("show plain --mode bytecode-pairs").contains(&format!("  {first} + {next}\n"))
+    );
+}

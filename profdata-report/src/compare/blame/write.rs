@@ -1,0 +1,121 @@
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use profdata_core::raw::printable;
+use serde::Serialize;
+
+use super::{Blame, BlamedRun};
+use crate::Error;
+use crate::compare::runs::{divisor, title};
+use crate::json::{Exact, write_document};
+use crate::quantity::{average, counted, grouped, heading};
+use crate::text::{Grid, Style};
+
+impl Blame<'_> {
+    fn limit(&self) -> usize {
+        self.top.unwrap_or(usize::MAX)
+    }
+
+    /// Writes tables for a terminal.
+    pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
+        let (out, unit) = (&mut io::BufWriter::new(out), self.metric.unit());
+        let (name, metric) = (printable(&self.name), heading(self.metric));
+        let outliers = counted(self.runs.iter().filter(|run| run.is_outlier).count(), "outlier");
+        let (runs, median) = (counted(self.runs.len(), "run"), average(unit, self.median));
+        writeln!(out, "{name} in {}: {runs}, median {median}, {outliers}\n", self.mode)?;
+
+        let whole: f64 = self.runs.iter().map(|run| run.steps().abs()).sum();
+        let share = |part: f64| {
+            if whole > 0.0 { format!("{:.1}%", 100.0 * part / whole) } else { "-".to_owned() }
+        };
+        if let Some((key, groups)) = &self.groups {
+            let mut grid =
+                Grid::new(vec![format!("mean {metric}"), "share".into(), "runs".into()], key);
+            for group in groups.iter().take(self.limit()) {
+                let figures = vec![
+                    average(unit, group.mean),
+                    share(group.mean * group.runs as f64),
+                    grouped(group.runs),
+                ];
+                grid.push(figures, group.label.unwrap_or("(no label)"));
+            }
+            grid.write(Style::default(), out)?;
+            writeln!(out)?;
+        }
+        let mut grid = Grid::new(vec![metric, "share".into(), String::new()], "run");
+        for run in self.runs.iter().take(self.limit()) {
+            let mark = if run.is_outlier { "outlier" } else { "" };
+            grid.push(
+                vec![average(unit, run.steps()), share(run.steps()), mark.to_owned()],
+                &title(run.run),
+            );
+        }
+        grid.write(Style::default(), out)?;
+        if self.limit() < self.runs.len() {
+            writeln!(out, "showing {} of {runs}", grouped(self.limit()))?;
+        }
+        Ok(out.flush()?)
+    }
+
+    /// Writes JSON in the shape of `schemas/blame.json`.
+    pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
+        let groups = self.groups().iter().take(self.limit());
+        let document = BlameDocument {
+            mode: self.mode.name(),
+            metric: self.metric.name(),
+            unit: self.metric.unit().name(),
+            runs: self.runs.iter().take(self.limit()).map(Ranked::of).collect(),
+            groups: groups
+                .map(|each| Group { label: each.label, runs: each.runs, value: each.value() })
+                .collect(),
+        };
+        Ok(write_document(&document, out)?)
+    }
+}
+
+/// What `profdata blame --json` prints. Later releases may add keys.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct BlameDocument<'a> {
+    mode: &'a str,
+    metric: &'a str,
+    unit: &'a str,
+    /// Largest first.
+    runs: Vec<Ranked<'a>>,
+    /// With --by: the mean for each value of the label, largest first.
+    groups: Vec<Group<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Ranked<'a> {
+    source: &'a str,
+    labels: BTreeMap<&'a str, &'a str>,
+    /// Inclusive, and divided by the source's run count.
+    value: Exact,
+    outlier: bool,
+}
+
+impl<'a> Ranked<'a> {
+    fn of(blamed: &BlamedRun<'a>) -> Ranked<'a> {
+        let value = match divisor(blamed.run, blamed.metric.rule()) {
+            1 => Exact::new(blamed.metric.unit(), blamed.sum),
+            _ => Exact::from_text(blamed.value().to_string()),
+        };
+        let labels = blamed.run.metadata().labels().collect();
+        Ranked { source: blamed.run.source(), labels, value, outlier: blamed.is_outlier }
+    }
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Group<'a> {
+    label: Option<&'a str>,
+    runs: usize,
+    value: f64,
+}
+
+#[test]
+fn the_published_schema_matches_the_output() {
+    crate::json::assert_published::<BlameDocument>("blame.json");
+}

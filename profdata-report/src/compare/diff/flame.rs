@@ -1,0 +1,69 @@
+use std::io::Write;
+
+use profdata_core::{Metric, Mode};
+
+use super::{Basis, Diff, ModeDiff};
+use crate::Error;
+use crate::compare::joint::Joint;
+use crate::flame::{Picture, Shape, drawable_metric};
+use crate::quantity::{heading, relative_change};
+
+// Orange and blue stay apart in every kind of colour blindness.
+const GREW: [f64; 3] = [240.0, 130.0, 40.0];
+const SHRANK: [f64; 3] = [80.0, 150.0, 235.0];
+const SAME: f64 = 232.0;
+
+impl ModeDiff<'_> {
+    /// Both sides' stacks. Shares are given as parts of the head's total, so they keep a unit.
+    pub(crate) fn joint(&self) -> Result<Joint, Error> {
+        drawable_metric(self.sides.profiles[0])?;
+        let [base, head] = self.divisors(&self.sides.metrics[0]).unwrap_or([1.0; 2]);
+        let scales =
+            if self.basis == Basis::Shares { [head / base, 1.0] } else { [1.0 / base, 1.0 / head] };
+        Joint::new(&self.sides, scales).ok_or(Error::NoFlameGraph { mode: self.sides.mode() })
+    }
+}
+
+impl Diff<'_> {
+    /// Writes one mode as an SVG flame graph. Each stack is as wide as the larger of its two
+    /// sides, so what vanished shows too. Orange frames grew, and blue ones shrank.
+    pub fn write_flame(&self, mode: Mode, out: impl Write) -> Result<(), Error> {
+        let diff = self.of(mode)?;
+        let (joint, metric) = (diff.joint()?, &diff.sides.metrics[0].metric);
+        let inclusive = joint.inclusive();
+
+        // Small values per run have fractions, which whole widths would lose.
+        let has_fractions =
+            diff.basis != Basis::Sums && inclusive[0].iter().all(|total| total.abs() < 1e6);
+        let finer = metric.unit().with_decimals(3).filter(|_| has_fractions);
+        let steps = if finer.is_some() { 1e3 } else { 1.0 };
+        let width =
+            |[base, head]: [f64; 2]| (base.abs().max(head.abs()) * steps).round().min(1e28) as i128;
+        let notes =
+            ["orange grew, blue shrank; a stack's width is the larger of its two sides".to_owned()];
+        let picture = Picture {
+            title: format!("{mode}: change in {}{}", heading(metric), diff.basis.suffix()),
+            subtitle: Vec::from_iter(notes.into_iter().chain(self.filters(mode))).join("; "),
+            metric: &Metric::new(metric.name(), finer.unwrap_or(metric.unit().clone())),
+            tree: &joint.tree,
+            widths: joint.cells.iter().map(|&(node, values)| (node, width(values))).collect(),
+            shape: &|node| {
+                let [base, head] = inclusive[node];
+                // A colour belongs to a label, so both follow the change to a tenth of a percent.
+                let change = if base == head {
+                    0.0
+                } else {
+                    ((head - base) / base.abs() * 1e3).round() / 1e3
+                };
+                let strength = change.abs().min(1.0).sqrt();
+                let color = if change > 0.0 { GREW } else { SHRANK };
+                let label = format!("{} [{}]", joint.name(node), relative_change(base, head));
+                Shape {
+                    label,
+                    color: Some(color.map(|part| (SAME + (part - SAME) * strength) as u8)),
+                }
+            },
+        };
+        Ok(picture.draw(out)?)
+    }
+}

@@ -1,0 +1,285 @@
+//! What changed between two sides.
+
+mod coverage;
+mod flame;
+mod write;
+
+use std::collections::BTreeMap;
+
+pub use coverage::LineChanges;
+use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
+
+use super::sides::{SharedMetric, Sides};
+use crate::Error;
+use crate::rows::rows;
+
+/// How a [`Diff`] is made and shown.
+#[derive(Clone, Debug, Default)]
+pub struct DiffOptions {
+    normalize: bool,
+    top: Option<usize>,
+    filters: [Vec<FilterEffect>; 2],
+}
+
+impl DiffOptions {
+    /// Compares values, and shows every row.
+    pub fn new() -> DiffOptions {
+        DiffOptions::default()
+    }
+
+    /// Compares each row's share of its side's total, from 0 to 1. Counters and coverage have no
+    /// such total, and are compared as usual.
+    #[must_use]
+    pub fn normalize(mut self, normalize: bool) -> DiffOptions {
+        self.normalize = normalize;
+        self
+    }
+
+    /// Shows this many rows in text and JSON.
+    #[must_use]
+    pub fn top(mut self, rows: usize) -> DiffOptions {
+        self.top = Some(rows);
+        self
+    }
+
+    /// Says in the reports what filters removed from each side.
+    #[must_use]
+    pub fn filters(mut self, base: &[FilterEffect], head: &[FilterEffect]) -> DiffOptions {
+        self.filters = [base.to_vec(), head.to_vec()];
+        self
+    }
+}
+
+/// Base, head and change for each row or function, in the default metric, largest change first.
+///
+/// Sides with different numbers of runs are compared per run. Each counter is a row, and a source
+/// file's value is how many of its lines ran.
+#[derive(Clone, Debug)]
+pub struct Diff<'a> {
+    pub(crate) modes: Vec<ModeDiff<'a>>,
+    options: DiffOptions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Basis {
+    Sums,
+    PerRun,
+    Shares,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ModeDiff<'a> {
+    pub sides: Sides<'a>,
+    pub basis: Basis,
+    /// The name of what is compared; `None` for counters, which are each their own.
+    pub metric: Option<&'a str>,
+    pub total: Option<Pair>,
+    pub rows: Vec<DiffRow<'a>>,
+}
+
+/// A value on both sides.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pair {
+    /// `None` for a share.
+    pub unit: Option<Unit>,
+    /// In steps of the unit.
+    pub values: [f64; 2],
+    /// The same without rounding, when nothing was divided.
+    pub exact: Option<[i128; 2]>,
+}
+
+impl Pair {
+    pub fn new(unit: &Unit, values: [i128; 2], divisors: Option<[f64; 2]>) -> Pair {
+        let divided = |side: usize| values[side] as f64 / divisors.map_or(1.0, |each| each[side]);
+        Pair {
+            unit: Some(unit.clone()),
+            values: [0, 1].map(divided),
+            exact: divisors.is_none().then_some(values),
+        }
+    }
+
+    pub fn delta(&self) -> f64 {
+        self.exact.map_or(self.values[1] - self.values[0], |[base, head]| {
+            head.saturating_sub(base) as f64
+        })
+    }
+
+    /// Base, head and change in the unit that reports name.
+    pub fn numbers(&self) -> [f64; 3] {
+        let step = 10f64.powi(self.unit.as_ref().map_or(0, Unit::decimals).into());
+        [self.values[0], self.values[1], self.delta()].map(|value| value / step)
+    }
+}
+
+/// One row of a [`Diff`]. Values are in the finer of the two sides' units.
+#[derive(Clone, Debug)]
+pub struct DiffRow<'a> {
+    pub(crate) key: Vec<&'a str>,
+    pub(crate) own: Pair,
+    pub(crate) inclusive: Option<Pair>,
+    pub(crate) lines: Option<LineChanges>,
+}
+
+impl<'a> DiffRow<'a> {
+    /// A table's key, or the name of a function, counter or source file.
+    pub fn key(&self) -> &[&'a str] {
+        &self.key
+    }
+
+    /// The value on the base side; for a function, its self value.
+    pub fn base(&self) -> f64 {
+        self.own.numbers()[0]
+    }
+
+    /// The value on the head side.
+    pub fn head(&self) -> f64 {
+        self.own.numbers()[1]
+    }
+
+    /// Head minus base.
+    pub fn delta(&self) -> f64 {
+        self.own.numbers()[2]
+    }
+
+    /// A function's inclusive values, as base, head and change.
+    pub fn inclusive(&self) -> Option<[f64; 3]> {
+        self.inclusive.as_ref().map(Pair::numbers)
+    }
+
+    /// A source file's lines that ran only on the head side.
+    pub fn newly_covered(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter().flat_map(|lines| &lines.newly_covered).cloned().flatten()
+    }
+
+    /// A source file's lines that ran only on the base side.
+    pub fn no_longer_covered(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter().flat_map(|lines| &lines.no_longer_covered).cloned().flatten()
+    }
+}
+
+impl<'a> Diff<'a> {
+    /// Compares two sides that hold the same modes and metrics.
+    pub fn new(
+        base: impl IntoIterator<Item = &'a ProfileData>,
+        head: impl IntoIterator<Item = &'a ProfileData>,
+        options: DiffOptions,
+    ) -> Result<Diff<'a>, Error> {
+        let pairs = Sides::pair(&Vec::from_iter(base), &Vec::from_iter(head))?;
+        let modes = pairs.into_iter().map(|sides| ModeDiff::new(sides, options.normalize));
+        Ok(Diff { modes: modes.collect(), options })
+    }
+
+    /// The modes that are compared.
+    pub fn modes(&self) -> Vec<Mode> {
+        self.modes.iter().map(|each| each.sides.mode()).collect()
+    }
+
+    /// One mode's rows.
+    pub fn rows(&self, mode: Mode) -> &[DiffRow<'a>] {
+        self.of(mode).map_or(&[], |diff| &diff.rows)
+    }
+
+    fn of(&self, mode: Mode) -> Result<&ModeDiff<'a>, Error> {
+        self.modes.iter().find(|each| each.sides.mode() == mode).ok_or(Error::MissingMode { mode })
+    }
+
+    /// What the filters removed, in words.
+    pub(crate) fn filters(&self, mode: Mode) -> Vec<String> {
+        let sides = ["base", "head"].into_iter().zip(&self.options.filters);
+        let of_side = |(side, effects): (&str, &Vec<FilterEffect>)| {
+            Vec::from_iter(
+                crate::filters::sentences(effects, mode).map(|text| format!("{side}: {text}")),
+            )
+        };
+        sides.flat_map(of_side).collect()
+    }
+}
+
+impl<'a> ModeDiff<'a> {
+    fn new(sides: Sides<'a>, normalize: bool) -> ModeDiff<'a> {
+        let [base_runs, head_runs] = sides.runs();
+        let basis = match sides.mode() {
+            Mode::Coverage => Basis::Sums,
+            mode if normalize && mode != Mode::Counters => Basis::Shares,
+            _ if base_runs == head_runs => Basis::Sums,
+            _ => Basis::PerRun,
+        };
+        let mut diff = ModeDiff { sides, basis, metric: None, total: None, rows: Vec::new() };
+        match diff.sides.mode() {
+            Mode::Coverage => coverage::compare(&mut diff),
+            Mode::Counters => diff.compare_counters(),
+            _ => diff.compare_rows(),
+        }
+        // Counters have different units, so only their relative changes can be ranked.
+        let is_relative = diff.metric.is_none();
+        let size = |row: &DiffRow| match &row.lines {
+            Some(lines) => (lines.count() as f64, 0.0),
+            None if is_relative => {
+                (row.own.delta().abs() / row.own.values[0].abs().max(f64::MIN_POSITIVE), 0.0)
+            }
+            None => (
+                row.own.delta().abs(),
+                row.inclusive.as_ref().map_or(0.0, |pair| pair.delta().abs()),
+            ),
+        };
+        diff.rows
+            .sort_by(|a, b| size(b).0.total_cmp(&size(a).0).then(size(b).1.total_cmp(&size(a).1)));
+        diff
+    }
+
+    fn totals(&self, shared: &SharedMetric) -> [i128; 2] {
+        [0, 1].map(|side| {
+            let (at, factor) = shared.sides[side];
+            at.map_or(0, |at| self.sides.profiles[side].raw().total(at).saturating_mul(factor))
+        })
+    }
+
+    /// What each side's values are divided by, if anything.
+    pub fn divisors(&self, shared: &SharedMetric) -> Option<[f64; 2]> {
+        match self.basis {
+            Basis::Shares => Some(self.totals(shared).map(|total| total.abs().max(1) as f64)),
+            Basis::PerRun if shared.metric.rule() == MergeRule::Sum => {
+                Some(self.sides.runs().map(|runs| runs as f64))
+            }
+            _ => None,
+        }
+    }
+
+    fn compare_counters(&mut self) {
+        let rows = self.sides.metrics.iter().filter_map(|shared| {
+            let side = usize::from(shared.sides[0].0.is_none());
+            let name = self.sides.profiles[side].metrics()[shared.sides[side].0?].name();
+            let own = Pair::new(shared.metric.unit(), self.totals(shared), self.divisors(shared));
+            Some(DiffRow { key: vec![name], own, inclusive: None, lines: None })
+        });
+        self.rows = rows.collect();
+    }
+
+    fn compare_rows(&mut self) {
+        let shared = &self.sides.metrics[0];
+        let mut by_key: BTreeMap<Vec<&str>, [[i128; 2]; 2]> = BTreeMap::new();
+        for (side, (at, factor)) in shared.sides.into_iter().enumerate() {
+            let Some(at) = at else { continue };
+            self.metric = Some(self.sides.profiles[side].metrics()[at].name());
+            for row in rows(self.sides.profiles[side]) {
+                let [own, inclusive] = by_key.entry(row.key).or_default();
+                own[side] = row.values[at].saturating_mul(factor);
+                inclusive[side] =
+                    row.inclusive.map_or(0, |values| values[at].saturating_mul(factor));
+            }
+        }
+        let (divisors, is_tree) =
+            (self.divisors(shared), self.sides.profiles[0].as_tree().is_some());
+        let pair = |values| {
+            let pair = Pair::new(shared.metric.unit(), values, divisors);
+            Pair { unit: pair.unit.filter(|_| self.basis != Basis::Shares), ..pair }
+        };
+        let rows = by_key.into_iter().map(|(key, [own, inclusive])| DiffRow {
+            key,
+            own: pair(own),
+            inclusive: is_tree.then(|| pair(inclusive)),
+            lines: None,
+        });
+        (self.rows, self.total) = (rows.collect(), Some(pair(self.totals(shared))));
+    }
+}

@@ -1,0 +1,100 @@
+//! Pairs the profiles of two sides, or says why they cannot be compared.
+
+use profdata_core::{Metric, Mode, ProfileData};
+
+use crate::Error;
+
+/// A metric that both sides have, in the finer of their units.
+#[derive(Clone, Debug)]
+pub struct SharedMetric {
+    pub metric: Metric,
+    /// On each side: its position, unless that side lacks the counter, and what turns its values
+    /// into the shared unit.
+    pub sides: [(Option<usize>, i128); 2],
+}
+
+impl SharedMetric {
+    /// `None` if the sides' metrics of this name mean different things.
+    fn new(profiles: [&ProfileData; 2], places: [Option<usize>; 2]) -> Option<SharedMetric> {
+        let metrics = [0, 1].map(|side| places[side].map(|at| &profiles[side].metrics()[at]));
+        let [base, head] = [metrics[0].or(metrics[1])?, metrics[1].or(metrics[0])?];
+        let finer = if base.unit().factor_to(head.unit()).is_some() { head } else { base };
+        let factors = [base.unit().factor_to(finer.unit())?, head.unit().factor_to(finer.unit())?];
+        let sides = [0, 1].map(|side| (places[side], factors[side]));
+        (base.rule() == head.rule()).then(|| SharedMetric { metric: finer.clone(), sides })
+    }
+}
+
+/// The two sides' profiles of one mode.
+#[derive(Clone, Debug)]
+pub struct Sides<'a> {
+    pub profiles: [&'a ProfileData; 2],
+    /// The metrics to compare: every counter, or else the default metric alone.
+    pub metrics: Vec<SharedMetric>,
+}
+
+impl<'a> Sides<'a> {
+    pub fn pair(
+        base: &[&'a ProfileData],
+        head: &[&'a ProfileData],
+    ) -> Result<Vec<Sides<'a>>, Error> {
+        let modes = |side: &[&ProfileData]| Vec::from_iter(side.iter().map(|each| each.mode()));
+        if modes(base) != modes(head) {
+            return Err(Error::DifferentModes { base: modes(base), head: modes(head) });
+        }
+        for (side, profiles) in [("base", base), ("head", head)] {
+            if profiles.iter().all(|profile| is_empty(profile)) {
+                return Err(Error::EmptySide { side });
+            }
+        }
+        let pairs = base.iter().zip(head).filter(|(base, _)| base.mode() != Mode::None);
+        pairs.map(|(&base, &head)| Sides::new([base, head])).collect()
+    }
+
+    fn new(profiles: [&'a ProfileData; 2]) -> Result<Sides<'a>, Error> {
+        let [base, head] = profiles;
+        let different = || Error::DifferentMetrics {
+            base: base.metrics().to_vec(),
+            head: head.metrics().to_vec(),
+        };
+        let mut in_head: hashbrown::HashMap<&str, usize> =
+            head.metrics().iter().map(Metric::name).zip(0..).collect();
+        let places = base
+            .metrics()
+            .iter()
+            .enumerate()
+            .map(|(at, metric)| [Some(at), in_head.remove(metric.name())]);
+        let mut places = Vec::from_iter(places);
+        let only_in_head =
+            (0..head.metrics().len()).filter(|&at| in_head.contains_key(head.metrics()[at].name()));
+        places.extend(only_in_head.map(|at| [None, Some(at)]));
+
+        let shared = places.iter().filter(|places| !places.contains(&None)).count();
+        let is_counters = base.mode() == Mode::Counters;
+        if shared < places.len() && (shared == 0 || !is_counters) {
+            return Err(different());
+        }
+        let metrics = places.into_iter().map(|places| SharedMetric::new(profiles, places));
+        let mut metrics: Vec<SharedMetric> =
+            metrics.collect::<Option<_>>().ok_or_else(different)?;
+        metrics.retain(|shared| is_counters || shared.sides[0].0 == base.default_metric_index());
+        Ok(Sides { profiles, metrics })
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.profiles[0].mode()
+    }
+
+    pub fn runs(&self) -> [u64; 2] {
+        self.profiles.map(|profile| profile.metadata().runs().max(1))
+    }
+}
+
+/// Coverage of which nothing ran still says something, and so do counters at zero.
+pub fn is_empty(profile: &ProfileData) -> bool {
+    let raw = profile.raw();
+    match profile.mode() {
+        Mode::Coverage | Mode::Counters => raw.keys.rows.is_empty() || raw.metrics.is_empty(),
+        _ => raw.columns.iter().flatten().all(|&value| value == 0),
+    }
+}

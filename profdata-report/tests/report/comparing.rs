@@ -1,0 +1,239 @@
+use profdata_core::{
+    CountersBuilder, CoverageBuilder, MergeRule, Metric, Mode, Pack, PackBuilder, ProfileData,
+    TableBuilder, Unit,
+};
+use profdata_report::{Blame, Check, Diff, DiffOptions, Error};
+
+use crate::flame::boxes;
+use crate::{golden, stacks, written};
+
+/// A seeded source of noise.
+struct Noise(u64);
+
+impl Noise {
+    fn uniform(&mut self) -> f64 {
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        ((self.0 >> 11) + 1) as f64 / (1u64 << 53) as f64
+    }
+
+    /// A normal factor around 1.
+    fn factor(&mut self, deviation: f64) -> f64 {
+        1.0 + deviation
+            * (-2.0 * self.uniform().ln()).sqrt()
+            * (std::f64::consts::TAU * self.uniform()).cos()
+    }
+}
+
+fn pack(runs: impl IntoIterator<Item = ProfileData>) -> Vec<Pack> {
+    let mut builder = PackBuilder::new();
+    for (number, run) in runs.into_iter().enumerate() {
+        builder.add(&format!("run{number}"), &[run]).unwrap();
+    }
+    builder.build().unwrap()
+}
+
+/// Ten runs of 200 functions. `f0` holds 2% of the time, and is slowed by `slowdown`.
+fn simulated(noise: &mut Noise, weights: &[f64], slowdown: f64) -> Vec<Pack> {
+    let others: f64 = weights[1..].iter().sum();
+    pack((0..10).map(|_| {
+        let (mut table, machine) =
+            (TableBuilder::new(Mode::Typecheck).unwrap(), noise.factor(0.03));
+        for (at, weight) in weights.iter().enumerate() {
+            let share = if at == 0 { 0.02 * slowdown } else { 0.98 * weight / others };
+            table
+                .add([format!("f{at}")], [(1e9 * share * machine * noise.factor(0.05)) as i64])
+                .unwrap();
+        }
+        table.build().unwrap()
+    }))
+}
+
+#[test]
+fn the_check_rarely_cries_wolf_and_finds_a_small_function_that_slowed() {
+    const TRIALS: usize = 100;
+    let (mut noise, mut false_alarms, mut found) = (Noise(7), 0, 0);
+    for trial in 0..TRIALS {
+        // Even weights make the most tests, and skewed ones the largest rivals.
+        let weights =
+            Vec::from_iter((1..=200).map(|rank| f64::from(rank).powi(-(trial as i32 % 2))));
+        let [base, same, slower] =
+            [1.0, 1.0, 1.25].map(|slowdown| simulated(&mut noise, &weights, slowdown));
+        false_alarms += usize::from(!Check::new().run(&base, &same).unwrap().passed());
+        let verdict = Check::new().run(&base, &slower).unwrap();
+        found +=
+            usize::from(verdict.regressions().first().is_some_and(|first| first.key() == ["f0"]));
+    }
+    println!("{false_alarms} false alarms, and {found} found first, in {TRIALS} trials of each");
+    assert!(false_alarms * 100 <= 5 * TRIALS && found * 100 >= 90 * TRIALS);
+}
+
+#[test]
+fn a_regression_has_its_interval_and_its_call_path() {
+    let side =
+        |values: [i64; 4]| {
+            pack(values.map(|value| {
+                stacks(&[("main|a|f", value), ("main|b|f", 100), ("tiny", value / 100)])
+            }))
+        };
+    let verdict = Check::new()
+        .floor(0.05)
+        .run(&side([99, 101, 99, 101]), &side([199, 201, 199, 201]))
+        .unwrap();
+    let [function, total] = verdict.regressions() else { panic!("{verdict:?}") };
+    assert_eq!(
+        (function.key(), function.base(), function.head()),
+        (&["f".to_owned()][..], 200.0, 300.0)
+    );
+    assert_eq!((function.path().unwrap().join("|"), total.key().len()), ("main|a|f".to_owned(), 0));
+    // Two tests share 5%: Student's t for 6 degrees of freedom at 98.75% is 2.9687.
+    let [low, high] = function.interval().unwrap();
+    assert!(
+        (high - 100.0 - 2.9687 * (2.0f64 / 3.0).sqrt()).abs() < 1e-3
+            && (low + high - 200.0).abs() < 1e-9
+    );
+
+    let noisy = Check::new().run(&side([10, 190, 10, 190]), &side([50, 250, 50, 250])).unwrap();
+    assert!(noisy.passed() && noisy.notes().is_empty());
+}
+
+#[test]
+fn with_few_runs_the_threshold_alone_decides_and_says_so() {
+    let run = |value| pack([stacks(&[("f", value)])]);
+    assert!(Check::new().run(&run(100), &run(105)).unwrap().passed());
+    let verdict = Check::new().run(&run(100), &run(106)).unwrap();
+    assert!(!verdict.passed() && verdict.notes()[0].starts_with("too few runs"));
+    assert_eq!(Check::new().run(&run(100), &run(50)).unwrap().improvements().len(), 2);
+
+    let merged =
+        pack([ProfileData::merge([stacks(&[("f", 100)]), stacks(&[("f", 100)])]).unwrap()]);
+    assert!(Check::new().run(&run(100), &merged).unwrap().passed());
+}
+
+fn coverage(counts: &[u64]) -> ProfileData {
+    let mut builder = CoverageBuilder::new();
+    (1..).zip(counts).for_each(|(line, &count)| builder.add_line("a.c", line, count));
+    builder.build()
+}
+
+#[test]
+fn less_coverage_is_worse_and_its_lines_are_listed() {
+    let (more, less) = (coverage(&[1, 1, 1, 1, 0, 1]), coverage(&[9, 0, 0, 1, 1, 0]));
+    assert!(Check::new().run(&pack([less.clone()]), &pack([more.clone()])).unwrap().passed());
+    let verdict = Check::new().run(&pack([more.clone()]), &pack([less.clone()])).unwrap();
+    assert_eq!((verdict.regressions()[0].head(), verdict.notes().len()), (50.0, 0));
+
+    let diff = Diff::new([&more], [&less], DiffOptions::new()).unwrap();
+    assert!(
+        written(|out| diff.write_text(out))
+            .ends_with("a.c\n  newly covered: 5\n  no longer covered: 2-3, 6\n")
+    );
+    assert_eq!(Vec::from_iter(diff.rows(Mode::Coverage)[0].no_longer_covered()), [2, 3, 6]);
+}
+
+#[test]
+fn a_diff_compares_sums_runs_or_shares() {
+    let base = stacks(&[("m|gone", 30), ("m|same", 10)]);
+    let head = stacks(&[("m|new", 70), ("m|same", 10)]);
+    let rows =
+        |head: &ProfileData, normalize| {
+            let diff = Diff::new([&base], [head], DiffOptions::new().normalize(normalize)).unwrap();
+            Vec::from_iter(diff.rows(Mode::Stacks).iter().map(|row| {
+                format!("{} {} {}", row.key()[0], row.delta(), row.inclusive().unwrap()[2])
+            }))
+        };
+    assert_eq!(rows(&head, false), ["new 70 70", "gone -30 -30", "m 0 40", "same 0 0"]);
+    assert_eq!(
+        rows(&ProfileData::merge([&head, &head, &head]).unwrap(), false),
+        rows(&head, false)
+    );
+    assert_eq!(
+        rows(&head, true)[..3],
+        ["new 0.875 0.875", "gone -0.75 -0.75", "same -0.125 -0.125"]
+    );
+
+    let diff = Diff::new([&base], [&head], DiffOptions::new()).unwrap();
+    let drawn = boxes(&written(|out| diff.write_flame(Mode::Stacks, out)));
+    assert_eq!(
+        (drawn[1].0.as_str(), drawn[1].2.as_str()),
+        ("gone [gone] (30 samples, 27.27%)", "rgb(80,150,235)")
+    );
+    assert_eq!(
+        (drawn[3].0.as_str(), drawn[3].2.as_str()),
+        ("new [new] (70 samples, 63.64%)", "rgb(240,130,40)")
+    );
+}
+
+#[test]
+fn units_are_converted_and_peaks_are_not_divided() {
+    let counters = |unit: Unit, time, runs| {
+        let mut builder = CountersBuilder::new();
+        builder.add(&Metric::new("time", unit), time).unwrap();
+        builder.add(&Metric::new("peak", Unit::BYTES).with_rule(MergeRule::Max), 64).unwrap();
+        ProfileData::merge(vec![builder.build().unwrap(); runs]).unwrap()
+    };
+    let (base, head) = (counters(Unit::MILLISECONDS, 2, 1), counters(Unit::MICROSECONDS, 2500, 4));
+    let diff = Diff::new([&base], [&head], DiffOptions::new()).unwrap();
+    let csv = written(|out| diff.write_csv(Mode::Counters, out));
+    assert_eq!(
+        csv,
+        "counter,unit,base,head,delta\ntime,microseconds,2000,2500,500\npeak,bytes,64,64,0\n"
+    );
+    let verdict = Check::new().run(&pack([base]), &pack([head])).unwrap();
+    assert_eq!(
+        Vec::from_iter(verdict.regressions().iter().map(|each| each.key().join(""))),
+        ["time"]
+    );
+}
+
+#[test]
+fn every_mode_is_unchanged_from_itself_and_unlike_the_others() {
+    for &mode in &Mode::ALL[1..] {
+        let (profile, packs) = (golden(mode), pack([golden(mode)]));
+        let diff = Diff::new([&profile], [&profile], DiffOptions::new()).unwrap();
+        assert!(written(|out| diff.write_text(out)).ends_with("nothing changed\n"), "{mode}");
+        assert!(Check::new().threshold(0.0).run(&packs, &packs).unwrap().passed(), "{mode}");
+        let name =
+            diff.rows(mode).iter().map(|row| row.key()[0]).find(|name| !name.is_empty()).unwrap();
+        assert_eq!(Blame::new(&packs, name).unwrap().runs().len(), 1);
+        let other = pack([ProfileData::none()]);
+        assert!(matches!(Check::new().run(&packs, &other), Err(Error::DifferentModes { .. })));
+    }
+    let empty = Check::new().run(&pack([stacks(&[("f", 1)])]), &pack([stacks(&[])]));
+    assert!(matches!(empty, Err(Error::EmptySide { side: "head", .. })));
+}
+
+#[test]
+fn blame_finds_the_one_run_in_a_thousand() {
+    let mut noise = Noise(3);
+    let packs = pack((0..1000).map(|number| {
+        let mut value = |size: f64| (size * noise.factor(0.05)) as i64;
+        let heavy = value(if number == 617 { 2000.0 } else { 200.0 });
+        let mut run = stacks(&[("main|parse|parse|scan", heavy), ("main|eval", value(100_000.0))]);
+        run.metadata_mut().set_label("rack", (number / 100).to_string());
+        run
+    }));
+    let blame = Blame::new(&packs, "parse").unwrap().by("rack").unwrap();
+    let first = &blame.runs()[0];
+    assert!(
+        first.run().source() == "run617"
+            && first.is_outlier()
+            && (1600.0..2400.0).contains(&first.value())
+    );
+    assert!(blame.runs().iter().filter(|run| run.is_outlier()).count() < 5);
+    assert_eq!((blame.groups()[0].label(), blame.groups()[0].runs()), (Some("6"), 100));
+    assert!(
+        matches!(Blame::new(&packs, "prase"), Err(Error::UnknownName { near, .. }) if near == ["parse"])
+    );
+}
+
+#[test]
+fn a_name_is_no_markup_in_markdown() {
+    let run = |value| pack([stacks(&[("`<b>@team\n# x", value)])]);
+    let verdict = Check::new().run(&run(1), &run(2)).unwrap();
+    let markdown = written(|out| verdict.write_markdown(out));
+    assert!(
+        markdown.contains("\n| `ˋ<b>@team\\n# x` | `stacks: samples` | 1 | 2 | +100.0% | - |"),
+        "{markdown}"
+    );
+}
