@@ -9,7 +9,6 @@ use profdata_core::{Mode, ProfileData};
 
 use crate::error::Fault;
 use crate::export::Losses;
-use crate::formats::{folded, native, pprof, starlark};
 use crate::load::Reading;
 
 pub(crate) enum Reader {
@@ -50,7 +49,7 @@ macro_rules! formats {
             }
 
             pub(crate) fn codec(self) -> &'static Codec {
-                match self {$(Format::$format => &$module::CODEC,)*}
+                match self {$(Format::$format => &crate::formats::$module::CODEC,)*}
             }
         }
     };
@@ -62,6 +61,34 @@ formats! {
     Native = "native" in native,
     /// The protocol buffers of pprof and Go.
     Pprof = "pprof" in pprof,
+    /// speedscope's JSON.
+    Speedscope = "speedscope" in speedscope,
+    /// V8's CPU profiles, from Node.js and Chrome.
+    CpuProfile = "cpuprofile" in cpuprofile,
+    /// V8's sampling heap profiles.
+    HeapProfile = "heapprofile" in heapprofile,
+    /// Trace events, as from Chrome and `clang -ftime-trace`.
+    ChromeTrace = "chrome-trace" in chrome_trace,
+    /// Cobertura's coverage XML.
+    Cobertura = "cobertura" in cobertura,
+    /// lcov's tracefiles, of versions 1 and 2.
+    Lcov = "lcov" in lcov,
+    /// What `go test -coverprofile` writes.
+    GoCover = "go-cover" in go_cover,
+    /// Valgrind's Callgrind files.
+    Callgrind = "callgrind" in callgrind,
+    /// What Linux's `perf script` prints.
+    PerfScript = "perf-script" in perf_script,
+    /// The Miden debugger's opcode histogram.
+    Miden = "miden" in miden,
+    /// sui-eval's performance report.
+    Sui = "sui" in sui,
+    /// Julia's timing counts.
+    Julia = "julia" in julia,
+    /// The Mercury runtime's statistics.
+    Mercury = "mercury" in mercury,
+    /// CPython's `--enable-pystats` dumps.
+    Pystats = "pystats" in pystats,
     /// The CSV and text profiles of starlark-rust.
     Starlark = "starlark" in starlark,
     /// One stack on each line, as in `main;eval 12`.

@@ -1,7 +1,21 @@
 //! Tests of `profdata-convert` through its public API.
 
+mod callgrind;
+mod chrome_trace;
+mod cobertura;
+mod cpuprofile;
 mod folded;
+mod go_cover;
+mod heapprofile;
+mod julia;
+mod lcov;
 mod loading;
+mod mercury;
+mod miden;
+mod perf_script;
 mod pprof;
+mod pystats;
+mod speedscope;
 mod starlark;
+mod sui;
 mod support;

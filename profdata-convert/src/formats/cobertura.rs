@@ -1,0 +1,4 @@
+use crate::format::{Codec, Reader};
+
+pub const CODEC: Codec =
+    Codec { recognises: |_| false, reader: Reader::Text(|_, _| todo!()), writer: None };
