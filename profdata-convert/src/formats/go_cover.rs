@@ -1,4 +1,67 @@
-use crate::format::{Codec, Reader};
+//! Go's coverage profiles: `mode: count`, then `file.go:3.14,5.2 statements count` for each block.
 
-pub const CODEC: Codec =
-    Codec { recognises: |_| false, reader: Reader::Text(|_, _| todo!()), writer: None };
+use std::io::Read;
+
+use profdata_core::Span;
+use profdata_core::raw::Item;
+
+use super::lcov::Sites;
+use crate::error::Fault;
+use crate::format::{Codec, Reader};
+use crate::load::Reading;
+use crate::text::{Lines, head_lines, quote, whole_number};
+
+/// Each line of a block is written out in other formats, so a damaged number could fill a disk.
+const MAX_BLOCK_LINES: u32 = 1 << 20;
+
+pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+
+/// Scripts that join profiles often drop the mode lines.
+fn recognises(head: &[u8]) -> bool {
+    head_lines(head).next().is_some_and(|line| is_mode(line) || split_block(line).is_some())
+}
+
+fn is_mode(line: &[u8]) -> bool {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let mode = line.trim_ascii_start().strip_prefix(b"mode:").map(<[u8]>::trim_ascii_start);
+    matches!(mode, Some(b"set" | b"count" | b"atomic"))
+}
+
+/// The file, the block and the text of its count. A path may hold anything, so it is read last.
+fn split_block(line: &[u8]) -> Option<(&[u8], Span, &[u8])> {
+    let mut rest = line.trim_ascii_start();
+    let mut field_after = |separator| {
+        let at = rest.iter().rposition(|&byte| byte == separator)?;
+        let field = &rest[at + 1..];
+        rest = &rest[..at];
+        Some(field)
+    };
+    let count = field_after(b' ')?;
+    let [statements, end_column, end_line, column, line] =
+        b" .,.:".map(|separator| field_after(separator).and_then(whole_number));
+    let span = Span::new((line?, column?), (end_line?, end_column?));
+    Some((rest, span.with_statements(statements?).covering_lines(), count))
+}
+
+fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    Sites::read(reading, |sites| {
+        let mut lines = Lines::new(text);
+        while let Some((number, line)) = lines.next_filled()? {
+            if !is_mode(line) {
+                add_block(sites, line).map_err(|reason| Fault::at_line(number, reason))?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn add_block(sites: &mut Sites, line: &[u8]) -> Result<(), String> {
+    let (file, span, count) = split_block(line)
+        .ok_or_else(|| format!("{} is not like file.go:3.14,5.2 2 1", quote(line)))?;
+    if span.end().0.saturating_sub(span.start().0) >= MAX_BLOCK_LINES {
+        return Err(format!("the block is past the limit of {MAX_BLOCK_LINES} lines"));
+    }
+    let (file, count) = (sites.string(file), sites.count(count)?);
+    sites.add(file, Item::Span(span), count);
+    Ok(())
+}

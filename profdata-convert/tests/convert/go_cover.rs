@@ -1,1 +1,38 @@
+use profdata_convert::{Format, Loader, Place};
 
+use crate::lcov::{line_counts, totals};
+use crate::support::*;
+
+const PROFILE: &str = "\
+mode: atomic
+C:/my app/a.go:3.14,4.9 2 5
+C:/my app/a.go:4.9,5.3 1 0
+mode: atomic
+C:/my app/a.go:3.14,4.9 2 1
+";
+
+#[test]
+fn equal_blocks_add_up_and_a_line_takes_its_highest() {
+    let profile = read(PROFILE);
+    assert_eq!(totals(&profile), [(3, 2), (0, 0), (0, 0), (3, 2)]);
+    assert_eq!(line_counts(&profile), [(3, 6), (4, 6), (5, 0)]);
+    assert_same_however_saved(Loader::new(), PROFILE);
+    assert_eq!(read(PROFILE.replace("mode: atomic\n", "")), profile);
+    assert_eq!(totals(&read("mode: set\n")), [(0, 0); 4]);
+}
+
+#[test]
+fn blocks_are_exported_as_their_lines() {
+    for format in [Format::Lcov, Format::Cobertura] {
+        let (bytes, losses) = exported(&read(PROFILE), format);
+        assert_eq!(line_counts(&read(bytes)), line_counts(&read(PROFILE)));
+        assert_eq!(losses, ["the blocks of statements, which are written as their lines"]);
+    }
+}
+
+#[test]
+fn a_bad_block_is_named_by_line() {
+    for block in ["a.go:1.1,2.2 1", "a.go:1.1,2.2 1 x", "a.go:1.1,4000000000.2 1 1", "mode: x"] {
+        assert_eq!(fault(Loader::new(), format!("mode: set\n{block}\n")).0, Place::Line(2));
+    }
+}

@@ -1,0 +1,126 @@
+//! Writes what `coverage-04.dtd` allows: a package for each folder, and a class for each file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{self, Write};
+
+use profdata_core::raw::printable;
+use profdata_core::{FileCoverage, FoundAndHit, ProfileData};
+
+use crate::export::Losses;
+use crate::formats::lcov::add_span_losses;
+
+pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    losses.add_runs(profile);
+    let mut all = Rates::default();
+    let mut packages: BTreeMap<&str, (Rates, Vec<(FileCoverage, Rates)>)> = BTreeMap::new();
+    for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
+        let summary = file.summary();
+        let rates = Rates { lines: summary.lines(), branches: summary.branches() };
+        let folder = file.path().rsplit_once(['/', '\\']).map_or(".", |(folder, _)| folder);
+        let (package, files) = packages.entry(folder).or_default();
+        package.add(rates);
+        all.add(rates);
+        files.push((file, rates));
+    }
+
+    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+    write!(out, "<coverage {all}")?;
+    for (kind, figures) in [("lines", all.lines), ("branches", all.branches)] {
+        write!(out, r#" {kind}-covered="{}" {kind}-valid="{}""#, figures.hit(), figures.found())?;
+    }
+    let millis = profile.metadata().start_nanos().unwrap_or(0) / 1_000_000;
+    writeln!(out, r#" version="{}" timestamp="{millis}">"#, env!("CARGO_PKG_VERSION"))?;
+    writeln!(out, "  <packages>")?;
+    for (folder, (rates, files)) in packages {
+        let name = escaped(folder, losses);
+        writeln!(out, "    <package name=\"{name}\" {rates}>\n      <classes>")?;
+        for (file, rates) in files {
+            add_span_losses(&file, losses);
+            let path = escaped(file.path(), losses);
+            writeln!(out, r#"        <class name="{path}" filename="{path}" {rates}>"#)?;
+            write_methods(&file, out, losses)?;
+            write_lines(&file, out, losses)?;
+            writeln!(out, "        </class>")?;
+        }
+        writeln!(out, "      </classes>\n    </package>")?;
+    }
+    writeln!(out, "  </packages>\n</coverage>")
+}
+
+/// A method has no count of its own, so its first line carries the number of calls.
+fn write_methods(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    writeln!(out, "          <methods>")?;
+    for function in file.functions() {
+        losses.add_if(function.end_line().is_some(), "the last lines of functions");
+        let name = escaped(function.name(), losses);
+        let (line, calls) = (function.line().unwrap_or(0), function.count());
+        write!(out, r#"            <method name="{name}" signature="" "#)?;
+        write!(out, r#"line-rate="{}" branch-rate="1" complexity="0">"#, calls.min(1))?;
+        writeln!(out, r#"<lines><line number="{line}" hits="{calls}"/></lines></method>"#)?;
+    }
+    writeln!(out, "          </methods>")
+}
+
+fn write_lines(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    let mut conditions: BTreeMap<u32, (u64, u64)> = BTreeMap::new();
+    for branch in file.branches() {
+        let (taken, found) = conditions.entry(branch.line()).or_default();
+        *taken += u64::from(branch.count() > Some(0));
+        *found += 1;
+    }
+    losses.add_if(!conditions.is_empty(), "which branches of a line were taken, and how often");
+
+    // A branch can only be written on a line, so one is made up where there is none.
+    let mut lines: BTreeMap<u32, u64> = file.lines().collect();
+    for (&line, &(taken, _)) in &conditions {
+        losses.add_if(!lines.contains_key(&line), "which lines hold only branches");
+        lines.entry(line).or_insert(taken.min(1));
+    }
+
+    writeln!(out, "          <lines>")?;
+    for (line, hits) in lines {
+        write!(out, r#"            <line number="{line}" hits="{hits}" "#)?;
+        match conditions.get(&line) {
+            Some((taken, found)) => {
+                let percent = 100 * taken / found;
+                writeln!(
+                    out,
+                    r#"branch="true" condition-coverage="{percent}% ({taken}/{found})"/>"#
+                )?;
+            }
+            None => writeln!(out, r#"branch="false"/>"#)?,
+        }
+    }
+    writeln!(out, "          </lines>")
+}
+
+fn escaped(name: &str, losses: &mut Losses) -> String {
+    let text = printable(name);
+    losses.add_if(text != name, "the spelling of names with control characters");
+    quick_xml::escape::escape(text).into_owned()
+}
+
+/// Displays as the attributes that the root, each package and each class must have.
+#[derive(Clone, Copy, Default)]
+struct Rates {
+    lines: FoundAndHit,
+    branches: FoundAndHit,
+}
+
+impl Rates {
+    fn add(&mut self, other: Rates) {
+        self.lines += other.lines;
+        self.branches += other.branches;
+    }
+}
+
+impl fmt::Display for Rates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [lines, branches] = [self.lines, self.branches].map(|each| match each.found() {
+            0 => 1.0,
+            found => each.hit() as f64 / found as f64,
+        });
+        write!(f, r#"line-rate="{lines}" branch-rate="{branches}" complexity="0""#)
+    }
+}

@@ -1,0 +1,106 @@
+//! A stream of tags with their line numbers. Entities that a document declares are never expanded.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Read};
+
+use quick_xml::events::{BytesStart, Event};
+
+use crate::error::Fault;
+use crate::text::quote;
+
+pub enum Tag<'a> {
+    Open(BytesStart<'a>),
+    Close,
+}
+
+/// Calls `visit` with each tag and the number of bytes read, and checks that the tags nest.
+pub fn for_each_tag(
+    text: &mut dyn Read,
+    mut visit: impl FnMut(Tag, u64) -> Result<(), String>,
+) -> Result<(), Fault> {
+    let mut reader =
+        quick_xml::Reader::from_reader(Counted { text: BufReader::new(text), line: 1 });
+    reader.config_mut().expand_empty_elements = true;
+    let mut buffer = Vec::new();
+    let mut depth = 0u64;
+    loop {
+        buffer.clear();
+        let line = reader.get_ref().line;
+        let outcome = match reader.read_event_into(&mut buffer) {
+            Ok(Event::Start(tag)) => {
+                depth += 1;
+                visit(Tag::Open(tag), reader.buffer_position())
+            }
+            Ok(Event::End(_)) => {
+                depth = depth.saturating_sub(1);
+                visit(Tag::Close, reader.buffer_position())
+            }
+            Ok(Event::Text(text)) if depth == 0 && !text.trim_ascii().is_empty() => {
+                let line = line + newlines(&text[..text.len() - text.trim_ascii_start().len()]);
+                let reason = format!("{} is outside the document", quote(text.trim_ascii()));
+                return Err(Fault::at_line(line, reason));
+            }
+            Ok(Event::Eof) if depth == 0 => return Ok(()),
+            Ok(Event::Eof) => Err("it is cut short: </coverage> is missing".into()),
+            Ok(_) => Ok(()),
+            Err(quick_xml::Error::Io(error)) => {
+                return Err(io::Error::new(error.kind(), error.to_string()).into());
+            }
+            Err(error) => Err(error.to_string()),
+        };
+        outcome.map_err(|reason| Fault::at_line(line, reason))?;
+    }
+}
+
+/// An attribute's value, with references such as `&lt;` resolved.
+pub fn attribute<'t>(tag: &'t BytesStart, name: &str) -> Result<Option<Cow<'t, [u8]>>, String> {
+    // The check for repeated names takes quadratic time.
+    for attribute in tag.attributes().with_checks(false) {
+        let attribute = attribute.map_err(|error| error.to_string())?;
+        if attribute.key.as_ref() != name.as_bytes() {
+            continue;
+        }
+        if !attribute.value.contains(&b'&') {
+            return Ok(Some(attribute.value));
+        }
+        let escaped = String::from_utf8_lossy(&attribute.value);
+        let value = quick_xml::escape::unescape(&escaped).map_err(|e| format!("in {name}: {e}"))?;
+        return Ok(Some(Cow::Owned(value.as_bytes().to_vec())));
+    }
+    Ok(None)
+}
+
+pub fn required<'t>(tag: &'t BytesStart, name: &str) -> Result<Cow<'t, [u8]>, String> {
+    attribute(tag, name)?
+        .ok_or_else(|| format!("the element {} has no {name}", quote(tag.name().as_ref())))
+}
+
+fn newlines(text: &[u8]) -> u64 {
+    text.iter().filter(|&&byte| byte == b'\n').count() as u64
+}
+
+/// Counts the lines that the parser has passed.
+struct Counted<'a> {
+    text: BufReader<&'a mut dyn Read>,
+    line: u64,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.text.read(buffer)?;
+        self.line += newlines(&buffer[..read]);
+        Ok(read)
+    }
+}
+
+impl BufRead for Counted<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.text.fill_buf()
+    }
+
+    fn consume(&mut self, amount: usize) {
+        let held = self.text.buffer();
+        self.line += newlines(&held[..amount.min(held.len())]);
+        self.text.consume(amount);
+    }
+}
