@@ -45,7 +45,7 @@ fn records_of_both_versions_are_read_and_written_for_both() {
         BRDA:3,0,2,0\nBRDA:3,0,10,1\nBRDA:3,1,f(a, b),-\nBRF:3\nBRH:1\n\
         DA:2,4\nDA:3,0\nLF:2\nLH:1\nend_of_record\n";
     assert_eq!(String::from_utf8(bytes).unwrap(), expected);
-    assert_eq!(losses, ["the last lines of functions"]);
+    assert!(losses[0] == "the last lines of functions" && losses[1].ends_with("only lcov 2 shows"));
     assert_eq!(exported_text(&read(expected), Format::Lcov), expected);
 }
 

@@ -1,4 +1,4 @@
-//! Writes the records that both lcov 1 and lcov 2 read.
+//! Writes lcov 1's records, which lcov 2 reads too.
 
 use std::io::{self, Write};
 
@@ -77,6 +77,8 @@ fn write_branches(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses)
         let block = field(each.block(), losses).replace(',', ";");
         // Text ids stay, though only lcov 2 reads them: numbered, they would no longer merge
         // with the producer's next run.
+        let has_text = [each.block(), each.branch()].iter().any(|id| id.parse::<u64>().is_err());
+        losses.add_if(has_text, "numbers for some branches, which therefore only lcov 2 shows");
         write!(out, "BRDA:{},{block},{},", each.line(), field(each.branch(), losses))?;
         match each.count() {
             Some(count) => writeln!(out, "{count}")?,
