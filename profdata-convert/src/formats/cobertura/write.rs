@@ -10,10 +10,13 @@ use profdata_core::{FileCoverage, FoundAndHit, ProfileData};
 use crate::export::Losses;
 use crate::formats::lcov::add_span_losses;
 
+/// A folder's rates, and its files with theirs.
+type Package<'a> = (Rates, Vec<(FileCoverage<'a>, Rates)>);
+
 pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
     losses.add_runs(profile);
     let mut all = Rates::default();
-    let mut packages: BTreeMap<&str, (Rates, Vec<(FileCoverage, Rates)>)> = BTreeMap::new();
+    let mut packages: BTreeMap<&str, Package> = BTreeMap::new();
     for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
         let summary = file.summary();
         let rates = Rates { lines: summary.lines(), branches: summary.branches() };
