@@ -1,6 +1,7 @@
 //! What all text readers share: lines and exact numbers.
 
 mod decimal;
+pub mod json;
 mod lines;
 
 pub use decimal::{Decimal, DecimalColumn, whole_number};

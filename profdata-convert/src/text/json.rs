@@ -1,0 +1,314 @@
+//! JSON as a stream. A reader walks the outer objects and arrays with [`Json`], and serde_json
+//! decodes each record in them. Only one record is held at a time, and the walk does not recurse,
+//! as serde's visitors would on a deep call tree.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::Read;
+
+use profdata_core::limits::MAX_WHOLE_INPUT_BYTES;
+use serde::de::{self, Deserialize, Deserializer, IgnoredAny};
+use serde_json::value::RawValue;
+
+use super::{Decimal, quote};
+use crate::error::Fault;
+
+const CHUNK: usize = 64 << 10;
+
+/// A position in a JSON text.
+pub struct Json<'a> {
+    reader: &'a mut dyn Read,
+    buffer: Vec<u8>,
+    /// `buffer[start..]` is read and not yet handed out.
+    start: usize,
+    line: u64,
+    /// Whether an object or array has just begun, so that no comma is due.
+    at_first: bool,
+    /// The current record, if it had bytes that are not UTF-8.
+    repaired: String,
+}
+
+impl<'a> Json<'a> {
+    pub fn new(reader: &'a mut dyn Read) -> Json<'a> {
+        let (buffer, repaired) = Default::default();
+        Json { reader, buffer, start: 0, line: 1, at_first: false, repaired }
+    }
+
+    /// The line reached. After [`Json::next_item`], the item begins on it.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    pub fn fault(&self, reason: impl Into<String>) -> Fault {
+        Fault::at_line(self.line, reason)
+    }
+
+    /// The next byte that is not white space.
+    #[inline]
+    pub fn peek(&mut self) -> Result<Option<u8>, Fault> {
+        loop {
+            match self.buffer.get(self.start).copied() {
+                Some(b'\n') => self.line += 1,
+                Some(b' ' | b'\t' | b'\r') => {}
+                Some(byte) => return Ok(Some(byte)),
+                None if self.fill()? => continue,
+                None => return Ok(None),
+            }
+            self.start += 1;
+        }
+    }
+
+    /// Passes `mark` if it comes next.
+    #[inline]
+    pub fn take(&mut self, mark: u8) -> Result<bool, Fault> {
+        let found = self.peek()? == Some(mark);
+        if found {
+            self.start += 1;
+            self.at_first = matches!(mark, b'{' | b'[');
+        }
+        Ok(found)
+    }
+
+    /// Passes `mark`, which must come next.
+    #[inline]
+    pub fn expect(&mut self, mark: u8) -> Result<(), Fault> {
+        if self.take(mark)? {
+            return Ok(());
+        }
+        Err(self.unexpected(&format!("`{}`", char::from(mark))))
+    }
+
+    /// Moves to an array's next item, or out of the array.
+    #[inline]
+    pub fn next_item(&mut self) -> Result<bool, Fault> {
+        self.next_until(b']')
+    }
+
+    /// Moves to an object's next value and gives its key, or moves out of the object.
+    pub fn next_key(&mut self) -> Result<Option<String>, Fault> {
+        if !self.next_until(b'}')? {
+            return Ok(None);
+        }
+        let key = self.value()?;
+        self.expect(b':')?;
+        Ok(Some(key))
+    }
+
+    #[inline]
+    fn next_until(&mut self, close: u8) -> Result<bool, Fault> {
+        if self.take(close)? {
+            return Ok(false);
+        }
+        if !std::mem::take(&mut self.at_first) {
+            self.expect(b',')?;
+        }
+        self.peek().map(|_| true)
+    }
+
+    /// Calls `read` at each item of the array that comes next.
+    pub fn each(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.expect(b'[')?;
+        while self.next_item()? {
+            read(self)?;
+        }
+        Ok(())
+    }
+
+    /// Collects what `read` makes of each item of the array that comes next.
+    pub fn list<T>(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, Fault> {
+        let mut items = Vec::new();
+        self.each(|json| read(json).map(|item| items.push(item)))?;
+        Ok(items)
+    }
+
+    /// Decodes the next value.
+    pub fn value<'s, T: Deserialize<'s>>(&'s mut self) -> Result<T, Fault> {
+        let length = self.value_length()?;
+        if length == 0 {
+            return Err(self.unexpected("a value"));
+        }
+        let (bytes, first_line) = (&self.buffer[self.start..][..length], self.line);
+        self.start += length;
+        self.line += bytes.iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.at_first = false;
+        let text = match std::str::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(_) => {
+                self.repaired = String::from_utf8_lossy(bytes).into_owned();
+                &self.repaired
+            }
+        };
+        serde_json::from_str(text).map_err(|error| {
+            // serde_json counts from the start of the record, so its own place would mislead.
+            let message = error.to_string();
+            let reason = match message.rsplit_once(" at line ") {
+                _ if error.is_eof() => "the text ends in the middle of a value",
+                Some((reason, _)) => reason,
+                None => &message,
+            };
+            Fault::at_line(first_line + error.line().saturating_sub(1) as u64, reason)
+        })
+    }
+
+    /// Checks and passes the next value.
+    pub fn skip(&mut self) -> Result<(), Fault> {
+        match self.peek()? {
+            Some(b'[') => self.each(|json| json.value::<IgnoredAny>().map(drop)),
+            _ => self.value::<IgnoredAny>().map(drop),
+        }
+    }
+
+    /// Checks that nothing follows the outermost value.
+    pub fn finish(&mut self) -> Result<(), Fault> {
+        match self.peek()? {
+            Some(_) => Err(self.unexpected("the end of the text")),
+            None => Ok(()),
+        }
+    }
+
+    /// A member of the object just left, which it must have had.
+    pub fn required<T>(&self, member: Option<T>, key: &str) -> Result<T, Fault> {
+        member.ok_or_else(|| self.fault(format!("missing field `{key}`")))
+    }
+
+    /// Brings the next value into the buffer. Checking it is left to serde_json.
+    fn value_length(&mut self) -> Result<usize, Fault> {
+        self.peek()?;
+        let (mut length, mut depth, mut in_string) = (0, 0usize, false);
+        loop {
+            let rest = &self.buffer[self.start..];
+            while let Some(&byte) = rest.get(length) {
+                match (in_string, byte) {
+                    (true, b'\\') => length += 1,
+                    (true, b'"') if depth == 0 => return Ok(length + 1),
+                    (_, b'"') => in_string = !in_string,
+                    (false, b'{' | b'[') => depth += 1,
+                    (false, b'}' | b']' | b',' | b'\n') if depth == 0 => return Ok(length),
+                    (false, b'}' | b']') if depth == 1 => return Ok(length + 1),
+                    (false, b'}' | b']') => depth -= 1,
+                    _ => {}
+                }
+                length += 1;
+            }
+            if length as u64 > MAX_WHOLE_INPUT_BYTES {
+                let reason = format!("a value is past the limit of {MAX_WHOLE_INPUT_BYTES} bytes");
+                return Err(self.fault(reason));
+            }
+            if !self.fill()? {
+                return Ok(self.buffer.len());
+            }
+        }
+    }
+
+    /// False at the end of the stream.
+    fn fill(&mut self) -> Result<bool, Fault> {
+        self.buffer.drain(..std::mem::take(&mut self.start));
+        self.buffer.reserve(CHUNK);
+        Ok((&mut self.reader).take(CHUNK as u64).read_to_end(&mut self.buffer)? > 0)
+    }
+
+    fn unexpected(&self, wanted: &str) -> Fault {
+        self.fault(match &self.buffer[self.start..] {
+            [] => format!("expected {wanted}, but the text ends"),
+            rest => format!("expected {wanted}, not {}", quote(rest)),
+        })
+    }
+}
+
+/// A number with no rounding. Some producers put it in quotes, to keep it from being a double.
+#[derive(Clone, Copy)]
+pub struct Number(pub Decimal);
+
+impl Number {
+    pub fn parse(raw: &RawValue) -> Result<Number, String> {
+        let text = raw.get().trim_matches('"').as_bytes();
+        let number = Decimal::parse(text).map(Number);
+        number.ok_or_else(|| format!("expected a number, not {}", quote(text)))
+    }
+
+    /// This number of microseconds in nanoseconds.
+    pub fn micros_as_nanos(self) -> Result<i64, String> {
+        let nanos = self.0.shifted(3).rounded().and_then(|nanos| nanos.try_into().ok());
+        nanos.ok_or_else(|| "the time is too large".to_owned())
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Number, D::Error> {
+        Number::parse(Deserialize::deserialize(from)?).map_err(de::Error::custom)
+    }
+}
+
+/// A string that may hold half of a surrogate pair, as JavaScript's do.
+#[derive(Default)]
+pub struct Text<'a>(pub Cow<'a, [u8]>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Text<'a>, D::Error> {
+        struct Visitor;
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Text<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Text<'de>, E> {
+                Ok(Text(bytes.into()))
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text<'de>, E> {
+                Ok(Text(bytes.to_vec().into()))
+            }
+        }
+        from.deserialize_bytes(Visitor)
+    }
+}
+
+/// A key near the start of an input.
+pub struct HeadKey<'a> {
+    /// The key in the outermost object that this one is or is under. Empty in an outermost array.
+    pub top: &'a [u8],
+    /// The number of objects and arrays around it.
+    pub depth: usize,
+    pub name: &'a [u8],
+}
+
+/// The keys at the start of an input, if it begins like JSON.
+pub fn head_keys(head: &[u8]) -> impl Iterator<Item = HeadKey<'_>> {
+    let head = head.trim_ascii_start();
+    let opens = |mark: &[u8], then: &[u8]| {
+        head.strip_prefix(mark).is_some_and(|rest| rest.trim_ascii_start().starts_with(then))
+    };
+    let head = if opens(b"{", b"\"") || opens(b"[", b"{") { head } else { &[] };
+    let (mut at, mut depth) = (0, 0usize);
+    let (mut top, mut name): (&[u8], &[u8]) = (&[], &[]);
+    std::iter::from_fn(move || {
+        loop {
+            at += 1;
+            match head.get(at - 1)? {
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                b'"' => {
+                    let start = at;
+                    while *head.get(at)? != b'"' {
+                        at += if head[at] == b'\\' { 2 } else { 1 };
+                    }
+                    name = &head[start..at];
+                    at += 1;
+                }
+                b':' => {
+                    top = if depth == 1 { name } else { top };
+                    return Some(HeadKey { top, depth, name });
+                }
+                _ => {}
+            }
+        }
+    })
+}
