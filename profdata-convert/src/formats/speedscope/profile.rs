@@ -1,0 +1,185 @@
+//! One entry of `profiles`.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+use profdata_core::raw::{Dictionary, FrameId, NodeId};
+use serde::Deserialize;
+
+use super::Quantity;
+use crate::error::Fault;
+use crate::text::json::{Json, Number};
+
+/// Sums have this many places below their metric's unit, so that rounding does not pile up.
+pub const DECIMALS: i32 = 9;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Sampled,
+    Evented,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum ValueUnit {
+    None,
+    Bytes,
+    Nanoseconds,
+    Microseconds,
+    Milliseconds,
+    Seconds,
+}
+
+impl ValueUnit {
+    fn quantity(self) -> Quantity {
+        match self {
+            ValueUnit::None => Quantity::Samples,
+            ValueUnit::Bytes => Quantity::Space,
+            _ => Quantity::Time,
+        }
+    }
+
+    /// A value in the scale of the sums. The bound keeps differences from overflowing.
+    fn scale(self, value: Number) -> Option<i128> {
+        let power = match self {
+            ValueUnit::None | ValueUnit::Bytes | ValueUnit::Nanoseconds => 0,
+            ValueUnit::Microseconds => 3,
+            ValueUnit::Milliseconds => 6,
+            ValueUnit::Seconds => 9,
+        };
+        value.0.shifted(power + DECIMALS).rounded().filter(|all| all.unsigned_abs() < 1 << 120)
+    }
+}
+
+#[derive(Deserialize)]
+enum Edge {
+    #[serde(rename = "O")]
+    Open,
+    #[serde(rename = "C")]
+    Close,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: Edge,
+    at: Number,
+    frame: u32,
+}
+
+/// The profiles read so far, added up.
+#[derive(Default)]
+pub struct Profiles {
+    /// The frames may come last, so these stacks hold positions in the file's list of frames.
+    pub stacks: Dictionary,
+    /// The highest position, and a line that has it.
+    pub highest_frame: Option<(u32, u64)>,
+    pub sums: BTreeMap<Quantity, HashMap<NodeId, i128>>,
+    pub count: usize,
+    pub has_events: bool,
+}
+
+impl Profiles {
+    pub fn read_one(&mut self, json: &mut Json) -> Result<(), Fault> {
+        let (mut kind, mut unit, mut samples, mut weights, mut events) = Default::default();
+        let first_line = json.line();
+        self.count += 1;
+        json.expect(b'{')?;
+        while let Some(key) = json.next_key()? {
+            match key.as_str() {
+                _ if json.peek()? == Some(b'n') => json.skip()?,
+                "type" => kind = Some(json.value::<Kind>()?),
+                "unit" => unit = Some(json.value::<ValueUnit>()?),
+                "samples" => samples = Some(json.list(|json| self.read_stack(json))?),
+                "weights" => weights = Some(json.list(|json| json.value::<Number>())?),
+                "events" => events = Some(json.list(|json| Ok((json.line(), json.value()?)))?),
+                _ => json.skip()?,
+            }
+        }
+        let unit = json.required(unit, "unit")?;
+        self.sums.entry(unit.quantity()).or_default();
+        match json.required(kind, "type")? {
+            Kind::Evented => self.add_events(json.required(events, "events")?, unit),
+            Kind::Sampled => {
+                let samples = json.required(samples, "samples")?;
+                let added = self.add_samples(samples, json.required(weights, "weights")?, unit);
+                added.map_err(|reason| self.fault(first_line, &reason))
+            }
+        }
+    }
+
+    fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
+        let (line, frames) = (json.line(), json.value::<Vec<u32>>()?);
+        Ok(frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame, line)))
+    }
+
+    fn call(&mut self, caller: NodeId, frame: u32, line: u64) -> NodeId {
+        self.highest_frame = self.highest_frame.max(Some((frame, line)));
+        self.stacks.child(caller, FrameId(frame))
+    }
+
+    fn add(&mut self, unit: ValueUnit, stack: NodeId, value: i128) -> Option<()> {
+        let sum = self.sums.entry(unit.quantity()).or_default().entry(stack).or_default();
+        sum.checked_add(value).map(|total| *sum = total)
+    }
+
+    fn add_samples(
+        &mut self,
+        samples: Vec<NodeId>,
+        weights: Vec<Number>,
+        unit: ValueUnit,
+    ) -> Result<(), String> {
+        if samples.len() != weights.len() {
+            return Err(format!("{} samples have {} weights", samples.len(), weights.len()));
+        }
+        for (number, (stack, weight)) in (1u64..).zip(samples.into_iter().zip(weights)) {
+            let added = unit.scale(weight).and_then(|weight| self.add(unit, stack, weight));
+            added.ok_or_else(|| format!("weight {number} is too large"))?;
+        }
+        Ok(())
+    }
+
+    fn add_events(&mut self, events: Vec<(u64, Event)>, unit: ValueUnit) -> Result<(), Fault> {
+        self.has_events |= !events.is_empty();
+        let (mut stack, mut previous) = (NodeId::ROOT, None);
+        for (number, (line, event)) in (1u64..).zip(&events) {
+            let fault =
+                |all: &Self, what: &str| all.fault(*line, &format!("event {number} {what}"));
+            let now = unit.scale(event.at).ok_or_else(|| fault(self, "is at too large a time"))?;
+            let before = previous.replace(now).unwrap_or(now);
+            if now < before {
+                let (now, before) = (spell(now, unit), spell(before, unit));
+                return Err(fault(self, &format!("goes back in time: at {now}, after {before}")));
+            }
+            if stack != NodeId::ROOT && now > before {
+                let added = self.add(unit, stack, now - before);
+                added.ok_or_else(|| fault(self, "is at too large a time"))?;
+            }
+            let top = self.stacks.keys().nodes[stack.index()];
+            stack = match event.r#type {
+                Edge::Open => self.call(stack, event.frame, *line),
+                Edge::Close if stack != NodeId::ROOT && top.frame.0 == event.frame => top.parent,
+                Edge::Close => {
+                    let what = format!("closes frame {}, not the last one opened", event.frame);
+                    return Err(fault(self, &what));
+                }
+            };
+        }
+        match (self.stacks.keys().frames_of(stack).next(), events.last()) {
+            (Some(FrameId(frame)), Some(&(line, _))) => {
+                Err(self.fault(line, &format!("frame {frame} is never closed")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Most files are one line, so the line alone would not find the fault.
+    fn fault(&self, line: u64, reason: &str) -> Fault {
+        Fault::at_line(line, format!("in profile {}, {reason}", self.count))
+    }
+}
+
+/// A scaled value in the file's own unit again, for a message.
+fn spell(value: i128, unit: ValueUnit) -> f64 {
+    value as f64 / unit.scale(Number(1.into())).unwrap_or(1) as f64
+}

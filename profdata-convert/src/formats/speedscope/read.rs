@@ -1,0 +1,131 @@
+use std::io::Read;
+
+use profdata_core::Mode;
+use profdata_core::raw::{Dictionary, FrameId, FrameKey, LabelsId, NodeId};
+use serde::Deserialize;
+
+use super::Quantity;
+use super::profile::{DECIMALS, Profiles};
+use crate::error::{Fault, Place};
+use crate::load::Reading;
+use crate::text::json::{Json, Text};
+use crate::text::{Decimal, DecimalColumn};
+
+#[derive(Deserialize)]
+struct FrameRecord<'a> {
+    #[serde(borrow)]
+    name: Text<'a>,
+    file: Option<Text<'a>>,
+    line: Option<f64>,
+    col: Option<f64>,
+}
+
+/// A frame that is in no dictionary yet, because the mode is not yet known.
+struct Frame {
+    name: Vec<u8>,
+    file: Vec<u8>,
+    line: u32,
+    column: u32,
+}
+
+impl Frame {
+    fn read(json: &mut Json) -> Result<Frame, Fault> {
+        let record: FrameRecord = json.value()?;
+        // Some producers write -1 for unknown, which the cast turns into our 0.
+        let [line, column] = [record.line, record.col].map(|each| each.unwrap_or(0.0) as u32);
+        let (name, file) = (record.name.0.into(), record.file.unwrap_or_default().0.into());
+        Ok(Frame { name, file, line, column })
+    }
+
+    fn intern(&self, dictionary: &mut Dictionary) -> FrameId {
+        let (name, file) = (dictionary.string(&self.name), dictionary.string(&self.file));
+        let (line, column) = (self.line, self.column);
+        dictionary.frame(FrameKey { name, file, line, column, ..FrameKey::default() })
+    }
+}
+
+pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let mut profiles = Profiles::default();
+    let (mut frames, mut listed, mut exporter) = (None, None, None);
+    let mut json = Json::new(text);
+    json.expect(b'{')?;
+    while let Some(key) = json.next_key()? {
+        match key.as_str() {
+            "shared" => frames = Some(read_shared(&mut json)?),
+            "profiles" => listed = Some(json.each(|json| profiles.read_one(json))?),
+            "exporter" => exporter = json.value::<Option<String>>()?,
+            _ => json.skip()?,
+        }
+    }
+    let frames = json.required(frames, "shared")?;
+    json.required(listed, "profiles")?;
+    json.finish()?;
+    if let Some((frame, line)) = profiles.highest_frame
+        && frame as usize >= frames.len()
+    {
+        let reason = format!("frame {frame} is used, but `frames` has only {}", frames.len());
+        return Err(Fault::at_line(line, reason));
+    }
+
+    let (timed, others): (Vec<_>, Vec<_>) =
+        profiles.sums.keys().partition(|&&quantity| quantity == Quantity::Time);
+    let file = File { frames, profiles, exporter };
+    // Beside timed profiles, a mode that the user named picks one, and does not rename the rest.
+    let named = reading.named_tree_mode().filter(|_| timed.is_empty());
+    if !timed.is_empty() || others.is_empty() {
+        file.add_run(Mode::TimeFlame, &[Quantity::Time], reading)?;
+    }
+    if !others.is_empty() {
+        file.add_run(named.unwrap_or(Mode::Stacks), &others, reading)?;
+    }
+    reading.lose_if(file.profiles.count > 1, "the division into profiles, such as threads");
+    reading.lose_if(file.profiles.has_events, "when each event happened");
+    Ok(())
+}
+
+fn read_shared(json: &mut Json) -> Result<Vec<Frame>, Fault> {
+    let mut frames = None;
+    json.expect(b'{')?;
+    while let Some(key) = json.next_key()? {
+        match key.as_str() {
+            "frames" => frames = Some(json.list(Frame::read)?),
+            _ => json.skip()?,
+        }
+    }
+    json.required(frames, "frames")
+}
+
+struct File {
+    frames: Vec<Frame>,
+    profiles: Profiles,
+    exporter: Option<String>,
+}
+
+impl File {
+    fn add_run(
+        &self,
+        mode: Mode,
+        quantities: &[Quantity],
+        reading: &mut Reading,
+    ) -> Result<(), Fault> {
+        let (dictionary, tally) = reading.input.begin_run(mode);
+        if let Some(exporter) = &self.exporter {
+            tally.metadata.add_producer(exporter);
+        }
+        let frames: Vec<_> = self.frames.iter().map(|frame| frame.intern(dictionary)).collect();
+        let mut stacks = vec![NodeId::ROOT];
+        for node in &self.profiles.stacks.keys().nodes[1..] {
+            stacks.push(dictionary.child(stacks[node.parent.index()], frames[node.frame.index()]));
+        }
+        for quantity in quantities {
+            let decimals = if *quantity == Quantity::Time { 0 } else { DECIMALS.unsigned_abs() };
+            let mut column = DecimalColumn::new(tally, &quantity.metric(), decimals);
+            for (stack, &sum) in self.profiles.sums.get(quantity).into_iter().flatten() {
+                let row = dictionary.tree_row(stacks[stack.index()], LabelsId(0));
+                let added = column.add(tally, row, Decimal::from(sum).shifted(-DECIMALS));
+                added.ok_or_else(|| Fault::Invalid(Place::End, "a sum is too large".into()))?;
+            }
+        }
+        Ok(reading.input.end_run(mode)?)
+    }
+}
