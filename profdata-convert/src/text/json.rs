@@ -245,6 +245,21 @@ impl<'de> Deserialize<'de> for Number {
     }
 }
 
+/// An id or a count. JSON has one kind of number, so `7.0` is 7.
+#[derive(Clone, Copy)]
+pub struct Whole<T>(pub T);
+
+impl<'de, T: TryFrom<i64>> Deserialize<'de> for Whole<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Whole<T>, D::Error> {
+        const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+        let number = serde_json::Number::deserialize(from)?;
+        let is_whole = |float: &f64| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT;
+        let whole = number.as_i64().or_else(|| Some(number.as_f64().filter(is_whole)? as i64));
+        let fitted = whole.and_then(|whole| whole.try_into().ok()).map(Whole);
+        fitted.ok_or_else(|| de::Error::custom(format!("{number} is not a whole number in range")))
+    }
+}
+
 /// A string that may hold half of a surrogate pair, as JavaScript's do.
 #[derive(Default)]
 pub struct Text<'a>(pub Cow<'a, [u8]>);

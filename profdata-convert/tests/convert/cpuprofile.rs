@@ -13,6 +13,7 @@ const PROFILE: &str = r#"{"nodes":[
 #[test]
 fn a_sample_lasts_until_the_next_in_time() {
     assert_eq!(rows(&read(PROFILE)), ["main 6000 1", "main|(anonymous) 19000 2"]);
+    assert_eq!(read(PROFILE.replace("7", "7.0")), read(PROFILE));
     assert_same_however_saved(Loader::new(), PROFILE);
 }
 
@@ -35,6 +36,7 @@ fn faults_have_their_place() {
         ("\"parent\":2", "\"parent\":7", 2, "its own ancestor"),
         ("[2]", "[2,7]", 3, "two parents"),
         ("\"id\":2", "\"id\":1", 4, "two nodes"),
+        ("2,7,7", "2,7,7.5", 6, "not a whole number"),
         ("130", "1e30", 5, "too large"),
     ] {
         let (place, reason) = fault(Loader::new(), PROFILE.replace(from, to));

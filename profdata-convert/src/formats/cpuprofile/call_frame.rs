@@ -1,7 +1,7 @@
 use profdata_core::raw::{Dictionary, FrameId, FrameKey, NodeId};
 use serde::Deserialize;
 
-use crate::text::json::Text;
+use crate::text::json::{Text, Whole};
 
 /// A function, as V8 describes it in both CPU and heap profiles.
 #[derive(Deserialize)]
@@ -10,8 +10,8 @@ pub struct CallFrame<'a> {
     #[serde(borrow)]
     function_name: Text<'a>,
     url: Option<Text<'a>>,
-    line_number: Option<i64>,
-    column_number: Option<i64>,
+    line_number: Option<Whole<i64>>,
+    column_number: Option<Whole<i64>>,
 }
 
 /// A [`CallFrame`] in a dictionary.
@@ -24,7 +24,7 @@ pub struct Function {
 impl CallFrame<'_> {
     pub fn intern(self, dictionary: &mut Dictionary) -> Function {
         // V8 counts from 0, and has -1 for unknown.
-        let from_one = |number: Option<i64>| u32::try_from(number?).ok()?.checked_add(1);
+        let from_one = |number: Option<Whole<i64>>| u32::try_from(number?.0).ok()?.checked_add(1);
         let name = &*self.function_name.0;
         let frame = FrameKey {
             name: dictionary.string(if name.is_empty() { b"(anonymous)" } else { name }),

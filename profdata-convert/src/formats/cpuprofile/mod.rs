@@ -14,7 +14,7 @@ use profdata_core::{Metric, Mode, Unit};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
-use crate::text::json::{Json, Number, head_keys};
+use crate::text::json::{Json, Number, Whole, head_keys};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 
@@ -38,7 +38,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             "timeDeltas" => deltas = json.list(nanos)?,
             "samples" => {
                 samples_line = json.line();
-                samples = json.list(|json| json.value::<i64>())?;
+                samples = json.list(|json| Ok(json.value::<Whole<i64>>()?.0))?;
             }
             _ => json.skip()?,
         }

@@ -5,17 +5,17 @@ use serde::de::IgnoredAny;
 
 use super::{CallFrame, Function};
 use crate::error::Fault;
-use crate::text::json::Json;
+use crate::text::json::{Json, Whole};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Record<'a> {
-    id: i64,
+    id: Whole<i64>,
     #[serde(borrow)]
     call_frame: CallFrame<'a>,
-    hit_count: Option<u32>,
-    children: Option<Vec<i64>>,
-    parent: Option<i64>,
+    hit_count: Option<Whole<u32>>,
+    children: Option<Vec<Whole<i64>>>,
+    parent: Option<Whole<i64>>,
     position_ticks: Option<IgnoredAny>,
 }
 
@@ -40,13 +40,13 @@ impl Nodes {
         let mut nodes = json.list(|json| {
             let line = json.line();
             let record: Record = json.value()?;
-            let id = record.id;
+            let id = record.id.0;
             if positions.insert(id, positions.len()).is_some() {
                 return Err(Fault::at_line(line, format!("two nodes have the id {id}")));
             }
-            links.extend(record.children.into_iter().flatten().map(|child| (id, child, line)));
-            links.extend(record.parent.map(|parent| (parent, id, line)));
-            hits.extend(record.hit_count.filter(|&count| count > 0).map(|count| (id, count)));
+            links.extend(record.children.into_iter().flatten().map(|child| (id, child.0, line)));
+            links.extend(record.parent.map(|parent| (parent.0, id, line)));
+            hits.extend(record.hit_count.filter(|count| count.0 > 0).map(|count| (id, count.0)));
             has_line_ticks |= record.position_ticks.is_some();
             Ok(Node { id, line, function: record.call_frame.intern(dictionary), parent: None })
         })?;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Quantity;
 use crate::error::Fault;
-use crate::text::json::{Json, Number};
+use crate::text::json::{Json, Number, Whole};
 
 /// Sums have this many places below their metric's unit, so that rounding does not pile up.
 pub const DECIMALS: i32 = 9;
@@ -64,7 +64,7 @@ enum Edge {
 struct Event {
     r#type: Edge,
     at: Number,
-    frame: u32,
+    frame: Whole<u32>,
 }
 
 /// The profiles read so far, added up.
@@ -109,8 +109,8 @@ impl Profiles {
     }
 
     fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
-        let (line, frames) = (json.line(), json.value::<Vec<u32>>()?);
-        Ok(frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame, line)))
+        let (line, frames) = (json.line(), json.value::<Vec<Whole<u32>>>()?);
+        Ok(frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame.0, line)))
     }
 
     fn call(&mut self, caller: NodeId, frame: u32, line: u64) -> NodeId {
@@ -155,12 +155,13 @@ impl Profiles {
                 let added = self.add(unit, stack, now - before);
                 added.ok_or_else(|| fault(self, "is at too large a time"))?;
             }
+            let Whole(frame) = event.frame;
             let top = self.stacks.keys().nodes[stack.index()];
             stack = match event.r#type {
-                Edge::Open => self.call(stack, event.frame, *line),
-                Edge::Close if stack != NodeId::ROOT && top.frame.0 == event.frame => top.parent,
+                Edge::Open => self.call(stack, frame, *line),
+                Edge::Close if stack != NodeId::ROOT && top.frame.0 == frame => top.parent,
                 Edge::Close => {
-                    let what = format!("closes frame {}, not the last one opened", event.frame);
+                    let what = format!("closes frame {frame}, not the last one opened");
                     return Err(fault(self, &what));
                 }
             };
