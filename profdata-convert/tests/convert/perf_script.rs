@@ -1,1 +1,104 @@
+use profdata_convert::{Format, Loader, Place};
+use profdata_core::{Mode, Unit};
 
+use crate::support::*;
+
+const CALL_GRAPHS: &str = "\
+# ========
+# cmdline : perf record -g sh -c true
+exit
+# ========
+#
+web 2 worker 41/43 [001] 7.000100:        250 cpu-clock:pppH:
+\t            11cf mix+0x8 (inlined)
+\t            11cf Box<void (int)>::operator()(int) const+0x68 (/opt/a (1)/web (deleted))
+\t    7f0000001000 [unknown] ([unknown])
+
+tmux: server    44 7.000200:        500 cpu-clock:pppH:
+\tffffffff81000000 schedule ([kernel.kallsyms])
+
+tmux: server    44 7.000300:       1000 cpu-clock:pppH:
+
+";
+
+fn sorted_rows(text: &str) -> Vec<String> {
+    let mut rows = rows(&read(text));
+    rows.sort();
+    rows
+}
+
+#[test]
+fn call_graphs_become_stacks_labelled_with_their_command() {
+    let expected =
+        [" 1000 1", "[unknown]|Box<void (int)>::operator()(int) const|mix 250 1", "schedule 500 1"];
+    assert_eq!(sorted_rows(CALL_GRAPHS), expected);
+    assert_eq!(sorted_rows(&CALL_GRAPHS.replace('\t', "        ")), expected);
+    assert_eq!(read(CALL_GRAPHS).metrics()[0].unit(), &Unit::NANOSECONDS);
+    assert_same_however_saved(Loader::new(), CALL_GRAPHS);
+
+    let worker = read_with(Loader::new().where_label("comm", "web 2 worker"), CALL_GRAPHS);
+    assert_eq!(worker.total("cpu-clock"), Some(250));
+    assert_eq!(read_with(Loader::new().mode(Mode::TimeFlame), CALL_GRAPHS).mode(), Mode::TimeFlame);
+}
+
+#[test]
+fn each_event_is_a_metric_and_a_tracepoint_counts_its_samples() {
+    let text = "
+              dd     7 [000] 1.5:         30 cycles:u:            401000 copy+0x1 (/bin/dd)
+              dd     7 [000] 1.6: PERF_RECORD_EXIT(7:7):(6:6)
+              dd     7 [000] 1.7: raw_syscalls:sys_exit: NR 0 = 512
+              dd     7 [000] 1.8:          2 page-faults:      7f0000002000           401000 copy+0x1 (/bin/dd)
+";
+    assert_eq!(sorted_rows(text), [" 0 1 0", "copy 30 0 2"]);
+    assert_eq!(read(text).total("raw_syscalls:sys_exit"), Some(1));
+    assert_eq!(read(text).total("samples"), None);
+}
+
+#[test]
+fn any_field_may_be_left_out() {
+    for (text, expected) in [
+        ("app 2    1001001 cycles:\n\t            11cf\n", "0x11cf 1001001 1"),
+        ("app 12345 cycles:\n\t            11cf f(int)\n", "f(int) 1 1"),
+        ("app 12345/12345\n\t            11cf f\n\t            1200 main\n", "main|f 1"),
+        ("\n\t            11cf f\n\n\n\t            11d0 f\n", "f 2"),
+        ("           401000 f (/bin/app)\n           401001 f (/bin/app)\n", "f 2"),
+    ] {
+        assert_eq!(sorted_rows(text), [expected], "{text}");
+    }
+}
+
+#[test]
+fn source_lines_belong_to_the_frame_above() {
+    let text = "a 1 1.0: 1 cycles:\n\t10 f+0x1\n  f.h:3 (inlined)\n\t10 main+0x1 (/a)\n  a[10]\n";
+    let profile = read(text);
+    let stack = profile.as_tree().unwrap().stacks().next().unwrap();
+    let [main, f] = stack.frames()[..] else { panic!("expected two frames") };
+    assert_eq!((main.module(), main.file()), (Some("/a"), None));
+    assert_eq!((f.file(), f.line(), f.is_inlined()), (Some("f.h"), Some(3), true));
+}
+
+#[test]
+fn bad_lines_are_named() {
+    for bad in [
+        "\tmain (/a)",
+        "stray",
+        "Warning:",
+        "a 1 2.0: cycles:",
+        "a 1 2.0: 99999999999999999999 cycles:",
+    ] {
+        let text = format!("a 1 1.0: 1 cycles:\n\t10 f (/a)\n{bad}\n");
+        assert_eq!(fault(Loader::new(), text).0, Place::Line(3), "{bad}");
+    }
+    assert_eq!(fault(Loader::new().format(Format::PerfScript), "hello\n").0, Place::End);
+}
+
+#[test]
+fn a_cut_frame_gets_a_warning() {
+    let text = "a 1 1.0: 1 cycles:\n\t10 main (/a)\n\na 1 2.0: 1 cycles:\n\t10 ma";
+    assert!(load(Loader::new(), text).unwrap().notes().warnings()[0].contains("cut short"));
+}
+
+#[test]
+fn folded_stacks_with_colons_are_not_claimed() {
+    assert_eq!(rows(&read("main;step 1 2.5: load: x 3\n")), ["main|step 1 2.5: load: x 3"]);
+}

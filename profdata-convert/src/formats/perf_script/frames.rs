@@ -1,0 +1,134 @@
+//! A frame, `address symbol+0x1f (module)`, and the source line that may follow it.
+
+use hashbrown::HashMap;
+use memchr::memmem;
+use profdata_core::raw::{Dictionary, FrameId, FrameKey, Module};
+
+use super::words::{self, hex, is_digits};
+use crate::text::whole_number;
+
+/// Addresses in compiled-on-the-fly code may never repeat, so the cache starts over at this size.
+const MAX_CACHED_BYTES: usize = 64 << 20;
+
+/// The frames of the lines seen so far. Most lines repeat, and are then not parsed again.
+#[derive(Default)]
+pub struct Frames {
+    by_text: HashMap<Box<[u8]>, FrameId>,
+    cached_bytes: usize,
+}
+
+impl Frames {
+    /// `None` if the text is no frame.
+    #[inline]
+    pub fn get(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<FrameId> {
+        self.by_text.get(text).copied().or_else(|| self.add(text, dictionary))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_text.is_empty()
+    }
+
+    fn add(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<FrameId> {
+        let word = words::first(text)?;
+        let address = hex(word.text)?;
+        let (symbol, module) = split_symbol(word.rest);
+        let mut key = FrameKey { inlined: module == b"inlined", ..FrameKey::default() };
+        if symbol.is_empty() {
+            (key.name, key.address) = (dictionary.string(format!("{address:#x}")), address);
+        } else {
+            key.name = dictionary.string(symbol);
+        }
+        if !key.inlined && module != b"[unknown]" {
+            let path = dictionary.string(module);
+            key.module = dictionary.module(Module { path, ..Module::default() });
+        }
+        if self.cached_bytes > MAX_CACHED_BYTES {
+            *self = Frames::default();
+        }
+        let frame = dictionary.frame(key);
+        self.cached_bytes += text.len();
+        self.by_text.insert(text.into(), frame);
+        Some(frame)
+    }
+}
+
+pub fn starts_with_address(text: &[u8]) -> bool {
+    words::first(text).is_some_and(|word| hex(word.text).is_some())
+}
+
+/// Whether text that starts with an address goes on as only a frame does.
+pub fn has_symbol(text: &[u8]) -> bool {
+    without_offset(text).len() < text.len() || module_start(text).is_some()
+}
+
+/// The symbol and the module, each without its offset and either of which may be empty.
+fn split_symbol(text: &[u8]) -> (&[u8], &[u8]) {
+    let Some(open) = module_start(text) else { return (without_offset(text.trim_ascii()), b"") };
+    let module = &text[open + 1..];
+    let module = &module[..memchr::memrchr(b')', module).unwrap_or(module.len())];
+    (without_offset(text[..open].trim_ascii()), without_offset(module))
+}
+
+/// Symbols and paths can both hold spaces and parentheses.
+fn module_start(text: &[u8]) -> Option<usize> {
+    let openings = || memmem::find_iter(text, b" (").map(|space| space + 1);
+    let is_sure = |&open: &usize| {
+        without_offset(&text[..open - 1]).len() < open - 1 || text.get(open + 1) == Some(&b'/')
+    };
+    openings()
+        .find(is_sure)
+        .or_else(|| last_group(text))
+        .or_else(|| openings().find(|&open| text.get(open + 1) == Some(&b'[')))
+}
+
+/// Where the parentheses that end the text open, if that is after a space.
+fn last_group(text: &[u8]) -> Option<usize> {
+    let mut depth = 1usize;
+    let open = text.strip_suffix(b")")?.iter().rposition(|&byte| {
+        depth = depth + usize::from(byte == b')') - usize::from(byte == b'(');
+        depth == 0
+    })?;
+    text[..open].ends_with(b" ").then_some(open)
+}
+
+fn without_offset(text: &[u8]) -> &[u8] {
+    let digits = text.iter().rev().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    text[..text.len() - digits].strip_suffix(b"+0x").unwrap_or(text)
+}
+
+/// What `-F +srcline` prints under a frame.
+pub struct SourceLine<'a> {
+    file: &'a [u8],
+    line: u32,
+    inlined: bool,
+}
+
+impl SourceLine<'_> {
+    pub fn parse(line: &[u8]) -> Option<SourceLine<'_>> {
+        let whole = line.strip_prefix(b"  ").filter(|text| !text.starts_with(b" "))?;
+        let text = whole.strip_suffix(b" (inlined)").unwrap_or(whole);
+        let text = match memmem::rfind(text, b" (discriminator ") {
+            Some(at) => &text[..at],
+            None => text,
+        };
+        let inlined = whole.ends_with(b" (inlined)");
+        let unknown = SourceLine { file: b"", line: 0, inlined };
+        // With no debug information, perf prints `module[address]` or `symbol+offset`.
+        let at = text.iter().rposition(|byte| b":[+".contains(byte))?;
+        match (&text[..at], &text[at..]) {
+            (b"??", _) | (_, b":?") => Some(unknown),
+            (file, [b':', line @ ..]) => {
+                Some(SourceLine { file, line: whole_number(line)?, inlined })
+            }
+            (_, [b'[', address @ .., b']']) => hex(address).map(|_| unknown),
+            (_, [b'+', offset @ ..]) => is_digits(offset).then_some(unknown),
+            _ => None,
+        }
+    }
+
+    pub fn locate(&self, frame: FrameId, dictionary: &mut Dictionary) -> FrameId {
+        let key = dictionary.keys().frames[frame.index()];
+        let (file, inlined) = (dictionary.string(self.file), key.inlined || self.inlined);
+        dictionary.frame(FrameKey { file, line: self.line, inlined, ..key })
+    }
+}

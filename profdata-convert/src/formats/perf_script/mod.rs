@@ -1,0 +1,42 @@
+//! What `perf script` prints: a line for each sample, then its call graph, innermost first.
+
+mod events;
+mod frames;
+mod heading;
+mod read;
+mod words;
+
+pub use events::check_size;
+use heading::Heading;
+
+use crate::format::{Codec, Reader};
+use crate::text::{Decimal, head_lines};
+
+pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read::read), writer: None };
+
+fn recognises(head: &[u8]) -> bool {
+    let mut lines = head_lines(head).filter(|line| !line.starts_with(b"#")).take(8).peekable();
+    if lines.peek().is_none() {
+        return head_lines(head).any(|line| line.starts_with(b"# captured on"));
+    }
+    lines.any(is_telling)
+}
+
+/// Whether a line has enough of perf's layout to come from nothing else.
+fn is_telling(line: &[u8]) -> bool {
+    if line.starts_with(b"\t") {
+        return words::first(line).is_some_and(|word| word.is_padded_address());
+    }
+    let heading = Heading::parse(line);
+    let has_event = !heading.event.is_empty();
+    let fields = [heading.has_time, heading.has_task, heading.period.is_some(), has_event];
+    let known = fields.into_iter().filter(|&field| field).count();
+    // A folded stack may have any words in it, and ends in a count.
+    if words::last(line).is_some_and(|word| Decimal::parse(word.text).is_some()) {
+        return heading.has_time && known >= 3 && !heading.command.contains(&b';');
+    }
+    let has_address = words::first(heading.location).is_some_and(|word| word.is_padded_address());
+    let is_plain = !heading.command.iter().any(|byte| b";,\"".contains(byte));
+    (heading.has_time && known >= 2)
+        || (is_plain && (has_address || (has_event && heading.period.is_some())))
+}
