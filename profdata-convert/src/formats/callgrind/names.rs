@@ -1,0 +1,46 @@
+//! Name compression: `(7) main` defines a number, and `(7)` stands for the name from then on.
+
+use hashbrown::HashMap;
+use profdata_core::raw::{Dictionary, StrId};
+
+use super::number;
+
+/// The names of one kind: objects, files and functions are numbered separately.
+#[derive(Default)]
+pub struct Names(HashMap<u64, StrId>);
+
+impl Names {
+    pub fn resolve(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Result<StrId, String> {
+        match split_number(text) {
+            None => Ok(dictionary.string(text)),
+            Some((id, b"")) => {
+                self.0.get(&id).copied().ok_or_else(|| format!("the name ({id}) is not defined"))
+            }
+            Some((id, name)) => {
+                let name = dictionary.string(name);
+                self.0.insert(id, name);
+                Ok(name)
+            }
+        }
+    }
+
+    /// As `resolve`, but Valgrind's `???` means that there is none.
+    pub fn path(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Result<StrId, String> {
+        let path = self.resolve(text, dictionary)?;
+        Ok(if &dictionary.keys().strings[path] == "???" { StrId(0) } else { path })
+    }
+
+    /// As `resolve`, but without the depth of recursion: `fib'2` is `fib`.
+    pub fn function(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Result<StrId, String> {
+        let digits = text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        let name = text[..text.len() - digits].strip_suffix(b"'").filter(|_| digits > 0);
+        self.resolve(name.unwrap_or(text), dictionary)
+    }
+}
+
+/// A name may itself start with a parenthesis, as `(below main)` does.
+fn split_number(text: &[u8]) -> Option<(u64, &[u8])> {
+    let text = text.strip_prefix(b"(")?;
+    let close = memchr::memchr(b')', text)?;
+    Some((number(&text[..close])?, text[close + 1..].trim_ascii_start()))
+}
