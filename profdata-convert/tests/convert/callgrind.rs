@@ -57,6 +57,12 @@ fn costs_are_checked_against_the_stated_totals() {
 }
 
 #[test]
+fn only_the_depth_of_recursion_leaves_a_name() {
+    let text = "events: Ir\nfn=f'2'main\n1 1\nfn=g<'2'>\n1 2\nfn=h<'a>'12\n1 3\n";
+    assert_eq!(rows(&read(text)), ["f'main 1", "g<'2'> 2", "h<'a> 3"]);
+}
+
+#[test]
 fn xdebug_names_its_units() {
     let text = "version: 1\ncreator: xdebug 3.3.0\nevents: Time_(10ns) Memory_(bytes)\n\
         fl=(1) a.php\nfn=(1) {main}\n1 25 -8\n\nsummary: 30 4096\n";

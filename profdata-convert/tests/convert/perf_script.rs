@@ -55,6 +55,23 @@ fn each_event_is_a_metric_and_a_tracepoint_counts_its_samples() {
 }
 
 #[test]
+fn a_metric_is_named_for_what_its_event_counts() {
+    for (event, name) in [
+        ("cpu-clock/freq=99/u", "cpu-clock"),
+        ("cpu_core/cycles:P/", "cpu_core/cycles/"),
+        ("cpu/event=0x3c,period=9/k", "cpu/event=0x3c/"),
+    ] {
+        assert_eq!(read(format!("a 1 1.0: 9 {event}:\n")).total(name), Some(9), "{event}");
+    }
+}
+
+#[test]
+fn a_message_before_the_samples_is_no_event() {
+    let (_, reason) = fault(Loader::new(), "addr2line: no debug data\na 1 1.0: 1 cycles:\n");
+    assert!(reason.contains("addr2line"), "{reason}");
+}
+
+#[test]
 fn any_field_may_be_left_out() {
     for (text, expected) in [
         ("app 2    1001001 cycles:\n\t            11cf\n", "0x11cf 1001001 1"),

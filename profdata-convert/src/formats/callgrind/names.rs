@@ -32,9 +32,19 @@ impl Names {
 
     /// As `resolve`, but without the depth of recursion: `fib'2` is `fib`.
     pub fn function(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Result<StrId, String> {
-        let digits = text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-        let name = text[..text.len() - digits].strip_suffix(b"'").filter(|_| digits > 0);
-        self.resolve(name.unwrap_or(text), dictionary)
+        let is_depth_mark = |&at: &usize| text.get(at + 1).is_some_and(u8::is_ascii_digit);
+        let Some(quote) = memchr::memchr_iter(b'\'', text).find(is_depth_mark) else {
+            return self.resolve(text, dictionary);
+        };
+        let (name, suffix) = (&text[..quote], &text[quote + 1..]);
+        let callers = &suffix[suffix.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
+        // `--separate-callers` goes on as in `fib'2'main`; `f<'2'>` has a character in it.
+        let is_depth = matches!(callers, [] | [b'\'', ..]) && !matches!(name, [.., b'<' | b' ']);
+        if is_depth {
+            self.resolve(&[name, callers].concat(), dictionary)
+        } else {
+            self.resolve(text, dictionary)
+        }
     }
 }
 

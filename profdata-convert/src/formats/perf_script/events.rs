@@ -11,6 +11,19 @@ const SAMPLES: &str = "samples";
 /// Up to this many events, any number of rows is read.
 const FEW_EVENTS: usize = 64;
 const MAX_CELLS: usize = 1 << 25;
+/// The terms of an event that say how it is recorded, and not what it counts.
+const SETTINGS: [&str; 10] = [
+    "period",
+    "freq",
+    "time",
+    "call-graph",
+    "stack-size",
+    "max-stack",
+    "inherit",
+    "no-inherit",
+    "overwrite",
+    "no-overwrite",
+];
 
 /// Every row has a cell for every event, so a small file with many of both could fill the memory.
 #[inline]
@@ -32,6 +45,8 @@ pub struct Event {
 #[derive(Default)]
 pub struct Events {
     by_text: HashMap<Box<[u8]>, Event>,
+    /// Whether each column sums periods.
+    has_period: HashMap<usize, bool>,
     /// The column of `samples`, which is dropped at the end if there are several events.
     samples: usize,
     rows: usize,
@@ -63,18 +78,17 @@ impl Events {
         let name = match text {
             b"" if has_period => "period".into(),
             b"" => SAMPLES.into(),
-            _ => String::from_utf8_lossy(without_modifiers(text)),
+            _ => metric_name(text),
         };
         let is_clock = matches!(name.split('/').next(), Some("cpu-clock" | "task-clock"));
         let unit = if is_clock && has_period { Unit::NANOSECONDS } else { Unit::COUNT };
-        if let Some(column) = tally.find_column(&name) {
-            if tally.metrics().nth(column).is_some_and(|metric| *metric.unit() != unit) {
-                return Err(mixed_periods(text));
-            }
-            self.combined = Some(name.to_string());
-        }
         check_size(self.rows, tally.metrics().len())?;
         let event = Event { column: tally.column(&Metric::new(&*name, unit)), has_period };
+        match self.has_period.insert(event.column, has_period) {
+            Some(earlier) if earlier != has_period => return Err(mixed_periods(text)),
+            Some(_) => self.combined = Some(name),
+            None => {}
+        }
         self.samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
         self.by_text.insert(text.into(), event);
         Ok(event)
@@ -99,10 +113,23 @@ impl Events {
     /// Samples of different events do not add up to anything.
     pub fn finish(&self, tally: &mut Tally) {
         let samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
-        if tally.metrics().len() > 2 && self.by_text.values().all(|event| event.column != samples) {
+        if tally.metrics().len() > 2 && !self.has_period.contains_key(&samples) {
             tally.rename_columns(|at, metric| (at != samples).then(|| metric.clone()));
         }
     }
+}
+
+/// `cpu-clock` for `cpu-clock/freq=99/u`, and `cpu/cycles/` for `cpu/cycles:P,period=1000/`.
+fn metric_name(event: &[u8]) -> String {
+    let name = String::from_utf8_lossy(without_modifiers(event));
+    let Some((source, terms)) = name.strip_suffix('/').and_then(|name| name.split_once('/')) else {
+        return name.into_owned();
+    };
+    let is_setting = |term: &str| term.split('=').next().is_some_and(|key| SETTINGS.contains(&key));
+    let kept = terms.split(',').filter(|term| !term.is_empty() && !is_setting(term));
+    let kept: Vec<_> =
+        kept.map(|term| String::from_utf8_lossy(without_modifiers(term.as_bytes()))).collect();
+    if kept.is_empty() { source.to_owned() } else { format!("{source}/{}/", kept.join(",")) }
 }
 
 fn mixed_periods(event: &[u8]) -> String {

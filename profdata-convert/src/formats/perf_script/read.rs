@@ -83,6 +83,8 @@ struct State {
     within: Within,
     /// Whether samples have a time or an event, as the first one shows.
     marked: Option<bool>,
+    /// The first heading with no time, task or period, quoted.
+    first_bare: Option<String>,
     /// The sample's frames, leaf first.
     stack: Vec<u32>,
     /// Whether `stack` comes from the heading, so that a call graph replaces it.
@@ -173,10 +175,17 @@ impl Script<'_> {
             || !heading.location.is_empty()
             || heading.command.len() <= MAX_COMMAND_BYTES;
         // A message such as `Warning:` looks like an event with no other field.
-        let lacks_time =
-            state.seen.times && !heading.has_time && !heading.has_task && heading.period.is_none();
+        let is_bare = !heading.has_time && !heading.has_task && heading.period.is_none();
+        if is_bare && state.first_bare.is_none() {
+            state.first_bare = Some(quote(line));
+        }
+        if let Some(bare) =
+            state.first_bare.as_ref().filter(|_| state.seen.times || heading.has_time)
+        {
+            return Err(format!("samples here have a time, and {bare} is not one of them"));
+        }
         let is_like_first = state.marked.is_none_or(|marked| marked == heading.is_marked());
-        if !is_sample || lacks_time || !is_like_first {
+        if !is_sample || !is_like_first {
             return Err(format!("expected a sample or a frame, not {}", quote(line)));
         }
         self.end_sample()?;
