@@ -119,3 +119,9 @@ fn a_cut_frame_gets_a_warning() {
 fn folded_stacks_with_colons_are_not_claimed() {
     assert_eq!(rows(&read("main;step 1 2.5: load: x 3\n")), ["main|step 1 2.5: load: x 3"]);
 }
+
+#[test]
+fn a_padded_table_is_not_claimed() {
+    let loaded = load(Loader::new(), "last cache:         268435456 B\n");
+    assert!(matches!(loaded, Err(profdata_convert::Error::Unrecognised { .. })));
+}

@@ -35,8 +35,17 @@ fn is_telling(line: &[u8]) -> bool {
     if words::last(line).is_some_and(|word| Decimal::parse(word.text).is_some()) {
         return heading.has_time && known >= 3 && !heading.command.contains(&b';');
     }
-    let has_address = words::first(heading.location).is_some_and(|word| word.is_padded_address());
+    let has_address = is_surely_frame(heading.location);
     let is_plain = !heading.command.iter().any(|byte| b";,\"".contains(byte));
     (heading.has_time && known >= 2)
         || (is_plain && (has_address || (has_event && heading.period.is_some())))
+}
+
+/// A table's padded column of numbers is not enough.
+fn is_surely_frame(text: &[u8]) -> bool {
+    words::first(text).filter(words::Word::is_padded_address).is_some_and(|address| {
+        let marks: [&[u8]; 3] = [b"+0x", b" (/", b" (["];
+        (address.text.len() >= 6 && !address.is_number())
+            || marks.iter().any(|mark| memchr::memmem::find(address.rest, mark).is_some())
+    })
 }
