@@ -1,0 +1,137 @@
+//! One metric for each event.
+
+use hashbrown::HashMap;
+use profdata_core::raw::{RowId, Tally};
+use profdata_core::{Metric, Unit};
+
+use super::heading::without_modifiers;
+use crate::text::quote;
+
+const SAMPLES: &str = "samples";
+/// Up to this many events, any number of rows is read.
+const FEW_EVENTS: usize = 64;
+const MAX_CELLS: usize = 1 << 25;
+/// The terms of an event that say how it is recorded, and not what it counts.
+const SETTINGS: [&str; 10] = [
+    "period",
+    "freq",
+    "time",
+    "call-graph",
+    "stack-size",
+    "max-stack",
+    "inherit",
+    "no-inherit",
+    "overwrite",
+    "no-overwrite",
+];
+
+/// Every row has a cell for every event, so a small file with many of both could fill the memory.
+#[inline]
+pub fn check_size(rows: usize, events: usize) -> Result<(), String> {
+    if events > FEW_EVENTS && rows.saturating_mul(events) > MAX_CELLS {
+        return Err(format!(
+            "{events} events in {rows} rows are past the limit of {MAX_CELLS} values"
+        ));
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+pub struct Event {
+    column: usize,
+    has_period: bool,
+}
+
+#[derive(Default)]
+pub struct Events {
+    by_text: HashMap<Box<[u8]>, Event>,
+    /// Whether each column sums periods.
+    has_period: HashMap<usize, bool>,
+    /// The column of `samples`, which is dropped at the end if there are several events.
+    samples: usize,
+    rows: usize,
+    /// A metric that adds up events which differ only in their modifiers.
+    pub combined: Option<String>,
+}
+
+impl Events {
+    #[inline]
+    pub fn get(
+        &mut self,
+        text: &[u8],
+        has_period: bool,
+        tally: &mut Tally,
+    ) -> Result<Event, String> {
+        match self.by_text.get(text) {
+            Some(&event) if event.has_period == has_period => Ok(event),
+            Some(_) => Err(mixed_periods(text)),
+            None => self.declare(text, has_period, tally),
+        }
+    }
+
+    fn declare(
+        &mut self,
+        text: &[u8],
+        has_period: bool,
+        tally: &mut Tally,
+    ) -> Result<Event, String> {
+        let name = match text {
+            b"" if has_period => "period".into(),
+            b"" => SAMPLES.into(),
+            _ => metric_name(text),
+        };
+        let is_clock = matches!(name.split('/').next(), Some("cpu-clock" | "task-clock"));
+        let unit = if is_clock && has_period { Unit::NANOSECONDS } else { Unit::COUNT };
+        check_size(self.rows, tally.metrics().len())?;
+        let event = Event { column: tally.column(&Metric::new(&*name, unit)), has_period };
+        match self.has_period.insert(event.column, has_period) {
+            Some(earlier) if earlier != has_period => return Err(mixed_periods(text)),
+            Some(_) => self.combined = Some(name),
+            None => {}
+        }
+        self.samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
+        self.by_text.insert(text.into(), event);
+        Ok(event)
+    }
+
+    #[inline]
+    pub fn add(
+        &mut self,
+        event: Event,
+        row: RowId,
+        period: u64,
+        tally: &mut Tally,
+    ) -> Result<(), String> {
+        self.rows = self.rows.max(tally.touch(row) + 1);
+        tally.add(row, event.column, period);
+        if event.column != self.samples {
+            tally.add(row, self.samples, 1);
+        }
+        check_size(self.rows, tally.metrics().len())
+    }
+
+    /// Samples of different events do not add up to anything.
+    pub fn finish(&self, tally: &mut Tally) {
+        let samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
+        if tally.metrics().len() > 2 && !self.has_period.contains_key(&samples) {
+            tally.rename_columns(|at, metric| (at != samples).then(|| metric.clone()));
+        }
+    }
+}
+
+/// `cpu-clock` for `cpu-clock/freq=99/u`, and `cpu/cycles/` for `cpu/cycles:P,period=1000/`.
+fn metric_name(event: &[u8]) -> String {
+    let name = String::from_utf8_lossy(without_modifiers(event));
+    let Some((source, terms)) = name.strip_suffix('/').and_then(|name| name.split_once('/')) else {
+        return name.into_owned();
+    };
+    let is_setting = |term: &str| term.split('=').next().is_some_and(|key| SETTINGS.contains(&key));
+    let kept = terms.split(',').filter(|term| !term.is_empty() && !is_setting(term));
+    let kept: Vec<_> =
+        kept.map(|term| String::from_utf8_lossy(without_modifiers(term.as_bytes()))).collect();
+    if kept.is_empty() { source.to_owned() } else { format!("{source}/{}/", kept.join(",")) }
+}
+
+fn mixed_periods(event: &[u8]) -> String {
+    format!("only some samples of the event {} have a period", quote(event))
+}
