@@ -1,4 +1,177 @@
-use crate::format::{Codec, Reader};
+//! The Miden debugger's histogram: `operation share count` below a line with the total, once for
+//! the whole program or once after each `procedure: NAME`.
 
-pub const CODEC: Codec =
-    Codec { recognises: |_| false, reader: Reader::Text(|_, _| todo!()), writer: None };
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+
+use profdata_core::raw::printable;
+use profdata_core::{Mode, ProfileData};
+
+use super::sui::capture::{cut_short, lines_with, no_report, not_like};
+use crate::error::Fault;
+use crate::export::Losses;
+use crate::format::{Codec, Reader, Writer};
+use crate::load::Reading;
+use crate::text::{Lines, whole_number};
+
+pub const CODEC: Codec = Codec {
+    recognises,
+    reader: Reader::Text(read),
+    writer: Some(Writer { holds: |mode| mode == Mode::Bytecode, write }),
+};
+
+const TOTAL: &str = "total_cycles";
+const TOTAL_EXAMPLE: &str = "total_cycles 100% 40";
+const PROCEDURE: &str = "procedure: ";
+const UNKNOWN_PROCEDURE: &str = "<unknown>";
+
+fn recognises(head: &[u8]) -> bool {
+    lines_with(head, TOTAL).any(|line| split_row(line).is_some_and(|row| row.0 == TOTAL.as_bytes()))
+}
+
+fn split_last_word(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let at = text.iter().rposition(u8::is_ascii_whitespace)?;
+    Some((text[..at].trim_ascii(), &text[at + 1..]))
+}
+
+/// The name and the count. The share is derived, so only its shape matters.
+fn split_row(line: &[u8]) -> Option<(&[u8], u64)> {
+    let (rest, count) = split_last_word(line)?;
+    let (name, share) = split_last_word(rest)?;
+    let is_share = share.strip_suffix(b"%")?.iter().all(|byte| b"0123456789.,".contains(byte));
+    is_share.then_some((name, whole_number(count)?))
+}
+
+struct Histogram {
+    line: u64,
+    /// Empty for the whole program.
+    procedure: Vec<u8>,
+    total: u128,
+    sum: u128,
+    rows: Vec<(Vec<u8>, u64)>,
+}
+
+fn parse(text: &mut dyn Read) -> Result<Vec<Histogram>, Fault> {
+    let mut lines = Lines::new(text);
+    let mut histograms: Vec<Histogram> = Vec::new();
+    let (mut heading, mut is_open) = (None, false);
+    while let Some((number, line)) = lines.next_filled()? {
+        let line = line.trim_ascii_start();
+        let open = histograms.last_mut().filter(|_| is_open);
+        match (split_row(line), open) {
+            (Some((name, total)), _) if name == TOTAL.as_bytes() => {
+                let (line, procedure) = heading.take().unwrap_or((number, vec![]));
+                let total = total.into();
+                histograms.push(Histogram { line, procedure, total, sum: 0, rows: vec![] });
+                is_open = true;
+            }
+            _ if heading.is_some() => return Err(not_like(number, line, TOTAL_EXAMPLE)),
+            _ if line.starts_with(PROCEDURE.as_bytes()) => {
+                heading = Some((number, line[PROCEDURE.len()..].to_vec()));
+            }
+            (Some((name, count)), Some(open)) => {
+                open.sum += u128::from(count);
+                open.rows.push((name.to_vec(), count));
+            }
+            (None, Some(open)) if open.sum < open.total => {
+                return Err(not_like(number, line, "add 25.00% 10"));
+            }
+            _ if line.starts_with(b"total_cycles ") => {
+                return Err(not_like(number, line, TOTAL_EXAMPLE));
+            }
+            _ => is_open = false,
+        }
+    }
+    if let Some((line, _)) = heading {
+        return Err(cut_short(line, TOTAL));
+    }
+    match histograms.iter().find(|each| each.sum != each.total) {
+        Some(Histogram { line, sum, total, .. }) => {
+            Err(Fault::at_line(*line, format!("the rows add up to {sum}, but {TOTAL} is {total}")))
+        }
+        None if histograms.is_empty() => Err(no_report(TOTAL_EXAMPLE)),
+        None => Ok(histograms),
+    }
+}
+
+fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let (mut programs, procedures): (Vec<_>, Vec<_>) =
+        parse(text)?.into_iter().partition(|each| each.procedure.is_empty());
+    let cycles = |list: &[Histogram]| list.iter().map(|each| each.total).sum::<u128>();
+    // With both instruments on, each cycle is in both reports.
+    if cycles(&programs) == cycles(&procedures) {
+        programs.clear();
+    }
+    let mut seen = std::collections::HashSet::new();
+    let all = || programs.iter().chain(&procedures);
+    let is_mixed = !programs.is_empty() && !procedures.is_empty();
+    if is_mixed || !all().all(|each| seen.insert(&each.procedure)) {
+        reading.warn("it holds the histograms of several executions, which are added");
+    }
+
+    let (dictionary, tally) = reading.input.begin_run(Mode::Bytecode);
+    let column = tally.column(&Mode::Bytecode.standard_metrics()[0]);
+    for histogram in all() {
+        let procedure = dictionary.string(&histogram.procedure);
+        for (name, count) in &histogram.rows {
+            let key = [dictionary.string(name), procedure];
+            tally.add(dictionary.table_row(key), column, *count);
+        }
+    }
+    Ok(reading.input.end_run(Mode::Bytecode)?)
+}
+
+/// An operation's name that cannot be taken for a total or a heading.
+fn spell(name: &str) -> String {
+    let name = printable(name.trim());
+    let is_reserved = name.is_empty() || name == TOTAL || name.starts_with(PROCEDURE.trim_end());
+    if is_reserved { format!("_{name}") } else { name.into_owned() }
+}
+
+fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    let column = profile.metric_index("count").or(profile.default_metric_index()).unwrap_or(0);
+    let metric = profile.metrics().get(column);
+    losses.add_metrics(profile, |each| Some(each) == metric);
+    losses.add_runs(profile);
+    let is_count = metric.is_none_or(|each| *each == Mode::Bytecode.standard_metrics()[0]);
+    losses.add_if(!is_count, "the name and unit of the metric");
+
+    let rows = || profile.as_table().into_iter().flat_map(|table| table.rows());
+    let by_procedure = rows().any(|row| row.key().len() > 1);
+    let mut tables: BTreeMap<&str, Vec<(Reverse<i64>, String)>> = BTreeMap::new();
+    for row in rows() {
+        let (key, count) = (row.key(), row.values().nth(column).unwrap_or(0));
+        losses.add_if(count == 0, "the opcodes that never ran");
+        losses.add_if(count < 0, "the negative counts");
+        if count > 0 {
+            let name = key.first().copied().unwrap_or("");
+            let procedure = key.get(1).copied().filter(|name| !name.trim().is_empty());
+            let spelled = spell(name);
+            let is_exact = |name: &str| printable(name.trim_end()) == name;
+            let is_changed = spelled != name || !key.get(1).is_none_or(|name| is_exact(name));
+            losses.add_if(is_changed, "the exact spelling of some names");
+            let table = tables.entry(procedure.unwrap_or(UNKNOWN_PROCEDURE)).or_default();
+            table.push((Reverse(count), spelled));
+        }
+    }
+    if tables.is_empty() {
+        tables.insert(UNKNOWN_PROCEDURE, vec![]);
+    }
+
+    let total = |rows: &[(Reverse<i64>, String)]| rows.iter().map(|row| i128::from(row.0.0)).sum();
+    let mut tables = Vec::from_iter(tables);
+    tables.sort_by_cached_key(|(_, rows)| Reverse::<i128>(total(rows)));
+    for (procedure, mut rows) in tables {
+        if by_procedure {
+            writeln!(out, "{PROCEDURE}{}", printable(procedure))?;
+        }
+        let total = total(&rows);
+        writeln!(out, "{TOTAL:<16} {:>7} {total}", "100%")?;
+        rows.sort();
+        for (Reverse(count), name) in rows {
+            writeln!(out, "{name:<16} {:>6.2}% {count}", 100.0 * count as f64 / total as f64)?;
+        }
+    }
+    Ok(())
+}

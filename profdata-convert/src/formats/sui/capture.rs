@@ -1,0 +1,84 @@
+//! What the readers of runtimes' reports share: finding a report in a capture, and its counters.
+
+use std::collections::HashMap;
+
+use memchr::{memchr2, memmem, memrchr2};
+use profdata_core::{Metric, Mode, Ratio};
+
+use crate::error::{Fault, Place};
+use crate::load::Reading;
+use crate::text::quote;
+
+/// The lines that hold `marker`, without white space around them.
+pub fn lines_with<'a>(head: &'a [u8], marker: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    let (finder, mut rest) = (memmem::Finder::new(marker), head);
+    std::iter::from_fn(move || {
+        let at = finder.find(rest)?;
+        let start = memrchr2(b'\n', b'\r', &rest[..at]).map_or(0, |end| end + 1);
+        let end = memchr2(b'\n', b'\r', &rest[at..]).map_or(rest.len(), |length| at + length);
+        let line = &rest[start..end];
+        rest = &rest[end..];
+        Some(line.trim_ascii())
+    })
+}
+
+pub fn not_like(number: u64, line: impl AsRef<[u8]>, example: &str) -> Fault {
+    Fault::at_line(number, format!("{} is not like {example:?}", quote(line.as_ref())))
+}
+
+pub fn cut_short(start: u64, missing: &str) -> Fault {
+    Fault::at_line(start, format!("the report that starts here is cut short: it has no {missing}"))
+}
+
+pub fn no_report(marker: &str) -> Fault {
+    Fault::Invalid(Place::End, format!("there is no report: no line is like {marker:?}"))
+}
+
+/// One run's counters, in the order in which they were printed.
+#[derive(Default, PartialEq)]
+pub struct Counters {
+    values: Vec<(Metric, i128)>,
+    by_name: HashMap<String, usize>,
+    pub ratios: Vec<Ratio>,
+}
+
+impl Counters {
+    pub fn get(&self, name: &str) -> Option<i128> {
+        self.by_name.get(name).map(|&at| self.values[at].1)
+    }
+
+    /// Returns the value that it replaces.
+    pub fn set(&mut self, metric: Metric, value: impl Into<i128>) -> Option<i128> {
+        if let Some(&at) = self.by_name.get(metric.name()) {
+            return Some(std::mem::replace(&mut self.values[at].1, value.into()));
+        }
+        self.by_name.insert(metric.name().to_owned(), self.values.len());
+        self.values.push((metric, value.into()));
+        None
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(Metric, i128)> {
+        self.values.iter()
+    }
+
+    pub fn add_run(&self, reading: &mut Reading) -> Result<(), Fault> {
+        let (dictionary, tally) = reading.input.begin_run(Mode::Counters);
+        let row = dictionary.named_row("", "");
+        for (metric, value) in &self.values {
+            let column = tally.column(metric);
+            tally.add(row, column, *value);
+        }
+        self.ratios.iter().for_each(|ratio| tally.add_ratio(ratio.clone()));
+        Ok(reading.input.end_run(Mode::Counters)?)
+    }
+}
+
+/// The text cannot prove that a report continues the one before, so the user is told.
+pub fn warn_of_cumulative(reading: &mut Reading, first_line: Option<u64>) {
+    if let Some(line) = first_line {
+        reading.warn(format_args!(
+            "line {line}: this report is taken to include the one before it, which is not added; \
+             keep separate processes in separate files"
+        ));
+    }
+}
