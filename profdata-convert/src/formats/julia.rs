@@ -6,7 +6,7 @@ use std::io::Read;
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
 use super::sui::capture::{
-    Counters, cut_short, lines_with, no_report, not_like, warn_of_cumulative,
+    Counters, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
 };
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
@@ -15,6 +15,7 @@ use crate::text::{Lines, quote, whole_number};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 
+const TITLE: &str = "JULIA TIMINGS";
 const ROOT: &str = "ROOT";
 const COUNTERS: [&str; 6] =
     ["Invalidations", "HeapSize", "JITSize", "JITCodeSize", "JITDataSize", "ImageSize"];
@@ -24,7 +25,8 @@ const COUNTER_WIDTH: usize = NAME_WIDTH + 2 + 20;
 
 fn recognises(head: &[u8]) -> bool {
     let mut lines = ["ycles (%", "YCLES (%"].into_iter().flat_map(|each| lines_with(head, each));
-    lines.any(|line| is_timings_header(&String::from_utf8_lossy(line)))
+    lines.any(|line| is_timings_header(&plain(line)))
+        || lines_with(head, TITLE).any(|line| plain(line) == TITLE)
 }
 
 /// Spreadsheets save the tables again with other separators, and with quotes.
@@ -160,7 +162,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut lines = Lines::new(text);
     let (mut reports, mut within) = (Vec::<Report>::new(), Within::Other(1));
     while let Some((number, line)) = lines.next_filled()? {
-        let line = &*String::from_utf8_lossy(line.trim_ascii_start());
+        let line = &*plain(line);
         if is_timings_header(line) {
             reports.push(Report { line: number, ..Report::default() });
             within = Within::Timings;

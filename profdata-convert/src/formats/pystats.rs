@@ -6,7 +6,7 @@ use std::io::Read;
 
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
-use super::sui::capture::{Counters, cut_short, lines_with, no_report, not_like};
+use super::sui::capture::{Counters, cut_short, lines_with, no_report, not_like, plain};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
@@ -110,7 +110,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let (mut unknown, mut stray) = (Vec::<(String, i64)>::new(), None);
     let (mut has_numbered_opcodes, mut first_wrapped) = (false, None);
     while let Some((number, line)) = lines.next_filled()? {
-        let line = &*String::from_utf8_lossy(line.trim_ascii_start());
+        let line = &*plain(line);
         let is_opcode = line.starts_with(OPCODE);
         if line.ends_with(TITLE)
             || is_opcode && current.as_ref().is_none_or(|dump| dump.is_past_opcodes)

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use profdata_core::{Metric, Mode, Unit};
 
 use crate::error::Fault;
-use crate::formats::sui::capture::{cut_short, not_like};
+use crate::formats::sui::capture::{cut_short, not_like, plain};
 use crate::load::Reading;
 use crate::text::{Decimal, Lines};
 
 pub const BY_PROCEDURE: &str = "Memory profile by procedure";
-const BY_TYPE: &str = "Memory profile by type";
+pub const BY_TYPE: &str = "Memory profile by type";
 const OVERALL: &str = "Overall memory usage:";
 
 /// Words, then cells.
@@ -62,7 +62,7 @@ impl Tables {
     pub fn read(start: u64, lines: &mut Lines) -> Result<Tables, Fault> {
         let (mut views, mut view) = (<[View; 2]>::default(), 0);
         while let Some((number, line)) = lines.next_filled()? {
-            let line = &*String::from_utf8_lossy(line.trim_ascii_start());
+            let line = &*plain(line);
             let is_header = line.split_whitespace().take(2).eq(["Cells", "Words"]);
             if let Some(rest) = line.strip_prefix(OVERALL) {
                 let example = "Overall memory usage: 10 cells, 30 words";

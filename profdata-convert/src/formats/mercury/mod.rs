@@ -5,9 +5,9 @@ mod standard;
 
 use std::io::Read;
 
-use self::memory::{BY_PROCEDURE, Heap, Tables};
+use self::memory::{BY_PROCEDURE, BY_TYPE, Heap, Tables};
 use self::standard::{Block, OPENING};
-use super::sui::capture::{Counters, lines_with, no_report, warn_of_cumulative};
+use super::sui::capture::{Counters, lines_with, no_report, plain, warn_of_cumulative};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
@@ -20,9 +20,10 @@ const NO_PROFILE: &str =
     "memory profiling was not enabled; build the program in a .memprof grade to get a profile";
 
 fn recognises(head: &[u8]) -> bool {
-    let has_line = |text: &str| lines_with(head, text).any(|line| line == text.as_bytes());
+    let has_line = |text: &str| lines_with(head, text).any(|line| plain(line) == text);
     let has_times = |line| memchr::memmem::find(line, b"s, Real time: +").is_some();
-    lines_with(head, OPENING).any(has_times) || has_line(BY_PROCEDURE) || has_line(DISABLED)
+    lines_with(head, OPENING).any(has_times)
+        || [BY_PROCEDURE, BY_TYPE, DISABLED].into_iter().any(has_line)
 }
 
 /// All that one process has reported so far.
@@ -43,7 +44,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut lines = Lines::new(text);
     let (mut process, mut disabled, mut first_continued) = (Process::default(), None, None);
     while let Some((number, line)) = lines.next_filled()? {
-        let line = String::from_utf8_lossy(line.trim_ascii_start());
+        let line = plain(line);
         // A progress message may be on the same line, before the bracket.
         if let Some(at) = line.find(OPENING) {
             let first_line = line[at + 1..].to_owned();
@@ -67,6 +68,9 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             process.heap = Some(Heap::complete(tables));
         } else if line == DISABLED {
             disabled = Some(number);
+        } else if line == BY_TYPE || line.contains("Heap used since last GC: ") {
+            let reason = "this line is from a report whose start is missing or damaged";
+            return Err(Fault::at_line(number, reason));
         }
     }
     let is_empty = process.counters.is_none() && process.heap.is_none();

@@ -4,7 +4,7 @@ use profdata_core::{MergeRule, Metric, Unit};
 
 use super::memory::{BY_PROCEDURE, Tables};
 use crate::error::Fault;
-use crate::formats::sui::capture::{Counters, cut_short, not_like};
+use crate::formats::sui::capture::{Counters, cut_short, not_like, plain};
 use crate::text::{Decimal, Lines, whole_number};
 
 pub const OPENING: &str = "[User time: +";
@@ -36,7 +36,7 @@ impl Block {
                 return Ok(block);
             }
             let next = lines.next_filled()?.ok_or_else(|| cut_short(start, "closing ]"))?;
-            (number, line) = (next.0, String::from_utf8_lossy(next.1.trim_ascii()).into_owned());
+            (number, line) = (next.0, plain(next.1).into_owned());
         }
     }
 

@@ -2,7 +2,7 @@
 
 use profdata_core::{MergeRule, Metric, Ratio, Unit};
 
-use super::capture::{Counters, cut_short, not_like};
+use super::capture::{Counters, cut_short, not_like, plain};
 use crate::error::Fault;
 use crate::load::Reading;
 use crate::text::{Decimal, Lines, quote, whole_number};
@@ -66,7 +66,7 @@ pub fn read(
         let next = lines.next_filled()?.filter(|(_, line)| !line.ends_with(TITLE.as_bytes()));
         let (number, line) = next.ok_or_else(|| cut_short(start, "closing line of ="))?;
         let is_indented = line.len() - line.trim_ascii_start().len() > margin;
-        let line = String::from_utf8_lossy(line.trim_ascii_start());
+        let line = plain(line);
         if line.bytes().all(|byte| byte == b'=') {
             break;
         }

@@ -1,5 +1,6 @@
 //! What the readers of runtimes' reports share: finding a report in a capture, and its counters.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use memchr::{memchr2, memmem, memrchr2};
@@ -20,6 +21,21 @@ pub fn lines_with<'a>(head: &'a [u8], marker: &'a str) -> impl Iterator<Item = &
         rest = &rest[end..];
         Some(line.trim_ascii())
     })
+}
+
+/// A line without its indent, a terminal's colour codes or a web page's no-break spaces.
+pub fn plain(line: &[u8]) -> Cow<'_, str> {
+    let line = String::from_utf8_lossy(line.trim_ascii());
+    if !line.contains(['\x1b', '\u{a0}']) {
+        return line;
+    }
+    let mut parts = line.split("\x1b[");
+    let mut text = parts.next().unwrap_or("").to_owned();
+    for part in parts {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        text += rest.strip_prefix(['m', 'K']).unwrap_or(part);
+    }
+    text.replace('\u{a0}', " ").trim().to_owned().into()
 }
 
 pub fn not_like(number: u64, line: impl AsRef<[u8]>, example: &str) -> Fault {

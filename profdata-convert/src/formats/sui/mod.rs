@@ -17,7 +17,10 @@ use crate::text::Lines;
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
+    // A long evaluation prints pages of progress first, which could pass for folded stacks.
+    let is_progress = |line: &[u8]| line.starts_with(b"[perf] ");
     lines_with(head, TITLE).any(|line| line == TITLE.as_bytes())
+        || lines_with(head, "s | eval:").any(is_progress)
 }
 
 /// A counter that falls shows that `later` is from another thread or process.
