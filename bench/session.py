@@ -9,7 +9,6 @@ from typing import Any
 
 from measure import Command, Cost, medians, warm
 
-
 PROJECT = Path(__file__).resolve().parent.parent
 
 

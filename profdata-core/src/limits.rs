@@ -20,3 +20,12 @@ pub const MAX_NOTE_BYTES: usize = 120;
 
 /// The most frames in all of a profile's stacks together, for turning them upside down.
 pub const MAX_INVERTED_FRAMES: usize = 50_000_000;
+
+/// The most metrics that a perf or Callgrind input may have with any number of rows.
+pub const MAX_METRICS_OF_ANY_SIZE: usize = 64;
+
+/// The most metrics times rows of such an input that has more metrics.
+pub const MAX_WIDE_VALUES: usize = 1 << 25;
+
+/// The most lines in one block of a Go coverage file, each of which other formats spell out.
+pub const MAX_BLOCK_LINES: u32 = 1 << 20;

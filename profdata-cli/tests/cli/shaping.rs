@@ -76,3 +76,13 @@ fn rust_and_cpp_names_are_demangled() {
     )]);
     assert_eq!(folded(&folder, "m --demangle"), "vm::run;_Zbad 2\nvm::run;foo::bar(int) 1\n");
 }
+
+#[test]
+fn a_v8_profile_merges_with_pprof_once_the_metric_is_named() {
+    let v8 = r#"{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"},"children":[2]},
+        {"id":2,"callFrame":{"functionName":"main"}}],"startTime":0,"endTime":7,"samples":[2],"timeDeltas":[0]}"#;
+    let folder = Folder::with(&[("v8", v8)]).copy("golden/v1/time-flame.bin", "run");
+    folder.ok("convert run --to pprof -o go");
+    assert!(folder.error("show v8 go").contains("--metric time,cpu"));
+    assert_eq!(folder.total("v8 go --metric time,cpu"), 3_100_007_000);
+}

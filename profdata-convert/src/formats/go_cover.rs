@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use profdata_core::Span;
+use profdata_core::limits::MAX_BLOCK_LINES;
 use profdata_core::raw::Item;
 
 use super::lcov::Sites;
@@ -10,9 +11,6 @@ use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
 use crate::text::{Lines, head_lines, quote, whole_number};
-
-/// Each line of a block is written out in other formats, so a damaged number could fill a disk.
-const MAX_BLOCK_LINES: u32 = 1 << 20;
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 

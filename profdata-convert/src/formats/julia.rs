@@ -5,12 +5,12 @@ use std::io::Read;
 
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
-use super::sui::capture::{
-    Counters, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
-};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
+use crate::text::capture::{
+    Counters, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
+};
 use crate::text::{Lines, quote, whole_number};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };

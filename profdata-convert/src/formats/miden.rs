@@ -8,11 +8,11 @@ use std::io::{self, Read, Write};
 use profdata_core::raw::printable;
 use profdata_core::{Mode, ProfileData};
 
-use super::sui::capture::{cut_short, lines_with, no_report, not_like};
 use crate::error::Fault;
 use crate::export::Losses;
 use crate::format::{Codec, Reader, Writer};
 use crate::load::Reading;
+use crate::text::capture::{cut_short, lines_with, no_report, not_like};
 use crate::text::{Lines, whole_number};
 
 pub const CODEC: Codec = Codec {

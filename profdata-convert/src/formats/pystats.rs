@@ -6,10 +6,10 @@ use std::io::Read;
 
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
-use super::sui::capture::{Counters, cut_short, lines_with, no_report, not_like, plain};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
+use crate::text::capture::{Counters, cut_short, lines_with, no_report, not_like, plain};
 use crate::text::{Lines, whole_number};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };

@@ -14,6 +14,7 @@ use crate::{Error, Format};
 
 /// How much is looked at first. More is read only while no format claims the input.
 const HEAD: usize = 16 << 10;
+const DOUBTFUL_HEAD: usize = 4 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one.
@@ -77,7 +78,10 @@ fn recognise_text(head: &mut Vec<u8>, text: &mut dyn Read) -> io::Result<Option<
         let ended = extend(head, length, text)?;
         let found = (Format::ALL.iter().copied().filter(is_text))
             .find(|format| (format.codec().recognises)(head));
-        if found.is_some() || ended || length >= MAX_LINE_BYTES {
+        // A log whose lines end in numbers looks like flat stacks, and a report may follow it.
+        let is_doubtful =
+            found == Some(Format::Folded) && length < DOUBTFUL_HEAD && !head.contains(&b';');
+        if (found.is_some() && !is_doubtful) || ended || length >= MAX_LINE_BYTES {
             return Ok(found);
         }
         length *= 16;

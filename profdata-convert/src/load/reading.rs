@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use profdata_core::Mode;
+use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_WIDE_VALUES};
 use profdata_core::raw::{Input, Selection, Shape};
 
 use crate::Error;
@@ -30,4 +31,15 @@ impl Reading<'_> {
     pub fn lose_if(&mut self, lost: bool, what: &'static str) {
         self.losses.extend(lost.then_some(what));
     }
+}
+
+/// Every row has a cell for every event, so a small file with many of both could fill the memory.
+#[inline]
+pub fn check_size(rows: usize, events: usize) -> Result<(), String> {
+    if events > MAX_METRICS_OF_ANY_SIZE && rows.saturating_mul(events) > MAX_WIDE_VALUES {
+        return Err(format!(
+            "{events} events in {rows} rows are past the limit of {MAX_WIDE_VALUES} values"
+        ));
+    }
+    Ok(())
 }

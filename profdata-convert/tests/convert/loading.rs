@@ -139,3 +139,9 @@ fn an_impossible_export_names_the_formats_that_work() {
         matches!(error, Error::CannotExport { possible, .. } if possible.contains(&Format::Starlark))
     );
 }
+
+#[test]
+fn a_report_is_found_after_a_log_that_looks_like_stacks() {
+    let report = exported_text(&read(testdata("golden/v1/bytecode.bin")), Format::Miden);
+    assert_eq!(read("finished step 7\n".repeat(5_000) + &report).mode(), Mode::Bytecode);
+}

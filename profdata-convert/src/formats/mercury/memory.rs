@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use profdata_core::{Metric, Mode, Unit};
 
 use crate::error::Fault;
-use crate::formats::sui::capture::{cut_short, not_like, plain};
 use crate::load::Reading;
+use crate::text::capture::{cut_short, not_like, plain};
 use crate::text::{Decimal, Lines};
 
 pub const BY_PROCEDURE: &str = "Memory profile by procedure";

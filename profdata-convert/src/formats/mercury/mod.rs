@@ -7,11 +7,11 @@ use std::io::Read;
 
 use self::memory::{BY_PROCEDURE, BY_TYPE, Heap, Tables};
 use self::standard::{Block, OPENING};
-use super::sui::capture::{Counters, lines_with, no_report, plain, warn_of_cumulative};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
 use crate::text::Lines;
+use crate::text::capture::{Counters, lines_with, no_report, plain, warn_of_cumulative};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 

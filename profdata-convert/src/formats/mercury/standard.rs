@@ -4,7 +4,7 @@ use profdata_core::{MergeRule, Metric, Unit};
 
 use super::memory::{BY_PROCEDURE, Tables};
 use crate::error::Fault;
-use crate::formats::sui::capture::{Counters, cut_short, not_like, plain};
+use crate::text::capture::{Counters, cut_short, not_like, plain};
 use crate::text::{Decimal, Lines, whole_number};
 
 pub const OPENING: &str = "[User time: +";

@@ -5,12 +5,10 @@ use profdata_core::raw::{RowId, Tally};
 use profdata_core::{Metric, Unit};
 
 use super::heading::without_modifiers;
+use crate::load::check_size;
 use crate::text::quote;
 
 const SAMPLES: &str = "samples";
-/// Up to this many events, any number of rows is read.
-const FEW_EVENTS: usize = 64;
-const MAX_CELLS: usize = 1 << 25;
 /// The terms of an event that say how it is recorded, and not what it counts.
 const SETTINGS: [&str; 10] = [
     "period",
@@ -24,17 +22,6 @@ const SETTINGS: [&str; 10] = [
     "overwrite",
     "no-overwrite",
 ];
-
-/// Every row has a cell for every event, so a small file with many of both could fill the memory.
-#[inline]
-pub fn check_size(rows: usize, events: usize) -> Result<(), String> {
-    if events > FEW_EVENTS && rows.saturating_mul(events) > MAX_CELLS {
-        return Err(format!(
-            "{events} events in {rows} rows are past the limit of {MAX_CELLS} values"
-        ));
-    }
-    Ok(())
-}
 
 #[derive(Clone, Copy)]
 pub struct Event {

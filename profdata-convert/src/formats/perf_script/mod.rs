@@ -6,7 +6,6 @@ mod heading;
 mod read;
 mod words;
 
-pub use events::check_size;
 use heading::Heading;
 
 use crate::format::{Codec, Reader};

@@ -2,9 +2,9 @@
 
 use profdata_core::{MergeRule, Metric, Ratio, Unit};
 
-use super::capture::{Counters, cut_short, not_like, plain};
 use crate::error::Fault;
 use crate::load::Reading;
+use crate::text::capture::{Counters, cut_short, not_like, plain};
 use crate::text::{Decimal, Lines, quote, whole_number};
 
 pub const TITLE: &str = "=== sui-eval performance ===";

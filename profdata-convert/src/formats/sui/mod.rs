@@ -3,16 +3,15 @@
 //! A thread's counters run on from one evaluation to the next, and only its timer starts again.
 
 mod block;
-pub(super) mod capture;
 
 use std::io::Read;
 
 use self::block::{ELAPSED, TITLE, elapsed_metric};
-use self::capture::{Counters, lines_with, no_report, warn_of_cumulative};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
 use crate::text::Lines;
+use crate::text::capture::{Counters, lines_with, no_report, warn_of_cumulative};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 
