@@ -94,18 +94,20 @@ impl Check {
                 .map(|side| side.iter().map(|pack| pack.runs().len()).max().unwrap_or(0)),
             notes: Vec::new(),
         };
-        let mut tests = Vec::new();
+        let (mut tests, mut near_floor) = (Vec::new(), 0);
         for (sides, (base, head)) in pairs.iter().zip(packs) {
             let all = observe::candidates(sides, [base, head]).into_iter();
             let (tested, small): (Vec<_>, Vec<_>) =
                 all.partition(|each| each.key.is_empty() || each.weight >= self.floor);
             (verdict.tested, verdict.left_out) =
                 (verdict.tested + tested.len(), verdict.left_out + small.len());
+            near_floor += small.iter().filter(|each| each.weight >= self.floor / 2.0).count();
             verdict.note_limits(sides, [base, head].map(|pack| pack.runs().len()));
             tests.push((sides, tested));
         }
-        // Bonferroni's correction: the tests share the risk.
-        let risk = RISK / verdict.tested.max(1) as f64;
+        // Bonferroni's correction: the tests share the risk. The rows just under the floor take a
+        // share too, because the same noise that makes a false alarm lifts a row over it.
+        let risk = RISK / (verdict.tested + near_floor).max(1) as f64;
         for (sides, candidates) in tests {
             verdict.judge(sides, candidates, risk);
         }
