@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 from answers import expect, our_functions, pprof_functions, shown, svg_total, totals
 from measure import Command, output_of
-from session import Bench
+from session import PROJECT, Bench
 
 
 def pprof_merge(files: list[Path]) -> Command:
@@ -66,4 +67,17 @@ def big(bench: Bench) -> None:
     draw_beside_inferno(bench, "big to SVG", bench.files("big/*"), bench.totals("big")["samples"])
 
 
-JOBS = [fleet, real, fleet_folded, big]
+def page(bench: Bench) -> None:
+    """Needs `npm install` in profdata-report/page."""
+    files = bench.files("fleet/pprof/*.pb.gz")
+    html, folded, svg = (bench.scratch / f"fleet.{kind}" for kind in ("html", "folded", "svg"))
+    output_of(bench.profdata("render", *files, "--html", html))
+    output_of(bench.profdata("convert", *files, "--metric=samples", "--to=folded", "-o", folded))
+    svg.write_text(output_of(["inferno-flamegraph", folded]))
+    timer = PROJECT / "profdata-report/page/tests/time-to-ready.mjs"
+    ours, theirs = json.loads(output_of(["node", timer, html, svg]))
+    print(f"the fleet page, against inferno's SVG: ready {theirs / ours:.1f}x sooner", end=" ")
+    print(f"({ours:.0f} ms, {html.stat().st_size / 1e6:.1f} MB)")
+
+
+JOBS = [fleet, real, fleet_folded, big, page]

@@ -69,6 +69,15 @@ pub enum Error {
         /// The label's key.
         key: String,
     },
+    /// The folder of source files cannot be read.
+    #[error("cannot read the source folder {}: {cause}", path.display())]
+    #[non_exhaustive]
+    SourceFolder {
+        /// The folder.
+        path: std::path::PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
     /// The output could not be written.
     #[error(transparent)]
     Write(#[from] io::Error),

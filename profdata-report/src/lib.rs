@@ -20,6 +20,7 @@ mod csv;
 mod error;
 mod filters;
 mod flame;
+mod html;
 mod json;
 mod pairs;
 mod quantity;
@@ -33,5 +34,6 @@ pub use compare::{
 pub use error::Error;
 pub use filters::describe_filter;
 pub use flame::FlameGraph;
+pub use html::HtmlReport;
 pub use json::JsonReport;
 pub use text::TextReport;

@@ -1,6 +1,7 @@
 //! The rows that every report of a profile shows, so that they all give the same numbers.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use profdata_core::raw::NodeId;
 use profdata_core::{CoverageSummary, FoundAndHit, ProfileData};
@@ -54,7 +55,7 @@ pub fn rows(profile: &ProfileData) -> Vec<Row<'_>> {
 }
 
 /// Ties go by inclusive value or the other metrics, and then stay in order of key.
-pub fn sort(profile: &ProfileData, rows: &mut [Row]) {
+fn sort(profile: &ProfileData, rows: &mut [Row]) {
     let Some(metric) = profile.default_metric_index() else { return };
     rows.sort_by_cached_key(|row| {
         let second = match &row.inclusive {
@@ -63,6 +64,41 @@ pub fn sort(profile: &ProfileData, rows: &mut [Row]) {
         };
         (row.is_second_view, Reverse((row.values[metric].abs(), second.abs())))
     });
+}
+
+/// Adds up the rows that agree in one part of their key.
+pub fn by_part<'r, 'a: 'r>(
+    profile: &ProfileData,
+    rows: impl Iterator<Item = &'r Row<'a>>,
+    part: usize,
+) -> Vec<Row<'a>> {
+    let metrics = profile.metrics();
+    let mut groups: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
+    for row in rows {
+        groups.entry(row.key.get(part).unwrap_or(&"")).or_default().push(row);
+    }
+    let sums = groups.into_iter().map(|(name, rows)| {
+        let total = |at: usize| metrics[at].rule().total(rows.iter().map(|row| row.values[at]));
+        Row { key: vec![name], values: (0..metrics.len()).map(total).collect(), ..Row::default() }
+    });
+    let mut sums = Vec::from_iter(sums);
+    sort(profile, &mut sums);
+    sums
+}
+
+/// A heap summary by function and by type, as far as it knows them.
+pub fn heap_views<'a>(
+    profile: &ProfileData,
+    rows: &[Row<'a>],
+) -> Vec<(&'static str, Vec<Row<'a>>)> {
+    let has_second_view = rows.iter().any(|row| row.is_second_view);
+    let counted = rows.iter().filter(|row| !row.is_second_view);
+    let typed =
+        rows.iter().filter(|row| row.is_second_view == has_second_view && row.key.len() == 2);
+    let mut views =
+        vec![("function", by_part(profile, counted, 0)), ("type", by_part(profile, typed, 1))];
+    views.retain(|(_, rows)| rows.iter().any(|row| !row.key[0].is_empty()));
+    views
 }
 
 /// The values of a call tree's samples that have no stack, and so belong to no function.

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::slice;
 
 use anyhow::Result;
-use profdata_report::DiffOptions;
+use profdata_report::{DiffOptions, HtmlReport};
 
 use super::render::{mode_to_draw, only_mode};
 use super::show::DEFAULT_ROWS;
@@ -30,6 +30,10 @@ pub struct Diff {
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
 
+    /// Write every mode as one page that needs no server
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -49,7 +53,7 @@ pub struct Diff {
 impl Diff {
     pub fn run(self) -> Result<()> {
         let sides = self.reading.sides(slice::from_ref(&self.base), slice::from_ref(&self.head))?;
-        let files = Vec::from_iter([&self.flame, &self.csv].into_iter().flatten());
+        let files = Vec::from_iter([&self.flame, &self.csv, &self.html].into_iter().flatten());
         files.iter().try_for_each(|file| protect_inputs(file, &sides.concat()))?;
         let (base, head) = (self.reading.load(&sides[0])?, self.reading.load(&sides[1])?);
 
@@ -72,6 +76,9 @@ impl Diff {
         if let Some(path) = &self.csv {
             let mode = modes[only_mode(&modes, "a CSV file")?];
             outputs.write(path, |out| diff.write_csv(mode, out))?;
+        }
+        if let Some(path) = &self.html {
+            outputs.write(path, |out| HtmlReport::new().write_diff(&diff, out))?;
         }
         outputs.commit()?;
         if self.json {

@@ -1,21 +1,26 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use profdata_convert::Notes;
 use profdata_core::raw::list;
-use profdata_core::{Mode, ProfileData};
-use profdata_report::{CsvReport, FlameGraph};
+use profdata_core::{Mode, Pack, ProfileData};
+use profdata_report::{CsvReport, FlameGraph, HtmlReport};
 
-use crate::inputs::{INPUT_HELP, Reading, tell_filters};
+use crate::inputs::{INPUT_HELP, Reading, load_packs, tell_filters};
 use crate::messages::{note, refuse};
 use crate::output::{Outputs, protect_inputs};
 
-/// Draw a flame graph or write a table
+/// With more inputs than this, keeping each run for the page's chart would take too much memory.
+const MOST_CHARTED_INPUTS: usize = 5_000;
+
+/// Draw a flame graph, or write a table or a page
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("outputs").required(true).multiple(true), after_help = "\
 Examples:
   profdata render --flame out.svg                  draw merged.bin
   profdata render heap.pb.gz --metric alloc_space --flame heap.svg
-  profdata render run.bin --mode bytecode --csv opcodes.csv")]
+  profdata render run.bin --mode bytecode --csv opcodes.csv
+  profdata render run.bin --html report.html --source src/")]
 pub struct Render {
     #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
     inputs: Vec<PathBuf>,
@@ -28,7 +33,15 @@ pub struct Render {
     #[arg(long, value_name = "FILE", group = "outputs")]
     csv: Option<PathBuf>,
 
-    /// The flame graph's title [default: the mode and the metric]
+    /// Write every mode as one page that needs no server
+    #[arg(long, value_name = "FILE", group = "outputs")]
+    html: Option<PathBuf>,
+
+    /// Put the source files under this folder in the page, beside their counts
+    #[arg(long, value_name = "DIR", requires = "html")]
+    source: Option<PathBuf>,
+
+    /// The title of the flame graph or the page
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
 
@@ -39,12 +52,24 @@ pub struct Render {
 impl Render {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
-        for output in [&self.flame, &self.csv].into_iter().flatten() {
+        for output in [&self.flame, &self.csv, &self.html].into_iter().flatten() {
             protect_inputs(output, &sources)?;
         }
-        let loaded = self.reading.load(&sources)?;
-        let profiles = loaded.profiles();
-        let modes: Vec<Mode> = profiles.iter().map(ProfileData::mode).collect();
+        if self.html.is_some() && sources.len() <= MOST_CHARTED_INPUTS {
+            let loaded = load_packs(self.reading.loader()?, &sources)?;
+            self.write(
+                loaded.packs().iter().map(Pack::merged).collect(),
+                loaded.packs(),
+                loaded.notes(),
+            )
+        } else {
+            let loaded = self.reading.load(&sources)?;
+            self.write(loaded.profiles().iter().collect(), &[], loaded.notes())
+        }
+    }
+
+    fn write(&self, profiles: Vec<&ProfileData>, packs: &[Pack], notes: &Notes) -> Result<()> {
+        let modes: Vec<Mode> = profiles.iter().map(|profile| profile.mode()).collect();
 
         let mut outputs = Outputs::default();
         if let Some(path) = &self.flame {
@@ -55,14 +80,26 @@ impl Render {
             let graph = title
                 .into_iter()
                 .fold(FlameGraph::new(), FlameGraph::title)
-                .filters(loaded.notes().filters());
-            let profile = &profiles[mode_to_draw(&modes)?];
+                .filters(notes.filters());
+            let profile = profiles[mode_to_draw(&modes)?];
             outputs.write(path, |out| graph.write(profile, out))?;
         }
         if let Some(path) = &self.csv {
-            let profile = &profiles[only_mode(&modes, "a CSV file")?];
+            let profile = profiles[only_mode(&modes, "a CSV file")?];
             outputs.write(path, |out| CsvReport::new().write(profile, out))?;
-            tell_filters(loaded.notes());
+            tell_filters(notes);
+        }
+        if let Some(path) = &self.html {
+            let report = self.title.iter().fold(HtmlReport::new(), HtmlReport::title);
+            let report =
+                self.source.iter().fold(report, HtmlReport::source).filters(notes.filters());
+            outputs.write(path, |out| {
+                if packs.is_empty() {
+                    report.write(profiles, out)
+                } else {
+                    report.write_packs(packs, out)
+                }
+            })?;
         }
         outputs.commit()
     }

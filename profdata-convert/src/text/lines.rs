@@ -37,6 +37,32 @@ impl<'a> Lines<'a> {
         Ok(None)
     }
 
+    /// Skips the lines that `parse` takes straight from the buffer, which spares short lines the
+    /// search for their end. It returns what follows a line's text, or `None` to stop there; and
+    /// `apply` is called once a line feed is seen to follow.
+    #[inline(always)]
+    pub fn take_plain<T>(
+        &mut self,
+        parse: impl Fn(&[u8]) -> Option<(T, &[u8])>,
+        mut apply: impl FnMut(T),
+    ) {
+        let mut rest = &self.buffer[self.start..self.end];
+        if self.after_cr {
+            let Some(after) = rest.strip_prefix(b"\n") else { return };
+            (rest, self.after_cr) = (after, false);
+        }
+        while let Some((value, [b'\n', after @ ..] | [b'\r', b'\n', after @ ..])) = parse(rest) {
+            apply(value);
+            (rest, self.number) = (after, self.number + 1);
+        }
+        self.start = self.end - rest.len();
+    }
+
+    /// The number of the last line that was read.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
     #[inline]
     fn advance(&mut self) -> Result<Option<std::ops::Range<usize>>, Fault> {
         let mut searched = 0;
@@ -55,7 +81,7 @@ impl<'a> Lines<'a> {
             searched = self.end - self.start;
             if !self.fill()? {
                 let last = std::mem::replace(&mut self.start, self.end)..self.end;
-                self.number += 1;
+                self.number += u64::from(!last.is_empty());
                 return Ok(Some(last).filter(|last| !last.is_empty()));
             }
         }

@@ -67,6 +67,11 @@ impl<'a> Input<'a> {
     /// The dictionary of `mode`, and an empty tally for a run.
     pub fn begin_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally) {
         let lane = self.collector.lanes.entry(mode).or_default();
+        // The tallies are swapped when a run ends. Swapping back lets one do for most inputs.
+        if lane.input.source.is_none() {
+            lane.run.clear();
+            std::mem::swap(&mut lane.run, &mut lane.input);
+        }
         lane.run.clear();
         (&mut lane.dictionary, &mut lane.run)
     }

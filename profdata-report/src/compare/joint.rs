@@ -1,4 +1,4 @@
-use profdata_core::raw::{Collector, NameTree};
+use profdata_core::raw::{Collector, Keys, NameTree};
 use profdata_core::{Metric, ProfileData, Unit};
 
 use super::sides::Sides;
@@ -39,6 +39,10 @@ impl Joint {
             .zip(head)
             .map(|((node, a), (_, b))| (node, [scaled(0, a), scaled(1, b)]));
         Some(Joint { cells: cells.collect(), profile, tree })
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.profile.raw().keys
     }
 
     pub fn name(&self, node: usize) -> &str {

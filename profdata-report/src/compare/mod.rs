@@ -2,9 +2,9 @@
 
 mod blame;
 mod check;
-mod diff;
+pub(crate) mod diff;
 mod joint;
-mod runs;
+pub(crate) mod runs;
 mod sides;
 
 pub use blame::{Blame, BlamedGroup, BlamedRun};

@@ -21,7 +21,7 @@ pub fn groups(profile: &ProfileData) -> Vec<Vec<(&Metric, i128)>> {
 }
 
 /// The sum of a group's counters of each unit, for the units that several of them add up in.
-fn wholes<'a>(group: &[(&'a Metric, i128)]) -> HashMap<&'a profdata_core::Unit, i128> {
+pub fn wholes<'a>(group: &[(&'a Metric, i128)]) -> HashMap<&'a profdata_core::Unit, i128> {
     let mut sums: HashMap<_, (usize, i128)> = HashMap::new();
     // Counters that are in no group have nothing in common.
     let is_part = |metric: &Metric| metric.rule() == MergeRule::Sum && !metric.group().is_empty();

@@ -17,7 +17,7 @@ pub fn covered(kind: FoundAndHit) -> String {
     }
 }
 
-fn fraction(kind: FoundAndHit) -> String {
+pub fn fraction(kind: FoundAndHit) -> String {
     format!("{}/{}", grouped(kind.hit()), grouped(kind.found()))
 }
 

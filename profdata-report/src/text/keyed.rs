@@ -1,6 +1,5 @@
 //! Tables and call trees.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use profdata_core::{Mode, ProfileData};
@@ -23,11 +22,12 @@ pub fn write(report: &TextReport, profile: &ProfileData, out: &mut dyn Write) ->
     let mut table = Table { report, profile, out };
     let mode = profile.mode();
     if mode.is_heap_summary() {
-        let has_second_view = rows.iter().any(|row| row.is_second_view);
-        let counted = rows.iter().filter(|row| !row.is_second_view);
-        let by_type = rows.iter().filter(|row| row.is_second_view == has_second_view);
-        table.write_by_part(counted, 0, "function")?;
-        table.write_by_part(by_type.filter(|row| row.key.len() == 2), 1, "type")
+        rows::heap_views(profile, &rows).into_iter().try_for_each(|(noun, rows)| {
+            // Some producers give bytes by function only.
+            let mut choices = [default].into_iter().chain(0..profile.metrics().len());
+            let leading = choices.find(|&at| rows.iter().any(|row| row.values[at] != 0));
+            table.write(&rows, leading.unwrap_or(default), noun, noun)
+        })
     } else if profile.as_tree().is_some() {
         table.write(&rows, default, "function", "function")
     } else {
@@ -53,37 +53,6 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    /// Adds up the rows that agree in one part of their key.
-    fn write_by_part<'r>(
-        &mut self,
-        rows: impl Iterator<Item = &'r Row<'r>>,
-        part: usize,
-        noun: &str,
-    ) -> io::Result<()> {
-        let metrics = self.profile.metrics();
-        let mut groups: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
-        for row in rows {
-            groups.entry(row.key.get(part).unwrap_or(&"")).or_default().push(row);
-        }
-        if groups.keys().all(|name| name.is_empty()) {
-            return Ok(());
-        }
-        let sums = groups.into_iter().map(|(name, rows)| {
-            let total = |at: usize| metrics[at].rule().total(rows.iter().map(|row| row.values[at]));
-            Row {
-                key: vec![name],
-                values: (0..metrics.len()).map(total).collect(),
-                ..Row::default()
-            }
-        });
-        let mut sums = Vec::from_iter(sums);
-        rows::sort(self.profile, &mut sums);
-        // Some producers give bytes by function only.
-        let mut choices = self.profile.default_metric_index().into_iter().chain(0..metrics.len());
-        let leading = choices.find(|&at| sums.iter().any(|row| row.values[at] != 0));
-        self.write(&sums, leading.unwrap_or(0), noun, noun)
-    }
-
     fn write(&mut self, rows: &[Row], leading: usize, name: &str, noun: &str) -> io::Result<()> {
         let (metrics, is_tree) = (self.profile.metrics(), self.profile.as_tree().is_some());
         let unit = metrics[leading].unit();

@@ -8,6 +8,8 @@ mod pairs;
 
 use std::io::{self, Write};
 
+pub(crate) use counters::{groups as counter_groups, ratio_text, wholes};
+pub(crate) use coverage::{covered, fraction};
 pub(crate) use grid::{Grid, Style};
 pub(crate) use keyed::key_text;
 use profdata_core::raw::printable;

@@ -13,16 +13,25 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let dropped = Sites::read(reading, |sites| {
         let mut tracefile = Tracefile::default();
         let mut lines = Lines::new(text);
-        let mut last = 0;
         while let Some((number, line)) = lines.next_filled()? {
-            last = number;
-            match (tracefile.file, plain_line_record(line)) {
-                (Some(file), Some((line, count))) => sites.add(file, Item::Line { line }, count),
-                _ => tracefile.record(sites, line).map_err(|why| Fault::at_line(number, why))?,
-            }
+            tracefile.record(sites, line).map_err(|why| Fault::at_line(number, why))?;
+            let Some(file) = tracefile.file else { continue };
+            lines.take_plain(plain_line, |(line, count)| {
+                sites.add(file, Item::Line { line }, count)
+            });
+            lines.take_plain(plain_branch, |(line, ids, count)| {
+                let [block, branch] = ids.map(|digit| sites.string(&[digit]));
+                sites.add(
+                    file,
+                    Item::Branch { line, block, branch, evaluated: count.is_some() },
+                    count.unwrap_or(0),
+                );
+            });
         }
         match tracefile.file {
-            Some(_) => Err(Fault::at_line(last, "it is cut short: end_of_record is missing")),
+            Some(_) => {
+                Err(Fault::at_line(lines.number(), "it is cut short: end_of_record is missing"))
+            }
             None => Ok(tracefile.dropped),
         }
     })?;
@@ -30,11 +39,39 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Ok(())
 }
 
+/// Up to nine digits, which fit any type, and the text after them.
+#[inline(always)]
+fn short_number(text: &[u8]) -> Option<(u32, &[u8])> {
+    let (mut number, mut length) = (0, 0);
+    while let Some(digit @ b'0'..=b'9') = text.get(length).filter(|_| length < 9) {
+        (number, length) = (number * 10 + u32::from(digit - b'0'), length + 1);
+    }
+    (length > 0).then(|| (number, &text[length..]))
+}
+
 /// `DA:12,3` with nothing unusual, as most lines of a tracefile are.
-#[inline]
-fn plain_line_record(line: &[u8]) -> Option<(u32, u64)> {
-    let (line, count) = leading_number(line.strip_prefix(b"DA:")?)?;
-    Some((line, whole_number(count)?))
+#[inline(always)]
+fn plain_line(text: &[u8]) -> Option<((u32, u64), &[u8])> {
+    let (line, rest) = short_number(text.strip_prefix(b"DA:")?)?;
+    let (count, rest) = short_number(rest.strip_prefix(b",")?)?;
+    Some(((line, count.into()), rest))
+}
+
+/// The line, the digits of the block and the branch, and the count.
+type PlainBranch = (u32, [u8; 2], Option<u64>);
+
+/// `BRDA:12,0,1,3` with ids of one digit.
+#[inline(always)]
+fn plain_branch(text: &[u8]) -> Option<(PlainBranch, &[u8])> {
+    let (line, rest) = short_number(text.strip_prefix(b"BRDA:")?)?;
+    let &[b',', block @ b'0'..=b'9', b',', branch @ b'0'..=b'9', b',', ref rest @ ..] = rest else {
+        return None;
+    };
+    let (count, rest) = match rest {
+        [b'-', rest @ ..] => (None, rest),
+        _ => short_number(rest).map(|(count, rest)| (Some(count.into()), rest))?,
+    };
+    Some(((line, [block, branch], count), rest))
 }
 
 /// The text around the first `separator`. Fields are too short for `memchr` to pay.

@@ -7,14 +7,17 @@ use crate::error::Fault;
 use crate::load::Reading;
 use crate::text::{Decimal, quote, whole_number};
 
+/// How many rows are tried before hashing.
+const GUESSES: usize = 3;
+
 /// One run of coverage while it is read.
 pub struct Sites<'a> {
     dictionary: &'a mut Dictionary,
     tally: &'a mut Tally,
     column: usize,
-    /// Runs of one program list the same sites in the same order, so a row mostly follows the
-    /// one before it. The second guess picks the order up again after a row that is out of it.
-    guesses: [usize; 2],
+    /// Runs of one program list the same sites in the same order, so a row mostly comes soon
+    /// after the one before it.
+    next: usize,
     digits: [Option<StrId>; 10],
     has_negative: bool,
     has_fraction: bool,
@@ -31,7 +34,7 @@ impl Sites<'_> {
             column: tally.column(&Mode::Coverage.standard_metrics()[0]),
             dictionary,
             tally,
-            guesses: [0; 2],
+            next: 0,
             digits: [None; 10],
             has_negative: false,
             has_fraction: false,
@@ -49,7 +52,7 @@ impl Sites<'_> {
     }
 
     /// Most ids of blocks and branches are one digit, which needs no hashing.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, text: &[u8]) -> StrId {
         match *text {
             [digit @ b'0'..=b'9'] => *self.digits[usize::from(digit - b'0')]
@@ -58,20 +61,28 @@ impl Sites<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, file: StrId, item: Item, count: u64) {
         let site = Site { file, item };
         let rows = &self.dictionary.keys().rows.coverage;
-        let [next, resumed] = self.guesses;
-        let row = if rows.get(next) == Some(&site) {
-            next
-        } else if rows.get(resumed) == Some(&site) {
-            resumed
-        } else {
-            self.dictionary.coverage_row(site).index()
-        };
-        self.guesses = [row + 1, next + 1];
+        let row = (self.next..self.next + GUESSES).find(|&row| rows.get(row) == Some(&site));
+        let row = row.unwrap_or_else(|| self.look_up(site));
+        self.next = row + 1;
         self.tally.add(RowId(row as u32), self.column, count);
+    }
+
+    /// A branch's two rows are made together, so that a guess finds whichever a later run has.
+    #[inline(never)]
+    fn look_up(&mut self, site: Site) -> usize {
+        if let Item::Branch { line, block, branch, .. } = site.item {
+            for evaluated in [false, true] {
+                self.dictionary.coverage_row(Site {
+                    item: Item::Branch { line, block, branch, evaluated },
+                    ..site
+                });
+            }
+        }
+        self.dictionary.coverage_row(site).index()
     }
 
     /// A first or last line of 0 is not known.

@@ -6,7 +6,7 @@ mod write;
 
 use std::collections::BTreeMap;
 
-pub use coverage::LineChanges;
+pub use coverage::{LineChanges, spell as spell_lines};
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
 
 use super::sides::{SharedMetric, Sides};

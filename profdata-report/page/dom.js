@@ -1,0 +1,137 @@
+// What every view needs: the data, the state in the URL, elements and numbers.
+// The page's scripts are joined into one, so their top-level names are shared.
+
+/** @type {Page} */
+const page = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+let state = new URLSearchParams(location.hash.slice(1));
+
+/**
+ * Changes the view. An empty value removes its key.
+ * @param {Record<string, string | number>} changes
+ * @param {boolean} isTyping Keystrokes replace each other in the history.
+ */
+function go(changes, isTyping = false) {
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === "") state.delete(key);
+    else state.set(key, String(value));
+  }
+  history[isTyping ? "replaceState" : "pushState"](null, "", `#${state}`);
+  render();
+}
+
+/**
+ * Strings only ever become text nodes, so no name can be markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {Child[]} children
+ */
+function element(tag, className = "", ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  for (const child of children) if (child) made.append(child);
+  return made;
+}
+
+/**
+ * A button that keeps the focus when the page is drawn again, by its id.
+ * @param {string} id
+ * @param {Child} label
+ * @param {() => void} onClick
+ * @param {boolean} [isPressed]
+ */
+function button(id, label, onClick, isPressed) {
+  const made = Object.assign(element("button", "", label), { id, onclick: onClick });
+  if (isPressed !== undefined) made.ariaPressed = String(isPressed);
+  return made;
+}
+
+/** @param {string | null} text */
+function note(text) {
+  return text === null ? null : element("p", "note", text);
+}
+
+/** The search as a regular expression, or as plain text if it is none. */
+function searchPattern() {
+  const text = state.get("q");
+  if (!text) return null;
+  /** @type {RegExp | null} */
+  let pattern = null;
+  try {
+    pattern = new RegExp(text, "i");
+  } catch {
+    // It is then searched for as it is.
+  }
+  const lower = text.toLowerCase();
+  return (/** @type {string} */ name) =>
+    name.toLowerCase().includes(lower) || !!pattern?.test(name);
+}
+
+/**
+ * @param {Numbers} numbers
+ * @param {number} index
+ */
+function at([factor, values], index) {
+  return factor * values[index];
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function percent(part, whole) {
+  return whole ? `${((100 * part) / whole).toFixed(1)}%` : "-";
+}
+
+const THREE_DIGITS = { maximumSignificantDigits: 3 };
+/** @type {Record<Measure["base"], [number, string][]>} */
+const UNITS = {
+  seconds: [
+    [1, " s"],
+    [1e-3, " ms"],
+    [1e-6, " µs"],
+    [1e-9, " ns"],
+  ],
+  bytes: [
+    [2 ** 30, " GiB"],
+    [2 ** 20, " MiB"],
+    [2 ** 10, " KiB"],
+    [1, " B"],
+  ],
+  "": [[1, ""]],
+};
+
+/**
+ * Spells a value that the page worked out. Those in tables come already spelled.
+ * @param {Measure} measure
+ * @param {number} steps
+ */
+function spell(measure, steps) {
+  const [amount, units] = [steps * measure.step, UNITS[measure.base]];
+  const [size, name] =
+    units.find(([size]) => Math.abs(amount) >= size * 0.9995) ?? units[units.length - 1];
+  const scaled = amount / size;
+  const digits = Math.abs(scaled) < 100 ? THREE_DIGITS : { maximumFractionDigits: 0 };
+  return amount ? scaled.toLocaleString("en", digits) + name : "0";
+}
+
+/**
+ * @param {number} base
+ * @param {number} head
+ */
+function relativeChange(base, head) {
+  if (base === head) return "0%";
+  if (base === 0 || head === 0) return base ? "gone" : "new";
+  return (head > base ? "+" : "") + percent(head - base, Math.abs(base));
+}
+
+/**
+ * @param {number} fraction
+ * @param {string} className
+ */
+function bar(fraction, className = "") {
+  const filled = element("span", className);
+  filled.style.width = `${100 * Math.min(1, Math.abs(fraction) || 0)}%`;
+  return element("span", "bar", filled);
+}

@@ -1,0 +1,89 @@
+// Tables that sort and filter.
+
+const FIRST_ROWS = 100;
+
+/**
+ * @param {Table} table
+ * @param {number} metric
+ * @param {{ onlyMetric?: boolean, choose?: (row: number) => void, chosen?: number }} options
+ */
+function tableView(table, metric, { onlyMetric = false, choose, chosen } = {}) {
+  const columns = table.columns.filter(
+    (column) => !onlyMetric || (column.metric ?? metric) === metric,
+  );
+  const leading = columns.findIndex((column) => column.metric === metric);
+  /** A column's position or, after the columns, a key's; with `-` for descending. */
+  const sort = state.get("sort") ?? (leading < 0 ? "" : `-${leading}`);
+  const [sortedBy, direction] = [
+    sort ? parseInt(sort.replace("-", "")) : -1,
+    sort[0] === "-" ? -1 : 1,
+  ];
+
+  const matches = searchPattern();
+  const nameOf = (/** @type {number[]} */ names, /** @type {number} */ row) =>
+    page.names[names[row]];
+  let rows = Array.from(table.keys[0]?.[1] ?? [], (_, row) => row);
+  if (matches)
+    rows = rows.filter((row) => table.keys.some(([, names]) => matches(nameOf(names, row))));
+  const [values, names] = [
+    columns[sortedBy]?.values[1],
+    table.keys[sortedBy - columns.length]?.[1],
+  ];
+  if (values) rows.sort((a, b) => direction * (values[a] - values[b]));
+  else if (names) rows.sort((a, b) => direction * (nameOf(names, a) < nameOf(names, b) ? -1 : 1));
+
+  /** @type {(text: string, index: number, className: string) => HTMLElement} */
+  const heading = (text, index, className) => {
+    const isDescending = index === sortedBy ? direction > 0 : index < columns.length;
+    const onClick = () => go({ sort: `${isDescending ? "-" : ""}${index}` });
+    const cell = element("th", className, button(`sort-${table.title}-${index}`, text, onClick));
+    if (index === sortedBy) cell.ariaSort = direction < 0 ? "descending" : "ascending";
+    return cell;
+  };
+  const line = (/** @type {number} */ row) => {
+    const keys = table.keys.map(([, names], part) => {
+      const name = element("bdi", "", nameOf(names, row));
+      return element(
+        "td",
+        "name",
+        choose && part === 0 ? button(`row-${row}`, name, () => choose(row)) : name,
+      );
+    });
+    const cells = columns.map((column) =>
+      valueCell(column, row, (column.metric ?? metric) === metric),
+    );
+    return element("tr", row === chosen ? "chosen" : "", ...keys, ...cells);
+  };
+
+  const shown = Math.max(FIRST_ROWS, Number(state.get("rows")) || 0);
+  const headings = [
+    ...table.keys.map(([text], part) => heading(text, columns.length + part, "name")),
+    ...columns.map((column, index) => heading(column.heading, index, "")),
+  ];
+  const body = element("tbody");
+  for (const row of rows.slice(0, shown)) body.append(line(row));
+  const more = `Show more (${(rows.length - shown).toLocaleString("en")} left)`;
+  return element(
+    "div",
+    "table",
+    element("table", "", element("thead", "", element("tr", "", ...headings)), body),
+    rows.length === 0 && note(matches ? "No row matches." : "There are no rows."),
+    rows.length > shown && button(`more-${table.title}`, more, () => go({ rows: shown * 4 }, true)),
+    note(table.note),
+  );
+}
+
+/**
+ * @param {Column} column
+ * @param {number} row
+ * @param {boolean} isLeading Only the chosen metric gets bars.
+ */
+function valueCell(column, row, isLeading) {
+  const value = at(column.values, row);
+  const cell = element("td", "", element("span", "value", column.texts[row]));
+  if (column.bar === "none" || !isLeading) return cell;
+  if (column.bar === "share") cell.append(element("span", "share", percent(value, column.whole)));
+  const color = value < 0 ? "shrank" : { share: "", level: "covered", change: "grew" }[column.bar];
+  cell.append(bar(value / column.whole, color));
+  return cell;
+}

@@ -1,0 +1,273 @@
+// Opens reports in Chromium and uses them. Needs `cargo build` first.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { launch } from "./browser.mjs";
+
+const project = fileURLToPath(new URL("../../..", import.meta.url));
+const binary = process.env.PROFDATA_BINARY ?? join(project, "target/debug/profdata");
+const golden = (name) => join(project, `testdata/golden/v1/${name}.bin`);
+const folder = mkdtempSync(join(tmpdir(), "profdata-page-"));
+const browser = await launch();
+after(async () => {
+  await browser.close();
+  rmSync(folder, { recursive: true });
+});
+
+const profdata = (...args) =>
+  execFileSync(binary, args, { cwd: folder, encoding: "utf8", maxBuffer: 1 << 28 });
+const shown = (...args) => JSON.parse(profdata("show", "--json", ...args)).profiles[0];
+const write = (name, text) => (writeFileSync(join(folder, name), text), name);
+const grouped = (number) => number.toLocaleString("en");
+
+/** Opens the report that a command writes. Any console error or request fails the test. */
+async function open(t, args, hash = "") {
+  profdata(...args, "--html", "report.html");
+  const [tab, url, faults] = [
+    await browser.newPage(),
+    pathToFileURL(join(folder, "report.html")).href,
+    [],
+  ];
+  tab.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  tab.on("pageerror", (error) => faults.push(error.message));
+  tab.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  t.after(async () => {
+    await tab.close();
+    assert.deepEqual(faults, []);
+  });
+  await tab.goto(url + hash);
+  const texts = (selector) =>
+    tab.$$eval(selector, (found) => found.map((each) => each.textContent));
+  const cells = (row) => [...row.querySelectorAll(".name, .value")].map((cell) => cell.textContent);
+  const rows = async (table = ".table") =>
+    Promise.all((await tab.$$(`${table} tr:has(td)`)).map((row) => row.evaluate(cells)));
+  const click = async (selector, text) => {
+    const index = (await texts(selector)).indexOf(text);
+    assert.notEqual(index, -1, `there is no ${selector} that says ${text}`);
+    await (await tab.$$(selector))[index].click();
+  };
+  return { tab, texts, rows, click, faults };
+}
+
+const stacks = () =>
+  write("stacks", "main;parse;scan 3000\nmain;eval;eval;scan 1500\nmain;eval 500\nidle 5000\n");
+
+test("a flame graph zooms, searches and keeps its view in the URL", async (t) => {
+  const { tab, texts, click } = await open(t, ["render", stacks()]);
+  assert.deepEqual(await texts("dd"), [grouped(shown("stacks").metrics[0].total)]);
+  await click(".flame div", "parse");
+  await tab.reload();
+  assert.deepEqual((await texts(".flame div")).sort(), ["all", "main", "parse", "scan"]);
+  assert.deepEqual(await texts(".detail"), ["3,000 (30.0%) parse"]);
+  await tab.goBack();
+  await tab.keyboard.type("/sc.n|eval");
+  assert.deepEqual(await texts(".matched"), ["50.0% matched"]);
+
+  await click("button", "Bottom-up");
+  await click(".flame div", "scan");
+  assert.deepEqual(await texts(".detail"), ["4,500 (45.0%) scan"]);
+  assert.deepEqual((await texts(".flame div")).sort(), [
+    "all",
+    "eval",
+    "eval",
+    "main",
+    "main",
+    "parse",
+    "scan",
+  ]);
+});
+
+test("a flame graph works by keyboard", async (t) => {
+  const { tab, texts } = await open(t, ["render", stacks()]);
+  while (!(await tab.evaluate(() => document.activeElement.id)).startsWith("frame"))
+    await tab.keyboard.press("Tab");
+  for (const key of ["ArrowDown", "ArrowRight", "Enter", "ArrowDown"])
+    await tab.keyboard.press(key);
+  assert.deepEqual(await texts(".detail"), ["2,000 (20.0%) eval"]);
+  assert.ok(!(await texts(".flame div")).includes("idle"));
+  await tab.keyboard.press("Escape");
+  assert.ok((await texts(".flame div")).includes("idle"));
+});
+
+test("the function table has the numbers of show, sorts, filters and lists calls", async (t) => {
+  const { tab, rows, click } = await open(t, ["render", stacks()], "#view=table");
+  const expected = shown("stacks").rows.map((row) => [
+    row.key[0],
+    grouped(row.values.samples),
+    grouped(row.inclusive.samples),
+  ]);
+  assert.deepEqual(await rows(), expected);
+  await click("th button", "function");
+  assert.deepEqual(await rows(), expected.toSorted());
+  await click("td button", "eval");
+  assert.deepEqual(await rows(".callers"), [
+    ["main", "2,000"],
+    ["eval", "1,500"],
+  ]);
+  assert.deepEqual(await rows(".callees"), [
+    ["eval", "1,500"],
+    ["scan", "1,500"],
+  ]);
+  await tab.type("#search", "PARS");
+  assert.deepEqual(await rows(), [["parse", "0", "3,000"]]);
+});
+
+test("the metric can be switched", async (t) => {
+  const { rows, click } = await open(t, ["render", golden("time-flame")], "#view=table");
+  assert.deepEqual((await rows())[1], ["sort", "70 ms", "3.07 s"]);
+  await click(".segments button", "samples");
+  const { key, values, inclusive } = shown(golden("time-flame")).rows[1];
+  assert.deepEqual((await rows())[1], [
+    key[0],
+    grouped(values.samples),
+    grouped(inclusive.samples),
+  ]);
+});
+
+test("every view of every mode opens, and fits a narrow window", async (t) => {
+  const { tab, texts, click } = await open(t, ["render", golden("all-modes")]);
+  await tab.setViewport({ width: 380, height: 700 });
+  const modes = await texts("nav button");
+  assert.equal(modes.length, 15);
+  for (const mode of modes.slice(1)) {
+    await click("nav button", mode);
+    for (const view of await texts(".segments:first-child button")) {
+      await click(".segments button", view);
+      assert.doesNotMatch((await texts("main"))[0], /NaN|undefined|^$/, `${mode}: ${view}`);
+      assert.ok(
+        await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+        `${mode}: ${view}`,
+      );
+    }
+  }
+});
+
+test("tables, pairs, counters and heaps show their numbers", async (t) => {
+  const { texts, rows, click } = await open(t, ["render", golden("all-modes")], "#mode=bytecode");
+  const expected = shown(golden("bytecode")).rows.map(({ key, values }) => [
+    key[0],
+    key[1] ?? "",
+    grouped(values.count),
+  ]);
+  assert.deepEqual(await rows(), expected);
+  await click("nav button", "bytecode-pairs");
+  assert.deepEqual((await texts(".hot")).sort(), ["13", "87"]);
+  await click("nav button", "counters");
+  assert.deepEqual((await rows()).slice(0, 3), [
+    ["hit rate", "90.0%"],
+    ["hits", "900"],
+    ["misses", "100"],
+  ]);
+  await click("nav button", "heap-summary-allocated");
+  await click(".segments button", "By type");
+  assert.deepEqual(await rows(), [["list", "96 B", "3"]]);
+});
+
+test("coverage shows source from under its folder only", async (t) => {
+  mkdirSync(join(folder, "src"));
+  write("src/a.c", "int a;\r\n</script><b>int b;\r\n// end\r\n");
+  write("secret.c", "TOP SECRET\n");
+  symlinkSync(join(folder, "secret.c"), join(folder, "src/link.c"));
+  const paths = ["a.c", "gone.c", "link.c", "../secret.c", join(folder, "secret.c")];
+  write("run.info", paths.map((path) => `SF:${path}\nDA:1,1200\nDA:2,0\nend_of_record\n`).join(""));
+  const { texts, click } = await open(t, ["render", "run.info", "--source", "src"]);
+  assert.doesNotMatch(readFileSync(join(folder, "report.html"), "utf8"), /TOP SECRET/);
+  const { hit, found } = shown("run.info").coverage.lines;
+  assert.deepEqual(await texts("dd"), [`50.0% (${hit}/${found})`]);
+
+  await click("td button", "a.c");
+  assert.deepEqual(await texts(".missed td"), ["0", "</script><b>int b;"]);
+  for (const path of paths.slice(1)) {
+    await click("button", "← Files");
+    await click("td button", path);
+    assert.ok((await texts(".missing"))[0].startsWith(`No source for ${path}: it is `));
+    assert.deepEqual(await texts(".count"), ["1,200", "0"]);
+  }
+});
+
+test("a pack shows how a function spreads over its runs", async (t) => {
+  profdata("pack", stacks(), write("light", "main;scan 20\n"), "-o", "pack", "--label", "host=a");
+  const { tab, rows } = await open(t, ["render", "pack"], "#view=runs");
+  assert.deepEqual(await rows(), [
+    ["stacks host=a", "10,000"],
+    ["light host=a", "20"],
+  ]);
+  await tab.select("#series", "scan");
+  const blamed = JSON.parse(profdata("blame", "scan", "pack", "--json")).runs;
+  assert.deepEqual(
+    (await rows()).map((row) => row[1]),
+    blamed.map((run) => grouped(run.value)),
+  );
+});
+
+test("a diff shows both sides and what vanished", async (t) => {
+  const head = write("head", "main;parse;scan 6000\nmain;eval 500\n");
+  const { texts, rows, click } = await open(t, ["diff", stacks(), head]);
+  await click(".flame .shrank", "idle");
+  assert.deepEqual(await texts(".detail"), ["5,000 → 0 (gone) idle"]);
+  await click("button", "Functions");
+  const expected = JSON.parse(profdata("diff", "stacks", head, "--json")).profiles[0].rows;
+  assert.deepEqual(
+    (await rows()).map((row) => row.slice(0, 3)),
+    expected.map((row) => [row.key[0], grouped(row.base), grouped(row.head)]),
+  );
+});
+
+test("names and labels stay text", async (t) => {
+  const names = [
+    "</script><script>alert(1)</script>",
+    `<img src=x onerror="alert('2')">`,
+    "<!--&amp",
+    "שלום(a)",
+  ];
+  write(
+    "odd",
+    [...names, "a\u001b[2J\u202eb"].map((name, index) => `${name} ${9 - index}\n`).join(""),
+  );
+  profdata("pack", "odd", "odd", "-o", "odd.bin", "--label", `k=${names[1]}`);
+  const { tab, texts, rows, click } = await open(t, ["render", "odd.bin", "--title", names[0]]);
+  const expected = [...names, "a\\u{1b}[2J\\u{202e}b"];
+  assert.deepEqual((await texts(".flame div")).sort(), [...expected, "all"].sort());
+  await click("button", "Functions");
+  assert.deepEqual(
+    (await rows()).map((row) => row[0]),
+    expected,
+  );
+  assert.deepEqual(
+    [await tab.title(), (await texts(".facts bdi"))[1]],
+    [names[0], `k=${names[1]}`],
+  );
+  assert.equal((await tab.$$("img, script")).length, 2);
+});
+
+test("the page's policy allows no other script", async (t) => {
+  const { tab, texts, faults } = await open(t, ["render", stacks()]);
+  assert.match(await tab.$eval("[http-equiv]", (meta) => meta.content), /^default-src 'none';/);
+  await tab.evaluate(() =>
+    document.body.append(
+      Object.assign(document.createElement("script"), { text: "document.body.remove()" }),
+    ),
+  );
+  assert.deepEqual(await texts("h1"), ["Profile"]);
+  assert.match(faults.splice(0).join(), /Content Security Policy/);
+});
+
+test("a large profile says what is left out", async (t) => {
+  write(
+    "wide",
+    Array.from({ length: 50_000 }, (_, index) => `main;f${index} ${1 + (index % 7)}\n`).join(""),
+  );
+  const { texts, click } = await open(t, ["render", "wide", "--hide", "^f0$"]);
+  assert.match((await texts(".note")).join(), /Left out: 25,001 frames/);
+  assert.match((await texts(".filter"))[0], /removed 1 function/);
+  await click("button", "Functions");
+  assert.match(
+    (await texts(".note")).join(),
+    /Left out: the 10,000 rows with the least samples, which hold 6\.4%/,
+  );
+});

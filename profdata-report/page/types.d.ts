@@ -1,0 +1,77 @@
+// The data that `src/html/data.rs` writes into the page. A name is a position in `Page.names`.
+
+/** A factor, and the numbers to multiply by it. */
+type Numbers = [number, number[]];
+
+interface Page {
+  title: string;
+  sections: Section[];
+  names: string[];
+}
+
+interface Section {
+  mode: string;
+  facts: string[];
+  totals: [string, string][];
+  notes: string[];
+  metrics: Measure[];
+  defaultMetric: number;
+  tables: Table[];
+  flame: Flame | null;
+  files: { table: Table; sources: Source[] } | null;
+  runs: Runs | null;
+}
+
+interface Measure {
+  name: string;
+  base: "seconds" | "bytes" | "";
+  step: number;
+}
+
+interface Table {
+  title: string;
+  keys: [string, number[]][];
+  columns: Column[];
+  note: string | null;
+}
+
+interface Column {
+  heading: string;
+  metric: number | null;
+  values: Numbers;
+  texts: string[];
+  bar: "none" | "share" | "level" | "change";
+  whole: number;
+}
+
+/** The columns of widths, of values and, in a diff, of base values. */
+type FlameColumns = [number, number, number | null];
+
+interface Flame {
+  views: (FlameColumns | null)[];
+  topDown: Tree;
+  bottomUp: Tree;
+  calls: { callers: number[]; callees: number[]; columns: Numbers[]; note: string | null };
+}
+
+interface Tree {
+  parents: number[];
+  names: number[];
+  columns: Numbers[];
+  note: string | null;
+}
+
+interface Source {
+  lines: string[];
+  missing: string | null;
+  /** For each metric: first line, last line, value and text. */
+  marks: [number, number, number, string][][];
+}
+
+interface Runs {
+  titles: string[];
+  series: { name: number; measure: Measure; values: Numbers }[];
+  note: string | null;
+}
+
+type Child = Node | string | null | false;

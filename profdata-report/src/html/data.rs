@@ -1,0 +1,202 @@
+//! What the page's script gets. `page/types.d.ts` describes the same shapes.
+
+use hashbrown::HashMap;
+use profdata_core::raw::printable;
+use profdata_core::{Metric, Mode};
+use serde::{Serialize, Serializer};
+
+use crate::quantity::heading;
+
+/// Names are stored once, and referred to by position.
+#[derive(Default)]
+pub struct Names(HashMap<String, u32>);
+
+impl Names {
+    pub fn id(&mut self, name: &str) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry_ref(name).or_insert(next)
+    }
+
+    pub fn into_list(self) -> Vec<String> {
+        let mut list = vec![String::new(); self.0.len()];
+        self.0.into_iter().for_each(|(name, id)| list[id as usize] = printable(&name).into_owned());
+        list
+    }
+}
+
+/// Numbers for sorting and drawing. They are written as multiples of their common factor, since
+/// sampled times end in many zeros.
+#[derive(Clone, Default, PartialEq)]
+pub struct Numbers(pub Vec<f64>);
+
+impl FromIterator<f64> for Numbers {
+    fn from_iter<I: IntoIterator<Item = f64>>(numbers: I) -> Numbers {
+        Numbers(numbers.into_iter().collect())
+    }
+}
+
+impl Serialize for Numbers {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.0.iter().any(|number| number.fract() != 0.0 || number.abs() > 1e18) {
+            return (1, &self.0).serialize(serializer);
+        }
+        let mut factor = 0;
+        for mut rest in self.0.iter().map(|number| number.abs() as i64) {
+            while rest != 0 {
+                (factor, rest) = (rest, factor % rest);
+            }
+        }
+        let factor = factor.max(1);
+        (factor, Vec::from_iter(self.0.iter().map(|&number| number as i64 / factor)))
+            .serialize(serializer)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Page {
+    pub title: String,
+    pub sections: Vec<Section>,
+    pub names: Vec<String>,
+}
+
+/// One mode.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Section {
+    pub mode: &'static str,
+    pub facts: Vec<String>,
+    pub totals: Vec<(String, String)>,
+    pub notes: Vec<String>,
+    pub metrics: Vec<Measure>,
+    pub default_metric: usize,
+    pub tables: Vec<Table>,
+    pub flame: Option<Flame>,
+    pub files: Option<Files>,
+    pub runs: Option<Runs>,
+}
+
+impl Section {
+    pub fn new(mode: Mode, facts: Vec<String>) -> Section {
+        let facts = facts.iter().map(|fact| printable(fact).into_owned()).collect();
+        Section { mode: mode.name(), facts, ..Section::default() }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Measure {
+    name: String,
+    /// `seconds`, `bytes`, or `""` for a plain number.
+    base: &'static str,
+    /// One step of a value, in the base unit.
+    step: f64,
+}
+
+impl Measure {
+    pub fn of(metric: &Metric) -> Measure {
+        let unit = metric.unit();
+        let base = if unit.is_time() {
+            "seconds"
+        } else if unit.name() == "bytes" {
+            "bytes"
+        } else {
+            ""
+        };
+        Measure { name: heading(metric), base, step: unit.in_base(1) }
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Table {
+    pub title: String,
+    /// For each part of the key: its heading, and each row's name.
+    pub keys: Vec<(String, Vec<u32>)>,
+    pub columns: Vec<Column>,
+    /// What is left out.
+    pub note: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Column {
+    pub heading: String,
+    /// The metric that the column is of. It leads when that metric is chosen.
+    pub metric: Option<usize>,
+    pub values: Numbers,
+    /// As the terminal shows them.
+    pub texts: Vec<String>,
+    pub bar: Bar,
+    /// The value of a full bar.
+    pub whole: f64,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Bar {
+    #[default]
+    None,
+    /// A bar and a percentage.
+    Share,
+    /// A bar alone.
+    Level,
+    /// One colour for growth and another for shrinking.
+    Change,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Flame {
+    /// For each metric that adds up: its column of widths, of values, and in a diff of base values.
+    pub views: Vec<Option<(usize, usize, Option<usize>)>>,
+    pub top_down: Tree,
+    pub bottom_up: Tree,
+    pub calls: Calls,
+}
+
+/// Parents come before their children, and node 0 is the root.
+#[derive(Default, Serialize)]
+pub struct Tree {
+    pub parents: Vec<u32>,
+    pub names: Vec<u32>,
+    /// Inclusive values.
+    pub columns: Vec<Numbers>,
+    pub note: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Calls {
+    pub callers: Vec<u32>,
+    pub callees: Vec<u32>,
+    pub columns: Vec<Numbers>,
+    pub note: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Files {
+    pub table: Table,
+    /// For each row of the table.
+    pub sources: Vec<Source>,
+}
+
+#[derive(Serialize)]
+pub struct Source {
+    pub lines: Vec<String>,
+    /// Why there are no lines.
+    pub missing: Option<String>,
+    /// For each metric: runs of lines, as first, last, value and text.
+    pub marks: Vec<Vec<(u32, u32, f64, String)>>,
+}
+
+#[derive(Serialize)]
+pub struct Runs {
+    pub titles: Vec<String>,
+    /// The total if there is one, and then the largest functions or rows.
+    pub series: Vec<Series>,
+    pub note: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Series {
+    pub name: u32,
+    pub measure: Measure,
+    /// For each run.
+    pub values: Numbers,
+}

@@ -1,0 +1,185 @@
+//! One self-contained page. This module works out its numbers; `page/` draws them.
+
+mod data;
+mod diff;
+mod files;
+mod flame;
+mod runs;
+mod tables;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use base64::Engine;
+use data::{Names, Page, Section};
+use profdata_core::raw::printable;
+use profdata_core::{FilterEffect, Pack, ProfileData, Run};
+use sha2::{Digest, Sha256};
+
+use crate::filters::sentences;
+use crate::quantity::{self, counted, heading};
+use crate::{Diff, Error};
+
+const STYLE: &str = include_str!("../../page/style.css");
+const SCRIPT: &str = concat!(
+    "'use strict';\n",
+    include_str!("../../page/dom.js"),
+    include_str!("../../page/table.js"),
+    include_str!("../../page/flame.js"),
+    include_str!("../../page/calls.js"),
+    include_str!("../../page/heatmap.js"),
+    include_str!("../../page/source.js"),
+    include_str!("../../page/runs.js"),
+    include_str!("../../page/main.js"),
+);
+
+/// Every mode of a run, a pack or a diff as one HTML file that needs no server and no network.
+///
+/// To stay small it leaves out the smallest rows and frames of a large profile, and says so.
+#[derive(Clone, Debug, Default)]
+pub struct HtmlReport {
+    title: Option<String>,
+    source: Option<PathBuf>,
+    filters: Vec<FilterEffect>,
+}
+
+impl HtmlReport {
+    /// A report without source text.
+    pub fn new() -> HtmlReport {
+        HtmlReport::default()
+    }
+
+    /// Sets the title.
+    #[must_use]
+    pub fn title(mut self, title: impl Into<String>) -> HtmlReport {
+        self.title = Some(title.into());
+        self
+    }
+
+    /// Shows source text beside coverage and statement times. Only files under this folder are
+    /// read, whatever paths a profile holds.
+    #[must_use]
+    pub fn source(mut self, folder: impl Into<PathBuf>) -> HtmlReport {
+        self.source = Some(folder.into());
+        self
+    }
+
+    /// Says in the report what these filters removed.
+    #[must_use]
+    pub fn filters(mut self, effects: &[FilterEffect]) -> HtmlReport {
+        self.filters = effects.to_vec();
+        self
+    }
+
+    /// Writes the report of some profiles.
+    pub fn write<'a>(
+        &self,
+        profiles: impl IntoIterator<Item = &'a ProfileData>,
+        out: impl Write,
+    ) -> Result<(), Error> {
+        self.write_sections(profiles.into_iter().map(|profile| (profile, &[][..])), out)
+    }
+
+    /// Like [`HtmlReport::write`], and shows how values spread over the runs.
+    pub fn write_packs(&self, packs: &[Pack], out: impl Write) -> Result<(), Error> {
+        self.write_sections(packs.iter().map(|pack| (pack.merged(), pack.runs())), out)
+    }
+
+    /// Writes the report of a diff.
+    pub fn write_diff(&self, diff: &Diff, out: impl Write) -> Result<(), Error> {
+        let mut names = Names::default();
+        let sections =
+            diff.modes.iter().map(|mode| diff::section(diff, mode, &mut names)).collect();
+        Ok(self.write_page("What changed", sections, names, out)?)
+    }
+
+    fn write_sections<'a>(
+        &self,
+        profiles: impl Iterator<Item = (&'a ProfileData, &'a [Run])>,
+        out: impl Write,
+    ) -> Result<(), Error> {
+        let mut sources = files::Sources::new(self.source.as_deref())?;
+        let mut names = Names::default();
+        let mut sections = Vec::new();
+        for (profile, runs) in profiles {
+            let mut section = summary(profile);
+            section.notes.extend(
+                sentences(&self.filters, profile.mode()).map(|text| printable(&text).into()),
+            );
+            let rows = crate::rows::rows(profile);
+            section.tables = tables::of(profile, &rows, &mut names);
+            section.files = files::of(profile, &mut sources, &mut names);
+            section.flame = flame::of_profile(profile, &mut names);
+            section.runs = runs::of(profile, runs, &rows, &mut names);
+            sections.push(section);
+        }
+        Ok(self.write_page("Profile", sections, names, out)?)
+    }
+
+    fn write_page(
+        &self,
+        title: &str,
+        sections: Vec<Section>,
+        names: Names,
+        out: impl Write,
+    ) -> io::Result<()> {
+        let title = printable(self.title.as_deref().unwrap_or(title)).into_owned();
+        // JSON has `<` only inside strings, and without it nothing can end the element early.
+        let data = serde_json::to_string(&Page { title, sections, names: names.into_list() })?
+            .replace('<', "\\u003c");
+        // A browser turns CRLF into LF before it hashes, and a checkout on Windows may have CRLF.
+        let [style, script] = [STYLE, SCRIPT].map(|text| text.replace('\r', ""));
+        let [style_hash, script_hash] = [&style, &script]
+            .map(|text| base64::prelude::BASE64_STANDARD.encode(Sha256::digest(text)));
+        let mut out = io::BufWriter::new(out);
+        write!(
+            out,
+            r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>profdata</title>
+<style>{style}</style>
+<body>
+<noscript>This report needs JavaScript.</noscript>
+<script type="application/json" id="data">{data}</script>
+<script>{script}</script>
+"#
+        )?;
+        out.flush()
+    }
+}
+
+fn summary(profile: &ProfileData) -> Section {
+    let metadata = profile.metadata();
+    let mut facts = vec![counted(metadata.runs(), "run")];
+    facts.extend(metadata.producers().take(10).map(|producer| format!("by {producer}")));
+    facts.extend(metadata.labels().map(|(key, value)| format!("{key}={value}")));
+    let mut section = Section::new(profile.mode(), facts);
+    if let Some(coverage) = profile.as_coverage() {
+        let kinds = crate::rows::coverage_kinds(&coverage.summary())
+            .into_iter()
+            .filter(|each| each.1.found() > 0);
+        let text =
+            |kind| format!("{} ({})", crate::text::covered(kind), crate::text::fraction(kind));
+        section.totals = kinds.map(|(name, kind)| (name.to_owned(), text(kind))).collect();
+    } else if profile.mode() == profdata_core::Mode::Counters {
+        let ratios = profile.ratios().iter().take(6);
+        section.totals = vec![("counters".to_owned(), quantity::grouped(profile.metrics().len()))];
+        section.totals.extend(ratios.map(|ratio| {
+            (printable(ratio.name()).into(), crate::text::ratio_text(profile, ratio))
+        }));
+    } else {
+        let metrics = profile.metrics().iter().enumerate();
+        let summed = metrics.filter(|(_, metric)| metric.name() != "inclusive_time");
+        section.totals = summed
+            .map(|(at, each)| {
+                (heading(each), quantity::value(each.unit(), profile.raw().total(at)))
+            })
+            .collect();
+        section.metrics = profile.metrics().iter().map(data::Measure::of).collect();
+        section.default_metric = profile.default_metric_index().unwrap_or(0);
+    }
+    section
+}

@@ -1,0 +1,110 @@
+//! How the total and the largest functions or rows spread over a pack's runs.
+
+use std::cmp::Reverse;
+
+use hashbrown::HashMap;
+use profdata_core::raw::{Shape, printable};
+use profdata_core::{Mode, ProfileData, Run};
+
+use super::data::{Measure, Names, Runs, Series};
+use crate::compare::runs::{divisor, title, total};
+use crate::quantity::{grouped, heading};
+use crate::rows::Row;
+use crate::text::key_text;
+
+const MOST_RUNS: usize = 20_000;
+const MOST_VALUES: usize = 100_000;
+
+pub fn of(
+    profile: &ProfileData,
+    all_runs: &[Run],
+    rows: &[Row],
+    names: &mut Names,
+) -> Option<Runs> {
+    let leading = profile.default_metric_index().filter(|_| all_runs.len() > 1)?;
+    let runs = &all_runs[all_runs.len().saturating_sub(MOST_RUNS)..];
+    // A row's membership of the series is a set of bits.
+    let most = (MOST_VALUES / runs.len()).min(u128::BITS as usize);
+    let (raw, is_counters) = (profile.raw(), profile.mode() == Mode::Counters);
+    let mut series_of = |name: &str, at: usize, sums: &mut dyn Iterator<Item = i128>| {
+        let metric = &profile.metrics()[at];
+        let values = sums
+            .zip(runs)
+            .map(|(sum, run)| sum as f64 / divisor(run, metric.rule()) as f64)
+            .collect();
+        Series { name: names.id(name), measure: Measure::of(metric), values }
+    };
+
+    let mut series = Vec::new();
+    for (at, metric) in profile.metrics().iter().enumerate().take(most) {
+        let name = if is_counters { heading(metric) } else { format!("total {}", heading(metric)) };
+        let totals =
+            &mut runs.iter().map(|run| total(profile, run, at, |row| raw.counts_in_total(row)));
+        let place = if at == leading { 0 } else { series.len() };
+        series.insert(place, series_of(&name, at, totals));
+    }
+    let mut largest = Vec::from_iter(rows.iter().filter(|_| !is_counters));
+    largest
+        .sort_by_key(|row| Reverse(row.inclusive.as_ref().unwrap_or(&row.values)[leading].abs()));
+    let available = if is_counters { profile.metrics().len() } else { largest.len() };
+    // Half go by self value, in which order the rows already are.
+    let mut chosen =
+        Vec::from_iter(rows.iter().filter(|_| !is_counters).take(most / 2).map(|row| &row.key));
+    for row in largest {
+        chosen.extend(Some(&row.key).filter(|key| chosen.len() < most && !chosen.contains(key)));
+    }
+
+    let members = members(profile, &chosen);
+    let mut sums = vec![vec![0; runs.len()]; chosen.len()];
+    for (at, run) in runs.iter().enumerate() {
+        for (row, value) in run.cells(leading) {
+            let mut bits = members[row];
+            while bits != 0 {
+                sums[bits.trailing_zeros() as usize][at] += raw.widen(value);
+                bits &= bits - 1;
+            }
+        }
+    }
+    for (key, sums) in chosen.iter().zip(sums) {
+        series.push(series_of(&key_text(profile.mode(), key), leading, &mut sums.into_iter()));
+    }
+
+    let mut notes = Vec::new();
+    notes.extend(
+        (runs.len() < all_runs.len())
+            .then(|| format!("Only the last {} runs are here.", grouped(runs.len()))),
+    );
+    notes.extend((most < available).then(|| {
+        format!("{most} of {} can be chosen; `profdata blame` takes any.", grouped(available))
+    }));
+    let titles = runs.iter().map(|run| printable(&title(run)).into_owned()).collect();
+    Some(Runs { titles, series, note: (!notes.is_empty()).then(|| notes.join(" ")) })
+}
+
+/// For each stored row, a bit for each of the chosen keys that it counts towards.
+fn members(profile: &ProfileData, chosen: &[&Vec<&str>]) -> Vec<u128> {
+    let keys = &*profile.raw().keys;
+    let bits: HashMap<&[&str], u128> =
+        chosen.iter().zip(0..).map(|(key, at)| (&key[..], 1 << at)).collect();
+    let bit = |key: &[&str]| bits.get(key).copied().unwrap_or(0);
+    let by_name = Vec::from_iter(keys.strings.iter().map(|name| bit(&[name])));
+    match profile.mode().shape() {
+        Shape::Table => profile
+            .as_table()
+            .into_iter()
+            .flat_map(|table| table.rows())
+            .map(|row| bit(&row.key()))
+            .collect(),
+        Shape::Coverage => {
+            keys.rows.coverage.iter().map(|site| by_name[site.file.index()]).collect()
+        }
+        Shape::Tree => {
+            let mut held = vec![0; keys.nodes.len()];
+            for (at, node) in keys.nodes.iter().enumerate().skip(1) {
+                held[at] = held[node.parent.index()]
+                    | by_name[keys.frames[node.frame.index()].name.index()];
+            }
+            keys.rows.tree.iter().map(|(node, _)| held[node.index()]).collect()
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The tables of a profile, from the same rows as the terminal's.
+
+use profdata_core::raw::printable;
+use profdata_core::{Mode, ProfileData};
+
+use super::data::{Bar, Column, Names, Table};
+use crate::quantity::{self, counted, grouped, heading, share};
+use crate::rows::{Row, heap_views, without_stack};
+use crate::text::{counter_groups, ratio_text, wholes};
+
+/// The most values in one table.
+pub const MOST_CELLS: usize = 80_000;
+
+pub fn of(profile: &ProfileData, rows: &[Row], names: &mut Names) -> Vec<Table> {
+    match profile.mode() {
+        Mode::None | Mode::Coverage => vec![],
+        Mode::Counters => counters(profile, names),
+        mode if mode.is_heap_summary() => {
+            let views = heap_views(profile, rows).into_iter();
+            views
+                .map(|(noun, rows)| keyed(profile, &format!("By {noun}"), &[noun], &rows, names))
+                .collect()
+        }
+        _ if profile.as_tree().is_some() => {
+            vec![keyed(profile, "Functions", &["function"], rows, names)]
+        }
+        mode => {
+            let parts = rows.iter().map(|row| row.key.len()).max().unwrap_or(1).max(1);
+            vec![keyed(profile, "Table", &mode.key_columns()[..parts], rows, names)]
+        }
+    }
+}
+
+pub fn key_columns<'a>(
+    headings: &[&str],
+    keys: impl Iterator<Item = &'a [&'a str]> + Clone,
+    names: &mut Names,
+) -> Vec<(String, Vec<u32>)> {
+    let mut part =
+        |at: usize| keys.clone().map(|key| names.id(key.get(at).unwrap_or(&""))).collect();
+    headings.iter().enumerate().map(|(at, &heading)| (heading.to_owned(), part(at))).collect()
+}
+
+pub fn keyed(
+    profile: &ProfileData,
+    title: &str,
+    keys: &[&str],
+    rows: &[Row],
+    names: &mut Names,
+) -> Table {
+    let (metrics, is_tree) = (profile.metrics(), profile.as_tree().is_some());
+    let leading = profile.default_metric_index().unwrap_or(0);
+    // A function such as `main` has no self value, and must not be the one that is left out.
+    let mut shown = Vec::from_iter(rows);
+    let most = MOST_CELLS / (metrics.len() * if is_tree { 2 } else { 1 }).max(1);
+    if shown.len() > most {
+        shown.sort_by_key(|row| {
+            std::cmp::Reverse(row.inclusive.as_ref().unwrap_or(&row.values)[leading].abs())
+        });
+        shown.truncate(most);
+    }
+
+    let nameless = without_stack(profile);
+    let whole = |at: usize| {
+        rows.iter().map(|row| row.values[at].abs()).sum::<i128>()
+            + nameless.as_ref().map_or(0, |values| values[at].abs())
+    };
+    let mut columns = Vec::new();
+    for (at, metric) in metrics.iter().enumerate() {
+        // Inclusive times overlap, so they are shares of the self times.
+        let of = profile
+            .metric_index("time")
+            .filter(|_| metric.name() == "inclusive_time")
+            .unwrap_or(at);
+        let mut push = |heading: String, values: Vec<i128>| {
+            let texts = values.iter().map(|&value| quantity::value(metric.unit(), value)).collect();
+            let values = values.into_iter().map(|value| value as f64).collect();
+            columns.push(Column {
+                heading,
+                metric: Some(at),
+                values,
+                texts,
+                bar: Bar::Share,
+                whole: whole(of) as f64,
+            });
+        };
+        let own = shown.iter().map(|row| row.values[at]).collect();
+        if is_tree {
+            push(format!("self {}", heading(metric)), own);
+            push(
+                "inclusive".to_owned(),
+                shown.iter().flat_map(|row| &row.inclusive).map(|values| values[at]).collect(),
+            );
+        } else {
+            push(heading(metric), own);
+        }
+    }
+    let note = (shown.len() < rows.len()).then(|| {
+        let part = share(
+            whole(leading) - shown.iter().map(|row| row.values[leading].abs()).sum::<i128>(),
+            whole(leading),
+        );
+        let left_out = counted(rows.len() - shown.len(), "row");
+        format!(
+            "Left out: the {left_out} with the least {}, which hold {part} of it.",
+            heading(&metrics[leading])
+        )
+    });
+    Table {
+        title: title.to_owned(),
+        keys: key_columns(keys, shown.iter().map(|row| &row.key[..]), names),
+        columns,
+        note,
+    }
+}
+
+fn counters(profile: &ProfileData, names: &mut Names) -> Vec<Table> {
+    let mut room = MOST_CELLS;
+    let mut tables = Vec::new();
+    for mut group in counter_groups(profile) {
+        let title = Some(group[0].0.group()).filter(|name| !name.is_empty()).unwrap_or("counters");
+        let wholes = Vec::from_iter(wholes(&group));
+        let is_one_whole = |(unit, _): &&(_, i128)| {
+            group.iter().all(|(each, _)| each.unit() == *unit && each.rule() == Default::default())
+        };
+        let whole = wholes.first().filter(is_one_whole).map(|each| each.1 as f64);
+        let note = (group.len() > room)
+            .then(|| format!("Left out: {} more counters.", grouped(group.len() - room)));
+        group.truncate(room);
+        room -= group.len();
+        let column = Column {
+            heading: "value".to_owned(),
+            metric: None,
+            values: group.iter().map(|each| each.1 as f64).collect(),
+            texts: group
+                .iter()
+                .map(|(metric, value)| quantity::value(metric.unit(), *value))
+                .collect(),
+            bar: if whole.is_some() { Bar::Share } else { Bar::None },
+            whole: whole.unwrap_or(0.0),
+        };
+        let keys = vec![(
+            "counter".to_owned(),
+            group.iter().map(|each| names.id(&heading(each.0))).collect(),
+        )];
+        tables.push(Table {
+            title: printable(title).into_owned(),
+            keys,
+            columns: vec![column],
+            note,
+        });
+    }
+    if let ratios @ [_, ..] = profile.ratios() {
+        let column = Column {
+            heading: "value".to_owned(),
+            values: ratios.iter().map(|ratio| profile.ratio_value(ratio).unwrap_or(0.0)).collect(),
+            texts: ratios.iter().map(|ratio| ratio_text(profile, ratio)).collect(),
+            ..Column::default()
+        };
+        let keys =
+            vec![("ratio".to_owned(), ratios.iter().map(|ratio| names.id(ratio.name())).collect())];
+        tables.insert(
+            0,
+            Table { title: "ratios".to_owned(), keys, columns: vec![column], note: None },
+        );
+    }
+    tables
+}
