@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+import statistics
 import subprocess
 from pathlib import Path
 
 from answers import expect
-from measure import Command
+from measure import Command, output_of
 from session import PROJECT, Bench
 
 INSTRUMENTS = [
@@ -55,4 +57,21 @@ def example_vm(bench: Bench) -> None:
     bench.note(f"100 times the events take {growth:.2f}x the memory")
 
 
-JOBS = [events, example_vm]
+def c_zone(bench: Bench) -> None:
+    bindings, source = PROJECT / "bindings/c", PROJECT / "bench/zone.c"
+    output_of(["make", "-C", bindings, "lib"])
+    linked, bare = bench.scratch / "linked", bench.scratch / "bare"
+    compile_c: Command = ["cc", "-O2", f"-I{bindings}/include", source]
+    output_of([*compile_c, bindings / "build/libprofdata.a", "-lm", "-o", linked])
+    output_of([*compile_c, "-DPROFDATA_DISABLE", "-o", bare])
+    expect("symbols when compiled out", re.findall("profdata.*", output_of(["nm", bare])), [])
+
+    in_rust = ["cargo", "bench", "--manifest-path", f"{PROJECT}/Cargo.toml", "--bench", "recording"]
+    ratios = []
+    for _ in range(bench.rounds):
+        rust = re.findall(r"zone: .* reads \((\S+) ns", output_of(in_rust))[0]
+        ratios.append(float(output_of([linked])) / float(rust))
+    print(f"a zone from C: {statistics.median(ratios):.2f}x one from Rust; compiled out, no symbol")
+
+
+JOBS = [events, example_vm, c_zone]

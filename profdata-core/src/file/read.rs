@@ -21,8 +21,17 @@ impl ProfileData {
 
     /// Reads a profdata file: one profile for each mode in it.
     pub fn read_all(path: impl AsRef<Path>) -> Result<Vec<ProfileData>, Error> {
+        ProfileData::merge_files([path])
+    }
+
+    /// Merges profdata files that hold the same modes: one profile for each mode.
+    pub fn merge_files(
+        paths: impl IntoIterator<Item: AsRef<Path>>,
+    ) -> Result<Vec<ProfileData>, Error> {
         let mut collector = Collector::default();
-        add_file(&mut collector, 0, path.as_ref(), false)?;
+        for (order, path) in paths.into_iter().enumerate() {
+            add_file(&mut collector, order, path.as_ref(), false)?;
+        }
         Ok(collector.finish()?)
     }
 

@@ -56,4 +56,7 @@ pub use zones::{
 #[doc(hidden)]
 pub mod raw {
     pub use super::counters::{Declaration, Slot, Table};
+    pub use super::switch::{
+        BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, PAIRS, SCOPED, STATE, STATEMENT, ZONES,
+    };
 }

@@ -1,4 +1,7 @@
 //! Which recorders are on: one word that every hot path loads.
+//!
+//! C programs have these bits compiled in, so they never change.
+#![allow(missing_docs)]
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -33,7 +36,7 @@ const INSTRUMENTS: u32 = SCOPED - 1;
 
 /// All is on until the environment is read. A recorder's first event therefore reaches its slow
 /// path, which calls [`start`] and asks again, and no hot path checks for a first time.
-static STATE: AtomicU32 = AtomicU32::new(u32::MAX);
+pub static STATE: AtomicU32 = AtomicU32::new(u32::MAX);
 
 #[inline(always)]
 pub fn state() -> u32 {

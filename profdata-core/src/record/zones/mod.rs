@@ -169,10 +169,20 @@ impl Drop for ZoneGuard {
 /// A zone that stays open until it is stopped. It is 0 if the zone was not recorded.
 #[derive(Debug, Default)]
 #[must_use = "the zone stays open until this is stopped"]
-#[repr(transparent)]
 pub struct OpenZone(u64);
 
 impl OpenZone {
+    /// Any number is safe: one that is no open zone's is reported when it is stopped.
+    #[doc(hidden)]
+    pub fn from_raw(serial: u64) -> OpenZone {
+        OpenZone(serial)
+    }
+
+    #[doc(hidden)]
+    pub fn into_raw(self) -> u64 {
+        self.0
+    }
+
     /// Closes the zone. If zones inside it are still open, they close too and that is reported.
     #[inline(always)]
     pub fn stop(self) {

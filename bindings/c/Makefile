@@ -1,0 +1,39 @@
+# make                       the libraries and build/lua-profile
+# make lib                   the libraries alone, which need no Lua
+# make install PREFIX=DIR    the libraries, the headers and profdata.pc
+# make header                include/profdata_api.h, after a change in src/
+
+PREFIX ?= /usr/local
+FEATURES ?=
+PROFILE ?= release
+CARGO ?= cargo
+CFLAGS ?= -O2 -Wall -Wextra
+
+TARGET := $(or $(CARGO_TARGET_DIR),../../target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+SHARED := libprofdata.$(if $(filter Darwin,$(shell uname)),dylib,so)
+SYSTEM_LIBS := -lpthread -ldl -lm$(if $(findstring tracy,$(FEATURES)), -lstdc++)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' ../../Cargo.toml)
+
+.PHONY: all lib install header clean
+
+all: lib
+	$(CC) $(CFLAGS) -Iinclude $$(pkg-config --cflags lua5.4) lua/*.c build/libprofdata.a \
+		$$(pkg-config --libs lua5.4) $(SYSTEM_LIBS) -o build/lua-profile
+
+lib:
+	$(CARGO) build -p profdata-c --lib --profile $(PROFILE) --features "$(FEATURES)"
+	mkdir -p build
+	cp $(TARGET)/libprofdata.a $(TARGET)/$(SHARED) build/
+
+install: lib
+	install -d $(DESTDIR)$(PREFIX)/include $(DESTDIR)$(PREFIX)/lib/pkgconfig
+	install -m 644 include/*.h $(DESTDIR)$(PREFIX)/include
+	install -m 644 build/libprofdata.a build/$(SHARED) $(DESTDIR)$(PREFIX)/lib
+	sed -e 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@SYSTEM_LIBS@|$(SYSTEM_LIBS)|' \
+		profdata.pc.in > $(DESTDIR)$(PREFIX)/lib/pkgconfig/profdata.pc
+
+header:
+	$(CARGO) run --quiet --features header --bin header > include/profdata_api.h
+
+clean:
+	rm -rf build

@@ -1,0 +1,94 @@
+//! What every call does at the boundary: checking pointers and text, and reporting errors.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char};
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// What a call returns. After an error, `profdata_last_error` says more.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum profdata_status {
+    /// The call worked.
+    PROFDATA_OK = 0,
+    /// A pointer is null.
+    PROFDATA_ERROR_NULL = 1,
+    /// An id was not given out for this kind of thing, or a number is out of range.
+    PROFDATA_ERROR_ID = 2,
+    /// Text is not UTF-8.
+    PROFDATA_ERROR_TEXT = 3,
+    /// The arguments are well formed, and what they ask for cannot be done.
+    PROFDATA_ERROR_FAILED = 4,
+    /// The library has a bug.
+    PROFDATA_ERROR_INTERNAL = 5,
+}
+pub use profdata_status::*;
+
+pub type Outcome<T = ()> = Result<T, profdata_status>;
+
+thread_local!(static LAST_ERROR: RefCell<CString> = RefCell::default());
+
+pub fn c_string(text: impl Display) -> CString {
+    CString::new(text.to_string().replace('\0', "\\0")).unwrap_or_default()
+}
+
+#[cold]
+pub fn fail(status: profdata_status, message: impl Display) -> profdata_status {
+    _ = LAST_ERROR.try_with(|last| last.replace(c_string(message)));
+    status
+}
+
+pub fn failed(error: impl Display) -> profdata_status {
+    fail(PROFDATA_ERROR_FAILED, error)
+}
+
+/// Runs the body of a call, so that no panic leaves it.
+#[inline(always)]
+pub fn call(body: impl FnOnce() -> Outcome) -> profdata_status {
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(outcome) => outcome.err().unwrap_or(PROFDATA_OK),
+        Err(_) => fail(PROFDATA_ERROR_INTERNAL, "profdata panicked"),
+    }
+}
+
+/// Like [`call`], for a body that cannot fail.
+#[inline(always)]
+pub fn always(body: impl FnOnce()) -> profdata_status {
+    call(|| {
+        body();
+        Ok(())
+    })
+}
+
+/// The message of this thread's last error, or "". It is valid until the thread's next call.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_last_error() -> *const c_char {
+    LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+#[inline(always)]
+pub fn present<T>(pointer: Option<T>, name: &str) -> Outcome<T> {
+    pointer.ok_or_else(|| fail(PROFDATA_ERROR_NULL, format_args!("{name} is null")))
+}
+
+/// A string from C. Only C makes one, and promises that it is null or ends in NUL.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct profdata_text(*const c_char);
+
+impl profdata_text {
+    pub fn get(&self, name: &str) -> Outcome<&str> {
+        let start = present((!self.0.is_null()).then_some(self.0), name)?;
+        // SAFETY: it is not null, so by the caller's promise it is a C string for this call.
+        let text = unsafe { CStr::from_ptr(start) }.to_str();
+        text.map_err(|_| fail(PROFDATA_ERROR_TEXT, format_args!("{name} is not UTF-8")))
+    }
+}
+
+/// # Safety
+/// `items` is null, or points to `count` items that outlive the result.
+pub unsafe fn list<'a, T>(items: *const T, count: usize, name: &str) -> Outcome<&'a [T]> {
+    let items = present((!items.is_null()).then_some(items), name)?;
+    // SAFETY: it is not null, so this function's condition holds.
+    Ok(unsafe { std::slice::from_raw_parts(items, count) })
+}

@@ -1,0 +1,123 @@
+//! Switching recording on, saving and merging.
+
+use std::ffi::c_char;
+use std::sync::atomic::AtomicU32;
+
+use profdata_core::ProfileData;
+use profdata_core::record::{self, raw};
+
+use crate::boundary::{
+    always, c_string, call, failed, list, present, profdata_status, profdata_text,
+};
+
+/// Which recorders are on, for the inline tests in profdata.h.
+#[unsafe(no_mangle)]
+pub static profdata_switches: &AtomicU32 = &raw::STATE;
+
+/// The bits of `profdata_switches` that counters and gauges need.
+pub const PROFDATA_COUNTERS_ON: u32 = 0x6001;
+/// The bits that opcodes need.
+pub const PROFDATA_OPCODES_ON: u32 = 0xc;
+/// The bits that statements need.
+pub const PROFDATA_STATEMENTS_ON: u32 = 0x30;
+/// The bits that zones need.
+pub const PROFDATA_ZONES_ON: u32 = 0x5f80;
+
+const _: () = assert!(
+    PROFDATA_COUNTERS_ON == raw::COUNTERS | raw::SCOPED | raw::LIVE
+        && PROFDATA_OPCODES_ON == raw::BYTECODE | raw::PAIRS
+        && PROFDATA_STATEMENTS_ON == raw::STATEMENT | raw::COVERAGE
+        && PROFDATA_ZONES_ON == raw::ZONES
+);
+
+/// Switches every instrument on, or all of them off.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_set_enabled(enabled: bool) -> profdata_status {
+    always(|| record::set_enabled(enabled))
+}
+
+/// Switches on the instruments in a list such as "bytecode,time-flame".
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_enable(list: profdata_text) -> profdata_status {
+    call(|| record::enable(list.get("list")?).map_err(failed))
+}
+
+/// If PROFDATA_FILE is set, switches recording on and saves to that file at exit.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_save_at_exit() -> profdata_status {
+    always(record::save_at_exit)
+}
+
+/// Saves to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_set_output(path: profdata_text) -> profdata_status {
+    call(|| record::set_output(path.get("path")?).map_err(failed))
+}
+
+/// Adds to the output what was recorded since the last save.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_save() -> profdata_status {
+    call(|| record::save().map_err(failed))
+}
+
+/// Names the runtime in what is saved.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_set_producer(producer: profdata_text) -> profdata_status {
+    call(|| producer.get("producer").map(record::set_producer))
+}
+
+/// Labels what is saved.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_set_label(key: profdata_text, value: profdata_text) -> profdata_status {
+    call(|| {
+        record::set_label(key.get("key")?, value.get("value")?);
+        Ok(())
+    })
+}
+
+/// Sends the problems that no call can return to `handler`, and not to standard error. It is
+/// called on any thread, and must return.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_on_problem(
+    handler: Option<extern "C" fn(message: *const c_char)>,
+) -> profdata_status {
+    call(|| {
+        present(handler, "handler")
+            .map(|handler| record::on_problem(move |problem| handler(c_string(problem).as_ptr())))
+    })
+}
+
+/// Merges `count` profdata files into `output`, which is replaced whole or not at all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn profdata_merge_files(
+    paths: *const profdata_text,
+    count: usize,
+    output: profdata_text,
+) -> profdata_status {
+    call(|| {
+        // SAFETY: the caller gives `count` paths.
+        let paths = unsafe { list(paths, count, "paths") }?.iter().map(|path| path.get("a path"));
+        let (paths, output) = (paths.collect::<Result<Vec<_>, _>>()?, output.get("output")?);
+        ProfileData::merge_files(paths)
+            .and_then(|merged| ProfileData::write_all(&merged, output))
+            .map_err(failed)
+    })
+}
+
+/// Sends zones to Tracy's viewer from now on. It fails unless the library has the feature "tracy".
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_start_tracy() -> profdata_status {
+    #[cfg(feature = "tracy")]
+    return always(record::start_tracy);
+    #[cfg(not(feature = "tracy"))]
+    failed("the library was built without the feature tracy")
+}
+
+/// Sends zones to an ITT collector from now on. It fails unless the library has the feature "itt".
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_start_itt() -> profdata_status {
+    #[cfg(feature = "itt")]
+    return always(record::start_itt);
+    #[cfg(not(feature = "itt"))]
+    failed("the library was built without the feature itt")
+}

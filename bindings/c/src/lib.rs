@@ -1,0 +1,11 @@
+//! The C library. `include/profdata_api.h` is generated from these files, and
+//! `include/profdata.h` states the rules that make each pointer here safe to use.
+#![allow(unsafe_code, non_camel_case_types, non_upper_case_globals)]
+#![allow(clippy::missing_safety_doc, reason = "the rules are the same for every function")]
+
+mod boundary;
+mod control;
+mod counters;
+mod ids;
+mod interpreter;
+mod zones;

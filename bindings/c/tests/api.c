@@ -1,0 +1,146 @@
+/* Uses every recorder, and misuses some. test_c.py checks what this saves. */
+#undef NDEBUG
+#include <assert.h>
+#include <profdata.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define OK(call) assert((call) == PROFDATA_OK)
+#ifdef PROFDATA_DISABLE
+#define REFUSED(call, status, words) OK(call)
+#else
+#define REFUSED(call, status, words) assert((call) == (status) && strstr(profdata_last_error(), words))
+#endif
+
+static uint32_t hits, misses, largest;
+static jmp_buf handler;
+static profdata_task *task;
+static profdata_open_zone in_task;
+
+static void thrower(void) {
+    PROFDATA_ZONE("EVAL", "thrower");
+    longjmp(handler, 1);
+}
+
+static void catcher(void) {
+    PROFDATA_ZONE("EVAL", "catcher");
+    if (!setjmp(handler)) thrower();
+}
+
+static void *work(void *finishes_task) {
+    for (int i = 0; i < 1000; i++) PROFDATA_COUNT(hits, 1);
+    if (finishes_task) {
+        OK(profdata_task_swap(task));
+        catcher();
+        OK(profdata_zone_stop(&in_task));
+        OK(profdata_task_swap(task));
+    }
+    return NULL;
+}
+
+static void counters(void) {
+    uint32_t gauge = 0, lock = 0;
+    profdata_lock_use usage;
+    char line[12] = "user time 0";
+    OK(profdata_counter_declare("hits", "cache", "count", false, &hits));
+    OK(profdata_counter_declare("misses", "cache", "count", false, &misses));
+    OK(profdata_counter_declare("largest", "", "bytes", true, &largest));
+    OK(profdata_ratio_declare("hit rate", hits, ((uint32_t[]){hits, misses}), 2, true));
+    OK(profdata_counter_add(hits, 77));
+    OK(profdata_counters_reset());
+    OK(profdata_counter_add(misses, 1000));
+    OK(profdata_counter_max(largest, 64));
+    OK(profdata_gauge_declare("open", "count", &gauge));
+    OK(profdata_gauge_set(gauge, 5));
+    OK(profdata_gauge_add(gauge, -7));
+    OK(profdata_lock_declare("table", &lock));
+    OK(profdata_lock_waiting(lock, &usage));
+    OK(profdata_lock_acquired(&usage));
+    OK(profdata_lock_released(&usage));
+    OK(profdata_set_process_figure("collections", "count", false, 3));
+    OK(profdata_process_report(line, sizeof line));
+    assert(strlen(line) == 11 && strncmp(line, "user time ", 10) == 0);
+}
+
+static void zones(void) {
+    uint32_t request = 0;
+    pthread_t threads[3];
+    OK(profdata_subsystem_set_enabled("GC", true));
+    OK(profdata_set_subsystem_mask("-GC"));
+    catcher();
+    {
+        PROFDATA_ZONE("GC", "masked");
+        PROFDATA_ZONE("EVAL", "after");
+        OK(profdata_note("a note"));
+    }
+    OK(profdata_zone_declare("EVAL", "request", "", 0, &request));
+    OK(profdata_task_new(&task));
+    OK(profdata_task_swap(task));
+    OK(profdata_zone_start(request, &in_task));
+    OK(profdata_task_swap(task));
+    for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, i ? NULL : &task);
+    for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+    OK(profdata_task_free(task));
+}
+
+static void interpreter(void) {
+    const char *const names[] = {"Push", "Add"};
+    profdata_opcode_recorder *recorder = NULL;
+    uint32_t procedure = 0, ran = 0, never = 0, list = 0;
+    profdata_allocation freed, kept;
+    OK(profdata_opcode_recorder_new(names, 2, &recorder));
+    OK(profdata_procedure_declare("f", &procedure));
+    OK(profdata_opcode_set_procedure(recorder, procedure));
+    PROFDATA_OPCODE(recorder, 0);
+    OK(profdata_opcode_record(recorder, 1, 9));
+    REFUSED(profdata_opcode_record(recorder, 2, 1), PROFDATA_ERROR_ID, "opcode 2");
+    OK(profdata_opcode_recorder_free(recorder));
+
+    OK(profdata_statement_declare("a.x", 1, 1, 1, 5, true, &ran));
+    OK(profdata_statement_declare("a.x", 2, 1, 2, 5, true, &never));
+    PROFDATA_STATEMENT(ran);
+    OK(profdata_statement_resume(ran));
+    OK(profdata_statement_leave());
+
+    OK(profdata_value_type_declare("list", &list));
+    OK(profdata_allocate(list, 100, &freed));
+    OK(profdata_allocate(list, 20, &kept));
+    OK(profdata_allocation_free(&freed));
+    OK(profdata_allocation_free(&freed));
+}
+
+static void misuse(void) {
+    uint32_t id = 0;
+    profdata_open_zone open;
+    const char *const missing[] = {"missing.bin"};
+    REFUSED(profdata_note(NULL), PROFDATA_ERROR_NULL, "text is null");
+    REFUSED(profdata_zone_stop(NULL), PROFDATA_ERROR_NULL, "open is null");
+    REFUSED(profdata_lock_declare("l", NULL), PROFDATA_ERROR_NULL, "lock is null");
+    REFUSED(profdata_value_type_declare("\xff", &id), PROFDATA_ERROR_TEXT, "name is not UTF-8");
+    REFUSED(profdata_counter_add(0, 1), PROFDATA_ERROR_ID, "not the id of a counter");
+    REFUSED(profdata_zone_start(hits, &open), PROFDATA_ERROR_ID, "not the id of a zone");
+    REFUSED(profdata_counter_declare("hits", "", "bytes", false, &id), PROFDATA_ERROR_FAILED, "hits");
+    REFUSED(profdata_enable("typo"), PROFDATA_ERROR_FAILED, "time-flame");
+    REFUSED(profdata_merge_files(missing, 1, "out"), PROFDATA_ERROR_FAILED, "missing.bin");
+}
+
+int main(void) {
+    OK(profdata_set_label("host", "a"));
+    OK(profdata_save_at_exit());
+    counters();
+    zones();
+    interpreter();
+    misuse();
+    if (fork() == 0) {
+        PROFDATA_COUNT(misses, 5);
+        exit(0);
+    }
+    int status;
+    wait(&status);
+    return status != 0;
+}

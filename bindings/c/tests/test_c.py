@@ -1,0 +1,155 @@
+"""Builds programs against the installed library, and checks what they save. Needs `cargo build`."""
+
+import json
+import os
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent
+BINDINGS = TESTS.parent
+PROFDATA = BINDINGS.parent.parent / "target/debug/profdata"
+STRICT = ["-Wall", "-Wextra", "-Werror", "-O1", "-g", "-fsanitize=address,undefined"]
+
+
+def run(*command, cwd=None, **variables):
+    environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    run("make", "-C", BINDINGS, "install", "PROFILE=dev", f"PREFIX={folder}")
+    return folder
+
+
+def build(prefix, folder, compiler, *arguments, link="shared"):
+    def flags(*wanted):
+        path = prefix / "lib/pkgconfig"
+        return run("pkg-config", *wanted, "profdata", PKG_CONFIG_PATH=path).stdout.split()
+
+    libraries = {
+        "shared": [*flags("--libs"), f"-Wl,-rpath,{prefix}/lib"],
+        "static": [
+            each.replace("-lprofdata", "-l:libprofdata.a") for each in flags("--libs", "--static")
+        ],
+        "none": ["-DPROFDATA_DISABLE"],
+    }
+    run(
+        compiler,
+        *STRICT,
+        *flags("--cflags"),
+        *arguments,
+        *libraries[link],
+        "-o",
+        folder / "program",
+    )
+    return folder / "program"
+
+
+def shown(*arguments):
+    profiles = json.loads(run(PROFDATA, "show", "--json", *arguments).stdout)["profiles"]
+    return {profile["mode"]: profile for profile in profiles}
+
+
+def totals(profile):
+    return {metric["name"]: metric["total"] for metric in profile["metrics"]}
+
+
+def stacks(file, metric="count", mode="time-flame"):
+    options = ["--mode", mode, "--metric", metric, "--to", "folded", "-o", "-"]
+    lines = run(PROFDATA, "convert", file, *options).stdout.splitlines()
+    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in lines)}
+
+
+def test_the_header_is_current():
+    generate = ["cargo", "run", "--quiet", "--features", "header", "--bin", "header"]
+    assert run(*generate, cwd=BINDINGS).stdout == (BINDINGS / "include/profdata_api.h").read_text()
+
+
+@pytest.mark.parametrize("link", ["shared", "static"])
+def test_a_c_program_records_everything_once_though_it_forks(prefix, tmp_path, link):
+    program, file = build(prefix, tmp_path, "cc", TESTS / "api.c", link=link), tmp_path / "run.bin"
+    assert run(program, PROFDATA_FILE=file).stderr == ""
+    modes = shown(file)
+    expected = {"hits": 3000, "misses": 1005, "largest": 64, "open": -2, "open peak": 5}
+    expected |= {"table acquisitions": 1, "collections": 3}
+    assert {name: totals(modes["counters"])[name] for name in expected} == expected
+    assert (modes["counters"]["runs"], modes["counters"]["labels"]) == (2, {"host": "a"})
+    assert modes["counters"]["ratios"] == {"hit rate": 3000 / 4005}
+    assert stacks(file) == dict.fromkeys(
+        [
+            "after",
+            "catcher",
+            "catcher;thrower",
+            "request",
+            "request;catcher",
+            "request;catcher;thrower",
+        ],
+        1,
+    )
+    assert [row["key"] for row in shown(file, "--where", "note=a note")["time-flame"]["rows"]] == [
+        ["after"]
+    ]
+    assert stacks(file, mode="bytecode") == {"Add;f": 9, "Push;f": 1}
+    assert stacks(file, mode="bytecode-pairs") == {"Push;Add": 1}
+    assert modes["coverage"]["coverage"]["lines"] == {"found": 2, "hit": 1}
+    assert [totals(modes[f"heap-flame-{kind}"])["space"] for kind in ("allocated", "retained")] == [
+        120,
+        20,
+    ]
+
+
+def test_a_cpp_guard_closes_on_exceptions_and_files_merge(prefix, tmp_path):
+    program = build(prefix, tmp_path, "c++", "-std=c++11", TESTS / "guard.cpp")
+    for _ in range(2):
+        run(program, PROFDATA_FILE=tmp_path / "%p.bin")
+    run(program, tmp_path / "merged", *tmp_path.glob("*.bin"))
+    expected = ["descend", "descend;descend", "descend;descend;descend", "recover"]
+    assert stacks(tmp_path / "merged") == dict.fromkeys(expected, 2)
+
+
+@pytest.mark.parametrize(("compiler", "source"), [("cc", "api.c"), ("c++", "guard.cpp")])
+def test_one_define_leaves_no_symbol(prefix, tmp_path, compiler, source):
+    program = build(prefix, tmp_path, compiler, "-O0", TESTS / source, link="none")
+    run(program, PROFDATA_FILE=tmp_path / "run.bin")
+    assert "profdata" not in run("nm", program).stdout
+    assert not (tmp_path / "run.bin").exists()
+
+
+def test_lua_counts_are_those_of_a_plain_hook(prefix, tmp_path):
+    lua = run("pkg-config", "--cflags", "--libs", "lua5.4").stdout.split()
+    host = build(prefix, tmp_path, "cc", *(BINDINGS / "lua").glob("*.c"), *lua)
+    expected, merged = Counter(), tmp_path / "merged.bin"
+    for size in ("6", "11"):
+        ours = run(host, "program.lua", size, cwd=TESTS, PROFDATA_FILE=tmp_path / f"{size}.run")
+        plain = run("lua5.4", "count.lua", "program.lua", size, cwd=TESTS)
+        assert (ours.stdout, ours.stderr) == (plain.stdout, "")
+        counts = (line.rsplit(" ", 1) for line in plain.stderr.splitlines())
+        expected.update({key: int(count) for key, count in counts})
+    run(PROFDATA, "merge", *tmp_path.glob("*.run"), "-o", merged)
+
+    lcov = run(PROFDATA, "convert", merged, "--mode", "coverage", "--to", "lcov", "-o", "-").stdout
+    found = {f"line {line}": int(count) for line, count in re.findall(r"DA:(\d+),(\d+)", lcov)}
+    for name, count in stacks(merged, mode="time-summary").items():
+        if place := re.search(r"program.lua:(\d+)", name):
+            found[f"call {place[1]}"] = count
+    assert found == {**expected, "line 26": 0}
+
+    calls = {re.sub(r" \(.*?\)", "", stack): count for stack, count in stacks(merged).items()}
+    assert calls["main;countdown"] == 7 + 12, "a tail call takes its caller's place"
+    assert calls["produce;fail;fail;fail;error"] == 2, "a coroutine has a stack of its own"
+    assert calls["main;print"] == 2, "an error closes the calls that it leaves"
+    retained = stacks(merged, "space", "heap-flame-retained")
+    [kept] = (size for stack, size in retained.items() if stack.endswith("string.rep;string"))
+    assert 2017 < kept < 2200
+    for mode in ("time-flame", "heap-flame-allocated", "statement"):
+        assert (
+            "<title>all (" in run(PROFDATA, "render", merged, "--mode", mode, "--flame", "-").stdout
+        )
