@@ -21,6 +21,8 @@ mod clock;
 mod counters;
 mod heap;
 mod instruments;
+#[cfg(any(feature = "itt", feature = "tracing", feature = "tracy"))]
+mod live;
 mod opcodes;
 mod problem;
 mod registry;
@@ -42,6 +44,12 @@ pub use heap::{Allocation, ValueType};
 pub use instruments::{
     Instrument, Interval, enable, instrument_names, profiles, register_instrument,
 };
+#[cfg(feature = "itt")]
+pub use live::itt::start_itt;
+#[cfg(feature = "tracing")]
+pub use live::tracing::ZoneLayer;
+#[cfg(feature = "tracy")]
+pub use live::tracy::start_tracy;
 pub use opcodes::{OpcodeRecorder, Opcodes, Procedure};
 pub use problem::{RecordError, on_problem};
 pub use save::{save, save_at_exit, set_label, set_output, set_producer};
