@@ -43,6 +43,7 @@ fn events_arrive_in_order() {
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.env("ITT_LOG", &log).env_remove("INTEL_LIBITTNOTIFY64");
     assert!(child.status().unwrap().success(), "without a collector");
+    child.env("INTEL_ITTNOTIFY_GROUPS", "all");
     assert!(child.env("INTEL_LIBITTNOTIFY64", &library).status().unwrap().success());
     if cfg!(feature = "no-recording") {
         return assert!(!log.exists());

@@ -1,4 +1,4 @@
-//! Zones as Tracy's own tools get them. `.ci/live` installs those and puts them on `PATH`.
+//! Zones as a viewer gets them over Tracy's protocol. The viewer is `live/viewer.cpp`.
 #![cfg(feature = "tracy")]
 #![cfg(target_os = "linux")]
 
@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use profdata_core::record::{self, Gauge, Subsystem, Task, Zone, note};
+use profdata_core::record::{self, Gauge, Subsystem, Task, Zone, ZoneGuard, note};
 use profdata_core::{Unit, zone};
 
 static GC: Subsystem = Subsystem::new("GC");
@@ -38,32 +38,43 @@ fn wait_until(what: &str, is_done: impl Fn() -> bool) {
     }
 }
 
-/// Does `work` while a viewer is connected, and returns the exported zones and plots.
-fn capture(port: &str, work: impl FnOnce()) -> String {
-    let directory = tempfile::tempdir().unwrap();
-    let file = directory.path().join("run.tracy");
-    let mut viewer = Command::new("timeout");
-    viewer.args(["30", "tracy-capture", "-a", "127.0.0.1", "-p", port, "-s", "2", "-o"]).arg(&file);
+fn build_viewer(program: &Path) {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["metadata", "--format-version=1", "--locked", "--features=tracy"]);
+    let output = cargo.arg("--filter-platform=host-tuple").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let metadata: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let mut packages = metadata["packages"].as_array().unwrap().iter();
+    let sys = packages.find(|package| package["name"] == "tracy-client-sys").unwrap();
+    let headers = Path::new(sys["manifest_path"].as_str().unwrap()).with_file_name("tracy");
+    let mut compiler = Command::new("c++");
+    compiler.args(["-std=c++17", "tests/live/viewer.cpp", "-I"]).arg(headers);
+    assert!(compiler.arg("-o").arg(program).status().unwrap().success());
+}
+
+/// Does `work` while a viewer is connected, and returns what that printed.
+fn capture(viewer: &Path, port: &str, work: impl FnOnce()) -> String {
     let output = std::thread::scope(|scope| {
-        let viewer = scope.spawn(|| viewer.output().unwrap());
-        wait_until("tracy-capture, which must be on PATH", tracy_client::Client::is_connected);
+        let viewer = scope.spawn(|| Command::new(viewer).arg(port).output().unwrap());
+        wait_until("the viewer", tracy_client::Client::is_connected);
         work();
         viewer.join().unwrap()
     });
-    let said = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && !said.contains("failure"), "{said}");
-    wait_until("the viewer to leave", || !tracy_client::Client::is_connected());
-    export(&file)
-}
-
-fn export(file: &Path) -> String {
-    let output = Command::new("tracy-csvexport").args(["-u", "-p"]).arg(file).output().unwrap();
     assert!(output.status.success(), "{output:?}");
+    wait_until("the viewer to leave", || !tracy_client::Client::is_connected());
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn rows<'a>(csv: &'a str, name: &str) -> Vec<Vec<&'a str>> {
-    csv.lines().map(|row| Vec::from_iter(row.split(','))).filter(|row| row[0] == name).collect()
+/// Tells the viewer to stop. The zone is left open.
+fn finish() -> ZoneGuard {
+    let last = zone!("last");
+    note("done");
+    last
+}
+
+/// The events in one line, without their locations.
+fn events(printed: &str) -> String {
+    Vec::from_iter(printed.lines().flat_map(|line| line.split('\t').next())).join(", ")
 }
 
 #[test]
@@ -85,12 +96,16 @@ fn zones_reach_a_viewer() {
     wait_until("Tracy to listen", || !sockets().is_empty());
     assert_eq!(sockets(), [format!("tcp 0100007F:{:04X}", port.parse::<u16>().unwrap())]);
 
+    let directory = tempfile::tempdir().unwrap();
+    let viewer = directory.path().join("viewer");
+    build_viewer(&viewer);
     MASKED.set_enabled(false);
     let early = zone!("early");
-    let mut straddling = None;
-    let csv = capture(&port, || {
+    let (mut straddling, mut line) = (None, 0);
+    let printed = capture(&viewer, &port, || {
         drop(early);
-        let outer = zone!(GC, "mark");
+        let outer;
+        (outer, line) = (zone!(GC, "mark"), line!());
         note("minor");
         drop(zone!(MASKED, "hidden"));
         let (mut first, mut second) = (Task::new(), Task::new());
@@ -98,30 +113,29 @@ fn zones_reach_a_viewer() {
         drop(outer);
         std::thread::spawn(move || first.run(|| drop(held.0))).join().unwrap();
         second.run(|| drop(held.1));
-        (0..50).for_each(|_| Task::new().run(|| drop(zone!("short"))));
+        Task::new().run(|| drop(zone!("reuses")));
         OBJECTS.set(42);
         drop(Zone::named(&GC, &format!("a\0{}", "é".repeat(70_000)), "\0", 1).enter());
-        straddling = Some(zone!("straddling"));
+        straddling = Some(finish());
     });
-    // The columns are name, file, line, start, duration, thread and value.
-    let only = |name: &str| match &rows(&csv, name)[..] {
-        [row] => row.clone(),
-        _ => panic!("not one row for {name}:\n{csv}"),
-    };
-    let [mark, first, second] = ["mark", "first", "second"].map(only);
-    assert_eq!((mark[1], mark[6]), (file!(), "minor"));
-    assert!(mark[5] != first[5] && first[5] != second[5], "each task is a fiber:\n{csv}");
-    assert!([&mark, &first, &second].iter().all(|row| row[4].parse::<u64>().is_ok()), "{csv}");
-    let short = rows(&csv, "short");
-    assert!(short.len() == 50 && short.iter().all(|row| row[5] == second[5]), "{csv}");
-    assert_eq!(only("objects")[6].parse(), Ok(42.0));
-    only(&format!("a\u{fffd}{}", "é".repeat(1022)));
-    assert!(!csv.contains("hidden") && !csv.contains("early"), "{csv}");
+    let expected = [
+        "begin mark, text minor",
+        "enter task 1, begin first, leave, enter task 2, begin second, leave, end",
+        "enter task 1, end, leave, enter task 2, end, leave",
+        "enter task 2, begin reuses, end, leave",
+        &format!("begin a\u{fffd}{}, end", "é".repeat(1022)),
+        "begin last, text done, plot objects 42",
+    ];
+    assert_eq!(events(&printed), expected.join(", "));
+    assert!(printed.starts_with(&format!("begin mark\t{}\t{line}\t", file!())), "{printed}");
+    let colours = Vec::from_iter(printed.lines().flat_map(|line| line.split('\t').nth(3)));
+    assert!(colours[0] != colours[1] && colours[1] == colours[2], "{colours:?}");
 
+    // A second viewer gets nothing from before its time, not even the end of a zone.
     drop(zone!("unseen"));
-    let csv = capture(&port, || {
-        drop(straddling);
-        drop(zone!("later"));
+    let printed = capture(&viewer, &port, || {
+        drop(straddling.take());
+        straddling = Some(finish());
     });
-    assert!(rows(&csv, "later").len() == 1 && !csv.contains("unseen"), "{csv}");
+    assert_eq!(events(&printed), "begin last, text done");
 }

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
+use std::ffi::{c_char, c_int};
 use std::ptr::{from_ref, null_mut};
 use std::sync::Once;
 
@@ -34,12 +35,14 @@ macro_rules! call {
 }
 
 fn load_collector() -> bool {
-    // SAFETY: the name is a C string. This first call makes ITT fill in its entry points, which
-    // then stay as they are, so reading them later is no race.
-    unsafe {
-        call!(__itt_string_handle_create_ptr__3_0(c"profdata".as_ptr()));
-        { sys::__itt_task_begin_ptr__3_0 }.is_some()
+    const ALL_GROUPS: c_int = -1;
+    // It is in the library of `ittapi-sys`, but not in its bindings.
+    unsafe extern "C" {
+        fn __itt_init_ittlib(library: *const c_char, groups: c_int) -> c_int;
     }
+    // SAFETY: null stands for the library that the environment names. This fills in ITT's entry
+    // points, which then stay as they are, so reading them later is no race.
+    unsafe { __itt_init_ittlib(std::ptr::null(), ALL_GROUPS) != 0 }
 }
 
 /// Something that ITT made, or null.
