@@ -105,7 +105,7 @@ extern "C" {
 /**
  * Which recorders are on, for the inline tests in profdata.h.
  */
-extern const AtomicU32 *profdata_switches;
+extern const uint32_t *profdata_switches;
 
 /**
  * The message of this thread's last error, or "". It is valid until the thread's next call.

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::RecordError;
 use super::problem::{self, stored};
-use super::registry::{Count, leak, leak_text, registry};
+use super::registry::{Count, leak_text, registry};
 use super::switch::{self, BYTECODE, COMPILED_IN, PAIRS};
 use crate::{Mode, ProfileData, TableBuilder};
 
@@ -69,7 +69,7 @@ impl Opcodes {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
         let sets = &mut registry().opcodes.sets;
         let id = sets.iter().position(|set| set.names == names).unwrap_or_else(|| {
-            sets.push(Set { names: leak(names), ..Set::default() });
+            sets.push(Set { names: names.leak(), ..Set::default() });
             sets.len() - 1
         });
         Opcodes { names: sets[id].names, id }

@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
     config.header = Some(PREAMBLE.to_owned());
     config.pragma_once = true;
+    config.export.rename.insert("AtomicU32".to_owned(), "uint32_t".to_owned());
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/lib.rs");
     let mut bytes = Vec::new();
     cbindgen::Builder::new().with_config(config).with_src(source).generate()?.write(&mut bytes);
