@@ -12,10 +12,11 @@ from pathlib import Path
 import format_jobs
 import main_jobs
 import pack_jobs
+import python_jobs
 import recording_jobs
 from session import PROJECT, Bench
 
-MODULES = [main_jobs, format_jobs, pack_jobs, recording_jobs]
+MODULES = [main_jobs, format_jobs, pack_jobs, recording_jobs, python_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 

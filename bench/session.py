@@ -30,6 +30,15 @@ class Bench:
         warm(found)
         return found
 
+    def copies(self, pattern: str, times: int) -> tuple[Path, int]:
+        """A folder with `times` links to each file, and the number of links."""
+        folder, files = self.scratch / f"copies-{times}", self.files(pattern)
+        if not folder.exists():
+            folder.mkdir()
+            for number, file in enumerate(files * times):
+                (folder / f"{number}-{file.name}").symlink_to(file)
+        return folder, len(files) * times
+
     def totals(self, workload: str) -> dict[str, Any]:
         return dict(json.loads((self.workloads / "totals.json").read_text())[workload])
 

@@ -16,7 +16,9 @@ function go(changes, isTyping = false) {
     if (value === "") state.delete(key);
     else state.set(key, String(value));
   }
-  history[isTyping ? "replaceState" : "pushState"](null, "", `#${state}`);
+  // In a notebook the page is inside a frame that has no address of its own.
+  if (location.protocol !== "about:")
+    history[isTyping ? "replaceState" : "pushState"](null, "", `#${state}`);
   render();
 }
 

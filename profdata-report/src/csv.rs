@@ -4,7 +4,7 @@ use profdata_core::raw::guard_cell;
 use profdata_core::{CoverageSummary, Metric, Mode, ProfileData};
 
 use crate::Error;
-use crate::rows::{Row, coverage_kinds, rows, without_stack};
+use crate::rows::{Row, coverage_kinds, key_columns, rows, without_stack};
 
 /// A profile as CSV: one header, exact numbers, and no total among the rows.
 ///
@@ -67,7 +67,7 @@ pub(crate) fn heading(prefix: &str, metric: &Metric) -> String {
 
 fn keyed(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<()> {
     let is_tree = profile.as_tree().is_some();
-    let keys = if is_tree { &["function"] } else { profile.mode().key_columns() };
+    let keys = key_columns(profile.mode());
     let prefixes: &[&str] = if is_tree { &["", "inclusive "] } else { &[""] };
     let metrics = profile.metrics();
     let headings =

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use crate::Error;
 use crate::filters::sentences;
 use crate::pairs::{Advice, advice};
-use crate::rows::{coverage_kinds, rows};
+use crate::rows::{coverage_kinds, key_columns, rows};
 
 /// Profiles as JSON, in the shape of `schemas/show.json`. Numbers are exact, so some need more
 /// than a double.
@@ -102,6 +102,8 @@ pub(crate) struct Profile<'a> {
     /// For opcode pairs.
     #[serde(skip_serializing_if = "Option::is_none")]
     advice: Option<Advice<'a>>,
+    /// The names of the parts of a row's key.
+    key_columns: &'a [&'a str],
     /// A table's rows or a call tree's functions, largest first; or the source files.
     rows: Vec<Row<'a>>,
 }
@@ -185,6 +187,7 @@ impl<'a> Profile<'a> {
             ratios: ratios.collect(),
             coverage: profile.as_coverage().map(|all| coverage(all.summary())),
             advice: advice(profile, top.unwrap_or(usize::MAX)),
+            key_columns: key_columns(profile.mode()),
             rows: rows.collect(),
         }
     }

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use profdata_core::raw::NodeId;
-use profdata_core::{CoverageSummary, FoundAndHit, ProfileData};
+use profdata_core::raw::{NodeId, Shape};
+use profdata_core::{CoverageSummary, FoundAndHit, Mode, ProfileData};
 
 /// A table's row, a call tree's function, or a source file.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +52,15 @@ pub fn rows(profile: &ProfileData) -> Vec<Row<'_>> {
     }
     sort(profile, &mut rows);
     rows
+}
+
+/// The names of the parts of a row's key.
+pub fn key_columns(mode: Mode) -> &'static [&'static str] {
+    match mode.shape() {
+        Shape::Table => mode.key_columns(),
+        Shape::Tree => &["function"],
+        Shape::Coverage => &["file"],
+    }
 }
 
 /// Ties go by inclusive value or the other metrics, and then stay in order of key.

@@ -67,9 +67,7 @@ impl ModeDiff<'_> {
     pub(crate) fn key_columns(&self) -> &'static [&'static str] {
         match self.sides.mode() {
             Mode::Counters => &["counter"],
-            Mode::Coverage => &["file"],
-            mode if mode.key_columns().is_empty() => &["function"],
-            mode => mode.key_columns(),
+            mode => crate::rows::key_columns(mode),
         }
     }
 
@@ -175,6 +173,7 @@ impl Diff<'_> {
             runs: diff.sides.runs(),
             filters: self.filters(diff.sides.mode()),
             total: diff.total.as_ref().map(Values::of),
+            key_columns: diff.key_columns(),
             rows: diff
                 .rows
                 .iter()
@@ -205,6 +204,7 @@ struct Profile<'a> {
     runs: [u64; 2],
     filters: Vec<String>,
     total: Option<Values>,
+    key_columns: &'a [&'a str],
     /// Largest change first.
     rows: Vec<Row<'a>>,
 }

@@ -1,0 +1,33 @@
+"""Merge, compare and convert the profiles of language runtimes.
+
+>>> profdata.merge(["a.bin", "runs/"]).write("merged.bin")  # doctest: +SKIP
+"""
+
+from . import errors
+from ._builders import CallTreeBuilder, CountersBuilder, CoverageBuilder, Metric, TableBuilder
+from ._compare import Diff, Verdict, check, diff
+from ._load import Input, Inputs, Options, convert, merge, read, write
+from ._profile import Profile
+from .errors import Error
+
+__all__ = [
+    "CallTreeBuilder",
+    "CountersBuilder",
+    "CoverageBuilder",
+    "Diff",
+    "Error",
+    "Input",
+    "Inputs",
+    "Metric",
+    "Options",
+    "Profile",
+    "TableBuilder",
+    "Verdict",
+    "check",
+    "convert",
+    "diff",
+    "errors",
+    "merge",
+    "read",
+    "write",
+]

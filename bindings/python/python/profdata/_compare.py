@@ -1,0 +1,96 @@
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._load import Inputs, Options, merge, native_inputs, native_options, warn
+from ._profile import SHOWN_ROWS, Columns, Profile, exact_json, in_frame, key_columns, uniform
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Diff:
+    """What changed between two sides, as `profdata diff` gives it."""
+
+    def __init__(self, base: Profile, head: Profile, normalize: bool = False) -> None:
+        self._base, self._head, self._normalize = base, head, normalize
+        self._text = self._report("text", SHOWN_ROWS)
+
+    def _report(self, kind: str, top: int | None = None) -> str:
+        return self._base._native.diff(self._head._native, self._normalize, kind, top)
+
+    def __getitem__(self, mode: str) -> Diff:
+        return Diff(self._base[mode], self._head[mode], self._normalize)
+
+    def to_dict(self) -> dict[str, Any]:
+        """One mode as `profdata diff --json` gives it."""
+        [shown] = exact_json(self[self._base.mode]._report("json"))["profiles"]
+        return dict(shown)
+
+    def columns(self) -> Columns:
+        """The rows, largest change first, for pandas or polars."""
+        shown = self.to_dict()
+        sides = ("base", "head", "delta")
+        return key_columns(shown) | {
+            side: uniform([row[side] for row in shown["rows"]]) for side in sides
+        }
+
+    def flame_graph(self) -> str:
+        return self._report("flame")
+
+    def html(self) -> str:
+        return self._report("html")
+
+    def __str__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return in_frame(self.html())
+
+
+class Verdict:
+    """What `profdata check` finds. It is true if the check passed."""
+
+    def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
+        self.passed: bool = found["passed"]
+        self.regressions: list[dict[str, Any]] = found["regressions"]
+        self.improvements: list[dict[str, Any]] = found["improvements"]
+        self.notes: list[str] = found["notes"]
+        self._text, self._markdown = text, markdown
+
+    def markdown(self) -> str:
+        return self._markdown
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self._text
+
+    _repr_markdown_ = markdown
+
+
+def diff(
+    base: Inputs, head: Inputs, *, normalize: bool = False, **options: Unpack[Options]
+) -> Diff:
+    """Base, head and change for each row or function."""
+    return Diff(merge(base, **options), merge(head, **options), normalize)
+
+
+def check(
+    base: Inputs,
+    head: Inputs,
+    *,
+    threshold: float | None = None,
+    floor: float | None = None,
+    **options: Unpack[Options],
+) -> Verdict:
+    """Tests for regressions, with each input as one run. The default threshold is 0.05."""
+    sides = [native_inputs(base), native_inputs(head)]
+    (found, text, markdown), remarks = _native.check(
+        sides, native_options(options), threshold, floor
+    )
+    warn(*remarks)
+    return Verdict(json.loads(found), text, markdown)

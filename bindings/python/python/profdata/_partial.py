@@ -1,0 +1,89 @@
+"""Merges of part of the inputs, as Spark's executors make and combine them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from . import _native
+from ._load import Options, native_options
+from .errors import InputError, NothingSelectedError
+
+File = tuple[str, bytes]
+
+BATCH_BYTES = 64 << 20
+BATCH_FILES = 10_000
+SHAPING = ("map_path", "focus", "hide", "invert", "demangle")
+
+
+@dataclass
+class Partial:
+    """A merge so far. It depends on its files alone, so a retried task makes the same one."""
+
+    merged: File | None = None
+    """Named after its first file, for messages."""
+    skipped: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def __add__(self, other: Partial) -> Partial:
+        merged = self.merged or other.merged
+        if self.merged and other.merged:
+            both, _ = _native.load([self.merged, other.merged], native_options({"threads": 1}))
+            merged = self.merged[0], both.export("native")[0]
+        return Partial(merged, self.skipped + other.skipped, self.doubts + other.doubts)
+
+
+def reading(options: Options) -> dict[str, object]:
+    """The options for files. Shaping waits for the end, since it must be done only once."""
+    unshaped = native_options({})
+    return native_options(options) | {name: unshaped[name] for name in SHAPING} | {"threads": 1}
+
+
+def shaping(options: Options) -> dict[str, object]:
+    given = native_options(options)
+    return native_options({}) | {name: given[name] for name in SHAPING}
+
+
+def merge_batch(files: list[File], options: Options) -> Partial:
+    try:
+        merged, (skipped, doubts) = _native.load(files, reading(options))
+    except (InputError, NothingSelectedError) as error:
+        # Other batches may have what this one lacks. Halving finds each bad file in it.
+        if not options.get("keep_going"):
+            if isinstance(error, InputError):
+                raise
+            return Partial()
+        if len(files) > 1:
+            half = len(files) // 2
+            return merge_batch(files[:half], options) + merge_batch(files[half:], options)
+        return Partial(skipped=[str(error)] if isinstance(error, InputError) else [])
+    return Partial((files[0][0], merged.export("native")[0]), skipped, doubts)
+
+
+def merge_groups(
+    files: Iterable[tuple[str, File]], options: Options, label: str | None = None
+) -> dict[str, Partial]:
+    """Merges the files of each key, holding one batch of them at a time.
+
+    With `label`, a key is a value of that label, and only what has it is merged.
+    """
+    partials: dict[str, Partial] = {}
+    waiting: dict[str, list[File]] = {}
+    size = count = 0
+
+    def flush() -> None:
+        while waiting:
+            key, batch = waiting.popitem()
+            where = {**options.get("where", {}), **({} if label is None else {label: key})}
+            partials[key] = partials.get(key, Partial()) + merge_batch(
+                batch, {**options, "where": where}
+            )
+
+    for key, file in files:
+        waiting.setdefault(key, []).append(file)
+        size, count = size + len(file[1]), count + 1
+        if size > BATCH_BYTES or count > BATCH_FILES:
+            flush()
+            size = count = 0
+    flush()
+    return partials

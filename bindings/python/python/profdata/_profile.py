@@ -1,0 +1,168 @@
+from __future__ import annotations
+
+import html
+import json
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from os import PathLike
+from typing import Any
+
+from . import _native
+from .errors import LossWarning
+
+Number = int | Decimal
+Columns = dict[str, list[Any]]
+Path = str | PathLike[str]
+
+SHOWN_ROWS = 20
+
+
+def exact_json(text: str) -> Any:
+    return json.loads(text, parse_float=Decimal)
+
+
+def key_columns(shown: Mapping[str, Any]) -> Columns:
+    keys = [row["key"] for row in shown["rows"]]
+    parts = enumerate(shown["key_columns"])
+    return {name: [key[at] if at < len(key) else "" for key in keys] for at, name in parts}
+
+
+def uniform(numbers: list[Number]) -> list[Any]:
+    """A data frame's column has one type, so one fraction makes decimals of all."""
+    return [Decimal(each) for each in numbers] if Decimal in map(type, numbers) else numbers
+
+
+def in_frame(page: str) -> str:
+    """A page for a notebook's cell, where its script cannot reach the notebook."""
+    style = "width: 100%; height: 640px; border: 0"
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+
+
+class Profile:
+    """One run or a merge of many, with one or more modes. It never changes.
+
+    What is about one mode, such as `columns`, needs `profile[mode]` if there are several.
+    """
+
+    def __init__(self, native: _native.Profiles, skipped: Sequence[str] = ()) -> None:
+        self._native = native
+        self.skipped = list(skipped)
+        """Why each input that `keep_going` left out was bad."""
+
+    @property
+    def modes(self) -> list[str]:
+        return self._native.modes()
+
+    @property
+    def mode(self) -> str:
+        return self._native.only_mode()
+
+    def __getitem__(self, mode: str) -> Profile:
+        selected = self._native.select(mode)
+        if selected is None:
+            raise KeyError(mode)
+        return Profile(selected, self.skipped)
+
+    def __contains__(self, mode: str) -> bool:
+        return mode in self.modes
+
+    def to_dict(self, top: int | None = None) -> dict[str, Any]:
+        """One mode as `profdata show --json` gives it, with fractions as `Decimal`."""
+        [shown] = exact_json(self[self.mode]._native.report("json", top))["profiles"]
+        return dict(shown)
+
+    @property
+    def runs(self) -> int:
+        return max(int(self[mode].to_dict(0)["runs"]) for mode in self.modes)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The labels that all the runs share."""
+        return dict(self[self.modes[0]].to_dict(0)["labels"])
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit of each metric."""
+        return {metric["name"]: metric["unit"] for metric in self.to_dict(0)["metrics"]}
+
+    @property
+    def totals(self) -> dict[str, Number]:
+        """The total of each metric."""
+        return {metric["name"]: metric["total"] for metric in self.to_dict(0)["metrics"]}
+
+    def columns(self) -> Columns:
+        """The rows, as `pandas.DataFrame` and `polars.DataFrame` take them.
+
+        A call tree has a row for each function, and coverage one for each file.
+        """
+        shown = self.to_dict()
+        rows, metrics = shown["rows"], shown["metrics"]
+        if self.mode == "counters":
+            return {
+                "counter": [metric["name"] for metric in metrics],
+                "group": [metric.get("group", "") for metric in metrics],
+                "unit": [metric["unit"] for metric in metrics],
+                "value": uniform([metric["total"] for metric in metrics]),
+            }
+        columns = key_columns(shown)
+        for kind in shown.get("coverage", ()):
+            for figure in ("found", "hit"):
+                columns[f"{kind}_{figure}"] = [row["coverage"][kind][figure] for row in rows]
+        for name in (metric["name"] for metric in metrics if "coverage" not in shown):
+            columns[name] = uniform([row["values"][name] for row in rows])
+            if rows and "inclusive" in rows[0]:
+                columns[f"inclusive_{name}"] = uniform([row["inclusive"][name] for row in rows])
+        return columns
+
+    def with_labels(self, labels: Mapping[str, str]) -> Profile:
+        return Profile(self._native.labelled(dict(labels)), self.skipped)
+
+    def write(self, path: Path, format: str = "native") -> None:
+        """Replaces the file whole, or leaves it as it was."""
+        _warn_of(format, self._native.write(path, format))
+
+    def to_bytes(self, format: str = "native") -> bytes:
+        content, losses = self._native.export(format)
+        _warn_of(format, losses)
+        return content
+
+    def text(self, top: int | None = SHOWN_ROWS) -> str:
+        return self._native.report("text", top)
+
+    def csv(self) -> str:
+        return self._native.report("csv")
+
+    def flame_graph(self) -> str:
+        """An SVG."""
+        return self._native.report("flame")
+
+    def html(self, source: Path | None = None) -> str:
+        """A self-contained page, with the source files under the folder `source`."""
+        return self._native.report("html", None, source)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<profdata.Profile of {', '.join(self.modes)}>"
+
+    def _repr_html_(self) -> str:
+        return in_frame(self.html())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Profile) and self._native.equals(other._native)
+
+    def __reduce__(self) -> tuple[Callable[..., Profile], tuple[bytes, list[str]]]:
+        return _unpickle, (self.to_bytes(), self.skipped)
+
+
+def _unpickle(content: bytes, skipped: list[str]) -> Profile:
+    from ._load import read
+
+    return Profile(read(content)._native, skipped)
+
+
+def _warn_of(format: str, losses: list[str]) -> None:
+    if losses:
+        warnings.warn(f"the {format} output lacks {'; '.join(losses)}", LossWarning, stacklevel=3)

@@ -1,0 +1,29 @@
+//! Hands the Rust crates to `python/profdata`, which gives them their Python shape.
+//! Whatever can take long runs without the interpreter lock.
+
+mod build;
+mod errors;
+mod load;
+mod profiles;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `profdata` command, and returns its exit status.
+#[pyfunction]
+fn command(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| profdata_cli::run(arguments))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::build::{call_tree, counters, coverage, table};
+    #[pymodule_export]
+    use super::command;
+    #[pymodule_export]
+    use super::load::{check, label_values, load};
+    #[pymodule_export]
+    use super::profiles::Profiles;
+}

@@ -1,0 +1,132 @@
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use profdata_convert::{Loader, Notes, Shaping, Source};
+use profdata_report::Check;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::errors::{Raised, Result};
+use crate::profiles::{Profiles, parse, text_of};
+
+#[derive(FromPyObject)]
+pub enum Input {
+    Path(PathBuf),
+    Named(String, PyBackedBytes),
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Options {
+    format: Option<String>,
+    mode: Option<String>,
+    metric: Vec<String>,
+    labels: Vec<(String, String)>,
+    keep_going: bool,
+    threads: Option<NonZeroUsize>,
+    map_path: Vec<(String, String)>,
+    focus: Option<String>,
+    hide: Option<String>,
+    invert: bool,
+    demangle: bool,
+}
+
+impl Options {
+    fn loader(&self) -> Result<Loader> {
+        let shaping = Shaping::new().invert(self.invert).demangle(self.demangle);
+        let shaping =
+            self.map_path.iter().fold(shaping, |shaping, (old, new)| shaping.map_path(old, new));
+        let shaping = self.focus.as_deref().into_iter().try_fold(shaping, Shaping::focus)?;
+        let shaping = self.hide.as_deref().into_iter().try_fold(shaping, Shaping::hide)?;
+        let loader =
+            Loader::new().metric(&self.metric).keep_going(self.keep_going).shaping(shaping);
+        let loader =
+            self.labels.iter().fold(loader, |loader, (key, value)| loader.where_label(key, value));
+        let loader =
+            self.format.as_deref().map(parse).transpose()?.into_iter().fold(loader, Loader::format);
+        let loader =
+            self.mode.as_deref().map(parse).transpose()?.into_iter().fold(loader, Loader::mode);
+        Ok(self.threads.into_iter().fold(loader, Loader::threads))
+    }
+}
+
+fn sources(inputs: Vec<Input>) -> Result<Vec<Source>> {
+    let mut sources = Vec::new();
+    for input in inputs {
+        match input {
+            Input::Path(path) => sources.extend(Source::expand(path)?),
+            Input::Named(name, bytes) => sources.push(Source::bytes(name, bytes.to_vec())),
+        }
+    }
+    Ok(sources)
+}
+
+/// What was skipped, and the warnings.
+type Remarks = (Vec<String>, Vec<String>);
+
+fn remarks(notes: &[&Notes]) -> Remarks {
+    let skipped = notes.iter().flat_map(|notes| notes.skipped()).map(ToString::to_string);
+    (skipped.collect(), notes.iter().flat_map(|notes| notes.warnings()).cloned().collect())
+}
+
+#[pyfunction]
+pub fn load(py: Python, inputs: Vec<Input>, options: Options) -> Result<(Profiles, Remarks)> {
+    py.detach(|| {
+        let loaded = options.loader()?.load(&sources(inputs)?)?;
+        let (remarks, filters) = (remarks(&[loaded.notes()]), loaded.notes().filters().to_vec());
+        Ok((Profiles { profiles: loaded.into_profiles(), filters }, remarks))
+    })
+}
+
+/// The verdict as JSON, text and Markdown.
+#[pyfunction]
+pub fn check(
+    py: Python,
+    sides: [Vec<Input>; 2],
+    options: Options,
+    threshold: Option<f64>,
+    floor: Option<f64>,
+) -> Result<([String; 3], Remarks)> {
+    if threshold.into_iter().chain(floor).any(|fraction| !(0.0..f64::INFINITY).contains(&fraction))
+    {
+        return Err(Raised::usage("the threshold and the floor are fractions, such as 0.05"));
+    }
+    py.detach(|| {
+        let [base, head] =
+            sides.map(|inputs| Ok::<_, Raised>(options.loader()?.load_packs(&sources(inputs)?)?));
+        let (base, head) = (base?, head?);
+        let check = floor
+            .into_iter()
+            .fold(threshold.into_iter().fold(Check::new(), Check::threshold), Check::floor);
+        let verdict = check.run(base.packs(), head.packs())?;
+        let reports = [
+            text_of(|out| verdict.write_json(out))?,
+            text_of(|out| verdict.write_text(out))?,
+            text_of(|out| verdict.write_markdown(out))?,
+        ];
+        Ok((reports, remarks(&[base.notes(), head.notes()])))
+    })
+}
+
+/// The values that a label has on runs or on samples.
+#[pyfunction]
+pub fn label_values(
+    py: Python,
+    inputs: Vec<Input>,
+    options: Options,
+    key: &str,
+) -> Result<BTreeSet<String>> {
+    py.detach(|| {
+        let mut values = BTreeSet::new();
+        for pack in options.loader()?.load_packs(&sources(inputs)?)?.packs() {
+            values.extend(
+                pack.runs().iter().filter_map(|run| run.metadata().label(key)).map(str::to_owned),
+            );
+            let stacks = pack.merged().as_tree().into_iter().flat_map(|tree| tree.stacks());
+            let labels = stacks.flat_map(|stack| stack.labels()).filter(|label| label.key() == key);
+            values.extend(labels.map(|label| label.to_string()));
+        }
+        Ok(values)
+    })
+}

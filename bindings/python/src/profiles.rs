@@ -1,0 +1,152 @@
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use profdata_convert::export;
+use profdata_core::raw::{AtomicFile, list};
+use profdata_core::{FilterEffect, Mode, ProfileData};
+use profdata_report::{
+    CsvReport, Diff, DiffOptions, FlameGraph, HtmlReport, JsonReport, TextReport,
+};
+use pyo3::prelude::*;
+
+use crate::errors::{Raised, Result};
+
+pub fn parse<T: FromStr<Err: Display>>(name: &str) -> Result<T> {
+    name.parse().map_err(Raised::usage)
+}
+
+pub fn text_of(
+    write: impl FnOnce(&mut Vec<u8>) -> std::result::Result<(), profdata_report::Error>,
+) -> Result<String> {
+    let mut bytes = Vec::new();
+    write(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// One profile for each mode.
+#[pyclass(frozen, module = "profdata._native")]
+pub struct Profiles {
+    pub profiles: Vec<ProfileData>,
+    pub filters: Vec<FilterEffect>,
+}
+
+impl From<ProfileData> for Profiles {
+    fn from(profile: ProfileData) -> Profiles {
+        Profiles { profiles: vec![profile], filters: Vec::new() }
+    }
+}
+
+impl Profiles {
+    fn only(&self) -> Result<&ProfileData> {
+        match &self.profiles[..] {
+            [only] => Ok(only),
+            _ => Err(Raised::usage(format!(
+                "choose one mode, as in profile[mode]: {}",
+                list(&self.modes())
+            ))),
+        }
+    }
+}
+
+#[pymethods]
+impl Profiles {
+    fn modes(&self) -> Vec<&'static str> {
+        self.profiles.iter().map(|profile| profile.mode().name()).collect()
+    }
+
+    fn only_mode(&self) -> Result<&'static str> {
+        Ok(self.only()?.mode().name())
+    }
+
+    fn select(&self, mode: &str) -> Result<Option<Profiles>> {
+        let mode: Mode = parse(mode)?;
+        let found = self.profiles.iter().find(|profile| profile.mode() == mode);
+        Ok(found.map(|profile| Profiles {
+            profiles: vec![profile.clone()],
+            filters: self.filters.clone(),
+        }))
+    }
+
+    fn labelled(&self, labels: BTreeMap<String, String>) -> Profiles {
+        let mut profiles = self.profiles.clone();
+        for profile in &mut profiles {
+            labels.iter().for_each(|(key, value)| _ = profile.metadata_mut().set_label(key, value));
+        }
+        Profiles { profiles, filters: self.filters.clone() }
+    }
+
+    fn equals(&self, other: &Profiles) -> bool {
+        self.profiles == other.profiles
+    }
+
+    /// The bytes, and what they lack.
+    fn export(&self, py: Python, format: &str) -> Result<(Vec<u8>, Vec<String>)> {
+        py.detach(|| {
+            let mut bytes = Vec::new();
+            let losses = export(&self.profiles, parse(format)?, &mut bytes)?;
+            Ok((bytes, losses))
+        })
+    }
+
+    fn write(&self, py: Python, path: PathBuf, format: &str) -> Result<Vec<String>> {
+        let named = |error: std::io::Error| {
+            std::io::Error::other(format!("cannot write {}: {error}", path.display()))
+        };
+        py.detach(|| {
+            let mut file = AtomicFile::create(&path).map_err(named)?;
+            let losses = export(&self.profiles, parse(format)?, &mut file)?;
+            file.commit().map_err(named)?;
+            Ok(losses)
+        })
+    }
+
+    #[pyo3(signature = (kind, top=None, source=None))]
+    fn report(
+        &self,
+        py: Python,
+        kind: &str,
+        top: Option<usize>,
+        source: Option<PathBuf>,
+    ) -> Result<String> {
+        let (all, filters, top) = (&self.profiles, &self.filters, top.unwrap_or(usize::MAX));
+        py.detach(|| match kind {
+            "text" => text_of(|out| TextReport::new().top(top).filters(filters).write(all, out)),
+            "json" => text_of(|out| JsonReport::new().top(top).filters(filters).write(all, out)),
+            "html" => text_of(|out| {
+                source
+                    .into_iter()
+                    .fold(HtmlReport::new(), HtmlReport::source)
+                    .filters(filters)
+                    .write(all, out)
+            }),
+            "csv" => self.only().and_then(|only| text_of(|out| CsvReport::new().write(only, out))),
+            _ => self.only().and_then(|only| {
+                text_of(|out| FlameGraph::new().filters(filters).write(only, out))
+            }),
+        })
+    }
+
+    #[pyo3(signature = (head, normalize, kind, top=None))]
+    fn diff(
+        &self,
+        py: Python,
+        head: &Profiles,
+        normalize: bool,
+        kind: &str,
+        top: Option<usize>,
+    ) -> Result<String> {
+        let options = DiffOptions::new().normalize(normalize).filters(&self.filters, &head.filters);
+        py.detach(|| {
+            let diff =
+                Diff::new(&self.profiles, &head.profiles, options.top(top.unwrap_or(usize::MAX)))?;
+            match kind {
+                "text" => text_of(|out| diff.write_text(out)),
+                "json" => text_of(|out| diff.write_json(out)),
+                "html" => text_of(|out| HtmlReport::new().write_diff(&diff, out)),
+                _ => self.only().and_then(|only| text_of(|out| diff.write_flame(only.mode(), out))),
+            }
+        })
+    }
+}

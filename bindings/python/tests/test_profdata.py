@@ -1,0 +1,177 @@
+import os
+import pickle
+import re
+import subprocess
+import sys
+import threading
+from decimal import Decimal
+from pathlib import Path
+
+import pandas
+import polars
+import pytest
+
+import profdata
+from profdata import errors
+
+A, B = b"main;parse 3\nmain;eval 5\n", b"main;eval 2\n"
+
+
+def test_paths_bytes_and_profiles_merge_as_the_installed_command_does(tmp_path):
+    (tmp_path / "a").write_bytes(A)
+    (tmp_path / "b").write_bytes(B)
+    command = Path(sys.executable).parent / "profdata"
+    expected = subprocess.run(
+        [command, "merge", tmp_path, "-o", "-"], capture_output=True, check=True
+    ).stdout
+    for inputs in (tmp_path, [str(tmp_path / "a"), B], (profdata.read(A), ("b", B))):
+        assert profdata.merge(inputs).to_bytes() == expected
+    profdata.merge([A, B]).write(tmp_path / "out")
+    assert (tmp_path / "out").read_bytes() == expected
+    assert subprocess.run([command, "show", "missing"], capture_output=True).returncode == 2
+
+
+def test_options_select_and_shape():
+    runs = [
+        profdata.read(A).with_labels({"host": "a"}),
+        profdata.read(B).with_labels({"host": "b"}),
+    ]
+    chosen = profdata.merge(runs, where={"host": "a"}, metric="hits,samples", hide="parse")
+    assert (chosen.runs, chosen.labels, chosen.totals, chosen.units) == (
+        1,
+        {"host": "a"},
+        {"hits": 8},
+        {"hits": "count"},
+    )
+    assert "removed 1 function" in str(chosen)
+    with pytest.warns(errors.LossWarning, match="the number of runs"):
+        assert profdata.convert([A, B], "folded", invert=True) == b"eval;main 7\nparse;main 3\n"
+    with pytest.raises(TypeError, match="focsu"):
+        profdata.read(A, focsu="x")
+
+
+def test_data_frames_lose_no_digit():
+    large = 2**62 + 1
+    tree = profdata.CallTreeBuilder("time-flame")
+    tree.add(["main", "eval"], large)
+    tree.add("main", [1])
+    columns = tree.build().columns()
+    assert columns == {
+        "function": ["eval", "main"],
+        "time": [large, 1],
+        "inclusive_time": [large, large + 1],
+    }
+    assert (
+        pandas.DataFrame(columns)["time"].tolist()
+        == polars.DataFrame(columns)["time"].to_list()
+        == [large, 1]
+    )
+    fractions = polars.DataFrame(profdata.read(b"a 2\nb 0.1\n").columns())
+    assert fractions["samples"].sum() == Decimal("2.1")
+
+
+def test_each_shape_has_a_builder_and_a_file_holds_several():
+    table = profdata.TableBuilder("bytecode", [profdata.Metric("time", "ms")])
+    table.add("Add", 3)
+    table.add(("Add", "f"), 4)
+    counters = profdata.CountersBuilder()
+    counters.add("hits", 3)
+    counters.add(profdata.Metric("peak", "bytes", "max"), 9)
+    counters.add_ratio("rate", ["hits"], ["hits"])
+    coverage = profdata.CoverageBuilder()
+    coverage.add_line("a.c", 1, 2**64 - 1)
+    coverage.add_function("a.c", "f", 1, 0)
+    coverage.add_branch("a.c", 1, "0", "1", None)
+    coverage.add_span("a.c", (1, 1), (1, 5), 1)
+
+    run = b"".join(builder.build().to_bytes() for builder in (table, counters, coverage))
+    both = profdata.merge([run, run])
+    assert both.modes == ["bytecode", "counters", "coverage"]
+    assert both["bytecode"].columns() == {
+        "opcode": ["Add", "Add"],
+        "procedure": ["f", ""],
+        "time": [8, 6],
+    }
+    assert both["counters"].columns()["value"] == [6, 9]
+    covered = both["coverage"].columns()
+    assert [
+        covered[f"{kind}_hit"] for kind in ("lines", "functions", "branches", "statements")
+    ] == [[1], [0], [0], [1]]
+    with pytest.raises(errors.UsageError, match="choose one mode"):
+        both.columns()
+
+
+def test_a_profile_pickles_and_draws_itself():
+    profile = profdata.read(b"<script>;x 1\n")
+    assert pickle.loads(pickle.dumps(profile)) == profile != profdata.read(A)
+    assert (
+        profile._repr_html_().startswith("<iframe sandbox")
+        and "<script>" not in profile._repr_html_()
+    )
+    assert "&lt;script&gt;" in profile.flame_graph() and profile.csv().startswith("function,")
+
+
+def test_diff_and_check():
+    assert profdata.diff(A, B).columns() == {
+        "function": ["eval", "parse", "main"],
+        "base": [5, 3, 0],
+        "head": [2, 0, 0],
+        "delta": [-3, -3, 0],
+    }
+    verdict = profdata.check([B] * 3, [A] * 3)
+    assert not verdict and [each["key"] for each in verdict.regressions] == [
+        ["eval"],
+        ["parse"],
+        [],
+    ]
+    assert profdata.check(b"f 100\n", b"f 109\n", threshold=0.1).passed
+
+
+@pytest.mark.parametrize(
+    ("inputs", "error", "words"),
+    [
+        ([], errors.EmptyError, "nothing"),
+        ("missing", errors.ReadError, "cannot read missing"),
+        (("odd", b"a 1\nb\nc 1\n"), errors.FormatError, "odd: line 2"),
+        (profdata.read(A).to_bytes()[:-1], errors.DamagedError, "cut short"),
+        ([A, b"SF:a\nDA:1,1\nend_of_record\n"], errors.DifferentModesError, "input 2"),
+        ([A, b"a 1 2\n"], errors.DifferentMetricsError, "before"),
+        ([b"a 9223372036854775807\n"] * 2, errors.SumOverflowError, "64 bits"),
+    ],
+)
+def test_errors_have_types(inputs, error, words):
+    with pytest.raises(error, match=words) as raised:
+        profdata.merge(inputs)
+    assert isinstance(pickle.loads(pickle.dumps(raised.value)), profdata.Error)
+
+
+def test_keep_going_lists_what_it_skips():
+    with pytest.warns(errors.InputWarning, match="skipped: bad"):
+        profile = profdata.merge([A, ("bad", b"?")], keep_going=True)
+    assert profile == profdata.read(A) and len(profile.skipped) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a named pipe")
+def test_reading_releases_the_interpreter_lock(tmp_path):
+    subprocess.run(["mkfifo", tmp_path / "pipe"], check=True)
+    # The reader waits for a writer that can run only if the lock is free.
+    threading.Timer(0.1, (tmp_path / "pipe").write_bytes, [A]).start()
+    assert profdata.read(tmp_path / "pipe").totals == {"samples": 8}
+
+
+def test_the_examples_in_the_guide_run(tmp_path, monkeypatch):
+    project = Path(
+        os.environ.get("PROFDATA_CHECKOUT", Path(__file__).parent / "../../..")
+    ).resolve()
+    (tmp_path / "testdata").symlink_to(project / "testdata")
+    monkeypatch.chdir(tmp_path)
+    exec(
+        "".join(
+            re.findall(r"```python\n(.*?)```", (project / "docs/python.md").read_text(), re.DOTALL)
+        ),
+        {},
+    )
+    assert (profdata.read("merged.bin").runs, profdata.read("run.bin").totals) == (
+        2,
+        {"time": 1200},
+    )

@@ -1,0 +1,102 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pyspark import TaskContext
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
+
+import profdata
+import profdata.spark
+from profdata import errors
+
+FILES = 40
+os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+
+
+@pytest.fixture(scope="session")
+def spark():
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.task.maxFailures": "2",
+    }
+    session = (
+        SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
+    )
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def runs(tmp_path):
+    for number in range(FILES):
+        folder = tmp_path / f"day {number % 2}"
+        folder.mkdir(exist_ok=True)
+        run = profdata.read(f"main;f{number % 7} {number}.5\nmain;shared 1\n".encode())
+        run.with_labels({"host": "abc"[number % 3]}).write(folder / f"{number}.bin")
+    return tmp_path
+
+
+def by_command(*arguments):
+    command = [Path(sys.executable).parent / "profdata", "merge", *arguments, "-o", "-"]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("partitions", [None, 1, 5, 23])
+def test_any_partitioning_gives_the_commands_bytes(spark, runs, partitions):
+    assert profdata.spark.merge(spark, runs, partitions=partitions).to_bytes() == by_command(runs)
+
+
+def test_a_task_that_fails_once_counts_nothing_twice(spark, runs, tmp_path_factory):
+    failed = tmp_path_factory.mktemp("failed")
+
+    def fail_once(rows):
+        yield from rows
+        context = TaskContext.get()
+        if context.attemptNumber() == 0:
+            (failed / str(context.partitionId())).touch()
+            raise RuntimeError("on purpose")
+
+    files = profdata.spark.read(spark, runs, partitions=3)
+    flaky = spark.createDataFrame(files.rdd.mapPartitions(fail_once), files.schema)
+    assert profdata.spark.merge(spark, flaky).to_bytes() == by_command(runs)
+    assert len(list(failed.iterdir())) == 3
+
+
+def test_options_act_as_on_the_command_line(spark, runs):
+    merged = profdata.spark.merge(spark, runs, partitions=20, where={"host": "b"}, invert=True)
+    assert merged.to_bytes() == by_command(runs, "--where", "host=b", "--invert")
+
+
+def test_a_bad_file_fails_the_job_or_is_listed(spark, runs):
+    expected = by_command(runs)
+    (runs / "an empty one").touch()
+    with pytest.raises(Exception, match=r"an(%20| )empty(%20| )one is empty"):
+        profdata.spark.merge(spark, runs)
+    (runs / "bad").write_bytes(b"?")
+    with pytest.warns(errors.InputWarning):
+        merged = profdata.spark.merge(spark, runs, keep_going=True)
+    assert merged.to_bytes() == expected and len(merged.skipped) == 2
+
+
+def test_merges_by_label_and_by_column_and_rows_for_sql(spark, runs):
+    by_host = profdata.spark.merge_by(spark, runs, label="host").cache()
+    expected = {host: by_command(runs, "--where", f"host={host}") for host in "abc"}
+    assert {row.path: bytes(row.content) for row in by_host.collect()} == expected
+
+    files = profdata.spark.read(spark, runs).withColumn(
+        "day", sql.regexp_extract("path", r"(\d)/\d+.bin", 1)
+    )
+    by_day = profdata.spark.merge_by(spark, files, column="day").collect()
+    assert {row.path: bytes(row.content) for row in by_day} == {
+        day: by_command(runs / f"day {day}") for day in "01"
+    }
+
+    profdata.spark.rows(spark, by_host).createOrReplaceTempView("rows")
+    shared = spark.sql(
+        "select path, value from rows where key[0] = 'shared' order by path"
+    ).collect()
+    assert [tuple(row) for row in shared] == [("a", 14), ("b", 13), ("c", 13)]
