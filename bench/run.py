@@ -9,14 +9,16 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import cliffs
 import format_jobs
 import main_jobs
 import pack_jobs
 import python_jobs
 import recording_jobs
+import scaling_jobs
 from session import PROJECT, Bench
 
-MODULES = [main_jobs, format_jobs, pack_jobs, recording_jobs, python_jobs]
+MODULES = [main_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs, recording_jobs, python_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 

@@ -11,6 +11,8 @@ pub(crate) struct Reading<'a> {
     pub input: Input<'a>,
     pub selection: &'a Selection,
     pub keep_going: bool,
+    /// How many threads this input may use, since no other input needs them.
+    pub threads: usize,
     pub skipped: Vec<Error>,
     pub(super) warnings: Vec<String>,
     pub(super) losses: BTreeSet<&'static str>,

@@ -28,13 +28,16 @@ pub(super) fn collect(
     collector: fn(Selection) -> Collector,
 ) -> Result<(Collector, Notes), Error> {
     let threads = loader.threads.or_else(|| thread::available_parallelism().ok());
-    let threads = threads.map_or(1, NonZeroUsize::get).min(sources.len());
+    let threads = threads.map_or(1, NonZeroUsize::get);
+    let (threads, threads_each) =
+        (threads.min(sources.len()), (threads / sources.len().max(1)).max(1));
     let next = AtomicUsize::new(0);
     let finished: Mutex<Option<Result<Share, Failure>>> = Mutex::new(None);
 
     // A thread that finds another's share waiting joins it to its own, so joins run in parallel.
     let work = || {
-        let mut ours = read_some(loader, sources, &next, collector(loader.selection.clone()));
+        let mut ours =
+            read_some(loader, sources, threads_each, &next, collector(loader.selection.clone()));
         loop {
             let mut waiting = finished.lock().unwrap_or_else(PoisonError::into_inner);
             let Some(theirs) = waiting.take() else {
@@ -74,6 +77,7 @@ fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
 fn read_some(
     loader: &Loader,
     sources: &[Source],
+    threads_each: usize,
     next: &AtomicUsize,
     collector: Collector,
 ) -> Result<Share, Failure> {
@@ -88,7 +92,7 @@ fn read_some(
     loop {
         let order = next.fetch_add(1, Ordering::Relaxed);
         let Some(source) = sources.get(order) else { return Ok(share) };
-        match read_one(loader, order, source, &mut buffer, &mut share) {
+        match read_one(loader, order, source, threads_each, &mut buffer, &mut share) {
             Ok(()) => share.any_read = true,
             Err(error) if loader.keep_going && !matches!(error, Error::Merge(_)) => {
                 share.skipped.push((order, error));
@@ -108,6 +112,7 @@ fn read_one(
     loader: &Loader,
     order: usize,
     source: &Source,
+    threads: usize,
     buffer: &mut Vec<u8>,
     share: &mut Share,
 ) -> Result<(), Error> {
@@ -115,6 +120,7 @@ fn read_one(
         input: share.collector.input(order, source.name()),
         selection: &loader.selection,
         keep_going: loader.keep_going,
+        threads,
         skipped: Vec::new(),
         warnings: Vec::new(),
         losses: BTreeSet::new(),

@@ -58,6 +58,28 @@ impl<'a> Lines<'a> {
         self.start = self.end - rest.len();
     }
 
+    /// Copies the next few whole lines into `block`, and gives the number of the line before
+    /// them, or `None` at the end.
+    pub(super) fn next_block(&mut self, block: &mut Vec<u8>) -> Result<Option<u64>, Fault> {
+        let Some(first) = self.advance()? else { return Ok(None) };
+        let before = self.number - 1;
+        // The block ends with a line feed, so that no CRLF is cut in two.
+        let later =
+            memchr::memrchr(b'\n', &self.buffer[self.start..self.end]).map_or(0, |at| at + 1);
+        let lines = &self.buffer[self.start..self.start + later];
+        if later > 0 {
+            let ends_first = self.after_cr && lines[0] == b'\n';
+            let lone_crs = memchr::memchr_iter(b'\r', lines).filter(|&at| lines[at + 1] != b'\n');
+            let ends = memchr::memchr_iter(b'\n', lines).count() + lone_crs.count();
+            (self.number, self.after_cr) =
+                (self.number + ends as u64 - u64::from(ends_first), false);
+        }
+        self.start += later;
+        block.clear();
+        block.extend_from_slice(&self.buffer[first.start..self.start]);
+        Ok(Some(before))
+    }
+
     /// The number of the last line that was read.
     pub fn number(&self) -> u64 {
         self.number

@@ -4,9 +4,11 @@ pub mod capture;
 mod decimal;
 pub mod json;
 mod lines;
+mod shared_lines;
 
 pub use decimal::{Decimal, DecimalColumn, whole_number};
 pub use lines::{Lines, head_lines};
+pub use shared_lines::SharedLines;
 
 /// The start of some input, quoted for a message.
 pub fn quote(text: &[u8]) -> String {

@@ -60,3 +60,16 @@ fn no_name_forges_a_frame_or_a_line() {
     assert_eq!(String::from_utf8(bytes).unwrap(), "_# main;[u8: 8];x 1\\nforged 2\nf 10\n");
     assert!(losses[0] == "files and lines" && losses[1].starts_with("the spelling of names"));
 }
+
+#[test]
+fn one_large_input_reads_the_same_on_any_number_of_threads() {
+    let name = "n".repeat(2_000);
+    let line = |at: usize| {
+        format!("{name};f{} 1.{}{}", at % 97, at % 3, ["\n", "\r\n", "\r", "\n\n"][at % 4])
+    };
+    let text = String::from_iter((0..4_000).map(line));
+    let bad = format!("{text}first fault\n{}second\n", &text[..text.len() / 8 * 2]);
+    let [alone, shared] = [1, 3].map(|threads| Loader::new().threads(threads.try_into().unwrap()));
+    assert_eq!(read_with(shared.clone(), &text), read_with(alone, &text));
+    assert_eq!(fault(shared, bad).0, Place::Line(5_001));
+}

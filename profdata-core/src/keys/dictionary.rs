@@ -1,53 +1,22 @@
 use std::borrow::Cow;
-use std::hash::{BuildHasher, Hash};
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use hashbrown::HashMap;
+
+use super::index::Index;
 
 use super::{
     FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId, RowId, Site,
     StrId, next_id,
 };
 
-/// Finds the entries of a table by content. Every hit is compared with the entry itself.
-#[derive(Debug, Default)]
-struct Index {
-    /// Half of each hash is kept, so neither growing nor a near miss touches the table.
-    slots: HashTable<(u32, u32)>,
-    hasher: RandomState,
-}
-
-impl Index {
-    #[inline]
-    fn hash(&self, value: impl Hash) -> u32 {
-        self.hasher.hash_one(value) as u32
-    }
-
-    /// hashbrown takes its bucket from the low bits and its tag from the high ones.
-    #[inline]
-    fn widen(hash: u32) -> u64 {
-        u64::from(hash) << 32 | u64::from(hash)
-    }
-
-    #[inline]
-    fn find(&self, hash: u32, mut is_match: impl FnMut(u32) -> bool) -> Option<u32> {
-        let found = self.slots.find(Index::widen(hash), |slot| slot.0 == hash && is_match(slot.1));
-        found.map(|slot| slot.1)
-    }
-
-    fn insert(&mut self, hash: u32, id: u32) -> u32 {
-        self.slots.insert_unique(Index::widen(hash), (hash, id), |slot| Index::widen(slot.0));
-        id
-    }
-
-    #[inline]
-    fn intern<T: Hash + Eq>(&mut self, table: &mut Vec<T>, entry: T) -> u32 {
-        let hash = self.hash(&entry);
-        self.find(hash, |id| table[id as usize] == entry).unwrap_or_else(|| {
-            table.push(entry);
-            self.insert(hash, next_id(table.len() - 1))
-        })
-    }
+/// What is found from a node with no hashing. Most have one child and at most one row.
+#[derive(Clone, Copy, Debug, Default)]
+struct Links {
+    /// The root means none.
+    first_child: NodeId,
+    first_frame: FrameId,
+    /// The node's row without labels, plus one, or 0.
+    plain_row: u32,
 }
 
 /// [`Keys`] under construction: equal things get equal ids, in order of arrival.
@@ -59,9 +28,8 @@ pub struct Dictionary {
     frames: Index,
     label_sets: Index,
     rows: Index,
-    /// Most stacks have one child, which is found here with no hashing; the root means none.
-    first_child: Vec<NodeId>,
-    later_children: Index,
+    links: Vec<Links>,
+    later_children: HashMap<Node, NodeId>,
     whole_stacks: Index,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
@@ -76,8 +44,8 @@ impl Default for Dictionary {
             frames: Index::default(),
             label_sets: Index::default(),
             rows: Index::default(),
-            first_child: vec![NodeId::ROOT],
-            later_children: Index::default(),
+            links: vec![Links::default()],
+            later_children: HashMap::new(),
             whole_stacks: Index::default(),
             bare_frames: vec![FrameId(0)],
         }
@@ -96,19 +64,20 @@ impl Dictionary {
     }
 
     /// Bytes that are not UTF-8 become U+FFFD. Only a new string is checked for them.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, text: impl AsRef<[u8]>) -> StrId {
         let text = text.as_ref();
         if text.is_empty() {
             return StrId(0);
         }
         let hash = self.strings.hash(text);
-        match self.strings.find(hash, |id| self.keys.strings.bytes(StrId(id)) == text) {
+        match self.strings.find(hash, |id| same_bytes(self.keys.strings.bytes(StrId(id)), text)) {
             Some(id) => StrId(id),
             None => self.new_string(hash, text),
         }
     }
 
+    #[cold]
     fn new_string(&mut self, hash: u32, text: &[u8]) -> StrId {
         match String::from_utf8_lossy(text) {
             Cow::Owned(repaired) => self.string(repaired.as_bytes()),
@@ -126,16 +95,29 @@ impl Dictionary {
         ModuleId(self.modules.intern(&mut self.keys.modules, module))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn frame(&mut self, frame: FrameKey) -> FrameId {
-        if frame == FrameKey::default() {
+        if frame.name == StrId(0) && frame == FrameKey::default() {
             return FrameId(0);
         }
         FrameId(self.frames.intern(&mut self.keys.frames, frame))
     }
 
+    /// Appends the id of each frame. Lookups mostly wait for memory, and in passes of their own
+    /// those waits overlap.
+    pub fn frames(&mut self, frames: &[FrameKey], ids: &mut Vec<FrameId>) {
+        let start = ids.len();
+        let likely = |frame| self.frames.find(self.frames.hash(frame), |_| true).unwrap_or(0);
+        ids.extend(frames.iter().map(likely).map(FrameId));
+        for (id, frame) in ids[start..].iter_mut().zip(frames) {
+            if self.keys.frames[id.index()] != *frame {
+                *id = self.frame(*frame);
+            }
+        }
+    }
+
     /// The frame of which only the name is known.
-    #[inline]
+    #[inline(always)]
     pub fn bare_frame(&mut self, name: impl AsRef<[u8]>) -> FrameId {
         let name = self.string(name);
         if self.bare_frames[name.index()] == FrameId(0) {
@@ -145,39 +127,23 @@ impl Dictionary {
     }
 
     /// The stack made by calling `frame` from `parent`.
-    #[inline]
+    #[inline(always)]
     pub fn child(&mut self, parent: NodeId, frame: FrameId) -> NodeId {
-        let node = Node { parent, frame };
-        let first = self.first_child[parent.index()];
-        if first == NodeId::ROOT {
-            let id = self.push_node(node);
-            self.first_child[parent.index()] = id;
-            return id;
+        let Links { first_child, first_frame, .. } = self.links[parent.index()];
+        let (node, new) = (Node { parent, frame }, NodeId(next_id(self.links.len())));
+        if first_child == NodeId::ROOT {
+            let links = &mut self.links[parent.index()];
+            (links.first_child, links.first_frame) = (new, frame);
+        } else if first_frame == frame {
+            return first_child;
+        } else if let Some(&known) = self.later_children.get(&node) {
+            return known;
+        } else {
+            self.later_children.insert(node, new);
         }
-        if self.keys.nodes[first.index()].frame == frame {
-            return first;
-        }
-        let hash = self.later_children.hash(u64::from(parent.0) << 32 | u64::from(frame.0));
-        let found = self.later_children.find(hash, |id| self.keys.nodes[id as usize] == node);
-        NodeId(found.unwrap_or_else(|| {
-            let id = self.push_node(node);
-            self.later_children.insert(hash, id.0)
-        }))
-    }
-
-    /// The stack made by calling the bare frame `name` from `parent`.
-    #[inline]
-    pub fn named_child(&mut self, parent: NodeId, name: &[u8]) -> NodeId {
-        let frame = self.bare_frame(name);
-        self.child(parent, frame)
-    }
-
-    #[inline]
-    fn push_node(&mut self, node: Node) -> NodeId {
-        let id = NodeId(next_id(self.keys.nodes.len()));
         self.keys.nodes.push(node);
-        self.first_child.push(NodeId::ROOT);
-        id
+        self.links.push(Links::default());
+        new
     }
 
     /// The stack of these frames, leaf first. One that was seen before costs a single lookup.
@@ -227,11 +193,32 @@ impl Dictionary {
 
     #[inline]
     pub fn tree_row(&mut self, node: NodeId, labels: LabelsId) -> RowId {
-        RowId(self.rows.intern(&mut self.keys.rows.tree, (node, labels)))
+        let rows = &mut self.keys.rows.tree;
+        if labels != LabelsId(0) {
+            return RowId(self.rows.intern(rows, (node, labels)));
+        }
+        let row = &mut self.links[node.index()].plain_row;
+        if *row == 0 {
+            rows.push((node, labels));
+            *row = next_id(rows.len());
+        }
+        RowId(*row - 1)
     }
 
     #[inline]
     pub fn coverage_row(&mut self, site: Site) -> RowId {
         RowId(self.rows.intern(&mut self.keys.rows.coverage, site))
+    }
+}
+
+/// Names are short, and calling the C library to compare them costs more than comparing them.
+#[inline(always)]
+fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    match (a.last_chunk::<16>(), b.last_chunk::<16>()) {
+        (Some(a_end), Some(b_end)) if a.len() == b.len() => {
+            let blocks = a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0);
+            blocks.fold(a_end == b_end, |same, (a, b)| same & (a == b))
+        }
+        _ => a == b,
     }
 }

@@ -1,4 +1,4 @@
-use super::{Dictionary, FrameId, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
+use super::{Dictionary, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
 
 impl Dictionary {
     /// Interns all of `keys`, and returns our id for each of its rows.
@@ -7,9 +7,10 @@ impl Dictionary {
         let text = |id: StrId| strings[id.index()];
         let modules: Vec<ModuleId> =
             keys.modules.iter().map(|module| self.module(module.renumber(text))).collect();
-        let frames: Vec<FrameId> = (keys.frames.iter())
-            .map(|frame| self.frame(frame.renumber(text, modules[frame.module.index()])))
-            .collect();
+        let renumbered =
+            keys.frames.iter().map(|frame| frame.renumber(text, modules[frame.module.index()]));
+        let mut frames = Vec::with_capacity(keys.frames.len());
+        self.frames(&Vec::from_iter(renumbered), &mut frames);
         let label_sets: Vec<LabelsId> = (keys.label_sets.iter())
             .map(|set| self.label_set(&mut Vec::from_iter(set.iter().map(|l| l.renumber(text)))))
             .collect();

@@ -7,10 +7,13 @@
 mod canonical;
 mod dictionary;
 mod import;
+mod index;
 mod strings;
 
 pub use dictionary::Dictionary;
 pub use strings::Strings;
+
+use std::hash::{Hash, Hasher};
 
 use crate::mode::Shape;
 
@@ -49,7 +52,7 @@ pub struct Module {
     pub file_offset: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FrameKey {
     pub name: StrId,
     /// The linker's name, if it differs from `name`.
@@ -64,6 +67,18 @@ pub struct FrameKey {
     pub inlined: bool,
     /// The type of the allocated values, as the leaf of a heap stack.
     pub value_type: bool,
+}
+
+/// Every location of every pprof file is hashed, so this takes the fields in wide words.
+impl Hash for FrameKey {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        hasher.write_u64(pair(self.name.0, self.line));
+        hasher.write_u64(pair(self.file.0, self.module.0));
+        hasher.write_u64(pair(self.system_name.0, self.column));
+        hasher.write_u64(self.address ^ pair(self.start_line, 0));
+    }
 }
 
 /// A call stack: a frame on top of a shorter stack, which has a lower id.

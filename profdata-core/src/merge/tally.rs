@@ -293,7 +293,11 @@ impl Tally {
         }
         self.source = self.source.take().into_iter().chain(other.source.clone()).min();
         self.ratios.extend(other.ratios.iter().cloned());
+        self.add_values(other, our_row);
+    }
 
+    /// Like merging, for the values alone: another part of the same run.
+    pub fn add_values(&mut self, other: &Tally, our_row: impl Fn(RowId) -> Option<RowId>) {
         const DROPPED: u32 = u32::MAX;
         let slot = |&row: &RowId| our_row(row).map_or(DROPPED, |row| self.touch(row) as u32);
         let slots: Vec<u32> = other.rows.iter().map(slot).collect();

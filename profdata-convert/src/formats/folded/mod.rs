@@ -1,6 +1,7 @@
 //! Folded stacks: frames with `;` between them, outermost first, then a space and a count.
 
 mod read;
+mod stacks;
 mod write;
 
 use profdata_core::raw::Shape;

@@ -1,14 +1,17 @@
 use std::io::Read;
 
-use profdata_core::raw::{Dictionary, FrameKey, LabelsId, NodeId, RowId, Tally};
+use profdata_core::raw::{Dictionary, NodeId, RowId, Tally};
 use profdata_core::{Metric, Mode, Unit};
 
 use super::BEFORE_AND_AFTER;
+use super::stacks::Stacks;
 use crate::error::Fault;
 use crate::load::Reading;
-use crate::text::{Decimal, DecimalColumn, Lines, quote};
+use crate::text::{Decimal, DecimalColumn, Lines, SharedLines, quote};
 
 const MAX_DECIMALS: u32 = 9;
+/// Past this, an input is worth the cost of joining what several threads make of it.
+const MOST_BYTES_ALONE: usize = 4 << 20;
 
 /// What folded text means, which it does not say itself.
 pub struct Layout {
@@ -39,25 +42,19 @@ pub fn read_stacks(
     layout: &Layout,
     reading: &mut Reading,
 ) -> Result<(), Fault> {
+    let threads = reading.threads;
     let (dictionary, tally) = reading.input.begin_run(layout.mode);
-    let mut stacks = Stacks {
-        dictionary,
-        leaf_is_type: layout.leaf_is_type,
-        previous: Vec::new(),
-        path: Vec::new(),
-    };
+    let mut stacks = Stacks::new(dictionary, layout.leaf_is_type);
     let mut counts = DecimalColumn::new(tally, &layout.metric, MAX_DECIMALS);
     let mut all_have_two = layout.may_be_differential;
     let mut undecided = Vec::new();
 
     let mut lines = Lines::new(text);
-    while let Some((number, line)) = lines.next_filled()? {
-        let (stack, count) = match split_count(line) {
-            _ if line.starts_with(b"# ") => continue,
-            Some(parts) => parts,
-            None if line.starts_with(b"#") => continue,
-            None => return Err(no_count(number, line)),
-        };
+    let mut bytes_alone = 0;
+    while all_have_two || threads == 1 || bytes_alone < MOST_BYTES_ALONE {
+        let Some((number, line)) = lines.next_filled()? else { break };
+        bytes_alone += line.len();
+        let Some((stack, count)) = parse(number, line)? else { continue };
         let (caller, tail) = stacks.callers(stack);
         all_have_two = all_have_two && has_second_count(line, tail);
         if all_have_two {
@@ -85,10 +82,52 @@ pub fn read_stacks(
             add(&mut counts, tally, stacks.row(line.caller, &line.tail), line.last, line.number)?;
         }
     }
+    if threads > 1 && !all_have_two && bytes_alone >= MOST_BYTES_ALONE {
+        let ours = |blocks: &SharedLines| add_blocks(blocks, &mut stacks, &mut counts, tally);
+        let theirs = |blocks: &SharedLines| {
+            let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
+            let mut counts = DecimalColumn::new(&mut tally, &layout.metric, MAX_DECIMALS);
+            add_blocks(
+                blocks,
+                &mut Stacks::new(&mut dictionary, layout.leaf_is_type),
+                &mut counts,
+                &mut tally,
+            )?;
+            Ok((dictionary.into_keys(), tally, counts.rounded))
+        };
+        for (keys, part, was_rounded) in SharedLines::share(lines, threads, ours, theirs)? {
+            let rows = stacks.dictionary.import(&keys);
+            tally.add_values(&part, |row| Some(rows[row.index()]));
+            rounded |= was_rounded;
+        }
+    }
     if rounded || counts.rounded {
         reading.warn(format_args!("counts are rounded to {MAX_DECIMALS} decimal places"));
     }
     Ok(reading.input.end_run(layout.mode)?)
+}
+
+/// `None` for a comment.
+#[inline]
+fn parse(number: u64, line: &[u8]) -> Result<Option<(&[u8], Decimal)>, Fault> {
+    match split_count(line) {
+        _ if line.starts_with(b"# ") => Ok(None),
+        None if !line.starts_with(b"#") => Err(no_count(number, line)),
+        parts => Ok(parts),
+    }
+}
+
+fn add_blocks(
+    blocks: &SharedLines,
+    stacks: &mut Stacks,
+    counts: &mut DecimalColumn,
+    tally: &mut Tally,
+) -> Result<(), Fault> {
+    blocks.for_each(|number, line| {
+        let Some((stack, count)) = parse(number, line)? else { return Ok(()) };
+        let (caller, leaf) = stacks.callers(stack);
+        add(counts, tally, stacks.row(caller, leaf), count, number)
+    })
 }
 
 /// A frame that is only a number is a name, unless a space before it marks an empty stack.
@@ -113,55 +152,4 @@ fn add(
     line: u64,
 ) -> Result<(), Fault> {
     column.add(tally, row, count).ok_or_else(|| Fault::at_line(line, "the count is too large"))
-}
-
-/// Finds the stacks of successive lines, which mostly share their outer frames.
-struct Stacks<'a> {
-    dictionary: &'a mut Dictionary,
-    leaf_is_type: bool,
-    /// The previous stack's text, up to its last `;`.
-    previous: Vec<u8>,
-    /// For each frame in `previous`: the offset after its `;`, and its node.
-    path: Vec<(usize, NodeId)>,
-}
-
-impl Stacks<'_> {
-    /// The node of all frames but the last, and the text of the last.
-    #[inline]
-    fn callers<'t>(&mut self, stack: &'t [u8]) -> (NodeId, &'t [u8]) {
-        let shared = shared_prefix(stack, &self.previous);
-        self.path.truncate(self.path.partition_point(|&(end, _)| end <= shared));
-        let (from, mut node) = self.path.last().copied().unwrap_or((0, NodeId::ROOT));
-        let mut start = from;
-        for end in memchr::memchr_iter(b';', &stack[from..]).map(|at| from + at) {
-            node = self.dictionary.named_child(node, &stack[start..end]);
-            start = end + 1;
-            self.path.push((start, node));
-        }
-        self.previous.truncate(from);
-        self.previous.extend_from_slice(&stack[from..start]);
-        (node, &stack[start..])
-    }
-
-    #[inline]
-    fn row(&mut self, caller: NodeId, leaf: &[u8]) -> RowId {
-        let node = if caller == NodeId::ROOT && leaf.is_empty() {
-            NodeId::ROOT
-        } else if self.leaf_is_type {
-            let name = self.dictionary.string(leaf);
-            let frame =
-                self.dictionary.frame(FrameKey { name, value_type: true, ..FrameKey::default() });
-            self.dictionary.child(caller, frame)
-        } else {
-            self.dictionary.named_child(caller, leaf)
-        };
-        self.dictionary.tree_row(node, LabelsId(0))
-    }
-}
-
-#[inline]
-fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
-    let blocks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
-    let start = 32 * blocks.take_while(|(a, b)| a == b).count();
-    start + a[start..].iter().zip(&b[start..]).take_while(|(a, b)| a == b).count()
 }

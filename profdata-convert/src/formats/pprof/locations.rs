@@ -1,9 +1,12 @@
 //! Turns a file's strings, mappings, functions and locations into the merge's frames.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Dictionary, FrameKey, Module, ModuleId, StrId};
+use profdata_core::raw::{Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
 use super::wire::{self, Broken, Value};
+
+/// How many frames are looked up together.
+const BATCH: usize = 64;
 
 /// A file's string table. Only the strings that something refers to are interned.
 pub struct Strings<'a> {
@@ -63,7 +66,7 @@ impl<T: Copy> ById<T> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn get<'a>(&self, id: u64, user: &'a [u8]) -> Result<T, Broken<'a>> {
         let found = match usize::try_from(id).ok().and_then(|id| self.small.get(id)) {
             Some(slot) => *slot,
@@ -121,8 +124,9 @@ impl Locations {
         let functions = functions(&tables.functions, strings, dictionary)?;
         let by_id = ById::new("location", tables.locations.len());
         let mut locations = Locations { by_id, callers: vec![0], dropped_addresses: false };
-        let (mut lines, mut frames) = (Vec::new(), Vec::new());
-        for &message in &tables.locations {
+        let (mut lines, mut ids) = (Vec::new(), Vec::with_capacity(BATCH));
+        let (mut keys, mut frames) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+        for (place, &message) in tables.locations.iter().enumerate() {
             let (mut id, mut mapping, mut address) = (0, Mapping::default(), 0);
             lines.clear();
             wire::fields(message, |number, value| {
@@ -143,7 +147,6 @@ impl Locations {
                 lines.push([0; 3]);
             }
 
-            frames.clear();
             for (at, &[function, line, column]) in lines.iter().enumerate() {
                 let Function { name, system_name, file, start_line } = if function == 0 {
                     Function::default()
@@ -166,20 +169,41 @@ impl Locations {
                     (frame.address, frame.module) = (address, dictionary.module(mapping.whole));
                 }
                 locations.dropped_addresses |= frame.address != address;
-                frames.push(dictionary.frame(frame).0);
+                keys.push(frame);
             }
-            let mut callers = 0;
-            if frames.len() > 1 {
-                callers = locations.callers.len() as u32;
-                locations.callers.push(frames.len() as u32 - 1);
-                locations.callers.extend(&frames[1..]);
+            ids.push((id, lines.len(), message));
+
+            if keys.len() >= BATCH || place + 1 == tables.locations.len() {
+                frames.clear();
+                dictionary.frames(&keys, &mut frames);
+                keys.clear();
+                let mut rest = &frames[..];
+                for (id, count, message) in ids.drain(..) {
+                    locations.insert(id, &rest[..count], message)?;
+                    rest = &rest[count..];
+                }
             }
-            locations.by_id.insert(id, (frames[0], callers), message)?;
         }
         Ok(locations)
     }
 
     #[inline]
+    fn insert<'a>(
+        &mut self,
+        id: u64,
+        frames: &[FrameId],
+        message: &'a [u8],
+    ) -> Result<(), Broken<'a>> {
+        let mut callers = 0;
+        if frames.len() > 1 {
+            callers = self.callers.len() as u32;
+            self.callers.push(frames.len() as u32 - 1);
+            self.callers.extend(frames[1..].iter().map(|frame| frame.0));
+        }
+        self.by_id.insert(id, (frames[0].0, callers), message)
+    }
+
+    #[inline(always)]
     pub fn push_frames<'a>(
         &self,
         id: u64,

@@ -1,0 +1,63 @@
+"""profdata against itself: native files, threads, more files, and starting up."""
+
+from __future__ import annotations
+
+from answers import expect, shown, totals
+from measure import medians, output_of
+from session import PROJECT, Bench
+
+
+def same_bytes(bench: Bench) -> None:
+    ours, peer = ((bench.scratch / name).read_bytes() for name in ("ours.bin", "peer.bin"))
+    expect("the same bytes", ours == peer, True)
+
+
+def native(bench: Bench) -> None:
+    files, folder = bench.files("fleet/pprof/*.pb.gz"), bench.scratch / "native"
+    folder.mkdir()
+    for file in files:
+        output_of(bench.profdata("merge", file, "-o", folder / file.name))
+    costs = bench.time(
+        ours=bench.profdata("merge", folder, "-o", "ours.bin"),
+        peer=bench.profdata("merge", *files, "-o", "peer.bin"),
+    )
+    same_bytes(bench)
+    bench.report("merge fleet as native files", "our pprof merge", costs)
+
+
+def threads(bench: Bench) -> None:
+    for pattern in ("fleet/pprof/*", "real/*.pb.gz", "fleet/folded/*", "cover/*.info", "big/*"):
+        files = bench.files(pattern)
+        costs = bench.time(
+            ours=bench.profdata("merge", "-j2", *files, "-o", "ours.bin"),
+            peer=bench.profdata("merge", "-j1", *files, "-o", "peer.bin"),
+        )
+        same_bytes(bench)
+        ratio = costs["ours"].wall_seconds / costs["peer"].wall_seconds
+        print(f"merge {pattern} on two threads: {ratio:.2f} of the wall time on one")
+
+
+def tenfold(bench: Bench) -> None:
+    (once, _), (tenfold, _) = (bench.copies("fleet/pprof/*.pb.gz", times) for times in (1, 10))
+    commands = {"once": bench.profdata("merge", once), "tenfold": bench.profdata("merge", tenfold)}
+    costs = medians(commands, 1, bench.scratch)
+    samples = totals(shown(bench.profdata(), bench.scratch / "merged.bin"))["samples"]
+    expect("samples", samples, 10 * bench.totals("fleet")["samples"])
+    cpu = costs["tenfold"].cpu_seconds / costs["once"].cpu_seconds
+    memory = costs["tenfold"].peak_bytes / costs["once"].peak_bytes
+    print(f"ten times the files: {cpu:.1f}x the CPU time, {memory:.2f}x the memory")
+
+
+def start_up(bench: Bench) -> None:
+    files = sorted((PROJECT / "testdata/samples").iterdir())
+    costs = medians(
+        {"ours": bench.profdata("merge", *files), "nothing": ["true"]}, 101, bench.scratch
+    )
+    cpu = costs["ours"].cpu_seconds - costs["nothing"].cpu_seconds
+    wall = costs["ours"].wall_seconds - costs["nothing"].wall_seconds
+    print(
+        f"two small files, over doing nothing: CPU {cpu * 1e3:.1f} ms, wall {wall * 1e3:.1f} ms"
+    )
+
+
+JOBS = [native, threads, tenfold, start_up]
