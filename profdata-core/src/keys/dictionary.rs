@@ -71,7 +71,11 @@ impl Dictionary {
             return StrId(0);
         }
         let hash = self.strings.hash(text);
-        match self.strings.find(hash, |id| same_bytes(self.keys.strings.bytes(StrId(id)), text)) {
+        match self.strings.find(
+            hash,
+            #[inline(always)]
+            |id| same_bytes(self.keys.strings.bytes(StrId(id)), text),
+        ) {
             Some(id) => StrId(id),
             None => self.new_string(hash, text),
         }

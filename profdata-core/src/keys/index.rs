@@ -27,7 +27,11 @@ impl Index {
 
     #[inline(always)]
     pub fn find(&self, hash: u32, mut is_match: impl FnMut(u32) -> bool) -> Option<u32> {
-        let found = self.slots.find(Index::widen(hash), |slot| slot.0 == hash && is_match(slot.1));
+        let found = self.slots.find(
+            Index::widen(hash),
+            #[inline(always)]
+            |slot| slot.0 == hash && is_match(slot.1),
+        );
         found.map(|slot| slot.1)
     }
 

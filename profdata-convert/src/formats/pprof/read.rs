@@ -166,9 +166,12 @@ fn add_samples<'a>(
         values.clear();
         labels.clear();
         wire::fields(sample, |number, value| match (number, value) {
-            (1, _) => {
-                wire::repeated(value, sample, |id| locations.push_frames(id, sample, &mut stack))
-            }
+            (1, _) => wire::repeated(
+                value,
+                sample,
+                #[inline(always)]
+                |id| locations.push_frames(id, sample, &mut stack),
+            ),
             (2, _) => wire::repeated(value, sample, |value| {
                 values.push(value.cast_signed());
                 Ok(())

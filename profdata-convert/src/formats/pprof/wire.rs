@@ -34,6 +34,22 @@ fn varint(bytes: &mut &[u8]) -> Option<u64> {
     Some(value)
 }
 
+/// Like [`varint`], without branching on the length, which in a list of ids cannot be foreseen.
+#[inline(always)]
+fn listed_varint(bytes: &mut &[u8]) -> Option<u64> {
+    let word = bytes.first_chunk().map_or(u32::MAX, |four| u32::from_le_bytes(*four));
+    let last_bits = !word & 0x8080_8080;
+    if last_bits == 0 {
+        return varint(bytes);
+    }
+    let digits = word & (last_bits ^ (last_bits - 1));
+    *bytes = &bytes[last_bits.trailing_zeros() as usize / 8 + 1..];
+    Some(
+        (digits & 0x7f | digits >> 1 & 0x3f80 | digits >> 2 & 0x1f_c000 | digits >> 3 & 0xfe0_0000)
+            .into(),
+    )
+}
+
 /// Takes one field, with its number, off the front of `bytes`.
 #[inline(always)]
 pub fn field<'a>(bytes: &mut &'a [u8]) -> Option<(u64, Value<'a>)> {
@@ -94,7 +110,7 @@ pub fn repeated<'a>(
         Value::Number(only) => visit(only),
         Value::Bytes(mut packed) => {
             while !packed.is_empty() {
-                visit(varint(&mut packed).ok_or_else(damaged)?)?;
+                visit(listed_varint(&mut packed).ok_or_else(damaged)?)?;
             }
             Ok(())
         }
