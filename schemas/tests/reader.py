@@ -1,0 +1,369 @@
+"""A reader of profdata files that follows format.md, to show that the page is enough."""
+
+import struct
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from typing import NamedTuple, TypeVar
+
+import zstandard
+
+T = TypeVar("T")
+
+MAGIC = b"\x89PRFDAT\n"
+HEADER = struct.Struct("<8sHBBHHQQII")
+MAX_LENGTH = 2**30
+MAX_EXPANSION = 32
+STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN = range(1, 9)
+TABLE_MODES = (
+    "none",
+    "bytecode",
+    "bytecode-pairs",
+    "statement",
+    "typecheck",
+    "time-summary",
+    "heap-summary-allocated",
+    "heap-summary-retained",
+    "counters",
+)
+TREE_MODES = ("time-flame", "heap-flame-allocated", "heap-flame-retained", "stacks")
+MODES = (*TABLE_MODES, *TREE_MODES, "coverage")
+
+
+class FormatError(ValueError):
+    """The bytes break a rule of the format."""
+
+
+class Metric(NamedTuple):
+    name: str
+    base_unit: str
+    scale: int
+    rule: str
+    group: str
+    rank: int
+
+
+class Ratio(NamedTuple):
+    name: str
+    numerator: list[str]
+    denominator: list[str]
+    percent: bool
+
+
+class Module(NamedTuple):
+    path: str = ""
+    build_id: str = ""
+    start: int = 0
+    limit: int = 0
+    file_offset: int = 0
+
+
+class Frame(NamedTuple):
+    name: str = ""
+    system_name: str = ""
+    file: str = ""
+    start_line: int = 0
+    line_offset: int = 0
+    column: int = 0
+    module: Module = Module()
+    address: int = 0
+    flags: int = 0
+
+
+class Stack(NamedTuple):
+    frames: tuple[Frame, ...]
+    labels: tuple[tuple[str, str, int | None], ...]
+
+
+class CoverageItem(NamedTuple):
+    path: str
+    kind: str
+    name: str = ""
+    line: int = 0
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
+    block: str = ""
+    branch: str = ""
+    evaluated: bool = False
+    statements: int = 0
+    covers_lines: bool = False
+
+
+Key = tuple[str, str] | Stack | CoverageItem
+
+
+class Metadata(NamedTuple):
+    runs: int
+    producers: list[str]
+    labels: dict[str, str]
+    default_metric: str | None
+    start: int | None
+    duration: int | None
+    period: tuple[int, str, str] | None
+
+
+@dataclass
+class Run:
+    """One Run section. Each row is a key and its unscaled values by metric name."""
+
+    mode: str
+    source: str | None
+    metadata: Metadata
+    metrics: list[Metric]
+    ratios: list[Ratio]
+    rows: list[tuple[Key, dict[str, int]]]
+
+
+def require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise FormatError(problem)
+
+
+class Cursor:
+    """Reads values from the front of some bytes."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.position = 0
+
+    def at_end(self) -> bool:
+        return self.position == len(self.data)
+
+    def take(self, length: int) -> bytes:
+        start = self.position
+        self.position += length
+        require(self.position <= len(self.data), "truncated")
+        return self.data[start : self.position]
+
+    def byte(self) -> int:
+        return self.take(1)[0]
+
+    def flag(self) -> bool:
+        value = self.byte()
+        require(value <= 1, "bad bool")
+        return value == 1
+
+    def unsigned(self) -> int:
+        first = self.byte()
+        require(first <= 253, "bad integer")
+        return first if first < 251 else int.from_bytes(self.take(2 << (first - 251)), "little")
+
+    def signed(self) -> int:
+        value = self.unsigned()
+        return -(value + 1) // 2 if value % 2 else value // 2
+
+    def blob(self) -> bytes:
+        return self.take(self.unsigned())
+
+    def text(self) -> str:
+        return self.blob().decode()
+
+    def string(self, strings: list[str]) -> str:
+        return strings[self.unsigned()]
+
+    def many(self, item: Callable[[], T]) -> list[T]:
+        return [item() for _ in range(self.unsigned())]
+
+    def numbers(self) -> list[int]:
+        return self.many(self.unsigned)
+
+    def optional(self, item: Callable[[], T]) -> T | None:
+        return item() if self.flag() else None
+
+
+def from_gaps(gaps: Iterable[int]) -> list[int]:
+    return [total + index for index, total in enumerate(accumulate(gaps))]
+
+
+def read_strings(data: Cursor) -> list[str]:
+    lengths, text = data.numbers(), Cursor(data.blob())
+    strings = ["", *(text.take(length).decode() for length in lengths)]
+    require(text.at_end(), "text beyond the last string")
+    return strings
+
+
+def read_metric(data: Cursor) -> Metric:
+    name, base_unit, scale = data.text(), data.text(), data.byte()
+    rule = ("sum", "max", "min")[data.unsigned()]
+    require(scale <= 18, "scale too large")
+    return Metric(name, base_unit, scale, rule, data.text(), data.unsigned())
+
+
+def read_ratio(data: Cursor) -> Ratio:
+    return Ratio(data.text(), data.many(data.text), data.many(data.text), data.flag())
+
+
+def read_table(data: Cursor, strings: list[str]) -> list[Key]:
+    pairs = zip(accumulate(data.numbers()), data.numbers(), strict=True)
+    return [(strings[first], strings[second]) for first, second in pairs]
+
+
+def read_frames(data: Cursor, strings: list[str]) -> list[Frame]:
+    def string() -> str:
+        return data.string(strings)
+
+    def module() -> Module:
+        return Module(string(), string(), data.unsigned(), data.unsigned(), data.unsigned())
+
+    modules = [Module(), *data.many(module)]
+    fields = zip(
+        [strings[number] for number in accumulate(data.numbers())],
+        data.many(string),
+        data.many(string),
+        data.numbers(),
+        data.many(data.signed),
+        data.numbers(),
+        [modules[number] for number in data.numbers()],
+        data.numbers(),
+        data.many(data.byte),
+        strict=True,
+    )
+    return [Frame(), *(Frame(*frame) for frame in fields)]
+
+
+def read_tree(data: Cursor, frames: list[Frame], labels: Cursor, strings: list[str]) -> list[Key]:
+    def label() -> tuple[str, str, int | None]:
+        return labels.string(strings), labels.string(strings), labels.optional(labels.signed)
+
+    label_sets = [(), *labels.many(lambda: tuple(labels.many(label)))]
+    callee_counts, callee_gaps = data.numbers(), iter(data.numbers())
+    callees = [from_gaps(islice(callee_gaps, count)) for count in callee_counts]
+    child_counts, position_gaps, extra_rows, row_labels = (data.numbers() for _ in range(4))
+    require(len(callees) == len(frames), "callee lists do not match the frames")
+    require(len(child_counts) == len(extra_rows) == len(position_gaps) + 1, "uneven node lists")
+
+    stacks: list[tuple[Frame, ...]] = [()] * extra_rows[0]
+    # Parents that await a child: stack, frame, children left, and the last child's position.
+    parents: list[tuple[tuple[Frame, ...], int, int, int]] = []
+    if child_counts[0]:
+        parents.append(((), 0, child_counts[0], -1))
+    for node, gap in enumerate(position_gaps, start=1):
+        parent_stack, parent_frame, children_left, position = parents.pop()
+        position += 1 + gap
+        if children_left > 1:
+            parents.append((parent_stack, parent_frame, children_left - 1, position))
+        frame = callees[parent_frame][position]
+        stack = (*parent_stack, frames[frame])
+        stacks += [stack] * (extra_rows[node] + (child_counts[node] == 0))
+        if child_counts[node]:
+            parents.append((stack, frame, child_counts[node], -1))
+    require(not parents, "missing nodes")
+    rows = zip(stacks, row_labels, strict=True)
+    return [Stack(stack, label_sets[number]) for stack, number in rows]
+
+
+def read_coverage_file(data: Cursor, strings: list[str]) -> Iterator[CoverageItem]:
+    path, line = data.string(strings), 0
+    for _ in range(data.unsigned()):
+        kind = ("line", "function", "function lines", "branch", "span")[data.unsigned()]
+        if kind == "function":
+            yield CoverageItem(path, kind, data.string(strings))
+        elif kind == "function lines":
+            name = data.string(strings)
+            yield CoverageItem(path, kind, name, line=data.unsigned(), end_line=data.unsigned())
+        else:
+            line += data.signed()
+            item = CoverageItem(path, kind, line=line)
+            if kind == "branch":
+                block, branch = data.string(strings), data.string(strings)
+                item = item._replace(block=block, branch=branch, evaluated=data.flag())
+            elif kind == "span":
+                item = item._replace(
+                    column=data.unsigned(),
+                    end_line=line + data.signed(),
+                    end_column=data.unsigned(),
+                    statements=data.unsigned(),
+                    covers_lines=data.flag(),
+                )
+            yield item
+
+
+def read_run(
+    data: Cursor, mode: str, metrics: list[Metric], ratios: list[Ratio], keys: list[Key]
+) -> Run:
+    source = data.optional(data.text)
+    metadata = Metadata(
+        runs=data.unsigned(),
+        producers=data.many(data.text),
+        labels=dict(data.many(lambda: (data.text(), data.text()))),
+        default_metric=data.optional(data.text),
+        start=data.optional(data.signed),
+        duration=data.optional(data.unsigned),
+        period=data.optional(lambda: (data.signed(), data.text(), data.text())),
+    )
+    rows: list[tuple[Key, dict[str, int]]] = [(keys[row], {}) for row in from_gaps(data.numbers())]
+    for _ in range(data.unsigned()):
+        metric, factor = metrics[data.unsigned()], data.signed()
+        for (_, values), stored in zip(rows, data.many(data.signed), strict=True):
+            value = factor * stored
+            require(-(2**63) <= value < 2**63, "value beyond 64 bits")
+            values[metric.name] = value % 2**64 if mode == "coverage" else value
+    return Run(mode, source, metadata, metrics, ratios, rows)
+
+
+def read_body(body: Cursor, mode: str) -> list[Run]:
+    sections: dict[int, list[Cursor]] = {}
+    while not body.at_end():
+        tag, required, payload = body.unsigned(), body.flag(), body.blob()
+        if STRINGS <= tag <= RUN:
+            sections.setdefault(tag, []).append(Cursor(payload))
+        else:
+            require(not required, f"unknown required section {tag}")
+
+    def only(tag: int) -> Cursor:
+        require(len(sections.get(tag, [])) == 1, f"section {tag} must occur once")
+        return sections[tag][0]
+
+    strings = read_strings(only(STRINGS))
+    metrics = only(METRICS).many(lambda: read_metric(only(METRICS)))
+    ratios = only(METRICS).many(lambda: read_ratio(only(METRICS)))
+    if mode in TABLE_MODES:
+        keys = read_table(only(TABLE), strings)
+    elif mode in TREE_MODES:
+        keys = read_tree(only(TREE), read_frames(only(FRAMES), strings), only(LABELS), strings)
+    else:
+        keys = []
+        for _ in range(only(COVERAGE).unsigned()):
+            keys += read_coverage_file(only(COVERAGE), strings)
+    require(RUN in sections, "no run")
+    runs = [read_run(data, mode, metrics, ratios, keys) for data in sections[RUN]]
+    for tag, payloads in sections.items():
+        require(all(data.at_end() for data in payloads), f"bytes left in section {tag}")
+    return runs
+
+
+def decompress(stored: bytes, length: int) -> bytes:
+    # One byte too many is enough to tell that the header understates the length.
+    with zstandard.ZstdDecompressor().stream_reader(stored, read_across_frames=True) as stream:
+        return stream.read(length + 1)
+
+
+def read(contents: bytes) -> list[Run]:
+    """Returns the runs of a file, unmerged and in stored order, or raises FormatError."""
+    file = Cursor(contents)
+    runs: list[Run] = []
+    next_index = group_size = 0
+    while not runs or next_index or not file.at_end():
+        header = file.take(HEADER.size)
+        fields = HEADER.unpack(header)
+        magic, version, mode, codec, index, count, stored_length, length, crc, header_crc = fields
+        require(magic == MAGIC, "bad magic")
+        require(zlib.crc32(header[:-4]) == header_crc, "bad header checksum")
+        require(version == 1 and mode < len(MODES) and codec <= 1, "from a later release")
+        require(max(stored_length, length) <= MAX_LENGTH, "body too long")
+        require(length <= MAX_EXPANSION * (HEADER.size + stored_length), "body expands too much")
+        if index == 0:
+            group_size = count
+        require(index == next_index and index < count == group_size, "broken group")
+        next_index = (index + 1) % count
+        stored = file.take(stored_length)
+        require(zlib.crc32(stored) == crc, "bad body checksum")
+        try:
+            body = decompress(stored, length) if codec else stored
+            require(len(body) == length, "wrong decompressed length")
+            runs += read_body(Cursor(body), MODES[mode])
+        except (IndexError, ValueError, zstandard.ZstdError) as error:
+            raise FormatError(f"bad body: {error}") from error
+    return runs
