@@ -6,7 +6,7 @@ import gzip
 import random
 from pathlib import Path
 
-from answers import expect, our_functions, pprof_functions, shown
+from answers import expect, our_functions, pprof_functions, shown, svg_total
 from main_jobs import draw_beside_inferno, pprof_merge
 from session import Bench
 
@@ -89,10 +89,12 @@ def cliffs(bench: Bench) -> None:
     tiny = write_all(
         bench.scratch / "t", [f"main;f{at % 100} 1\n".encode() for at in range(100_000)]
     )
-    # Short names keep the command line within the system's limit.
-    draw_beside_inferno(
-        bench, "100,000 tiny files", [file.relative_to(bench.scratch) for file in tiny], len(tiny)
-    )
+    # inferno cannot have so many files open, so it gets them through a pipe.
+    piped = ["sh", "-c", "find t -type f -exec cat {} + | inferno-flamegraph"]
+    costs = bench.time(ours=bench.profdata("render", "t", "--flame", "-"), peer=piped)
+    for tool in costs:
+        expect(f"samples drawn by {tool}", svg_total(bench.scratch / f"{tool}.out"), len(tiny))
+    bench.report("100,000 tiny files", "cat and inferno", costs)
 
 
 JOBS = [cliffs]

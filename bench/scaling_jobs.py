@@ -55,9 +55,7 @@ def start_up(bench: Bench) -> None:
     )
     cpu = costs["ours"].cpu_seconds - costs["nothing"].cpu_seconds
     wall = costs["ours"].wall_seconds - costs["nothing"].wall_seconds
-    print(
-        f"two small files, over doing nothing: CPU {cpu * 1e3:.1f} ms, wall {wall * 1e3:.1f} ms"
-    )
+    print(f"two small files, over doing nothing: CPU {cpu * 1e3:.1f} ms, wall {wall * 1e3:.1f} ms")
 
 
 JOBS = [native, threads, tenfold, start_up]

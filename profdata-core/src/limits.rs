@@ -3,6 +3,24 @@
 /// The most bytes that one record of a profdata file holds before compression.
 pub const MAX_RECORD_BYTES: u64 = 1 << 30;
 
+/// The most times its own size that a record's body may be once decompressed. Writers pad a
+/// record that compresses better, so a small file cannot cost much memory or time.
+pub const MAX_RECORD_EXPANSION: u64 = 32;
+
+/// The most times its own size that a gzipped input which is read whole may inflate to, beyond
+/// [`ALWAYS_INFLATED_BYTES`]. Inflate a file first if it truly compresses better.
+pub const MAX_GZIP_EXPANSION: u64 = 50;
+
+/// How much of a gzipped input is read whatever its size.
+pub const ALWAYS_INFLATED_BYTES: u64 = 16 << 20;
+
+/// The most frames in one stack of a folded or pprof input.
+pub const MAX_STACK_DEPTH: usize = 2_000_000;
+
+/// The most frames in all the samples of a pprof file for each of its bytes, beyond one deepest
+/// stack. Only inlining makes it more than 1.
+pub const MAX_FRAMES_PER_BYTE: usize = 16;
+
 /// The most bytes of an input that is read whole (profdata and pprof files), once inflated.
 pub const MAX_WHOLE_INPUT_BYTES: u64 = 1 << 30;
 

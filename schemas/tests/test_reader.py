@@ -113,6 +113,12 @@ def found_and_hit(rows):
     }
 
 
+def own_totals(merged):
+    """A run of counters lacks those that only other runs have."""
+    present = {name for values in merged.rows.values() for name in values}
+    return {name: total for name, total in merged.totals().items() if name in present}
+
+
 def by_key(rows):
     return sorted(rows, key=lambda row: row["key"])
 
@@ -153,7 +159,7 @@ def test_runs_of_a_pack_agree():
             "source": run.source,
             "labels": run.metadata.labels,
             "runs": run.metadata.runs,
-            "totals": Merged([run], profiles[run.mode]).totals(),
+            "totals": own_totals(Merged([run], profiles[run.mode])),
         }
         for run in reader.read(path.read_bytes())
     ]

@@ -1,6 +1,7 @@
 mod blame;
 mod check;
 mod diff;
+mod manuals;
 mod merge;
 mod pack;
 mod render;
@@ -20,6 +21,8 @@ pub enum Command {
     Check(check::Check),
     Blame(blame::Blame),
     Verify(verify::Verify),
+    Completions(manuals::Completions),
+    Man(manuals::Man),
 }
 
 impl Command {
@@ -34,6 +37,8 @@ impl Command {
             Command::Diff(command) => command.run()?,
             Command::Blame(command) => command.run()?,
             Command::Check(command) => return command.run(),
+            Command::Completions(command) => command.run()?,
+            Command::Man(command) => command.run()?,
             Command::Verify(command) => return command.run(),
         }
         Ok(0)

@@ -3,6 +3,8 @@
 mod comparing;
 mod errors;
 mod example_vm;
+mod faults;
 mod main_job;
+mod manual;
 mod shaping;
 mod support;

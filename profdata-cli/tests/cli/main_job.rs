@@ -81,8 +81,12 @@ fn a_file_of_several_modes_shows_all_and_draws_time() {
 fn each_command_has_examples_in_its_help() {
     let folder = Folder::with(&[]);
     let help = folder.ok("--help");
-    let commands =
-        help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.contains("help"));
+    let commands = help
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .take_while(|line| !line.starts_with("  help"));
     let commands = Vec::from_iter(commands.filter_map(|line| line.split_whitespace().next()));
     assert!(commands.len() >= 5);
     for command in commands {

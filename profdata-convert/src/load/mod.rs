@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use profdata_core::raw::{Collector, Selection};
 use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
-pub(crate) use reading::{Reading, check_size};
+pub(crate) use reading::{Reading, check_size, too_deep};
 pub use source::Source;
 
 use crate::{Error, Format, Shaping};

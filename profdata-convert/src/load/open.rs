@@ -1,10 +1,11 @@
 //! From an input's bytes to its reader: inflating, decoding text and telling the format.
 
+use std::cell::Cell;
 use std::io::{self, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use profdata_core::limits::MAX_LINE_BYTES;
+use profdata_core::limits::{ALWAYS_INFLATED_BYTES, MAX_GZIP_EXPANSION, MAX_LINE_BYTES};
 use profdata_core::raw::read_whole;
 
 use super::{Reading, Source};
@@ -37,7 +38,9 @@ pub(super) fn read(
     reading: &mut Reading,
 ) -> Result<(), Error> {
     let failed = |cause| Error::Read { input: source.name().to_owned(), cause };
-    let mut reader = source.open().map_err(failed)?;
+    let stored_bytes = Cell::new(0);
+    let counted = |reader| Counted { reader, total: &stored_bytes, limit: None };
+    let mut reader: Box<dyn Read> = Box::new(counted(source.open().map_err(failed)?));
     buffer.clear();
     extend(buffer, HEAD, &mut reader).map_err(failed)?;
     // Twice, because pprof files are gzipped already and people gzip them again.
@@ -53,7 +56,8 @@ pub(super) fn read(
     let mut binary = Format::ALL.iter().copied().filter(is_binary);
     let format = given.or_else(|| binary.find(|format| (format.codec().recognises)(buffer)));
     if let Some((format, &Reader::Binary(read))) = format.map(|each| (each, &each.codec().reader)) {
-        read_whole(reader, buffer).map_err(failed)?;
+        let bounded = Counted { reader, total: &Cell::new(0), limit: Some(&stored_bytes) };
+        read_whole(bounded, buffer).map_err(failed)?;
         return read(buffer, reading).map_err(|fault| fault.in_input(source.name(), format));
     }
 
@@ -93,6 +97,28 @@ fn unrecognised(source: &Source, head: &[u8]) -> Error {
     match head_lines(head).next() {
         Some(line) => Error::Unrecognised { input, start: excerpt(line) },
         None => Error::Empty { input },
+    }
+}
+
+/// Counts the bytes that pass, and may bound them by how many stored bytes they came from.
+struct Counted<'a, R> {
+    reader: R,
+    total: &'a Cell<u64>,
+    limit: Option<&'a Cell<u64>>,
+}
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.reader.read(buffer)?;
+        self.total.set(self.total.get() + read as u64);
+        let allowed =
+            self.limit.map(|stored| ALWAYS_INFLATED_BYTES + MAX_GZIP_EXPANSION * stored.get());
+        if allowed.is_some_and(|allowed| self.total.get() > allowed) {
+            let message =
+                format!("it inflates past the limit of {MAX_GZIP_EXPANSION} times its size");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        Ok(read)
     }
 }
 

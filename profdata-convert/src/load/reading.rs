@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use profdata_core::Mode;
-use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_WIDE_VALUES};
+use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_STACK_DEPTH, MAX_WIDE_VALUES};
 use profdata_core::raw::{Input, Selection, Shape};
 
 use crate::Error;
@@ -44,4 +44,9 @@ pub fn check_size(rows: usize, events: usize) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+#[cold]
+pub fn too_deep() -> String {
+    format!("a stack is past the limit of {MAX_STACK_DEPTH} frames")
 }

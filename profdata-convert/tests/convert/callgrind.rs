@@ -44,7 +44,7 @@ fn own_costs_add_up_over_parts_and_recursion() {
     let places = frames.map(|frame| (frame.file().unwrap(), frame.line().unwrap()));
     assert_eq!(Vec::from_iter(places), [("app.c", 5), ("fib.h", 7), ("app.c", 6)]);
     assert_eq!(warnings(DUMP), [""; 0]);
-    assert_same_however_saved(Loader::new(), DUMP);
+    assert_robust(Loader::new(), DUMP);
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn events_nest_by_time_in_each_thread_however_the_array_ends() {
     let arrays = ["]", "", ",\n", ",]", ",{}]"].map(|end| format!("{EVENTS}{end}"));
     for text in arrays.iter().chain([&object]) {
         assert_eq!(rows(&read(text)), ["Total cost 3000", "main 9751", "main|parse 250"]);
-        assert_same_however_saved(Loader::new(), text);
+        assert_robust(Loader::new(), text);
     }
 }
 

@@ -25,7 +25,7 @@ fn lines_count_once_and_overloads_stay_apart() {
     let functions = profile.as_coverage().unwrap().files().next().unwrap().functions();
     let functions = Vec::from_iter(functions.iter().map(|each| (each.name(), each.count())));
     assert_eq!(functions, [("<init>", 3), ("A.<init>(I)V", 0)]);
-    assert_same_however_saved(Loader::new(), REPORT);
+    assert_robust(Loader::new(), REPORT);
 }
 
 #[test]

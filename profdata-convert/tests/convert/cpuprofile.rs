@@ -14,7 +14,7 @@ const PROFILE: &str = r#"{"nodes":[
 fn a_sample_lasts_until_the_next_in_time() {
     assert_eq!(rows(&read(PROFILE)), ["main 6000 1", "main|(anonymous) 19000 2"]);
     assert_eq!(read(PROFILE.replace("7", "7.0")), read(PROFILE));
-    assert_same_however_saved(Loader::new(), PROFILE);
+    assert_robust(Loader::new(), PROFILE);
 }
 
 #[test]

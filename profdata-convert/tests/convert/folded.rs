@@ -8,7 +8,7 @@ fn stacks_add_up_whatever_prefix_they_share_with_the_line_before() {
     let text = "# note\nf;g;h 1\nf;g2;h 2\nf;g 4\nf;g;h 8\nf2 16\nf;step 2;x\t32\n 64\n";
     let expected = [" 64", "f|g 4", "f|g|h 9", "f|g2|h 2", "f|step 2|x 32", "f2 16"];
     assert_eq!(rows(&read(text)), expected);
-    assert_same_however_saved(Loader::new(), text);
+    assert_robust(Loader::new(), text);
     assert_eq!(rows(&read(text.replace('\n', "\r"))), expected);
 }
 

@@ -16,7 +16,7 @@ fn equal_blocks_add_up_and_a_line_takes_its_highest() {
     let profile = read(PROFILE);
     assert_eq!(totals(&profile), [(3, 2), (0, 0), (0, 0), (3, 2)]);
     assert_eq!(line_counts(&profile), [(3, 6), (4, 6), (5, 0)]);
-    assert_same_however_saved(Loader::new(), PROFILE);
+    assert_robust(Loader::new(), PROFILE);
     assert_eq!(read(PROFILE.replace("mode: atomic\n", "")), profile);
     assert_eq!(totals(&read("mode: set\n")), [(0, 0); 4]);
 }

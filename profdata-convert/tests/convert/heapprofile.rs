@@ -14,7 +14,7 @@ const PROFILE: &str = r#"{"head":{"callFrame":{"functionName":"(root)"},"selfSiz
 fn sizes_come_from_the_tree_in_any_key_order() {
     assert_eq!(read(PROFILE).mode(), Mode::HeapFlameRetained);
     assert_eq!(rows(&read(PROFILE)), ["load 16", "main 8", "main|fill 64"]);
-    assert_same_however_saved(Loader::new(), PROFILE);
+    assert_robust(Loader::new(), PROFILE);
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn both_tables_are_found_among_other_output() {
     assert_eq!(rows(&read_with(Loader::new().mode(Mode::Counters), &text)), [" 4 -16 2048"]);
     assert_eq!(timings(text.replace(',', ";").replace('.', ",")), timings(&text));
     assert_eq!(timings(text.to_uppercase()), timings(&text));
-    assert_same_however_saved(Loader::new(), text);
+    assert_robust(Loader::new(), text);
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub fn line_counts(profile: &ProfileData) -> Vec<(u32, u64)> {
 fn records_of_both_versions_are_read_and_written_for_both() {
     let profile = read(TRACEFILE);
     assert_eq!(totals(&profile), [(2, 1), (3, 2), (3, 1), (0, 0)]);
-    assert_same_however_saved(Loader::new(), TRACEFILE);
+    assert_robust(Loader::new(), TRACEFILE);
 
     let (bytes, losses) = exported(&profile, Format::Lcov);
     let expected = "TN:\nSF:C:\\a b\\pick.cpp\nFN:2,pick<K, V>\nFN:8,main\nFN:8,start\n\

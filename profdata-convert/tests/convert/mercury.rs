@@ -38,7 +38,7 @@ fn both_views_are_kept_and_count_once() {
     assert_eq!(read(FULL.repeat(2)), profile);
     let heap = Loader::new().mode(Mode::HeapSummaryAllocated);
     assert_eq!(read_with(heap, format!("{STANDARD}{FULL}")), profile);
-    assert_same_however_saved(Loader::new(), FULL);
+    assert_robust(Loader::new(), FULL);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn standard_reports_give_the_last_totals_and_the_peak_levels() {
     assert_eq!(totals(&STANDARD.repeat(2)), [800, 6, 40, 2048]);
     let loaded = load(Loader::new(), STANDARD).unwrap();
     assert!(matches!(loaded.notes().warnings(), [only] if only.ends_with("the top ten")));
-    assert_same_however_saved(Loader::new(), STANDARD);
+    assert_robust(Loader::new(), STANDARD);
 }
 
 #[test]

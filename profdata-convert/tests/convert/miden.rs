@@ -25,7 +25,7 @@ fn both_layouts_are_written_as_they_were_read() {
     for text in [PROGRAM, PROCEDURES] {
         assert_eq!(exported(&read(text), Format::Miden), (text.into(), vec![]));
         assert_eq!(read(format!("running 2\n{text}exit 0\n")), read(text));
-        assert_same_however_saved(Loader::new(), text);
+        assert_robust(Loader::new(), text);
     }
 }
 

@@ -34,7 +34,7 @@ fn call_graphs_become_stacks_labelled_with_their_command() {
     assert_eq!(sorted_rows(CALL_GRAPHS), expected);
     assert_eq!(sorted_rows(&CALL_GRAPHS.replace('\t', "        ")), expected);
     assert_eq!(read(CALL_GRAPHS).metrics()[0].unit(), &Unit::NANOSECONDS);
-    assert_same_however_saved(Loader::new(), CALL_GRAPHS);
+    assert_robust(Loader::new(), CALL_GRAPHS);
 
     let worker = read_with(Loader::new().where_label("comm", "web 2 worker"), CALL_GRAPHS);
     assert_eq!(worker.total("cpu-clock"), Some(250));

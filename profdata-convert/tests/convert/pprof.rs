@@ -98,6 +98,7 @@ fn rounding_is_reported() {
 fn a_damaged_file_is_refused() {
     assert_eq!(fault(Loader::new(), file(901)).1, "there is no location 901");
     let whole = file(900);
+    crate::damage::assert_survives_damage(&Loader::new(), &whole);
     for length in 0..whole.len() {
         load(Loader::new().format(Format::Pprof), &whole[..length]).unwrap_err();
     }

@@ -24,7 +24,7 @@ fn one_dump_gives_three_modes() {
     assert_eq!(rows_of(Mode::Bytecode, text), ["NOP 4", "SEND 5"]);
     assert_eq!(rows_of(Mode::BytecodePairs, text), ["SEND|NOP 4"]);
     assert_eq!(rows_of(Mode::Counters, text), [" 1 3 2 6 9"]);
-    assert_same_however_saved(Loader::new(), text);
+    assert_robust(Loader::new(), text);
 }
 
 #[test]

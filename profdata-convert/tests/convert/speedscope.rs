@@ -21,7 +21,7 @@ fn profiles_of_any_time_unit_add_up() {
     let text = file(&format!("{SAMPLED},{EVENTED}"));
     assert_eq!(read(&text).mode(), Mode::TimeFlame);
     assert_eq!(rows(&read(&text)), [" 1000000", "main 3500", "main|f\"] 2500000500"]);
-    assert_same_however_saved(Loader::new(), text);
+    assert_robust(Loader::new(), text);
 }
 
 #[test]

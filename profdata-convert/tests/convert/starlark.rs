@@ -40,7 +40,7 @@ fn all_ten_modes_are_read_and_written_back() {
         let profile = read_with(as_mode(mode), text);
         assert_eq!((profile.mode(), profile.total(metric)), (mode, Some(total)));
         assert_eq!(exported_text(&profile, Format::Starlark), text);
-        assert_same_however_saved(as_mode(mode), text);
+        assert_robust(as_mode(mode), text);
     }
 }
 

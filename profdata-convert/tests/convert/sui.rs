@@ -41,7 +41,7 @@ fn counters_are_named_by_section_and_rates_are_derived() {
     let hits = ratio("overlay.cache_hit_rate").unwrap();
     assert_eq!(hits / ratio("overlay.flatten_walltime_share").unwrap(), 3.0);
     assert_eq!(read(text.replace("imports:", "\x1b[1;32mimports\x1b[0m:\u{a0}")), profile);
-    assert_same_however_saved(Loader::new(), text);
+    assert_robust(Loader::new(), text);
 }
 
 #[test]

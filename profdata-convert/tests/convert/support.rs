@@ -62,9 +62,11 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// Checks that the text gives the same profiles in each way that editors and shells save it.
-pub fn assert_same_however_saved(loader: Loader, text: impl AsRef<[u8]>) {
+/// Checks that the text gives the same profiles in each way that editors and shells save it, and
+/// that damaging it causes no panic.
+pub fn assert_robust(loader: Loader, text: impl AsRef<[u8]>) {
     let text = std::str::from_utf8(text.as_ref()).unwrap();
+    crate::damage::assert_survives_damage(&loader, text.as_bytes());
     let crlf = text.replace('\n', "\r\n");
     let utf16 = format!("\u{feff}{crlf}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let variants: [(&str, Vec<u8>); 6] = [

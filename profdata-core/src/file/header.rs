@@ -1,7 +1,7 @@
 //! The 40 bytes that begin a record. Their layout is the same in every format version.
 
 use super::{malformed, newer};
-use crate::limits::MAX_RECORD_BYTES;
+use crate::limits::{MAX_RECORD_BYTES, MAX_RECORD_EXPANSION};
 use crate::{Damage, Mode};
 
 /// The first bytes of every record. The high bit and the line feed show up text-mode transfers.
@@ -16,6 +16,10 @@ const LLVM_MAGICS: [&[u8]; 3] = [b"\xfflprofi\x81", b"\x81rforpl\xff", b"\x81Rfo
 pub fn is_native(start: &[u8]) -> bool {
     let shared = start.len().min(MAGIC.len());
     (shared > 0 && start[..shared] == MAGIC[..shared]) || is_llvm(start)
+}
+
+pub fn least_stored_length(plain_length: u64) -> u64 {
+    plain_length.div_ceil(MAX_RECORD_EXPANSION).saturating_sub(LENGTH as u64)
 }
 
 fn is_llvm(start: &[u8]) -> bool {
@@ -83,6 +87,12 @@ impl Header {
         }
         if header.plain_length.max(header.stored_length) > MAX_RECORD_BYTES {
             return Err(Damage::TooLarge { what: "bytes", limit: MAX_RECORD_BYTES });
+        }
+        if header.stored_length < least_stored_length(header.plain_length) {
+            return Err(Damage::TooLarge {
+                what: "times its stored size",
+                limit: MAX_RECORD_EXPANSION,
+            });
         }
         Ok(header)
     }

@@ -3,11 +3,12 @@ use std::path::Path;
 
 use super::AtomicFile;
 use super::encode::Body;
-use super::header::Header;
+use super::header::{Header, least_stored_length};
 use crate::limits::MAX_RECORD_BYTES;
 use crate::{Error, Pack, ProfileData};
 
 const ZSTD_LEVEL: i32 = 3;
+const ZSTD_SKIPPABLE_FRAME: u32 = 0x184d_2a50;
 
 impl ProfileData {
     /// Writes a profdata file. An older file at `path` is replaced whole or left as it was.
@@ -62,7 +63,15 @@ fn group(bodies: impl ExactSizeIterator<Item = Body>) -> io::Result<Vec<u8>> {
             let message = format!("the profile is past the limit of {MAX_RECORD_BYTES} bytes");
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let packed = zstd::bulk::compress(&body.bytes, ZSTD_LEVEL)?;
+        let mut packed = zstd::bulk::compress(&body.bytes, ZSTD_LEVEL)?;
+        if let Some(missing @ 1..) =
+            least_stored_length(plain_length).checked_sub(packed.len() as u64)
+        {
+            packed.extend(
+                [ZSTD_SKIPPABLE_FRAME, missing as u32].map(u32::to_le_bytes).as_flattened(),
+            );
+            packed.resize(packed.len() + missing as usize, 0);
+        }
         let compressed = packed.len() < body.bytes.len();
         let stored = if compressed { packed } else { body.bytes };
         let header = Header {

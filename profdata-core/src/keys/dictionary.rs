@@ -101,8 +101,8 @@ impl Dictionary {
 
     #[inline(always)]
     pub fn frame(&mut self, frame: FrameKey) -> FrameId {
-        if frame.name == StrId(0) && frame == FrameKey::default() {
-            return FrameId(0);
+        if frame == (FrameKey { name: frame.name, ..FrameKey::default() }) {
+            return self.frame_named(frame.name);
         }
         FrameId(self.frames.intern(&mut self.keys.frames, frame))
     }
@@ -124,10 +124,18 @@ impl Dictionary {
     #[inline(always)]
     pub fn bare_frame(&mut self, name: impl AsRef<[u8]>) -> FrameId {
         let name = self.string(name);
-        if self.bare_frames[name.index()] == FrameId(0) {
-            self.bare_frames[name.index()] = self.frame(FrameKey { name, ..FrameKey::default() });
+        self.frame_named(name)
+    }
+
+    /// Bare frames are found by their name's id, so they are not in the index.
+    #[inline(always)]
+    fn frame_named(&mut self, name: StrId) -> FrameId {
+        let id = &mut self.bare_frames[name.index()];
+        if *id == FrameId(0) && name != StrId(0) {
+            *id = FrameId(next_id(self.keys.frames.len()));
+            self.keys.frames.push(FrameKey { name, ..FrameKey::default() });
         }
-        self.bare_frames[name.index()]
+        *id
     }
 
     /// The stack made by calling `frame` from `parent`.

@@ -7,10 +7,15 @@ impl Dictionary {
         let text = |id: StrId| strings[id.index()];
         let modules: Vec<ModuleId> =
             keys.modules.iter().map(|module| self.module(module.renumber(text))).collect();
-        let renumbered =
+        let mut renumbered =
             keys.frames.iter().map(|frame| frame.renumber(text, modules[frame.module.index()]));
         let mut frames = Vec::with_capacity(keys.frames.len());
-        self.frames(&Vec::from_iter(renumbered), &mut frames);
+        let mut batch = Vec::new();
+        while frames.len() < keys.frames.len() {
+            batch.clear();
+            batch.extend(renumbered.by_ref().take(64));
+            self.frames(&batch, &mut frames);
+        }
         let label_sets: Vec<LabelsId> = (keys.label_sets.iter())
             .map(|set| self.label_set(&mut Vec::from_iter(set.iter().map(|l| l.renumber(text)))))
             .collect();

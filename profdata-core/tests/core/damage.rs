@@ -94,7 +94,9 @@ fn each_kind_of_damage_has_its_own_error() {
     assert_eq!(damage(&[&file, &file[..50]].concat()), (file.len() as u64, Damage::Truncated));
 
     let huge = forged(&file, &body_of(&file), |header| header[29] = 1);
-    assert!(matches!(damage(&huge).1, Damage::TooLarge { .. }));
+    assert!(matches!(damage(&huge).1, Damage::TooLarge { what: "bytes", .. }));
+    let bomb = forged(&file, &body_of(&file), |header| header[26] = 1);
+    assert!(damage(&bomb).1.to_string().ends_with("the limit of 32 times its stored size"));
     assert!(matches!(damage(&forged(&file, &[], |_| {})).1, Damage::Malformed { .. }));
 }
 

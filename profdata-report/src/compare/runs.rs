@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use profdata_core::raw::printable;
-use profdata_core::{MergeRule, Pack, ProfileData, Run};
+use profdata_core::{MergeRule, Mode, Pack, ProfileData, Run};
 use serde::Serialize;
 
 use crate::Error;
@@ -108,7 +108,10 @@ impl<'a> RunList<'a> {
     /// Writes a [`JsonReport`](crate::JsonReport) without rows, and with the list as `runs`.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let listed = |pack: &'a Pack, run: &'a Run| {
+            // A run may lack some of the pack's counters.
+            let is_counters = pack.merged().mode() == Mode::Counters;
             let metrics = pack.merged().metrics().iter().enumerate();
+            let metrics = metrics.filter(|(at, _)| !is_counters || run.cells(*at).next().is_some());
             let totals = metrics.map(|(at, each)| {
                 (each.name(), Exact::new(each.unit(), Self::totals(pack, run, at)))
             });

@@ -1,12 +1,13 @@
 use std::io::Read;
 
+use profdata_core::limits::MAX_STACK_DEPTH;
 use profdata_core::raw::{Dictionary, NodeId, RowId, Tally};
 use profdata_core::{Metric, Mode, Unit};
 
 use super::BEFORE_AND_AFTER;
 use super::stacks::Stacks;
 use crate::error::Fault;
-use crate::load::Reading;
+use crate::load::{Reading, too_deep};
 use crate::text::{Decimal, DecimalColumn, Lines, SharedLines, quote};
 
 const MAX_DECIMALS: u32 = 9;
@@ -110,6 +111,9 @@ pub fn read_stacks(
 /// `None` for a comment.
 #[inline]
 fn parse(number: u64, line: &[u8]) -> Result<Option<(&[u8], Decimal)>, Fault> {
+    if line.len() >= MAX_STACK_DEPTH && memchr::memchr_iter(b';', line).count() >= MAX_STACK_DEPTH {
+        return Err(Fault::at_line(number, too_deep()));
+    }
     match split_count(line) {
         _ if line.starts_with(b"# ") => Ok(None),
         None if !line.starts_with(b"#") => Err(no_count(number, line)),

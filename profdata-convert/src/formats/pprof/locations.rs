@@ -1,9 +1,11 @@
 //! Turns a file's strings, mappings, functions and locations into the merge's frames.
 
 use hashbrown::HashMap;
+use profdata_core::limits::MAX_STACK_DEPTH;
 use profdata_core::raw::{Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
 use super::wire::{self, Broken, Value};
+use crate::load::too_deep;
 
 /// How many frames are looked up together.
 const BATCH: usize = 64;
@@ -215,6 +217,9 @@ impl Locations {
         if callers != 0 {
             let list = &self.callers[callers as usize..];
             stack.extend(&list[1..=list[0] as usize]);
+        }
+        if stack.len() > MAX_STACK_DEPTH {
+            return Err(Broken::at(sample, too_deep()));
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use profdata_core::limits::{MAX_FRAMES_PER_BYTE, MAX_STACK_DEPTH};
 use profdata_core::raw::{Dictionary, LabelKey, Shape, Tally};
 use profdata_core::{Metadata, Metric, Mode, Period, Unit};
 
@@ -105,7 +106,8 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
     }
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
     let locations = Locations::read(&parts.tables, &mut strings, dictionary)?;
-    add_samples(&parts, &locations, &mut strings, dictionary, tally)?;
+    let most_frames = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * file.len();
+    add_samples(&parts, most_frames, &locations, &mut strings, dictionary, tally)?;
 
     reading.lose_if(locations.dropped_addresses, "the addresses of frames that have a symbol");
     reading.lose_if(comments.len() > usize::from(stated.is_some()), "pprof's comments");
@@ -155,6 +157,7 @@ fn describe_run<'a>(
 
 fn add_samples<'a>(
     parts: &Parts<'a>,
+    mut frames_left: usize,
     locations: &Locations,
     strings: &mut Strings<'a>,
     dictionary: &mut Dictionary,
@@ -182,6 +185,14 @@ fn add_samples<'a>(
             }
             (3, _) => Err(Broken::at(sample, "a sample's label is not a message")),
             _ => Ok(()),
+        })?;
+        frames_left = frames_left.checked_sub(stack.len()).ok_or_else(|| {
+            Broken::at(
+                sample,
+                format!(
+                    "its stacks are past the limit of {MAX_FRAMES_PER_BYTE} frames for each byte"
+                ),
+            )
         })?;
         let types = parts.sample_types.len();
         if values.len() != types {
