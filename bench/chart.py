@@ -14,8 +14,8 @@ BARS = [("cpu", "CPU time", "#e8862d"), ("memory", "peak memory", "#4a90d9")]
 
 
 def x(ratio: float) -> float:
-    """The axis is logarithmic, from 0.5 to 200."""
-    return LEFT + WIDTH * math.log(ratio / 0.5) / math.log(400)
+    """The axis is logarithmic, from 0.3 to 210."""
+    return LEFT + WIDTH * math.log(ratio / 0.3) / math.log(700)
 
 
 def text(left: float, top: float, words: str, anchor: str = "start", color: str = "#222") -> str:

@@ -127,6 +127,11 @@ impl OpcodeRecorder {
     #[inline(always)]
     fn record_with(&mut self, opcode: usize, add: impl FnOnce(&Count)) {
         let state = switch::state() & (BYTECODE | PAIRS);
+        if state == BYTECODE
+            && let Some(count) = self.counts.get(opcode)
+        {
+            return add(count);
+        }
         if state == 0 {
             return;
         }
