@@ -86,10 +86,8 @@ pub fn is_among(output: &Path, sources: &[Source]) -> bool {
         return false;
     };
     // Resolving every path of a large merge is slow, so only likely ones are resolved.
-    let size = |path: &Path| path.metadata().ok().map(|file| file.len());
-    let target_size = size(&target);
-    let mut alike =
-        sources.iter().filter_map(Source::path).filter(|path| size(path) == target_size);
+    let is_likely = |path: &&Path| path.file_name() == target.file_name() || path.is_symlink();
+    let mut alike = sources.iter().filter_map(Source::path).filter(is_likely);
     alike.any(|path| path.canonicalize().is_ok_and(|path| path == target))
 }
 

@@ -12,7 +12,7 @@ pub fn whole_number<T: TryFrom<u64>>(text: &[u8]) -> Option<T> {
 }
 
 /// A number as it was written, with no rounding: `digits` times ten to the `exponent`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Decimal {
     digits: i128,
     exponent: i32,

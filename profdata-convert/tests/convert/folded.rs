@@ -27,6 +27,7 @@ fn two_counts_are_before_and_after_only_if_every_line_has_them() {
     assert_eq!(read(text).total("after"), Some(2));
     assert_eq!(exported_text(&read(text), Format::Folded), "a 3 0\na;b 1 2\n");
 
+    assert_eq!(rows(&read(text.repeat(3))), ["a 9 0", "a|b 3 6"]);
     assert_eq!(read("a;b 1 2\na 3\n").total("samples"), Some(5));
     assert_eq!(read("a;7 2\n").total("samples"), Some(2));
     assert_eq!(read_with(Loader::new().metric(["samples"]), text).total("samples"), Some(2));

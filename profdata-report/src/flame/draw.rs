@@ -9,6 +9,8 @@ use profdata_core::raw::{NameTree, printable};
 
 /// Frames under this part of the whole are left out, as inferno does by default.
 const NARROWEST: i128 = 10_000;
+/// No browser shows a taller picture.
+const MAX_DEPTH: usize = 20_000;
 /// Each line repeats its callers, so a very deep graph is cut to keep the text within this.
 const MAX_TEXT_BYTES: usize = 256 << 20;
 
@@ -58,12 +60,17 @@ impl Picture<'_> {
         drop(widths);
 
         let mut subtitle = self.subtitle;
-        while text_bytes(&frames) > MAX_TEXT_BYTES {
-            let depth = frames.iter().map(|frame| frame.depth).max().unwrap_or(0) / 2;
+        let deepest = frames.iter().map(|frame| frame.depth).max().unwrap_or(0);
+        let mut depth = deepest.min(MAX_DEPTH);
+        loop {
             frames.retain(|frame| frame.depth <= depth);
             if text_bytes(&frames) <= MAX_TEXT_BYTES {
-                subtitle.push_str(&format!("; frames above depth {depth} are not drawn"));
+                break;
             }
+            depth /= 2;
+        }
+        if depth < deepest {
+            subtitle.push_str(&format!("; frames above depth {depth} are not drawn"));
         }
 
         let mut options = Options::default();

@@ -108,3 +108,10 @@ fn an_empty_profile_is_a_picture_that_says_so() {
         assert!(boxes(&svg(&profile)).is_empty() && svg(&profile).contains("empty"));
     }
 }
+
+#[test]
+fn a_very_deep_graph_is_cut_and_says_so() {
+    let drawn = svg(&stacks(&[(&"f|".repeat(30_000), 1)]));
+    assert!(drawn.contains("frames above depth 20000 are not drawn"));
+    assert_eq!(drawn.matches("<title>f ").count(), 20_000);
+}

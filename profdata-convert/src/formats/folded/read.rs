@@ -1,5 +1,6 @@
 use std::io::Read;
 
+use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
 use profdata_core::raw::{Dictionary, NodeId, RowId, Tally};
 use profdata_core::{Metric, Mode, Unit};
@@ -30,8 +31,8 @@ pub fn split_count(line: &[u8]) -> Option<(&[u8], Decimal)> {
 }
 
 /// A line that ends in two numbers, while it is not yet known whether all lines do.
+#[derive(PartialEq, Eq, Hash)]
 struct Undecided {
-    number: u64,
     caller: NodeId,
     /// The last frame and the first number.
     tail: Box<[u8]>,
@@ -48,7 +49,8 @@ pub fn read_stacks(
     let mut stacks = Stacks::new(dictionary, layout.leaf_is_type);
     let mut counts = DecimalColumn::new(tally, &layout.metric, MAX_DECIMALS);
     let mut all_have_two = layout.may_be_differential;
-    let mut undecided = Vec::new();
+    // Each with its first line and how often it came, so that repeats take no memory.
+    let mut undecided: HashMap<Undecided, (u64, u64)> = HashMap::new();
 
     let mut lines = Lines::new(text);
     let mut bytes_alone = 0;
@@ -59,7 +61,10 @@ pub fn read_stacks(
         let (caller, tail) = stacks.callers(stack);
         all_have_two = all_have_two && has_second_count(line, tail);
         if all_have_two {
-            undecided.push(Undecided { number, caller, tail: tail.into(), last: count });
+            undecided
+                .entry(Undecided { caller, tail: tail.into(), last: count })
+                .or_insert((number, 0))
+                .1 += 1;
         } else {
             add(&mut counts, tally, stacks.row(caller, tail), count, number)?;
         }
@@ -70,17 +75,23 @@ pub fn read_stacks(
         tally.rename_columns(|_, _| None);
         let [mut before, mut after] = BEFORE_AND_AFTER
             .map(|name| DecimalColumn::new(tally, &Metric::new(name, Unit::COUNT), MAX_DECIMALS));
-        for line in undecided {
+        for (line, (number, times)) in undecided {
             let (leaf, first) =
-                split_count(&line.tail).ok_or_else(|| no_count(line.number, &line.tail))?;
+                split_count(&line.tail).ok_or_else(|| no_count(number, &line.tail))?;
             let row = stacks.row(line.caller, leaf);
-            add(&mut before, tally, row, first, line.number)?;
-            add(&mut after, tally, row, line.last, line.number)?;
+            add_times(&mut before, tally, row, (first, times), number)?;
+            add_times(&mut after, tally, row, (line.last, times), number)?;
         }
         rounded = before.rounded || after.rounded;
     } else {
-        for line in undecided {
-            add(&mut counts, tally, stacks.row(line.caller, &line.tail), line.last, line.number)?;
+        for (line, (number, times)) in undecided {
+            add_times(
+                &mut counts,
+                tally,
+                stacks.row(line.caller, &line.tail),
+                (line.last, times),
+                number,
+            )?;
         }
     }
     if threads > 1 && !all_have_two && bytes_alone >= MOST_BYTES_ALONE {
@@ -156,4 +167,14 @@ fn add(
     line: u64,
 ) -> Result<(), Fault> {
     column.add(tally, row, count).ok_or_else(|| Fault::at_line(line, "the count is too large"))
+}
+
+fn add_times(
+    column: &mut DecimalColumn,
+    tally: &mut Tally,
+    row: RowId,
+    (count, times): (Decimal, u64),
+    line: u64,
+) -> Result<(), Fault> {
+    (0..times).try_for_each(|_| add(column, tally, row, count, line))
 }
