@@ -113,10 +113,11 @@ def found_and_hit(rows):
     }
 
 
-def own_totals(merged):
+def own_totals(run, shown):
     """A run of counters lacks those that only other runs have."""
-    present = {name for values in merged.rows.values() for name in values}
-    return {name: total for name, total in merged.totals().items() if name in present}
+    present = {name for _, values in run.rows for name in values}
+    totals = Merged([run], shown).totals()
+    return {name: total for name, total in totals.items() if name in present}
 
 
 def by_key(rows):
@@ -159,7 +160,7 @@ def test_runs_of_a_pack_agree():
             "source": run.source,
             "labels": run.metadata.labels,
             "runs": run.metadata.runs,
-            "totals": own_totals(Merged([run], profiles[run.mode])),
+            "totals": own_totals(run, profiles[run.mode]),
         }
         for run in reader.read(path.read_bytes())
     ]
