@@ -33,7 +33,7 @@ install: lib
 		profdata.pc.in > $(DESTDIR)$(PREFIX)/lib/pkgconfig/profdata.pc
 
 header:
-	$(CARGO) run --quiet --features header --bin header > include/profdata_api.h
+	$(CARGO) run --quiet --features header --example header > include/profdata_api.h
 
 clean:
 	rm -rf build

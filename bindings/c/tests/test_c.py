@@ -69,7 +69,7 @@ def stacks(file, metric="count", mode="time-flame"):
 
 
 def test_the_header_is_current():
-    generate = ["cargo", "run", "--quiet", "--features", "header", "--bin", "header"]
+    generate = ["cargo", "run", "--quiet", "--features", "header", "--example", "header"]
     assert run(*generate, cwd=BINDINGS).stdout == (BINDINGS / "include/profdata_api.h").read_text()
 
 
