@@ -7,8 +7,8 @@ import random
 from pathlib import Path
 
 from answers import expect, our_functions, pprof_functions, shown, svg_total
+from harness import Bench
 from main_jobs import draw_beside_inferno, pprof_merge
-from session import Bench
 
 FUNCTIONS = 2_000
 

@@ -6,7 +6,7 @@ import re
 
 import perf_script
 from answers import expect, shown
-from session import Bench
+from harness import Bench
 
 
 def cover(bench: Bench) -> None:

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 
 from answers import expect, our_functions, pprof_functions, shown, svg_total, totals
+from harness import PROJECT, Bench
 from measure import Command, output_of
-from session import PROJECT, Bench
 
 
 def pprof_merge(files: list[Path]) -> Command:

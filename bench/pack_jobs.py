@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 from answers import expect, shown, totals
+from harness import PROJECT, Bench
 from main_jobs import pprof_merge
 from measure import output_of, run_once
 from recording_jobs import build_vm
-from session import PROJECT, Bench
 
 
 def make_pack(bench: Bench, files: list[Path], name: str) -> Path:

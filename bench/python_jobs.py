@@ -7,8 +7,8 @@ import os
 import sys
 
 from answers import expect
+from harness import PROJECT, Bench
 from measure import output_of, run_once
-from session import PROJECT, Bench
 
 MERGE = "import sys, profdata; profdata.merge(sys.argv[1:]).write('ours.bin')"
 

@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 from answers import expect
+from harness import PROJECT, Bench
 from measure import Command, output_of
-from session import PROJECT, Bench
 
 INSTRUMENTS = [
     "counters",

@@ -16,7 +16,7 @@ import pack_jobs
 import python_jobs
 import recording_jobs
 import scaling_jobs
-from session import PROJECT, Bench
+from harness import PROJECT, Bench
 
 MODULES = [main_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs, recording_jobs, python_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from answers import expect, shown, totals
+from harness import PROJECT, Bench
 from measure import medians, output_of
-from session import PROJECT, Bench
 
 
 def same_bytes(bench: Bench) -> None:

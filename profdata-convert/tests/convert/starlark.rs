@@ -51,6 +51,13 @@ fn a_heap_summary_has_bytes_by_function_and_objects_by_type() {
 }
 
 #[test]
+fn the_type_function_is_not_the_column_of_functions() {
+    let text = "function,Function,Time(s),TimeRec(s),Calls,Allocs,AllocBytes\n2,f,0,0,0,2,64\n";
+    let profile = read_with(as_mode(Mode::HeapSummaryRetained), text);
+    assert_eq!(rows(&profile), ["f 64 0 0 0 0", "f|function 0 2 0 0 0"]);
+}
+
+#[test]
 fn text_that_does_not_say_its_mode_needs_one() {
     for text in [HEAP, "root;f 3\n", ""] {
         let error = load(Loader::new().format(Format::Starlark), text).unwrap_err();

@@ -91,7 +91,9 @@ impl Layout {
     fn roles(&self, cells: &csv::ByteRecord) -> Option<Vec<Option<Role>>> {
         let mut roles = vec![None; cells.len()];
         for (name, role) in self.columns {
-            match cells.iter().position(|cell| is_named(cell, name)) {
+            // A heap summary has both the column `Function` and the value type `function`.
+            let exact = cells.iter().position(|cell| cell == name.as_bytes());
+            match exact.or_else(|| cells.iter().position(|cell| is_named(cell, name))) {
                 Some(at) => roles[at] = Some(*role),
                 None if matches!(role, Role::Share | Role::Callers(_)) => {}
                 None => return None,
