@@ -1,6 +1,6 @@
 use std::io::{BufWriter, Write};
 
-use profdata_core::raw::list;
+use profdata_core::raw::{Keys, list};
 use profdata_core::{Metric, ProfileData};
 
 use crate::{Error, Format};
@@ -57,6 +57,12 @@ impl Losses {
     pub fn add_runs(&mut self, profile: &ProfileData) {
         self.add_if(profile.metadata().runs() > 1, "the number of runs");
         self.add_if(profile.metadata().labels().next().is_some(), "the labels of the runs");
+    }
+
+    /// Notes the mark on a heap stack's last frame, for a format that has none.
+    pub fn add_value_types(&mut self, keys: &Keys) {
+        let has_types = keys.frames.iter().any(|frame| frame.value_type);
+        self.add_if(has_types, "which frames are value types");
     }
 
     /// Notes all that a format of bare names loses of a call tree.

@@ -67,10 +67,14 @@ pub fn share(part: impl Into<i128>, whole: impl Into<i128>) -> String {
     }
 }
 
+/// A number of the unit's steps in the unit that it names.
+pub fn in_unit(unit: &Unit, steps: f64) -> f64 {
+    steps / 10f64.powi(unit.decimals().into())
+}
+
 /// Like [`value`], for a mean in steps of the unit.
 pub fn average(unit: &Unit, steps: f64) -> String {
-    let named = steps / 10f64.powi(unit.decimals().into());
-    scaled(unit, steps * unit.in_base(1)).unwrap_or_else(|| three_digits(named))
+    scaled(unit, steps * unit.in_base(1)).unwrap_or_else(|| three_digits(in_unit(unit, steps)))
 }
 
 /// As in `+12.5%`, `new` or `gone`.

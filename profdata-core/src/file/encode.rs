@@ -200,15 +200,19 @@ fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {
     }
 }
 
-fn column(metric: usize, values: &[i64]) -> wire::Column {
+/// The largest number, and at least 1, that divides all the values.
+pub fn common_factor(values: impl Iterator<Item = i64>) -> i64 {
     let mut divisor = 0;
-    for value in values {
-        let mut rest = value.unsigned_abs();
+    for mut rest in values.map(i64::unsigned_abs) {
         while rest != 0 && divisor != 1 {
             (divisor, rest) = (rest, divisor % rest);
         }
     }
-    let factor = i64::try_from(divisor).unwrap_or(1).max(1);
+    i64::try_from(divisor).unwrap_or(1).max(1)
+}
+
+fn column(metric: usize, values: &[i64]) -> wire::Column {
+    let factor = common_factor(values.iter().copied());
     let values = values.iter().map(|value| value / factor).collect();
     wire::Column { metric: metric as u32, factor, values }
 }

@@ -14,6 +14,7 @@ mod tree_coding;
 mod wire;
 mod write;
 
+pub use encode::common_factor;
 pub use header::is_native;
 pub use output::AtomicFile;
 pub(crate) use read::add_file;

@@ -8,11 +8,7 @@ impl ProfileData {
     pub(crate) fn changes_since(&self, earlier: &ProfileData) -> Result<ProfileData, MergeError> {
         let (now, earlier) = (self.raw(), earlier.raw());
         let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
-        tally.metadata = now.metadata.clone();
-        now.ratios.iter().for_each(|ratio| tally.add_ratio(ratio.clone()));
-        for (metric, &rank) in now.metrics.iter().zip(&now.ranks) {
-            tally.ranked_column(metric, rank);
-        }
+        tally.declare_like(now);
 
         let old_rows = dictionary.import(&earlier.keys);
         for (metric, values) in earlier.metrics.iter().zip(&earlier.columns) {

@@ -126,11 +126,7 @@ impl<'a> Input<'a> {
     pub fn add_profile(&mut self, profile: &ProfileData) -> Result<(), MergeError> {
         let profile = profile.raw();
         let (dictionary, tally) = self.begin_run(profile.mode);
-        tally.metadata = profile.metadata.clone();
-        profile.ratios.iter().for_each(|ratio| tally.add_ratio(ratio.clone()));
-        for (metric, &rank) in profile.metrics.iter().zip(&profile.ranks) {
-            tally.ranked_column(metric, rank);
-        }
+        tally.declare_like(profile);
         for (at, row) in dictionary.import(&profile.keys).into_iter().enumerate() {
             tally.add_row(row, profile.columns.iter().map(|column| profile.widen(column[at])));
         }

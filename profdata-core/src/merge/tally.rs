@@ -102,6 +102,15 @@ impl Tally {
         })
     }
 
+    /// Gives an empty tally a profile's metadata, ratios and columns, without its values.
+    pub(super) fn declare_like(&mut self, profile: &Profile) {
+        self.metadata = profile.metadata.clone();
+        self.ratios.extend(profile.ratios.iter().cloned());
+        for (metric, &rank) in profile.metrics.iter().zip(&profile.ranks) {
+            self.ranked_column(metric, rank);
+        }
+    }
+
     /// The column of the metric with this name.
     pub fn find_column(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()

@@ -14,6 +14,11 @@ pub struct SharedMetric {
 }
 
 impl SharedMetric {
+    /// The name, borrowed from a side that has the metric.
+    pub fn name_in<'a>(&self, profiles: [&'a ProfileData; 2]) -> Option<&'a str> {
+        (0..2).find_map(|side| Some(profiles[side].metrics()[self.sides[side].0?].name()))
+    }
+
     /// `None` if the sides' metrics of this name mean different things.
     fn new(profiles: [&ProfileData; 2], places: [Option<usize>; 2]) -> Option<SharedMetric> {
         let metrics = [0, 1].map(|side| places[side].map(|at| &profiles[side].metrics()[at]));

@@ -1,7 +1,7 @@
 //! What the page's script gets. `page/types.d.ts` describes the same shapes.
 
 use hashbrown::HashMap;
-use profdata_core::raw::printable;
+use profdata_core::raw::{common_factor, printable};
 use profdata_core::{Metric, Mode};
 use serde::{Serialize, Serializer};
 
@@ -40,13 +40,7 @@ impl Serialize for Numbers {
         if self.0.iter().any(|number| number.fract() != 0.0 || number.abs() > 1e18) {
             return (1, &self.0).serialize(serializer);
         }
-        let mut factor = 0;
-        for mut rest in self.0.iter().map(|number| number.abs() as i64) {
-            while rest != 0 {
-                (factor, rest) = (rest, factor % rest);
-            }
-        }
-        let factor = factor.max(1);
+        let factor = common_factor(self.0.iter().map(|&number| number as i64));
         (factor, Vec::from_iter(self.0.iter().map(|&number| number as i64 / factor)))
             .serialize(serializer)
     }

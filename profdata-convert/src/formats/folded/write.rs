@@ -16,8 +16,7 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     for unit in written().map(|metric| metric.unit()) {
         losses.add_if(unit.name() != Unit::COUNT.name(), &format!("the unit, which is {unit}"));
     }
-    let has_types = profile.raw().keys.frames.iter().any(|frame| frame.value_type);
-    losses.add_if(has_types, "which frames are value types");
+    losses.add_value_types(&profile.raw().keys);
     write_stacks(profile, &metrics, Unit::exact, out, losses)
 }
 

@@ -24,7 +24,7 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     let keys = &*raw.keys;
     let mut tables = Tables::new(profile);
     losses.add_runs(profile);
-    losses.add_if(keys.frames.iter().any(|frame| frame.value_type), "which frames are value types");
+    losses.add_value_types(keys);
     let mut rules = profile.metrics().iter().map(|metric| metric.rule());
     losses.add_if(rules.any(|rule| rule != MergeRule::Sum), "the metrics' merge rules");
 

@@ -83,7 +83,7 @@ fn add_frame_losses(keys: &Keys, losses: &mut Losses) {
     losses.add_if(any(|frame| frame.module.0 != 0), "modules");
     losses.add_if(any(|frame| frame.system_name.0 != 0), "the linker's names of functions");
     losses.add_if(any(|frame| frame.inlined), "which calls were inlined");
-    losses.add_if(any(|frame| frame.value_type), "which frames are value types");
+    losses.add_value_types(keys);
     losses.add_if(keys.label_sets.len() > 1, "the labels of the samples");
 }
 

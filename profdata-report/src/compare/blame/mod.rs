@@ -9,6 +9,7 @@ use profdata_core::{Metric, Mode, Pack, Run};
 
 use super::runs::{divisor, total};
 use crate::Error;
+use crate::quantity::in_unit;
 
 /// Iglewicz and Hoaglin's bound on the modified z-score.
 const OUTLIER_SCORE: f64 = 3.5;
@@ -141,10 +142,6 @@ fn mark_outliers(runs: &mut [BlamedRun]) -> f64 {
     median
 }
 
-fn in_unit(metric: &Metric, steps: f64) -> f64 {
-    steps / 10f64.powi(metric.unit().decimals().into())
-}
-
 impl<'a> BlamedRun<'a> {
     /// The run, with its source and labels.
     pub fn run(&self) -> &'a Run {
@@ -153,7 +150,7 @@ impl<'a> BlamedRun<'a> {
 
     /// What it put in, divided by its run count.
     pub fn value(&self) -> f64 {
-        in_unit(self.metric, self.steps())
+        in_unit(self.metric.unit(), self.steps())
     }
 
     /// Whether it is far from the other runs.
@@ -179,6 +176,6 @@ impl<'a> BlamedGroup<'a> {
 
     /// The mean of their values.
     pub fn value(&self) -> f64 {
-        in_unit(self.metric, self.mean)
+        in_unit(self.metric.unit(), self.mean)
     }
 }

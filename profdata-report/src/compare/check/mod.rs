@@ -10,7 +10,7 @@ use profdata_core::{Metric, Mode, Pack};
 use super::joint::Joint;
 use super::sides::{Sides, is_empty};
 use crate::Error;
-use crate::quantity::counted;
+use crate::quantity::{counted, in_unit};
 
 /// The chance that any interval of one check misses the true change.
 const RISK: f64 = 0.05;
@@ -228,18 +228,20 @@ impl Change {
 
     /// The mean of the base side.
     pub fn base(&self) -> f64 {
-        self.in_unit(self.means[0])
+        in_unit(self.metric.unit(), self.means[0])
     }
 
     /// The mean of the head side.
     pub fn head(&self) -> f64 {
-        self.in_unit(self.means[1])
+        in_unit(self.metric.unit(), self.means[1])
     }
 
     /// Bounds on head minus base, if there were enough runs. All the intervals of a verdict hold
     /// together with 95% confidence.
     pub fn interval(&self) -> Option<[f64; 2]> {
-        self.margin.map(|margin| [-margin, margin].map(|end| self.in_unit(self.delta() + end)))
+        self.margin.map(|margin| {
+            [-margin, margin].map(|end| in_unit(self.metric.unit(), self.delta() + end))
+        })
     }
 
     /// For a call tree, the call path that holds most of the change, outermost first.
@@ -249,9 +251,5 @@ impl Change {
 
     fn delta(&self) -> f64 {
         self.means[1] - self.means[0]
-    }
-
-    fn in_unit(&self, steps: f64) -> f64 {
-        steps / 10f64.powi(self.metric.unit().decimals().into())
     }
 }

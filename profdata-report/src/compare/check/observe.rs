@@ -42,8 +42,7 @@ fn totals(shared: &SharedMetric, packs: [&Pack; 2]) -> [Sample; 2] {
 }
 
 fn counter<'a>(shared: &SharedMetric, packs: [&'a Pack; 2]) -> Option<Candidate<'a>> {
-    let side = usize::from(shared.sides[0].0.is_none());
-    let key = vec![packs[side].merged().metrics()[shared.sides[side].0?].name()];
+    let key = vec![shared.name_in(packs.map(Pack::merged))?];
     Some(Candidate {
         key,
         metric: shared.metric.clone(),

@@ -11,6 +11,7 @@ use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
 
 use super::sides::{SharedMetric, Sides};
 use crate::Error;
+use crate::quantity::in_unit;
 use crate::rows::rows;
 
 /// How a [`Diff`] is made and shown.
@@ -106,8 +107,8 @@ impl Pair {
 
     /// Base, head and change in the unit that reports name.
     pub fn numbers(&self) -> [f64; 3] {
-        let step = 10f64.powi(self.unit.as_ref().map_or(0, Unit::decimals).into());
-        [self.values[0], self.values[1], self.delta()].map(|value| value / step)
+        let numbers = [self.values[0], self.values[1], self.delta()];
+        self.unit.as_ref().map_or(numbers, |unit| numbers.map(|steps| in_unit(unit, steps)))
     }
 }
 
@@ -247,8 +248,7 @@ impl<'a> ModeDiff<'a> {
 
     fn compare_counters(&mut self) {
         let rows = self.sides.metrics.iter().filter_map(|shared| {
-            let side = usize::from(shared.sides[0].0.is_none());
-            let name = self.sides.profiles[side].metrics()[shared.sides[side].0?].name();
+            let name = shared.name_in(self.sides.profiles)?;
             let own = Pair::new(shared.metric.unit(), self.totals(shared), self.divisors(shared));
             Some(DiffRow { key: vec![name], own, inclusive: None, lines: None })
         });
@@ -257,10 +257,10 @@ impl<'a> ModeDiff<'a> {
 
     fn compare_rows(&mut self) {
         let shared = &self.sides.metrics[0];
+        self.metric = shared.name_in(self.sides.profiles);
         let mut by_key: BTreeMap<Vec<&str>, [[i128; 2]; 2]> = BTreeMap::new();
         for (side, (at, factor)) in shared.sides.into_iter().enumerate() {
             let Some(at) = at else { continue };
-            self.metric = Some(self.sides.profiles[side].metrics()[at].name());
             for row in rows(self.sides.profiles[side]) {
                 let [own, inclusive] = by_key.entry(row.key).or_default();
                 own[side] = row.values[at].saturating_mul(factor);
