@@ -40,7 +40,7 @@ def threads(bench: Bench) -> None:
 def tenfold(bench: Bench) -> None:
     (once, _), (tenfold, _) = (bench.copies("fleet/pprof/*.pb.gz", times) for times in (1, 10))
     commands = {"once": bench.profdata("merge", once), "tenfold": bench.profdata("merge", tenfold)}
-    costs = medians(commands, 1, bench.scratch)
+    costs = bench.time(**commands)
     samples = totals(shown(bench.profdata(), bench.scratch / "merged.bin"))["samples"]
     expect("samples", samples, 10 * bench.totals("fleet")["samples"])
     cpu = costs["tenfold"].cpu_seconds / costs["once"].cpu_seconds

@@ -104,17 +104,22 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// Waits until no other command is updating `path`. The turn lasts until the result is dropped.
-pub fn take_turn(path: &Path) -> Result<Option<same_file::Handle>> {
+/// A command's turn to update a file, which lasts until this is dropped.
+pub struct Turn {
+    _lock: Option<same_file::Handle>,
+}
+
+/// Waits until no other command is updating `path`.
+pub fn take_turn(path: &Path) -> Result<Turn> {
     loop {
         let file = same_file::Handle::from_path(path).with_context(|| cannot_write(path))?;
         // Windows would keep our own reads out, and some file systems have no locks.
         if cfg!(windows) || file.as_file().lock().is_err() {
-            return Ok(None);
+            return Ok(Turn { _lock: None });
         }
         // The command before us has put a new file in place of the one that we waited for.
         if same_file::Handle::from_path(path).is_ok_and(|current| current == file) {
-            return Ok(Some(file));
+            return Ok(Turn { _lock: Some(file) });
         }
     }
 }

@@ -1,6 +1,6 @@
 use std::io::{BufWriter, Write};
 
-use profdata_core::raw::{Keys, list};
+use profdata_core::raw::{FrameKey, Keys, list};
 use profdata_core::{Metric, ProfileData};
 
 use crate::{Error, Format};
@@ -68,7 +68,7 @@ impl Losses {
     /// Notes all that a format of bare names loses of a call tree.
     pub fn add_frame_details(&mut self, profile: &ProfileData) {
         let keys = &profile.raw().keys;
-        let any = |has: fn(&profdata_core::raw::FrameKey) -> bool| keys.frames.iter().any(has);
+        let any = |has: fn(FrameKey) -> bool| keys.frames.iter().any(has);
         self.add_if(any(|frame| frame.file.0 != 0 || frame.line != 0), "files and lines");
         self.add_if(any(|frame| frame.module.0 != 0), "modules");
         self.add_if(any(|frame| frame.inlined), "which calls were inlined");

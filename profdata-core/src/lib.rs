@@ -50,8 +50,8 @@ pub mod raw {
     pub use crate::error::list;
     pub use crate::file::{AtomicFile, add_records, common_factor, is_native, read_whole};
     pub use crate::keys::{
-        Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId, Node,
-        NodeId, RowId, Site, StrId,
+        BATCH, Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId,
+        Node, NodeId, RowId, Site, StrId,
     };
     pub use crate::merge::{Collector, Input, Selection, Tally};
     pub use crate::mode::Shape;

@@ -25,7 +25,7 @@ pub fn rows(profile: &ProfileData) -> Vec<Row<'_>> {
     if let Some(coverage) = profile.as_coverage() {
         let raw = profile.raw();
         let mut counts = raw.columns[0].iter().map(|&count| raw.widen(count));
-        let sites = raw.keys.rows.coverage.chunk_by(|a, b| a.file == b.file);
+        let sites = raw.keys.rows.coverage.by_file();
         rows.extend(coverage.files().zip(sites).map(|(file, sites)| Row {
             key: vec![file.path()],
             values: vec![counts.by_ref().take(sites.len()).sum()],

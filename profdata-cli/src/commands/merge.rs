@@ -10,7 +10,7 @@ use profdata_core::Mode;
 
 use crate::inputs::{DEFAULT_FILE, INPUT_HELP, Reading, format_parser, tell_filters};
 use crate::messages::{note, refuse, say};
-use crate::output::{Outputs, is_among, is_stdout, take_turn};
+use crate::output::{Outputs, Turn, is_among, is_stdout, take_turn};
 
 /// Add profiles up exactly, into one file
 #[derive(clap::Args)]
@@ -66,8 +66,8 @@ impl Merge {
         let sources = self.reading.sources(&self.inputs)?;
         let output = self.output.as_deref().unwrap_or(Path::new(DEFAULT_FILE));
         let named_inputs = if self.output.is_some() { &self.inputs[..] } else { &[] };
-        let _turn = check_reuse(output, &sources, named_inputs)?;
-        write(&self.reading, &sources, self.to, output)?;
+        let update = check_reuse(output, &sources, named_inputs)?;
+        write(&self.reading, &sources, self.to, output, update)?;
         if self.output.is_none() {
             say("", format_args!("wrote {DEFAULT_FILE}"));
         }
@@ -78,8 +78,8 @@ impl Merge {
 impl Convert {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
-        let _turn = check_reuse(&self.output, &sources, &self.inputs)?;
-        write(&self.reading, &sources, Some(self.to), &self.output)
+        let update = check_reuse(&self.output, &sources, &self.inputs)?;
+        write(&self.reading, &sources, Some(self.to), &self.output, update)
     }
 }
 
@@ -89,14 +89,14 @@ pub fn check_reuse(
     output: &Path,
     sources: &[Source],
     named_inputs: &[PathBuf],
-) -> Result<Option<same_file::Handle>> {
+) -> Result<Option<Turn>> {
     if !is_among(output, sources) {
         return Ok(None);
     }
     let name = output.display();
     if is_among(output, &Vec::from_iter(named_inputs.iter().map(Source::file))) {
         note(format_args!("{name} is an input too, so what it already holds is counted in"));
-        return take_turn(output);
+        return take_turn(output).map(Some);
     }
     refuse(
         format!("{name} is among the inputs, so an earlier result would be counted again"),
@@ -115,7 +115,13 @@ pub fn check_binary_output(output: &Path, format: Format) -> Result<()> {
 }
 
 /// With a format named it is a conversion, which says what it loses. So does replacing an input.
-fn write(reading: &Reading, sources: &[Source], to: Option<Format>, output: &Path) -> Result<()> {
+fn write(
+    reading: &Reading,
+    sources: &[Source],
+    to: Option<Format>,
+    output: &Path,
+    update: Option<Turn>,
+) -> Result<()> {
     let format = to.unwrap_or(Format::Native);
     check_binary_output(output, format)?;
     let loaded = reading.load(sources)?;
@@ -125,7 +131,7 @@ fn write(reading: &Reading, sources: &[Source], to: Option<Format>, output: &Pat
     tell_filters(loaded.notes());
 
     let lost = [loaded.notes().losses(), &lost].concat();
-    if (to.is_some() || is_among(output, sources)) && !lost.is_empty() {
+    if (to.is_some() || update.is_some()) && !lost.is_empty() {
         note(format_args!("the {format} output lacks {}", lost.join("; ")));
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! Loads many inputs at once, each straight into its thread's merge.
 
+mod gzip;
 mod open;
 mod reading;
 mod source;

@@ -1,14 +1,13 @@
 //! From an input's bytes to its reader: inflating, decoding text and telling the format.
 
 use std::cell::Cell;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use profdata_core::limits::{ALWAYS_INFLATED_BYTES, MAX_GZIP_EXPANSION, MAX_LINE_BYTES};
 use profdata_core::raw::read_whole;
 
-use super::{Reading, Source};
+use super::{Reading, Source, gzip};
 use crate::format::Reader;
 use crate::text::{excerpt, head_lines};
 use crate::{Error, Format};
@@ -16,7 +15,6 @@ use crate::{Error, Format};
 /// How much is looked at first. More is read only while no format claims the input.
 const HEAD: usize = 16 << 10;
 const DOUBTFUL_HEAD: usize = 4 << 20;
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one.
 pub(super) fn decode(reader: impl Read) -> impl Read {
@@ -25,7 +23,7 @@ pub(super) fn decode(reader: impl Read) -> impl Read {
 
 /// Reads until `head` has `length` bytes, and says whether the input has ended.
 fn extend(head: &mut Vec<u8>, length: usize, reader: &mut dyn Read) -> io::Result<bool> {
-    let missing = length - head.len();
+    let missing = length.saturating_sub(head.len());
     head.reserve(missing);
     Ok(reader.take(missing as u64).read_to_end(head)? < missing)
 }
@@ -45,16 +43,17 @@ pub(super) fn read(
     extend(buffer, HEAD, &mut reader).map_err(failed)?;
     // Twice, because pprof files are gzipped already and people gzip them again.
     for _ in 0..2 {
-        if buffer.starts_with(&GZIP_MAGIC) {
-            reader = Box::new(Gzip(MultiGzDecoder::new(Cursor::new(buffer.clone()).chain(reader))));
-            buffer.clear();
+        if gzip::recognises(buffer) {
+            reader = gzip::inflate(buffer, reader).map_err(failed)?;
             extend(buffer, HEAD, &mut reader).map_err(failed)?;
         }
     }
 
     let is_binary = |format: &Format| matches!(format.codec().reader, Reader::Binary(_));
     let mut binary = Format::ALL.iter().copied().filter(is_binary);
-    let format = given.or_else(|| binary.find(|format| (format.codec().recognises)(buffer)));
+    let format = given.or_else(|| {
+        binary.find(|format| (format.codec().recognises)(&buffer[..HEAD.min(buffer.len())]))
+    });
     if let Some((format, &Reader::Binary(read))) = format.map(|each| (each, &each.codec().reader)) {
         let bounded = Counted { reader, total: &Cell::new(0), limit: Some(&stored_bytes) };
         read_whole(bounded, buffer).map_err(failed)?;
@@ -119,19 +118,5 @@ impl<R: Read> Read for Counted<'_, R> {
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
         Ok(read)
-    }
-}
-
-/// Says in errors that it is the gzip layer that is at fault.
-struct Gzip<R>(MultiGzDecoder<R>);
-
-impl<R: Read> Read for Gzip<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.kind() {
-            kind @ (io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput) => {
-                io::Error::new(kind, format!("its gzip data is damaged or cut short ({error})"))
-            }
-            _ => error,
-        })
     }
 }

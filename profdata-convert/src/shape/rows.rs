@@ -141,7 +141,7 @@ impl<'a, 'm> Shaper<'a, 'm> {
     fn coverage_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) {
         let mut files = hashbrown::HashSet::new();
         for row in present {
-            let Site { file, mut item } = self.old.rows.coverage[row.index()];
+            let Site { file, mut item } = self.old.rows.coverage.get(row.index());
             let file = self.path(file);
             let fate = self.fate(&[file]);
             if files.insert(file) {
@@ -178,9 +178,9 @@ impl<'a, 'm> Shaper<'a, 'm> {
 
     fn tree_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) -> Result<(), Error> {
         let old = self.old;
-        let frames: Vec<FrameId> = old.frames.iter().map(|&frame| self.frame(frame)).collect();
+        let frames: Vec<FrameId> = old.frames.iter().map(|frame| self.frame(frame)).collect();
         let tests: Vec<[bool; 2]> =
-            frames.iter().map(|id| self.test(self.new.keys().frames[id.index()].name)).collect();
+            frames.iter().map(|&id| self.test(self.new.keys().frames.get(id).name)).collect();
 
         // For each old stack: the new one, and whether the focus matches any of its frames.
         let mut stacks = vec![(NodeId::ROOT, self.shaping.focus.is_empty())];
@@ -227,7 +227,7 @@ impl<'a, 'm> Shaper<'a, 'm> {
         for (id, node) in old.nodes.iter().enumerate().rev() {
             in_use[node.parent.index()] |= in_use[id];
             if in_use[id] && tests[node.frame.index()][1] {
-                hidden.insert(self.new.keys().frames[frames[node.frame.index()].index()].name);
+                hidden.insert(self.new.keys().frames.get(frames[node.frame.index()]).name);
             }
         }
         self.removed[1] = hidden.len();
@@ -265,7 +265,7 @@ impl<'a, 'm> Shaper<'a, 'm> {
                     });
                     (
                         metric.clone(),
-                        cells.fold(0, |sum, (_, &value)| value.saturating_add(sum)),
+                        cells.fold(0, |sum, (_, value)| value.saturating_add(sum)),
                         goes_to_callers,
                     )
                 },

@@ -4,11 +4,12 @@ use profdata_core::{Metric, Unit};
 /// Digits alone, as a number that fits `T`.
 #[inline]
 pub fn whole_number<T: TryFrom<u64>>(text: &[u8]) -> Option<T> {
-    let value = text.iter().try_fold(0u64, |value, digit| {
+    let mut value = 0u64;
+    for digit in text {
         let digit = digit.checked_sub(b'0').filter(|&digit| digit < 10)?;
-        value.checked_mul(10)?.checked_add(digit.into())
-    });
-    value.filter(|_| !text.is_empty())?.try_into().ok()
+        value = value.checked_mul(10)?.checked_add(digit.into())?;
+    }
+    value.try_into().ok().filter(|_| !text.is_empty())
 }
 
 /// A number as it was written, with no rounding: `digits` times ten to the `exponent`.
@@ -53,10 +54,11 @@ impl Decimal {
     /// The nearest whole number, halves away from zero, unless it is beyond 128 bits.
     #[inline]
     pub fn rounded(self) -> Option<i128> {
-        let power = 10i128.checked_pow(self.exponent.unsigned_abs());
-        match (self.exponent, power) {
-            (0, _) => Some(self.digits),
-            (1.., _) => self.digits.checked_mul(power?),
+        if self.exponent == 0 {
+            return Some(self.digits);
+        }
+        match (self.exponent, 10i128.checked_pow(self.exponent.unsigned_abs())) {
+            (1.., power) => self.digits.checked_mul(power?),
             (_, None) => Some(0),
             (_, Some(power)) => Some(self.digits / power + self.digits % power / (power / 2)),
         }
@@ -93,13 +95,26 @@ impl DecimalColumn {
     /// Adds a value that is in the metric's unit. `None` if it is far too large.
     #[inline]
     pub fn add(&mut self, tally: &mut Tally, row: RowId, value: Decimal) -> Option<()> {
+        self.add_times(tally, row, value, 1)
+    }
+
+    /// Like [`DecimalColumn::add`], some number of times.
+    #[inline(always)]
+    pub fn add_times(
+        &mut self,
+        tally: &mut Tally,
+        row: RowId,
+        value: Decimal,
+        times: u64,
+    ) -> Option<()> {
         let needed = value.decimals();
         if needed > self.decimals {
             self.rounded |= needed > self.max_decimals;
             self.decimals = needed.min(self.max_decimals);
             tally.refine(self.column, &self.unit.with_decimals(self.decimals as u8)?);
         }
-        tally.add(row, self.column, value.shifted(self.decimals as i32).rounded()?);
+        let steps = value.shifted(self.decimals as i32).rounded()?;
+        tally.add(row, self.column, steps.checked_mul(times.into())?);
         Some(())
     }
 }

@@ -41,9 +41,9 @@ impl<'a> Lines<'a> {
     /// search for their end. It returns what follows a line's text, or `None` to stop there; and
     /// `apply` is called once a line feed is seen to follow.
     #[inline(always)]
-    pub fn take_plain<T>(
-        &mut self,
-        parse: impl Fn(&[u8]) -> Option<(T, &[u8])>,
+    pub fn take_plain<'s, T>(
+        &'s mut self,
+        parse: impl Fn(&'s [u8]) -> Option<(T, &'s [u8])>,
         mut apply: impl FnMut(T),
     ) {
         let mut rest = &self.buffer[self.start..self.end];

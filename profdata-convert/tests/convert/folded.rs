@@ -74,3 +74,22 @@ fn one_large_input_reads_the_same_on_any_number_of_threads() {
     assert_eq!(read_with(shared.clone(), &text), read_with(alone, &text));
     assert_eq!(fault(shared, bad).0, Place::Line(5_001));
 }
+
+/// Paths repeat and have names that tie for long stretches.
+#[test]
+fn unsorted_stacks_add_up_as_their_text_does() {
+    let name = |number: u64| format!("{}{}", "long_name_".repeat(number as usize % 5), number % 7);
+    let (mut state, mut text) = (1u64, String::new());
+    let mut expected = std::collections::BTreeMap::<Vec<String>, u64>::new();
+    for count in 0..60_000 {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        let choices = (0..4 + (state >> 62)).map(|level| (state >> (20 + 5 * level)) % (3 + level));
+        let stack = Vec::from_iter(
+            choices.zip(1..).flat_map(|(choice, level)| [name(choice * level), name(choice + 4)]),
+        );
+        text += &format!("{} {count}\n", stack.join(";"));
+        *expected.entry(stack).or_default() += count;
+    }
+    let expected = expected.iter().map(|(stack, count)| format!("{} {count}", stack.join("|")));
+    assert!(rows(&read(text)).into_iter().eq(expected));
+}

@@ -101,3 +101,18 @@ fn the_three_coverage_formats_merge() {
     let sources = inputs.map(|text| Source::bytes("input", text.as_bytes().to_vec()));
     assert_eq!(line_counts(&Loader::new().load(&sources).unwrap().profiles()[0]), [(1, 7), (2, 2)]);
 }
+
+#[test]
+fn what_never_ran_is_kept_in_each_run_and_after_a_bad_input() {
+    let unrun = "SF:a.c\nFN:1,f\nFNDA:0,f\nBRDA:1,0,0,-\nBRDA:1,0,1,-\nDA:1,0\nend_of_record\n";
+    let evaluated = unrun.replace("0,-", "0,0");
+    let inputs = [&unrun.replace("end_of_record", "broken"), unrun, &evaluated, unrun];
+    let inputs = inputs.map(|text| Source::bytes("input", text.into()));
+    let loader = Loader::new().keep_going(true).threads(1.try_into().unwrap());
+    let merged = loader.load(&inputs).unwrap().into_profiles().remove(0);
+    assert_eq!(merged, ProfileData::merge([unrun, &evaluated, unrun].map(read)).unwrap());
+
+    let packs = loader.load_packs(&inputs).unwrap().into_packs();
+    let rows = packs[0].runs().iter().map(|run| run.cells(0).count());
+    assert_eq!(Vec::from_iter(rows), [5, 5, 5]);
+}

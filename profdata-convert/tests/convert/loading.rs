@@ -145,3 +145,16 @@ fn a_report_is_found_after_a_log_that_looks_like_stacks() {
     let report = exported_text(&read(testdata("golden/v1/bytecode.bin")), Format::Miden);
     assert_eq!(read("finished step 7\n".repeat(5_000) + &report).mode(), Mode::Bytecode);
 }
+
+#[test]
+fn every_member_of_a_gzip_file_counts() {
+    let [one, two] = ["a 1\n", "a 2\n"].map(|text| gzip(text.as_bytes()));
+    let longer = gzip(b"a 40\n");
+    for (members, total) in
+        [([&one, &one], 2), ([&one, &two], 3), ([&one, &longer], 41), ([&longer, &one], 41)]
+    {
+        assert_eq!(read(members.map(Vec::as_slice).concat()).total("samples"), Some(total));
+    }
+    let with_tail = [&one[..], b"not gzip at all", &4u32.to_le_bytes()].concat();
+    assert!(matches!(load(Loader::new(), with_tail), Err(Error::Read { .. })));
+}

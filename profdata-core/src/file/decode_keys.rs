@@ -112,6 +112,7 @@ fn labels(section: &wire::Labels, keys: &mut Keys) -> Option<()> {
 
 fn coverage(section: &wire::Coverage, keys: &mut Keys) -> Option<()> {
     let text = string_ids(keys);
+    let mut sites = Vec::new();
     for wire::File { path, items } in &section.files {
         let file = text(*path)?;
         let mut last = 0;
@@ -147,8 +148,9 @@ fn coverage(section: &wire::Coverage, keys: &mut Keys) -> Option<()> {
                     })
                 }
             };
-            keys.rows.coverage.push(Site { file, item });
+            sites.push(Site { file, item });
         }
     }
+    keys.rows.coverage = sites.into_iter().collect();
     Some(())
 }

@@ -1,9 +1,11 @@
 //! Turns a profile or a pack into a record's body.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use super::{codec, tree_coding, wire};
-use crate::keys::{Item, Keys, Site};
+use crate::keys::{Item, Keys, Sites};
 use crate::mode::Shape;
 use crate::model::Profile;
 use crate::{MergeRule, Metadata, Mode, Pack};
@@ -124,7 +126,7 @@ fn frames(keys: &Keys) -> wire::Frames {
         limit: module.limit,
         file_offset: module.file_offset,
     });
-    let frames = || keys.frames[1..].iter();
+    let frames = || keys.frames.iter().skip(1);
     wire::Frames {
         modules: modules.collect(),
         name_steps: steps(frames().map(|frame| frame.name.0)),
@@ -153,14 +155,15 @@ fn labels(keys: &Keys) -> wire::Labels {
 }
 
 fn coverage(keys: &Keys) -> wire::Coverage {
-    let files = keys.rows.coverage.chunk_by(|a, b| a.file == b.file);
-    wire::Coverage { files: files.map(coverage_file).collect() }
+    let files = keys.rows.coverage.by_file().map(|rows| coverage_file(&keys.rows.coverage, rows));
+    wire::Coverage { files: files.collect() }
 }
 
-fn coverage_file(sites: &[Site]) -> wire::File {
+fn coverage_file(sites: &Sites, rows: Range<usize>) -> wire::File {
+    let path = sites.get(rows.start).file.0;
     let mut last = 0;
     let mut step = |line: u32| i64::from(line) - i64::from(std::mem::replace(&mut last, line));
-    let items = sites.iter().map(|site| match site.item {
+    let items = rows.map(|row| match sites.get(row).item {
         Item::Line { line } => wire::Item::Line { line_step: step(line) },
         Item::Function { name } => wire::Item::Function { name: name.0 },
         Item::FunctionLines { name, line, end_line } => {
@@ -181,7 +184,7 @@ fn coverage_file(sites: &[Site]) -> wire::File {
             covers_lines: span.covers_lines,
         },
     });
-    wire::File { path: sites[0].file.0, items: items.collect() }
+    wire::File { path, items: items.collect() }
 }
 
 fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {

@@ -16,9 +16,9 @@ pub fn encode(keys: &Keys) -> wire::Tree {
         });
     let mut calls = Vec::from_iter(distinct);
     calls.sort_unstable();
-    let mut callee_counts = vec![0; keys.frames.len()];
+    let mut callee_counts = vec![0; keys.frames.count()];
     let mut callee_gaps = Vec::with_capacity(calls.len());
-    let mut callees = vec![&calls[..0]; keys.frames.len()];
+    let mut callees = vec![&calls[..0]; keys.frames.count()];
     for from_one in calls.chunk_by(|a, b| a.0 == b.0) {
         callees[from_one[0].0.index()] = from_one;
         callee_counts[from_one[0].0.index()] = from_one.len() as u32;
@@ -54,7 +54,7 @@ pub fn decode(tree: &wire::Tree, keys: &mut Keys) -> Result<(), Damage> {
     if count != tree.position_gaps.len() + 1 || count != tree.extra_rows.len() {
         return Err(malformed("the tree's columns differ in length"));
     }
-    let graph = CallGraph::decode(tree, keys.frames.len())
+    let graph = CallGraph::decode(tree, keys.frames.count())
         .ok_or_else(|| malformed("the call graph does not match the frames"))?;
     keys.nodes = nodes(tree, &graph).ok_or_else(|| malformed("the nodes do not form a tree"))?;
     keys.rows.tree = rows(tree, keys.label_sets.len())

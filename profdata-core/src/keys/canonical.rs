@@ -2,7 +2,7 @@
 //! the same bytes for any order, grouping or number of threads.
 
 use super::{
-    FrameId, Keys, LabelKey, LabelsId, ModuleId, Node, NodeId, RowId, Rows, StrId, Strings,
+    FrameId, Frames, Keys, LabelKey, LabelsId, ModuleId, Node, NodeId, RowId, Rows, StrId, order,
 };
 use crate::mode::Shape;
 
@@ -20,18 +20,23 @@ impl Keys {
     pub(crate) fn canonical(&self, shape: Shape, rows: &[RowId]) -> (Keys, Vec<u32>) {
         let used = self.used_by(shape, rows);
 
-        let (texts, string_ids) = sorted(&used.strings, |id| &self.strings[StrId(id as u32)]);
-        let mut strings = Strings::default();
-        for text in &texts[1..] {
-            strings.push(text);
-        }
+        let by_text = order::by_text(marked(&used.strings), &self.strings);
+        let strings = self.strings.picked(&by_text[1..]);
+        let string_ids = places(by_text, used.strings.len());
         let text = |id: StrId| StrId(string_ids[id.index()]);
 
         let (modules, module_ids) = sorted(&used.modules, |id| self.modules[id].renumber(text));
-        let (frames, frame_ids) = sorted(&used.frames, |id| {
-            let frame = self.frames[id];
+        let frame = |id: u32| {
+            let frame = self.frames.get(FrameId(id));
             frame.renumber(text, ModuleId(module_ids[frame.module.index()]))
-        });
+        };
+        let name = |id: u32| text(self.frames.get(FrameId(id)).name).0;
+        let by_content = order::by_key(marked(&used.frames), strings.count(), name, frame);
+        let mut frames = Frames::default();
+        for &id in &by_content[1..] {
+            frames.push(frame(id));
+        }
+        let frame_ids = places(by_content, used.frames.len());
         let (label_sets, label_ids) = sorted(&used.label_sets, |id| {
             let mut set: Box<[LabelKey]> =
                 self.label_sets[id].iter().map(|label| label.renumber(text)).collect();
@@ -40,32 +45,43 @@ impl Keys {
         });
         let (nodes, node_ids) = preorder(&self.nodes, &used.nodes, &frame_ids);
 
-        let (all, old) = (vec![true; rows.len()], &self.rows);
+        let (all, old) = (0..rows.len() as u32, |at: u32| rows[at as usize].index());
         let mut new = Rows::default();
-        let places;
+        let in_order;
         match shape {
             Shape::Table => {
-                (new.table, places) = sorted(&all, |at| old.table[rows[at].index()].map(text));
+                let key = |at| self.rows.table[old(at)].map(text);
+                in_order = order::by_key(all, strings.count(), |at| key(at)[0].0, key);
+                new.table = in_order.iter().map(|&at| key(at)).collect();
             }
             Shape::Tree => {
-                (new.tree, places) = sorted(&all, |at| {
-                    let (node, labels) = old.tree[rows[at].index()];
+                let key = |at| {
+                    let (node, labels) = self.rows.tree[old(at)];
                     (NodeId(node_ids[node.index()]), LabelsId(label_ids[labels.index()]))
-                });
+                };
+                let keys = Vec::from_iter(all.clone().map(key));
+                let key = |at: u32| keys[at as usize];
+                in_order = order::by_key(all, nodes.len(), |at| key(at).0.0, key);
+                new.tree = in_order.iter().map(|&at| key(at)).collect();
             }
             Shape::Coverage => {
-                (new.coverage, places) =
-                    sorted(&all, |at| old.coverage[rows[at].index()].renumber(text));
+                let site = |at| self.rows.coverage.get(old(at));
+                let key = |at| site(at).renumber(text);
+                in_order = order::by_key(all, strings.count(), |at| text(site(at).file).0, key);
+                new.coverage = in_order.iter().map(|&at| key(at)).collect();
             }
         }
-        (Keys { strings, modules, frames, nodes, label_sets, rows: new }, places)
+        (
+            Keys { strings, modules, frames, nodes, label_sets, rows: new },
+            places(in_order, rows.len()),
+        )
     }
 
     fn used_by(&self, shape: Shape, rows: &[RowId]) -> Used {
         let only_first = |len: usize| (0..len).map(|id| id == 0).collect::<Vec<bool>>();
         let mut strings = only_first(self.strings.count());
         let mut modules = only_first(self.modules.len());
-        let mut frames = only_first(self.frames.len());
+        let mut frames = only_first(self.frames.count());
         let mut nodes = only_first(self.nodes.len());
         let mut label_sets = only_first(self.label_sets.len());
         let mut mark = |id: StrId| {
@@ -76,7 +92,7 @@ impl Keys {
         for row in rows {
             match shape {
                 Shape::Table => _ = self.rows.table[row.index()].map(&mut mark),
-                Shape::Coverage => _ = self.rows.coverage[row.index()].renumber(&mut mark),
+                Shape::Coverage => _ = self.rows.coverage.get(row.index()).renumber(&mut mark),
                 Shape::Tree => {
                     let (node, labels) = self.rows.tree[row.index()];
                     nodes[node.index()] = true;
@@ -90,32 +106,38 @@ impl Keys {
                 frames[node.frame.index()] = true;
             }
         }
-        for frame in marked(&frames).map(|id| self.frames[id]) {
+        for frame in marked(&frames).map(|id| self.frames.get(FrameId(id))) {
             modules[frame.renumber(&mut mark, frame.module).module.index()] = true;
         }
         for id in marked(&modules) {
-            self.modules[id].renumber(&mut mark);
+            self.modules[id as usize].renumber(&mut mark);
         }
-        for label in marked(&label_sets).flat_map(|id| &self.label_sets[id]) {
+        for label in marked(&label_sets).flat_map(|id| &self.label_sets[id as usize]) {
             label.renumber(&mut mark);
         }
         Used { strings, modules, frames, nodes, label_sets }
     }
 }
 
-fn marked(used: &[bool]) -> impl Iterator<Item = usize> {
-    (0..used.len()).filter(|&id| used[id])
+fn marked(used: &[bool]) -> impl Iterator<Item = u32> {
+    (0..used.len() as u32).filter(|&id| used[id as usize])
+}
+
+/// For each id below `count`, its place in `order`.
+fn places(order: Vec<u32>, count: usize) -> Vec<u32> {
+    let mut places = vec![0; count];
+    for (place, id) in (0..).zip(order) {
+        places[id as usize] = place;
+    }
+    places
 }
 
 /// The used entries in order, and the new id of each old one.
 fn sorted<T: Ord>(used: &[bool], entry: impl Fn(usize) -> T) -> (Vec<T>, Vec<u32>) {
-    let mut entries: Vec<(T, u32)> = marked(used).map(|id| (entry(id), id as u32)).collect();
+    let mut entries: Vec<(T, u32)> = marked(used).map(|id| (entry(id as usize), id)).collect();
     entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    let mut new_ids = vec![0; used.len()];
-    for (new, (_, old)) in (0..).zip(&entries) {
-        new_ids[*old as usize] = new;
-    }
-    (entries.into_iter().map(|(entry, _)| entry).collect(), new_ids)
+    let (entries, order) = entries.into_iter().unzip();
+    (entries, places(order, used.len()))
 }
 
 /// The used nodes in depth-first order with siblings by frame, and the new id of each old one.
@@ -127,26 +149,20 @@ fn preorder(old: &[Node], used: &[bool], frame_ids: &[u32]) -> (Vec<Node>, Vec<u
     }
 
     // A node's place is its parent's, plus one, plus the subtrees of its earlier siblings.
-    // Only nodes with siblings need sorting, and they are few.
-    let has_siblings = |id: usize| sizes[old[id].parent.index()] != sizes[id] + 1;
-    let mut siblings: Vec<(NodeId, u32, u32)> = (marked(used).skip(1))
-        .filter(|&id| has_siblings(id))
-        .map(|id| (old[id].parent, frame_ids[old[id].frame.index()], id as u32))
-        .collect();
-    siblings.sort_unstable();
-    let mut places = vec![0u32; old.len()];
-    for family in siblings.chunk_by(|a, b| a.0 == b.0) {
-        let mut before = 0;
-        for &(_, _, id) in family {
-            places[id as usize] = before;
-            before += sizes[id as usize];
-        }
+    let has_siblings = |&id: &u32| sizes[old[id as usize].parent.index()] != sizes[id as usize] + 1;
+    let frame = |id: u32| frame_ids[old[id as usize].frame.index()];
+    let (siblings, _) =
+        order::by_group(marked(used).skip(1).filter(has_siblings), frame_ids.len(), frame);
+    let (mut places, mut taken) = (vec![0u32; old.len()], vec![0u32; old.len()]);
+    for id in siblings {
+        let before = &mut taken[old[id as usize].parent.index()];
+        places[id as usize] = std::mem::replace(before, *before + sizes[id as usize]);
     }
     let count = sizes[0] as usize;
-    drop((siblings, sizes));
+    drop((taken, sizes));
 
     let mut nodes = vec![Node::default(); count];
-    for id in marked(used).skip(1) {
+    for id in marked(used).skip(1).map(|id| id as usize) {
         let parent = places[old[id].parent.index()];
         places[id] += parent + 1;
         let frame = FrameId(frame_ids[old[id].frame.index()]);

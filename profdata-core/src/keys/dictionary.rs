@@ -3,11 +3,17 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 
 use super::index::Index;
-
+use super::shortcuts::Shortcuts;
+use super::sites::SiteIndex;
 use super::{
-    FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId, RowId, Site,
-    StrId, next_id,
+    BATCH, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId, RowId,
+    Site, StrId, next_id,
 };
+
+/// Enough for the stacks of a large service.
+const STACK_CACHE_BYTES: usize = 32 << 20;
+/// More does not help, since a hit must be in the processor's cache to pay.
+const PATH_CACHE_BYTES: usize = 4 << 20;
 
 /// What is found from a node with no hashing. Most have one child and at most one row.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,9 +34,14 @@ pub struct Dictionary {
     frames: Index,
     label_sets: Index,
     rows: Index,
+    sites: SiteIndex,
     links: Vec<Links>,
+    /// By frame: the parent and the id of its first node that is not a first child. A function
+    /// that is called from one place then needs no hashing, however many siblings it has.
+    first_calls: Vec<(NodeId, NodeId)>,
     later_children: HashMap<Node, NodeId>,
-    whole_stacks: Index,
+    whole_stacks: Shortcuts<u32>,
+    folded_paths: Shortcuts<u8>,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
 }
@@ -46,7 +57,10 @@ impl Default for Dictionary {
             rows: Index::default(),
             links: vec![Links::default()],
             later_children: HashMap::new(),
-            whole_stacks: Index::default(),
+            sites: SiteIndex::default(),
+            first_calls: Vec::new(),
+            whole_stacks: Shortcuts::default(),
+            folded_paths: Shortcuts::default(),
             bare_frames: vec![FrameId(0)],
         }
     }
@@ -81,6 +95,32 @@ impl Dictionary {
         }
     }
 
+    /// The id of each string.
+    pub fn strings<'t>(&mut self, mut texts: impl Iterator<Item = &'t [u8]>) -> Vec<StrId> {
+        let mut ids = Vec::with_capacity(texts.size_hint().0);
+        let mut batch: Vec<(&[u8], u32, StrId)> = Vec::with_capacity(BATCH);
+        loop {
+            let hashed = |text| (text, self.strings.hash(text), StrId(0));
+            batch.extend(texts.by_ref().take(BATCH).map(hashed));
+            if batch.is_empty() {
+                return ids;
+            }
+            for (_, hash, likely) in &mut batch {
+                *likely = StrId(self.strings.find(*hash, |_| true).unwrap_or(0));
+            }
+            for (text, _, likely) in &mut batch {
+                let known = self.keys.strings.bytes(*likely);
+                if (known.first(), known.last()) != (text.first(), text.last()) {
+                    *likely = StrId(0);
+                }
+            }
+            for (text, _, likely) in batch.drain(..) {
+                let is_right = same_bytes(self.keys.strings.bytes(likely), text);
+                ids.push(if is_right { likely } else { self.string(text) });
+            }
+        }
+    }
+
     #[cold]
     fn new_string(&mut self, hash: u32, text: &[u8]) -> StrId {
         match String::from_utf8_lossy(text) {
@@ -101,20 +141,21 @@ impl Dictionary {
 
     #[inline(always)]
     pub fn frame(&mut self, frame: FrameKey) -> FrameId {
-        if frame == (FrameKey { name: frame.name, ..FrameKey::default() }) {
+        if frame.is_bare() {
             return self.frame_named(frame.name);
         }
-        FrameId(self.frames.intern(&mut self.keys.frames, frame))
+        let hash = self.frames.hash(frame);
+        let found = self.frames.find(hash, |id| self.keys.frames.holds(FrameId(id), &frame));
+        FrameId(found.unwrap_or_else(|| self.frames.insert(hash, self.keys.frames.push(frame).0)))
     }
 
-    /// Appends the id of each frame. Lookups mostly wait for memory, and in passes of their own
-    /// those waits overlap.
+    /// Appends the id of each frame.
     pub fn frames(&mut self, frames: &[FrameKey], ids: &mut Vec<FrameId>) {
         let start = ids.len();
         let likely = |frame| self.frames.find(self.frames.hash(frame), |_| true).unwrap_or(0);
         ids.extend(frames.iter().map(likely).map(FrameId));
         for (id, frame) in ids[start..].iter_mut().zip(frames) {
-            if self.keys.frames[id.index()] != *frame {
+            if !self.keys.frames.holds(*id, frame) {
                 *id = self.frame(*frame);
             }
         }
@@ -132,8 +173,7 @@ impl Dictionary {
     fn frame_named(&mut self, name: StrId) -> FrameId {
         let id = &mut self.bare_frames[name.index()];
         if *id == FrameId(0) && name != StrId(0) {
-            *id = FrameId(next_id(self.keys.frames.len()));
-            self.keys.frames.push(FrameKey { name, ..FrameKey::default() });
+            *id = self.keys.frames.push(FrameKey::bare(name));
         }
         *id
     }
@@ -148,10 +188,21 @@ impl Dictionary {
             (links.first_child, links.first_frame) = (new, frame);
         } else if first_frame == frame {
             return first_child;
-        } else if let Some(&known) = self.later_children.get(&node) {
-            return known;
         } else {
-            self.later_children.insert(node, new);
+            if self.first_calls.len() <= frame.index() {
+                self.first_calls.resize(self.keys.frames.count(), Default::default());
+            }
+            let known = match self.first_calls.get_mut(frame.index()) {
+                Some(first @ (_, NodeId::ROOT)) => {
+                    *first = (parent, new);
+                    new
+                }
+                Some((caller, known)) if *caller == parent => *known,
+                _ => *self.later_children.entry(node).or_insert(new),
+            };
+            if known != new {
+                return known;
+            }
         }
         self.keys.nodes.push(node);
         self.links.push(Links::default());
@@ -161,20 +212,42 @@ impl Dictionary {
     /// The stack of these frames, leaf first. One that was seen before costs a single lookup.
     #[inline]
     pub fn stack(&mut self, leaf_first: &[u32]) -> NodeId {
-        let hash = self.whole_stacks.hash(leaf_first);
-        let nodes = &self.keys.nodes;
-        let found = self.whole_stacks.find(hash, |mut id| {
-            let same = leaf_first.iter().all(|&frame| {
-                let node = nodes[id as usize];
-                std::mem::replace(&mut id, node.parent.0) != 0 && node.frame.0 == frame
-            });
-            same && id == 0
-        });
-        NodeId(found.unwrap_or_else(|| {
+        self.whole_stacks.find(NodeId::ROOT, leaf_first).unwrap_or_else(|hash| {
             let frames = leaf_first.iter().rev();
             let leaf = frames.fold(NodeId::ROOT, |node, &frame| self.child(node, FrameId(frame)));
-            self.whole_stacks.insert(hash, leaf.0)
-        }))
+            self.whole_stacks.insert(hash, (NodeId::ROOT, leaf), leaf_first, STACK_CACHE_BYTES);
+            leaf
+        })
+    }
+
+    /// The stack of each list of frames, as [`Dictionary::stack`] gives it.
+    pub fn stacks(&mut self, stacks: &[&[u32]]) -> Vec<NodeId> {
+        let known = self.whole_stacks.find_all(NodeId::ROOT, stacks);
+        known
+            .into_iter()
+            .zip(stacks)
+            .map(|(node, stack)| node.unwrap_or_else(|| self.stack(stack)))
+            .collect()
+    }
+
+    /// The stack that `path` makes of `from`. It spells bare frames, and `walk` follows it if it
+    /// is not remembered.
+    #[inline(always)]
+    pub fn follow(
+        &mut self,
+        from: NodeId,
+        path: &[u8],
+        walk: impl FnOnce(&mut Dictionary) -> NodeId,
+    ) -> NodeId {
+        self.folded_paths.find(from, path).unwrap_or_else(|hash| {
+            let known_nodes = self.links.len();
+            let to = walk(self);
+            // Most new paths never come again.
+            if to.index() < known_nodes {
+                self.folded_paths.insert(hash, (from, to), path, PATH_CACHE_BYTES);
+            }
+            to
+        })
     }
 
     /// Sorts `labels`, whose order means nothing.
@@ -219,7 +292,7 @@ impl Dictionary {
 
     #[inline]
     pub fn coverage_row(&mut self, site: Site) -> RowId {
-        RowId(self.rows.intern(&mut self.keys.rows.coverage, site))
+        self.sites.intern(&mut self.keys.rows.coverage, site)
     }
 }
 

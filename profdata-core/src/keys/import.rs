@@ -1,19 +1,19 @@
-use super::{Dictionary, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
+use super::{BATCH, Dictionary, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
 
 impl Dictionary {
     /// Interns all of `keys`, and returns our id for each of its rows.
     pub fn import(&mut self, keys: &Keys) -> Vec<RowId> {
-        let strings: Vec<StrId> = keys.strings.iter().map(|text| self.string(text)).collect();
+        let strings = self.strings(keys.strings.iter().map(str::as_bytes));
         let text = |id: StrId| strings[id.index()];
         let modules: Vec<ModuleId> =
             keys.modules.iter().map(|module| self.module(module.renumber(text))).collect();
         let mut renumbered =
             keys.frames.iter().map(|frame| frame.renumber(text, modules[frame.module.index()]));
-        let mut frames = Vec::with_capacity(keys.frames.len());
+        let mut frames = Vec::with_capacity(keys.frames.count());
         let mut batch = Vec::new();
-        while frames.len() < keys.frames.len() {
+        while frames.len() < keys.frames.count() {
             batch.clear();
-            batch.extend(renumbered.by_ref().take(64));
+            batch.extend(renumbered.by_ref().take(BATCH));
             self.frames(&batch, &mut frames);
         }
         let label_sets: Vec<LabelsId> = (keys.label_sets.iter())

@@ -21,7 +21,7 @@ impl Index {
 
     /// hashbrown takes its bucket from the low bits and its tag from the high ones.
     #[inline]
-    fn widen(hash: u32) -> u64 {
+    pub fn widen(hash: u32) -> u64 {
         u64::from(hash) << 32 | u64::from(hash)
     }
 

@@ -6,16 +6,24 @@
 
 mod canonical;
 mod dictionary;
+mod frames;
 mod import;
 mod index;
+mod order;
+mod shortcuts;
+mod sites;
 mod strings;
 
 pub use dictionary::Dictionary;
+pub use frames::{FrameKey, Frames};
+pub use sites::{Item, Site, Sites};
 pub use strings::Strings;
 
-use std::hash::{Hash, Hasher};
-
 use crate::mode::Shape;
+
+/// How many lookups are made together. They mostly wait for memory, and in passes of their own
+/// those waits overlap.
+pub const BATCH: usize = 64;
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
@@ -52,35 +60,6 @@ pub struct Module {
     pub file_offset: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FrameKey {
-    pub name: StrId,
-    /// The linker's name, if it differs from `name`.
-    pub system_name: StrId,
-    pub file: StrId,
-    pub start_line: u32,
-    pub line: u32,
-    pub column: u32,
-    pub module: ModuleId,
-    pub address: u64,
-    /// Inlined into its parent.
-    pub inlined: bool,
-    /// The type of the allocated values, as the leaf of a heap stack.
-    pub value_type: bool,
-}
-
-/// Every location of every pprof file is hashed, so this takes the fields in wide words.
-impl Hash for FrameKey {
-    #[inline(always)]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-        hasher.write_u64(pair(self.name.0, self.line));
-        hasher.write_u64(pair(self.file.0, self.module.0));
-        hasher.write_u64(pair(self.system_name.0, self.column));
-        hasher.write_u64(self.address ^ pair(self.start_line, 0));
-    }
-}
-
 /// A call stack: a frame on top of a shorter stack, which has a lower id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Node {
@@ -96,35 +75,17 @@ pub struct LabelKey {
     pub number: Option<i64>,
 }
 
-/// Something in a source file that coverage counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Site {
-    pub file: StrId,
-    pub item: Item,
-}
-
-/// What only some inputs know (where a function is, that a branch was never evaluated) is a row
-/// of its own with a count of 0, so that merging stays a union of rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Item {
-    Line { line: u32 },
-    Function { name: StrId },
-    FunctionLines { name: StrId, line: u32, end_line: u32 },
-    Branch { line: u32, block: StrId, branch: StrId, evaluated: bool },
-    Span(crate::Span),
-}
-
 /// The rows of a profile, of which one list is in use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows {
     pub table: Vec<[StrId; 2]>,
     pub tree: Vec<(NodeId, LabelsId)>,
-    pub coverage: Vec<Site>,
+    pub coverage: Sites,
 }
 
 impl Rows {
     pub fn len(&self) -> usize {
-        self.table.len() + self.tree.len() + self.coverage.len()
+        self.table.len() + self.tree.len() + self.coverage.count()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -138,7 +99,7 @@ impl Rows {
 pub struct Keys {
     pub strings: Strings,
     pub modules: Vec<Module>,
-    pub frames: Vec<FrameKey>,
+    pub frames: Frames,
     pub nodes: Vec<Node>,
     pub label_sets: Vec<Box<[LabelKey]>>,
     pub rows: Rows,
@@ -149,7 +110,7 @@ impl Default for Keys {
         Keys {
             strings: Strings::default(),
             modules: vec![Module::default()],
-            frames: vec![FrameKey::default()],
+            frames: Frames::default(),
             nodes: vec![Node::default()],
             label_sets: vec![Box::default()],
             rows: Rows::default(),
@@ -169,7 +130,19 @@ impl Keys {
     /// The name of a stack's top frame.
     #[inline]
     pub fn name_of(&self, node: NodeId) -> StrId {
-        self.frames[self.nodes[node.index()].frame.index()].name
+        self.frames.get(self.nodes[node.index()].frame).name
+    }
+
+    /// For each row of a call tree, the union of `mark` over the names in its stack.
+    pub fn marks_of_stacks<T>(&self, mark: impl Fn(StrId) -> T) -> Vec<T>
+    where
+        T: Copy + Default + std::ops::BitOr<Output = T>,
+    {
+        let mut marks = vec![T::default()];
+        for node in &self.nodes[1..] {
+            marks.push(marks[node.parent.index()] | mark(self.frames.get(node.frame).name));
+        }
+        self.rows.tree.iter().map(|(node, _)| marks[node.index()]).collect()
     }
 
     /// A row in a few words, for messages.
@@ -177,7 +150,7 @@ impl Keys {
         let parts = match shape {
             Shape::Table => self.rows.table[row.index()],
             Shape::Tree => [self.name_of(self.rows.tree[row.index()].0), StrId(0)],
-            Shape::Coverage => [self.rows.coverage[row.index()].file, StrId(0)],
+            Shape::Coverage => [self.rows.coverage.get(row.index()).file, StrId(0)],
         };
         let texts = parts.map(|part| &self.strings[part]);
         match texts {
@@ -196,27 +169,8 @@ impl Module {
     }
 }
 
-impl FrameKey {
-    fn renumber(self, mut text: impl FnMut(StrId) -> StrId, module: ModuleId) -> FrameKey {
-        let (name, system_name, file) = (text(self.name), text(self.system_name), text(self.file));
-        FrameKey { name, system_name, file, module, ..self }
-    }
-}
-
 impl LabelKey {
     fn renumber(self, mut text: impl FnMut(StrId) -> StrId) -> LabelKey {
         LabelKey { key: text(self.key), text: text(self.text), ..self }
-    }
-}
-
-impl Site {
-    fn renumber(mut self, mut text: impl FnMut(StrId) -> StrId) -> Site {
-        self.file = text(self.file);
-        match &mut self.item {
-            Item::Line { .. } | Item::Span(_) => {}
-            Item::Function { name } | Item::FunctionLines { name, .. } => *name = text(*name),
-            Item::Branch { block, branch, .. } => (*block, *branch) = (text(*block), text(*branch)),
-        }
-        self
     }
 }

@@ -1,6 +1,6 @@
 use std::ops::{Index, Range};
 
-use super::{StrId, next_id};
+use super::{BATCH, StrId, next_id};
 
 /// Strings laid end to end. Entry 0 is the empty string.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +30,19 @@ impl Strings {
         self.text.push_str(text);
         self.bounds.push(self.text.len());
         id
+    }
+
+    /// The empty string, and then these.
+    pub(super) fn picked(&self, ids: &[u32]) -> Strings {
+        let mut picked = Strings::default();
+        picked.bounds.reserve_exact(ids.len());
+        let mut texts = Vec::new();
+        for batch in ids.chunks(BATCH) {
+            // Slicing looks at the text, so this fetches a batch of them at once.
+            texts.extend(batch.iter().map(|&id| &self[StrId(id)]));
+            texts.drain(..).for_each(|text| _ = picked.push(text));
+        }
+        picked
     }
 
     pub(crate) fn joined(&self) -> &str {

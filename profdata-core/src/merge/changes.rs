@@ -29,8 +29,8 @@ impl ProfileData {
 
         let changed = (0..tally.rows.len()).map(|slot| {
             let is_new = tally.rows[slot].index() >= old_rows.len();
-            let differs = |column: &super::tally::Column| {
-                column.metric.rule != MergeRule::Sum || column.values[slot] != 0
+            let differs = |column: &super::column::Column| {
+                column.metric.rule != MergeRule::Sum || column.values.get(slot) != 0
             };
             is_new || tally.columns.iter().any(differs)
         });

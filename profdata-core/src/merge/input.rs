@@ -66,14 +66,23 @@ impl<'a> Input<'a> {
 
     /// The dictionary of `mode`, and an empty tally for a run.
     pub fn begin_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally) {
+        let (dictionary, run, _) = self.begin_run_beside_total(mode);
+        (dictionary, run)
+    }
+
+    /// Like [`Input::begin_run`], and also the total so far, unless runs are kept apart. Adding 0
+    /// to a sum that the total has changes nothing, so a reader of mostly zeros can leave that out.
+    pub fn begin_run_beside_total(
+        &mut self,
+        mode: Mode,
+    ) -> (&mut Dictionary, &mut Tally, Option<&Tally>) {
         let lane = self.collector.lanes.entry(mode).or_default();
-        // The tallies are swapped when a run ends. Swapping back lets one do for most inputs.
-        if lane.input.source.is_none() {
-            lane.run.clear();
-            std::mem::swap(&mut lane.run, &mut lane.input);
-        }
         lane.run.clear();
-        (&mut lane.dictionary, &mut lane.run)
+        (
+            &mut lane.dictionary,
+            &mut lane.run,
+            Some(&lane.total).filter(|_| !self.collector.keeps_runs),
+        )
     }
 
     /// Adds what is selected of the run to the input.
@@ -179,6 +188,9 @@ impl Drop for Input<'_> {
     /// Keys that only this input used stay in the dictionary, and are left out of the result.
     fn drop(&mut self) {
         for lane in self.collector.lanes.values_mut() {
+            lane.input.clear();
+            // The run's tally became the input's, and handing it back lets one do for all inputs.
+            std::mem::swap(&mut lane.run, &mut lane.input);
             lane.input.clear();
             lane.unpacked.clear();
             lane.input_runs.clear();

@@ -1,7 +1,9 @@
 //! Exact merging. One engine serves every mode, reader and command.
 
+mod cells;
 mod changes;
 mod collector;
+mod column;
 mod input;
 mod kept;
 mod selection;

@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::cells::Cells;
+use super::column::{Column, NO_SLOT};
 use crate::keys::{Keys, RowId};
 use crate::model::Profile;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
@@ -12,56 +14,6 @@ use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
 pub(crate) struct Source {
     pub order: usize,
     pub name: Arc<str>,
-}
-
-#[derive(Debug)]
-pub(super) struct Column {
-    pub metric: Metric,
-    pub rank: u32,
-    /// By slot. They are wider than stored values, so that only a final sum can overflow.
-    pub values: Vec<i128>,
-    /// Set if even 128 bits were too few.
-    lost: bool,
-    /// The two inputs with the largest values, to be named if a sum overflows.
-    largest: Vec<(f64, Source)>,
-}
-
-impl Column {
-    #[inline]
-    fn add(&mut self, slot: usize, value: i128) {
-        let cell = &mut self.values[slot];
-        match self.metric.rule.combine(*cell, value) {
-            Some(combined) => *cell = combined,
-            None => self.lost = true,
-        }
-    }
-
-    fn multiply(&mut self, factor: i128) {
-        let identity = self.metric.rule.identity();
-        for value in self.values.iter_mut().filter(|value| **value != identity) {
-            self.lost |= value.checked_mul(factor).is_none();
-            *value = value.wrapping_mul(factor);
-        }
-    }
-
-    fn refine(&mut self, finer: &Unit) {
-        if let Some(factor) = self.metric.unit.factor_to(finer).filter(|&factor| factor > 1) {
-            self.multiply(factor);
-            self.metric.unit = finer.clone();
-        }
-    }
-
-    /// The value in a slot as it is stored, if it fits.
-    pub fn stored(&self, mode: Mode, slot: usize) -> Option<i64> {
-        match self.values[slot] {
-            value if mode == Mode::Coverage => {
-                Some((value.clamp(0, u64::MAX.into()) as u64).cast_signed())
-            }
-            _ if self.lost => None,
-            value if value == self.metric.rule.identity() => Some(0),
-            value => value.try_into().ok(),
-        }
-    }
 }
 
 /// Values for some of a dictionary's rows: one run's, one input's, or a whole merge's.
@@ -79,7 +31,7 @@ pub struct Tally {
     /// For each row, its slot plus one, or 0.
     slots: Vec<u32>,
     /// The room of cleared columns, since growing it again for each input is slow.
-    spare: Vec<Vec<i128>>,
+    spare: Vec<Cells>,
     /// The first input counted here. `None` until the tally is sealed or absorbs another.
     pub(super) source: Option<Source>,
 }
@@ -93,11 +45,8 @@ impl Tally {
     pub(crate) fn ranked_column(&mut self, metric: &Metric, rank: u32) -> usize {
         self.find_column(&metric.name).unwrap_or_else(|| {
             self.by_name.insert(metric.name.clone(), self.columns.len());
-            let mut values = self.spare.pop().unwrap_or_default();
-            values.clear();
-            values.resize(self.rows.len(), metric.rule.identity());
-            let (metric, largest) = (metric.clone(), Vec::new());
-            self.columns.push(Column { metric, rank, values, lost: false, largest });
+            let room = self.spare.pop().unwrap_or_default();
+            self.columns.push(Column::new(metric, rank, self.rows.len(), room));
             self.columns.len() - 1
         })
     }
@@ -133,7 +82,7 @@ impl Tally {
             if let Some(metric) = rename(at, &column.metric) {
                 let rank = self.columns.len();
                 self.by_name.insert(metric.name.clone(), rank);
-                self.columns.push(Column { metric, rank: rank as u32, ..column });
+                self.columns.push(column.renamed(metric, rank as u32));
             }
         }
     }
@@ -154,13 +103,13 @@ impl Tally {
     }
 
     /// The metric that reports will use, with its value for each of [`Tally::rows`].
-    pub fn default_column(&self) -> Option<(&Metric, &[i128])> {
+    pub fn default_column(&self) -> Option<(&Metric, impl Iterator<Item = i128>)> {
         let named = self.metadata.default_metric.as_ref().and_then(|name| self.find_column(name));
         let first = || self.columns.iter().min_by_key(|column| (column.rank, &column.metric.name));
         named
             .map(|at| &self.columns[at])
             .or_else(first)
-            .map(|column| (&column.metric, &column.values[..]))
+            .map(|column| (&column.metric, column.values.iter()))
     }
 
     /// Declares a figure that is derived from the metrics.
@@ -169,23 +118,32 @@ impl Tally {
     }
 
     /// Makes the row part of the profile, even if nothing is added to it.
-    #[inline]
+    #[inline(always)]
     pub fn touch(&mut self, row: RowId) -> usize {
-        match self.slots.get(row.index()) {
-            Some(&slot) if slot != 0 => slot as usize - 1,
-            _ => self.new_slot(row),
-        }
+        self.slot(row).unwrap_or_else(|| self.new_slot(row, |_| None))
     }
 
-    #[inline]
-    fn new_slot(&mut self, row: RowId) -> usize {
+    /// Whether the row is part of the profile.
+    #[inline(always)]
+    pub fn has(&self, row: RowId) -> bool {
+        self.slot(row).is_some()
+    }
+
+    #[inline(always)]
+    fn slot(&self, row: RowId) -> Option<usize> {
+        (*self.slots.get(row.index())? as usize).checked_sub(1)
+    }
+
+    /// `first` gives the value for a column, if there is one yet.
+    #[inline(always)]
+    fn new_slot(&mut self, row: RowId, first: impl Fn(usize) -> Option<i128>) -> usize {
         if self.slots.len() <= row.index() {
-            self.slots.resize(row.index() + 1, 0);
+            self.slots.resize(row.index() + 1024, 0);
         }
         self.rows.push(row);
         self.slots[row.index()] = self.rows.len() as u32;
-        for column in &mut self.columns {
-            column.values.push(column.metric.rule.identity());
+        for (at, column) in self.columns.iter_mut().enumerate() {
+            column.values.push(first(at).unwrap_or(column.metric.rule.identity()));
         }
         self.rows.len() - 1
     }
@@ -193,14 +151,11 @@ impl Tally {
     /// Combines a value into one cell, by its metric's rule.
     #[inline(always)]
     pub fn add(&mut self, row: RowId, column: usize, value: impl Into<i128>) {
-        // Most rows come once in a run, and most runs have one metric.
-        if let ([only], Some(slot @ 0)) = (&mut self.columns[..], self.slots.get_mut(row.index())) {
-            self.rows.push(row);
-            *slot = self.rows.len() as u32;
-            return only.values.push(value.into());
+        let value = value.into();
+        match self.slot(row) {
+            Some(slot) => self.columns[column].add(slot, value),
+            None => _ = self.new_slot(row, |at| (at == column).then_some(value)),
         }
-        let slot = self.touch(row);
-        self.columns[column].add(slot, value.into());
     }
 
     /// Combines one value into each column of a row.
@@ -228,8 +183,8 @@ impl Tally {
     pub(super) fn retain_rows(&mut self, keep: impl FnMut(&RowId) -> bool) {
         let kept: Vec<bool> = self.rows.iter().map(keep).collect();
         for column in &mut self.columns {
-            let mut kept = kept.iter();
-            column.values.retain(|_| kept.next() == Some(&true));
+            let all = std::mem::take(&mut column.values);
+            column.values.extend(all.iter().zip(&kept).filter(|cell| *cell.1).map(|cell| cell.0));
         }
         for (row, kept) in std::mem::take(&mut self.rows).into_iter().zip(kept) {
             self.rows.extend(kept.then_some(row));
@@ -248,12 +203,7 @@ impl Tally {
     /// Ends the filling of a run's tally.
     pub(super) fn seal(&mut self, source: &Source) {
         self.source = Some(source.clone());
-        for column in &mut self.columns {
-            // The highest bit in use ranks the inputs well enough, and needs no comparisons.
-            let bits = column.values.iter().fold(0, |bits, value| bits | (value ^ (value >> 127)));
-            let largest = column.metric.unit.in_base(bits);
-            column.largest = vec![(largest, source.clone())];
-        }
+        self.columns.iter_mut().for_each(|column| column.seal(source));
     }
 
     /// Whether [`Tally::absorb`] may take `other`.
@@ -307,34 +257,11 @@ impl Tally {
 
     /// Like merging, for the values alone: another part of the same run.
     pub fn add_values(&mut self, other: &Tally, our_row: impl Fn(RowId) -> Option<RowId>) {
-        const DROPPED: u32 = u32::MAX;
-        let slot = |&row: &RowId| our_row(row).map_or(DROPPED, |row| self.touch(row) as u32);
+        let slot = |&row: &RowId| our_row(row).map_or(NO_SLOT, |row| self.touch(row) as u32);
         let slots: Vec<u32> = other.rows.iter().map(slot).collect();
         for theirs in &other.columns {
             let at = self.ranked_column(&theirs.metric, theirs.rank);
-            let ours = &mut self.columns[at];
-            ours.rank = ours.rank.min(theirs.rank);
-            ours.lost |= theirs.lost;
-            if ours.metric.group < theirs.metric.group {
-                ours.metric.group.clone_from(&theirs.metric.group);
-            }
-            ours.largest.extend_from_slice(&theirs.largest);
-            ours.largest.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.order.cmp(&b.1.order)));
-            ours.largest.dedup_by_key(|each| each.1.order);
-            ours.largest.truncate(2);
-
-            ours.refine(&theirs.metric.unit);
-            let factor = theirs.metric.unit.factor_to(&ours.metric.unit).unwrap_or(1);
-            let identity = theirs.metric.rule.identity();
-            for (&slot, &value) in
-                slots.iter().zip(&theirs.values).filter(|each| *each.0 != DROPPED)
-            {
-                let unchanged = factor == 1 || value == identity;
-                match if unchanged { Some(value) } else { value.checked_mul(factor) } {
-                    Some(value) => ours.add(slot as usize, value),
-                    None => ours.lost = true,
-                }
-            }
+            self.columns[at].absorb(theirs, &slots);
         }
     }
 

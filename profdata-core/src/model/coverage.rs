@@ -3,7 +3,7 @@ use std::fmt;
 use std::ops::{AddAssign, RangeInclusive};
 
 use super::Profile;
-use crate::keys::{Item, Site, Strings};
+use crate::keys::{Item, Sites, Strings};
 
 /// How often each line, function, branch and statement ran. Counts saturate at `u64::MAX`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,11 +13,12 @@ impl Coverage {
     /// The source files, sorted by path.
     pub fn files(&self) -> impl Iterator<Item = FileCoverage<'_>> {
         let keys = &*self.0.keys;
-        let mut rest = self.0.columns.first().map_or(&[][..], Vec::as_slice);
-        keys.rows.coverage.chunk_by(|a, b| a.file == b.file).map(move |sites| {
-            let counts;
-            (counts, rest) = rest.split_at(sites.len());
-            FileCoverage { strings: &keys.strings, sites, counts }
+        let counts = self.0.columns.first().map_or(&[][..], Vec::as_slice);
+        keys.rows.coverage.by_file().map(move |rows| FileCoverage {
+            strings: &keys.strings,
+            sites: &keys.rows.coverage,
+            first_row: rows.start,
+            counts: &counts[rows],
         })
     }
 
@@ -38,18 +39,20 @@ impl Coverage {
 #[derive(Clone, Copy)]
 pub struct FileCoverage<'a> {
     strings: &'a Strings,
-    sites: &'a [Site],
+    sites: &'a Sites,
+    first_row: usize,
     counts: &'a [i64],
 }
 
 impl<'a> FileCoverage<'a> {
     /// The path, as the producer wrote it.
     pub fn path(&self) -> &'a str {
-        &self.strings[self.sites[0].file]
+        &self.strings[self.sites.get(self.first_row).file]
     }
 
     fn items(&self) -> impl Iterator<Item = (Item, u64)> + use<'a> {
-        self.sites.iter().zip(self.counts).map(|(site, count)| (site.item, count.cast_unsigned()))
+        let (sites, rows) = (self.sites, self.counts.iter().zip(self.first_row..));
+        rows.map(|(count, row)| (sites.get(row).item, count.cast_unsigned()))
     }
 
     /// Each line with its count, in order. A line under spans that cover their lines takes the

@@ -93,7 +93,7 @@ impl<'a> Frame<'a> {
     }
 
     pub(crate) fn stored(keys: &'a Keys, id: FrameId) -> Frame<'a> {
-        let frame = &keys.frames[id.index()];
+        let frame = keys.frames.get(id);
         Frame {
             name: &keys.strings[frame.name],
             file: &keys.strings[frame.file],

@@ -36,7 +36,7 @@ pub fn outermost_calls(keys: &Keys) -> Vec<bool> {
         while let Some((_, name)) = path.pop_if(|(top, _)| *top != node.parent) {
             open_calls[name.index()] -= 1;
         }
-        let name = keys.frames[node.frame.index()].name;
+        let name = keys.frames.get(node.frame).name;
         outermost[id as usize] = open_calls[name.index()] == 0;
         open_calls[name.index()] += 1;
         path.push((NodeId(id), name));
@@ -50,7 +50,7 @@ pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
 
     let mut is_name = vec![false; keys.strings.count()];
     for node in &keys.nodes[1..] {
-        is_name[keys.frames[node.frame.index()].name.index()] = true;
+        is_name[keys.frames.get(node.frame).name.index()] = true;
     }
     let names = || (0..is_name.len()).filter(|&id| is_name[id]);
     let mut functions: Vec<FunctionValues> = names()

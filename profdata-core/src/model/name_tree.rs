@@ -83,15 +83,23 @@ impl NameTree {
     }
 
     /// The self value of each node that has a row counted in the total, in node order.
-    pub fn self_values(&self, profile: &Profile, metric: usize) -> Vec<(u32, i128)> {
-        let cells = self.row_nodes.iter().zip(&profile.columns[metric]).enumerate();
-        let mut cells: Vec<(u32, i64)> = (cells.filter(|(row, _)| profile.counts_in_total(*row)))
-            .map(|(_, (&node, &value))| (node, value))
-            .collect();
-        cells.sort_unstable_by_key(|cell| cell.0);
-        let rule = profile.metrics[metric].rule;
-        let by_node = cells.chunk_by(|a, b| a.0 == b.0);
-        by_node.map(|same| (same[0].0, rule.total(same.iter().map(|cell| cell.1.into())))).collect()
+    pub fn self_values(
+        &self,
+        profile: &Profile,
+        metric: usize,
+    ) -> impl Iterator<Item = (u32, i128)> {
+        let counted =
+            (0..self.row_nodes.len() as u32).filter(|&row| profile.counts_in_total(row as usize));
+        let node_of = |row: &u32| self.row_nodes[*row as usize];
+        let mut rows = Vec::from_iter(counted);
+        rows.sort_unstable_by_key(node_of);
+        let mut rows = rows.into_iter().peekable();
+        let (rule, column) = (profile.metrics[metric].rule, &profile.columns[metric]);
+        std::iter::from_fn(move || {
+            let node = node_of(rows.peek()?);
+            let same = std::iter::from_fn(|| rows.next_if(|row| node_of(row) == node));
+            Some((node, rule.total(same.map(|row| column[row as usize].into()))))
+        })
     }
 
     /// For each node, the sum of these self values over its subtree.

@@ -34,11 +34,9 @@ impl Joint {
         let [base, head] = [0, 1].map(|side| tree.self_values(profile.raw(), side));
         let scaled =
             |side: usize, value: i128| value as f64 * shared.sides[side].1 as f64 * scales[side];
-        let cells = base
-            .into_iter()
-            .zip(head)
-            .map(|((node, a), (_, b))| (node, [scaled(0, a), scaled(1, b)]));
-        Some(Joint { cells: cells.collect(), profile, tree })
+        let cells = base.zip(head).map(|((node, a), (_, b))| (node, [scaled(0, a), scaled(1, b)]));
+        let cells = cells.collect();
+        Some(Joint { cells, profile, tree })
     }
 
     pub fn keys(&self) -> &Keys {

@@ -32,8 +32,8 @@ pub struct Picture<'a> {
     pub subtitle: String,
     pub metric: &'a Metric,
     pub tree: &'a NameTree,
-    /// Each node's own width, without its children's.
-    pub widths: Vec<(u32, i128)>,
+    /// Each node's width, with its children's.
+    pub widths: Vec<i128>,
     pub shape: &'a dyn Fn(usize) -> Shape,
 }
 
@@ -47,8 +47,8 @@ struct Frame {
 }
 
 impl Picture<'_> {
-    pub fn draw(self, mut out: impl Write) -> io::Result<()> {
-        let widths = self.tree.inclusive_values(self.widths.iter().copied());
+    pub fn draw(mut self, mut out: impl Write) -> io::Result<()> {
+        let widths = std::mem::take(&mut self.widths);
         if widths[0] == 0 {
             return out.write_all(EMPTY.as_bytes());
         }

@@ -53,7 +53,7 @@ impl FlameGraph {
         let at = drawable_metric(profile)?;
         let (raw, metric) = (profile.raw(), &profile.metrics()[at]);
         let tree = NameTree::of(raw);
-        let cells = tree.self_values(raw, at);
+        let cells = || tree.self_values(raw, at);
 
         let total = quantity::value(metric.unit(), raw.total(at));
         let mut subtitle = format!(
@@ -63,9 +63,9 @@ impl FlameGraph {
         );
         subtitle.extend(sentences(&self.filters, profile.mode()).map(|text| format!("; {text}")));
         let mut net = Vec::new();
-        if cells.iter().any(|&(_, value)| value < 0) {
+        if raw.columns[at].iter().any(|&value| value < 0) && cells().any(|(_, value)| value < 0) {
             subtitle.push_str("; widths are magnitudes, and blue frames (−) are negative");
-            net = tree.inclusive_values(cells.iter().copied());
+            net = tree.inclusive_values(cells());
         }
         let name = |node: usize| &raw.keys.strings[tree.nodes[node].name];
         let picture = Picture {
@@ -73,7 +73,7 @@ impl FlameGraph {
             subtitle,
             metric,
             tree: &tree,
-            widths: cells.into_iter().map(|(node, value)| (node, value.abs())).collect(),
+            widths: tree.inclusive_values(cells().map(|(node, value)| (node, value.abs()))),
             shape: &|node| match net.get(node) {
                 Some(..0) => {
                     Shape { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }

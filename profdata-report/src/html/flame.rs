@@ -32,11 +32,8 @@ pub fn of_profile(profile: &ProfileData, names: &mut Names) -> Option<Flame> {
     for (at, metric) in profile.metrics().iter().enumerate() {
         let view = (metric.rule() == MergeRule::Sum).then(|| {
             let values: Vec<f64>;
-            (stacks.nodes, values) = tree
-                .self_values(raw, at)
-                .into_iter()
-                .map(|(node, value)| (node, value as f64))
-                .unzip();
+            (stacks.nodes, values) =
+                tree.self_values(raw, at).map(|(node, value)| (node, value as f64)).unzip();
             let width = stacks.columns.len();
             stacks.columns.push(values.iter().map(|value| value.abs()).collect());
             stacks.columns.extend(values.iter().any(|&value| value < 0.0).then_some(values));

@@ -98,13 +98,6 @@ fn members(profile: &ProfileData, chosen: &[&Vec<&str>]) -> Vec<u128> {
         Shape::Coverage => {
             keys.rows.coverage.iter().map(|site| by_name[site.file.index()]).collect()
         }
-        Shape::Tree => {
-            let mut held = vec![0; keys.nodes.len()];
-            for (at, node) in keys.nodes.iter().enumerate().skip(1) {
-                held[at] = held[node.parent.index()]
-                    | by_name[keys.frames[node.frame.index()].name.index()];
-            }
-            keys.rows.tree.iter().map(|(node, _)| held[node.index()]).collect()
-        }
+        Shape::Tree => keys.marks_of_stacks(|name| by_name[name.index()]),
     }
 }

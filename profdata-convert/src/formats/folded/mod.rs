@@ -1,5 +1,6 @@
 //! Folded stacks: frames with `;` between them, outermost first, then a space and a count.
 
+mod differential;
 mod read;
 mod stacks;
 mod write;

@@ -1,19 +1,20 @@
 use std::io::Read;
 
-use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, NodeId, RowId, Tally};
-use profdata_core::{Metric, Mode, Unit};
+use profdata_core::raw::{Dictionary, RowId, Tally};
+use profdata_core::{Metric, Mode};
 
-use super::BEFORE_AND_AFTER;
+use super::differential::Undecided;
 use super::stacks::Stacks;
 use crate::error::Fault;
 use crate::load::{Reading, too_deep};
 use crate::text::{Decimal, DecimalColumn, Lines, SharedLines, quote};
 
-const MAX_DECIMALS: u32 = 9;
-/// Past this, an input is worth the cost of joining what several threads make of it.
+pub(super) const MAX_DECIMALS: u32 = 9;
+/// An input is worth spreading over threads once it has had this many bytes, and
+/// [`BYTES_A_NODE`] more for each node, since joining costs as much for a node as reading those.
 const MOST_BYTES_ALONE: usize = 4 << 20;
+const BYTES_A_NODE: usize = 64;
 
 /// What folded text means, which it does not say itself.
 pub struct Layout {
@@ -30,15 +31,6 @@ pub fn split_count(line: &[u8]) -> Option<(&[u8], Decimal)> {
     Some((line[..start].trim_ascii(), Decimal::parse(&line[start..])?))
 }
 
-/// A line that ends in two numbers, while it is not yet known whether all lines do.
-#[derive(PartialEq, Eq, Hash)]
-struct Undecided {
-    caller: NodeId,
-    /// The last frame and the first number.
-    tail: Box<[u8]>,
-    last: Decimal,
-}
-
 pub fn read_stacks(
     text: &mut dyn Read,
     layout: &Layout,
@@ -46,77 +38,88 @@ pub fn read_stacks(
 ) -> Result<(), Fault> {
     let threads = reading.threads;
     let (dictionary, tally) = reading.input.begin_run(layout.mode);
-    let mut stacks = Stacks::new(dictionary, layout.leaf_is_type);
-    let mut counts = DecimalColumn::new(tally, &layout.metric, MAX_DECIMALS);
-    let mut all_have_two = layout.may_be_differential;
-    // Each with its first line and how often it came, so that repeats take no memory.
-    let mut undecided: HashMap<Undecided, (u64, u64)> = HashMap::new();
-
+    let mut run = Run::new(dictionary, tally, layout);
     let mut lines = Lines::new(text);
-    let mut bytes_alone = 0;
-    while all_have_two || threads == 1 || bytes_alone < MOST_BYTES_ALONE {
-        let Some((number, line)) = lines.next_filled()? else { break };
-        bytes_alone += line.len();
-        let Some((stack, count)) = parse(number, line)? else { continue };
-        let (caller, tail) = stacks.callers(stack);
-        all_have_two = all_have_two && has_second_count(line, tail);
-        if all_have_two {
-            undecided
-                .entry(Undecided { caller, tail: tail.into(), last: count })
-                .or_insert((number, 0))
-                .1 += 1;
-        } else {
-            add(&mut counts, tally, stacks.row(caller, tail), count, number)?;
-        }
+    if !(layout.may_be_differential && run.read_differential(&mut lines)?) {
+        run.read_plain(lines, threads, layout)?;
     }
-
-    let mut rounded = false;
-    if all_have_two && !undecided.is_empty() {
-        tally.rename_columns(|_, _| None);
-        let [mut before, mut after] = BEFORE_AND_AFTER
-            .map(|name| DecimalColumn::new(tally, &Metric::new(name, Unit::COUNT), MAX_DECIMALS));
-        for (line, (number, times)) in undecided {
-            let (leaf, first) =
-                split_count(&line.tail).ok_or_else(|| no_count(number, &line.tail))?;
-            let row = stacks.row(line.caller, leaf);
-            add_times(&mut before, tally, row, (first, times), number)?;
-            add_times(&mut after, tally, row, (line.last, times), number)?;
-        }
-        rounded = before.rounded || after.rounded;
-    } else {
-        for (line, (number, times)) in undecided {
-            add_times(
-                &mut counts,
-                tally,
-                stacks.row(line.caller, &line.tail),
-                (line.last, times),
-                number,
-            )?;
-        }
-    }
-    if threads > 1 && !all_have_two && bytes_alone >= MOST_BYTES_ALONE {
-        let ours = |blocks: &SharedLines| add_blocks(blocks, &mut stacks, &mut counts, tally);
-        let theirs = |blocks: &SharedLines| {
-            let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
-            let mut counts = DecimalColumn::new(&mut tally, &layout.metric, MAX_DECIMALS);
-            add_blocks(
-                blocks,
-                &mut Stacks::new(&mut dictionary, layout.leaf_is_type),
-                &mut counts,
-                &mut tally,
-            )?;
-            Ok((dictionary.into_keys(), tally, counts.rounded))
-        };
-        for (keys, part, was_rounded) in SharedLines::share(lines, threads, ours, theirs)? {
-            let rows = stacks.dictionary.import(&keys);
-            tally.add_values(&part, |row| Some(rows[row.index()]));
-            rounded |= was_rounded;
-        }
-    }
-    if rounded || counts.rounded {
+    if run.counts.rounded {
         reading.warn(format_args!("counts are rounded to {MAX_DECIMALS} decimal places"));
     }
     Ok(reading.input.end_run(layout.mode)?)
+}
+
+/// Where one thread's lines go.
+struct Run<'a> {
+    stacks: Stacks<'a>,
+    tally: &'a mut Tally,
+    counts: DecimalColumn,
+}
+
+impl<'a> Run<'a> {
+    fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally, layout: &Layout) -> Run<'a> {
+        let counts = DecimalColumn::new(tally, &layout.metric, MAX_DECIMALS);
+        Run { stacks: Stacks::new(dictionary, layout.leaf_is_type), tally, counts }
+    }
+
+    /// Reads up to the first line that has only one count. True if there is no such line.
+    fn read_differential(&mut self, lines: &mut Lines) -> Result<bool, Fault> {
+        let mut undecided = Undecided::default();
+        while let Some((number, line)) = lines.next_filled()? {
+            let Some((stack, count)) = parse(number, line)? else { continue };
+            let (caller, tail) = self.stacks.callers(stack);
+            if !undecided.take(number, line, (caller, tail), count) {
+                add(
+                    &mut self.counts,
+                    self.tally,
+                    self.stacks.row(caller, tail),
+                    (count, 1),
+                    number,
+                )?;
+                undecided.add_as_plain(&mut self.stacks, self.tally, &mut self.counts)?;
+                return Ok(false);
+            }
+        }
+        self.counts.rounded = undecided.add_as_differential(&mut self.stacks, self.tally)?;
+        Ok(true)
+    }
+
+    fn read_plain(
+        &mut self,
+        mut lines: Lines,
+        threads: usize,
+        layout: &Layout,
+    ) -> Result<(), Fault> {
+        let nodes = |run: &Run| run.stacks.dictionary.keys().nodes.len();
+        let (mut bytes, old_nodes) = (0, nodes(self));
+        while threads == 1 || bytes < MOST_BYTES_ALONE + BYTES_A_NODE * (nodes(self) - old_nodes) {
+            let Some((number, line)) = lines.next_filled()? else { return Ok(()) };
+            bytes += line.len();
+            self.add_line(number, line)?;
+        }
+
+        let ours =
+            |blocks: &SharedLines| blocks.for_each(|number, line| self.add_line(number, line));
+        let theirs = |blocks: &SharedLines| {
+            let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
+            let mut run = Run::new(&mut dictionary, &mut tally, layout);
+            blocks.for_each(|number, line| run.add_line(number, line))?;
+            let rounded = run.counts.rounded;
+            Ok((dictionary.into_keys(), tally, rounded))
+        };
+        for (keys, part, rounded) in SharedLines::share(lines, threads, ours, theirs)? {
+            let rows = self.stacks.dictionary.import(&keys);
+            self.tally.add_values(&part, |row| Some(rows[row.index()]));
+            self.counts.rounded |= rounded;
+        }
+        Ok(())
+    }
+
+    fn add_line(&mut self, number: u64, line: &[u8]) -> Result<(), Fault> {
+        let Some((stack, count)) = parse(number, line)? else { return Ok(()) };
+        let (caller, leaf) = self.stacks.callers(stack);
+        add(&mut self.counts, self.tally, self.stacks.row(caller, leaf), (count, 1), number)
+    }
 }
 
 /// `None` for a comment.
@@ -132,24 +135,6 @@ fn parse(number: u64, line: &[u8]) -> Result<Option<(&[u8], Decimal)>, Fault> {
     }
 }
 
-fn add_blocks(
-    blocks: &SharedLines,
-    stacks: &mut Stacks,
-    counts: &mut DecimalColumn,
-    tally: &mut Tally,
-) -> Result<(), Fault> {
-    blocks.for_each(|number, line| {
-        let Some((stack, count)) = parse(number, line)? else { return Ok(()) };
-        let (caller, leaf) = stacks.callers(stack);
-        add(counts, tally, stacks.row(caller, leaf), count, number)
-    })
-}
-
-/// A frame that is only a number is a name, unless a space before it marks an empty stack.
-fn has_second_count(line: &[u8], tail: &[u8]) -> bool {
-    split_count(tail).is_some_and(|(name, _)| !name.is_empty() || line[0] == b' ')
-}
-
 fn no_count(number: u64, line: &[u8]) -> Fault {
     let last = line.rsplit(u8::is_ascii_whitespace).next().unwrap_or(line);
     Fault::at_line(
@@ -158,23 +143,15 @@ fn no_count(number: u64, line: &[u8]) -> Fault {
     )
 }
 
-#[inline]
-fn add(
-    column: &mut DecimalColumn,
-    tally: &mut Tally,
-    row: RowId,
-    count: Decimal,
-    line: u64,
-) -> Result<(), Fault> {
-    column.add(tally, row, count).ok_or_else(|| Fault::at_line(line, "the count is too large"))
-}
-
-fn add_times(
+/// Adds a count that came some number of times.
+#[inline(always)]
+pub(super) fn add(
     column: &mut DecimalColumn,
     tally: &mut Tally,
     row: RowId,
     (count, times): (Decimal, u64),
     line: u64,
 ) -> Result<(), Fault> {
-    (0..times).try_for_each(|_| add(column, tally, row, count, line))
+    let added = column.add_times(tally, row, count, times);
+    added.ok_or_else(|| Fault::at_line(line, "the count is too large"))
 }

@@ -1,42 +1,76 @@
 use profdata_core::raw::{Dictionary, FrameId, FrameKey, LabelsId, NodeId, RowId};
 
+/// About how many bytes of a stack are looked up as one.
+const STRETCH: usize = 96;
+
 /// Finds the stacks of successive lines, which mostly share their outer frames.
 pub struct Stacks<'a> {
     pub dictionary: &'a mut Dictionary,
     leaf_is_type: bool,
     /// The previous stack's text, up to its last `;`.
     previous: Vec<u8>,
-    /// For each frame in `previous`: the offset after its `;`, and its node.
-    path: Vec<(usize, NodeId)>,
+    path: Path,
+}
+
+#[derive(Default)]
+struct Path {
+    /// For some or all frames of the previous stack: the offset after its `;`, and its node.
+    steps: Vec<(usize, NodeId)>,
     frames: Vec<(usize, FrameId)>,
+}
+
+impl Path {
+    /// Goes on from a step through each frame of `stack` that a `;` ends, and gives the last step.
+    #[inline(always)]
+    fn walk(
+        &mut self,
+        dictionary: &mut Dictionary,
+        (from, mut node): (usize, NodeId),
+        stack: &[u8],
+    ) -> (usize, NodeId) {
+        let mut start = from;
+        for end in memchr::memchr_iter(b';', &stack[from..]).map(|at| from + at) {
+            self.frames.push((end + 1, dictionary.bare_frame(&stack[start..end])));
+            start = end + 1;
+        }
+        // Names do not depend on each other, so apart from the walk their lookups overlap.
+        for (end, frame) in self.frames.drain(..) {
+            node = dictionary.child(node, frame);
+            self.steps.push((end, node));
+        }
+        (start, node)
+    }
 }
 
 impl<'a> Stacks<'a> {
     pub fn new(dictionary: &'a mut Dictionary, leaf_is_type: bool) -> Stacks<'a> {
-        Stacks {
-            dictionary,
-            leaf_is_type,
-            previous: Vec::new(),
-            path: Vec::new(),
-            frames: Vec::new(),
-        }
+        Stacks { dictionary, leaf_is_type, previous: Vec::new(), path: Path::default() }
     }
 
     /// The node of all frames but the last, and the text of the last.
     #[inline]
     pub fn callers<'t>(&mut self, stack: &'t [u8]) -> (NodeId, &'t [u8]) {
         let shared = shared_prefix(stack, &self.previous);
-        self.path.truncate(self.path.partition_point(|&(end, _)| end <= shared));
-        let (from, mut node) = self.path.last().copied().unwrap_or((0, NodeId::ROOT));
+        let steps = &mut self.path.steps;
+        steps.truncate(steps.partition_point(|&(end, _)| end <= shared));
+        let (from, mut node) = steps.last().copied().unwrap_or((0, NodeId::ROOT));
         let mut start = from;
-        for end in memchr::memchr_iter(b';', &stack[from..]).map(|at| from + at) {
-            self.frames.push((end + 1, self.dictionary.bare_frame(&stack[start..end])));
-            start = end + 1;
-        }
-        // Names do not depend on each other, so apart from the walk their lookups overlap.
-        for (end, frame) in self.frames.drain(..) {
-            node = self.dictionary.child(node, frame);
-            self.path.push((end, node));
+        // In sorted input little is left, and what is left is seldom known.
+        if 2 * shared < stack.len() {
+            let leaf = memchr::memrchr(b';', stack).map_or(0, |at| at + 1);
+            while start < leaf {
+                // Stretches end at fixed offsets, so that a path is always cut in the same places.
+                let least = (start + 1).next_multiple_of(STRETCH).min(leaf - 1);
+                let end = least + memchr::memchr(b';', &stack[least..]).unwrap_or(0) + 1;
+                let caller = node;
+                node = self.dictionary.follow(caller, &stack[start..end], |dictionary| {
+                    self.path.walk(dictionary, (start, caller), &stack[..end]).1
+                });
+                self.path.steps.push((end, node));
+                start = end;
+            }
+        } else {
+            (start, node) = self.path.walk(self.dictionary, (start, node), stack);
         }
         self.previous.truncate(from);
         self.previous.extend_from_slice(&stack[from..start]);

@@ -34,7 +34,8 @@ pub fn write_stacks(
     let has_second_view = (0..raw.keys.rows.table.len()).any(|row| !raw.counts_in_total(row));
     losses.add_if(has_second_view, "the rows by type alone");
     let tree = NameTree::of(raw);
-    let columns: Vec<_> = metrics.iter().map(|&metric| tree.self_values(raw, metric)).collect();
+    let columns: Vec<_> =
+        metrics.iter().map(|&metric| Vec::from_iter(tree.self_values(raw, metric))).collect();
     let names: Vec<String> = raw.keys.strings.iter().map(frame_text).collect();
     let is_respelled =
         |name: profdata_core::raw::StrId| names[name.index()] != raw.keys.strings[name];

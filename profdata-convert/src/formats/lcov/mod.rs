@@ -1,5 +1,6 @@
 //! lcov's tracefiles: for each source file, records such as `DA:12,3` up to `end_of_record`.
 
+mod plain;
 mod read;
 mod sites;
 mod write;

@@ -4,7 +4,7 @@ use std::io::Read;
 use hashbrown::HashMap;
 use profdata_core::raw::{Item, StrId};
 
-use super::{END_OF_RECORD, Sites};
+use super::{END_OF_RECORD, Sites, plain};
 use crate::error::Fault;
 use crate::load::Reading;
 use crate::text::{Lines, quote, whole_number};
@@ -15,18 +15,9 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         let mut lines = Lines::new(text);
         while let Some((number, line)) = lines.next_filled()? {
             tracefile.record(sites, line).map_err(|why| Fault::at_line(number, why))?;
-            let Some(file) = tracefile.file else { continue };
-            lines.take_plain(plain_line, |(line, count)| {
-                sites.add(file, Item::Line { line }, count)
-            });
-            lines.take_plain(plain_branch, |(line, ids, count)| {
-                let [block, branch] = ids.map(|digit| sites.string(&[digit]));
-                sites.add(
-                    file,
-                    Item::Branch { line, block, branch, evaluated: count.is_some() },
-                    count.unwrap_or(0),
-                );
-            });
+            if let Some(file) = tracefile.file {
+                plain::add_records(&mut lines, sites, file);
+            }
         }
         match tracefile.file {
             Some(_) => {
@@ -37,41 +28,6 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     })?;
     dropped.into_iter().for_each(|detail| reading.lose_if(true, detail.words()));
     Ok(())
-}
-
-/// Up to nine digits, which fit any type, and the text after them.
-#[inline(always)]
-fn short_number(text: &[u8]) -> Option<(u32, &[u8])> {
-    let (mut number, mut length) = (0, 0);
-    while let Some(digit @ b'0'..=b'9') = text.get(length).filter(|_| length < 9) {
-        (number, length) = (number * 10 + u32::from(digit - b'0'), length + 1);
-    }
-    (length > 0).then(|| (number, &text[length..]))
-}
-
-/// `DA:12,3` with nothing unusual, as most lines of a tracefile are.
-#[inline(always)]
-fn plain_line(text: &[u8]) -> Option<((u32, u64), &[u8])> {
-    let (line, rest) = short_number(text.strip_prefix(b"DA:")?)?;
-    let (count, rest) = short_number(rest.strip_prefix(b",")?)?;
-    Some(((line, count.into()), rest))
-}
-
-/// The line, the digits of the block and the branch, and the count.
-type PlainBranch = (u32, [u8; 2], Option<u64>);
-
-/// `BRDA:12,0,1,3` with ids of one digit.
-#[inline(always)]
-fn plain_branch(text: &[u8]) -> Option<(PlainBranch, &[u8])> {
-    let (line, rest) = short_number(text.strip_prefix(b"BRDA:")?)?;
-    let &[b',', block @ b'0'..=b'9', b',', branch @ b'0'..=b'9', b',', ref rest @ ..] = rest else {
-        return None;
-    };
-    let (count, rest) = match rest {
-        [b'-', rest @ ..] => (None, rest),
-        _ => short_number(rest).map(|(count, rest)| (Some(count.into()), rest))?,
-    };
-    Some(((line, [block, branch], count), rest))
 }
 
 /// The text around the first `separator`. Fields are too short for `memchr` to pay.
@@ -155,12 +111,12 @@ impl Tracefile {
             b"FN" => {
                 let (line, rest) = leading_number(fields).ok_or_else(|| unlike("FN:12,name"))?;
                 let (end_line, name) = leading_number(rest).unwrap_or((0, rest));
-                let name = sites.string(name);
+                let name = sites.function_name(name);
                 sites.add_function(file()?, name, (line, end_line), 0);
             }
             b"FNDA" => {
                 let (count, name) = split(fields, b',').ok_or_else(|| unlike("FNDA:3,name"))?;
-                let (count, name) = (sites.count(count)?, sites.string(name));
+                let (count, name) = (sites.count(count)?, sites.function_name(name));
                 sites.add(file()?, Item::Function { name }, count);
             }
             b"FNL" => {
@@ -174,7 +130,7 @@ impl Tracefile {
                 let (index, (count, name)) = parts.ok_or_else(|| unlike("FNA:0,3,name"))?;
                 let lines = (self.function_lines.get(&index))
                     .ok_or_else(|| format!("no FNL line before it has the index {index}"))?;
-                let (count, name) = (sites.count(count)?, sites.string(name));
+                let (count, name) = (sites.count(count)?, sites.function_name(name));
                 sites.add_function(file()?, name, *lines, count);
             }
             b"SF" | b"KF" if open.is_some() => {

@@ -1,7 +1,7 @@
 //! What the readers of coverage share: finding rows, and counts as producers write them.
 
 use profdata_core::Mode;
-use profdata_core::raw::{Dictionary, Item, RowId, Site, StrId, Tally};
+use profdata_core::raw::{Dictionary, Item, Keys, RowId, Site, StrId, Tally};
 
 use crate::error::Fault;
 use crate::load::Reading;
@@ -14,6 +14,7 @@ const GUESSES: usize = 3;
 pub struct Sites<'a> {
     dictionary: &'a mut Dictionary,
     tally: &'a mut Tally,
+    total: Option<&'a Tally>,
     column: usize,
     /// Runs of one program list the same sites in the same order, so a row mostly comes soon
     /// after the one before it.
@@ -29,11 +30,12 @@ impl Sites<'_> {
         reading: &mut Reading,
         fill: impl FnOnce(&mut Sites) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let (dictionary, tally) = reading.input.begin_run(Mode::Coverage);
+        let (dictionary, tally, total) = reading.input.begin_run_beside_total(Mode::Coverage);
         let mut sites = Sites {
             column: tally.column(&Mode::Coverage.standard_metrics()[0]),
             dictionary,
             tally,
+            total,
             next: 0,
             digits: [None; 10],
             has_negative: false,
@@ -51,41 +53,66 @@ impl Sites<'_> {
         Ok(result)
     }
 
+    pub fn string(&mut self, text: &[u8]) -> StrId {
+        self.dictionary.string(text)
+    }
+
     /// Most ids of blocks and branches are one digit, which needs no hashing.
     #[inline(always)]
-    pub fn string(&mut self, text: &[u8]) -> StrId {
-        match *text {
-            [digit @ b'0'..=b'9'] => *self.digits[usize::from(digit - b'0')]
-                .get_or_insert_with(|| self.dictionary.string(text)),
-            _ => self.dictionary.string(text),
+    pub fn digit(&mut self, digit: u8) -> StrId {
+        match self.digits[usize::from(digit - b'0')] {
+            Some(known) => known,
+            None => {
+                let new = self.string(&[digit]);
+                *self.digits[usize::from(digit - b'0')].insert(new)
+            }
         }
     }
 
     #[inline(always)]
-    pub fn add(&mut self, file: StrId, item: Item, count: u64) {
-        let site = Site { file, item };
-        let rows = &self.dictionary.keys().rows.coverage;
-        let row = (self.next..self.next + GUESSES).find(|&row| rows.get(row) == Some(&site));
-        let row = row.unwrap_or_else(|| self.look_up(site));
-        self.next = row + 1;
-        self.tally.add(RowId(row as u32), self.column, count);
+    pub fn add(&mut self, file: StrId, mut item: Item, count: u64) {
+        // A branch has two rows side by side, and guessing the first spares a wrong guess.
+        let (rows, offset) = match &mut item {
+            Item::Branch { evaluated, .. } => (2, usize::from(std::mem::take(evaluated))),
+            _ => (1, 0),
+        };
+        let known = &self.dictionary.keys().rows.coverage;
+        let first = if known.holds(self.next, Site { file, item }) {
+            self.next
+        } else {
+            self.find(file, item)
+        };
+        self.next = first + rows;
+        let row = RowId((first + offset) as u32);
+        if count != 0 || !self.total.is_some_and(|total| total.has(row)) {
+            self.tally.add(row, self.column, count);
+        }
     }
 
-    /// A branch's two rows are made together, so that a guess finds whichever a later run has.
     #[inline(never)]
-    fn look_up(&mut self, site: Site) -> usize {
-        if let Item::Branch { line, block, branch, .. } = site.item {
-            for evaluated in [false, true] {
-                self.dictionary.coverage_row(Site {
-                    item: Item::Branch { line, block, branch, evaluated },
-                    ..site
-                });
+    fn find(&mut self, file: StrId, item: Item) -> usize {
+        let (site, rows) = (Site { file, item }, &self.dictionary.keys().rows.coverage);
+        let near = (self.next + 1..self.next + GUESSES).find(|&row| rows.holds(row, site));
+        near.unwrap_or_else(|| self.dictionary.coverage_row(site).index())
+    }
+
+    /// The name of a function, which is mostly that of the next one.
+    pub fn function_name(&mut self, text: &[u8]) -> StrId {
+        let Keys { strings, rows, .. } = self.dictionary.keys();
+        let guesses = self.next..rows.coverage.count().min(self.next + GUESSES);
+        for row in guesses {
+            if let Item::Function { name } = rows.coverage.get(row).item
+                && strings.bytes(name) == text
+            {
+                self.next = row;
+                return name;
             }
         }
-        self.dictionary.coverage_row(site).index()
+        self.string(text)
     }
 
     /// A first or last line of 0 is not known.
+    #[inline]
     pub fn add_function(&mut self, file: StrId, name: StrId, lines: (u32, u32), count: u64) {
         self.add(file, Item::Function { name }, count);
         if let (line @ 1.., end_line) = lines {

@@ -127,7 +127,7 @@ impl SourceLine<'_> {
     }
 
     pub fn locate(&self, frame: FrameId, dictionary: &mut Dictionary) -> FrameId {
-        let key = dictionary.keys().frames[frame.index()];
+        let key = dictionary.keys().frames.get(frame);
         let (file, inlined) = (dictionary.string(self.file), key.inlined || self.inlined);
         dictionary.frame(FrameKey { file, line: self.line, inlined, ..key })
     }

@@ -239,7 +239,7 @@ impl Script<'_> {
     /// Whether the last frame stops before its module, which an earlier frame has.
     fn seems_cut(&self) -> bool {
         let keys = self.dictionary.keys();
-        let key = |frame: u32| keys.frames[FrameId(frame).index()];
+        let key = |frame: u32| keys.frames.get(FrameId(frame));
         let (Some(&last), Some(earlier)) = (self.state.stack.last(), self.state.previous_leaf)
         else {
             return false;

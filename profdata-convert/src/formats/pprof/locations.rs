@@ -1,46 +1,25 @@
 //! Turns a file's strings, mappings, functions and locations into the merge's frames.
 
 use hashbrown::HashMap;
-use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
+use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
 use super::wire::{self, Broken, Value};
-use crate::load::too_deep;
 
-/// How many frames are looked up together.
-const BATCH: usize = 64;
+/// A file's string table: first as its texts, and then as the merge's ids.
+pub struct Strings<T>(pub Vec<T>);
 
-/// A file's string table. Only the strings that something refers to are interned.
-pub struct Strings<'a> {
-    texts: Vec<&'a [u8]>,
-    ids: Vec<Option<StrId>>,
-}
-
-impl<'a> Strings<'a> {
-    pub fn new(texts: Vec<&'a [u8]>) -> Strings<'a> {
-        Strings { ids: vec![None; texts.len()], texts }
-    }
-
+impl<T: Copy> Strings<T> {
     /// `user` is the message that holds the index.
     #[inline]
-    fn bytes(&self, index: u64, user: &'a [u8]) -> Result<&'a [u8], Broken<'a>> {
-        let text = usize::try_from(index).ok().and_then(|index| self.texts.get(index));
+    pub fn get<'a>(&self, index: u64, user: &'a [u8]) -> Result<T, Broken<'a>> {
+        let text = usize::try_from(index).ok().and_then(|index| self.0.get(index));
         text.copied().ok_or_else(|| Broken::at(user, format!("there is no string {index}")))
     }
+}
 
-    pub fn text(&self, index: u64, user: &'a [u8]) -> Result<String, Broken<'a>> {
-        Ok(String::from_utf8_lossy(self.bytes(index, user)?).into_owned())
-    }
-
-    #[inline]
-    pub fn intern(
-        &mut self,
-        index: u64,
-        user: &'a [u8],
-        dictionary: &mut Dictionary,
-    ) -> Result<StrId, Broken<'a>> {
-        let text = self.bytes(index, user)?;
-        Ok(*self.ids[index as usize].get_or_insert_with(|| dictionary.string(text)))
+impl Strings<&[u8]> {
+    pub fn text<'a>(&self, index: u64, user: &'a [u8]) -> Result<String, Broken<'a>> {
+        Ok(String::from_utf8_lossy(self.get(index, user)?).into_owned())
     }
 }
 
@@ -117,13 +96,14 @@ fn line_number(value: u64) -> u32 {
 }
 
 impl Locations {
+    #[inline(never)]
     pub fn read<'a>(
         tables: &Tables<'a>,
-        strings: &mut Strings<'a>,
+        strings: &Strings<StrId>,
         dictionary: &mut Dictionary,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, dictionary)?;
-        let functions = functions(&tables.functions, strings, dictionary)?;
+        let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
         let mut locations = Locations { by_id, callers: vec![0], dropped_addresses: false };
         let (mut lines, mut ids) = (Vec::new(), Vec::with_capacity(BATCH));
@@ -218,23 +198,20 @@ impl Locations {
             let list = &self.callers[callers as usize..];
             stack.extend(&list[1..=list[0] as usize]);
         }
-        if stack.len() > MAX_STACK_DEPTH {
-            return Err(Broken::at(sample, too_deep()));
-        }
         Ok(())
     }
 }
 
 fn mappings<'a>(
     messages: &[&'a [u8]],
-    strings: &mut Strings<'a>,
+    strings: &Strings<StrId>,
     dictionary: &mut Dictionary,
 ) -> Result<ById<Mapping>, Broken<'a>> {
     let mut mappings = ById::new("mapping", messages.len());
     for &message in messages {
         let [id, start, limit, file_offset, path, build_id] = wire::numbers(message)?;
-        let path = strings.intern(path, message, dictionary)?;
-        let build_id = strings.intern(build_id, message, dictionary)?;
+        let path = strings.get(path, message)?;
+        let build_id = strings.get(build_id, message)?;
         let for_symbols = dictionary.module(Module { path, build_id, ..Module::default() });
         let whole = Module { path, build_id, start, limit, file_offset };
         mappings.insert(id, Mapping { for_symbols, whole }, message)?;
@@ -244,19 +221,18 @@ fn mappings<'a>(
 
 fn functions<'a>(
     messages: &[&'a [u8]],
-    strings: &mut Strings<'a>,
-    dictionary: &mut Dictionary,
+    strings: &Strings<StrId>,
 ) -> Result<ById<Function>, Broken<'a>> {
     let mut functions = ById::new("function", messages.len());
     for &message in messages {
         let [id, name, system_name, file, start_line] = wire::numbers(message)?;
-        let system_name = strings.intern(system_name, message, dictionary)?;
-        let name = Some(strings.intern(name, message, dictionary)?).filter(|name| name.0 != 0);
+        let system_name = strings.get(system_name, message)?;
+        let name = Some(strings.get(name, message)?).filter(|name| name.0 != 0);
         let name = name.unwrap_or(system_name);
         let function = Function {
             name,
             system_name: if system_name == name { StrId(0) } else { system_name },
-            file: strings.intern(file, message, dictionary)?,
+            file: strings.get(file, message)?,
             start_line: line_number(start_line),
         };
         functions.insert(id, function, message)?;

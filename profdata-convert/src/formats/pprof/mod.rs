@@ -3,6 +3,7 @@
 mod locations;
 mod proto;
 mod read;
+mod samples;
 mod wire;
 mod write;
 

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
-use profdata_core::limits::{MAX_FRAMES_PER_BYTE, MAX_STACK_DEPTH};
-use profdata_core::raw::{Dictionary, LabelKey, Shape, Tally};
+use profdata_core::raw::Shape;
 use profdata_core::{Metadata, Metric, Mode, Period, Unit};
 
 use super::MODE_COMMENT;
 use super::locations::{Locations, Strings, Tables};
+use super::samples::Samples;
 use super::wire::{self, Broken, Value};
 use crate::error::{Fault, Place};
 use crate::load::Reading;
@@ -15,8 +15,7 @@ pub fn recognises(head: &[u8]) -> bool {
     let mut rest = head;
     let fields = std::iter::from_fn(|| wire::field(&mut rest)).take(3);
     let fitting: Vec<bool> = fields.map(|(number, value)| fits(number, value)).collect();
-    let is_binary = head.iter().any(|&byte| byte < b'\t');
-    !fitting.is_empty() && !fitting.contains(&false) && is_binary
+    !fitting.is_empty() && !fitting.contains(&false) && head.iter().any(|&byte| byte < b'\t')
 }
 
 fn fits(number: u64, value: Value) -> bool {
@@ -88,7 +87,7 @@ pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
 
 fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a>> {
     let mut parts = Parts::split(file)?;
-    let mut strings = Strings::new(std::mem::take(&mut parts.strings));
+    let strings = Strings(std::mem::take(&mut parts.strings));
     let metrics = metrics(&parts, &strings)?;
     let comments = parts.comments.iter().map(|&index| strings.text(index, file));
     let comments: Vec<String> = comments.collect::<Result<_, _>>()?;
@@ -105,9 +104,11 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
         tally.column(metric);
     }
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
-    let locations = Locations::read(&parts.tables, &mut strings, dictionary)?;
-    let most_frames = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * file.len();
-    add_samples(&parts, most_frames, &locations, &mut strings, dictionary, tally)?;
+    let strings = Strings(dictionary.strings(strings.0.into_iter()));
+    let locations = Locations::read(&parts.tables, &strings, dictionary)?;
+    let (types, file_bytes) = (parts.sample_types.len(), file.len());
+    let samples = Samples { locations: &locations, strings: &strings, types, file_bytes };
+    samples.add(&parts.samples, dictionary, tally)?;
 
     reading.lose_if(locations.dropped_addresses, "the addresses of frames that have a symbol");
     reading.lose_if(comments.len() > usize::from(stated.is_some()), "pprof's comments");
@@ -115,7 +116,7 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
     Ok(mode)
 }
 
-fn metrics<'a>(parts: &Parts<'a>, strings: &Strings<'a>) -> Result<Vec<Metric>, Broken<'a>> {
+fn metrics<'a>(parts: &Parts<'a>, strings: &Strings<&[u8]>) -> Result<Vec<Metric>, Broken<'a>> {
     let mut names = hashbrown::HashSet::new();
     let mut metrics = Vec::new();
     for &message in &parts.sample_types {
@@ -132,7 +133,7 @@ fn metrics<'a>(parts: &Parts<'a>, strings: &Strings<'a>) -> Result<Vec<Metric>, 
 fn describe_run<'a>(
     file: &'a [u8],
     parts: &Parts<'a>,
-    strings: &Strings<'a>,
+    strings: &Strings<&[u8]>,
     metrics: &[Metric],
     metadata: &mut Metadata,
 ) -> Result<(), Broken<'a>> {
@@ -153,68 +154,4 @@ fn describe_run<'a>(
         metadata.set_period(Period::new(parts.period.cast_signed(), kind, unit));
     }
     Ok(())
-}
-
-fn add_samples<'a>(
-    parts: &Parts<'a>,
-    mut frames_left: usize,
-    locations: &Locations,
-    strings: &mut Strings<'a>,
-    dictionary: &mut Dictionary,
-    tally: &mut Tally,
-) -> Result<(), Broken<'a>> {
-    let (mut stack, mut values, mut labels) = (Vec::new(), Vec::new(), Vec::new());
-    for &sample in &parts.samples {
-        stack.clear();
-        values.clear();
-        labels.clear();
-        wire::fields(sample, |number, value| match (number, value) {
-            (1, _) => wire::repeated(
-                value,
-                sample,
-                #[inline(always)]
-                |id| locations.push_frames(id, sample, &mut stack),
-            ),
-            (2, _) => wire::repeated(value, sample, |value| {
-                values.push(value.cast_signed());
-                Ok(())
-            }),
-            (3, Value::Bytes(message)) => {
-                labels.push(label(message, strings, dictionary)?);
-                Ok(())
-            }
-            (3, _) => Err(Broken::at(sample, "a sample's label is not a message")),
-            _ => Ok(()),
-        })?;
-        frames_left = frames_left.checked_sub(stack.len()).ok_or_else(|| {
-            Broken::at(
-                sample,
-                format!(
-                    "its stacks are past the limit of {MAX_FRAMES_PER_BYTE} frames for each byte"
-                ),
-            )
-        })?;
-        let types = parts.sample_types.len();
-        if values.len() != types {
-            let reason = format!("a sample has {} values for {types} sample types", values.len());
-            return Err(Broken::at(sample, reason));
-        }
-        let (node, labels) = (dictionary.stack(&stack), dictionary.label_set(&mut labels));
-        tally.add_row(dictionary.tree_row(node, labels), values.iter().copied());
-    }
-    Ok(())
-}
-
-fn label<'a>(
-    message: &'a [u8],
-    strings: &mut Strings<'a>,
-    dictionary: &mut Dictionary,
-) -> Result<LabelKey, Broken<'a>> {
-    let [key, text, number, unit] = wire::numbers(message)?;
-    let is_number = text == 0 && (number != 0 || unit != 0);
-    Ok(LabelKey {
-        key: strings.intern(key, message, dictionary)?,
-        text: strings.intern(if is_number { unit } else { text }, message, dictionary)?,
-        number: is_number.then_some(number.cast_signed()),
-    })
 }

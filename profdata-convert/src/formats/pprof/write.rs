@@ -47,7 +47,7 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     for (row, &(node, labels)) in keys.rows.tree.iter().enumerate() {
         let frames: Vec<FrameId> = keys.frames_of(node).collect();
         // A location is some inlined frames and their caller, all in one mapping.
-        let frame = |id: &FrameId| &keys.frames[id.index()];
+        let frame = |id: &FrameId| keys.frames.get(*id);
         let calls = frames.chunk_by(|a, b| frame(a).inlined && frame(a).module == frame(b).module);
         let is_cut = calls.clone().any(|frames| frame(&frames[frames.len() - 1]).inlined);
         losses.add_if(is_cut, "which calls were inlined from another module");
@@ -132,10 +132,10 @@ impl<'a> Tables<'a> {
             return id;
         }
         let keys = self.keys;
-        let outer = &keys.frames[frames[frames.len() - 1].index()];
+        let outer = keys.frames.get(frames[frames.len() - 1]);
         let only_address = frames.len() == 1 && outer.address != 0 && outer.file.0 == 0;
         let lines = frames.iter().filter(|_| !only_address).map(|frame| {
-            let frame = &keys.frames[frame.index()];
+            let frame = &keys.frames.get(*frame);
             proto::Line { function: self.function(frame), line: frame.line, column: frame.column }
         });
         let (lines, id) = (lines.collect(), self.locations.len() as u32 + 1);

@@ -60,7 +60,7 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
 
     let exporter = concat!("profdata@", env!("CARGO_PKG_VERSION"));
     write!(out, r#"{{"$schema":"{SCHEMA}","exporter":"{exporter}","shared":{{"frames":"#)?;
-    write_array(out, &keys.frames, |out, frame| write_json(out, &Frame::new(keys, frame)))?;
+    write_array(out, keys.frames.iter(), |out, frame| write_json(out, &Frame::new(keys, &frame)))?;
     write!(out, r#"}},"profiles":[{{"type":"sampled","name":"#)?;
     write_json(out, &metric.name())?;
     let total = unit.exact(samples.iter().map(|sample| i128::from(sample.1)).sum());
@@ -78,7 +78,7 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
 }
 
 fn add_frame_losses(keys: &Keys, losses: &mut Losses) {
-    let any = |has: fn(&FrameKey) -> bool| keys.frames.iter().any(has);
+    let any = |has: fn(FrameKey) -> bool| keys.frames.iter().any(has);
     losses.add_if(any(|each| each.line != 0 && each.start_line != 0), "where functions begin");
     losses.add_if(any(|frame| frame.module.0 != 0), "modules");
     losses.add_if(any(|frame| frame.system_name.0 != 0), "the linker's names of functions");
@@ -94,11 +94,11 @@ fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
 /// Writes each item on a line of its own.
 fn write_array<T>(
     out: &mut dyn Write,
-    items: &[T],
-    mut write_item: impl FnMut(&mut dyn Write, &T) -> io::Result<()>,
+    items: impl IntoIterator<Item = T>,
+    mut write_item: impl FnMut(&mut dyn Write, T) -> io::Result<()>,
 ) -> io::Result<()> {
     out.write_all(b"[")?;
-    for (at, item) in items.iter().enumerate() {
+    for (at, item) in items.into_iter().enumerate() {
         out.write_all(if at == 0 { b"\n" } else { b",\n" })?;
         write_item(out, item)?;
     }

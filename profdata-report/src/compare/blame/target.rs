@@ -23,14 +23,7 @@ pub fn find(profile: &ProfileData, name: &str) -> Option<Target> {
     let id = keys.strings.iter().position(|text| text == name).map(|id| StrId(id as u32));
     let is_name = |text: StrId| Some(text) == id && text.0 != 0;
     let rows: Vec<bool> = match mode.shape() {
-        Shape::Tree => {
-            let mut holds = vec![false; keys.nodes.len()];
-            for (at, node) in keys.nodes.iter().enumerate().skip(1) {
-                holds[at] =
-                    holds[node.parent.index()] || is_name(keys.frames[node.frame.index()].name);
-            }
-            keys.rows.tree.iter().map(|(node, _)| holds[node.index()]).collect()
-        }
+        Shape::Tree => keys.marks_of_stacks(is_name),
         Shape::Table => {
             let rows = profile.as_table()?.rows();
             let keyed = rows.map(|row| (row.key(), row.counts_in_total()));

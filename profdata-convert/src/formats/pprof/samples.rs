@@ -1,0 +1,123 @@
+//! Adds a file's samples to a run, a batch at a time.
+
+use profdata_core::limits::{MAX_FRAMES_PER_BYTE, MAX_STACK_DEPTH};
+use profdata_core::raw::{BATCH, Dictionary, LabelKey, LabelsId, StrId, Tally};
+
+use super::locations::{Locations, Strings};
+use super::wire::{self, Broken, Value};
+use crate::load::too_deep;
+
+/// A batch of deep stacks ends early, at this many frames.
+const BATCH_FRAMES: usize = 1 << 14;
+
+/// What samples refer to.
+pub struct Samples<'t> {
+    pub locations: &'t Locations,
+    pub strings: &'t Strings<StrId>,
+    /// The number of values that each has.
+    pub types: usize,
+    pub file_bytes: usize,
+}
+
+/// Samples, laid end to end.
+#[derive(Default)]
+struct Batch {
+    frames: Vec<u32>,
+    values: Vec<i64>,
+    /// Each sample's number of frames, and its labels.
+    samples: Vec<(usize, LabelsId)>,
+    labels: Vec<LabelKey>,
+}
+
+impl Samples<'_> {
+    #[inline(never)]
+    pub fn add<'a>(
+        &self,
+        messages: &[&'a [u8]],
+        dictionary: &mut Dictionary,
+        tally: &mut Tally,
+    ) -> Result<(), Broken<'a>> {
+        let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * self.file_bytes;
+        let mut batch = Batch::default();
+        for &sample in messages {
+            let depth = self.read(sample, &mut batch, dictionary)?;
+            frames_left = frames_left.checked_sub(depth).ok_or_else(|| {
+                let limit = format!("{MAX_FRAMES_PER_BYTE} frames for each byte");
+                Broken::at(sample, format!("its stacks are past the limit of {limit}"))
+            })?;
+            if batch.samples.len() == BATCH || batch.frames.len() > BATCH_FRAMES {
+                batch.flush(self.types, dictionary, tally);
+            }
+        }
+        batch.flush(self.types, dictionary, tally);
+        Ok(())
+    }
+
+    /// Returns the sample's number of frames.
+    #[inline]
+    fn read<'a>(
+        &self,
+        sample: &'a [u8],
+        batch: &mut Batch,
+        dictionary: &mut Dictionary,
+    ) -> Result<usize, Broken<'a>> {
+        let Batch { frames, values, samples, labels } = batch;
+        let (first_frame, first_value) = (frames.len(), values.len());
+        labels.clear();
+        wire::fields(sample, |number, value| match (number, value) {
+            (1, _) => wire::repeated(
+                value,
+                sample,
+                #[inline(always)]
+                |id| {
+                    self.locations.push_frames(id, sample, frames)?;
+                    let is_too_deep = frames.len() > first_frame + MAX_STACK_DEPTH;
+                    if is_too_deep { Err(Broken::at(sample, too_deep())) } else { Ok(()) }
+                },
+            ),
+            (2, _) => wire::repeated(value, sample, |value| {
+                values.push(value.cast_signed());
+                Ok(())
+            }),
+            (3, Value::Bytes(message)) => {
+                label(message, self.strings).map(|each| labels.push(each))
+            }
+            (3, _) => Err(Broken::at(sample, "a sample's label is not a message")),
+            _ => Ok(()),
+        })?;
+        let (found, types) = (values.len() - first_value, self.types);
+        if found != types {
+            let reason = format!("a sample has {found} values for {types} sample types");
+            return Err(Broken::at(sample, reason));
+        }
+        let depth = frames.len() - first_frame;
+        samples.push((depth, dictionary.label_set(labels)));
+        Ok(depth)
+    }
+}
+
+impl Batch {
+    fn flush(&mut self, types: usize, dictionary: &mut Dictionary, tally: &mut Tally) {
+        let mut rest = &self.frames[..];
+        let stacks = self.samples.iter().filter_map(|&(depth, _)| rest.split_off(..depth));
+        let nodes =
+            dictionary.stacks(&Vec::from_iter(stacks)).into_iter().zip(self.samples.drain(..));
+        let rows =
+            Vec::from_iter(nodes.map(|(node, (_, labels))| dictionary.tree_row(node, labels)));
+        for (at, row) in rows.into_iter().enumerate() {
+            tally.add_row(row, self.values[at * types..][..types].iter().copied());
+        }
+        self.frames.clear();
+        self.values.clear();
+    }
+}
+
+fn label<'a>(message: &'a [u8], strings: &Strings<StrId>) -> Result<LabelKey, Broken<'a>> {
+    let [key, text, number, unit] = wire::numbers(message)?;
+    let is_number = text == 0 && (number != 0 || unit != 0);
+    Ok(LabelKey {
+        key: strings.get(key, message)?,
+        text: strings.get(if is_number { unit } else { text }, message)?,
+        number: is_number.then_some(number.cast_signed()),
+    })
+}

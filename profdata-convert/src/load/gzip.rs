@@ -1,0 +1,60 @@
+//! Inflates inputs: small ones in one call, which takes two thirds of the time, and others as a
+//! stream, which takes no memory.
+
+use std::io::{self, Cursor, Read};
+
+use flate2::read::MultiGzDecoder;
+use libdeflater::Decompressor;
+use profdata_core::limits::ALWAYS_INFLATED_BYTES;
+
+const MOST_STORED_BYTES_AT_ONCE: u64 = 4 << 20;
+
+pub fn recognises(head: &[u8]) -> bool {
+    head.starts_with(&[0x1f, 0x8b])
+}
+
+/// Takes a gzipped input as `head` and `rest`, and gives the inflated one in the same way.
+pub fn inflate<'a>(
+    head: &mut Vec<u8>,
+    mut rest: Box<dyn Read + 'a>,
+) -> io::Result<Box<dyn Read + 'a>> {
+    let read = rest.by_ref().take(MOST_STORED_BYTES_AT_ONCE).read_to_end(head)?;
+    let stored = head.clone();
+    head.clear();
+    match only_length(&stored).filter(|_| (read as u64) < MOST_STORED_BYTES_AT_ONCE) {
+        Some(length) if at_once(&stored, length, head) => Ok(Box::new(io::empty())),
+        _ => Ok(Box::new(Stream(MultiGzDecoder::new(Cursor::new(stored).chain(rest))))),
+    }
+}
+
+/// The inflated length that a gzip file ends with. Files that were joined have several members,
+/// each ending in its own length. A first member of this length is the only one, if these four
+/// bytes are nowhere else.
+fn only_length(stored: &[u8]) -> Option<usize> {
+    let digits: &[u8; 4] = stored.last_chunk()?;
+    let length = u32::from_le_bytes(*digits);
+    let is_only = memchr::memmem::find(stored, digits) == Some(stored.len() - 4);
+    (is_only && u64::from(length) <= ALWAYS_INFLATED_BYTES).then_some(length as usize)
+}
+
+/// Whether the first member is whole and has this length.
+fn at_once(stored: &[u8], length: usize, out: &mut Vec<u8>) -> bool {
+    out.resize(length, 0);
+    let is_whole = Decompressor::new().gzip_decompress(stored, out) == Ok(length);
+    out.truncate(if is_whole { length } else { 0 });
+    is_whole
+}
+
+/// Says in errors that it is the gzip layer that is at fault.
+struct Stream<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Read for Stream<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.kind() {
+            kind @ (io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput) => {
+                io::Error::new(kind, format!("its gzip data is damaged or cut short ({error})"))
+            }
+            _ => error,
+        })
+    }
+}

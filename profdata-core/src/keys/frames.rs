@@ -1,0 +1,98 @@
+use std::hash::{Hash, Hasher};
+
+use super::{FrameId, ModuleId, StrId, next_id};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FrameKey {
+    pub name: StrId,
+    /// The linker's name, if it differs from `name`.
+    pub system_name: StrId,
+    pub file: StrId,
+    pub start_line: u32,
+    pub line: u32,
+    pub column: u32,
+    pub module: ModuleId,
+    pub address: u64,
+    /// Inlined into its parent.
+    pub inlined: bool,
+    /// The type of the allocated values, as the leaf of a heap stack.
+    pub value_type: bool,
+}
+
+impl FrameKey {
+    /// The frame of which only the name is known.
+    #[inline]
+    pub fn bare(name: StrId) -> FrameKey {
+        FrameKey { name, ..FrameKey::default() }
+    }
+
+    #[inline(always)]
+    pub fn is_bare(&self) -> bool {
+        *self == FrameKey::bare(self.name)
+    }
+
+    pub(super) fn renumber(self, mut text: impl FnMut(StrId) -> StrId, module: ModuleId) -> Self {
+        let (name, system_name, file) = (text(self.name), text(self.system_name), text(self.file));
+        FrameKey { name, system_name, file, module, ..self }
+    }
+}
+
+/// Every location of every pprof file is hashed, so this takes the fields in wide words.
+impl Hash for FrameKey {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        hasher.write_u64(pair(self.name.0, self.line));
+        hasher.write_u64(pair(self.file.0, self.module.0));
+        hasher.write_u64(pair(self.system_name.0, self.column));
+        hasher.write_u64(self.address ^ pair(self.start_line, 0));
+    }
+}
+
+/// The table of frames. Many profiles have only names, which take a tenth of the room.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frames {
+    /// Up to the last frame that has more than a name.
+    detailed: Vec<FrameKey>,
+    /// The names of the frames after it.
+    bare: Vec<StrId>,
+}
+
+impl Default for Frames {
+    fn default() -> Frames {
+        Frames { detailed: Vec::new(), bare: vec![StrId(0)] }
+    }
+}
+
+impl Frames {
+    pub fn count(&self) -> usize {
+        self.detailed.len() + self.bare.len()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: FrameId) -> FrameKey {
+        let bare = || FrameKey::bare(self.bare[id.index() - self.detailed.len()]);
+        self.detailed.get(id.index()).copied().unwrap_or_else(bare)
+    }
+
+    #[inline(always)]
+    pub(super) fn holds(&self, id: FrameId, frame: &FrameKey) -> bool {
+        self.detailed.get(id.index()).map_or_else(|| self.get(id) == *frame, |ours| ours == frame)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = FrameKey> {
+        self.detailed.iter().copied().chain(self.bare.iter().map(|&name| FrameKey::bare(name)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, frame: FrameKey) -> FrameId {
+        let id = FrameId(next_id(self.count()));
+        if frame.is_bare() {
+            self.bare.push(frame.name);
+        } else {
+            self.detailed.extend(self.bare.drain(..).map(FrameKey::bare));
+            self.detailed.push(frame);
+        }
+        id
+    }
+}

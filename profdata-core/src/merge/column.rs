@@ -1,0 +1,107 @@
+use super::cells::Cells;
+use super::tally::Source;
+use crate::{MergeRule, Metric, Mode, Unit};
+
+/// In a list of slots: the value is left out.
+pub(super) const NO_SLOT: u32 = u32::MAX;
+
+/// One metric's values in a tally.
+#[derive(Debug)]
+pub(super) struct Column {
+    pub metric: Metric,
+    pub rank: u32,
+    /// By slot.
+    pub values: Cells,
+    /// Set if even 128 bits were too few.
+    lost: bool,
+    /// The two inputs with the largest values, to be named if a sum overflows.
+    pub largest: Vec<(f64, Source)>,
+}
+
+impl Column {
+    /// A column of `slots` untouched cells, in the room of `values`.
+    pub fn new(metric: &Metric, rank: u32, slots: usize, mut values: Cells) -> Column {
+        values.clear();
+        values.extend(std::iter::repeat_n(metric.rule.identity(), slots));
+        Column { metric: metric.clone(), rank, values, lost: false, largest: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, slot: usize, value: i128) {
+        match self.metric.rule.combine(self.values.get(slot), value) {
+            Some(combined) => self.values.set(slot, combined),
+            None => self.lost = true,
+        }
+    }
+
+    pub fn multiply(&mut self, factor: i128) {
+        for slot in 0..self.values.len() {
+            let product = self.scaled(self.values.get(slot), factor);
+            self.values.set(slot, product);
+        }
+    }
+
+    #[inline]
+    fn scaled(&mut self, value: i128, factor: i128) -> i128 {
+        if factor == 1 || value == self.metric.rule.identity() {
+            return value;
+        }
+        let (product, overflowed) = value.overflowing_mul(factor);
+        self.lost |= overflowed;
+        product
+    }
+
+    pub fn refine(&mut self, finer: &Unit) {
+        if let Some(factor) = self.metric.unit.factor_to(finer).filter(|&factor| factor > 1) {
+            self.multiply(factor);
+            self.metric.unit = finer.clone();
+        }
+    }
+
+    /// Notes that the values are all from `source`.
+    pub fn seal(&mut self, source: &Source) {
+        // The highest bit in use ranks the inputs well enough, and needs no comparisons.
+        let bits = self.values.iter().fold(0, |bits, value| bits | (value ^ (value >> 127)));
+        self.largest = vec![(self.metric.unit.in_base(bits), source.clone())];
+    }
+
+    /// Combines each of `theirs` into our cell at the same place in `slots`.
+    pub fn absorb(&mut self, theirs: &Column, slots: &[u32]) {
+        self.rank = self.rank.min(theirs.rank);
+        self.lost |= theirs.lost;
+        if self.metric.group < theirs.metric.group {
+            self.metric.group.clone_from(&theirs.metric.group);
+        }
+        self.largest.extend_from_slice(&theirs.largest);
+        self.largest.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.order.cmp(&b.1.order)));
+        self.largest.dedup_by_key(|each| each.1.order);
+        self.largest.truncate(2);
+
+        self.refine(&theirs.metric.unit);
+        let factor = theirs.metric.unit.factor_to(&self.metric.unit).unwrap_or(1);
+        let is_plain = self.metric.rule == MergeRule::Sum && factor == 1;
+        let done = if is_plain { self.values.add_narrow(&theirs.values, slots) } else { 0 };
+        for (at, &slot) in slots.iter().enumerate().skip(done).filter(|each| *each.1 != NO_SLOT) {
+            let value = self.scaled(theirs.values.get(at), factor);
+            self.add(slot as usize, value);
+        }
+    }
+
+    /// The value in a slot as it is stored, if it fits.
+    #[inline]
+    pub fn stored(&self, mode: Mode, slot: usize) -> Option<i64> {
+        match self.values.get(slot) {
+            value if mode == Mode::Coverage => {
+                Some((value.clamp(0, u64::MAX.into()) as u64).cast_signed())
+            }
+            _ if self.lost => None,
+            value if value == self.metric.rule.identity() => Some(0),
+            value => value.try_into().ok(),
+        }
+    }
+
+    /// This column under another name and rank.
+    pub fn renamed(self, metric: Metric, rank: u32) -> Column {
+        Column { metric, rank, ..self }
+    }
+}
