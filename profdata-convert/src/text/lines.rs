@@ -5,7 +5,7 @@ use profdata_core::limits::MAX_LINE_BYTES;
 use crate::error::Fault;
 
 /// Small enough to stay in the processor's cache between being read and being parsed.
-const CHUNK: usize = 128 << 10;
+const CHUNK: usize = 64 << 10;
 /// Tiny files are many, and should not each clear a whole chunk.
 const FIRST_CHUNK: usize = 4 << 10;
 

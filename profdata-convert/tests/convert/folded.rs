@@ -78,7 +78,8 @@ fn one_large_input_reads_the_same_on_any_number_of_threads() {
 /// Paths repeat and have names that tie for long stretches.
 #[test]
 fn unsorted_stacks_add_up_as_their_text_does() {
-    let name = |number: u64| format!("{}{}", "long_name_".repeat(number as usize % 5), number % 7);
+    let name =
+        |number: u64| format!("{}{}", "a_longer_name_".repeat(number as usize % 5), number % 7);
     let (mut state, mut text) = (1u64, String::new());
     let mut expected = std::collections::BTreeMap::<Vec<String>, u64>::new();
     for count in 0..60_000 {

@@ -1,7 +1,7 @@
 use profdata_core::raw::{Dictionary, FrameId, FrameKey, LabelsId, NodeId, RowId};
 
 /// About how many bytes of a stack are looked up as one.
-const STRETCH: usize = 96;
+const STRETCH: usize = 128;
 
 /// Finds the stacks of successive lines, which mostly share their outer frames.
 pub struct Stacks<'a> {
@@ -55,23 +55,18 @@ impl<'a> Stacks<'a> {
         steps.truncate(steps.partition_point(|&(end, _)| end <= shared));
         let (from, mut node) = steps.last().copied().unwrap_or((0, NodeId::ROOT));
         let mut start = from;
-        // In sorted input little is left, and what is left is seldom known.
-        if 2 * shared < stack.len() {
-            let leaf = memchr::memrchr(b';', stack).map_or(0, |at| at + 1);
-            while start < leaf {
-                // Stretches end at fixed offsets, so that a path is always cut in the same places.
-                let least = (start + 1).next_multiple_of(STRETCH).min(leaf - 1);
-                let end = least + memchr::memchr(b';', &stack[least..]).unwrap_or(0) + 1;
-                let caller = node;
-                node = self.dictionary.follow(caller, &stack[start..end], |dictionary| {
-                    self.path.walk(dictionary, (start, caller), &stack[..end]).1
-                });
-                self.path.steps.push((end, node));
-                start = end;
-            }
-        } else {
-            (start, node) = self.path.walk(self.dictionary, (start, node), stack);
+        // In sorted input little is left, and looking that up does not pay.
+        while 2 * shared < stack.len()
+            && let Some(end) = stretch_end(stack, start)
+        {
+            let caller = node;
+            node = self.dictionary.follow(caller, &stack[start..end], |dictionary| {
+                self.path.walk(dictionary, (start, caller), &stack[..end]).1
+            });
+            self.path.steps.push((end, node));
+            start = end;
         }
+        (start, node) = self.path.walk(self.dictionary, (start, node), stack);
         self.previous.truncate(from);
         self.previous.extend_from_slice(&stack[from..start]);
         (node, &stack[start..])
@@ -92,6 +87,14 @@ impl<'a> Stacks<'a> {
         };
         self.dictionary.tree_row(node, LabelsId(0))
     }
+}
+
+/// Stretches end at fixed offsets, so that a path is always cut in the same places. What is left
+/// after the last one is seldom known, so it is walked.
+#[inline]
+fn stretch_end(stack: &[u8], start: usize) -> Option<usize> {
+    let least = (start + 1).next_multiple_of(STRETCH);
+    Some(least + memchr::memchr(b';', stack.get(least..)?)? + 1)
 }
 
 #[inline]
