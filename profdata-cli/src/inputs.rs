@@ -19,7 +19,7 @@ pub const INPUT_HELP: &str = "Files, folders, @LIST (a file of paths), or - for 
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
-pub struct Reading {
+pub struct Selecting {
     /// Read every input as this format, whatever its content suggests
     #[arg(long, value_name = "FORMAT", value_parser = format_parser(|_| true), ignore_case = true)]
     from: Option<Format>,
@@ -41,8 +41,14 @@ pub struct Reading {
     keep_going: bool,
 
     /// Use at most this many threads [default: all cores]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[arg(short = 'j', long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Args)]
+pub struct Reading {
+    #[command(flatten)]
+    selecting: Selecting,
 
     /// Count INPUT as N runs, whether or not it is also named on its own; may be repeated
     #[arg(long = "weight", value_name = "N:INPUT", value_parser = weighted_input, help_heading = SHAPING)]
@@ -96,6 +102,16 @@ fn mode_parser() -> impl TypedValueParser<Value = Mode> {
 pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('=').filter(|(key, _)| !key.is_empty());
     parts.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("expected KEY=VALUE")
+}
+
+impl Selecting {
+    pub fn loader(&self) -> Loader {
+        let loader = Loader::new().metric(&self.metric).keep_going(self.keep_going);
+        let loader = self.from.into_iter().fold(loader, Loader::format);
+        let loader = self.mode.into_iter().fold(loader, Loader::mode);
+        let loader = self.threads.into_iter().fold(loader, Loader::threads);
+        self.labels.iter().fold(loader, |loader, (key, value)| loader.where_label(key, value))
+    }
 }
 
 impl Reading {
@@ -172,21 +188,9 @@ impl Reading {
     }
 
     pub fn loader(&self) -> Result<Loader> {
-        let loader = Loader::new().metric(&self.metric).keep_going(self.keep_going);
-        let mut loader = loader.shaping(self.shaping()?);
-        if let Some(format) = self.from {
-            loader = loader.format(format);
-        }
-        if let Some(mode) = self.mode {
-            loader = loader.mode(mode);
-        }
-        if let Some(jobs) = self.jobs {
-            loader = loader.threads(jobs);
-        }
-        Ok(self.labels.iter().fold(loader, |loader, (key, value)| loader.where_label(key, value)))
+        Ok(self.selecting.loader().shaping(self.shaping()?))
     }
 
-    /// Merges the inputs, and tells the user what was skipped or doubtful.
     pub fn load(&self, sources: &[Source]) -> Result<Loaded> {
         let loaded = with_progress(self.loader()?, sources, |loader| loader.load(sources))?;
         tell(loaded.notes());

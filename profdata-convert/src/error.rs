@@ -93,7 +93,7 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
-    /// The stacks are past [`MAX_INVERTED_FRAMES`].
+    /// The stacks have too many frames in all to be inverted.
     #[error("the stacks are past the limit of {MAX_INVERTED_FRAMES} frames for inverting")]
     TooLargeToInvert,
     /// The output could not be written.

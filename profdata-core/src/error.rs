@@ -92,7 +92,7 @@ pub enum Damage {
         /// What this release does not know.
         feature: String,
     },
-    /// The record is past one of the [`limits`](crate::limits).
+    /// The record is past a limit.
     #[error("the record is past the limit of {limit} {what}")]
     #[non_exhaustive]
     TooLarge {

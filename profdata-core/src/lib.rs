@@ -21,6 +21,7 @@ mod error;
 mod file;
 mod filter_effect;
 mod keys;
+#[doc(hidden)]
 pub mod limits;
 mod merge;
 mod metadata;

@@ -7,12 +7,25 @@ pub const MAX_RECORD_BYTES: u64 = 1 << 30;
 /// record that compresses better, so a small file cannot cost much memory or time.
 pub const MAX_RECORD_EXPANSION: u64 = 32;
 
-/// The most times its own size that a gzipped input which is read whole may inflate to, beyond
+/// The most times its own size that a gzipped input may inflate to, beyond
 /// [`ALWAYS_INFLATED_BYTES`]. Inflate a file first if it truly compresses better.
 pub const MAX_GZIP_EXPANSION: u64 = 50;
 
+/// The same for folded and `perf script` text, which repeats its stacks and is not kept.
+pub const MAX_STACK_TEXT_EXPANSION: u64 = 500;
+
 /// How much of a gzipped input is read whatever its size.
 pub const ALWAYS_INFLATED_BYTES: u64 = 16 << 20;
+
+/// The most distinct call paths that such text adds for each byte of its file, beyond
+/// [`ALWAYS_ADDED_PATHS`]. Only a gzipped file can have more than one.
+pub const MAX_PATHS_PER_BYTE: u64 = 4;
+
+/// How many call paths an input may add whatever its size.
+pub const ALWAYS_ADDED_PATHS: u64 = 4_000_000;
+
+/// The most bytes in the name, the unit or the group of a metric, since each run has a copy.
+pub const MAX_METRIC_TEXT_BYTES: usize = 1 << 10;
 
 /// The most frames in one stack of a folded or pprof input.
 pub const MAX_STACK_DEPTH: usize = 2_000_000;
@@ -21,7 +34,7 @@ pub const MAX_STACK_DEPTH: usize = 2_000_000;
 /// stack. Only inlining makes it more than 1.
 pub const MAX_FRAMES_PER_BYTE: usize = 16;
 
-/// The most bytes of an input that is read whole (profdata and pprof files), once inflated.
+/// The most bytes of an input that is read whole (profdata, pprof, JSON and CSV), once inflated.
 pub const MAX_WHOLE_INPUT_BYTES: u64 = 1 << 30;
 
 /// The most bytes in one line of a text input.

@@ -1,6 +1,7 @@
 use std::fmt;
 
 use crate::Unit;
+use crate::limits::MAX_METRIC_TEXT_BYTES;
 
 /// How two values of a metric become one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -93,6 +94,12 @@ impl Metric {
     /// The heading in reports, or `""`.
     pub fn group(&self) -> &str {
         &self.group
+    }
+
+    pub(crate) fn is_too_long(&self) -> bool {
+        [&self.name, &*self.unit.base, &self.group]
+            .iter()
+            .any(|text| text.len() > MAX_METRIC_TEXT_BYTES)
     }
 
     pub(crate) fn merges_with(&self, other: &Metric) -> bool {

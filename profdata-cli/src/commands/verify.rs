@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use profdata_convert::Source;
 use profdata_core::raw::{list, printable};
 use profdata_core::{Mode, ProfileData};
 
-use crate::inputs::{INPUT_HELP, Reading, tell};
+use crate::inputs::{INPUT_HELP, Selecting, tell};
 use crate::messages::failure;
 use crate::output::print;
 
@@ -18,14 +19,16 @@ pub struct Verify {
     inputs: Vec<PathBuf>,
 
     #[command(flatten)]
-    reading: Reading,
+    selecting: Selecting,
 }
 
 impl Verify {
     pub fn run(self) -> Result<u8> {
-        let loader = self.reading.loader()?.keep_going(false);
+        let loader = self.selecting.loader().keep_going(false);
         let mut status = 0;
-        for source in self.reading.sources(&self.inputs)? {
+        let sources: Vec<Vec<Source>> =
+            self.inputs.iter().map(Source::expand).collect::<Result<_, _>>()?;
+        for source in sources.into_iter().flatten() {
             match loader.load(std::slice::from_ref(&source)) {
                 Ok(loaded) => {
                     tell(loaded.notes());

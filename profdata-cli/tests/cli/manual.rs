@@ -1,15 +1,80 @@
+//! The commands in the documents and in the help are run as they are written.
+
 use std::fs;
 
 use crate::support::{Folder, project};
 
+const CPU_PROFILE: &str = r#"{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"},"children":[2]},
+{"id":2,"callFrame":{"functionName":"main"}}],"startTime":0,"endTime":7,"samples":[2],"timeDeltas":[0]}"#;
+
+/// Every file that an example names.
+fn folder() -> Folder {
+    let mut folder = Folder::with(&[
+        ("node.cpuprofile", CPU_PROFILE),
+        ("py.folded", "main;work 3\n"),
+        ("stacks", "main;main.parse 3\n"),
+        ("pairs", "Opcode[0],Opcode[1],Count\nAdd,Return,3\n"),
+        ("list.txt", "a.bin\nb.bin\n"),
+        ("src/a.c", "int main;\n"),
+    ]);
+    for name in
+        "a.bin total.bin before.bin merged.bin shards/1 base/1 head/1 main/1 branch/1".split(' ')
+    {
+        folder = folder.copy("samples/a.bin", name);
+    }
+    for name in ["b.bin", "new.bin", "after.bin"] {
+        folder = folder.copy("samples/b.bin", name);
+    }
+    let folder = folder.copy("golden/v1/all-modes.bin", "run.bin");
+    fs::create_dir(folder.path("runs")).unwrap();
+    fs::create_dir(folder.path("new")).unwrap();
+    for line in [
+        "pack stacks --label host=a -o runs/1",
+        "pack pairs --label host=a -o all.bin",
+        "merge stacks -o new/1",
+        "merge stacks -o main.bin",
+        "convert run.bin --mode time-flame --to pprof -o go.pb.gz",
+        "convert run.bin --mode time-flame --to pprof -o cpu.pb.gz",
+        "convert stacks --metric alloc_space,samples --to pprof -o heap.pb.gz",
+    ] {
+        folder.ok(line);
+    }
+    folder
+}
+
+/// Runs the lines that begin with the command, up to their comments, and counts them.
+fn run_examples(text: &str, indent: &str) -> usize {
+    let lines =
+        text.lines().filter_map(|line| line.strip_prefix(indent)?.strip_prefix("profdata "));
+    let commands = Vec::from_iter(lines.filter_map(|line| line.split("  ").next()));
+    if !commands.is_empty() {
+        let folder = folder();
+        commands.iter().for_each(|command| _ = folder.ok(command));
+    }
+    commands.len()
+}
+
 #[test]
-fn the_readmes_commands_run() {
-    let folder = Folder::with(&[]).copy("samples/a.bin", "a.bin").copy("samples/b.bin", "b.bin");
-    let readme = fs::read_to_string(project("README.md")).unwrap();
-    let commands =
-        readme.lines().filter_map(|line| line.strip_prefix("profdata ")?.split('#').next());
-    let printed = Vec::from_iter(commands.map(|command| folder.ok(command)));
-    assert!(printed.len() >= 5 && folder.path("report.html").exists());
+fn the_commands_in_the_documents_run() {
+    let pages = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|kind| kind == "md"));
+    let mut commands = 0;
+    for page in pages.chain([project("README.md")]) {
+        let text = fs::read_to_string(page).unwrap();
+        let blocks = text.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
+        commands += run_examples(&String::from_iter(blocks), "");
+    }
+    assert!(commands >= 20, "{commands}");
+}
+
+#[test]
+fn the_examples_in_the_help_run() {
+    let folder = Folder::with(&[]);
+    for command in
+        ["", "merge", "render", "show", "convert", "pack", "diff", "check", "blame", "verify"]
+    {
+        assert!(run_examples(&folder.ok(&format!("{command} --help")), "  ") > 0, "{command}");
+    }
 }
 
 #[test]

@@ -18,7 +18,8 @@ pub const CODEC: Codec = Codec {
 };
 
 fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
-    let skipped = add_records(bytes, &mut reading.input, reading.keep_going)
+    let room = reading.expansion.most_bytes();
+    let skipped = add_records(bytes, &mut reading.input, reading.keep_going, room)
         .map_err(|error| Fault::Other(Box::new(error.into())))?;
     reading.skipped.extend(skipped.into_iter().map(Error::from));
     reading.lose_if(reading.input.loses_runs(), "the separate runs of the pack");

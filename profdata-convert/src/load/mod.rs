@@ -1,5 +1,6 @@
 //! Loads many inputs at once, each straight into its thread's merge.
 
+mod expansion;
 mod gzip;
 mod open;
 mod reading;
@@ -10,6 +11,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+pub(crate) use expansion::Expansion;
 use profdata_core::raw::{Collector, Selection};
 use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
 pub(crate) use reading::{Reading, check_size, too_deep};

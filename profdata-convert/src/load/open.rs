@@ -1,10 +1,9 @@
 //! From an input's bytes to its reader: inflating, decoding text and telling the format.
 
-use std::cell::Cell;
 use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use profdata_core::limits::{ALWAYS_INFLATED_BYTES, MAX_GZIP_EXPANSION, MAX_LINE_BYTES};
+use profdata_core::limits::MAX_LINE_BYTES;
 use profdata_core::raw::read_whole;
 
 use super::{Reading, Source, gzip};
@@ -36,15 +35,15 @@ pub(super) fn read(
     reading: &mut Reading,
 ) -> Result<(), Error> {
     let failed = |cause| Error::Read { input: source.name().to_owned(), cause };
-    let stored_bytes = Cell::new(0);
-    let counted = |reader| Counted { reader, total: &stored_bytes, limit: None };
-    let mut reader: Box<dyn Read> = Box::new(counted(source.open().map_err(failed)?));
+    let mut reader: Box<dyn Read> =
+        Box::new(reading.expansion.count(source.open().map_err(failed)?));
     buffer.clear();
     extend(buffer, HEAD, &mut reader).map_err(failed)?;
     // Twice, because pprof files are gzipped already and people gzip them again.
     for _ in 0..2 {
         if gzip::recognises(buffer) {
-            reader = gzip::inflate(buffer, reader).map_err(failed)?;
+            let inflated = gzip::inflate(buffer, reader).map_err(failed)?;
+            reader = Box::new(reading.expansion.bound(inflated));
             extend(buffer, HEAD, &mut reader).map_err(failed)?;
         }
     }
@@ -55,8 +54,7 @@ pub(super) fn read(
         binary.find(|format| (format.codec().recognises)(&buffer[..HEAD.min(buffer.len())]))
     });
     if let Some((format, &Reader::Binary(read))) = format.map(|each| (each, &each.codec().reader)) {
-        let bounded = Counted { reader, total: &Cell::new(0), limit: Some(&stored_bytes) };
-        read_whole(bounded, buffer).map_err(failed)?;
+        read_whole(reader, buffer).map_err(failed)?;
         return read(buffer, reading).map_err(|fault| fault.in_input(source.name(), format));
     }
 
@@ -69,6 +67,9 @@ pub(super) fn read(
             None => return Err(unrecognised(source, &head)),
         },
     };
+    if matches!(format, Format::Folded | Format::PerfScript) {
+        reading.expansion.allow_stack_text();
+    }
     let Reader::Text(read) = format.codec().reader else { unreachable!("binary formats returned") };
     read(&mut head.as_slice().chain(text), reading)
         .map_err(|fault| fault.in_input(source.name(), format))
@@ -94,29 +95,7 @@ fn recognise_text(head: &mut Vec<u8>, text: &mut dyn Read) -> io::Result<Option<
 fn unrecognised(source: &Source, head: &[u8]) -> Error {
     let input = source.name().to_owned();
     match head_lines(head).next() {
-        Some(line) => Error::Unrecognised { input, start: excerpt(line) },
-        None => Error::Empty { input },
-    }
-}
-
-/// Counts the bytes that pass, and may bound them by how many stored bytes they came from.
-struct Counted<'a, R> {
-    reader: R,
-    total: &'a Cell<u64>,
-    limit: Option<&'a Cell<u64>>,
-}
-
-impl<R: Read> Read for Counted<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.reader.read(buffer)?;
-        self.total.set(self.total.get() + read as u64);
-        let allowed =
-            self.limit.map(|stored| ALWAYS_INFLATED_BYTES + MAX_GZIP_EXPANSION * stored.get());
-        if allowed.is_some_and(|allowed| self.total.get() > allowed) {
-            let message =
-                format!("it inflates past the limit of {MAX_GZIP_EXPANSION} times its size");
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
-        }
-        Ok(read)
+        None if head.len() < MAX_LINE_BYTES => Error::Empty { input },
+        line => Error::Unrecognised { input, start: excerpt(line.unwrap_or(head)) },
     }
 }

@@ -4,12 +4,14 @@ use profdata_core::Mode;
 use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_STACK_DEPTH, MAX_WIDE_VALUES};
 use profdata_core::raw::{Input, Selection, Shape};
 
+use super::Expansion;
 use crate::Error;
 
 /// What a format's reader works with: where the values go, and what the user asked for.
 pub(crate) struct Reading<'a> {
     pub input: Input<'a>,
     pub selection: &'a Selection,
+    pub expansion: &'a Expansion,
     pub keep_going: bool,
     /// How many threads this input may use, since no other input needs them.
     pub threads: usize,

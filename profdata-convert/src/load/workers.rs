@@ -8,7 +8,7 @@ use std::thread;
 
 use profdata_core::raw::{Collector, Selection};
 
-use super::{Loader, Notes, Reading, Source, open};
+use super::{Expansion, Loader, Notes, Reading, Source, open};
 use crate::Error;
 
 /// What some threads have read. Remarks carry the place of their input, to be sorted by it.
@@ -116,7 +116,9 @@ fn read_one(
     buffer: &mut Vec<u8>,
     share: &mut Share,
 ) -> Result<(), Error> {
+    let expansion = Expansion::default();
     let mut reading = Reading {
+        expansion: &expansion,
         input: share.collector.input(order, source.name()),
         selection: &loader.selection,
         keep_going: loader.keep_going,

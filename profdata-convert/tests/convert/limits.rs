@@ -1,6 +1,7 @@
 //! Input past a limit is refused by that limit's name.
 
-use profdata_convert::{Format, Loader, Source};
+use profdata_convert::{Format, Loader, Source, export};
+use profdata_core::{CountersBuilder, Metric, Unit};
 
 use crate::support::*;
 
@@ -12,6 +13,48 @@ fn refusal(loader: Loader, bytes: impl AsRef<[u8]>) -> String {
 fn a_gzip_bomb_is_refused() {
     let bomb = gzip(&b"\x32\x00".repeat(1 << 19)).repeat(40);
     assert!(refusal(Loader::new(), bomb).ends_with("inflates past the limit of 50 times its size"));
+}
+
+#[test]
+fn gzipped_text_has_a_limit_too_and_stacks_have_a_higher_one() {
+    let megabytes =
+        |line: &str, count| gzip(line.repeat((1 << 20) / line.len()).as_bytes()).repeat(count);
+    let comment = format!("#{}\n", "x".repeat(1022));
+    let tracefile = [gzip(b"TN:\nSF:a\n"), megabytes(&comment, 64)].concat();
+    assert!(refusal(Loader::new(), tracefile).ends_with("the limit of 50 times its size"));
+    let stacks = [gzip(b"a;b 1\n"), megabytes(&comment, 64)].concat();
+    assert_eq!(read(&stacks).total("samples"), Some(1));
+    assert!(refusal(Loader::new(), gzip(&stacks)).ends_with("the limit of 500 times its size"));
+}
+
+#[test]
+fn a_small_gzip_file_cannot_make_a_huge_tree() {
+    let lines = (0..5).map(|first| format!("f{first}{} 1\n", ";".repeat(1_500_000)));
+    let message = refusal(Loader::new(), gzip(String::from_iter(lines).as_bytes()));
+    assert!(message.ends_with("limit of 4 call paths for each gzipped byte"), "{message}");
+}
+
+#[test]
+fn gzip_does_not_multiply_the_limit_of_a_profdata_file() {
+    let record = exported(&read(format!("{} 1", "f".repeat(1 << 20))), Format::Native).0;
+    assert_eq!(read(record.repeat(40)).total("samples"), Some(40));
+    assert!(
+        refusal(Loader::new(), gzip(&record.repeat(40))).ends_with("50 times its gzipped size")
+    );
+}
+
+#[test]
+fn a_long_metric_is_neither_read_nor_written() {
+    let named = |length| {
+        let mut counters = CountersBuilder::new();
+        counters.add(&Metric::new("n".repeat(length), Unit::COUNT), 1).unwrap();
+        [counters.build().unwrap()]
+    };
+    assert_eq!([read(exported(&named(1024)[0], Format::Native).0)], named(1024));
+    let error = export(&named(1025), Format::Native, Vec::new()).unwrap_err();
+    assert!(error.to_string().ends_with("limit of 1024 bytes"));
+    let pprof = [&b"\x0a\x02\x08\x01\x32\x00\x32\x81\x08"[..], &[b'n'; 1025]].concat();
+    assert!(refusal(Loader::new(), pprof).ends_with("limit of 1024 bytes"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{codec, decode_keys, malformed, newer, wire};
 use crate::keys::RowId;
-use crate::limits::MAX_DECIMALS;
+use crate::limits::{MAX_DECIMALS, MAX_METRIC_TEXT_BYTES};
 use crate::merge::{Input, Tally};
 use crate::model::widen;
 use crate::{Damage, MergeError, MergeRule, Metadata, Metric, Mode, Period, Ratio, Unit};
@@ -56,18 +56,22 @@ pub fn add_record(mode: Mode, body: &[u8], input: &mut Input) -> Result<(), Reco
     let declared: wire::Metrics = sections.get(wire::METRICS)?;
     let metrics = metrics(mode, &declared.metrics)?;
     let rows = input.begin_run(mode).0.import(&decode_keys::keys(mode, &sections)?);
+    let mut any_selected = false;
     for payload in sections.runs {
         let run: wire::Run = codec::whole(payload)?;
         let (_, tally) = input.begin_run(mode);
         tally.metadata = metadata(&run.metadata);
-        for wire::Ratio { name, numerator, denominator, percent } in &declared.ratios {
-            let ratio = Ratio::new(*name, numerator.iter().copied(), denominator.iter().copied());
-            tally.add_ratio(Ratio { percent: *percent, ..ratio });
-        }
         add_values(mode, &run, &metrics, &rows, tally)?;
-        input.end_run_from(mode, run.source)?;
+        any_selected |= input.end_run_from(mode, run.source)?;
+    }
+    if any_selected {
+        input.add_ratios(mode, declared.ratios.into_iter().map(ratio));
     }
     Ok(())
+}
+
+fn ratio(wire::Ratio { name, numerator, denominator, percent }: wire::Ratio) -> Ratio {
+    Ratio { percent, ..Ratio::new(name, numerator, denominator) }
 }
 
 /// Each metric with its rank.
@@ -85,6 +89,12 @@ fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32)>, 
             wire::Rule::Min => MergeRule::Min,
         };
         let known = Metric::new(metric.name, unit).with_rule(rule).with_group(metric.group);
+        if known.is_too_long() {
+            return Err(Damage::TooLarge {
+                what: "bytes in a metric's name",
+                limit: MAX_METRIC_TEXT_BYTES as u64,
+            });
+        }
         metrics.push((known, metric.rank));
     }
     let suits_mode = match (mode, &metrics[..]) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::decode::{self, RecordError};
 use super::scan;
-use crate::limits::MAX_WHOLE_INPUT_BYTES;
+use crate::limits::{MAX_GZIP_EXPANSION, MAX_WHOLE_INPUT_BYTES};
 use crate::merge::{Collector, Input};
 use crate::{Damage, Error, Merger, Pack, PackBuilder, ProfileData};
 
@@ -39,7 +39,7 @@ impl ProfileData {
     pub fn from_bytes(bytes: &[u8]) -> Result<Vec<ProfileData>, Error> {
         let mut collector = Collector::default();
         let mut input = collector.input(0, "the data");
-        add_records(bytes, &mut input, false)?;
+        add_records(bytes, &mut input, false, u64::MAX)?;
         input.commit()?;
         Ok(collector.finish()?)
     }
@@ -74,7 +74,7 @@ pub(crate) fn add_file(
     let read = File::open(path).and_then(|file| read_whole(file, &mut bytes));
     read.map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
     let mut input = collector.input(order, &path.to_string_lossy());
-    add_records(&bytes, &mut input, false)?;
+    add_records(&bytes, &mut input, false, u64::MAX)?;
     if one_mode_only && input.selected_modes().len() > 1 {
         let modes = input.selected_modes().iter().copied().collect();
         return Err(Error::SeveralModes { input: input.name().to_owned(), modes });
@@ -83,8 +83,13 @@ pub(crate) fn add_file(
 }
 
 /// Adds a file's records to `input`. With `salvage`, damaged parts are skipped and returned,
-/// as long as some part is whole.
-pub fn add_records(bytes: &[u8], input: &mut Input, salvage: bool) -> Result<Vec<Error>, Error> {
+/// as long as some part is whole. If `bytes` were gzipped, `room` bounds what both layers give.
+pub fn add_records(
+    bytes: &[u8],
+    input: &mut Input,
+    salvage: bool,
+    mut room: u64,
+) -> Result<Vec<Error>, Error> {
     let name = input.name().to_owned();
     let damaged = |(offset, damage): scan::Fault| Error::Damaged {
         input: name.clone(),
@@ -112,6 +117,11 @@ pub fn add_records(bytes: &[u8], input: &mut Input, salvage: bool) -> Result<Vec
             if !input.offer(mode) {
                 continue;
             }
+            let too_large =
+                Damage::TooLarge { what: "times its gzipped size", limit: MAX_GZIP_EXPANSION };
+            room = room
+                .checked_sub(record.header.plain_length)
+                .ok_or_else(|| damaged((record.offset, too_large)))?;
             let body = record.body().map_err(|damage| damaged((record.offset, damage)))?;
             decode::add_record(mode, &body, input).map_err(|error| match error {
                 RecordError::Damage(damage) => damaged((record.offset, damage)),

@@ -4,8 +4,8 @@ use std::path::Path;
 use super::AtomicFile;
 use super::encode::Body;
 use super::header::{Header, least_stored_length};
-use crate::limits::MAX_RECORD_BYTES;
-use crate::{Error, Pack, ProfileData};
+use crate::limits::{MAX_METRIC_TEXT_BYTES, MAX_RECORD_BYTES};
+use crate::{Error, Metric, Pack, ProfileData};
 
 const ZSTD_LEVEL: i32 = 3;
 const ZSTD_SKIPPABLE_FRAME: u32 = 0x184d_2a50;
@@ -23,6 +23,7 @@ impl ProfileData {
 
     /// Writes the bytes of a profdata file in one call of `write_all`.
     pub fn write_to(profiles: &[ProfileData], mut writer: impl Write) -> io::Result<()> {
+        profiles.iter().try_for_each(check_metrics)?;
         writer.write_all(&group(profiles.iter().map(|each| Body::of_profile(each.raw())))?)
     }
 }
@@ -35,8 +36,18 @@ impl Pack {
 
     /// Like [`ProfileData::write_to`], keeping the runs apart.
     pub fn write_to(packs: &[Pack], mut writer: impl Write) -> io::Result<()> {
+        packs.iter().map(Pack::merged).try_for_each(check_metrics)?;
         writer.write_all(&group(packs.iter().map(Body::of_pack))?)
     }
+}
+
+/// Nothing is written that a reader would refuse.
+fn check_metrics(profile: &ProfileData) -> io::Result<()> {
+    if profile.metrics().iter().any(Metric::is_too_long) {
+        let message = format!("a metric's name is past the limit of {MAX_METRIC_TEXT_BYTES} bytes");
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    }
+    Ok(())
 }
 
 fn replace(

@@ -4,7 +4,7 @@ use super::kept::KeptRun;
 use super::tally::Source;
 use super::{Input, Selection, Tally};
 use crate::keys::{Dictionary, Keys, RowId};
-use crate::{MergeError, Mode, Pack, ProfileData};
+use crate::{MergeError, Metric, Mode, Pack, ProfileData};
 
 /// Everything of one mode. Values pass from `run` through `input` to `total`, so that an input
 /// that fails half-way is undone by clearing the first two.
@@ -119,8 +119,11 @@ impl Collector {
             }
             let (merged, places) = total.finish(mode, &dictionary.into_keys())?;
             runs.sort_by_key(|run| run.order);
-            let runs = runs.into_iter().map(|run| run.finish(&merged, &places));
-            packs.push(Pack { runs: runs.collect::<Result<_, _>>()?, merged: merged.into() });
+            let positions = merged.metrics.iter().map(Metric::name).zip(0..).collect();
+            let runs = runs.into_iter().map(|run| run.finish(&merged, &places, &positions));
+            let runs = runs.collect::<Result<_, _>>()?;
+            drop(positions);
+            packs.push(Pack { runs, merged: merged.into() });
         }
         if packs.is_empty() {
             return Err(MergeError::NothingSelected { labels: self.selection.describe_labels() });

@@ -5,7 +5,7 @@ use super::kept::KeptRun;
 use super::tally::Source;
 use super::{Collector, Tally};
 use crate::keys::Dictionary;
-use crate::{MergeError, Metric, Mode, ProfileData};
+use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
 
 /// One input on its way into a [`Collector`]. Unless it is committed, it contributes nothing.
 ///
@@ -87,17 +87,17 @@ impl<'a> Input<'a> {
 
     /// Adds what is selected of the run to the input.
     pub fn end_run(&mut self, mode: Mode) -> Result<(), MergeError> {
-        self.end_run_from(mode, None)
+        self.end_run_from(mode, None).map(drop)
     }
 
-    /// `packed_source` names a run that comes out of a pack.
+    /// `packed_source` names a run that comes out of a pack. True if the run is selected.
     pub(crate) fn end_run_from(
         &mut self,
         mode: Mode,
         packed_source: Option<&str>,
-    ) -> Result<(), MergeError> {
+    ) -> Result<bool, MergeError> {
         if !self.offer(mode) {
-            return Ok(());
+            return Ok(false);
         }
         let Collector { selection, keeps_runs, lanes, .. } = &mut *self.collector;
         let Lane { dictionary, run, input, unpacked, input_runs, .. } =
@@ -107,7 +107,7 @@ impl<'a> Input<'a> {
             if self.other_metrics.is_empty() {
                 self.other_metrics.extend(run.metrics().cloned());
             }
-            return Ok(());
+            return Ok(false);
         }
         self.selected_modes.insert(mode);
         self.holds_pack |= packed_source.is_some();
@@ -115,7 +115,7 @@ impl<'a> Input<'a> {
             run.metadata.labels.extend(self.labels.iter().cloned());
         }
         if !selection.keep_labelled(mode, dictionary.keys(), run) {
-            return Ok(());
+            return Ok(false);
         }
         if self.weight != 1 {
             run.repeat(self.weight);
@@ -128,7 +128,15 @@ impl<'a> Input<'a> {
             None => unpacked.absorb(run, Some),
         }
         input.take_from(run);
-        Ok(())
+        Ok(true)
+    }
+
+    /// Declares ratios for the runs that have ended, once for all of them.
+    pub(crate) fn add_ratios(&mut self, mode: Mode, ratios: impl Iterator<Item = Ratio>) {
+        if self.collector.selection.metric.is_empty() {
+            let input = &mut self.collector.lanes.entry(mode).or_default().input;
+            ratios.for_each(|ratio| input.add_ratio(ratio));
+        }
     }
 
     /// Adds a whole profile as one run.

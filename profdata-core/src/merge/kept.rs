@@ -1,3 +1,5 @@
+use hashbrown::HashMap;
+
 use super::Tally;
 use super::tally::Source;
 use crate::keys::{Keys, RowId};
@@ -61,17 +63,21 @@ impl KeptRun {
         Ok(())
     }
 
-    /// This run in the rows, metrics and units of `merged`.
-    pub fn finish(self, merged: &Profile, places: &[u32]) -> Result<Run, MergeError> {
+    /// This run in the rows, metrics and units of `merged`, whose metrics have `positions`.
+    pub fn finish(
+        self,
+        merged: &Profile,
+        places: &[u32],
+        positions: &HashMap<&str, usize>,
+    ) -> Result<Run, MergeError> {
         let mut order: Vec<(u32, u32)> =
             self.rows.iter().zip(0..).map(|(row, slot)| (places[row.index()], slot)).collect();
         order.sort_unstable();
 
         let mut columns = Vec::with_capacity(self.columns.len());
-        let mut by_name: hashbrown::HashMap<&str, &(Metric, Vec<i64>)> =
-            self.columns.iter().map(|column| (column.0.name(), column)).collect();
-        for (at, metric) in merged.metrics.iter().enumerate() {
-            let Some((own, own_values)) = by_name.remove(metric.name()) else { continue };
+        for (own, own_values) in &self.columns {
+            let Some(&at) = positions.get(own.name()) else { continue };
+            let metric = &merged.metrics[at];
             let factor = own.unit.factor_to(&metric.unit).unwrap_or(1);
             let mut values = Vec::with_capacity(order.len());
             for &(place, slot) in &order {
@@ -84,7 +90,7 @@ impl KeptRun {
             }
             columns.push(PackedColumn { metric: at, values });
         }
-        drop(by_name);
+        columns.sort_unstable_by_key(|column| column.metric);
         let rows = order.iter().map(|&(place, _)| place).collect();
         Ok(Run { source: self.source, metadata: self.metadata, rows, columns })
     }

@@ -1,13 +1,13 @@
 use std::io::Read;
 
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, RowId, Tally};
+use profdata_core::raw::{Dictionary, NodeId, RowId, Tally};
 use profdata_core::{Metric, Mode};
 
 use super::differential::Undecided;
 use super::stacks::Stacks;
 use crate::error::Fault;
-use crate::load::{Reading, too_deep};
+use crate::load::{Expansion, Reading, too_deep};
 use crate::text::{Decimal, DecimalColumn, Lines, SharedLines, quote};
 
 pub(super) const MAX_DECIMALS: u32 = 9;
@@ -36,9 +36,9 @@ pub fn read_stacks(
     layout: &Layout,
     reading: &mut Reading,
 ) -> Result<(), Fault> {
-    let threads = reading.threads;
+    let (threads, expansion) = (reading.threads, reading.expansion);
     let (dictionary, tally) = reading.input.begin_run(layout.mode);
-    let mut run = Run::new(dictionary, tally, layout);
+    let mut run = Run::new(dictionary, tally, layout, expansion);
     let mut lines = Lines::new(text);
     if !(layout.may_be_differential && run.read_differential(&mut lines)?) {
         run.read_plain(lines, threads, layout)?;
@@ -54,12 +54,40 @@ struct Run<'a> {
     stacks: Stacks<'a>,
     tally: &'a mut Tally,
     counts: DecimalColumn,
+    expansion: &'a Expansion,
+    /// How many nodes earlier inputs made.
+    old_nodes: usize,
 }
 
 impl<'a> Run<'a> {
-    fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally, layout: &Layout) -> Run<'a> {
+    fn new(
+        dictionary: &'a mut Dictionary,
+        tally: &'a mut Tally,
+        layout: &Layout,
+        expansion: &'a Expansion,
+    ) -> Run<'a> {
+        let old_nodes = dictionary.keys().nodes.len();
         let counts = DecimalColumn::new(tally, &layout.metric, MAX_DECIMALS);
-        Run { stacks: Stacks::new(dictionary, layout.leaf_is_type), tally, counts }
+        Run {
+            stacks: Stacks::new(dictionary, layout.leaf_is_type),
+            tally,
+            counts,
+            expansion,
+            old_nodes,
+        }
+    }
+
+    #[inline]
+    fn new_nodes(&self) -> usize {
+        self.stacks.dictionary.keys().nodes.len() - self.old_nodes
+    }
+
+    /// The node of all frames but the last, and the text of the last.
+    #[inline]
+    fn callers<'t>(&mut self, number: u64, stack: &'t [u8]) -> Result<(NodeId, &'t [u8]), Fault> {
+        let checked = self.expansion.check_new_nodes(self.new_nodes());
+        checked.map_err(|reason| Fault::at_line(number, reason))?;
+        Ok(self.stacks.callers(stack))
     }
 
     /// Reads up to the first line that has only one count. True if there is no such line.
@@ -67,7 +95,7 @@ impl<'a> Run<'a> {
         let mut undecided = Undecided::default();
         while let Some((number, line)) = lines.next_filled()? {
             let Some((stack, count)) = parse(number, line)? else { continue };
-            let (caller, tail) = self.stacks.callers(stack);
+            let (caller, tail) = self.callers(number, stack)?;
             if !undecided.take(number, line, (caller, tail), count) {
                 add(
                     &mut self.counts,
@@ -90,9 +118,8 @@ impl<'a> Run<'a> {
         threads: usize,
         layout: &Layout,
     ) -> Result<(), Fault> {
-        let nodes = |run: &Run| run.stacks.dictionary.keys().nodes.len();
-        let (mut bytes, old_nodes) = (0, nodes(self));
-        while threads == 1 || bytes < MOST_BYTES_ALONE + BYTES_A_NODE * (nodes(self) - old_nodes) {
+        let (mut bytes, expansion) = (0, self.expansion);
+        while threads == 1 || bytes < MOST_BYTES_ALONE + BYTES_A_NODE * self.new_nodes() {
             let Some((number, line)) = lines.next_filled()? else { return Ok(()) };
             bytes += line.len();
             self.add_line(number, line)?;
@@ -102,7 +129,7 @@ impl<'a> Run<'a> {
             |blocks: &SharedLines| blocks.for_each(|number, line| self.add_line(number, line));
         let theirs = |blocks: &SharedLines| {
             let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
-            let mut run = Run::new(&mut dictionary, &mut tally, layout);
+            let mut run = Run::new(&mut dictionary, &mut tally, layout, expansion);
             blocks.for_each(|number, line| run.add_line(number, line))?;
             let rounded = run.counts.rounded;
             Ok((dictionary.into_keys(), tally, rounded))
@@ -117,7 +144,7 @@ impl<'a> Run<'a> {
 
     fn add_line(&mut self, number: u64, line: &[u8]) -> Result<(), Fault> {
         let Some((stack, count)) = parse(number, line)? else { return Ok(()) };
-        let (caller, leaf) = self.stacks.callers(stack);
+        let (caller, leaf) = self.callers(number, stack)?;
         add(&mut self.counts, self.tally, self.stacks.row(caller, leaf), (count, 1), number)
     }
 }

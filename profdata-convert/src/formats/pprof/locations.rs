@@ -1,6 +1,7 @@
 //! Turns a file's strings, mappings, functions and locations into the merge's frames.
 
 use hashbrown::HashMap;
+use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
 use super::wire::{self, Broken, Value};
@@ -18,8 +19,16 @@ impl<T: Copy> Strings<T> {
 }
 
 impl Strings<&[u8]> {
+    /// The name or the unit of a metric.
     pub fn text<'a>(&self, index: u64, user: &'a [u8]) -> Result<String, Broken<'a>> {
-        Ok(String::from_utf8_lossy(self.get(index, user)?).into_owned())
+        let text = self.get(index, user)?;
+        if text.len() > MAX_METRIC_TEXT_BYTES {
+            return Err(Broken::at(
+                user,
+                format!("a type or unit is past the limit of {MAX_METRIC_TEXT_BYTES} bytes"),
+            ));
+        }
+        Ok(String::from_utf8_lossy(text).into_owned())
     }
 }
 

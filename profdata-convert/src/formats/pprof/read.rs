@@ -89,10 +89,13 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
     let mut parts = Parts::split(file)?;
     let strings = Strings(std::mem::take(&mut parts.strings));
     let metrics = metrics(&parts, &strings)?;
-    let comments = parts.comments.iter().map(|&index| strings.text(index, file));
-    let comments: Vec<String> = comments.collect::<Result<_, _>>()?;
+    let comments = parts.comments.iter().map(|&index| strings.get(index, file));
+    let comments: Vec<&[u8]> = comments.collect::<Result<_, _>>()?;
 
-    let stated = comments.iter().find_map(|text| text.strip_prefix(MODE_COMMENT)?.parse().ok());
+    let stated = comments.iter().find_map(|text| {
+        let name = text.strip_prefix(MODE_COMMENT.as_bytes())?;
+        Mode::ALL.iter().copied().find(|mode| mode.name().as_bytes() == name)
+    });
     let is_cpu = metrics.iter().any(|metric| metric.name() == "cpu" && metric.unit().is_time());
     let mode = (stated.filter(|mode: &Mode| mode.shape() == Shape::Tree && *mode != Mode::Stacks))
         .or(is_cpu.then_some(Mode::TimeFlame).filter(|_| stated.is_none()))
