@@ -17,8 +17,8 @@ pub const MAX_STACK_TEXT_EXPANSION: u64 = 500;
 /// How much of a gzipped input is read whatever its size.
 pub const ALWAYS_INFLATED_BYTES: u64 = 16 << 20;
 
-/// The most distinct call paths that such text adds for each byte of its file, beyond
-/// [`ALWAYS_ADDED_PATHS`]. Only a gzipped file can have more than one.
+/// The most distinct call paths that such text or a pprof input adds for each byte of its file,
+/// beyond [`ALWAYS_ADDED_PATHS`]. Only gzip and inlining make it more than 1.
 pub const MAX_PATHS_PER_BYTE: u64 = 4;
 
 /// How many call paths an input may add whatever its size.

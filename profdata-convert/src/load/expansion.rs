@@ -50,7 +50,7 @@ impl Expansion {
         ALWAYS_INFLATED_BYTES + self.factor() * self.stored_bytes.load(Relaxed)
     }
 
-    /// Text that repeats compresses to almost nothing, and yet may make new nodes all along.
+    /// A stack that repeats itself compresses to almost nothing, and yet may make new nodes all along.
     #[inline]
     pub fn check_new_nodes(&self, nodes: usize) -> Result<(), String> {
         if nodes as u64 <= ALWAYS_ADDED_PATHS + MAX_PATHS_PER_BYTE * self.stored_bytes.load(Relaxed)
@@ -58,7 +58,7 @@ impl Expansion {
             return Ok(());
         }
         Err(format!(
-            "it is past the limit of {MAX_PATHS_PER_BYTE} call paths for each gzipped byte"
+            "it is past the limit of {MAX_PATHS_PER_BYTE} call paths for each byte of its file"
         ))
     }
 }

@@ -31,7 +31,7 @@ fn gzipped_text_has_a_limit_too_and_stacks_have_a_higher_one() {
 fn a_small_gzip_file_cannot_make_a_huge_tree() {
     let lines = (0..5).map(|first| format!("f{first}{} 1\n", ";".repeat(1_500_000)));
     let message = refusal(Loader::new(), gzip(String::from_iter(lines).as_bytes()));
-    assert!(message.ends_with("limit of 4 call paths for each gzipped byte"), "{message}");
+    assert!(message.ends_with("limit of 4 call paths for each byte of its file"), "{message}");
 }
 
 #[test]
@@ -78,6 +78,16 @@ fn inlining_cannot_multiply_a_small_pprof_file() {
     let tables = b"\x0a\x04\x08\x01\x10\x01\x2a\x04\x08\x01\x10\x01\x32\x00\x32\x01f";
     let file = [&tables[..], &location, &sample.repeat(3)].concat();
     assert!(refusal(Loader::new(), file).contains("limit of 16 frames for each byte"));
+
+    // With enough bytes for that many frames, and stacks that differ from their first frame on.
+    let (padding, outer) = (nested(6, &[b'x'; 16_000]).repeat(30), |id: u8| {
+        nested(4, &[8, id, 0x22, 4, 8, 1, 0x10, id])
+    });
+    let sample =
+        |id| nested(2, &[&nested(1, &[&[1; 1000][..], &[id]].concat())[..], b"\x10\x01"].concat());
+    let distinct = (2..9).flat_map(|id| [outer(id), sample(id)].concat());
+    let file = [&tables[..], &location, &padding, &Vec::from_iter(distinct)].concat();
+    assert!(refusal(Loader::new(), gzip(&file)).contains("limit of 4 call paths for each byte"));
 }
 
 #[cfg(unix)]

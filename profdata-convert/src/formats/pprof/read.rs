@@ -110,7 +110,13 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
     let strings = Strings(dictionary.strings(strings.0.into_iter()));
     let locations = Locations::read(&parts.tables, &strings, dictionary)?;
     let (types, file_bytes) = (parts.sample_types.len(), file.len());
-    let samples = Samples { locations: &locations, strings: &strings, types, file_bytes };
+    let samples = Samples {
+        locations: &locations,
+        strings: &strings,
+        types,
+        file_bytes,
+        expansion: reading.expansion,
+    };
     samples.add(&parts.samples, dictionary, tally)?;
 
     reading.lose_if(locations.dropped_addresses, "the addresses of frames that have a symbol");

@@ -5,7 +5,7 @@ use profdata_core::raw::{BATCH, Dictionary, LabelKey, LabelsId, StrId, Tally};
 
 use super::locations::{Locations, Strings};
 use super::wire::{self, Broken, Value};
-use crate::load::too_deep;
+use crate::load::{Expansion, too_deep};
 
 /// A batch of deep stacks ends early, at this many frames.
 const BATCH_FRAMES: usize = 1 << 14;
@@ -17,6 +17,7 @@ pub struct Samples<'t> {
     /// The number of values that each has.
     pub types: usize,
     pub file_bytes: usize,
+    pub expansion: &'t Expansion,
 }
 
 /// Samples, laid end to end.
@@ -38,7 +39,7 @@ impl Samples<'_> {
         tally: &mut Tally,
     ) -> Result<(), Broken<'a>> {
         let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * self.file_bytes;
-        let mut batch = Batch::default();
+        let (mut batch, old_nodes) = (Batch::default(), dictionary.keys().nodes.len());
         for &sample in messages {
             let depth = self.read(sample, &mut batch, dictionary)?;
             frames_left = frames_left.checked_sub(depth).ok_or_else(|| {
@@ -47,6 +48,9 @@ impl Samples<'_> {
             })?;
             if batch.samples.len() == BATCH || batch.frames.len() > BATCH_FRAMES {
                 batch.flush(self.types, dictionary, tally);
+                let checked =
+                    self.expansion.check_new_nodes(dictionary.keys().nodes.len() - old_nodes);
+                checked.map_err(|reason| Broken::at(sample, reason))?;
             }
         }
         batch.flush(self.types, dictionary, tally);
