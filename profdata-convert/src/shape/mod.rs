@@ -1,7 +1,9 @@
 //! Filters and renamings. They act on a merge's keys once, however many inputs there were.
 
+mod filter;
 mod names;
 mod paths;
+mod renamer;
 mod rows;
 
 use profdata_core::FilterEffect;
@@ -76,11 +78,15 @@ impl Shaping {
         let mut mapper = paths::Mapper::new(&self.paths);
         let (mut effects, mut any_inverted) = (Vec::new(), false);
         collector.reshape(|mode, keys, total| {
-            let mut shaper = rows::Shaper::new(self, &mut mapper, mode, keys);
-            let rows = shaper.rows(total)?;
-            effects.extend(shaper.effects(total));
+            let mut shaper = rows::Shaper {
+                shaping: self,
+                renamer: renamer::Renamer::new(keys, self.demangle, &mut mapper),
+                filter: filter::Filter::new(self, keys),
+            };
+            let rows = shaper.rows(mode, total)?;
+            effects.extend(shaper.filter.effects(mode, keys, total));
             any_inverted |= !keys.rows.tree.is_empty();
-            Ok::<_, Error>((shaper.into_dictionary(), rows))
+            Ok::<_, Error>((shaper.renamer.new, rows))
         })?;
         warnings.extend(mapper.unused().map(|old| format!("no source path begins with {old}")));
         warnings
