@@ -1,5 +1,5 @@
-use profdata_convert::{Error, Format, Loader, Place};
-use profdata_core::Mode;
+use profdata_convert::{Error, Format, Loader, Place, export};
+use profdata_core::{Metric, Mode, TableBuilder, Unit};
 
 use crate::support::*;
 
@@ -99,4 +99,56 @@ fn a_name_is_no_formula_and_survives() {
     let text = exported_text(&profile, Format::Starlark);
     assert!(text.contains("\"'=1+1\",1.000") && text.contains("\"''-x\",1.000"), "{text}");
     assert_eq!(read(text), profile);
+}
+
+#[test]
+fn a_stack_or_a_path_is_no_header() {
+    assert_eq!(rows(&read("opcode;count;f 12\n")), ["opcode|count|f 12"]);
+    let spans = "Opcode,Count,a.star:1:1\n";
+    assert_eq!(exported_text(&read(spans), Format::Starlark), spans);
+}
+
+#[test]
+fn no_type_breaks_the_header() {
+    let mode = Mode::HeapSummaryRetained;
+    let metrics = [Metric::new("objects", Unit::COUNT)];
+    let mut builder = TableBuilder::with_metrics(mode, metrics).unwrap();
+    for name in ["=a\nb", "c,\"d", "e 1"] {
+        builder.add(["f", name], [2]).unwrap();
+    }
+    let (bytes, losses) = exported(&builder.build().unwrap(), Format::Starlark);
+    assert_eq!(losses, ["the spelling of types with control characters"]);
+    let expected = ["f|=a\\nb 0 2 0 0 0", "f|c,\"d 0 2 0 0 0", "f|e 1 0 2 0 0 0"];
+    assert_eq!(rows(&read_with(as_mode(mode), bytes))[1..], expected);
+}
+
+#[test]
+fn values_are_written_only_under_their_own_unit() {
+    let metrics = [Metric::new("space", Unit::new("words")), Metric::new("objects", Unit::COUNT)];
+    let mut builder = TableBuilder::with_metrics(Mode::HeapSummaryAllocated, metrics).unwrap();
+    builder.add(["f"], [30, 10]).unwrap();
+    let (bytes, losses) = exported(&builder.build().unwrap(), Format::Starlark);
+    assert!(bytes.ends_with(b",10,0\n"));
+    assert_eq!(losses, ["the metric space"]);
+
+    let cycles = [Metric::new("time", Unit::new("cycles"))];
+    let profile = TableBuilder::with_metrics(Mode::Typecheck, cycles).unwrap().build().unwrap();
+    assert!(export(&[profile], Format::Starlark, Vec::new()).is_err());
+
+    let finer = read_with(as_mode(Mode::HeapSummaryRetained), HEAP.replace("0.010,", "0.0105,"));
+    assert!(exported_text(&finer, Format::Starlark).contains("\"TOTALS\",0.0305,0.0305,"));
+}
+
+#[test]
+fn a_table_that_is_too_wide_is_refused() {
+    let mode = Mode::HeapSummaryRetained;
+    let wide = HEAP.replace("list", &"t".repeat(70_000));
+    let (place, reason) = fault(as_mode(mode), wide);
+    assert_eq!((place, &*reason), (Place::Line(1), "the header is past the limit of 65536 bytes"));
+
+    let metrics = [Metric::new("objects", Unit::COUNT)];
+    let mut builder = TableBuilder::with_metrics(mode, metrics).unwrap();
+    (0..6000).for_each(|at| builder.add([at.to_string(), at.to_string()], [1]).unwrap());
+    let error = export(&[builder.build().unwrap()], Format::Starlark, Vec::new()).unwrap_err();
+    assert!(error.to_string().contains("past the limit"), "{error}");
 }

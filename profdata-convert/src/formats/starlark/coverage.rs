@@ -29,7 +29,7 @@ fn split_position(text: &[u8], separator: u8) -> Option<(&[u8], (u32, u32))> {
 }
 
 /// A file's name may hold colons, so the span is read from the right.
-fn split(line: &[u8]) -> Option<(&[u8], Span)> {
+pub fn split(line: &[u8]) -> Option<(&[u8], Span)> {
     let (rest, end_line, end_column) = match (split_position(line, b'-'), split_number(line, b'-'))
     {
         (Some((rest, (line, column))), _) => (rest, Some(line), Some(column)),
@@ -60,12 +60,14 @@ pub fn write(coverage: &Coverage, out: &mut dyn Write, losses: &mut Losses) -> i
     losses.add_if(summary.functions().found() > 0, "function coverage");
     losses.add_if(summary.branches().found() > 0, "branch coverage");
     for file in coverage.files() {
+        let path = printable(file.path());
         for (span, count) in file.spans() {
             losses.add_if(count == 0, "the statements that never ran");
             losses.add_if(count > 1, "how often each statement ran");
             losses.add_if(span.statements() != 1, "the number of statements in each span");
             if count > 0 {
-                writeln!(out, "{}:{span}", printable(file.path()))?;
+                losses.add_if(path != file.path(), "the spelling of paths with control characters");
+                writeln!(out, "{path}:{span}")?;
             }
         }
     }

@@ -41,9 +41,10 @@ fn flame_metric(mode: Mode) -> Metric {
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let named = reading.selection.mode;
     let mut head = Vec::new();
-    text.take(1 << 16).read_to_end(&mut head)?;
+    text.take(sheet::MAX_HEADER_BYTES as u64).read_to_end(&mut head)?;
     if let Some(header) = sheet::Header::find(&head) {
         read_whole(text, &mut head)?;
+        header.check_length(&head)?;
         return read_table::read(&head, &header, reading);
     }
     let text = &mut head.as_slice().chain(text);
@@ -76,18 +77,27 @@ fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io:
     };
     let mut candidates =
         profile.default_metric_index().into_iter().chain(0..profile.metrics().len());
-    let Some(at) = candidates.find(fits) else {
-        let message =
-            format!("Starlark's {} is in {}, and no metric is", profile.mode(), wanted.unit());
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-    };
+    let at = candidates.find(fits).ok_or_else(|| no_metric_in(profile.mode(), wanted.unit()))?;
     losses.add_metrics(profile, |metric| *metric == profile.metrics()[at]);
     let spell = |unit: &Unit, value| {
-        if unit.is_time() {
-            write_table::time_in(&Unit::MILLISECONDS, unit, value)
-        } else {
-            unit.exact(value)
-        }
+        if unit.is_time() { time_in(&Unit::MILLISECONDS, unit, value) } else { unit.exact(value) }
     };
     folded::write_stacks(profile, &[at], spell, out, losses)
+}
+
+fn no_metric_in(mode: Mode, unit: &Unit) -> io::Error {
+    let message = format!("Starlark's {mode} is in {unit}, and no metric fits");
+    io::Error::new(io::ErrorKind::InvalidInput, message)
+}
+
+/// A value in `unit` as an exact decimal number of `wanted`.
+fn time_in(wanted: &Unit, unit: &Unit, value: i128) -> String {
+    match (unit.factor_to(wanted), wanted.factor_to(unit)) {
+        (Some(factor), _) => value.saturating_mul(factor).to_string(),
+        (_, Some(divisor)) => {
+            let fraction = Unit::COUNT.with_decimals(divisor.ilog10() as u8);
+            fraction.unwrap_or(Unit::COUNT).exact(value)
+        }
+        _ => unit.exact(value),
+    }
 }

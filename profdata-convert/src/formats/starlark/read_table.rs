@@ -1,5 +1,5 @@
-use profdata_core::raw::{Dictionary, RowId, Tally, unguard_cell};
-use profdata_core::{Metric, Mode, Unit};
+use profdata_core::raw::{Dictionary, RowId, StrId, Tally, unguard_cell};
+use profdata_core::{Metric, Mode};
 
 use super::sheet::{Header, Role, csv_reader};
 use crate::error::Fault;
@@ -8,6 +8,8 @@ use crate::text::{Decimal, DecimalColumn, quote};
 
 /// Times are milliseconds, and may go down to nanoseconds.
 const MAX_TIME_DECIMALS: u32 = 6;
+/// The most rows of a heap summary. Each cell under a value type that is not 0 becomes one.
+const MAX_HEAP_ROWS: usize = 1 << 21;
 
 pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), Fault> {
     let mode = match (header.layout.modes, reading.selection.mode) {
@@ -21,13 +23,12 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
     let text = &text[header.offset..];
     let mut reader = csv_reader(text, header.delimiter);
     let mut cells = csv::ByteRecord::new();
-    let mut total_is_due = false;
     while reader.read_byte_record(&mut cells).map_err(std::io::Error::from)? {
         // Files that were joined end to end repeat the header and the total.
         if cells == header.cells {
-            total_is_due = true;
+            table.total_is_due = true;
         } else if cells.iter().any(|cell| !cell.is_empty()) {
-            table.add(&cells, &mut total_is_due).map_err(|reason| {
+            table.add(&cells).map_err(|reason| {
                 // The position of a record is the end of the one before, ahead of blank lines.
                 let (line, byte) = cells.position().map_or((1, 0), |at| (at.line(), at.byte()));
                 let blank = text[byte as usize..].iter().take_while(|c| b"\r\n".contains(c));
@@ -62,6 +63,12 @@ struct Table<'a> {
     tally: &'a mut Tally,
     /// By name, in the order of the profile's metrics.
     columns: Vec<(&'static str, DecimalColumn)>,
+    /// By cell of the header: the value type that it names.
+    types: Vec<Option<StrId>>,
+    /// The number of cells up to the header's last name.
+    width: usize,
+    /// A function may be called TOTAL too, so only the first such row after a header is the total.
+    total_is_due: bool,
     /// The sum of the counts, or else of the milliseconds, by the total row and by the others.
     stated: Option<i128>,
     counted: i128,
@@ -76,15 +83,7 @@ impl<'a> Table<'a> {
         dictionary: &'a mut Dictionary,
         tally: &'a mut Tally,
     ) -> Table<'a> {
-        let mut metrics: Vec<(&'static str, Unit)> = (header.layout.columns.iter())
-            .filter_map(|(_, role)| match *role {
-                Role::Seconds(name) => Some((name, Unit::MILLISECONDS)),
-                Role::Count(name) => Some((name, Unit::COUNT)),
-                Role::Bytes(name) => Some((name, Unit::BYTES)),
-                Role::Objects => Some(("objects", Unit::COUNT)),
-                _ => None,
-            })
-            .collect();
+        let mut metrics = Vec::from_iter(header.layout.roles().filter_map(Role::metric));
         let standard = mode.standard_metrics();
         metrics.sort_by_key(|(name, _)| {
             standard.iter().take_while(|each| each.name() != *name).count()
@@ -92,74 +91,83 @@ impl<'a> Table<'a> {
         let columns = metrics.into_iter().map(|(name, unit)| {
             (name, DecimalColumn::new(tally, &Metric::new(name, unit), MAX_TIME_DECIMALS))
         });
+        let types = header.cells.iter().zip(&header.roles).map(|(name, role)| {
+            let is_type = role.is_none() && !name.is_empty() && header.layout.has_type_columns();
+            is_type.then(|| dictionary.string(name_in(name)))
+        });
         Table {
             header,
-            dictionary,
             columns: columns.collect(),
+            types: types.collect(),
+            dictionary,
             tally,
+            width: width(&header.cells),
+            total_is_due: false,
             stated: None,
             counted: 0,
             slack: 0,
         }
     }
 
-    fn add(&mut self, cells: &csv::ByteRecord, total_is_due: &mut bool) -> Result<(), String> {
+    fn add(&mut self, cells: &csv::ByteRecord) -> Result<(), String> {
         let header = self.header;
-        let filled = |row: &csv::ByteRecord| (0..row.len()).rfind(|&at| !row[at].is_empty());
-        if Some(cells.len()) <= filled(&header.cells) || filled(cells) > filled(&header.cells) {
+        if cells.len() < self.width || width(cells) > self.width {
             let (found, expected) = (cells.len(), header.cells.len());
             return Err(format!("the row has {found} cells, and the header {expected}"));
         }
         let row = || cells.iter().zip(&header.cells).zip(&header.roles);
-        let key = [0, 1].map(|part| {
-            let cell = row().find(|(_, role)| **role == Some(Role::Key(part)));
-            unguard_cell(&String::from_utf8_lossy(cell.map_or(&[][..], |cell| cell.0.0))).to_owned()
-        });
-
-        let mut count = 0;
+        let (mut key, mut count) = (<[String; 2]>::default(), 0);
         for ((cell, name), role) in row() {
-            match role {
-                Some(Role::Count("count") | Role::Objects) => {
-                    count = whole(cell, name)?.rounded().unwrap_or(0)
-                }
+            match *role {
+                Some(Role::Key(part)) => key[part] = name_in(cell),
+                Some(Role::Count("count") | Role::Objects) => count = whole(cell, name)?,
                 Some(Role::Seconds(_)) if self.columns.len() == 1 => {
-                    count = seconds(cell, name)?.shifted(3).rounded().unwrap_or(0);
+                    count = milliseconds(cell, name)?.rounded().unwrap_or(0);
                     self.slack += 1;
                 }
                 _ => {}
             }
         }
-        // A function may be called TOTAL too, so only the first such row is the total.
         let is_total = header.layout.total.is_some_and(|name| key[0].eq_ignore_ascii_case(name));
-        if is_total && key[1].is_empty() && std::mem::take(total_is_due) {
+        if is_total && key[1].is_empty() && std::mem::take(&mut self.total_is_due) {
             self.stated = Some(self.stated.unwrap_or(0).saturating_add(count));
             return Ok(());
         }
         self.counted = self.counted.saturating_add(count);
 
-        let own_row = self.dictionary.named_row(&key[0], &key[1]);
+        let key = key.map(|name| self.dictionary.string(name));
+        let own_row = self.dictionary.table_row(key);
         let mut untyped = count;
-        for ((cell, name), role) in row() {
-            match *role {
-                Some(Role::Seconds(metric)) => {
-                    self.put(own_row, metric, seconds(cell, name)?.shifted(3))?
+        for (at, ((cell, name), role)) in row().enumerate() {
+            match (*role, self.types[at]) {
+                (Some(Role::Seconds(metric)), _) => {
+                    self.put(own_row, metric, milliseconds(cell, name)?)?;
                 }
-                Some(Role::Count(metric) | Role::Bytes(metric)) => {
-                    self.put(own_row, metric, whole(cell, name)?)?;
+                (Some(Role::Count(metric) | Role::Bytes(metric)), _) => {
+                    self.put(own_row, metric, whole(cell, name)?.into())?;
                 }
-                None if !name.is_empty() && header.layout.has_type_columns() => {
+                (_, Some(value_type)) => {
                     let objects = whole(cell, name)?;
-                    if let Some(objects) = objects.rounded().filter(|&objects| objects != 0) {
-                        untyped = untyped.saturating_sub(objects);
-                        let name = String::from_utf8_lossy(name);
-                        let typed_row = self.dictionary.named_row(&key[0], unguard_cell(&name));
-                        self.put(typed_row, "objects", objects.into())?;
-                    }
+                    untyped = untyped.saturating_sub(objects);
+                    self.put_objects([key[0], value_type], objects)?;
                 }
                 _ => {}
             }
         }
         self.put(own_row, "objects", untyped.into())
+    }
+
+    fn put_objects(&mut self, key: [StrId; 2], objects: i128) -> Result<(), String> {
+        if objects == 0 {
+            return Ok(());
+        }
+        if self.tally.rows().len() > MAX_HEAP_ROWS {
+            return Err(format!(
+                "its functions and types are past the limit of {MAX_HEAP_ROWS} pairs"
+            ));
+        }
+        let row = self.dictionary.table_row(key);
+        self.put(row, "objects", objects.into())
     }
 
     /// Does nothing for a metric that the layout lacks.
@@ -171,19 +179,28 @@ impl<'a> Table<'a> {
     }
 }
 
+/// Spreadsheets pad rows with empty cells, which do not count.
+fn width(cells: &csv::ByteRecord) -> usize {
+    (0..cells.len()).rfind(|&at| !cells[at].is_empty()).map_or(0, |last| last + 1)
+}
+
+fn name_in(cell: &[u8]) -> String {
+    unguard_cell(&String::from_utf8_lossy(cell)).to_owned()
+}
+
 /// `1.000` may be one or a thousand, and `1E+12` has lost digits, so neither is taken.
-fn whole(cell: &[u8], column: &[u8]) -> Result<Decimal, String> {
+fn whole(cell: &[u8], column: &[u8]) -> Result<i128, String> {
     let digits = cell.strip_suffix(b".0").unwrap_or(cell);
     let number = std::str::from_utf8(digits).ok().and_then(|text| text.parse::<i128>().ok());
-    number.map(Decimal::from).ok_or_else(|| {
+    number.ok_or_else(|| {
         format!("{} under {} is not a whole number in plain digits", quote(cell), quote(column))
     })
 }
 
-/// Seconds always have a fraction, so a comma in them is a decimal comma.
-fn seconds(cell: &[u8], column: &[u8]) -> Result<Decimal, String> {
+/// The cell is in seconds. They always have a fraction, so a comma in them is a decimal comma.
+fn milliseconds(cell: &[u8], column: &[u8]) -> Result<Decimal, String> {
     let with_point: Vec<u8> = cell.iter().map(|&c| if c == b',' { b'.' } else { c }).collect();
-    Decimal::parse(&with_point).ok_or_else(|| {
+    Decimal::parse(&with_point).map(|seconds| seconds.shifted(3)).ok_or_else(|| {
         format!("{} under {} is not a number of seconds", quote(cell), quote(column))
     })
 }

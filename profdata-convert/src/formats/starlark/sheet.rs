@@ -1,6 +1,13 @@
 //! The CSV layouts, and finding one in a file that a spreadsheet may have saved again.
 
-use profdata_core::Mode;
+use profdata_core::{Mode, Unit};
+
+use super::coverage;
+use crate::error::Fault;
+use crate::text::{Decimal, head_lines};
+
+/// The header must end within this many bytes of the start.
+pub const MAX_HEADER_BYTES: usize = 1 << 16;
 
 /// What a column holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +24,19 @@ pub enum Role {
     Objects,
     /// Facts about callers, which cannot be merged. This is what is written in their place.
     Callers(&'static str),
+}
+
+impl Role {
+    /// The name and unit of the metric that the column becomes.
+    pub fn metric(self) -> Option<(&'static str, Unit)> {
+        match self {
+            Role::Seconds(name) => Some((name, Unit::MILLISECONDS)),
+            Role::Count(name) => Some((name, Unit::COUNT)),
+            Role::Bytes(name) => Some((name, Unit::BYTES)),
+            Role::Objects => Some(("objects", Unit::COUNT)),
+            Role::Key(_) | Role::Share | Role::Callers(_) => None,
+        }
+    }
 }
 
 pub struct Layout {
@@ -83,12 +103,16 @@ impl Layout {
         LAYOUTS.iter().find(|layout| layout.modes.contains(&mode))
     }
 
+    pub fn roles(&self) -> impl Iterator<Item = Role> {
+        self.columns.iter().map(|(_, role)| *role)
+    }
+
     pub fn has_type_columns(&self) -> bool {
-        self.columns.iter().any(|(_, role)| *role == Role::Objects)
+        self.roles().any(|role| role == Role::Objects)
     }
 
     /// The role of each cell, if the cells are this layout's header in any order.
-    fn roles(&self, cells: &csv::ByteRecord) -> Option<Vec<Option<Role>>> {
+    fn roles_of(&self, cells: &csv::ByteRecord) -> Option<Vec<Option<Role>>> {
         let mut roles = vec![None; cells.len()];
         for (name, role) in self.columns {
             // A heap summary has both the column `Function` and the value type `function`.
@@ -107,10 +131,23 @@ impl Layout {
 }
 
 fn is_named(cell: &[u8], name: &str) -> bool {
-    let letters =
-        |text: &[u8]| text.iter().filter(|c| **c != b' ').map(u8::to_ascii_lowercase).collect();
-    let (cell, name): (Vec<u8>, Vec<u8>) = (letters(cell), letters(name.as_bytes()));
-    cell == name
+    fn letters(text: &[u8]) -> impl Iterator<Item = u8> {
+        text.iter().filter(|&&byte| byte != b' ').map(u8::to_ascii_lowercase)
+    }
+    letters(cell).eq(letters(name.as_bytes()))
+}
+
+/// Whether a line has the words of a header. A stack such as `opcode;count;f 12` has them too,
+/// and so may a path before a span.
+fn could_be_header(line: &[u8]) -> bool {
+    const FIRST_NAMES: [&[u8]; 3] = [b"opcode", b"span", b"function"];
+    let start = line[..line.len().min(256)].to_ascii_lowercase();
+    let has = |part: &[u8]| memchr::memmem::find(&start, part).is_some();
+    let last_word = line.rsplit(|&byte| byte == b' ').next();
+    FIRST_NAMES.into_iter().any(has)
+        && (has(b"count") || has(b"(s)"))
+        && last_word.and_then(Decimal::parse).is_none()
+        && coverage::split(line).is_none()
 }
 
 /// A file's header row.
@@ -132,21 +169,27 @@ pub fn csv_reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
 
 impl Header {
     pub fn find(head: &[u8]) -> Option<Header> {
-        const FIRST_NAMES: [&[u8]; 3] = [b"opcode", b"span", b"function"];
-        let lines = crate::text::head_lines(head).take(20).filter(|line| {
-            let start = line[..line.len().min(256)].to_ascii_lowercase();
-            let has = |part: &[u8]| memchr::memmem::find(&start, part).is_some();
-            FIRST_NAMES.into_iter().any(has) && (has(b"count") || has(b"(s)"))
-        });
+        let head = &head[..head.len().min(MAX_HEADER_BYTES)];
+        let lines = head_lines(head).take(20).filter(|line| could_be_header(line));
         let mut candidates = lines.flat_map(|line| b",;\t|".map(|delimiter| (line, delimiter)));
         candidates.find_map(|(line, delimiter)| {
             let cells = csv_reader(line, delimiter).into_byte_records().next()?.ok()?;
             let mut fitting =
-                LAYOUTS.iter().filter_map(|layout| Some((layout, layout.roles(&cells)?)));
+                LAYOUTS.iter().filter_map(|layout| Some((layout, layout.roles_of(&cells)?)));
             let (layout, roles) = fitting.next()?;
             let offset = line.as_ptr().addr() - head.as_ptr().addr();
             let line = memchr::memchr_iter(b'\n', &head[..offset]).count() as u64 + 1;
             Some(Header { layout, delimiter, offset, line, cells, roles })
         })
+    }
+
+    /// Refuses a header of which [`Header::find`] saw only the start.
+    pub fn check_length(&self, text: &[u8]) -> Result<(), Fault> {
+        let line = head_lines(&text[self.offset..]).next().unwrap_or_default();
+        if self.offset + line.len() > MAX_HEADER_BYTES {
+            let reason = format!("the header is past the limit of {MAX_HEADER_BYTES} bytes");
+            return Err(Fault::at_line(self.line, reason));
+        }
+        Ok(())
     }
 }
