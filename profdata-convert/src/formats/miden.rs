@@ -2,10 +2,10 @@
 //! the whole program or once after each `procedure: NAME`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read, Write};
 
-use profdata_core::raw::printable;
+use profdata_core::raw::{StrId, printable};
 use profdata_core::{Mode, ProfileData};
 
 use crate::error::Fault;
@@ -103,10 +103,11 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     if cycles(&programs) == cycles(&procedures) {
         programs.clear();
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let all = || programs.iter().chain(&procedures);
     let is_mixed = !programs.is_empty() && !procedures.is_empty();
-    if is_mixed || !all().all(|each| seen.insert(&each.procedure)) {
+    let has_repeats = all().any(|each| !seen.insert(&each.procedure));
+    if is_mixed || has_repeats {
         reading.warn("it holds the histograms of several executions, which are added");
     }
 
@@ -129,6 +130,38 @@ fn spell(name: &str) -> String {
     if is_reserved { format!("_{name}") } else { name.into_owned() }
 }
 
+/// The operations that ran, with their counts, under each procedure's heading.
+fn gather(
+    profile: &ProfileData,
+    column: usize,
+    losses: &mut Losses,
+) -> BTreeMap<String, Vec<(String, i64)>> {
+    const RESPELLED: &str = "the exact spelling of some names";
+    let keys = &profile.raw().keys;
+    let rows = profile.as_table().into_iter().flat_map(|table| table.rows());
+    // By id first, so that a long procedure name is not gone over for each of its rows.
+    let mut by_id: BTreeMap<StrId, Vec<_>> = BTreeMap::new();
+    for (row, &[operation, procedure]) in rows.zip(&keys.rows.table) {
+        let count = row.values().nth(column).unwrap_or(0);
+        losses.add_if(count == 0, "the opcodes that never ran");
+        losses.add_if(count < 0, "the negative counts");
+        if count > 0 {
+            let name = spell(&keys.strings[operation]);
+            losses.add_if(name != keys.strings[operation], RESPELLED);
+            by_id.entry(procedure).or_default().push((name, count));
+        }
+    }
+    let mut tables: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for (procedure, rows) in by_id {
+        let name = &keys.strings[procedure];
+        let spelled = printable(name.trim_end());
+        losses.add_if(spelled != name, RESPELLED);
+        let heading = if spelled.is_empty() { UNKNOWN_PROCEDURE } else { &spelled };
+        tables.entry(heading.to_owned()).or_default().extend(rows);
+    }
+    tables
+}
+
 fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
     let column = profile.metric_index("count").or(profile.default_metric_index()).unwrap_or(0);
     let metric = profile.metrics().get(column);
@@ -137,39 +170,21 @@ fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io:
     let is_count = metric.is_none_or(|each| *each == Mode::Bytecode.standard_metrics()[0]);
     losses.add_if(!is_count, "the name and unit of the metric");
 
-    let rows = || profile.as_table().into_iter().flat_map(|table| table.rows());
-    let by_procedure = rows().any(|row| row.key().len() > 1);
-    let mut tables: BTreeMap<&str, Vec<(Reverse<i64>, String)>> = BTreeMap::new();
-    for row in rows() {
-        let (key, count) = (row.key(), row.values().nth(column).unwrap_or(0));
-        losses.add_if(count == 0, "the opcodes that never ran");
-        losses.add_if(count < 0, "the negative counts");
-        if count > 0 {
-            let name = key.first().copied().unwrap_or("");
-            let procedure = key.get(1).copied().filter(|name| !name.trim().is_empty());
-            let spelled = spell(name);
-            let is_exact = |name: &str| printable(name.trim_end()) == name;
-            let is_changed = spelled != name || !key.get(1).is_none_or(|name| is_exact(name));
-            losses.add_if(is_changed, "the exact spelling of some names");
-            let table = tables.entry(procedure.unwrap_or(UNKNOWN_PROCEDURE)).or_default();
-            table.push((Reverse(count), spelled));
-        }
-    }
+    let by_procedure = profile.raw().keys.rows.table.iter().any(|key| key[1] != StrId(0));
+    let mut tables = Vec::from_iter(gather(profile, column, losses));
     if tables.is_empty() {
-        tables.insert(UNKNOWN_PROCEDURE, vec![]);
+        tables.push((UNKNOWN_PROCEDURE.to_owned(), vec![]));
     }
-
-    let total = |rows: &[(Reverse<i64>, String)]| rows.iter().map(|row| i128::from(row.0.0)).sum();
-    let mut tables = Vec::from_iter(tables);
-    tables.sort_by_cached_key(|(_, rows)| Reverse::<i128>(total(rows)));
+    let total = |rows: &[(String, i64)]| rows.iter().map(|row| i128::from(row.1)).sum::<i128>();
+    tables.sort_by_cached_key(|(_, rows)| Reverse(total(rows)));
     for (procedure, mut rows) in tables {
         if by_procedure {
-            writeln!(out, "{PROCEDURE}{}", printable(procedure))?;
+            writeln!(out, "{PROCEDURE}{procedure}")?;
         }
         let total = total(&rows);
         writeln!(out, "{TOTAL:<16} {:>7} {total}", "100%")?;
-        rows.sort();
-        for (Reverse(count), name) in rows {
+        rows.sort_by_key(|(_, count)| Reverse(*count));
+        for (name, count) in rows {
             writeln!(out, "{name:<16} {:>6.2}% {count}", 100.0 * count as f64 / total as f64)?;
         }
     }
