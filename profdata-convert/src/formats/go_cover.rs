@@ -2,9 +2,10 @@
 
 use std::io::Read;
 
+use hashbrown::HashSet;
 use profdata_core::Span;
 use profdata_core::limits::MAX_BLOCK_LINES;
-use profdata_core::raw::Item;
+use profdata_core::raw::{Item, StrId};
 
 use super::lcov::Sites;
 use crate::error::Fault;
@@ -43,23 +44,47 @@ fn split_block(line: &[u8]) -> Option<(&[u8], Span, &[u8])> {
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Sites::read(reading, |sites| {
-        let mut lines = Lines::new(text);
+        let (mut lines, mut budget) = (Lines::new(text), LineBudget::default());
         while let Some((number, line)) = lines.next_filled()? {
             if !is_mode(line) {
-                add_block(sites, line).map_err(|reason| Fault::at_line(number, reason))?;
+                add_block(sites, &mut budget, line)
+                    .map_err(|reason| Fault::at_line(number, reason))?;
             }
         }
         Ok(())
     })
 }
 
-fn add_block(sites: &mut Sites, line: &[u8]) -> Result<(), String> {
-    let (file, span, count) = split_block(line)
-        .ok_or_else(|| format!("{} is not like file.go:3.14,5.2 2 1", quote(line)))?;
-    if span.end().0.saturating_sub(span.start().0) >= MAX_BLOCK_LINES {
-        return Err(format!("the block is past the limit of {MAX_BLOCK_LINES} lines"));
-    }
+fn add_block(sites: &mut Sites, budget: &mut LineBudget, record: &[u8]) -> Result<(), String> {
+    let (file, span, count) = split_block(record)
+        .ok_or_else(|| format!("{} is not like file.go:3.14,5.2 2 1", quote(record)))?;
     let (file, count) = (sites.string(file), sites.count(count)?);
+    budget.charge(file, span, record.len() as u64)?;
     sites.add(file, Item::Span(span), count);
     Ok(())
+}
+
+/// Other formats spell out each line of a block, so a few bytes must not claim billions.
+#[derive(Default)]
+struct LineBudget {
+    bytes: u64,
+    lines: u64,
+    /// The blocks with more lines than their record has bytes. Joined profiles repeat them.
+    long_blocks: HashSet<(StrId, Span)>,
+}
+
+impl LineBudget {
+    fn charge(&mut self, file: StrId, span: Span, bytes: u64) -> Result<(), String> {
+        let lines = u64::from(span.end().0.saturating_sub(span.start().0)) + 1;
+        self.bytes += bytes;
+        if lines > bytes && self.long_blocks.insert((file, span)) {
+            self.lines += lines;
+        }
+        if self.lines > u64::from(MAX_BLOCK_LINES) + self.bytes {
+            return Err(format!(
+                "the blocks are past the limit of {MAX_BLOCK_LINES} lines and one for each byte"
+            ));
+        }
+        Ok(())
+    }
 }

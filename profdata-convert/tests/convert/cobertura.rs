@@ -64,3 +64,19 @@ fn clover_is_not_claimed() {
     let clover = r#"<coverage generated="1"><project><line num="1"/></project></coverage>"#;
     assert!(matches!(load(Loader::new(), clover), Err(Error::Unrecognised { .. })));
 }
+
+#[test]
+fn the_branches_are_bounded_by_the_size_of_the_report() {
+    let padded = REPORT.replace("<packages>", &format!("{:20000}<packages>", ""));
+    assert_eq!(totals(&read(padded.replace("(1/4)", "(1/70000)")))[2], (70_000, 1));
+    let (_, reason) = fault(Loader::new(), padded.replace("(1/4)", "(1/80000)"));
+    assert!(reason.contains("past the limit"), "{reason}");
+}
+
+#[test]
+fn a_branch_without_a_line_gets_one_in_its_place() {
+    let profile = read("SF:a.c\nBRDA:2,0,0,5\nBRDA:3,0,0,0\nDA:1,7\nDA:3,8\nend_of_record\n");
+    let (bytes, losses) = exported(&profile, Format::Cobertura);
+    assert_eq!(line_counts(&read(bytes)), [(1, 7), (2, 1), (3, 8)]);
+    assert!(losses.iter().any(|loss| loss == "which lines hold only branches"));
+}

@@ -36,3 +36,12 @@ fn a_bad_block_is_named_by_line() {
         assert_eq!(fault(Loader::new(), format!("mode: set\n{block}\n")).0, Place::Line(2));
     }
 }
+
+#[test]
+fn long_blocks_share_one_limit_and_repeats_are_free() {
+    let block = "a.go:1.1,600000.1 1 1\n";
+    assert_eq!(totals(&read(block.repeat(3)))[0], (600_000, 600_000));
+    let (place, reason) = fault(Loader::new(), format!("{block}b{block}"));
+    assert_eq!(place, Place::Line(2));
+    assert!(reason.contains("limit of 1048576 lines"), "{reason}");
+}

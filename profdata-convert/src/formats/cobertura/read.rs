@@ -11,8 +11,9 @@ use crate::load::Reading;
 use crate::text::{quote, whole_number};
 
 /// A few bytes can claim any number of branches, so a report may have this many and one more
-/// for each of its bytes.
+/// for every [`BYTES_PER_BRANCH`] of its bytes.
 const SPARE_BRANCHES: u64 = 1 << 16;
+const BYTES_PER_BRANCH: u64 = 4;
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let report = Sites::read(reading, |sites| {
@@ -145,8 +146,11 @@ impl Report {
         let (taken, found) = taken_and_found(&conditions)
             .ok_or_else(|| format!("{} is not like 50% (1/2)", quote(&conditions)))?;
         self.branches += u64::from(found);
-        if self.branches > SPARE_BRANCHES + bytes_read {
-            return Err(format!("{found} branches are too many for a report of this size"));
+        if self.branches > SPARE_BRANCHES + bytes_read / BYTES_PER_BRANCH {
+            return Err(format!(
+                "the branches are past the limit of {SPARE_BRANCHES} and one for every \
+                 {BYTES_PER_BRANCH} bytes"
+            ));
         }
         // Which were taken is not said. Taking the first ones makes a merge a lower bound.
         let (block, evaluated) = (sites.string(b"0"), hits > 0 || taken > 0);

@@ -74,17 +74,19 @@ fn write_lines(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses) ->
     }
     losses.add_if(!conditions.is_empty(), "which branches of a line were taken, and how often");
 
-    // A branch can only be written on a line, so one is made up where there is none.
-    let mut lines: BTreeMap<u32, u64> = file.lines().collect();
-    for (&line, &(taken, _)) in &conditions {
-        losses.add_if(!lines.contains_key(&line), "which lines hold only branches");
-        lines.entry(line).or_insert(taken.min(1));
-    }
-
     writeln!(out, "          <lines>")?;
-    for (line, hits) in lines {
+    // Blocks may stand for millions of lines, so they are not collected.
+    let (mut lines, mut conditions) = (file.lines().peekable(), conditions.into_iter().peekable());
+    loop {
+        let next = [lines.peek().map(|next| next.0), conditions.peek().map(|next| next.0)];
+        let Some(line) = next.into_iter().flatten().min() else { break };
+        let hits = lines.next_if(|next| next.0 == line).map(|(_, hits)| hits);
+        let branches = conditions.next_if(|next| next.0 == line).map(|(_, branches)| branches);
+        // A branch can only be written on a line, so one is made up where there is none.
+        losses.add_if(hits.is_none(), "which lines hold only branches");
+        let hits = hits.or(branches.map(|(taken, _)| taken.min(1))).unwrap_or(0);
         write!(out, r#"            <line number="{line}" hits="{hits}" "#)?;
-        match conditions.get(&line) {
+        match branches {
             Some((taken, found)) => {
                 let percent = 100 * taken / found;
                 writeln!(
