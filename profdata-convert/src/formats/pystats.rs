@@ -9,7 +9,9 @@ use profdata_core::{MergeRule, Metric, Mode, Unit};
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
-use crate::text::capture::{Counters, cut_short, lines_with, no_report, not_like, plain};
+use crate::text::capture::{
+    CounterNames, Counters, cut_short, lines_with, no_report, not_like, plain,
+};
 use crate::text::{Lines, whole_number};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
@@ -104,10 +106,10 @@ impl Dump {
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let mut lines = Lines::new(text);
+    let (mut lines, mut names) = (Lines::new(text), CounterNames::default());
     let mut current: Option<Dump> = None;
     // Unknown keys and other text belong to the dump only if more of it follows.
-    let (mut unknown, mut stray) = (Vec::<(String, i64)>::new(), None);
+    let (mut unknown, mut stray) = (Vec::<(u64, String, i64)>::new(), None);
     let (mut has_numbered_opcodes, mut first_wrapped) = (false, None);
     while let Some((number, line)) = lines.next_filled()? {
         let line = &*plain(line);
@@ -130,7 +132,11 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
                 if let Some(fault) = stray {
                     return Err(fault);
                 }
-                unknown.drain(..).for_each(|(key, value)| dump.add(&key, "other", value));
+                for (number, key, value) in unknown.drain(..) {
+                    names.admit(number, &key)?;
+                    dump.add(&key, "other", value);
+                }
+                names.admit(number, key)?;
                 // CPython subtracts from some unsigned counts, which can take them below zero.
                 let value = value.cast_signed();
                 first_wrapped = first_wrapped.or((value < 0).then_some(number));
@@ -141,7 +147,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             _ if stray.is_some() => {}
             (None, Some(_)) => return Err(not_like(number, line, EXAMPLE)),
             (Some((key, value)), None) if !key.is_empty() => {
-                unknown.push((key.to_owned(), value.cast_signed()));
+                unknown.push((number, key.to_owned(), value.cast_signed()));
             }
             _ => stray = Some(not_like(number, line, EXAMPLE)),
         }

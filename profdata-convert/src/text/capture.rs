@@ -1,14 +1,18 @@
 //! What the readers of runtimes' reports share: finding a report in a capture, and its counters.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
+use hashbrown::{HashMap, HashSet};
 use memchr::{memchr2, memmem, memrchr2};
 use profdata_core::{Metric, Mode, Ratio};
 
 use crate::error::{Fault, Place};
 use crate::load::Reading;
-use crate::text::quote;
+use crate::text::{Decimal, quote};
+
+/// The most counters with different names in one input. Each costs far more than its line.
+const MAX_COUNTERS: usize = 1 << 18;
 
 /// The lines that hold `marker`, without white space around them.
 pub fn lines_with<'a>(head: &'a [u8], marker: &'a str) -> impl Iterator<Item = &'a [u8]> {
@@ -50,12 +54,32 @@ pub fn no_report(marker: &str) -> Fault {
     Fault::Invalid(Place::End, format!("there is no report: no line is like {marker:?}"))
 }
 
+/// A decimal number times 1000, as for seconds in milliseconds.
+pub fn thousandths(text: &str) -> Option<i64> {
+    Decimal::parse(text.as_bytes())?.shifted(3).rounded()?.try_into().ok()
+}
+
+/// The names of the counters in all of an input's reports.
+#[derive(Default)]
+pub struct CounterNames(HashSet<String>);
+
+impl CounterNames {
+    pub fn admit(&mut self, line: u64, name: &str) -> Result<(), Fault> {
+        self.0.get_or_insert_with(name, str::to_owned);
+        if self.0.len() > MAX_COUNTERS {
+            let reason = format!("it is past the limit of {MAX_COUNTERS} counters");
+            return Err(Fault::at_line(line, reason));
+        }
+        Ok(())
+    }
+}
+
 /// One run's counters, in the order in which they were printed.
 #[derive(Default, PartialEq)]
 pub struct Counters {
     values: Vec<(Metric, i128)>,
     by_name: HashMap<String, usize>,
-    pub ratios: Vec<Ratio>,
+    pub ratios: BTreeSet<Ratio>,
 }
 
 impl Counters {

@@ -60,5 +60,6 @@ fn damage_is_named() {
     assert!(fault(Loader::new(), FULL.split("Overall").next().unwrap()).1.contains("cut short"));
     assert_eq!(fault(Loader::new(), STANDARD.trim_end_matches([']', '\n'])).0, Place::Line(4));
     assert_eq!(fault(Loader::new(), STANDARD.replace("\n[User", "\n")).0, Place::Line(5));
+    assert_eq!(fault(Loader::new(), STANDARD.replace("C Stack", "Other")).0, Place::Line(1));
     assert!(fault(Loader::new(), "Memory profiling is not enabled.").1.contains("not enabled"));
 }

@@ -38,3 +38,10 @@ fn damage_is_named() {
     assert_eq!(fault(Loader::new(), DUMP.replace("Frames", "oops\nFrames")).0, Place::Line(6));
     assert!(fault(Loader::new(), DUMP.split("Frames").next().unwrap()).1.contains("cut short"));
 }
+
+#[test]
+fn too_many_counters_are_refused() {
+    let keys = String::from_iter((0..270_000).map(|at| format!("{at}: 1\n")));
+    let text = DUMP.replace("Object", &(keys + "Object"));
+    assert_eq!(fault(Loader::new(), text).1, "it is past the limit of 262144 counters");
+}

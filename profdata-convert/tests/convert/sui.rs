@@ -61,3 +61,10 @@ fn a_damaged_report_is_refused() {
     assert_eq!(fault(Loader::new(), text.replace("3 (", "x (")).0, Place::Line(4));
     assert!(fault(Loader::new(), text.trim_end_matches(['=', '\n'])).1.contains("cut short"));
 }
+
+#[test]
+fn too_many_counters_are_refused() {
+    let kinds = String::from_iter((0..140_000).map(|at| format!("  k{at} 0\n")));
+    let text = report(20, 5).replace("dead_skipped", &(kinds + "dead_skipped"));
+    assert_eq!(fault(Loader::new(), text).1, "it is past the limit of 262144 counters");
+}

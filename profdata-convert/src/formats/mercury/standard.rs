@@ -4,8 +4,8 @@ use profdata_core::{MergeRule, Metric, Unit};
 
 use super::memory::{BY_PROCEDURE, Tables};
 use crate::error::Fault;
-use crate::text::capture::{Counters, cut_short, not_like, plain};
-use crate::text::{Decimal, Lines, whole_number};
+use crate::text::capture::{Counters, cut_short, not_like, plain, thousandths};
+use crate::text::{Lines, whole_number};
 
 pub const OPENING: &str = "[User time: +";
 const TIMES: [&str; 2] = ["user_time", "real_time"];
@@ -19,9 +19,22 @@ pub struct Block {
     pub tables: Option<Tables>,
 }
 
-fn thousandths(text: &str) -> Option<i128> {
-    let value = Decimal::parse(text.as_bytes())?.shifted(3).rounded()?;
-    i64::try_from(value).ok().map(i128::from)
+/// The counter of each label that the runtime prints.
+fn counter_name(label: &str) -> Option<&'static str> {
+    Some(match label {
+        "User time" => "user_time",
+        "Real time" => "real_time",
+        "D Stack" => "det_stack",
+        "ND Stack" => "nondet_stack",
+        "C Stack" => "c_stack",
+        "Trail" => "trail",
+        "#GCs" => "collections",
+        "total GC time" => "gc_time",
+        "Heap used since last GC" => "heap_used_since_last_gc",
+        "Total used" => "heap_size",
+        "Heap" => "heap",
+        _ => return None,
+    })
 }
 
 impl Block {
@@ -50,22 +63,18 @@ impl Block {
                 self.is_first &= &value[1..] == total;
                 value = total;
             }
-            let name = match label {
-                "#GCs" => "collections".to_owned(),
-                "total GC time" => "gc_time".to_owned(),
-                "D Stack" => "det_stack".to_owned(),
-                "ND Stack" => "nondet_stack".to_owned(),
-                "Total used" => "heap_size".to_owned(),
-                _ => label.to_lowercase().replace(' ', "_"),
-            };
+            let name = counter_name(label)?;
             let (metric, value) = if let Some(seconds) = value.strip_suffix('s') {
                 (Metric::new(name, Unit::MILLISECONDS).with_group("time"), thousandths(seconds)?)
             } else if let Some(kibibytes) = value.strip_suffix('k') {
                 let level = Metric::new(name, Unit::BYTES).with_rule(MergeRule::Max);
-                (level.with_group("memory"), (thousandths(kibibytes)? * 1024 + 500) / 1000)
+                (
+                    level.with_group("memory"),
+                    thousandths(kibibytes)?.checked_mul(1024)?.checked_add(500)? / 1000,
+                )
             } else if label == "#GCs" {
-                let count = whole_number::<i64>(value.as_bytes())?;
-                (Metric::new(name, Unit::COUNT).with_group("memory"), count.into())
+                let count = whole_number(value.as_bytes())?;
+                (Metric::new(name, Unit::COUNT).with_group("memory"), count)
             } else {
                 return None;
             };

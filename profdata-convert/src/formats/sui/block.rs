@@ -4,8 +4,8 @@ use profdata_core::{MergeRule, Metric, Ratio, Unit};
 
 use crate::error::Fault;
 use crate::load::Reading;
-use crate::text::capture::{Counters, cut_short, not_like, plain};
-use crate::text::{Decimal, Lines, quote, whole_number};
+use crate::text::capture::{CounterNames, Counters, cut_short, not_like, plain, thousandths};
+use crate::text::{Lines, quote, whole_number};
 
 pub const TITLE: &str = "=== sui-eval performance ===";
 pub const ELAPSED: &str = "elapsed";
@@ -36,7 +36,8 @@ struct Section {
 impl Section {
     fn new(title: &str) -> Section {
         // Each counter holds a copy, so a runaway title must not be kept whole.
-        let title: String = title.chars().take(80).collect();
+        let kept = title.char_indices().take_while(|&(at, _)| at < 80);
+        let title: String = kept.map(|(_, c)| c).collect();
         let known = SECTIONS.iter().find(|(start, _)| title.starts_with(start));
         let prefix = known.map_or_else(|| identifier(&title), |(_, prefix)| (*prefix).to_owned());
         Section { title, prefix: prefix + "." }
@@ -58,6 +59,7 @@ pub fn read(
     lines: &mut Lines,
     start: u64,
     margin: usize,
+    names: &mut CounterNames,
     reading: &mut Reading,
 ) -> Result<Counters, Fault> {
     let (mut counters, mut section, none) =
@@ -74,8 +76,15 @@ pub fn read(
             section = Section::new(title);
             continue;
         }
-        let values = parse_line(&line, if is_indented { &section } else { &none }, &mut counters);
-        for (metric, value) in values.ok_or_else(|| not_like(number, &*line, "eval_expr: 12"))? {
+        let Entry { values, ratio } =
+            parse_line(&line, if is_indented { &section } else { &none }, &counters)
+                .ok_or_else(|| not_like(number, &*line, "eval_expr: 12"))?;
+        if let Some(ratio) = ratio {
+            names.admit(number, ratio.name())?;
+            counters.ratios.insert(ratio);
+        }
+        for (metric, value) in values {
+            names.admit(number, metric.name())?;
             if counters.set(metric, value).is_some() {
                 let reason = format!("{} repeats a counter", quote(line.as_bytes()));
                 return Err(Fault::at_line(number, reason));
@@ -94,8 +103,13 @@ pub fn read(
     Ok(counters)
 }
 
-/// The counters on a line. A figure that is derived from them joins the ratios of `known`.
-fn parse_line(line: &str, section: &Section, known: &mut Counters) -> Option<Vec<(Metric, i64)>> {
+/// The counters on a line, and the figure on it that is derived from counters.
+struct Entry {
+    values: Vec<(Metric, i64)>,
+    ratio: Option<Ratio>,
+}
+
+fn parse_line(line: &str, section: &Section, known: &Counters) -> Option<Entry> {
     let (label, rest) = line.split_once(':').or_else(|| line.split_once(char::is_whitespace))?;
     let (value, remark) = rest.split_once('(').unwrap_or((rest, ""));
     let (name, value) = (identifier(label), value.trim());
@@ -114,13 +128,13 @@ fn parse_line(line: &str, section: &Section, known: &mut Counters) -> Option<Vec
     };
     if let Some((above, below)) = terms {
         let ratio = Ratio::new(full(&name), [full(above)], below.iter().map(|name| full(name)));
-        known.ratios.push(if value.ends_with('%') { ratio.in_percent() } else { ratio });
+        let ratio = Some(if value.ends_with('%') { ratio.in_percent() } else { ratio });
         if above != "flatten_hits" {
-            return Some(vec![]);
+            return Some(Entry { values: vec![], ratio });
         }
         // The hits are not printed, and a ratio cannot subtract.
         let hits = known.get(&full("flatten_attempts"))? - known.get(&full("flatten_builds"))?;
-        return Some(vec![count(above, hits.max(0).try_into().ok()?)]);
+        return Some(Entry { values: vec![count(above, hits.max(0).try_into().ok()?)], ratio });
     }
 
     let whole = match remark {
@@ -129,25 +143,22 @@ fn parse_line(line: &str, section: &Section, known: &mut Counters) -> Option<Vec
         _ => None,
     };
     let share = |whole| Ratio::new(full(&name) + "_share", [full(&name)], [whole]).in_percent();
-    known.ratios.extend(whole.map(share));
 
-    let thousandths = |text: &str| -> Option<i64> {
-        Decimal::parse(text.as_bytes())?.shifted(3).rounded()?.try_into().ok()
-    };
-    if let Some(time) = value.strip_suffix("ms") {
-        return Some(vec![(section.metric(&name, Unit::MICROSECONDS), thousandths(time)?)]);
-    }
-    if let Some(time) = value.strip_suffix('s') {
-        return Some(vec![(section.metric(&name, Unit::MILLISECONDS), thousandths(time)?)]);
-    }
-    let (metric, value) = count(&name, whole_number(value.as_bytes())?);
-    let rule = if name.starts_with("max_") { MergeRule::Max } else { MergeRule::Sum };
-    let mut values = vec![(metric.with_rule(rule), value)];
+    let mut values = vec![if let Some(time) = value.strip_suffix("ms") {
+        (section.metric(&name, Unit::MICROSECONDS), thousandths(time)?)
+    } else if let Some(time) = value.strip_suffix('s') {
+        (section.metric(&name, Unit::MILLISECONDS), thousandths(time)?)
+    } else {
+        let rule = if name.starts_with("max_") { MergeRule::Max } else { MergeRule::Sum };
+        (section.metric(&name, Unit::COUNT).with_rule(rule), whole_number(value.as_bytes())?)
+    }];
     let in_remark = match name.as_str() {
-        "imports" => "imports_cached",
-        "map_clones_elided" => "entries_not_cloned",
-        _ => return Some(values),
+        "imports" => Some("imports_cached"),
+        "map_clones_elided" => Some("entries_not_cloned"),
+        _ => None,
     };
-    values.push(count(in_remark, whole_number(remark.split(' ').next()?.as_bytes())?));
-    Some(values)
+    if let Some(name) = in_remark {
+        values.push(count(name, whole_number(remark.split(' ').next()?.as_bytes())?));
+    }
+    Some(Entry { values, ratio: whole.map(share) })
 }

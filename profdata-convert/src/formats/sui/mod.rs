@@ -11,7 +11,7 @@ use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
 use crate::text::Lines;
-use crate::text::capture::{Counters, lines_with, no_report, warn_of_cumulative};
+use crate::text::capture::{CounterNames, Counters, lines_with, no_report, warn_of_cumulative};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 
@@ -29,7 +29,7 @@ fn continues(earlier: &Counters, later: &Counters) -> bool {
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let mut lines = Lines::new(text);
+    let (mut lines, mut names) = (Lines::new(text), CounterNames::default());
     let (mut last, mut elapsed, mut first_continued) = (None::<Counters>, 0, None);
     let add_run = |mut counters: Counters, elapsed: i128, reading: &mut Reading| {
         counters.set(elapsed_metric(), elapsed);
@@ -40,7 +40,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             continue;
         }
         let margin = line.len() - TITLE.len();
-        let counters = block::read(&mut lines, number, margin, reading)?;
+        let counters = block::read(&mut lines, number, margin, &mut names, reading)?;
         let is_repeated = last.as_ref() == Some(&counters);
         match last.take() {
             Some(earlier) if continues(&earlier, &counters) => {
