@@ -1,4 +1,4 @@
-use profdata_convert::{Error, Format, Loader, Place, export};
+use profdata_convert::{Error, Format, Loader, Place, Shaping, export};
 use profdata_core::{Metric, Mode, TableBuilder, Unit};
 
 use crate::support::*;
@@ -151,4 +151,14 @@ fn a_table_that_is_too_wide_is_refused() {
     (0..6000).for_each(|at| builder.add([at.to_string(), at.to_string()], [1]).unwrap());
     let error = export(&[builder.build().unwrap()], Format::Starlark, Vec::new()).unwrap_err();
     assert!(error.to_string().contains("past the limit"), "{error}");
+}
+
+#[test]
+fn a_symbol_that_would_grow_too_much_stays_mangled() {
+    // Each `S_` repeats the type of the first parameter.
+    let symbol = |repeats| format!("_Z1f200{}{}", "a".repeat(200), "S_".repeat(repeats));
+    let text = format!("Function,Time (s)\n{},1\n{},1\n", symbol(70), symbol(1));
+    let profile = read_with(Loader::new().shaping(Shaping::new().demangle(true)), text);
+    let demangled = format!("f({0}, {0}) 1000", "a".repeat(200));
+    assert_eq!(rows(&profile), [symbol(70) + " 1000", demangled]);
 }
