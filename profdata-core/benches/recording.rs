@@ -49,7 +49,7 @@ fn main() {
     let opcodes: Vec<u8> = (0..EVENTS).map(|_| random() as u8).collect();
     let counters: Vec<Stat> =
         (0..EVENTS).map(|_| [Stat::A, Stat::B, Stat::C, Stat::D][random() % 4]).collect();
-    let mut recorder = Opcodes::new((0..64).map(|number| format!("op{number}"))).recorder();
+    let mut recorder = Opcodes::declare((0..64).map(|number| format!("op{number}"))).recorder();
     let mut array = vec![0u64; black_box(64)];
     let array = black_box(&mut array[..]);
 

@@ -15,9 +15,9 @@ fn nothing_is_recorded_or_written() {
     record::enable("all").unwrap();
     let _zone = zone!("work");
     Stat::Steps.inc();
-    Opcodes::new(["op"]).recorder().record(0);
+    Opcodes::declare(["op"]).recorder().record(0);
     Statement::declare("f", Span::new((1, 1), (1, 2))).hit();
-    ValueType::new("list").allocate(8).free();
+    ValueType::declare("list").allocate(8).free();
     record::save().unwrap();
 
     assert!(!record::is_enabled() && record::profiles().unwrap().is_empty());

@@ -24,10 +24,10 @@ fn workload() {
     drop(outer);
     std::thread::spawn(move || task.run(|| drop((held.1, held.0)))).join().unwrap();
     OBJECTS.set(-3);
-    let lock = Lock::named("symbols");
+    let lock = Lock::declare("symbols");
     drop(lock.waiting());
     drop(lock.waiting().acquired());
-    drop(Zone::named(&GC, &format!("a\0{}", "é".repeat(70_000)), "\0", 1).enter());
+    drop(Zone::declare(&GC, &format!("a\0{}", "é".repeat(70_000)), "\0", 1).enter());
 }
 
 #[test]

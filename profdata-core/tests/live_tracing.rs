@@ -14,7 +14,7 @@ struct Log;
 
 impl Backend for Log {
     fn zone_opened(&self, zone: &'static Zone) -> u64 {
-        assert_eq!((zone.subsystem().name(), zone.location().0), ("live_tracing", file!()));
+        assert_eq!((zone.subsystem().name(), zone.file()), ("live_tracing", file!()));
         EVENTS.lock().unwrap().push(format!("+{}", zone.name()));
         0
     }
@@ -31,7 +31,7 @@ fn spans_become_zones() {
     record::set_enabled(true);
     record::add_backend(Log);
     record::on_problem(|problem| EVENTS.lock().unwrap().push(problem.to_string()));
-    Subsystem::named("masked").set_enabled(false);
+    Subsystem::declare("masked").set_enabled(false);
     drop(early);
 
     let again = info_span!("again");

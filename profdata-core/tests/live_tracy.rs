@@ -115,7 +115,7 @@ fn zones_reach_a_viewer() {
         second.run(|| drop(held.1));
         Task::new().run(|| drop(zone!("reuses")));
         OBJECTS.set(42);
-        drop(Zone::named(&GC, &format!("a\0{}", "é".repeat(70_000)), "\0", 1).enter());
+        drop(Zone::declare(&GC, &format!("a\0{}", "é".repeat(70_000)), "\0", 1).enter());
         straddling = Some(finish());
     });
     let expected = [

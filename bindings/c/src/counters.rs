@@ -5,10 +5,8 @@ use std::ffi::c_char;
 use std::mem::{MaybeUninit, take, transmute};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use profdata_core::record::raw::{Declaration, Slot, Table};
-use profdata_core::record::{
-    self, CounterSet, Gauge, Lock, LockHold, LockWait, ProcessMonitor, Snapshot,
-};
+use profdata_core::record::raw::{self, Declaration, Slot, Table};
+use profdata_core::record::{self, Gauge, Lock, LockHold, LockWait, ProcessMonitor};
 use profdata_core::{MergeRule, Metric, Ratio, Unit};
 
 use crate::boundary::{
@@ -38,7 +36,7 @@ static TABLE: Table = Table::new(
 #[derive(Clone, Copy)]
 struct Counter(usize);
 
-impl CounterSet for Counter {
+impl raw::Counters for Counter {
     fn table() -> &'static Table {
         &TABLE
     }
@@ -103,7 +101,7 @@ pub extern "C" fn profdata_counter_get(
     value: Option<&mut MaybeUninit<i64>>,
 ) -> profdata_status {
     call(|| {
-        present(value, "value")?.write(Snapshot::of_all_threads().get(COUNTERS.get(counter)?.0));
+        present(value, "value")?.write(raw::snapshot().get(COUNTERS.get(counter)?.0));
         Ok(())
     })
 }
@@ -198,7 +196,7 @@ pub extern "C" fn profdata_lock_declare(
 ) -> profdata_status {
     call(|| {
         let name = name.get("name")?;
-        present(lock, "lock")?.write(LOCKS.declare(name.to_owned(), |_| Ok(Lock::named(name)))?);
+        present(lock, "lock")?.write(LOCKS.declare(name.to_owned(), |_| Ok(Lock::declare(name)))?);
         Ok(())
     })
 }
@@ -234,13 +232,13 @@ pub extern "C" fn profdata_lock_released(usage: Option<&mut profdata_lock_use>) 
 
 /// Sets one of the runtime's own process figures, such as its collections so far.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_set_process_figure(
+pub extern "C" fn profdata_set_process_metric(
     name: profdata_text,
     unit: profdata_text,
     is_peak: bool,
     value: i64,
 ) -> profdata_status {
-    call(|| metric(name, unit, is_peak).map(|figure| record::set_process_figure(&figure, value)))
+    call(|| metric(name, unit, is_peak).map(|figure| record::set_process_metric(&figure, value)))
 }
 
 /// Writes process statistics as one line, with their changes since the last call. The line is cut

@@ -32,7 +32,7 @@ pub unsafe extern "C" fn profdata_opcode_recorder_new(
         let names = unsafe { list(names, count, "names") }?.iter().map(|name| name.get("a name"));
         let (names, out) = (names.collect::<Outcome<Vec<_>>>()?, present(recorder, "recorder")?);
         out.write(Box::new(profdata_opcode_recorder {
-            recorder: Opcodes::new(names).recorder(),
+            recorder: Opcodes::declare(names).recorder(),
             opcodes: count,
         }));
         Ok(())
@@ -71,7 +71,7 @@ pub extern "C" fn profdata_procedure_declare(
     procedure: Option<&mut MaybeUninit<u32>>,
 ) -> profdata_status {
     call(|| {
-        let declared = Procedure::new(name.get("name")?);
+        let declared = Procedure::declare(name.get("name")?);
         present(procedure, "procedure")?.write(PROCEDURES.declare(declared, |_| Ok(declared))?);
         Ok(())
     })
@@ -146,7 +146,7 @@ pub extern "C" fn profdata_value_type_declare(
 ) -> profdata_status {
     call(|| {
         let (name, out) = (name.get("name")?, present(value_type, "value_type")?);
-        let declared = ValueType::new(name);
+        let declared = ValueType::declare(name);
         out.write(VALUE_TYPES.declare(declared, |_| Ok(declared))?);
         Ok(())
     })

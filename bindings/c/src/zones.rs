@@ -2,7 +2,7 @@
 
 use std::mem::{MaybeUninit, take};
 
-use profdata_core::record::{self, OpenZone, Subsystem, Task, Zone};
+use profdata_core::record::{self, Subsystem, Task, Zone, raw};
 
 use crate::boundary::{always, call, failed, present, profdata_status, profdata_text};
 use crate::ids::Ids;
@@ -30,7 +30,7 @@ pub extern "C" fn profdata_zone_declare(
 ) -> profdata_status {
     call(|| {
         let (name, file, out) = (name.get("name")?, file.get("file")?, present(zone, "zone")?);
-        let zone = Zone::named(Subsystem::named(subsystem.get("subsystem")?), name, file, line);
+        let zone = Zone::declare(Subsystem::declare(subsystem.get("subsystem")?), name, file, line);
         out.write(ZONES.declare(std::ptr::from_ref(zone).addr(), |_| Ok(zone))?);
         Ok(())
     })
@@ -44,7 +44,7 @@ pub extern "C" fn profdata_zone_start(
 ) -> profdata_status {
     call(|| {
         let open = present(open, "open")?.write(profdata_open_zone::default());
-        open.serial = ZONES.get(zone)?.start().into_raw();
+        open.serial = raw::open_zone_into_raw(ZONES.get(zone)?.start());
         Ok(())
     })
 }
@@ -52,7 +52,9 @@ pub extern "C" fn profdata_zone_start(
 /// Closes a zone, and any inside it that a longjmp left open.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_zone_stop(open: Option<&mut profdata_open_zone>) -> profdata_status {
-    call(|| present(open, "open").map(|open| OpenZone::from_raw(take(&mut open.serial)).unwind()))
+    call(|| {
+        present(open, "open").map(|open| raw::open_zone_from_raw(take(&mut open.serial)).unwind())
+    })
 }
 
 /// Says what the innermost open zone is working on.
@@ -73,7 +75,7 @@ pub extern "C" fn profdata_subsystem_set_enabled(
     subsystem: profdata_text,
     enabled: bool,
 ) -> profdata_status {
-    call(|| subsystem.get("subsystem").map(|name| Subsystem::named(name).set_enabled(enabled)))
+    call(|| subsystem.get("subsystem").map(|name| Subsystem::declare(name).set_enabled(enabled)))
 }
 
 /// Switches known subsystems by a mask such as "+INFERENCE,-GC".

@@ -62,7 +62,7 @@ static void counters(void) {
     OK(profdata_lock_waiting(lock, &usage));
     OK(profdata_lock_acquired(&usage));
     OK(profdata_lock_released(&usage));
-    OK(profdata_set_process_figure("collections", "count", false, 3));
+    OK(profdata_set_process_metric("collections", "count", false, 3));
     OK(profdata_process_report(line, sizeof line));
     assert(strlen(line) == 11 && strncmp(line, "user time ", 10) == 0);
 }

@@ -64,8 +64,8 @@ pub fn compile(fuse: Option<[Op; 2]>) -> Result<Vec<Function>, String> {
             let is_free = !code[at].begins_statement && (at < 2 || !code[at - 2].is_fused);
             code[at - 1].is_fused = is_free && fuse == Some([code[at - 1].op, code[at].op]);
         }
-        let zone = Zone::named(&PROGRAM, name, FILE, body[0].0);
-        functions.push(Function { name, zone, procedure: Procedure::new(name), code });
+        let zone = Zone::declare(&PROGRAM, name, FILE, body[0].0);
+        functions.push(Function { name, zone, procedure: Procedure::declare(name), code });
     }
     Ok(functions)
 }

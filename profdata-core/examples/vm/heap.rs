@@ -1,6 +1,6 @@
 //! A heap that frees all but the kept values whenever it is full.
 
-use profdata_core::record::{Allocation, Gauge, Subsystem, ValueType, note, set_process_figure};
+use profdata_core::record::{Allocation, Gauge, Subsystem, ValueType, note, set_process_metric};
 use profdata_core::{Metric, Unit, zone};
 
 const CAPACITY: usize = 64;
@@ -48,6 +48,6 @@ impl Heap {
     }
 
     pub fn publish_figures(&self) {
-        set_process_figure(&Metric::new("collections", Unit::COUNT), self.collections);
+        set_process_metric(&Metric::new("collections", Unit::COUNT), self.collections);
     }
 }

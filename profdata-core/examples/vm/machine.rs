@@ -45,9 +45,9 @@ impl<'a> Machine<'a> {
             stack: Vec::new(),
             depth: 0,
             heap: Heap::default(),
-            opcodes: Opcodes::new(OPCODES.iter().map(|(_, name, _)| *name)).recorder(),
-            output_lock: Lock::named("output"),
-            types: ["string", "list"].map(ValueType::new),
+            opcodes: Opcodes::declare(OPCODES.iter().map(|(_, name, _)| *name)).recorder(),
+            output_lock: Lock::declare("output"),
+            types: ["string", "list"].map(ValueType::declare),
             slowed: None,
         }
     }

@@ -66,7 +66,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     let options = options()?;
     record::set_producer("example vm");
     record::save_at_exit();
-    heap::GC.declare();
+    heap::GC.register();
     let mut monitor = ProcessMonitor::new();
 
     let functions = compile::compile(options.fuse)?;

@@ -61,7 +61,7 @@ pub(super) type Shared = HashMap<&'static str, ValueType>;
 
 impl ValueType {
     /// The type of this name. This takes a lock, so keep the result.
-    pub fn new(name: &str) -> ValueType {
+    pub fn declare(name: &str) -> ValueType {
         if !COMPILED_IN {
             return ValueType(0);
         }
@@ -95,7 +95,9 @@ impl ValueType {
 }
 
 /// A live value. It stays in the retained modes until it is freed, even if this is dropped.
+/// The default is one that was not recorded.
 #[derive(Debug, Default)]
+#[must_use = "the value stays retained until this is freed"]
 #[repr(C)]
 pub struct Allocation {
     cells: Option<&'static HeapCells>,

@@ -161,7 +161,7 @@ pub fn enable(list: &str) -> Result<(), RecordError> {
 }
 
 /// Adds an instrument. It is switched on at once if it was already asked for.
-pub fn register_instrument(instrument: Arc<dyn Instrument>) -> Result<(), RecordError> {
+pub fn add_instrument(instrument: Arc<dyn Instrument>) -> Result<(), RecordError> {
     switch::start();
     let name = instrument.name().to_ascii_lowercase();
     let is_wanted = {

@@ -14,6 +14,8 @@
 //! Recording is off until [`set_enabled`], [`enable`] or the environment switches it on, and
 //! until then a call costs a load and a branch. The feature `no-recording` removes even that.
 //! Misuse never panics: it is returned as a [`RecordError`] or handed to [`on_problem`].
+//!
+//! A `declare` function looks a thing up by name, under a lock: call it once and keep the result.
 
 mod allocator;
 mod backend;
@@ -38,12 +40,10 @@ pub use backend::{Backend, LockEvent, add_backend};
 pub use clock::set_clock;
 pub use counters::{
     CounterSet, Gauge, Lock, LockHold, LockWait, ProcessMonitor, ProcessReport, Snapshot,
-    set_process_figure,
+    set_process_metric,
 };
 pub use heap::{Allocation, ValueType};
-pub use instruments::{
-    Instrument, Interval, enable, instrument_names, profiles, register_instrument,
-};
+pub use instruments::{Instrument, Interval, add_instrument, enable, instrument_names, profiles};
 #[cfg(feature = "itt")]
 pub use live::itt::start_itt;
 #[cfg(feature = "tracing")]
@@ -54,7 +54,7 @@ pub use opcodes::{OpcodeRecorder, Opcodes, Procedure};
 pub use problem::{RecordError, on_problem};
 pub use save::{save, save_at_exit, set_label, set_output, set_producer};
 pub use statements::Statement;
-pub use switch::{enable_from_env, is_enabled, set_enabled};
+pub use switch::{is_enabled, set_enabled};
 pub use typecheck::{TypecheckGuard, typecheck};
 pub use zones::{
     InTask, OpenZone, Subsystem, Task, Zone, ZoneGuard, note, set_note_limit, set_subsystem_mask,
@@ -63,8 +63,11 @@ pub use zones::{
 /// What the macros and the C library need. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
-    pub use super::counters::{Declaration, Slot, Table};
+    pub use super::counters::{
+        Counters, Declaration, Slot, Table, snapshot, thread_snapshot, with_scope,
+    };
     pub use super::switch::{
         BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, PAIRS, SCOPED, STATE, STATEMENT, ZONES,
     };
+    pub use super::zones::{open_zone_from_raw, open_zone_into_raw};
 }

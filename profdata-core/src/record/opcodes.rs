@@ -25,6 +25,7 @@ pub struct Procedure(usize);
 
 /// Counts opcodes for one interpreter loop. Keep one for each thread that interprets.
 #[derive(Debug)]
+#[must_use]
 pub struct OpcodeRecorder {
     opcodes: Opcodes,
     counts: Counts,
@@ -61,7 +62,7 @@ fn zeros<T: Default>(length: usize) -> &'static [T] {
 
 impl Opcodes {
     /// The set with these names, which should not include operands. There may be any number.
-    pub fn new(names: impl IntoIterator<Item: Into<String>>) -> Opcodes {
+    pub fn declare(names: impl IntoIterator<Item: Into<String>>) -> Opcodes {
         if !COMPILED_IN {
             return Opcodes { names: &[], id: 0 };
         }
@@ -97,8 +98,9 @@ impl Opcodes {
 }
 
 impl Procedure {
-    /// The procedure of this name. The default is no procedure.
-    pub fn new(name: &str) -> Procedure {
+    /// The procedure of this name. The empty name, like the default, is no procedure. This takes
+    /// a lock, so keep the result.
+    pub fn declare(name: &str) -> Procedure {
         if !COMPILED_IN || name.is_empty() {
             return Procedure::default();
         }

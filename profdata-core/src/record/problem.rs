@@ -56,9 +56,11 @@ pub enum RecordError {
     },
     /// A zone was closed that is not open here.
     #[error("a zone was closed twice, or outside the thread or task that opened it")]
+    #[non_exhaustive]
     ZoneNotOpen,
     /// Zones are nested past [`MAX_ZONE_DEPTH`](crate::limits::MAX_ZONE_DEPTH).
     #[error("zones are nested too deeply, so the innermost count towards their callers")]
+    #[non_exhaustive]
     ZonesTooDeep,
     /// A counter reached the largest `i64`, and stays there.
     #[error("{name} is at its maximum")]
@@ -85,9 +87,11 @@ pub enum RecordError {
     },
     /// The clock can be replaced only before it is first read.
     #[error("the clock is already in use")]
+    #[non_exhaustive]
     ClockInUse,
     /// There is nowhere to save to.
     #[error("no output is set")]
+    #[non_exhaustive]
     NoOutput,
     /// What was recorded could not be made into a profile, or not be written.
     #[error(transparent)]
@@ -136,6 +140,14 @@ pub(super) fn report(problem: RecordError) {
         drop(registry);
         _ = writeln!(std::io::stderr(), "profdata: {}", printable(&problem.to_string()));
     }
+}
+
+/// Reports the problems that `work` lists once it has returned, and so has let go of its locks.
+pub(super) fn collecting<T>(work: impl FnOnce(&mut Vec<RecordError>) -> T) -> T {
+    let mut problems = Vec::new();
+    let result = work(&mut problems);
+    problems.into_iter().for_each(report);
+    result
 }
 
 /// A count as it is stored.

@@ -89,9 +89,3 @@ pub fn is_enabled() -> bool {
     start();
     is_on(INSTRUMENTS)
 }
-
-/// Reads a variable of the runtime's own as `PROFDATA` is read: `1` switches everything on, and
-/// a list of names those instruments. If it is absent or `0`, nothing changes.
-pub fn enable_from_env(name: &str) -> Result<(), super::RecordError> {
-    variable(name).map_or(Ok(()), |names| instruments::enable(&names))
-}

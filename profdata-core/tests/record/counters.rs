@@ -19,12 +19,26 @@ fn all(snapshot: &record::Snapshot<Stat>) -> [i64; 3] {
 }
 
 #[test]
+fn the_macros_leave_ordinary_names_to_the_caller() {
+    const COUNT: Unit = Unit::BYTES;
+    static ZONE: record::Subsystem = record::Subsystem::new("zone");
+    profdata_core::counters! {
+        enum Table { Size = "size" { unit: COUNT } }
+    }
+    isolated(&[], || {
+        start();
+        let _zone = profdata_core::zone!(ZONE, "work");
+        Table::Size.add(2);
+        assert_eq!(recorded(Mode::Counters).metrics(), [Metric::new("size", Unit::BYTES)]);
+    });
+}
+
+#[test]
 fn nothing_is_counted_until_recording_is_on() {
     isolated(&[], || {
         Stat::Hits.inc();
         assert!(!record::is_enabled());
         record::set_enabled(true);
-        record::enable_from_env("NOT_SET").unwrap();
         Stat::Hits.add(2);
         record::set_enabled(false);
         Stat::Hits.add(4);
@@ -172,12 +186,12 @@ fn gauges_keep_a_signed_level_and_a_peak() {
 fn locks_record_waiting_and_holding() {
     isolated(&[], || {
         start();
-        let waiting = Lock::named("table").waiting();
+        let waiting = Lock::declare("table").waiting();
         pass(5);
         let holding = waiting.acquired();
         pass(30);
         drop(holding);
-        let abandoned = Lock::named("table").waiting();
+        let abandoned = Lock::declare("table").waiting();
         pass(2);
         drop(abandoned);
         let profile = recorded(Mode::Counters);
@@ -193,14 +207,15 @@ fn process_statistics_give_totals_and_changes_on_one_line() {
         start();
         let (mut monitor, collections) =
             (ProcessMonitor::new(), Metric::new("collections", Unit::COUNT));
-        record::set_process_figure(&collections, 5);
-        let (first, _) = monitor.report().get("real time").unwrap();
-        record::set_process_figure(&collections, 7);
+        record::set_process_metric(&collections, 5);
+        let first = monitor.report().total("real time").unwrap();
+        record::set_process_metric(&collections, 7);
         let report = monitor.report();
-        let (total, change) = report.get("real time").unwrap();
+        let (total, change) =
+            (report.total("real time").unwrap(), report.change("real time").unwrap());
         assert_eq!(total - change, first);
         assert!(report.to_string().ends_with(", collections 7 (+2)"), "{report}");
-        assert!(!cfg!(unix) || report.get("peak memory").unwrap().0 > 1 << 20);
+        assert!(!cfg!(unix) || report.total("peak memory").unwrap() > 1 << 20);
         assert_eq!(recorded(Mode::Counters).total("collections"), Some(7));
     });
 }

@@ -40,7 +40,7 @@ fn a_list_switches_on_exactly_what_it_names() {
 
         record::enable("Bytecode, typecheck").unwrap();
         let _zone = zone!("unseen");
-        Opcodes::new(["op"]).recorder().record(0);
+        Opcodes::declare(["op"]).recorder().record(0);
         assert_eq!(modes(), [Mode::Bytecode, Mode::Typecheck]);
         assert_eq!(recorded(Mode::Bytecode).total("count"), Some(1));
     });
@@ -50,9 +50,9 @@ fn a_list_switches_on_exactly_what_it_names() {
 fn an_instrument_of_the_runtime_joins_the_others() {
     isolated(&[("PROFDATA", "shapes,process,typo")], || {
         let (shapes, problems) = (Arc::new(Shapes::default()), problems());
-        record::register_instrument(shapes.clone()).unwrap();
+        record::add_instrument(shapes.clone()).unwrap();
         assert!(shapes.0.load(Relaxed));
-        let again = record::register_instrument(shapes);
+        let again = record::add_instrument(shapes);
         assert!(matches!(again, Err(RecordError::DuplicateInstrument { .. })));
 
         let counters = recorded(Mode::Counters);

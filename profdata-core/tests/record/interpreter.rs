@@ -10,10 +10,10 @@ fn opcodes_are_counted_with_their_pairs_weights_and_procedures() {
     isolated(&[], || {
         start();
         let problems = problems();
-        let opcodes = Opcodes::new((0..1000).map(|number| format!("op{number}")));
+        let opcodes = Opcodes::declare((0..1000).map(|number| format!("op{number}")));
         let mut recorder = opcodes.recorder();
         [999, 300, 999].into_iter().for_each(|opcode| recorder.record(opcode));
-        recorder.set_procedure(Procedure::new("f"));
+        recorder.set_procedure(Procedure::declare("f"));
         recorder.record_weighted(300, 16);
         recorder.break_sequence();
         recorder.record(1000);
@@ -73,7 +73,7 @@ fn a_type_check_inside_another_is_counted_once() {
 fn the_heap_is_charged_to_the_open_zones() {
     isolated(&[], || {
         start();
-        let [list, text] = ["list", "text"].map(ValueType::new);
+        let [list, text] = ["list", "text"].map(ValueType::declare);
         let _forever = text.allocate(5);
         let (first, second) = {
             let _zones = [zone!("main")];
@@ -138,8 +138,8 @@ fn memory_depends_on_stacks_and_not_on_events_or_past_threads() {
                     for turn in 0..1000 {
                         let _zone = zone!("turn");
                         record::note(turn);
-                        ValueType::new("list").allocate(8).free();
-                        Opcodes::new(["op"]).recorder().record(0);
+                        ValueType::declare("list").allocate(8).free();
+                        Opcodes::declare(["op"]).recorder().record(0);
                     }
                 });
                 thread.join().unwrap();

@@ -77,7 +77,7 @@ fn what_was_appended_survives_a_kill() {
 #[test]
 fn a_failed_save_is_made_up_for_by_the_next() {
     isolated(&[], || {
-        assert!(matches!(record::save(), Err(record::RecordError::NoOutput)));
+        assert!(matches!(record::save(), Err(record::RecordError::NoOutput { .. })));
         let root = tempfile::tempdir().unwrap();
         let (folder, path) = (root.path().join("out"), root.path().join("out/run.bin"));
         std::fs::create_dir(&folder).unwrap();

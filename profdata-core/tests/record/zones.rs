@@ -53,8 +53,11 @@ fn an_open_zone_counts_up_to_now() {
     isolated(&[], || {
         start();
         let name = String::from("dynamic");
-        assert!(std::ptr::eq(Zone::named(&GC, &name, "f", 1), Zone::named(&GC, "dynamic", "f", 1)));
-        let open = Zone::named(&GC, &name, "f", 1).start();
+        assert!(std::ptr::eq(
+            Zone::declare(&GC, &name, "f", 1),
+            Zone::declare(&GC, "dynamic", "f", 1)
+        ));
+        let open = Zone::declare(&GC, &name, "f", 1).start();
         pass(4);
         assert_eq!(rows(&recorded(Mode::TimeFlame)), ["dynamic [4, 1]"]);
         pass(1);

@@ -41,7 +41,8 @@ impl Declaration {
 
     pub fn percent(&mut self, name: &str, above: &[usize], below: &[usize]) {
         self.ratio(name, above, below);
-        self.ratios.iter_mut().last().into_iter().for_each(|ratio| ratio.percent = true);
+        let percent = self.ratios.pop().map(Ratio::in_percent);
+        self.ratios.extend(percent);
     }
 }
 
@@ -68,6 +69,9 @@ impl Declaration {
 /// assert_eq!(counted.get(Stat::Hits), 3);
 /// ```
 ///
+/// The options are `group`, `unit` and `rule`, as on a [`Metric`]. The enum derives `Clone`,
+/// `Copy`, `Debug`, `PartialEq`, `Eq` and `Hash`.
+///
 /// A counter has `inc`, `add`, `max` and `on_every`. The enum has `snapshot`, `thread_snapshot`,
 /// `reset` and `with_scope`. Once any of these has run, the whole set is in the `counters` mode.
 #[macro_export]
@@ -89,19 +93,19 @@ macro_rules! counters {
         }
 
         const _: () = {
-            use $crate::record::raw::{Declaration, Slot, Table};
-            use $crate::record::{CounterSet, Snapshot};
+            // Items in a macro are not hygienic, so these names keep clear of the caller's.
+            use $crate::record::raw as __raw;
 
-            const COUNT: usize = [$($name),+].len();
-            static IDLE: [Slot; COUNT] = [const { Slot::idle() }; COUNT];
+            const __COUNT: usize = [$($name),+].len();
+            static __IDLE: [__raw::Slot; __COUNT] = [const { __raw::Slot::idle() }; __COUNT];
             ::std::thread_local! {
-                static SLOTS: ::std::cell::Cell<&'static [Slot; COUNT]> =
-                    const { ::std::cell::Cell::new(&IDLE) };
+                static __SLOTS: ::std::cell::Cell<&'static [__raw::Slot; __COUNT]> =
+                    const { ::std::cell::Cell::new(&__IDLE) };
             }
-            static TABLE: Table = Table::new(
-                COUNT,
+            static __TABLE: __raw::Table = __raw::Table::new(
+                __COUNT,
                 || {
-                    let mut declaration = Declaration::default();
+                    let mut declaration = __raw::Declaration::default();
                     $(declaration.counter($name)$($(.$option($value))*)?;)+
                     $(declaration.$kind(
                         $ratio,
@@ -110,12 +114,12 @@ macro_rules! counters {
                     );)*
                     declaration
                 },
-                |slots| SLOTS.set(slots.first_chunk().unwrap_or(&IDLE)),
+                |slots| __SLOTS.set(slots.first_chunk().unwrap_or(&__IDLE)),
             );
 
-            impl CounterSet for $set {
-                fn table() -> &'static Table {
-                    &TABLE
+            impl __raw::Counters for $set {
+                fn table() -> &'static __raw::Table {
+                    &__TABLE
                 }
 
                 fn index(self) -> usize {
@@ -128,46 +132,48 @@ macro_rules! counters {
                 /// Adds one.
                 #[inline(always)]
                 pub fn inc(self) {
-                    TABLE.inc(self as usize, || &SLOTS.get()[self as usize]);
+                    __TABLE.inc(self as usize, || &__SLOTS.get()[self as usize]);
                 }
 
                 /// Adds `amount`.
                 #[inline(always)]
                 pub fn add(self, amount: u64) {
-                    TABLE.add(self as usize, || &SLOTS.get()[self as usize], amount);
+                    __TABLE.add(self as usize, || &__SLOTS.get()[self as usize], amount);
                 }
 
                 /// Raises a counter whose rule is `Max` to `value`, if it is lower.
                 #[inline(always)]
                 pub fn max(self, value: u64) {
-                    TABLE.max(self as usize, || &SLOTS.get()[self as usize], value);
+                    __TABLE.max(self as usize, || &__SLOTS.get()[self as usize], value);
                 }
 
                 /// Calls `progress` with a thread's count whenever that passes a multiple of
                 /// `events`, on that thread. With 0 events it is never called.
                 pub fn on_every(self, events: u64, progress: impl Fn(u64) + Send + Sync + 'static) {
-                    TABLE.on_every(self as usize, events, ::std::sync::Arc::new(progress));
+                    __TABLE.on_every(self as usize, events, ::std::sync::Arc::new(progress));
                 }
 
                 /// The counts of all threads, with those that have ended.
-                pub fn snapshot() -> Snapshot<$set> {
-                    Snapshot::of_all_threads()
+                pub fn snapshot() -> $crate::record::Snapshot<Self> {
+                    __raw::snapshot()
                 }
 
                 /// The counts of this thread.
-                pub fn thread_snapshot() -> Snapshot<$set> {
-                    Snapshot::of_this_thread()
+                pub fn thread_snapshot() -> $crate::record::Snapshot<Self> {
+                    __raw::thread_snapshot()
                 }
 
                 /// Starts the counts of all threads again from zero.
                 pub fn reset() {
-                    TABLE.reset();
+                    __TABLE.reset();
                 }
 
                 /// Runs `work`, and returns what this thread counted in it. Counters are on for
                 /// that long, whether or not they were. Scopes nest, and survive a panic.
-                pub fn with_scope<T>(work: impl FnOnce() -> T) -> (T, Snapshot<$set>) {
-                    Snapshot::of_scope(work)
+                pub fn with_scope<T>(
+                    work: impl FnOnce() -> T,
+                ) -> (T, $crate::record::Snapshot<Self>) {
+                    __raw::with_scope(work)
                 }
             }
         };

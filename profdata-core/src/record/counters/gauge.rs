@@ -85,6 +85,11 @@ impl Gauge {
         self.name
     }
 
+    /// The unit of its level.
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
     /// The level now.
     pub fn level(&self) -> i64 {
         self.level.load(Relaxed)

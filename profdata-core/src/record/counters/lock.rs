@@ -12,7 +12,7 @@ use crate::{Metric, Unit};
 /// `NAME holding` and `NAME acquisitions`.
 ///
 /// ```
-/// # let (lock, mutex) = (profdata_core::record::Lock::named("symbols"), std::sync::Mutex::new(0));
+/// # let (lock, mutex) = (profdata_core::record::Lock::declare("symbols"), std::sync::Mutex::new(0));
 /// let waiting = lock.waiting();
 /// let guard = mutex.lock();
 /// let _holding = waiting.acquired();
@@ -36,7 +36,7 @@ impl Lock {
     }
 
     /// The hooks of all locks with this name. This takes a lock itself, so keep the result.
-    pub fn named(name: &str) -> &'static Lock {
+    pub fn declare(name: &str) -> &'static Lock {
         static NOTHING: Lock = Lock::new("");
         if !COMPILED_IN {
             return &NOTHING;
@@ -88,7 +88,7 @@ impl Lock {
     }
 }
 
-/// A wait for a [`Lock`]. Dropping it ends the wait without the lock.
+/// A wait for a [`Lock`]. Dropping it ends the wait without the lock. The default is no wait.
 #[derive(Debug, Default)]
 #[must_use = "the wait ends when this is dropped"]
 #[repr(C)]
@@ -117,7 +117,7 @@ impl Drop for LockWait {
     }
 }
 
-/// The holding of a [`Lock`], which ends when this is dropped.
+/// The holding of a [`Lock`], which ends when this is dropped. The default is no holding.
 #[derive(Debug, Default)]
 #[must_use = "the holding ends when this is dropped"]
 #[repr(C)]

@@ -12,9 +12,9 @@ pub use gauge::Gauge;
 pub use lock::{Lock, LockHold, LockWait};
 #[cfg(unix)]
 pub(super) use process::restart as restart_process_statistics;
-pub use process::{ProcessMonitor, ProcessReport, set_process_figure};
+pub use process::{ProcessMonitor, ProcessReport, set_process_metric};
 pub(super) use process::{is_in_use as process_is_in_use, profile as process_profile};
-pub use snapshot::{CounterSet, Snapshot};
+pub use snapshot::{CounterSet, Counters, Snapshot, snapshot, thread_snapshot, with_scope};
 pub use table::{Slot, Table};
 
 use super::RecordError;

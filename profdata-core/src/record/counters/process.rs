@@ -23,15 +23,15 @@ impl Default for Shared {
     }
 }
 
-/// Sets one of the runtime's own process figures, such as its collections so far or the size of
+/// Sets one of the runtime's own process metrics, such as its collections so far or the size of
 /// its heap. Give a size the rule `Max`, so that reports and merges do not treat it as a sum.
-pub fn set_process_figure(figure: &Metric, value: i64) {
+pub fn set_process_metric(metric: &Metric, value: i64) {
     if COMPILED_IN {
         let shared = &mut registry().counters.process;
         shared.in_use = true;
-        match shared.figures.iter_mut().find(|(known, _)| known.name == figure.name) {
+        match shared.figures.iter_mut().find(|(known, _)| known.name == metric.name) {
             Some((_, old)) => *old = value,
-            None => shared.figures.push((figure.clone(), value)),
+            None => shared.figures.push((metric.clone(), value)),
         }
     }
 }
@@ -117,7 +117,7 @@ impl ProcessMonitor {
         let with_change = |(metric, total): &(Metric, i64)| {
             let earlier =
                 self.last.iter().find(|(known, _)| known == metric).map_or(0, |each| each.1);
-            (metric.clone(), *total, total.saturating_sub(earlier))
+            Reading { metric: metric.clone(), total: *total, change: total.saturating_sub(earlier) }
         };
         let report = ProcessReport(now.iter().map(with_change).collect());
         self.last = now;
@@ -128,19 +128,35 @@ impl ProcessMonitor {
 /// Process statistics. They display on one line, as in
 /// `user time 1.204s (+0.310s), peak memory 5120 KiB, collections 7 (+2)`.
 #[derive(Clone, Debug)]
-pub struct ProcessReport(Vec<(Metric, i64, i64)>);
+pub struct ProcessReport(Vec<Reading>);
+
+#[derive(Clone, Debug)]
+struct Reading {
+    metric: Metric,
+    total: i64,
+    change: i64,
+}
 
 impl ProcessReport {
-    /// A figure's total and its change since the last report. The system's own figures are
-    /// `user time`, `system time` and `real time` in nanoseconds, and `peak memory` in bytes.
-    pub fn get(&self, name: &str) -> Option<(i64, i64)> {
-        self.0.iter().find(|each| each.0.name == name).map(|&(_, total, change)| (total, change))
+    /// A metric's value now. The system's own metrics are `user time`, `system time` and
+    /// `real time` in nanoseconds, and `peak memory` in bytes.
+    pub fn total(&self, metric: &str) -> Option<i64> {
+        self.find(metric).map(|reading| reading.total)
+    }
+
+    /// A metric's change since the monitor's last report.
+    pub fn change(&self, metric: &str) -> Option<i64> {
+        self.find(metric).map(|reading| reading.change)
+    }
+
+    fn find(&self, name: &str) -> Option<&Reading> {
+        self.0.iter().find(|reading| reading.metric.name == name)
     }
 }
 
 impl fmt::Display for ProcessReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (at, (metric, total, change)) in self.0.iter().enumerate() {
+        for (at, Reading { metric, total, change }) in self.0.iter().enumerate() {
             let spell = |value: i64| match &metric.unit {
                 unit if unit.is_time() => format!("{:.3}s", unit.in_base(value.into())),
                 unit if *unit == Unit::BYTES && value >= 10 << 10 => format!("{} KiB", value >> 10),

@@ -5,12 +5,32 @@ use super::table::{Scope, Table};
 use crate::record::{RecordError, problem};
 use crate::{CountersBuilder, ProfileData};
 
-/// An enum made by [`counters!`](crate::counters), which alone should implement this.
-pub trait CounterSet: Copy {
-    #[doc(hidden)]
+/// An enum made by [`counters!`](crate::counters). Nothing else may implement this.
+pub trait CounterSet: Counters {}
+
+impl<C: Counters> CounterSet for C {}
+
+/// What the macro implements, out of sight so that it can change.
+#[allow(missing_docs)]
+pub trait Counters: Copy {
     fn table() -> &'static Table;
-    #[doc(hidden)]
     fn index(self) -> usize;
+}
+
+/// The counts of all threads.
+pub fn snapshot<C: CounterSet>() -> Snapshot<C> {
+    Snapshot::new(problem::collecting(|problems| C::table().read_all(problems)))
+}
+
+/// The counts of this thread.
+pub fn thread_snapshot<C: CounterSet>() -> Snapshot<C> {
+    Snapshot::new(C::table().read_own())
+}
+
+/// What this thread counts in `work`.
+pub fn with_scope<C: CounterSet, T>(work: impl FnOnce() -> T) -> (T, Snapshot<C>) {
+    let scope = Scope::open(C::table());
+    (work(), Snapshot::new(scope.counts()))
 }
 
 /// The values of a set of counters at one moment, or over a stretch of time.
@@ -23,25 +43,6 @@ pub struct Snapshot<C> {
 impl<C: CounterSet> Snapshot<C> {
     fn new(values: Vec<i64>) -> Snapshot<C> {
         Snapshot { values, set: PhantomData }
-    }
-
-    #[doc(hidden)]
-    pub fn of_all_threads() -> Snapshot<C> {
-        let mut problems = Vec::new();
-        let values = C::table().read_all(&mut problems);
-        problems.into_iter().for_each(problem::report);
-        Snapshot::new(values)
-    }
-
-    #[doc(hidden)]
-    pub fn of_this_thread() -> Snapshot<C> {
-        Snapshot::new(C::table().read_own())
-    }
-
-    #[doc(hidden)]
-    pub fn of_scope<T>(work: impl FnOnce() -> T) -> (T, Snapshot<C>) {
-        let scope = Scope::open(C::table());
-        (work(), Snapshot::new(scope.counts()))
     }
 
     /// One counter's value.

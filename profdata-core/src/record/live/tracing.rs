@@ -32,9 +32,9 @@ impl ZoneLayer {
 
     fn zone(&self, callsite: &'static Metadata<'static>) -> &'static Zone {
         self.zones.get(callsite, || {
-            let subsystem = Subsystem::named(callsite.target().split("::").next().unwrap_or(""));
+            let subsystem = Subsystem::declare(callsite.target().split("::").next().unwrap_or(""));
             let (file, line) = (callsite.file().unwrap_or(""), callsite.line().unwrap_or(0));
-            Zone::named(subsystem, callsite.name(), file, line)
+            Zone::declare(subsystem, callsite.name(), file, line)
         })
     }
 }

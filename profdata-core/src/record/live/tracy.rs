@@ -54,8 +54,8 @@ unsafe impl Sync for Location {}
 
 impl Location {
     fn new(zone: &Zone) -> Location {
-        let (name, (file, line)) = (lasting(zone.name()).as_ptr(), zone.location());
-        let (file, color) = (lasting(file).as_ptr(), colour(zone.subsystem().name()));
+        let (name, file) = (lasting(zone.name()).as_ptr(), lasting(zone.file()).as_ptr());
+        let (line, color) = (zone.line(), colour(zone.subsystem().name()));
         Location(sys::___tracy_source_location_data { name, function: name, file, line, color })
     }
 }

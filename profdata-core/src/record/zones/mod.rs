@@ -61,8 +61,9 @@ macro_rules! zone {
         $crate::zone!(*$crate::record::Subsystem::main(), $name)
     };
     ($subsystem:expr, $name:expr) => {{
-        static ZONE: $crate::record::Zone = $crate::record::Zone::new(&$subsystem, $name);
-        ZONE.enter()
+        static __PROFDATA_ZONE: $crate::record::Zone =
+            $crate::record::Zone::new(&$subsystem, $name);
+        __PROFDATA_ZONE.enter()
     }};
 }
 
@@ -76,7 +77,7 @@ impl Zone {
 
     /// The zone with a name and a place that are known only at run time. Equal arguments give
     /// the same zone. This takes a lock, so keep the result.
-    pub fn named(
+    pub fn declare(
         subsystem: &'static Subsystem,
         name: &str,
         file: &str,
@@ -105,9 +106,14 @@ impl Zone {
         self.subsystem
     }
 
-    /// The source file and line.
-    pub fn location(&self) -> (&'static str, u32) {
-        (self.file, self.line)
+    /// The source file.
+    pub fn file(&self) -> &'static str {
+        self.file
+    }
+
+    /// The line in that file.
+    pub fn line(&self) -> u32 {
+        self.line
     }
 
     /// Opens the zone until the guard is dropped.
@@ -166,23 +172,12 @@ impl Drop for ZoneGuard {
     }
 }
 
-/// A zone that stays open until it is stopped. It is 0 if the zone was not recorded.
+/// A zone that stays open until it is stopped. The default is one that was not recorded.
 #[derive(Debug, Default)]
 #[must_use = "the zone stays open until this is stopped"]
 pub struct OpenZone(u64);
 
 impl OpenZone {
-    /// Any number is safe: one that is no open zone's is reported when it is stopped.
-    #[doc(hidden)]
-    pub fn from_raw(serial: u64) -> OpenZone {
-        OpenZone(serial)
-    }
-
-    #[doc(hidden)]
-    pub fn into_raw(self) -> u64 {
-        self.0
-    }
-
     /// Closes the zone. If zones inside it are still open, they close too and that is reported.
     #[inline(always)]
     pub fn stop(self) {
@@ -198,6 +193,18 @@ impl OpenZone {
             close(self.0, true);
         }
     }
+}
+
+/// Any number is safe: one that is no open zone's is reported when it is stopped.
+#[inline(always)]
+pub fn open_zone_from_raw(serial: u64) -> OpenZone {
+    OpenZone(serial)
+}
+
+/// 0 if the zone was not recorded.
+#[inline(always)]
+pub fn open_zone_into_raw(open: OpenZone) -> u64 {
+    open.0
 }
 
 pub(super) fn read_environment() -> Option<RecordError> {

@@ -4,7 +4,7 @@ use crate::record::RecordError;
 use crate::record::registry::{leak, leak_text, registry};
 use crate::record::switch::{self, COMPILED_IN};
 
-const UNDECLARED: u8 = 0;
+const UNREGISTERED: u8 = 0;
 const OFF: u8 = 1;
 const ON: u8 = 2;
 /// In a mask, stands for every subsystem.
@@ -50,7 +50,7 @@ impl Shared {
 impl Subsystem {
     /// A subsystem for a `static`.
     pub const fn new(name: &'static str) -> Subsystem {
-        Subsystem { name, state: AtomicU8::new(UNDECLARED) }
+        Subsystem { name, state: AtomicU8::new(UNREGISTERED) }
     }
 
     /// The subsystem `main`, for zones that need no other.
@@ -58,10 +58,10 @@ impl Subsystem {
         &MAIN
     }
 
-    /// The subsystem with a name that is known only at run time.
-    pub fn named(name: &str) -> &'static Subsystem {
+    /// The subsystem with a name that is known only at run time. Equal names give the same one.
+    pub fn declare(name: &str) -> &'static Subsystem {
         if !COMPILED_IN || name == MAIN.name {
-            return MAIN.declare();
+            return MAIN.register();
         }
         switch::start();
         let shared = &mut registry().zones.subsystems;
@@ -75,11 +75,11 @@ impl Subsystem {
 
     /// Makes the name known to [`set_subsystem_mask`] before any of its zones has run.
     #[cold]
-    pub fn declare(&'static self) -> &'static Subsystem {
+    pub fn register(&'static self) -> &'static Subsystem {
         if COMPILED_IN {
             switch::start();
             let shared = &mut registry().zones.subsystems;
-            if self.state.load(Relaxed) == UNDECLARED {
+            if self.state.load(Relaxed) == UNREGISTERED {
                 shared.known.push(self);
                 shared.apply(self);
             }
@@ -96,14 +96,14 @@ impl Subsystem {
     #[inline(always)]
     pub fn is_enabled(&'static self) -> bool {
         match self.state.load(Relaxed) {
-            UNDECLARED => self.declare().state.load(Relaxed) == ON,
+            UNREGISTERED => self.register().state.load(Relaxed) == ON,
             state => state == ON,
         }
     }
 
     /// Switches its zones. Those that are open still close properly.
     pub fn set_enabled(&'static self, enabled: bool) {
-        self.declare();
+        self.register();
         registry().zones.subsystems.add_rule(self.name, enabled);
     }
 
@@ -118,7 +118,7 @@ fn parse(mask: &str) -> impl Iterator<Item = (&str, bool)> {
 }
 
 /// Switches subsystems by a mask such as `+INFERENCE,-GC` or `-*,+GC`, from left to right.
-/// If it names one that was neither used nor declared, nothing changes.
+/// If it names one that was not used, declared or registered, nothing changes.
 pub fn set_subsystem_mask(mask: &str) -> Result<(), RecordError> {
     if !COMPILED_IN {
         return Ok(());
