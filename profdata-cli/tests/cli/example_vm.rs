@@ -7,16 +7,16 @@ use serde_json::Value;
 
 use crate::support::{Folder, project};
 
+static VM: LazyLock<String> = LazyLock::new(|| {
+    let build = ["build", "--quiet", "--example", "vm", "--message-format", "json"];
+    let output = Command::new(env!("CARGO")).args(build).current_dir(project("")).output().unwrap();
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let mut built = messages.map(Result::unwrap).filter(|each| each["target"]["name"] == "vm");
+    built.next().unwrap()["executable"].as_str().unwrap().to_owned()
+});
+
 /// Runs the VM, saving to `file` in the folder.
 pub fn run_vm(folder: &Folder, file: &str, arguments: &str) {
-    static VM: LazyLock<String> = LazyLock::new(|| {
-        let build = ["build", "--quiet", "--example", "vm", "--message-format", "json"];
-        let output =
-            Command::new(env!("CARGO")).args(build).current_dir(project("")).output().unwrap();
-        let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-        let mut built = messages.map(Result::unwrap).filter(|each| each["target"]["name"] == "vm");
-        built.next().unwrap()["executable"].as_str().unwrap().to_owned()
-    });
     let mut vm = Command::new(&*VM);
     let output =
         vm.args(arguments.split(' ')).env("PROFDATA_FILE", folder.path(file)).output().unwrap();
@@ -114,5 +114,26 @@ fn every_recorded_mode_renders() {
         if !["counters", "coverage"].contains(&mode) {
             assert!(folder.ok(&format!("render --mode {mode} --flame -")).contains("<title>all ("));
         }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_run_that_is_added_after_a_torn_tail_is_not_lost() {
+    let folder = two_runs();
+    let [first, second] = ["a.bin", "b.bin"].map(|name| std::fs::read(folder.path(name)).unwrap());
+    let expected = folder.total("a.bin b.bin --mode bytecode");
+    // In the magic number, in the header, in a body, and just short of the end.
+    for cut in [3, 20, first.len() / 2, first.len() - 1] {
+        folder.write("torn", [&second, &first[..cut]].concat());
+        // The VM gets the shell's process id, as it might get that of a process that was killed.
+        let script = r#"ln -f torn $$.run && PROFDATA_FILE=%p.run exec "$0" --size 100"#;
+        let mut shell = Command::new("sh");
+        shell.args(["-c", script, &VM]).current_dir(folder.path(""));
+        assert!(shell.output().unwrap().status.success());
+        std::fs::rename(folder.path("torn"), folder.path("added")).unwrap();
+
+        folder.error("show added");
+        assert_eq!(folder.total("added --mode bytecode --keep-going"), expected, "cut at {cut}");
     }
 }

@@ -8,10 +8,12 @@ use super::{Gauge, Lock, Zone, switch};
 /// A subsystem that is switched off reaches no back end.
 pub trait Backend: Send + Sync {
     /// A zone opens. The result comes back in the calls about this opening.
-    fn zone_opened(&self, zone: &'static Zone) -> u64;
+    fn zone_opened(&self, _zone: &'static Zone) -> u64 {
+        0
+    }
 
     /// The innermost open zone closes.
-    fn zone_closed(&self, zone: &'static Zone, token: u64);
+    fn zone_closed(&self, _zone: &'static Zone, _token: u64) {}
 
     /// The innermost open zone gets a note.
     fn note(&self, _token: u64, _text: &str) {}

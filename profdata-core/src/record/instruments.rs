@@ -1,12 +1,11 @@
-//! Instruments by name, and gathering their profiles.
+//! Instruments by name.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::registry::registry;
 use super::switch::{self, COMPILED_IN};
-use super::{RecordError, counters, heap, opcodes, problem, statements, thread, typecheck, zones};
-use crate::{Merger, Mode, ProfileData};
+use super::{RecordError, counters, heap, opcodes, statements, typecheck, zones};
+use crate::{Mode, ProfileData};
 
 /// A source of one profile, which users switch on by name.
 pub trait Instrument: Send + Sync {
@@ -17,6 +16,8 @@ pub trait Instrument: Send + Sync {
     fn set_enabled(&self, enabled: bool);
 
     /// All that was recorded so far. Profiles of one mode from several instruments are merged.
+    ///
+    /// A save calls this, so it must not save, change what is saved, fork or exit.
     fn profile(&self) -> Result<ProfileData, RecordError>;
 
     /// Whether the program uses this instrument at all. If not, it gives a profile only when it
@@ -28,33 +29,46 @@ pub trait Instrument: Send + Sync {
 
 type Gather = fn(Mode, &mut Vec<RecordError>) -> Result<ProfileData, RecordError>;
 
-#[derive(Clone, Copy)]
-struct BuiltIn(Mode, u32, Gather, fn() -> bool);
+pub(super) struct BuiltIn {
+    mode: Mode,
+    switch: u32,
+    gather: Gather,
+    is_in_use: fn() -> bool,
+}
 
-const BUILT_IN: [BuiltIn; 13] = [
-    BuiltIn(Mode::Bytecode, switch::BYTECODE, opcodes::profile, opcodes::is_in_use),
-    BuiltIn(Mode::BytecodePairs, switch::PAIRS, opcodes::profile, opcodes::is_in_use),
-    BuiltIn(Mode::Statement, switch::STATEMENT, statements::profile, statements::is_in_use),
-    BuiltIn(Mode::Coverage, switch::COVERAGE, statements::profile, statements::is_in_use),
-    BuiltIn(Mode::Typecheck, switch::TYPECHECK, typecheck::profile, typecheck::is_in_use),
-    BuiltIn(Mode::TimeSummary, switch::TIME_SUMMARY, zones::profile, zones::is_in_use),
-    BuiltIn(Mode::TimeFlame, switch::TIME_FLAME, zones::profile, zones::is_in_use),
-    BuiltIn(
+const fn built_in(mode: Mode, switch: u32, gather: Gather, is_in_use: fn() -> bool) -> BuiltIn {
+    BuiltIn { mode, switch, gather, is_in_use }
+}
+
+static BUILT_IN: [BuiltIn; 13] = [
+    built_in(Mode::Bytecode, switch::BYTECODE, opcodes::profile, opcodes::is_in_use),
+    built_in(Mode::BytecodePairs, switch::PAIRS, opcodes::profile, opcodes::is_in_use),
+    built_in(Mode::Statement, switch::STATEMENT, statements::profile, statements::is_in_use),
+    built_in(Mode::Coverage, switch::COVERAGE, statements::profile, statements::is_in_use),
+    built_in(Mode::Typecheck, switch::TYPECHECK, typecheck::profile, typecheck::is_in_use),
+    built_in(Mode::TimeSummary, switch::TIME_SUMMARY, zones::profile, zones::is_in_use),
+    built_in(Mode::TimeFlame, switch::TIME_FLAME, zones::profile, zones::is_in_use),
+    built_in(
         Mode::HeapSummaryAllocated,
         switch::HEAP_SUMMARY_ALLOCATED,
         heap::profile,
         heap::is_in_use,
     ),
-    BuiltIn(
+    built_in(
         Mode::HeapSummaryRetained,
         switch::HEAP_SUMMARY_RETAINED,
         heap::profile,
         heap::is_in_use,
     ),
-    BuiltIn(Mode::HeapFlameAllocated, switch::HEAP_FLAME_ALLOCATED, heap::profile, heap::is_in_use),
-    BuiltIn(Mode::HeapFlameRetained, switch::HEAP_FLAME_RETAINED, heap::profile, heap::is_in_use),
-    BuiltIn(Mode::Counters, switch::COUNTERS, counters::profile, counters::is_in_use),
-    BuiltIn(
+    built_in(
+        Mode::HeapFlameAllocated,
+        switch::HEAP_FLAME_ALLOCATED,
+        heap::profile,
+        heap::is_in_use,
+    ),
+    built_in(Mode::HeapFlameRetained, switch::HEAP_FLAME_RETAINED, heap::profile, heap::is_in_use),
+    built_in(Mode::Counters, switch::COUNTERS, counters::profile, counters::is_in_use),
+    built_in(
         Mode::Counters,
         switch::PROCESS,
         counters::process_profile,
@@ -62,29 +76,43 @@ const BUILT_IN: [BuiltIn; 13] = [
     ),
 ];
 
-impl Instrument for BuiltIn {
-    fn name(&self) -> &str {
-        if self.1 == switch::PROCESS { "process" } else { self.0.name() }
+impl BuiltIn {
+    fn name(&self) -> &'static str {
+        if self.switch == switch::PROCESS { "process" } else { self.mode.name() }
     }
+}
 
+#[derive(Clone)]
+pub(super) enum Source {
+    BuiltIn(&'static BuiltIn),
+    Added(Arc<dyn Instrument>),
+}
+
+impl Source {
     fn set_enabled(&self, enabled: bool) {
-        switch::set(self.1, enabled);
-    }
-
-    fn profile(&self) -> Result<ProfileData, RecordError> {
-        let mut problems = Vec::new();
-        let profile = self.2(self.0, &mut problems);
-        problems.into_iter().for_each(problem::report);
-        profile
+        match self {
+            Source::BuiltIn(built_in) => switch::set(built_in.switch, enabled),
+            Source::Added(instrument) => instrument.set_enabled(enabled),
+        }
     }
 
     fn is_in_use(&self) -> bool {
-        self.3()
+        match self {
+            Source::BuiltIn(built_in) => (built_in.is_in_use)(),
+            Source::Added(instrument) => instrument.is_in_use(),
+        }
+    }
+
+    pub fn profile(&self, problems: &mut Vec<RecordError>) -> Result<ProfileData, RecordError> {
+        match self {
+            Source::BuiltIn(built_in) => (built_in.gather)(built_in.mode, problems),
+            Source::Added(instrument) => instrument.profile(),
+        }
     }
 }
 
 pub(super) struct Shared {
-    all: Vec<(String, Arc<dyn Instrument>)>,
+    all: Vec<(String, Source)>,
     /// The names that were ever asked for. Those from the environment may be registered later.
     named: Vec<String>,
     /// Whether everything was ever switched on, and whether it is now.
@@ -94,9 +122,8 @@ pub(super) struct Shared {
 
 impl Default for Shared {
     fn default() -> Shared {
-        let all =
-            BUILT_IN.map(|each| (each.name().to_owned(), Arc::new(each) as Arc<dyn Instrument>));
-        Shared { all: all.into(), named: Vec::new(), had_all: false, has_all: false }
+        let all = BUILT_IN.iter().map(|each| (each.name().to_owned(), Source::BuiltIn(each)));
+        Shared { all: all.collect(), named: Vec::new(), had_all: false, has_all: false }
     }
 }
 
@@ -121,7 +148,7 @@ fn parse(list: &str) -> (Vec<String>, bool) {
 pub(super) fn select_later(list: &str) -> u32 {
     let (names, all) = parse(list);
     let chosen = BUILT_IN.iter().filter(|each| all || names.iter().any(|name| name == each.name()));
-    let bits = chosen.fold(0, |bits, each| bits | each.1);
+    let bits = chosen.fold(0, |bits, each| bits | each.switch);
     let shared = &mut registry().instruments;
     (shared.named, shared.had_all, shared.has_all) = (names, all, all);
     bits
@@ -169,7 +196,7 @@ pub fn add_instrument(instrument: Arc<dyn Instrument>) -> Result<(), RecordError
         if shared.all.iter().any(|(known, _)| *known == name) {
             return Err(RecordError::DuplicateInstrument { name });
         }
-        shared.all.push((name.clone(), instrument.clone()));
+        shared.all.push((name.clone(), Source::Added(instrument.clone())));
         shared.has_all || shared.named.contains(&name)
     };
     if is_wanted && COMPILED_IN {
@@ -183,61 +210,15 @@ pub fn instrument_names() -> Vec<String> {
     registry().instruments.all.iter().map(|(name, _)| name.clone()).collect()
 }
 
-/// All that was recorded so far on every thread: one profile for each mode that was ever on.
-///
-/// A zone or statement that is still running on another thread counts up to that thread's last
-/// event.
-pub fn profiles() -> Result<Vec<ProfileData>, RecordError> {
-    if !COMPILED_IN {
-        return Ok(Vec::new());
-    }
-    switch::start();
-    thread::charge_elapsed_time();
-    let (instruments, named, had_all, unknown) = {
+/// The instruments that owe a profile: those that were named, and those in use if all were on.
+pub(super) fn chosen(problems: &mut Vec<RecordError>) -> Vec<Source> {
+    let (all, named, had_all) = {
         let shared = &registry().instruments;
-        (shared.all.clone(), shared.named.clone(), shared.had_all, shared.unknown(&shared.named))
+        problems.extend(shared.unknown(&shared.named));
+        (shared.all.clone(), shared.named.clone(), shared.had_all)
     };
-    unknown.into_iter().chain(zones::unknown_subsystem()).for_each(problem::report);
-
-    let mut by_mode: BTreeMap<Mode, Merger> = BTreeMap::new();
-    for (name, instrument) in instruments {
-        if named.contains(&name) || (had_all && instrument.is_in_use()) {
-            let profile = instrument.profile()?;
-            by_mode.entry(profile.mode()).or_default().add(&profile)?;
-        }
-    }
-    let one_run = |merger: Merger| {
-        let mut profile = merger.finish()?;
-        profile.metadata_mut().set_runs(1);
-        Ok(profile)
-    };
-    by_mode.into_values().map(one_run).collect()
-}
-
-/// Gives what was recorded between one report and the next.
-#[derive(Clone, Debug, Default)]
-pub struct Interval {
-    pub(super) last: Vec<ProfileData>,
-}
-
-impl Interval {
-    /// An interval that began with the program.
-    pub fn new() -> Interval {
-        Interval::default()
-    }
-
-    /// Like [`profiles`], since the previous call. Levels, such as the retained heap and gauges,
-    /// are given as changes, and peaks as they are now.
-    pub fn profiles(&mut self) -> Result<Vec<ProfileData>, RecordError> {
-        let now = profiles()?;
-        let changes = now.iter().map(|profile| {
-            match self.last.iter().find(|earlier| earlier.mode() == profile.mode()) {
-                Some(earlier) => profile.changes_since(earlier),
-                None => Ok(profile.clone()),
-            }
-        });
-        let changes = changes.collect::<Result<_, _>>()?;
-        self.last = now;
-        Ok(changes)
-    }
+    let chosen = all
+        .into_iter()
+        .filter(|(name, source)| named.contains(name) || (had_all && source.is_in_use()));
+    chosen.map(|(_, source)| source).collect()
 }

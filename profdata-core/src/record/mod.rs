@@ -21,6 +21,7 @@ mod allocator;
 mod backend;
 mod clock;
 mod counters;
+mod gather;
 mod heap;
 mod instruments;
 #[cfg(any(feature = "itt", feature = "tracing", feature = "tracy"))]
@@ -42,8 +43,9 @@ pub use counters::{
     CounterSet, Gauge, Lock, LockHold, LockWait, ProcessMonitor, ProcessReport, Snapshot,
     set_process_metric,
 };
+pub use gather::{Interval, profiles};
 pub use heap::{Allocation, ValueType};
-pub use instruments::{Instrument, Interval, add_instrument, enable, instrument_names, profiles};
+pub use instruments::{Instrument, add_instrument, enable, instrument_names};
 #[cfg(feature = "itt")]
 pub use live::itt::start_itt;
 #[cfg(feature = "tracing")]

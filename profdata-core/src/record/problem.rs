@@ -121,7 +121,8 @@ pub(super) struct Problems {
 /// Sends each problem that no call can return to `handler`. Otherwise the first of each kind is
 /// printed on standard error.
 pub fn on_problem(handler: impl Fn(&RecordError) + Send + Sync + 'static) {
-    registry().problems.handler = Some(Arc::new(handler));
+    // What the old one captured may need the registry when it is dropped.
+    let _old = registry().problems.handler.replace(Arc::new(handler));
 }
 
 /// Must not be called with the registry locked.

@@ -149,6 +149,21 @@ fn progress_is_told_every_so_many_events() {
 }
 
 #[test]
+fn a_callback_that_owns_a_recorder_can_be_replaced() {
+    isolated(&[], || {
+        let [first, second] = [(); 2].map(|()| record::Opcodes::declare(["op"]).recorder());
+        Stat::Hits.on_every(1, move |_| panic!("{first:?}"));
+        record::on_problem(move |_| panic!("{second:?}"));
+        Stat::Hits.on_every(0, |_| ());
+        let problems = problems();
+        start();
+        Stat::Hits.inc();
+        Stat::Hits.max(2);
+        assert_eq!(problems().len(), 1);
+    });
+}
+
+#[test]
 fn a_counter_at_its_maximum_stays_there_and_says_so() {
     isolated(&[], || {
         start();

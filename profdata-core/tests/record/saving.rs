@@ -95,3 +95,117 @@ fn a_failed_save_is_made_up_for_by_the_next() {
         assert_eq!(ProfileData::read_all(&path).unwrap()[0].metadata().label("host"), Some("a"));
     });
 }
+
+#[test]
+fn setting_the_same_output_again_counts_nothing_twice() {
+    isolated(&[], || {
+        let folder = tempfile::tempdir().unwrap();
+        record::set_enabled(true);
+        for _ in 0..2 {
+            record::set_output(folder.path().join("%p.bin")).unwrap();
+            Stat::Steps.inc();
+            LEVEL.inc();
+            record::save().unwrap();
+        }
+        let file = folder.path().join(format!("{}.bin", std::process::id()));
+        assert_eq!(totals(&file), (1, [2, 2, 2]));
+    });
+}
+
+#[test]
+fn a_handler_may_exit_on_a_problem_that_a_save_finds() {
+    if is_child() {
+        record::on_problem(|_| {
+            record::on_problem(|_| ());
+            std::process::exit(0)
+        });
+        record::save_at_exit();
+        Stat::Steps.add(3);
+        LEVEL.inc();
+        _ = record::save();
+        unreachable!("the handler exits");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.bin");
+    passes(child().env("PROFDATA", "counters,typo").env("PROFDATA_FILE", &path));
+    assert_eq!(totals(&path), (1, [3, 1, 1]));
+}
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod faults {
+    use std::ffi::c_int;
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::PermissionsExt;
+    use std::path::Path;
+
+    use nix::sys::resource::{Resource::RLIMIT_FSIZE, getrlimit, setrlimit};
+
+    use super::*;
+
+    // SAFETY: these are the C library's signatures.
+    unsafe extern "C" {
+        safe fn seteuid(user: u32) -> c_int;
+        fn signal(number: c_int, action: usize) -> usize;
+    }
+
+    /// A save must say `why` it fails, and leave the folder as it was.
+    fn save_is_refused(file: &Path, why: &str) {
+        let before = fs::read(file).unwrap();
+        let error = record::save().unwrap_err().to_string();
+        assert!(error.contains("run.bin") && error.contains(why), "{error}");
+        assert_eq!(fs::read(file).unwrap(), before);
+        assert_eq!(file.parent().unwrap().read_dir().unwrap().count(), 1);
+    }
+
+    fn record_over_an_old_file(folder: &Path) -> std::path::PathBuf {
+        let file = folder.join("run.bin");
+        ProfileData::none().write(&file).unwrap();
+        record::set_output(&file).unwrap();
+        record::set_enabled(true);
+        Stat::Steps.inc();
+        LEVEL.inc();
+        file
+    }
+
+    #[test]
+    fn a_read_only_folder_keeps_its_old_file() {
+        isolated(&[], || {
+            // Permissions do not bind root. For any other user this fails, and is not needed.
+            const NOBODY: u32 = 65534;
+            seteuid(NOBODY);
+            let folder = tempfile::tempdir_in("/tmp").unwrap();
+            let permit = |mode| fs::set_permissions(&folder, Permissions::from_mode(mode)).unwrap();
+            let file = record_over_an_old_file(folder.path());
+            permit(0o555);
+            save_is_refused(&file, "Permission denied");
+            record::set_output(folder.path().join("other.bin")).unwrap_err();
+            permit(0o755);
+            record::save().unwrap();
+            assert_eq!(totals(&file), (1, [1, 1, 1]));
+        });
+    }
+
+    /// A limit on the size of files stops a write part of the way, as a full disk does.
+    #[test]
+    fn a_write_that_runs_out_of_room_keeps_the_old_file() {
+        isolated(&[], || {
+            const SIGXFSZ: c_int = 25;
+            const SIG_IGN: usize = 1;
+            // SAFETY: ignoring a signal installs no handler.
+            unsafe { signal(SIGXFSZ, SIG_IGN) };
+            let (usual, most) = getrlimit(RLIMIT_FSIZE).unwrap();
+            let folder = tempfile::tempdir().unwrap();
+            let file = record_over_an_old_file(folder.path());
+            // The first save replaces the file, and the second adds to it.
+            for steps in [1, 2] {
+                setrlimit(RLIMIT_FSIZE, file.metadata().unwrap().len() + 10, most).unwrap();
+                save_is_refused(&file, "File too large");
+                setrlimit(RLIMIT_FSIZE, usual, most).unwrap();
+                record::save().unwrap();
+                assert_eq!(totals(&file), (1, [steps, 1, 1]));
+                Stat::Steps.inc();
+            }
+        });
+    }
+}

@@ -103,6 +103,36 @@ fn a_task_that_moves_between_threads_gets_no_time_while_paused() {
 }
 
 #[test]
+fn recording_may_start_while_a_task_is_swapped_in() {
+    isolated(&[], || {
+        static SWITCHES: Mutex<Vec<Option<u64>>> = Mutex::new(Vec::new());
+        struct Switches;
+        impl Backend for Switches {
+            fn task_switched(&self, task: Option<u64>) {
+                SWITCHES.lock().unwrap().push(task);
+            }
+        }
+        let mut task = Task::new();
+        task.swap();
+        start();
+        task.swap();
+
+        record::add_backend(Switches);
+        let _scheduler = zone!("scheduler");
+        task.swap();
+        let request = zone!("request");
+        pass(5);
+        task.swap();
+        pass(70);
+        task.swap();
+        assert_eq!(rows(&recorded(Mode::TimeFlame)), ["request [5, 1]", "scheduler [70, 1]"]);
+        drop(request);
+        task.swap();
+        assert_eq!(*SWITCHES.lock().unwrap(), [Some(1), None, Some(1), None]);
+    });
+}
+
+#[test]
 fn a_masked_subsystem_gives_its_time_to_the_caller() {
     isolated(&[("PROFDATA_SUBSYSTEMS", "-gc,+JIT")], || {
         start();

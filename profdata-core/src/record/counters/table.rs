@@ -230,9 +230,13 @@ impl Table {
     pub fn on_every(&'static self, index: usize, events: u64, call: Progress) {
         let mut registry = registry();
         let shared = self.shared(&mut registry);
-        shared.progress.remove(&index);
-        shared.progress.extend((events > 0).then_some((index, (events, call))));
+        let _old = match events {
+            0 => shared.progress.remove(&index),
+            _ => shared.progress.insert(index, (events, call)),
+        };
         shared.live.iter().for_each(|slots| slots[index].limit.store(0, Relaxed));
+        // What the old callback captured may need the registry when it is dropped.
+        drop(registry);
     }
 
     /// Another thread may be in the middle of adding, so a sum is not cleared but remembered.

@@ -16,8 +16,14 @@ thread_local!(static HELD: Cell<Option<Locks>> = const { Cell::new(None) });
 pub extern "C" fn before() {
     // A file that both will add to must be replaced before the child can save.
     _ = catch_unwind(|| {
-        let saved = Some(saver()).filter(|saver| saver.replaces).map(|mut saver| saver.save());
-        saved.into_iter().filter_map(Result::err).for_each(problem::report);
+        problem::collecting(|problems| {
+            let mut saver = saver();
+            if saver.replaces
+                && let Err(error) = saver.save(problems)
+            {
+                problems.push(error);
+            }
+        });
     });
     HELD.set(Some(ManuallyDrop::new((saver(), registry()))));
 }
@@ -30,10 +36,14 @@ pub extern "C" fn in_child() {
     in_parent();
     _ = catch_unwind(|| {
         restart_process_statistics();
-        let mut saver = saver();
-        let inherited = saver.saved.profiles();
-        (saver.begun, saver.saved_at, saver.replaces) = (Vec::new(), Some(Instant::now()), false);
-        drop(saver);
-        inherited.map(drop).unwrap_or_else(problem::report);
+        problem::collecting(|problems| {
+            let mut saver = saver();
+            if let Err(error) = saver.saved.advance(problems) {
+                problems.push(error);
+            }
+            saver.inherited = saver.saved.clone();
+            (saver.begun, saver.saved_at, saver.replaces) =
+                (Vec::new(), Some(Instant::now()), false);
+        });
     });
 }

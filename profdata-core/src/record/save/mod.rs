@@ -22,6 +22,8 @@ struct Saver {
     pattern: Option<PathBuf>,
     metadata: Metadata,
     saved: Interval,
+    /// In a forked child, what the parent had recorded, which no output of the child holds.
+    inherited: Interval,
     saved_at: Option<Instant>,
     /// The modes whose run is already counted in the file.
     begun: Vec<Mode>,
@@ -29,6 +31,7 @@ struct Saver {
     replaces: bool,
 }
 
+/// A handler of problems may save or exit, so none is reported while this is held.
 fn saver() -> MutexGuard<'static, Saver> {
     static SAVER: LazyLock<Mutex<Saver>> = LazyLock::new(Mutex::default);
     SAVER.lock().unwrap_or_else(PoisonError::into_inner)
@@ -54,11 +57,15 @@ pub fn save_at_exit() {
 ///
 /// `%p` in the path is the process id, and `%%` a percent sign. An older file is replaced at the
 /// first save, except that with `%p` it is added to, because process ids get reused.
+/// A new path gets all that was recorded so far. Setting the same one again changes nothing.
+///
+/// From this call on, a forked child saves only its own counts, even to a path of its own.
 pub fn set_output(path: impl AsRef<Path>) -> Result<(), RecordError> {
     static HOOKED: Once = Once::new();
     if !COMPILED_IN {
         return Ok(());
     }
+    switch::start();
     let path = path.as_ref();
     let pattern = std::path::absolute(path).map_err(cannot_write(path))?;
     let (file, is_own) = expand(&pattern);
@@ -68,11 +75,22 @@ pub fn set_output(path: impl AsRef<Path>) -> Result<(), RecordError> {
     }
 
     let mut saver = saver();
+    // Starting again would count a run twice, or replace a parent's file with its child's.
+    if saver.pattern.as_ref() == Some(&pattern) && file.exists() {
+        return Ok(());
+    }
     let mut metadata = std::mem::take(&mut saver.metadata);
     let since_1970 = SystemTime::UNIX_EPOCH.elapsed().ok();
     metadata.start = since_1970.and_then(|time| time.as_nanos().try_into().ok());
-    let (pattern, saved_at) = (Some(pattern), Some(Instant::now()));
-    *saver = Saver { pattern, metadata, saved_at, replaces: !is_own, ..Saver::default() };
+    *saver = Saver {
+        pattern: Some(pattern),
+        metadata,
+        saved: saver.inherited.clone(),
+        inherited: std::mem::take(&mut saver.inherited),
+        saved_at: Some(Instant::now()),
+        begun: Vec::new(),
+        replaces: !is_own,
+    };
     HOOKED.call_once(hooks::install);
     Ok(())
 }
@@ -90,14 +108,14 @@ pub fn set_label(key: &str, value: &str) {
 /// Adds to the output what was recorded since the last save. If the process is killed later,
 /// that much can still be read. After a failure, the next save makes up for this one.
 pub fn save() -> Result<(), RecordError> {
-    if COMPILED_IN { saver().save() } else { Ok(()) }
+    if COMPILED_IN { problem::collecting(|problems| saver().save(problems)) } else { Ok(()) }
 }
 
 impl Saver {
-    fn save(&mut self) -> Result<(), RecordError> {
+    fn save(&mut self, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {
         let (path, _) = expand(self.pattern.as_ref().ok_or(RecordError::NoOutput)?);
         let (mut saved, now) = (self.saved.clone(), Instant::now());
-        let mut changes = saved.profiles()?;
+        let mut changes = saved.advance(problems)?;
         if changes.is_empty() {
             changes.push(ProfileData::none());
         }

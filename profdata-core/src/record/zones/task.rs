@@ -4,19 +4,23 @@ use std::task::{Context, Poll};
 
 use super::Stack;
 use crate::record::switch::{COMPILED_IN, STATEMENT, ZONES};
-use crate::record::thread::with_recorder;
+use crate::record::thread::{Recorder, with_recorder};
 
 /// The zones of a coroutine, fiber or future. They get no time while it is switched out, and go
 /// on wherever it runs next. While it runs, the thread's own zones pause.
 #[derive(Debug)]
-pub struct Task(Stack);
+pub struct Task {
+    stack: Stack,
+    /// Between the two calls of `swap`, whether the first took effect.
+    swapped_in: Option<bool>,
+}
 
 impl Default for Task {
     fn default() -> Task {
         static TASKS: AtomicU64 = AtomicU64::new(0);
         let mut stack = Stack::default();
         stack.task = COMPILED_IN.then(|| TASKS.fetch_add(1, Relaxed) + 1);
-        Task(stack)
+        Task { stack, swapped_in: None }
     }
 }
 
@@ -38,15 +42,19 @@ impl Task {
         work()
     }
 
-    /// Exchanges what this holds with what the thread is running, for a scheduler that switches
-    /// stacks itself. Call it when the task starts to run, and again when it stops.
+    /// For a scheduler that switches stacks itself. Call it when the task starts to run on a
+    /// thread, and again there when it stops.
     pub fn swap(&mut self) {
-        self.exchange();
+        // Recording may be switched on in between, and then there is nothing to swap back.
+        match self.swapped_in.take() {
+            None => self.swapped_in = Some(self.exchange()),
+            Some(true) => _ = self.exchange(),
+            Some(false) => {}
+        }
     }
 
     fn exchange(&mut self) -> bool {
-        let exchange =
-            |recorder: &mut crate::record::thread::Recorder| recorder.exchange(&mut self.0);
+        let exchange = |recorder: &mut Recorder| recorder.exchange(&mut self.stack);
         COMPILED_IN && with_recorder(ZONES | STATEMENT, exchange).is_some()
     }
 
