@@ -33,7 +33,9 @@ install: lib
 		profdata.pc.in > $(DESTDIR)$(PREFIX)/lib/pkgconfig/profdata.pc
 
 header:
-	$(CARGO) run --quiet --features header --example header > include/profdata_api.h
+	mkdir -p build
+	$(CARGO) run --quiet --features header --example header > build/profdata_api.h
+	mv build/profdata_api.h include/
 
 clean:
 	rm -rf build

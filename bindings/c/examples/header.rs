@@ -21,11 +21,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let header = String::from_utf8(bytes)?;
 
     println!("{header}\n#ifdef PROFDATA_DISABLE");
-    let functions = header
-        .lines()
-        .filter_map(|line| line.strip_prefix("enum profdata_status ")?.split_once('('));
+    let functions =
+        header.lines().filter_map(|line| line.strip_prefix("profdata_status ")?.split_once('('));
     for (name, _) in functions {
-        println!("#define {name}(...) PROFDATA_REMOVED({name}(__VA_ARGS__))");
+        println!("#define {name}(...) PROFDATA_PRIVATE_REMOVED({name}(__VA_ARGS__))");
     }
     println!("#define profdata_last_error() \"\"\n#endif");
     Ok(())

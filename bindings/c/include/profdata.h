@@ -12,6 +12,9 @@
  * fork       Once an output is set, a child saves only its own counts. It must not declare anything
  *            if another thread was declaring at the fork.
  *
+ * Stability  Programs keep working with later releases. Names with "private" in them, and the fields
+ *            named opaque, are for this header alone.
+ *
  * Define PROFDATA_DISABLE to remove every call. Arguments are then not evaluated, results are not
  * filled in, and there is no library to link.
  */
@@ -19,12 +22,12 @@
 
 #include "profdata_api.h"
 
-#define PROFDATA_JOINED(a, b) a##b
-#define PROFDATA_LOCAL(name, line) PROFDATA_JOINED(name, line)
+#define PROFDATA_PRIVATE_JOINED(a, b) a##b
+#define PROFDATA_PRIVATE_LOCAL(name, line) PROFDATA_PRIVATE_JOINED(name, line)
 
 #ifdef PROFDATA_DISABLE
 
-#define PROFDATA_REMOVED(call) __extension__({ (void)sizeof(call); PROFDATA_OK; })
+#define PROFDATA_PRIVATE_REMOVED(call) __extension__({ (void)sizeof(call); PROFDATA_OK; })
 #define PROFDATA_IS_ON(bits) 0
 #define PROFDATA_ZONE(subsystem, name) ((void)0)
 
@@ -33,9 +36,8 @@
 /* Whether any of the PROFDATA_..._ON bits is set: one load and a test, inline. */
 #define PROFDATA_IS_ON(bits) (__atomic_load_n(profdata_switches, __ATOMIC_RELAXED) & (bits))
 
-static inline profdata_open_zone profdata_scope_begin(uint32_t *zone, const char *subsystem,
-                                                      const char *name, const char *file,
-                                                      uint32_t line) {
+static inline profdata_open_zone profdata_private_scope_begin(
+    uint32_t *zone, const char *subsystem, const char *name, const char *file, uint32_t line) {
     profdata_open_zone open = {0};
     if (PROFDATA_IS_ON(PROFDATA_ZONES_ON)) {
         uint32_t id = __atomic_load_n(zone, __ATOMIC_ACQUIRE);
@@ -48,38 +50,40 @@ static inline profdata_open_zone profdata_scope_begin(uint32_t *zone, const char
     return open;
 }
 
-static inline void profdata_scope_end(profdata_open_zone *open) {
-    if (open->serial) profdata_zone_stop(open);
+static inline void profdata_private_scope_end(profdata_open_zone *open) {
+    if (open->opaque) profdata_zone_stop(open);
 }
 
 #ifdef __cplusplus
-struct profdata_scope {
+struct profdata_private_scope {
     profdata_open_zone open;
-    profdata_scope(profdata_open_zone opened) : open(opened) {}
-    profdata_scope(const profdata_scope &) = delete;
-    profdata_scope &operator=(const profdata_scope &) = delete;
-    ~profdata_scope() { profdata_scope_end(&open); }
+    profdata_private_scope(profdata_open_zone opened) : open(opened) {}
+    profdata_private_scope(const profdata_private_scope &) = delete;
+    profdata_private_scope &operator=(const profdata_private_scope &) = delete;
+    ~profdata_private_scope() { profdata_private_scope_end(&open); }
 };
-#define PROFDATA_SCOPE(variable, opened) profdata_scope variable(opened)
+#define PROFDATA_PRIVATE_SCOPE(variable, opened) profdata_private_scope variable(opened)
 #else
-#define PROFDATA_SCOPE(variable, opened) \
-    profdata_open_zone variable __attribute__((cleanup(profdata_scope_end), unused)) = opened
+#define PROFDATA_PRIVATE_SCOPE(variable, opened) \
+    profdata_open_zone variable __attribute__((cleanup(profdata_private_scope_end), unused)) = opened
 #endif
 
 /* Times the rest of the block. The names are read the first time only. */
-#define PROFDATA_ZONE(subsystem, name)                                                  \
-    static uint32_t PROFDATA_LOCAL(profdata_zone_, __LINE__);                           \
-    PROFDATA_SCOPE(PROFDATA_LOCAL(profdata_scope_, __LINE__),                           \
-                   profdata_scope_begin(&PROFDATA_LOCAL(profdata_zone_, __LINE__),      \
-                                        subsystem, name, __FILE__, __LINE__))
+#define PROFDATA_ZONE(subsystem, name)                                                          \
+    static uint32_t PROFDATA_PRIVATE_LOCAL(profdata_private_zone_, __LINE__);                   \
+    PROFDATA_PRIVATE_SCOPE(                                                                     \
+        PROFDATA_PRIVATE_LOCAL(profdata_private_scope_, __LINE__),                              \
+        profdata_private_scope_begin(&PROFDATA_PRIVATE_LOCAL(profdata_private_zone_, __LINE__), \
+                                     subsystem, name, __FILE__, __LINE__))
 
 #endif
 
 /* The calls that belong in a hot loop, made only while their recorder is on. */
-#define PROFDATA_WHEN(bits, call) do { if (PROFDATA_IS_ON(bits)) (void)call; } while (0)
+#define PROFDATA_PRIVATE_WHEN(bits, call) do { if (PROFDATA_IS_ON(bits)) (void)call; } while (0)
 #define PROFDATA_COUNT(counter, amount) \
-    PROFDATA_WHEN(PROFDATA_COUNTERS_ON, profdata_counter_add(counter, amount))
+    PROFDATA_PRIVATE_WHEN(PROFDATA_COUNTERS_ON, profdata_counter_add(counter, amount))
 #define PROFDATA_OPCODE(recorder, opcode) \
-    PROFDATA_WHEN(PROFDATA_OPCODES_ON, profdata_opcode_record(recorder, opcode, 1))
+    PROFDATA_PRIVATE_WHEN(PROFDATA_OPCODES_ON, \
+                          profdata_opcode_recorder_record_weighted(recorder, opcode, 1))
 #define PROFDATA_STATEMENT(statement) \
-    PROFDATA_WHEN(PROFDATA_STATEMENTS_ON, profdata_statement_hit(statement))
+    PROFDATA_PRIVATE_WHEN(PROFDATA_STATEMENTS_ON, profdata_statement_hit(statement))

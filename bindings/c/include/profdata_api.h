@@ -27,41 +27,6 @@
 #define PROFDATA_ZONES_ON 24448
 
 /**
- * The most counters that a program can declare.
- */
-#define PROFDATA_MAX_COUNTERS 1024
-
-/**
- * What a call returns. After an error, `profdata_last_error` says more.
- */
-typedef enum profdata_status {
-  /**
-   * The call worked.
-   */
-  PROFDATA_OK = 0,
-  /**
-   * A pointer is null.
-   */
-  PROFDATA_ERROR_NULL = 1,
-  /**
-   * An id was not given out for this kind of thing, or a number is out of range.
-   */
-  PROFDATA_ERROR_ID = 2,
-  /**
-   * Text is not UTF-8.
-   */
-  PROFDATA_ERROR_TEXT = 3,
-  /**
-   * The arguments are well formed, and what they ask for cannot be done.
-   */
-  PROFDATA_ERROR_FAILED = 4,
-  /**
-   * The library has a bug.
-   */
-  PROFDATA_ERROR_INTERNAL = 5,
-} profdata_status;
-
-/**
  * Counts opcodes and their pairs for one interpreter loop.
  */
 typedef struct profdata_opcode_recorder profdata_opcode_recorder;
@@ -72,17 +37,20 @@ typedef struct profdata_opcode_recorder profdata_opcode_recorder;
 typedef struct profdata_task profdata_task;
 
 /**
- * A string from C. Only C makes one, and promises that it is null or ends in NUL.
+ * What a call returns: `PROFDATA_OK`, or an error that `profdata_last_error` explains. A later
+ * release may have more kinds of error.
+ */
+typedef int32_t profdata_status;
+
+/**
+ * UTF-8 text that ends in NUL.
  */
 typedef const char *profdata_text;
 
 /**
- * One thread's use of a lock, from waiting to releasing.
+ * How a metric's values from several runs merge. A later release may have more rules.
  */
-typedef struct profdata_lock_use {
-  uint64_t waiting[2];
-  uint64_t holding[2];
-} profdata_lock_use;
+typedef uint32_t profdata_merge_rule;
 
 /**
  * A live value on the runtime's heap. Zero is one that is freed, or that was not recorded.
@@ -92,11 +60,58 @@ typedef struct profdata_allocation {
 } profdata_allocation;
 
 /**
+ * One thread's use of a lock, from waiting to releasing.
+ */
+typedef struct profdata_lock_use {
+  uint64_t opaque[8];
+} profdata_lock_use;
+
+/**
  * An open zone. Zero is one that is closed, or that was not recorded.
  */
 typedef struct profdata_open_zone {
-  uint64_t serial;
+  uint64_t opaque;
 } profdata_open_zone;
+
+/**
+ * The call worked.
+ */
+#define PROFDATA_OK 0
+
+/**
+ * A pointer is null.
+ */
+#define PROFDATA_ERROR_NULL 1
+
+/**
+ * An id was not given out for this kind of thing, or a number is out of range.
+ */
+#define PROFDATA_ERROR_ID 2
+
+/**
+ * Text is not UTF-8.
+ */
+#define PROFDATA_ERROR_TEXT 3
+
+/**
+ * The arguments are well formed, and what they ask for cannot be done.
+ */
+#define PROFDATA_ERROR_FAILED 4
+
+/**
+ * The library has a bug.
+ */
+#define PROFDATA_ERROR_INTERNAL 5
+
+/**
+ * They add up.
+ */
+#define PROFDATA_MERGE_SUM 0
+
+/**
+ * The largest is kept, as for a peak or a size.
+ */
+#define PROFDATA_MERGE_MAX 1
 
 #ifdef __cplusplus
 extern "C" {
@@ -115,332 +130,338 @@ const char *profdata_last_error(void);
 /**
  * Switches every instrument on, or all of them off.
  */
-enum profdata_status profdata_set_enabled(bool enabled);
+profdata_status profdata_set_enabled(bool enabled);
 
 /**
  * Switches on the instruments in a list such as "bytecode,time-flame".
  */
-enum profdata_status profdata_enable(profdata_text list);
+profdata_status profdata_enable(profdata_text list);
 
 /**
  * If PROFDATA_FILE is set, switches recording on and saves to that file at exit.
  */
-enum profdata_status profdata_save_at_exit(void);
+profdata_status profdata_save_at_exit(void);
 
 /**
  * Saves to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
  */
-enum profdata_status profdata_set_output(profdata_text path);
+profdata_status profdata_set_output(profdata_text path);
 
 /**
  * Adds to the output what was recorded since the last save.
  */
-enum profdata_status profdata_save(void);
+profdata_status profdata_save(void);
 
 /**
  * Names the runtime in what is saved.
  */
-enum profdata_status profdata_set_producer(profdata_text producer);
+profdata_status profdata_set_producer(profdata_text producer);
 
 /**
  * Labels what is saved.
  */
-enum profdata_status profdata_set_label(profdata_text key, profdata_text value);
+profdata_status profdata_set_label(profdata_text key, profdata_text value);
 
 /**
  * Sends the problems that no call can return to `handler`, and not to standard error. It is
- * called on any thread, and must return.
+ * called with `context`, on any thread, and must not unwind or longjmp.
  */
-enum profdata_status profdata_on_problem(void (*handler)(const char *message));
+profdata_status profdata_on_problem(void (*handler)(const char *message, void *context),
+                                    void *context);
 
 /**
  * Merges `count` profdata files into `output`, which is replaced whole or not at all.
  */
-enum profdata_status profdata_merge_files(const profdata_text *paths,
-                                          size_t count,
-                                          profdata_text output);
+profdata_status profdata_merge_files(const profdata_text *paths,
+                                     size_t count,
+                                     profdata_text output);
 
 /**
  * Sends zones to Tracy's viewer from now on. It fails unless the library has the feature "tracy".
  */
-enum profdata_status profdata_start_tracy(void);
+profdata_status profdata_start_tracy(void);
 
 /**
  * Sends zones to an ITT collector from now on. It fails unless the library has the feature "itt".
  */
-enum profdata_status profdata_start_itt(void);
+profdata_status profdata_start_itt(void);
 
 /**
  * Declares a counter. `group` may be "", and `unit` is such as "count", "bytes" or
- * "nanoseconds". A peak merges by maximum, and any other counter by sum.
+ * "nanoseconds". There may be up to 1,024 counters.
  */
-enum profdata_status profdata_counter_declare(profdata_text name,
-                                              profdata_text group,
-                                              profdata_text unit,
-                                              bool is_peak,
-                                              uint32_t *counter);
+profdata_status profdata_counter_declare(profdata_text name,
+                                         profdata_text group,
+                                         profdata_text unit,
+                                         profdata_merge_rule rule,
+                                         uint32_t *counter);
 
 /**
  * Adds to a counter.
  */
-enum profdata_status profdata_counter_add(uint32_t counter, uint64_t amount);
+profdata_status profdata_counter_add(uint32_t counter, uint64_t amount);
 
 /**
- * Raises a peak to `value`, if it is lower.
+ * Raises a counter whose rule is `PROFDATA_MERGE_MAX` to `value`, if it is lower.
  */
-enum profdata_status profdata_counter_max(uint32_t counter, uint64_t value);
+profdata_status profdata_counter_max(uint32_t counter, uint64_t value);
 
 /**
  * Gives a counter's value over all threads.
  */
-enum profdata_status profdata_counter_get(uint32_t counter, int64_t *value);
+profdata_status profdata_counter_get(uint32_t counter, int64_t *value);
 
 /**
  * Starts all counters again from zero.
  */
-enum profdata_status profdata_counters_reset(void);
+profdata_status profdata_counters_reset(void);
 
 /**
- * Declares a figure for reports: one counter over the sum of `count` others.
+ * Declares a figure for reports: one sum of counters over another.
  */
-enum profdata_status profdata_ratio_declare(profdata_text name,
-                                            uint32_t numerator,
-                                            const uint32_t *denominator,
-                                            size_t count,
-                                            bool is_percent);
+profdata_status profdata_ratio_declare(profdata_text name,
+                                       const uint32_t *numerator,
+                                       size_t numerator_count,
+                                       const uint32_t *denominator,
+                                       size_t denominator_count,
+                                       bool is_percent);
 
 /**
  * Declares a signed level with a peak.
  */
-enum profdata_status profdata_gauge_declare(profdata_text name,
-                                            profdata_text unit,
-                                            uint32_t *gauge);
+profdata_status profdata_gauge_declare(profdata_text name, profdata_text unit, uint32_t *gauge);
 
 /**
  * Moves a gauge up or down.
  */
-enum profdata_status profdata_gauge_add(uint32_t gauge, int64_t change);
+profdata_status profdata_gauge_add(uint32_t gauge, int64_t change);
 
 /**
  * Sets a gauge's level.
  */
-enum profdata_status profdata_gauge_set(uint32_t gauge, int64_t level);
-
-/**
- * Declares the hooks for the locks of one name.
- */
-enum profdata_status profdata_lock_declare(profdata_text name, uint32_t *lock);
-
-/**
- * This thread is about to wait for a lock.
- */
-enum profdata_status profdata_lock_waiting(uint32_t lock, struct profdata_lock_use *usage);
-
-/**
- * This thread now has the lock.
- */
-enum profdata_status profdata_lock_acquired(struct profdata_lock_use *usage);
-
-/**
- * This thread lets the lock go, or gives up waiting for it.
- */
-enum profdata_status profdata_lock_released(struct profdata_lock_use *usage);
-
-/**
- * Sets one of the runtime's own process figures, such as its collections so far.
- */
-enum profdata_status profdata_set_process_figure(profdata_text name,
-                                                 profdata_text unit,
-                                                 bool is_peak,
-                                                 int64_t value);
-
-/**
- * Writes process statistics as one line, with their changes since the last call. The line is cut
- * to fit in `size` bytes with its NUL.
- */
-enum profdata_status profdata_process_report(char *line, size_t size);
+profdata_status profdata_gauge_set(uint32_t gauge, int64_t level);
 
 /**
  * Makes a recorder, which the caller owns, for the opcodes with these `count` names.
  */
-enum profdata_status profdata_opcode_recorder_new(const profdata_text *names,
-                                                  size_t count,
-                                                  struct profdata_opcode_recorder **recorder);
+profdata_status profdata_opcode_recorder_new(const profdata_text *names,
+                                             size_t count,
+                                             struct profdata_opcode_recorder **recorder);
 
 /**
  * Frees a recorder, whose counts stay. Null is allowed.
  */
-enum profdata_status profdata_opcode_recorder_free(struct profdata_opcode_recorder *recorder);
+profdata_status profdata_opcode_recorder_free(struct profdata_opcode_recorder *recorder);
 
 /**
  * Counts one execution as `weight`: 1, or such as its cycles.
  */
-enum profdata_status profdata_opcode_record(struct profdata_opcode_recorder *recorder,
-                                            size_t opcode,
-                                            uint64_t weight);
+profdata_status profdata_opcode_recorder_record_weighted(struct profdata_opcode_recorder *recorder,
+                                                         size_t opcode,
+                                                         uint64_t weight);
 
 /**
  * Declares a function of the program, by which opcodes can be told apart. "" is none.
  */
-enum profdata_status profdata_procedure_declare(profdata_text name, uint32_t *procedure);
+profdata_status profdata_procedure_declare(profdata_text name, uint32_t *procedure);
 
 /**
  * Counts the opcodes that follow under this procedure.
  */
-enum profdata_status profdata_opcode_set_procedure(struct profdata_opcode_recorder *recorder,
-                                                   uint32_t procedure);
+profdata_status profdata_opcode_recorder_set_procedure(struct profdata_opcode_recorder *recorder,
+                                                       uint32_t procedure);
+
+/**
+ * Keeps the next opcode from pairing with the last, as between two programs.
+ */
+profdata_status profdata_opcode_recorder_break_sequence(struct profdata_opcode_recorder *recorder);
 
 /**
  * Declares a statement, which is covered with a count of 0 until it runs. `covers_lines` says
  * that when it runs, all its lines do.
  */
-enum profdata_status profdata_statement_declare(profdata_text file,
-                                                uint32_t line,
-                                                uint32_t column,
-                                                uint32_t end_line,
-                                                uint32_t end_column,
-                                                bool covers_lines,
-                                                uint32_t *statement);
+profdata_status profdata_statement_declare(profdata_text file,
+                                           uint32_t line,
+                                           uint32_t column,
+                                           uint32_t end_line,
+                                           uint32_t end_column,
+                                           bool covers_lines,
+                                           uint32_t *statement);
 
 /**
  * The statement begins. It gets this thread's time until another begins or resumes.
  */
-enum profdata_status profdata_statement_hit(uint32_t statement);
+profdata_status profdata_statement_hit(uint32_t statement);
 
 /**
  * The statement goes on, as when a call returns into it.
  */
-enum profdata_status profdata_statement_resume(uint32_t statement);
+profdata_status profdata_statement_resume(uint32_t statement);
 
 /**
  * This thread leaves the interpreter, so no statement gets its time.
  */
-enum profdata_status profdata_statement_leave(void);
+profdata_status profdata_statement_leave(void);
 
 /**
  * Declares a kind of value, such as "list".
  */
-enum profdata_status profdata_value_type_declare(profdata_text name, uint32_t *value_type);
+profdata_status profdata_value_type_declare(profdata_text name, uint32_t *value_type);
 
 /**
  * Charges one value to the open zones. Keep `allocation` with the value.
  */
-enum profdata_status profdata_allocate(uint32_t value_type,
-                                       size_t bytes,
-                                       struct profdata_allocation *allocation);
+profdata_status profdata_value_type_allocate(uint32_t value_type,
+                                             size_t bytes,
+                                             struct profdata_allocation *allocation);
 
 /**
  * The value is freed, on any thread.
  */
-enum profdata_status profdata_allocation_free(struct profdata_allocation *allocation);
+profdata_status profdata_allocation_free(struct profdata_allocation *allocation);
+
+/**
+ * Declares the hooks for the locks of one name.
+ */
+profdata_status profdata_lock_declare(profdata_text name, uint32_t *lock);
+
+/**
+ * This thread is about to wait for a lock.
+ */
+profdata_status profdata_lock_waiting(uint32_t lock, struct profdata_lock_use *usage);
+
+/**
+ * This thread now has the lock.
+ */
+profdata_status profdata_lock_acquired(struct profdata_lock_use *usage);
+
+/**
+ * This thread lets the lock go, or gives up waiting for it.
+ */
+profdata_status profdata_lock_released(struct profdata_lock_use *usage);
+
+/**
+ * Sets one of the runtime's own process metrics, such as its collections so far.
+ */
+profdata_status profdata_set_process_metric(profdata_text name,
+                                            profdata_text unit,
+                                            profdata_merge_rule rule,
+                                            int64_t value);
+
+/**
+ * Writes process statistics as one line, with their changes since the last call. The line is cut
+ * to fit in `size` bytes with its NUL.
+ */
+profdata_status profdata_process_report(char *line, size_t size);
 
 /**
  * Declares a zone, and its subsystem if that is new. `file` may be "".
  */
-enum profdata_status profdata_zone_declare(profdata_text subsystem,
-                                           profdata_text name,
-                                           profdata_text file,
-                                           uint32_t line,
-                                           uint32_t *zone);
+profdata_status profdata_zone_declare(profdata_text subsystem,
+                                      profdata_text name,
+                                      profdata_text file,
+                                      uint32_t line,
+                                      uint32_t *zone);
 
 /**
  * Opens a zone on this thread, or in the task that it runs.
  */
-enum profdata_status profdata_zone_start(uint32_t zone, struct profdata_open_zone *open);
+profdata_status profdata_zone_start(uint32_t zone, struct profdata_open_zone *open);
 
 /**
- * Closes a zone, and any inside it that a longjmp left open.
+ * Closes a zone, and any inside it that a longjmp left open, as Rust's `OpenZone::unwind` does.
  */
-enum profdata_status profdata_zone_stop(struct profdata_open_zone *open);
+profdata_status profdata_zone_stop(struct profdata_open_zone *open);
 
 /**
  * Says what the innermost open zone is working on.
  */
-enum profdata_status profdata_note(profdata_text text);
+profdata_status profdata_note(profdata_text text);
 
 /**
  * Sets how many notes a zone keeps.
  */
-enum profdata_status profdata_set_note_limit(uint16_t notes);
+profdata_status profdata_set_note_limit(uint16_t notes);
 
 /**
  * Switches a subsystem's zones, and makes its name known to masks.
  */
-enum profdata_status profdata_subsystem_set_enabled(profdata_text subsystem, bool enabled);
+profdata_status profdata_subsystem_set_enabled(profdata_text subsystem, bool enabled);
 
 /**
  * Switches known subsystems by a mask such as "+INFERENCE,-GC".
  */
-enum profdata_status profdata_set_subsystem_mask(profdata_text mask);
+profdata_status profdata_set_subsystem_mask(profdata_text mask);
 
 /**
  * Makes a task, which the caller owns.
  */
-enum profdata_status profdata_task_new(struct profdata_task **task);
+profdata_status profdata_task_new(struct profdata_task **task);
 
 /**
  * Call this when the task starts to run on a thread, and again there when it stops. Its zones
  * get no time in between runs, and the thread's own get none during them.
  */
-enum profdata_status profdata_task_swap(struct profdata_task *task);
+profdata_status profdata_task_swap(struct profdata_task *task);
 
 /**
  * Frees a task that is not running. Null is allowed.
  */
-enum profdata_status profdata_task_free(struct profdata_task *task);
+profdata_status profdata_task_free(struct profdata_task *task);
 
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
 
 #ifdef PROFDATA_DISABLE
-#define profdata_set_enabled(...) PROFDATA_REMOVED(profdata_set_enabled(__VA_ARGS__))
-#define profdata_enable(...) PROFDATA_REMOVED(profdata_enable(__VA_ARGS__))
-#define profdata_save_at_exit(...) PROFDATA_REMOVED(profdata_save_at_exit(__VA_ARGS__))
-#define profdata_set_output(...) PROFDATA_REMOVED(profdata_set_output(__VA_ARGS__))
-#define profdata_save(...) PROFDATA_REMOVED(profdata_save(__VA_ARGS__))
-#define profdata_set_producer(...) PROFDATA_REMOVED(profdata_set_producer(__VA_ARGS__))
-#define profdata_set_label(...) PROFDATA_REMOVED(profdata_set_label(__VA_ARGS__))
-#define profdata_on_problem(...) PROFDATA_REMOVED(profdata_on_problem(__VA_ARGS__))
-#define profdata_merge_files(...) PROFDATA_REMOVED(profdata_merge_files(__VA_ARGS__))
-#define profdata_start_tracy(...) PROFDATA_REMOVED(profdata_start_tracy(__VA_ARGS__))
-#define profdata_start_itt(...) PROFDATA_REMOVED(profdata_start_itt(__VA_ARGS__))
-#define profdata_counter_declare(...) PROFDATA_REMOVED(profdata_counter_declare(__VA_ARGS__))
-#define profdata_counter_add(...) PROFDATA_REMOVED(profdata_counter_add(__VA_ARGS__))
-#define profdata_counter_max(...) PROFDATA_REMOVED(profdata_counter_max(__VA_ARGS__))
-#define profdata_counter_get(...) PROFDATA_REMOVED(profdata_counter_get(__VA_ARGS__))
-#define profdata_counters_reset(...) PROFDATA_REMOVED(profdata_counters_reset(__VA_ARGS__))
-#define profdata_ratio_declare(...) PROFDATA_REMOVED(profdata_ratio_declare(__VA_ARGS__))
-#define profdata_gauge_declare(...) PROFDATA_REMOVED(profdata_gauge_declare(__VA_ARGS__))
-#define profdata_gauge_add(...) PROFDATA_REMOVED(profdata_gauge_add(__VA_ARGS__))
-#define profdata_gauge_set(...) PROFDATA_REMOVED(profdata_gauge_set(__VA_ARGS__))
-#define profdata_lock_declare(...) PROFDATA_REMOVED(profdata_lock_declare(__VA_ARGS__))
-#define profdata_lock_waiting(...) PROFDATA_REMOVED(profdata_lock_waiting(__VA_ARGS__))
-#define profdata_lock_acquired(...) PROFDATA_REMOVED(profdata_lock_acquired(__VA_ARGS__))
-#define profdata_lock_released(...) PROFDATA_REMOVED(profdata_lock_released(__VA_ARGS__))
-#define profdata_set_process_figure(...) PROFDATA_REMOVED(profdata_set_process_figure(__VA_ARGS__))
-#define profdata_process_report(...) PROFDATA_REMOVED(profdata_process_report(__VA_ARGS__))
-#define profdata_opcode_recorder_new(...) PROFDATA_REMOVED(profdata_opcode_recorder_new(__VA_ARGS__))
-#define profdata_opcode_recorder_free(...) PROFDATA_REMOVED(profdata_opcode_recorder_free(__VA_ARGS__))
-#define profdata_opcode_record(...) PROFDATA_REMOVED(profdata_opcode_record(__VA_ARGS__))
-#define profdata_procedure_declare(...) PROFDATA_REMOVED(profdata_procedure_declare(__VA_ARGS__))
-#define profdata_opcode_set_procedure(...) PROFDATA_REMOVED(profdata_opcode_set_procedure(__VA_ARGS__))
-#define profdata_statement_declare(...) PROFDATA_REMOVED(profdata_statement_declare(__VA_ARGS__))
-#define profdata_statement_hit(...) PROFDATA_REMOVED(profdata_statement_hit(__VA_ARGS__))
-#define profdata_statement_resume(...) PROFDATA_REMOVED(profdata_statement_resume(__VA_ARGS__))
-#define profdata_statement_leave(...) PROFDATA_REMOVED(profdata_statement_leave(__VA_ARGS__))
-#define profdata_value_type_declare(...) PROFDATA_REMOVED(profdata_value_type_declare(__VA_ARGS__))
-#define profdata_allocate(...) PROFDATA_REMOVED(profdata_allocate(__VA_ARGS__))
-#define profdata_allocation_free(...) PROFDATA_REMOVED(profdata_allocation_free(__VA_ARGS__))
-#define profdata_zone_declare(...) PROFDATA_REMOVED(profdata_zone_declare(__VA_ARGS__))
-#define profdata_zone_start(...) PROFDATA_REMOVED(profdata_zone_start(__VA_ARGS__))
-#define profdata_zone_stop(...) PROFDATA_REMOVED(profdata_zone_stop(__VA_ARGS__))
-#define profdata_note(...) PROFDATA_REMOVED(profdata_note(__VA_ARGS__))
-#define profdata_set_note_limit(...) PROFDATA_REMOVED(profdata_set_note_limit(__VA_ARGS__))
-#define profdata_subsystem_set_enabled(...) PROFDATA_REMOVED(profdata_subsystem_set_enabled(__VA_ARGS__))
-#define profdata_set_subsystem_mask(...) PROFDATA_REMOVED(profdata_set_subsystem_mask(__VA_ARGS__))
-#define profdata_task_new(...) PROFDATA_REMOVED(profdata_task_new(__VA_ARGS__))
-#define profdata_task_swap(...) PROFDATA_REMOVED(profdata_task_swap(__VA_ARGS__))
-#define profdata_task_free(...) PROFDATA_REMOVED(profdata_task_free(__VA_ARGS__))
+#define profdata_set_enabled(...) PROFDATA_PRIVATE_REMOVED(profdata_set_enabled(__VA_ARGS__))
+#define profdata_enable(...) PROFDATA_PRIVATE_REMOVED(profdata_enable(__VA_ARGS__))
+#define profdata_save_at_exit(...) PROFDATA_PRIVATE_REMOVED(profdata_save_at_exit(__VA_ARGS__))
+#define profdata_set_output(...) PROFDATA_PRIVATE_REMOVED(profdata_set_output(__VA_ARGS__))
+#define profdata_save(...) PROFDATA_PRIVATE_REMOVED(profdata_save(__VA_ARGS__))
+#define profdata_set_producer(...) PROFDATA_PRIVATE_REMOVED(profdata_set_producer(__VA_ARGS__))
+#define profdata_set_label(...) PROFDATA_PRIVATE_REMOVED(profdata_set_label(__VA_ARGS__))
+#define profdata_on_problem(...) PROFDATA_PRIVATE_REMOVED(profdata_on_problem(__VA_ARGS__))
+#define profdata_merge_files(...) PROFDATA_PRIVATE_REMOVED(profdata_merge_files(__VA_ARGS__))
+#define profdata_start_tracy(...) PROFDATA_PRIVATE_REMOVED(profdata_start_tracy(__VA_ARGS__))
+#define profdata_start_itt(...) PROFDATA_PRIVATE_REMOVED(profdata_start_itt(__VA_ARGS__))
+#define profdata_counter_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_counter_declare(__VA_ARGS__))
+#define profdata_counter_add(...) PROFDATA_PRIVATE_REMOVED(profdata_counter_add(__VA_ARGS__))
+#define profdata_counter_max(...) PROFDATA_PRIVATE_REMOVED(profdata_counter_max(__VA_ARGS__))
+#define profdata_counter_get(...) PROFDATA_PRIVATE_REMOVED(profdata_counter_get(__VA_ARGS__))
+#define profdata_counters_reset(...) PROFDATA_PRIVATE_REMOVED(profdata_counters_reset(__VA_ARGS__))
+#define profdata_ratio_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_ratio_declare(__VA_ARGS__))
+#define profdata_gauge_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_gauge_declare(__VA_ARGS__))
+#define profdata_gauge_add(...) PROFDATA_PRIVATE_REMOVED(profdata_gauge_add(__VA_ARGS__))
+#define profdata_gauge_set(...) PROFDATA_PRIVATE_REMOVED(profdata_gauge_set(__VA_ARGS__))
+#define profdata_opcode_recorder_new(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_new(__VA_ARGS__))
+#define profdata_opcode_recorder_free(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_free(__VA_ARGS__))
+#define profdata_opcode_recorder_record_weighted(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_record_weighted(__VA_ARGS__))
+#define profdata_procedure_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_procedure_declare(__VA_ARGS__))
+#define profdata_opcode_recorder_set_procedure(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_set_procedure(__VA_ARGS__))
+#define profdata_opcode_recorder_break_sequence(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_break_sequence(__VA_ARGS__))
+#define profdata_statement_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_declare(__VA_ARGS__))
+#define profdata_statement_hit(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_hit(__VA_ARGS__))
+#define profdata_statement_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_resume(__VA_ARGS__))
+#define profdata_statement_leave(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_leave(__VA_ARGS__))
+#define profdata_value_type_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_value_type_declare(__VA_ARGS__))
+#define profdata_value_type_allocate(...) PROFDATA_PRIVATE_REMOVED(profdata_value_type_allocate(__VA_ARGS__))
+#define profdata_allocation_free(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_free(__VA_ARGS__))
+#define profdata_lock_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_declare(__VA_ARGS__))
+#define profdata_lock_waiting(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_waiting(__VA_ARGS__))
+#define profdata_lock_acquired(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_acquired(__VA_ARGS__))
+#define profdata_lock_released(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_released(__VA_ARGS__))
+#define profdata_set_process_metric(...) PROFDATA_PRIVATE_REMOVED(profdata_set_process_metric(__VA_ARGS__))
+#define profdata_process_report(...) PROFDATA_PRIVATE_REMOVED(profdata_process_report(__VA_ARGS__))
+#define profdata_zone_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_declare(__VA_ARGS__))
+#define profdata_zone_start(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_start(__VA_ARGS__))
+#define profdata_zone_stop(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_stop(__VA_ARGS__))
+#define profdata_note(...) PROFDATA_PRIVATE_REMOVED(profdata_note(__VA_ARGS__))
+#define profdata_set_note_limit(...) PROFDATA_PRIVATE_REMOVED(profdata_set_note_limit(__VA_ARGS__))
+#define profdata_subsystem_set_enabled(...) PROFDATA_PRIVATE_REMOVED(profdata_subsystem_set_enabled(__VA_ARGS__))
+#define profdata_set_subsystem_mask(...) PROFDATA_PRIVATE_REMOVED(profdata_set_subsystem_mask(__VA_ARGS__))
+#define profdata_task_new(...) PROFDATA_PRIVATE_REMOVED(profdata_task_new(__VA_ARGS__))
+#define profdata_task_swap(...) PROFDATA_PRIVATE_REMOVED(profdata_task_swap(__VA_ARGS__))
+#define profdata_task_free(...) PROFDATA_PRIVATE_REMOVED(profdata_task_free(__VA_ARGS__))
 #define profdata_last_error() ""
 #endif

@@ -44,7 +44,9 @@ void *recording_allocator(void *unused, void *block, size_t old_size, size_t siz
         if (!header) return NULL;
         *header = (Header){.info.type = old.info.type};
         if (!block && old.info.type == LUA_TTHREAD) *(void **)(header + 1) = NULL;
-        if (!is_frozen) profdata_allocate(value_types[old.info.type], size, &header->info.allocation);
+        if (!is_frozen) {
+            profdata_value_type_allocate(value_types[old.info.type], size, &header->info.allocation);
+        }
     }
     if (!is_frozen) profdata_allocation_free(&old.info.allocation);
     return header ? header + 1 : NULL;

@@ -5,24 +5,22 @@ use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// What a call returns. After an error, `profdata_last_error` says more.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum profdata_status {
-    /// The call worked.
-    PROFDATA_OK = 0,
-    /// A pointer is null.
-    PROFDATA_ERROR_NULL = 1,
-    /// An id was not given out for this kind of thing, or a number is out of range.
-    PROFDATA_ERROR_ID = 2,
-    /// Text is not UTF-8.
-    PROFDATA_ERROR_TEXT = 3,
-    /// The arguments are well formed, and what they ask for cannot be done.
-    PROFDATA_ERROR_FAILED = 4,
-    /// The library has a bug.
-    PROFDATA_ERROR_INTERNAL = 5,
-}
-pub use profdata_status::*;
+/// What a call returns: `PROFDATA_OK`, or an error that `profdata_last_error` explains. A later
+/// release may have more kinds of error.
+pub type profdata_status = i32;
+
+/// The call worked.
+pub const PROFDATA_OK: profdata_status = 0;
+/// A pointer is null.
+pub const PROFDATA_ERROR_NULL: profdata_status = 1;
+/// An id was not given out for this kind of thing, or a number is out of range.
+pub const PROFDATA_ERROR_ID: profdata_status = 2;
+/// Text is not UTF-8.
+pub const PROFDATA_ERROR_TEXT: profdata_status = 3;
+/// The arguments are well formed, and what they ask for cannot be done.
+pub const PROFDATA_ERROR_FAILED: profdata_status = 4;
+/// The library has a bug.
+pub const PROFDATA_ERROR_INTERNAL: profdata_status = 5;
 
 pub type Outcome<T = ()> = Result<T, profdata_status>;
 
@@ -71,7 +69,7 @@ pub fn present<T>(pointer: Option<T>, name: &str) -> Outcome<T> {
     pointer.ok_or_else(|| fail(PROFDATA_ERROR_NULL, format_args!("{name} is null")))
 }
 
-/// A string from C. Only C makes one, and promises that it is null or ends in NUL.
+/// UTF-8 text that ends in NUL.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct profdata_text(*const c_char);
@@ -79,7 +77,7 @@ pub struct profdata_text(*const c_char);
 impl profdata_text {
     pub fn get(&self, name: &str) -> Outcome<&str> {
         let start = present((!self.0.is_null()).then_some(self.0), name)?;
-        // SAFETY: it is not null, so by the caller's promise it is a C string for this call.
+        // SAFETY: only C makes one, and it is not null, so it is a C string for this call.
         let text = unsafe { CStr::from_ptr(start) }.to_str();
         text.map_err(|_| fail(PROFDATA_ERROR_TEXT, format_args!("{name} is not UTF-8")))
     }

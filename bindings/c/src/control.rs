@@ -1,7 +1,7 @@
 //! Switching recording on, saving and merging.
 
-use std::ffi::c_char;
-use std::sync::atomic::AtomicU32;
+use std::ffi::{c_char, c_void};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 
 use profdata_core::ProfileData;
 use profdata_core::record::{self, raw};
@@ -76,14 +76,19 @@ pub extern "C" fn profdata_set_label(key: profdata_text, value: profdata_text) -
 }
 
 /// Sends the problems that no call can return to `handler`, and not to standard error. It is
-/// called on any thread, and must return.
+/// called with `context`, on any thread, and must not unwind or longjmp.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_on_problem(
-    handler: Option<extern "C" fn(message: *const c_char)>,
+    handler: Option<extern "C" fn(message: *const c_char, context: *mut c_void)>,
+    context: *mut c_void,
 ) -> profdata_status {
     call(|| {
-        present(handler, "handler")
-            .map(|handler| record::on_problem(move |problem| handler(c_string(problem).as_ptr())))
+        // Unlike a plain pointer, an atomic one may go to other threads.
+        let (handler, context) = (present(handler, "handler")?, AtomicPtr::new(context));
+        record::on_problem(move |problem| {
+            handler(c_string(problem).as_ptr(), context.load(Relaxed))
+        });
+        Ok(())
     })
 }
 

@@ -49,7 +49,7 @@ pub extern "C" fn profdata_opcode_recorder_free(
 
 /// Counts one execution as `weight`: 1, or such as its cycles.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_opcode_record(
+pub extern "C" fn profdata_opcode_recorder_record_weighted(
     recorder: Option<&mut profdata_opcode_recorder>,
     opcode: usize,
     weight: u64,
@@ -79,7 +79,7 @@ pub extern "C" fn profdata_procedure_declare(
 
 /// Counts the opcodes that follow under this procedure.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_opcode_set_procedure(
+pub extern "C" fn profdata_opcode_recorder_set_procedure(
     recorder: Option<&mut profdata_opcode_recorder>,
     procedure: u32,
 ) -> profdata_status {
@@ -87,6 +87,14 @@ pub extern "C" fn profdata_opcode_set_procedure(
         present(recorder, "recorder")?.recorder.set_procedure(*PROCEDURES.get(procedure)?);
         Ok(())
     })
+}
+
+/// Keeps the next opcode from pairing with the last, as between two programs.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_opcode_recorder_break_sequence(
+    recorder: Option<&mut profdata_opcode_recorder>,
+) -> profdata_status {
+    call(|| present(recorder, "recorder").map(|recorder| recorder.recorder.break_sequence()))
 }
 
 /// Declares a statement, which is covered with a count of 0 until it runs. `covers_lines` says
@@ -154,7 +162,7 @@ pub extern "C" fn profdata_value_type_declare(
 
 /// Charges one value to the open zones. Keep `allocation` with the value.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_allocate(
+pub extern "C" fn profdata_value_type_allocate(
     value_type: u32,
     bytes: usize,
     allocation: Option<&mut MaybeUninit<profdata_allocation>>,
@@ -175,7 +183,7 @@ pub extern "C" fn profdata_allocation_free(
 ) -> profdata_status {
     call(|| {
         let stored = take(present(allocation, "allocation")?);
-        // SAFETY: the caller got these bytes from `profdata_allocate`, or zeroed them.
+        // SAFETY: the caller got these bytes from `profdata_value_type_allocate`, or zeroed them.
         unsafe { transmute::<profdata_allocation, Allocation>(stored) }.free();
         Ok(())
     })

@@ -8,4 +8,6 @@ mod control;
 mod counters;
 mod ids;
 mod interpreter;
+mod locks;
+mod process;
 mod zones;

@@ -13,7 +13,7 @@ static ZONES: Ids<usize, &Zone> = Ids::new(5, "zone");
 #[repr(C)]
 #[derive(Default)]
 pub struct profdata_open_zone {
-    serial: u64,
+    opaque: u64,
 }
 
 /// The zones of a coroutine or fiber.
@@ -44,16 +44,16 @@ pub extern "C" fn profdata_zone_start(
 ) -> profdata_status {
     call(|| {
         let open = present(open, "open")?.write(profdata_open_zone::default());
-        open.serial = raw::open_zone_into_raw(ZONES.get(zone)?.start());
+        open.opaque = raw::open_zone_into_raw(ZONES.get(zone)?.start());
         Ok(())
     })
 }
 
-/// Closes a zone, and any inside it that a longjmp left open.
+/// Closes a zone, and any inside it that a longjmp left open, as Rust's `OpenZone::unwind` does.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_zone_stop(open: Option<&mut profdata_open_zone>) -> profdata_status {
     call(|| {
-        present(open, "open").map(|open| raw::open_zone_from_raw(take(&mut open.serial)).unwind())
+        present(open, "open").map(|open| raw::open_zone_from_raw(take(&mut open.opaque)).unwind())
     })
 }
 

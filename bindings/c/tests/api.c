@@ -47,10 +47,10 @@ static void counters(void) {
     uint32_t gauge = 0, lock = 0;
     profdata_lock_use usage;
     char line[12] = "user time 0";
-    OK(profdata_counter_declare("hits", "cache", "count", false, &hits));
-    OK(profdata_counter_declare("misses", "cache", "count", false, &misses));
-    OK(profdata_counter_declare("largest", "", "bytes", true, &largest));
-    OK(profdata_ratio_declare("hit rate", hits, ((uint32_t[]){hits, misses}), 2, true));
+    OK(profdata_counter_declare("hits", "cache", "count", PROFDATA_MERGE_SUM, &hits));
+    OK(profdata_counter_declare("misses", "cache", "count", PROFDATA_MERGE_SUM, &misses));
+    OK(profdata_counter_declare("largest", "", "bytes", PROFDATA_MERGE_MAX, &largest));
+    OK(profdata_ratio_declare("hit rate", &hits, 1, ((uint32_t[]){hits, misses}), 2, true));
     OK(profdata_counter_add(hits, 77));
     OK(profdata_counters_reset());
     OK(profdata_counter_add(misses, 1000));
@@ -62,7 +62,7 @@ static void counters(void) {
     OK(profdata_lock_waiting(lock, &usage));
     OK(profdata_lock_acquired(&usage));
     OK(profdata_lock_released(&usage));
-    OK(profdata_set_process_metric("collections", "count", false, 3));
+    OK(profdata_set_process_metric("collections", "count", PROFDATA_MERGE_SUM, 3));
     OK(profdata_process_report(line, sizeof line));
     assert(strlen(line) == 11 && strncmp(line, "user time ", 10) == 0);
 }
@@ -95,10 +95,12 @@ static void interpreter(void) {
     profdata_allocation freed, kept;
     OK(profdata_opcode_recorder_new(names, 2, &recorder));
     OK(profdata_procedure_declare("f", &procedure));
-    OK(profdata_opcode_set_procedure(recorder, procedure));
+    OK(profdata_opcode_recorder_set_procedure(recorder, procedure));
     PROFDATA_OPCODE(recorder, 0);
-    OK(profdata_opcode_record(recorder, 1, 9));
-    REFUSED(profdata_opcode_record(recorder, 2, 1), PROFDATA_ERROR_ID, "opcode 2");
+    OK(profdata_opcode_recorder_record_weighted(recorder, 1, 9));
+    OK(profdata_opcode_recorder_break_sequence(recorder));
+    PROFDATA_OPCODE(recorder, 0);
+    REFUSED(profdata_opcode_recorder_record_weighted(recorder, 2, 1), PROFDATA_ERROR_ID, "opcode 2");
     OK(profdata_opcode_recorder_free(recorder));
 
     OK(profdata_statement_declare("a.x", 1, 1, 1, 5, true, &ran));
@@ -108,13 +110,19 @@ static void interpreter(void) {
     OK(profdata_statement_leave());
 
     OK(profdata_value_type_declare("list", &list));
-    OK(profdata_allocate(list, 100, &freed));
-    OK(profdata_allocate(list, 20, &kept));
+    OK(profdata_value_type_allocate(list, 100, &freed));
+    OK(profdata_value_type_allocate(list, 20, &kept));
     OK(profdata_allocation_free(&freed));
     OK(profdata_allocation_free(&freed));
 }
 
+static void count_problem(const char *message, void *count) {
+    assert(strstr(message, "hits is a sum"));
+    ++*(int *)count;
+}
+
 static void misuse(void) {
+    static int problems;
     uint32_t id = 0;
     profdata_open_zone open;
     const char *const missing[] = {"missing.bin"};
@@ -124,9 +132,15 @@ static void misuse(void) {
     REFUSED(profdata_value_type_declare("\xff", &id), PROFDATA_ERROR_TEXT, "name is not UTF-8");
     REFUSED(profdata_counter_add(0, 1), PROFDATA_ERROR_ID, "not the id of a counter");
     REFUSED(profdata_zone_start(hits, &open), PROFDATA_ERROR_ID, "not the id of a zone");
-    REFUSED(profdata_counter_declare("hits", "", "bytes", false, &id), PROFDATA_ERROR_FAILED, "hits");
+    REFUSED(profdata_counter_declare("hits", "", "bytes", PROFDATA_MERGE_SUM, &id),
+            PROFDATA_ERROR_FAILED, "hits");
+    REFUSED(profdata_counter_declare("odd", "", "count", 9, &id), PROFDATA_ERROR_ID, "merge rule");
+    REFUSED(profdata_gauge_declare("open", "bytes", &id), PROFDATA_ERROR_FAILED, "open");
     REFUSED(profdata_enable("typo"), PROFDATA_ERROR_FAILED, "time-flame");
     REFUSED(profdata_merge_files(missing, 1, "out"), PROFDATA_ERROR_FAILED, "missing.bin");
+    OK(profdata_on_problem(count_problem, &problems));
+    OK(profdata_counter_max(hits, 5000));
+    assert(problems == !!PROFDATA_IS_ON(PROFDATA_COUNTERS_ON));
 }
 
 int main(void) {

@@ -97,13 +97,48 @@ def test_a_c_program_records_everything_once_though_it_forks(prefix, tmp_path, l
     assert [row["key"] for row in shown(file, "--where", "note=a note")["time-flame"]["rows"]] == [
         ["after"]
     ]
-    assert stacks(file, mode="bytecode") == {"Add;f": 9, "Push;f": 1}
+    assert stacks(file, mode="bytecode") == {"Add;f": 9, "Push;f": 2}
     assert stacks(file, mode="bytecode-pairs") == {"Push;Add": 1}
     assert modes["coverage"]["coverage"]["lines"] == {"found": 2, "hit": 1}
     assert [totals(modes[f"heap-flame-{kind}"])["space"] for kind in ("allocated", "retained")] == [
         120,
         20,
     ]
+
+
+@pytest.mark.parametrize("childs_file", ["parent.bin", "child.bin"])
+def test_a_child_that_sets_an_output_saves_only_its_own_counts(prefix, tmp_path, childs_file):
+    program = build(prefix, tmp_path, "cc", TESTS / "fork.c")
+    run(program, "parent.bin", childs_file, cwd=tmp_path)
+    assert totals(shown(*tmp_path.glob("*.bin"))["counters"]) == {"steps": 105}
+
+
+def test_the_library_exports_what_the_header_declares(prefix):
+    symbols = run("nm", "-D", "--defined-only", "-j", prefix / "lib/libprofdata.so").stdout.split()
+    header = (prefix / "include/profdata_api.h").read_text()
+    assert set(symbols) == {"profdata_switches", *re.findall(r"#define (profdata_\w+)", header)}
+
+
+def test_the_guide_works_as_it_is_written(tmp_path):
+    guide = (BINDINGS.parent.parent / "docs/c.md").read_text()
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
+    [example] = (text for language, text in blocks if language == "c")
+    (tmp_path / "vm.c").write_text(example)
+    (tmp_path / "script.lua").write_text("local function twice(n) return 2 * n end\ntwice(4)\n")
+    (tmp_path / "bindings").symlink_to(BINDINGS.parent)
+    script = "".join(text for language, text in blocks if language == "sh")
+    variables = {
+        "HOME": tmp_path,
+        "CARGO_HOME": os.environ.get("CARGO_HOME", Path.home() / ".cargo"),
+        "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", Path.home() / ".rustup"),
+        "PATH": f"{PROFDATA.parent}:{os.environ['PATH']}",
+        "PROFILE": "dev",
+    }
+    assert "marked" in run("sh", "-ec", script, cwd=tmp_path, **variables).stdout
+    assert totals(shown(tmp_path / "vm.bin")["counters"]) == {"marked": 12}
+    assert stacks(tmp_path / "vm.bin") == {"mark": 1}
+    assert "twice (script.lua:1)" in stacks(tmp_path / "run.bin", mode="time-summary")
+    assert (tmp_path / "report.html").exists()
 
 
 def test_a_cpp_guard_closes_on_exceptions_and_files_merge(prefix, tmp_path):
