@@ -113,6 +113,27 @@ fn setting_the_same_output_again_counts_nothing_twice() {
 }
 
 #[test]
+fn only_a_run_that_records_nothing_saves_mode_none() {
+    if is_child() {
+        record::set_output(std::env::var_os("PROFDATA_FILE").unwrap()).unwrap();
+        record::save().unwrap();
+        if std::env::var_os("COUNTS").is_some() {
+            record::enable("counters").unwrap();
+            Stat::Steps.inc();
+        }
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.bin");
+    let modes = |command: &mut std::process::Command| {
+        passes(command.env("PROFDATA_FILE", &path));
+        Vec::from_iter(ProfileData::read_all(&path).unwrap().iter().map(ProfileData::mode))
+    };
+    assert_eq!(modes(child().env("COUNTS", "1")), [Mode::Counters]);
+    assert_eq!(modes(&mut child()), [Mode::None]);
+}
+
+#[test]
 fn a_handler_may_exit_on_a_problem_that_a_save_finds() {
     if is_child() {
         record::on_problem(|_| {

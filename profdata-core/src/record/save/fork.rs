@@ -41,7 +41,7 @@ pub extern "C" fn in_child() {
             if let Err(error) = saver.saved.advance(problems) {
                 problems.push(error);
             }
-            saver.inherited = saver.saved.clone();
+            saver.inherited = Some(saver.saved.clone());
             (saver.begun, saver.saved_at, saver.replaces) =
                 (Vec::new(), Some(Instant::now()), false);
         });

@@ -6,7 +6,7 @@ use std::panic::catch_unwind;
 
 #[cfg(unix)]
 use super::fork;
-use super::{problem, save};
+use super::{finish, problem};
 
 // SAFETY: these are the C library's signatures. Both only store the pointers, which are to
 // functions that live as long as this code is loaded and that never unwind.
@@ -22,7 +22,7 @@ unsafe extern "C" {
 
 pub fn install() {
     extern "C" fn at_exit() {
-        _ = catch_unwind(|| save().unwrap_or_else(problem::report));
+        _ = catch_unwind(|| finish().unwrap_or_else(problem::report));
     }
     atexit(at_exit);
     #[cfg(unix)]

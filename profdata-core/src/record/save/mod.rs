@@ -23,7 +23,7 @@ struct Saver {
     metadata: Metadata,
     saved: Interval,
     /// In a forked child, what the parent had recorded, which no output of the child holds.
-    inherited: Interval,
+    inherited: Option<Interval>,
     saved_at: Option<Instant>,
     /// The modes whose run is already counted in the file.
     begun: Vec<Mode>,
@@ -85,8 +85,8 @@ pub fn set_output(path: impl AsRef<Path>) -> Result<(), RecordError> {
     *saver = Saver {
         pattern: Some(pattern),
         metadata,
-        saved: saver.inherited.clone(),
-        inherited: std::mem::take(&mut saver.inherited),
+        saved: saver.inherited.clone().unwrap_or_default(),
+        inherited: saver.inherited.take(),
         saved_at: Some(Instant::now()),
         begun: Vec::new(),
         replaces: !is_own,
@@ -107,18 +107,48 @@ pub fn set_label(key: &str, value: &str) {
 
 /// Adds to the output what was recorded since the last save. If the process is killed later,
 /// that much can still be read. After a failure, the next save makes up for this one.
+///
+/// While no instrument is in use there is nothing to add, and the file stays empty until exit.
 pub fn save() -> Result<(), RecordError> {
     if COMPILED_IN { problem::collecting(|problems| saver().save(problems)) } else { Ok(()) }
 }
 
-impl Saver {
-    fn save(&mut self, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {
-        let (path, _) = expand(self.pattern.as_ref().ok_or(RecordError::NoOutput)?);
-        let (mut saved, now) = (self.saved.clone(), Instant::now());
-        let mut changes = saved.advance(problems)?;
-        if changes.is_empty() {
-            changes.push(ProfileData::none());
+/// The last save, which leaves a readable file even if nothing was recorded.
+fn finish() -> Result<(), RecordError> {
+    problem::collecting(|problems| {
+        let mut saver = saver();
+        saver.save(problems)?;
+        let path = saver.path()?;
+        let is_blank = || !path.metadata().is_ok_and(|file| file.len() > 0);
+        if saver.begun.is_empty() && saver.inherited.is_none() && is_blank() {
+            saver.write(vec![ProfileData::none()], Instant::now())?;
         }
+        Ok(())
+    })
+}
+
+impl Saver {
+    fn path(&self) -> Result<PathBuf, RecordError> {
+        Ok(expand(self.pattern.as_ref().ok_or(RecordError::NoOutput)?).0)
+    }
+
+    fn save(&mut self, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {
+        let path = self.path()?;
+        let (mut saved, now) = (self.saved.clone(), Instant::now());
+        let changes = saved.advance(problems)?;
+        if !changes.is_empty() {
+            self.write(changes, now)?;
+        } else if self.replaces {
+            // A record of mode `none` would stay beside the modes that follow, and the file would
+            // then not merge with those of other runs.
+            AtomicFile::create(&path).and_then(AtomicFile::commit).map_err(cannot_write(&path))?;
+        }
+        (self.saved, self.replaces) = (saved, false);
+        Ok(())
+    }
+
+    fn write(&mut self, mut changes: Vec<ProfileData>, now: Instant) -> Result<(), RecordError> {
+        let path = self.path()?;
         for profile in &mut changes {
             let runs = u64::from(!self.begun.contains(&profile.mode()));
             let metadata = profile.metadata_mut();
@@ -133,7 +163,7 @@ impl Saver {
             append(&path, &changes).map_err(cannot_write(&path))?;
         }
         self.begun = changes.iter().map(ProfileData::mode).collect();
-        (self.saved, self.saved_at, self.replaces) = (saved, Some(now), false);
+        self.saved_at = Some(now);
         Ok(())
     }
 }
