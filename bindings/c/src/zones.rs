@@ -2,7 +2,7 @@
 
 use std::mem::{MaybeUninit, take};
 
-use profdata_core::record::{self, OpenZone, Subsystem, Task, Zone};
+use profdata_core::record::{self, Subsystem, Task, Zone, raw};
 
 use crate::boundary::{always, call, failed, present, profdata_status, profdata_text};
 use crate::ids::Ids;
@@ -13,7 +13,7 @@ static ZONES: Ids<usize, &Zone> = Ids::new(5, "zone");
 #[repr(C)]
 #[derive(Default)]
 pub struct profdata_open_zone {
-    serial: u64,
+    opaque: u64,
 }
 
 /// The zones of a coroutine or fiber.
@@ -30,7 +30,7 @@ pub extern "C" fn profdata_zone_declare(
 ) -> profdata_status {
     call(|| {
         let (name, file, out) = (name.get("name")?, file.get("file")?, present(zone, "zone")?);
-        let zone = Zone::named(Subsystem::named(subsystem.get("subsystem")?), name, file, line);
+        let zone = Zone::declare(Subsystem::declare(subsystem.get("subsystem")?), name, file, line);
         out.write(ZONES.declare(std::ptr::from_ref(zone).addr(), |_| Ok(zone))?);
         Ok(())
     })
@@ -44,15 +44,17 @@ pub extern "C" fn profdata_zone_start(
 ) -> profdata_status {
     call(|| {
         let open = present(open, "open")?.write(profdata_open_zone::default());
-        open.serial = ZONES.get(zone)?.start().into_raw();
+        open.opaque = raw::open_zone_into_raw(ZONES.get(zone)?.start());
         Ok(())
     })
 }
 
-/// Closes a zone, and any inside it that a longjmp left open.
+/// Closes a zone, and any inside it that a longjmp left open, as Rust's `OpenZone::unwind` does.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_zone_stop(open: Option<&mut profdata_open_zone>) -> profdata_status {
-    call(|| present(open, "open").map(|open| OpenZone::from_raw(take(&mut open.serial)).unwind()))
+    call(|| {
+        present(open, "open").map(|open| raw::open_zone_from_raw(take(&mut open.opaque)).unwind())
+    })
 }
 
 /// Says what the innermost open zone is working on.
@@ -73,7 +75,7 @@ pub extern "C" fn profdata_subsystem_set_enabled(
     subsystem: profdata_text,
     enabled: bool,
 ) -> profdata_status {
-    call(|| subsystem.get("subsystem").map(|name| Subsystem::named(name).set_enabled(enabled)))
+    call(|| subsystem.get("subsystem").map(|name| Subsystem::declare(name).set_enabled(enabled)))
 }
 
 /// Switches known subsystems by a mask such as "+INFERENCE,-GC".

@@ -53,8 +53,11 @@ fn an_open_zone_counts_up_to_now() {
     isolated(&[], || {
         start();
         let name = String::from("dynamic");
-        assert!(std::ptr::eq(Zone::named(&GC, &name, "f", 1), Zone::named(&GC, "dynamic", "f", 1)));
-        let open = Zone::named(&GC, &name, "f", 1).start();
+        assert!(std::ptr::eq(
+            Zone::declare(&GC, &name, "f", 1),
+            Zone::declare(&GC, "dynamic", "f", 1)
+        ));
+        let open = Zone::declare(&GC, &name, "f", 1).start();
         pass(4);
         assert_eq!(rows(&recorded(Mode::TimeFlame)), ["dynamic [4, 1]"]);
         pass(1);
@@ -96,6 +99,36 @@ fn a_task_that_moves_between_threads_gets_no_time_while_paused() {
         ];
         assert_eq!(rows(&recorded(Mode::TimeFlame)), expected);
         assert_eq!(problems(), [""; 0]);
+    });
+}
+
+#[test]
+fn recording_may_start_while_a_task_is_swapped_in() {
+    isolated(&[], || {
+        static SWITCHES: Mutex<Vec<Option<u64>>> = Mutex::new(Vec::new());
+        struct Switches;
+        impl Backend for Switches {
+            fn task_switched(&self, task: Option<u64>) {
+                SWITCHES.lock().unwrap().push(task);
+            }
+        }
+        let mut task = Task::new();
+        task.swap();
+        start();
+        task.swap();
+
+        record::add_backend(Switches);
+        let _scheduler = zone!("scheduler");
+        task.swap();
+        let request = zone!("request");
+        pass(5);
+        task.swap();
+        pass(70);
+        task.swap();
+        assert_eq!(rows(&recorded(Mode::TimeFlame)), ["request [5, 1]", "scheduler [70, 1]"]);
+        drop(request);
+        task.swap();
+        assert_eq!(*SWITCHES.lock().unwrap(), [Some(1), None, Some(1), None]);
     });
 }
 
