@@ -17,18 +17,18 @@ pub const MAX_STACK_TEXT_EXPANSION: u64 = 500;
 /// How much of a gzipped input is read whatever its size.
 pub const ALWAYS_INFLATED_BYTES: u64 = 16 << 20;
 
-/// The most distinct call paths that such text or a pprof input adds for each byte of its file,
-/// beyond [`ALWAYS_ADDED_PATHS`]. Only gzip and inlining make it more than 1.
+/// The most distinct call paths that a folded, perf, speedscope or pprof input adds for each byte
+/// of its file, beyond [`ALWAYS_ADDED_PATHS`]. Only gzip and inlining make it more than 1.
 pub const MAX_PATHS_PER_BYTE: u64 = 4;
 
 /// How many call paths an input may add whatever its size.
 pub const ALWAYS_ADDED_PATHS: u64 = 4_000_000;
 
+/// The most frames in one stack of such an input.
+pub const MAX_STACK_DEPTH: usize = 2_000_000;
+
 /// The most bytes in the name, the unit or the group of a metric, since each run has a copy.
 pub const MAX_METRIC_TEXT_BYTES: usize = 1 << 10;
-
-/// The most frames in one stack of a folded or pprof input.
-pub const MAX_STACK_DEPTH: usize = 2_000_000;
 
 /// The most frames in all the samples of a pprof file for each of its bytes, beyond one deepest
 /// stack. Only inlining makes it more than 1.
@@ -55,8 +55,25 @@ pub const MAX_INVERTED_FRAMES: usize = 50_000_000;
 /// The most metrics that a perf or Callgrind input may have with any number of rows.
 pub const MAX_METRICS_OF_ANY_SIZE: usize = 64;
 
-/// The most metrics times rows of such an input that has more metrics.
+/// The most metrics times rows of such an input that has more metrics, and the most cells of a
+/// Starlark heap summary that is written.
 pub const MAX_WIDE_VALUES: usize = 1 << 25;
 
-/// The most lines in one block of a Go coverage file, each of which other formats spell out.
-pub const MAX_BLOCK_LINES: u32 = 1 << 20;
+/// How many lines the blocks of a Go coverage file may span, beyond one for each of its bytes.
+pub const ALWAYS_CLAIMED_LINES: u64 = 1 << 20;
+
+/// The fewest bytes of a Cobertura file for each branch that it claims, beyond
+/// [`ALWAYS_CLAIMED_BRANCHES`].
+pub const MIN_BYTES_PER_BRANCH: u64 = 4;
+
+/// How many branches a Cobertura file may claim whatever its size.
+pub const ALWAYS_CLAIMED_BRANCHES: u64 = 1 << 16;
+
+/// The most counters with different names in a runtime's text report.
+pub const MAX_COUNTERS: usize = 1 << 18;
+
+/// The most bytes up to the end of a Starlark table's header.
+pub const MAX_HEADER_BYTES: usize = 1 << 16;
+
+/// The most pairs of a function and a value type in a Starlark heap summary.
+pub const MAX_HEAP_ROWS: usize = 1 << 21;

@@ -10,7 +10,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         format.into_iter().fold(Loader::new(), Loader::format).threads(1.try_into().unwrap());
     if let Ok(loaded) = loader.load(&[Source::bytes("input", bytes.to_vec())]) {
         let mut stored = Vec::new();
-        ProfileData::write_to(loaded.profiles(), &mut stored).unwrap();
-        assert_eq!(ProfileData::from_bytes(&stored).unwrap(), loaded.profiles());
+        match ProfileData::write_to(loaded.profiles(), &mut stored) {
+            Ok(()) => assert_eq!(ProfileData::from_bytes(&stored).unwrap(), loaded.profiles()),
+            Err(error) => assert!(error.to_string().contains("past the limit"), "{error}"),
+        }
     }
 });

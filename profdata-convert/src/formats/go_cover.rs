@@ -4,7 +4,7 @@ use std::io::Read;
 
 use hashbrown::HashSet;
 use profdata_core::Span;
-use profdata_core::limits::MAX_BLOCK_LINES;
+use profdata_core::limits::ALWAYS_CLAIMED_LINES;
 use profdata_core::raw::{Item, StrId};
 
 use super::lcov::Sites;
@@ -80,9 +80,9 @@ impl LineBudget {
         if lines > bytes && self.long_blocks.insert((file, span)) {
             self.lines += lines;
         }
-        if self.lines > u64::from(MAX_BLOCK_LINES) + self.bytes {
+        if self.lines > ALWAYS_CLAIMED_LINES + self.bytes {
             return Err(format!(
-                "the blocks are past the limit of {MAX_BLOCK_LINES} lines and one for each byte"
+                "the blocks are past the limit of {ALWAYS_CLAIMED_LINES} lines and one for each byte"
             ));
         }
         Ok(())

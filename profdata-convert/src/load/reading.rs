@@ -7,6 +7,9 @@ use profdata_core::raw::{Input, Selection, Shape};
 use super::Expansion;
 use crate::Error;
 
+/// For each input.
+const MOST_WARNINGS: usize = 100;
+
 /// What a format's reader works with: where the values go, and what the user asked for.
 pub(crate) struct Reading<'a> {
     pub input: Input<'a>,
@@ -28,7 +31,12 @@ impl Reading<'_> {
 
     /// Tells the user something doubtful about this input.
     pub fn warn(&mut self, message: impl std::fmt::Display) {
-        self.warnings.push(format!("{}: {message}", self.input.name()));
+        let name = self.input.name();
+        match self.warnings.len() {
+            ..MOST_WARNINGS => self.warnings.push(format!("{name}: {message}")),
+            MOST_WARNINGS => self.warnings.push(format!("{name}: more warnings are left out")),
+            _ => {}
+        }
     }
 
     /// Notes what the input has and a profile does not, as the end of "the output lacks …".

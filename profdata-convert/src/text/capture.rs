@@ -5,14 +5,12 @@ use std::collections::BTreeSet;
 
 use hashbrown::{HashMap, HashSet};
 use memchr::{memchr2, memmem, memrchr2};
+use profdata_core::limits::MAX_COUNTERS;
 use profdata_core::{Metric, Mode, Ratio};
 
 use crate::error::{Fault, Place};
 use crate::load::Reading;
 use crate::text::{Decimal, quote};
-
-/// The most counters with different names in one input. Each costs far more than its line.
-const MAX_COUNTERS: usize = 1 << 18;
 
 /// The lines that hold `marker`, without white space around them.
 pub fn lines_with<'a>(head: &'a [u8], marker: &'a str) -> impl Iterator<Item = &'a [u8]> {

@@ -39,6 +39,14 @@ fn a_wrapped_root_is_negative() {
 }
 
 #[test]
+fn one_input_gives_at_most_a_hundred_warnings() {
+    let wrapped = REPORT.replace("  30 (", "110 (").replace("70 (", "18446744073709551606 (");
+    let loaded = load(Loader::new(), wrapped.repeat(500)).unwrap();
+    assert_eq!(loaded.notes().warnings().len(), 101);
+    assert!(loaded.notes().warnings()[100].ends_with("more warnings are left out"));
+}
+
+#[test]
 fn a_repeated_report_counts_once_and_another_process_adds() {
     assert_eq!(timings(REPORT.repeat(2)), timings(REPORT));
     let other = REPORT.replace("45 (", "35 (");

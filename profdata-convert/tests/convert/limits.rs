@@ -29,9 +29,19 @@ fn gzipped_text_has_a_limit_too_and_stacks_have_a_higher_one() {
 
 #[test]
 fn a_small_gzip_file_cannot_make_a_huge_tree() {
-    let lines = (0..5).map(|first| format!("f{first}{} 1\n", ";".repeat(1_500_000)));
-    let message = refusal(Loader::new(), gzip(String::from_iter(lines).as_bytes()));
-    assert!(message.ends_with("limit of 4 call paths for each byte of its file"), "{message}");
+    let stacks = |stack: fn(u8) -> String| String::from_iter((1..6).map(stack));
+    for text in [
+        stacks(|first| format!("f{first}{} 1\n", ";".repeat(1_500_000))),
+        stacks(|first| format!("c 1 1.0: e:\n{}\t{first}\n\n", "\t0\n".repeat(1_100_000))),
+        speedscope(&stacks(|first| format!("[{first}{}],", ",0".repeat(1_100_000)))),
+    ] {
+        let message = refusal(Loader::new(), gzip(text.as_bytes()));
+        assert!(message.ends_with("limit of 4 call paths for each byte of its file"), "{message}");
+    }
+}
+
+fn speedscope(samples: &str) -> String {
+    format!(r#"{{"profiles": [{{"samples": [{samples}"#)
 }
 
 #[test]
@@ -60,10 +70,13 @@ fn a_long_metric_is_neither_read_nor_written() {
 #[test]
 fn a_line_or_a_stack_without_end_is_refused() {
     let folded = || Loader::new().format(Format::Folded);
-    assert!(
-        refusal(folded(), format!("{} 1", ";".repeat(2_000_000)))
-            .contains("limit of 2000000 frames")
-    );
+    for text in [
+        format!("{} 1", ";".repeat(2_000_000)),
+        format!("c 1 1.0: e:\n{}", "\t0\n".repeat(2_000_001)),
+        speedscope(&format!("[0{}]", ",0".repeat(2_000_000))),
+    ] {
+        assert!(refusal(Loader::new(), text).contains("limit of 2000000 frames"));
+    }
     assert!(refusal(folded(), vec![b'a'; 200 << 20]).contains("line is past the limit"));
 }
 

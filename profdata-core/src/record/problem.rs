@@ -58,7 +58,7 @@ pub enum RecordError {
     #[error("a zone was closed twice, or outside the thread or task that opened it")]
     #[non_exhaustive]
     ZoneNotOpen,
-    /// Zones are nested past [`MAX_ZONE_DEPTH`](crate::limits::MAX_ZONE_DEPTH).
+    /// Zones are nested more than 65,536 deep.
     #[error("zones are nested too deeply, so the innermost count towards their callers")]
     #[non_exhaustive]
     ZonesTooDeep,

@@ -7,8 +7,7 @@ use super::names::Names;
 use super::part::{Part, cost};
 use super::{NEW_RUN, fields, number, split_key};
 use crate::error::{Fault, Place};
-use crate::load::Reading;
-use crate::load::check_size;
+use crate::load::{Reading, check_size};
 use crate::text::{Lines, quote};
 
 const NO_CALL_COST: &str = "calls= must be followed by a line of costs";

@@ -1,6 +1,7 @@
 use std::io::Read;
 
 use hashbrown::HashMap;
+use profdata_core::limits::{ALWAYS_CLAIMED_BRANCHES, MIN_BYTES_PER_BRANCH};
 use profdata_core::raw::{Item, StrId};
 use quick_xml::events::BytesStart;
 
@@ -9,11 +10,6 @@ use crate::error::{Fault, Place};
 use crate::formats::lcov::Sites;
 use crate::load::Reading;
 use crate::text::{quote, whole_number};
-
-/// A few bytes can claim any number of branches, so a report may have this many and one more
-/// for every [`BYTES_PER_BRANCH`] of its bytes.
-const SPARE_BRANCHES: u64 = 1 << 16;
-const BYTES_PER_BRANCH: u64 = 4;
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let report = Sites::read(reading, |sites| {
@@ -146,10 +142,10 @@ impl Report {
         let (taken, found) = taken_and_found(&conditions)
             .ok_or_else(|| format!("{} is not like 50% (1/2)", quote(&conditions)))?;
         self.branches += u64::from(found);
-        if self.branches > SPARE_BRANCHES + bytes_read / BYTES_PER_BRANCH {
+        if self.branches > ALWAYS_CLAIMED_BRANCHES + bytes_read / MIN_BYTES_PER_BRANCH {
             return Err(format!(
-                "the branches are past the limit of {SPARE_BRANCHES} and one for every \
-                 {BYTES_PER_BRANCH} bytes"
+                "the branches are past the limit of {ALWAYS_CLAIMED_BRANCHES} and one for every \
+                 {MIN_BYTES_PER_BRANCH} bytes"
             ));
         }
         // Which were taken is not said. Taking the first ones makes a merge a lower bound.

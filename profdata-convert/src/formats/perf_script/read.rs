@@ -2,13 +2,14 @@ use std::io::Read;
 
 use hashbrown::HashMap;
 use profdata_core::Mode;
+use profdata_core::limits::MAX_STACK_DEPTH;
 use profdata_core::raw::{Dictionary, FrameId, LabelKey, LabelsId, Tally};
 
 use super::events::{Event, Events};
 use super::frames::{Frames, SourceLine, starts_with_address};
 use super::heading::Heading;
 use crate::error::{Fault, Place};
-use crate::load::Reading;
+use crate::load::{Expansion, Reading, too_deep};
 use crate::text::{Lines, quote, whole_number};
 
 /// The kernel cuts the name of a command to this length.
@@ -19,7 +20,8 @@ const TRAILERS: [&[u8]; 3] = [b"ABI:", b"ilen:", b"insn:"];
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
     let (dictionary, tally) = reading.input.begin_run(mode);
-    let mut script = Script { dictionary, tally, state: State::default() };
+    let (expansion, old_nodes) = (reading.expansion, dictionary.keys().nodes.len());
+    let mut script = Script { dictionary, tally, expansion, old_nodes, state: State::default() };
     let mut lines = Lines::new(text);
     let mut previous = 0;
     while let Some((number, line)) = lines.next_filled()? {
@@ -96,6 +98,8 @@ struct State {
 struct Script<'a> {
     dictionary: &'a mut Dictionary,
     tally: &'a mut Tally,
+    expansion: &'a Expansion,
+    old_nodes: usize,
     state: State,
 }
 
@@ -125,6 +129,9 @@ impl Script<'_> {
         })?;
         if std::mem::take(&mut state.from_heading) {
             state.stack.clear();
+        }
+        if state.stack.len() == MAX_STACK_DEPTH {
+            return Err(too_deep());
         }
         state.stack.push(frame.0);
         Ok(())
@@ -231,6 +238,7 @@ impl Script<'_> {
             return Ok(());
         };
         let node = self.dictionary.stack(&state.stack);
+        self.expansion.check_new_nodes(self.dictionary.keys().nodes.len() - self.old_nodes)?;
         state.previous_leaf = state.stack.first().copied().or(state.previous_leaf);
         state.stack.clear();
         state.events.add(event, self.dictionary.tree_row(node, labels), period, self.tally)

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
+use profdata_core::limits::MAX_STACK_DEPTH;
 use profdata_core::raw::{Dictionary, FrameId, NodeId};
 use serde::Deserialize;
 
 use super::Quantity;
 use crate::error::Fault;
+use crate::load::{Expansion, too_deep};
 use crate::text::json::{Json, Number, Whole};
 
 /// Sums have this many places below their metric's unit, so that rounding does not pile up.
@@ -80,7 +82,7 @@ pub struct Profiles {
 }
 
 impl Profiles {
-    pub fn read_one(&mut self, json: &mut Json) -> Result<(), Fault> {
+    pub fn read_one(&mut self, json: &mut Json, expansion: &Expansion) -> Result<(), Fault> {
         let (mut kind, mut unit, mut samples, mut weights, mut events) = Default::default();
         let first_line = json.line();
         self.count += 1;
@@ -90,7 +92,7 @@ impl Profiles {
                 _ if json.peek()? == Some(b'n') => json.skip()?,
                 "type" => kind = Some(json.value::<Kind>()?),
                 "unit" => unit = Some(json.value::<ValueUnit>()?),
-                "samples" => samples = Some(json.list(|json| self.read_stack(json))?),
+                "samples" => samples = Some(json.list(|json| self.read_stack(json, expansion))?),
                 "weights" => weights = Some(json.list(|json| json.value::<Number>())?),
                 "events" => events = Some(json.list(|json| Ok((json.line(), json.value()?)))?),
                 _ => json.skip()?,
@@ -108,9 +110,15 @@ impl Profiles {
         }
     }
 
-    fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
+    fn read_stack(&mut self, json: &mut Json, expansion: &Expansion) -> Result<NodeId, Fault> {
         let (line, frames) = (json.line(), json.value::<Vec<Whole<u32>>>()?);
-        Ok(frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame.0, line)))
+        if frames.len() > MAX_STACK_DEPTH {
+            return Err(self.fault(line, &too_deep()));
+        }
+        let stack =
+            frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame.0, line));
+        let checked = expansion.check_new_nodes(self.stacks.keys().nodes.len());
+        checked.map(|()| stack).map_err(|reason| self.fault(line, &reason))
     }
 
     fn call(&mut self, caller: NodeId, frame: u32, line: u64) -> NodeId {

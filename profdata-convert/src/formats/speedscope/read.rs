@@ -52,7 +52,9 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     while let Some(key) = json.next_key()? {
         match key.as_str() {
             "shared" => frames = Some(read_shared(&mut json)?),
-            "profiles" => listed = Some(json.each(|json| profiles.read_one(json))?),
+            "profiles" => {
+                listed = Some(json.each(|json| profiles.read_one(json, reading.expansion))?)
+            }
             "exporter" => exporter = json.value::<Option<String>>()?,
             _ => json.skip()?,
         }

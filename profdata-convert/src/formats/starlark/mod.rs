@@ -8,6 +8,7 @@ mod write_table;
 
 use std::io::{self, Read, Write};
 
+use profdata_core::limits::MAX_HEADER_BYTES;
 use profdata_core::raw::read_whole;
 use profdata_core::{Metric, Mode, ProfileData, Unit};
 
@@ -41,7 +42,7 @@ fn flame_metric(mode: Mode) -> Metric {
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let named = reading.selection.mode;
     let mut head = Vec::new();
-    text.take(sheet::MAX_HEADER_BYTES as u64).read_to_end(&mut head)?;
+    text.take(MAX_HEADER_BYTES as u64).read_to_end(&mut head)?;
     if let Some(header) = sheet::Header::find(&head) {
         read_whole(text, &mut head)?;
         header.check_length(&head)?;

@@ -1,3 +1,4 @@
+use profdata_core::limits::MAX_HEAP_ROWS;
 use profdata_core::raw::{Dictionary, RowId, StrId, Tally, unguard_cell};
 use profdata_core::{Metric, Mode};
 
@@ -8,8 +9,6 @@ use crate::text::{Decimal, DecimalColumn, quote};
 
 /// Times are milliseconds, and may go down to nanoseconds.
 const MAX_TIME_DECIMALS: u32 = 6;
-/// The most rows of a heap summary. Each cell under a value type that is not 0 becomes one.
-const MAX_HEAP_ROWS: usize = 1 << 21;
 
 pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), Fault> {
     let mode = match (header.layout.modes, reading.selection.mode) {

@@ -1,13 +1,11 @@
 //! The CSV layouts, and finding one in a file that a spreadsheet may have saved again.
 
+use profdata_core::limits::MAX_HEADER_BYTES;
 use profdata_core::{Mode, Unit};
 
 use super::coverage;
 use crate::error::Fault;
 use crate::text::{Decimal, head_lines};
-
-/// The header must end within this many bytes of the start.
-pub const MAX_HEADER_BYTES: usize = 1 << 16;
 
 /// What a column holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
