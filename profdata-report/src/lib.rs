@@ -22,6 +22,7 @@ mod filters;
 mod flame;
 mod html;
 mod json;
+mod names;
 mod pairs;
 mod quantity;
 mod rows;

@@ -1,7 +1,10 @@
+use std::borrow::Cow;
+
 use profdata_core::raw::{Collector, Keys, NameTree};
 use profdata_core::{Metric, ProfileData, Unit};
 
 use super::sides::Sides;
+use crate::names::shortened;
 
 /// Both sides' paths of names as one tree, with what each side has at each.
 pub struct Joint {
@@ -43,17 +46,17 @@ impl Joint {
         &self.profile.raw().keys
     }
 
-    pub fn name(&self, node: usize) -> &str {
-        &self.profile.raw().keys.strings[self.tree.nodes[node].name]
+    pub fn name(&self, node: usize) -> Cow<'_, str> {
+        shortened(&self.keys().strings[self.tree.nodes[node].name])
     }
 
-    /// The names from the root to a node.
-    pub fn path(&self, node: u32) -> Vec<String> {
+    /// The last names on the way from the root to a node.
+    pub fn path(&self, node: u32, most_names: usize) -> Vec<String> {
         let up = std::iter::successors(Some(node as usize), |&node| {
             Some(self.tree.nodes[node].parent as usize)
         });
-        let mut names =
-            Vec::from_iter(up.take_while(|&node| node != 0).map(|node| self.name(node).to_owned()));
+        let up = up.take_while(|&node| node != 0).take(most_names);
+        let mut names = Vec::from_iter(up.map(|node| self.name(node).into_owned()));
         names.reverse();
         names
     }

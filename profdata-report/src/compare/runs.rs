@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use profdata_core::raw::printable;
 use profdata_core::{MergeRule, Mode, Pack, ProfileData, Run};
 use serde::Serialize;
 
@@ -42,18 +41,24 @@ pub struct RunList<'a> {
     top: Option<usize>,
 }
 
+/// What `profdata show --runs --json` prints. Later releases may add keys.
 #[derive(Serialize)]
-struct Document<'a> {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct RunsDocument<'a> {
+    /// As in `show.json`, with no rows.
     profiles: Vec<json::Profile<'a>>,
     runs: Vec<Listed<'a>>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Listed<'a> {
     mode: &'a str,
     source: &'a str,
     labels: BTreeMap<&'a str, &'a str>,
+    /// How many runs this source is the merge of.
     runs: u64,
+    /// By metric.
     totals: BTreeMap<&'a str, Exact>,
 }
 
@@ -94,7 +99,7 @@ impl<'a> RunList<'a> {
                 });
                 grid.push(
                     value.into_iter().chain([grouped(run.metadata().runs())]).collect(),
-                    &printable(&title(run)),
+                    &title(run),
                 );
             }
             grid.write(Style::default(), out)?;
@@ -105,7 +110,7 @@ impl<'a> RunList<'a> {
         Ok(out.flush()?)
     }
 
-    /// Writes a [`JsonReport`](crate::JsonReport) without rows, and with the list as `runs`.
+    /// Writes JSON in the shape of `schemas/runs.json`.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let listed = |pack: &'a Pack, run: &'a Run| {
             // A run may lack some of the pack's counters.
@@ -129,8 +134,13 @@ impl<'a> RunList<'a> {
             .flat_map(|pack| self.listed(pack).iter().map(move |run| listed(pack, run)));
         let profiles = self.packs.iter().map(|pack| json::Profile::of(pack.merged(), Some(0), &[]));
         Ok(json::write_document(
-            &Document { profiles: profiles.collect(), runs: runs.collect() },
+            &RunsDocument { profiles: profiles.collect(), runs: runs.collect() },
             out,
         )?)
     }
+}
+
+#[test]
+fn the_published_schema_matches_the_output() {
+    json::assert_published::<RunsDocument>("runs.json");
 }

@@ -13,6 +13,9 @@ const NARROWEST: i128 = 10_000;
 const MAX_DEPTH: usize = 20_000;
 /// Each line repeats its callers, so a very deep graph is cut to keep the text within this.
 const MAX_TEXT_BYTES: usize = 256 << 20;
+/// A graph is also cut to keep the SVG to about this size.
+const MAX_SVG_BYTES: usize = 128 << 20;
+const SVG_BYTES_BESIDE_A_LABEL: usize = 200;
 
 // Labels hold no control characters, so these two can pass through inferno in place of others.
 /// Stands for `;`, which would split a name.
@@ -56,19 +59,15 @@ impl Picture<'_> {
         let dropped_digits =
             (0..).find(|&digits| widths[0] / 10i128.pow(digits) < 1 << 62).unwrap_or(0);
         let mut palette = PaletteMap::default();
-        let mut frames = self.frames(&widths, 10i128.pow(dropped_digits), &mut palette);
+        let (mut frames, deepest) = self.frames(&widths, 10i128.pow(dropped_digits), &mut palette);
         drop(widths);
 
-        let mut subtitle = self.subtitle;
-        let deepest = frames.iter().map(|frame| frame.depth).max().unwrap_or(0);
-        let mut depth = deepest.min(MAX_DEPTH);
-        loop {
-            frames.retain(|frame| frame.depth <= depth);
-            if text_bytes(&frames) <= MAX_TEXT_BYTES {
-                break;
-            }
+        let mut depth = frames.iter().map(|frame| frame.depth).max().unwrap_or(0);
+        while text_bytes(&frames) > MAX_TEXT_BYTES {
             depth /= 2;
+            frames.retain(|frame| frame.depth <= depth);
         }
+        let mut subtitle = self.subtitle;
         if depth < deepest {
             subtitle.push_str(&format!("; frames above depth {depth} are not drawn"));
         }
@@ -90,37 +89,60 @@ impl Picture<'_> {
         out.write_all(&svg)
     }
 
-    /// In preorder, the root first. A frame that is left out still takes up its place.
-    fn frames(&self, widths: &[i128], divisor: i128, palette: &mut PaletteMap) -> Vec<Frame> {
+    /// The frames in preorder, the root first, and the depth of the deepest that is wide enough.
+    /// A frame that is left out still takes up its place.
+    fn frames(
+        &self,
+        widths: &[i128],
+        divisor: i128,
+        palette: &mut PaletteMap,
+    ) -> (Vec<Frame>, usize) {
         let position = |x: i128| (x / divisor) as u64;
         let mut frames =
             vec![Frame { depth: 0, label: String::new(), start: 0, end: position(widths[0]) }];
         let narrowest = (widths[0] + NARROWEST - 1) / NARROWEST;
         // For each depth, where the next frame begins.
         let mut next = vec![0, 0];
+        let (mut deepest, mut most_depth, mut svg_bytes) = (0, MAX_DEPTH, 0);
         for (id, (node, &width)) in self.tree.nodes.iter().zip(widths).enumerate().skip(1) {
             let depth = node.depth as usize;
             if widths[node.parent as usize] < narrowest {
                 continue;
             }
+            if width >= narrowest {
+                deepest = deepest.max(depth);
+            }
+            if depth > most_depth {
+                continue;
+            }
             let start = next[depth];
             next.truncate(depth);
             next.extend([start + width, start]);
-            if width >= narrowest {
-                let Shape { label, color } = (self.shape)(id);
-                let label = adapt(&label);
-                if let Some([r, g, b]) = color {
-                    palette.insert(&label, Color { r, g, b });
-                }
-                frames.push(Frame {
-                    depth,
-                    label,
-                    start: position(start),
-                    end: position(start + width),
-                });
+            if width < narrowest {
+                continue;
+            }
+            let Shape { label, color } = (self.shape)(id);
+            let label = adapt(&label);
+            if let Some([r, g, b]) = color {
+                palette.insert(&label, Color { r, g, b });
+            }
+            let frame =
+                Frame { depth, label, start: position(start), end: position(start + width) };
+            svg_bytes += frame.svg_bytes();
+            frames.push(frame);
+            while svg_bytes > MAX_SVG_BYTES && most_depth > 1 {
+                most_depth /= 2;
+                frames.retain(|frame| frame.depth <= most_depth);
+                svg_bytes = frames.iter().map(Frame::svg_bytes).sum();
             }
         }
-        frames
+        (frames, deepest)
+    }
+}
+
+impl Frame {
+    fn svg_bytes(&self) -> usize {
+        self.label.len() + SVG_BYTES_BESIDE_A_LABEL
     }
 }
 

@@ -10,6 +10,7 @@ use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData};
 
 use crate::Error;
 use crate::filters::sentences;
+use crate::names::shortened;
 use crate::quantity::{self, counted, heading};
 
 const NEGATIVE: [u8; 3] = [110, 165, 235];
@@ -67,7 +68,7 @@ impl FlameGraph {
             subtitle.push_str("; widths are magnitudes, and blue frames (−) are negative");
             net = tree.inclusive_values(cells());
         }
-        let name = |node: usize| &raw.keys.strings[tree.nodes[node].name];
+        let name = |node: usize| shortened(&raw.keys.strings[tree.nodes[node].name]);
         let picture = Picture {
             title: self.title.clone().unwrap_or(format!("{}: {}", profile.mode(), heading(metric))),
             subtitle,
@@ -78,7 +79,7 @@ impl FlameGraph {
                 Some(..0) => {
                     Shape { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
                 }
-                _ => Shape { label: name(node).to_owned(), color: None },
+                _ => Shape { label: name(node).into_owned(), color: None },
             },
         };
         Ok(picture.draw(out)?)

@@ -5,6 +5,7 @@ use profdata_core::raw::{common_factor, printable};
 use profdata_core::{Metric, Mode};
 use serde::{Serialize, Serializer};
 
+use crate::names::shortened;
 use crate::quantity::heading;
 
 /// Names are stored once, and referred to by position.
@@ -14,7 +15,7 @@ pub struct Names(HashMap<String, u32>);
 impl Names {
     pub fn id(&mut self, name: &str) -> u32 {
         let next = self.0.len() as u32;
-        *self.0.entry_ref(name).or_insert(next)
+        *self.0.entry_ref(&*shortened(name)).or_insert(next)
     }
 
     pub fn into_list(self) -> Vec<String> {

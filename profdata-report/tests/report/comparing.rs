@@ -69,6 +69,18 @@ fn the_check_rarely_cries_wolf_and_finds_a_small_function_that_slowed() {
 }
 
 #[test]
+fn only_the_largest_changes_have_a_call_path_and_it_is_bounded() {
+    let side = |scale: i64| {
+        let paths = Vec::from_iter((1..=300).map(|at| (format!("{}f{at}", "m|".repeat(300)), at)));
+        pack([stacks(&Vec::from_iter(paths.iter().map(|(path, at)| (&path[..], at * scale))))])
+    };
+    let verdict = Check::new().floor(0.0).run(&side(1), &side(2)).unwrap();
+    let paths = Vec::from_iter(verdict.regressions().iter().filter_map(|change| change.path()));
+    assert_eq!((verdict.regressions().len(), paths.len()), (301, 200));
+    assert_eq!(paths[0].join("|"), format!("{}f300", "m|".repeat(199)));
+}
+
+#[test]
 fn a_regression_has_its_interval_and_its_call_path() {
     let side =
         |values: [i64; 4]| {

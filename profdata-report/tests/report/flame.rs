@@ -115,3 +115,13 @@ fn a_very_deep_graph_is_cut_and_says_so() {
     assert!(drawn.contains("frames above depth 20000 are not drawn"));
     assert_eq!(drawn.matches("<title>f ").count(), 20_000);
 }
+
+#[test]
+fn a_long_name_is_drawn_by_its_ends() {
+    let name = format!("<{}>", "é".repeat(50_000));
+    let [start, end] = ["é".repeat(1023), "é".repeat(1024)];
+    assert_eq!(
+        tooltips(&stacks(&[(&name, 1)]))[0],
+        format!("<{start}…(95906 bytes)…{end}> (1 samples, 100.00%)")
+    );
+}

@@ -16,6 +16,9 @@ use crate::quantity::{counted, in_unit};
 const RISK: f64 = 0.05;
 /// With fewer on a side, the intervals would be so wide that everything passed.
 const FEWEST_RUNS: usize = 3;
+/// A low floor and deep stacks would otherwise make a verdict far larger than its profiles.
+const MOST_PATHS: usize = 200;
+const MOST_NAMES_IN_A_PATH: usize = 200;
 
 /// A gate that fails only for a change that is both beyond the noise and above a threshold.
 #[derive(Clone, Debug)]
@@ -196,17 +199,21 @@ impl Verdict {
     }
 }
 
-/// Gives each change the call path that holds most of it.
+/// Gives the first changes the call path that holds most of each.
 fn add_paths(sides: &Sides, changes: &mut [Change]) {
     let Some(joint) = Joint::new(sides, sides.runs().map(|runs| 1.0 / runs as f64)) else { return };
-    for change in changes {
+    for change in changes.iter_mut().take(MOST_PATHS) {
+        let strings = &joint.keys().strings;
+        let name = change.key.first().and_then(|name| strings.iter().position(|text| text == name));
         let holds = |node: u32| {
-            node != 0 && change.key.first().is_none_or(|name| name == joint.name(node as usize))
+            node != 0
+                && name.is_none_or(|name| name == joint.tree.nodes[node as usize].name.index())
         };
         let cells = joint.cells.iter().filter(|(node, _)| holds(*node));
         let parts = cells.map(|&(node, [base, head])| (node, (head - base) / change.delta()));
         let largest = parts.max_by(|a, b| a.1.total_cmp(&b.1));
-        change.path = largest.map(|(node, part)| (joint.path(node), part.min(1.0)));
+        change.path =
+            largest.map(|(node, part)| (joint.path(node, MOST_NAMES_IN_A_PATH), part.min(1.0)));
     }
 }
 
@@ -244,7 +251,8 @@ impl Change {
         })
     }
 
-    /// For a call tree, the call path that holds most of the change, outermost first.
+    /// For a call tree, the call path that holds most of the change, outermost first. Only the
+    /// 200 largest changes have one, and it has only the last 200 frames.
     pub fn path(&self) -> Option<&[String]> {
         self.path.as_ref().map(|(names, _)| &names[..])
     }
