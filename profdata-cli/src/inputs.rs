@@ -1,4 +1,4 @@
-//! The options that every command shares, and loading with them.
+//! The options that every command shares.
 
 use std::collections::{HashMap, HashSet};
 use std::num::{NonZeroU64, NonZeroUsize};
@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use profdata_convert::{Format, Loaded, LoadedPacks, Loader, Notes, Shaping, Source};
+use profdata_convert::{Format, Loaded, Loader, Shaping, Source};
 use profdata_core::Mode;
 
-use crate::messages::{note, refuse, warning};
+use crate::loading;
+use crate::messages::refuse;
 
 /// What `merge` writes and the other commands read, unless told otherwise.
 pub const DEFAULT_FILE: &str = "merged.bin";
@@ -192,44 +192,6 @@ impl Reading {
     }
 
     pub fn load(&self, sources: &[Source]) -> Result<Loaded> {
-        let loaded = with_progress(self.loader()?, sources, |loader| loader.load(sources))?;
-        tell(loaded.notes());
-        Ok(loaded)
-    }
-}
-
-/// Like [`Reading::load`], keeping the runs apart.
-pub fn load_packs(loader: Loader, sources: &[Source]) -> Result<LoadedPacks> {
-    let loaded = with_progress(loader, sources, |loader| loader.load_packs(sources))?;
-    tell(loaded.notes());
-    Ok(loaded)
-}
-
-/// The bar appears on a terminal only, and only once the work has taken a moment.
-fn with_progress<T>(loader: Loader, sources: &[Source], load: impl FnOnce(Loader) -> T) -> T {
-    let bar =
-        ProgressBar::with_draw_target(Some(sources.len() as u64), ProgressDrawTarget::hidden());
-    let style = ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} files, {eta} left");
-    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let (shared, shown) = (bar.clone(), std::sync::Once::new());
-    let result = load(loader.on_input_done(move || {
-        if shared.elapsed().as_millis() > 300 {
-            shown.call_once(|| shared.set_draw_target(ProgressDrawTarget::stderr()));
-        }
-        shared.inc(1);
-    }));
-    bar.finish_and_clear();
-    result
-}
-
-pub fn tell(notes: &Notes) {
-    notes.skipped().iter().for_each(|error| warning(format_args!("skipped: {error}")));
-    notes.warnings().iter().for_each(warning);
-}
-
-/// For outputs that have no place to say it.
-pub fn tell_filters(notes: &Notes) {
-    for effect in notes.filters() {
-        note(format_args!("{}: {}", effect.mode(), profdata_report::describe_filter(effect)));
+        loading::load(self.loader()?, sources)
     }
 }

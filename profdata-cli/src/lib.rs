@@ -5,6 +5,7 @@
 
 mod commands;
 mod inputs;
+mod loading;
 mod messages;
 mod output;
 

@@ -1,3 +1,4 @@
+import inspect
 import os
 import pickle
 import re
@@ -175,3 +176,16 @@ def test_the_examples_in_the_guide_run(tmp_path, monkeypatch):
         2,
         {"time": 1200},
     )
+
+
+def test_every_public_item_is_documented():
+    items = [getattr(profdata, name) for name in profdata.__all__]
+    items = [item for item in items if inspect.isclass(item) or inspect.isfunction(item)]
+    members = [
+        member
+        for owner in filter(inspect.isclass, items)
+        for name, member in vars(owner).items()
+        if not name.startswith("_") and (inspect.isfunction(member) or isinstance(member, property))
+    ]
+    assert len(members) > 20
+    assert [item for item in items + members if not item.__doc__] == []

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::show::DEFAULT_ROWS;
-use crate::inputs::{INPUT_HELP, Reading, load_packs, tell_filters};
+use crate::inputs::{INPUT_HELP, Reading};
+use crate::loading::{load_packs, tell_filters};
 use crate::output::print;
 
 /// Rank the runs by what they put into a function or row

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use profdata_report::describe_filter;
 
-use crate::inputs::{Reading, load_packs};
+use crate::inputs::Reading;
+use crate::loading::load_packs;
 use crate::output::{Outputs, is_closed_pipe, is_stdout, print, protect_inputs};
 
 /// Fail if something got worse by more than noise and a threshold

@@ -8,7 +8,8 @@ use clap::builder::TypedValueParser;
 use profdata_convert::{Format, Source, export};
 use profdata_core::Mode;
 
-use crate::inputs::{DEFAULT_FILE, INPUT_HELP, Reading, format_parser, tell_filters};
+use crate::inputs::{DEFAULT_FILE, INPUT_HELP, Reading, format_parser};
+use crate::loading::tell_filters;
 use crate::messages::{note, refuse, say};
 use crate::output::{Outputs, Turn, is_among, is_stdout, take_turn};
 

@@ -4,7 +4,8 @@ use anyhow::Result;
 use profdata_convert::Format;
 
 use super::merge::{check_binary_output, check_reuse};
-use crate::inputs::{INPUT_HELP, Reading, key_and_value, load_packs, tell_filters};
+use crate::inputs::{INPUT_HELP, Reading, key_and_value};
+use crate::loading::{load_packs, tell_filters};
 use crate::output::Outputs;
 
 /// Store many runs in one small file, keeping each apart

@@ -6,7 +6,8 @@ use profdata_core::raw::list;
 use profdata_core::{Mode, Pack, ProfileData};
 use profdata_report::{CsvReport, FlameGraph, HtmlReport};
 
-use crate::inputs::{INPUT_HELP, Reading, load_packs, tell_filters};
+use crate::inputs::{INPUT_HELP, Reading};
+use crate::loading::{load_packs, tell_filters};
 use crate::messages::{note, refuse};
 use crate::output::{Outputs, protect_inputs};
 

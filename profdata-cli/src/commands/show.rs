@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use profdata_report::{JsonReport, RunList, TextReport};
 
-use crate::inputs::{INPUT_HELP, Reading, load_packs, tell_filters};
+use crate::inputs::{INPUT_HELP, Reading};
+use crate::loading::{load_packs, tell_filters};
 use crate::output::{print, wants_color};
 
 pub const DEFAULT_ROWS: usize = 20;

@@ -5,7 +5,8 @@ use profdata_convert::Source;
 use profdata_core::raw::{list, printable};
 use profdata_core::{Mode, ProfileData};
 
-use crate::inputs::{INPUT_HELP, Selecting, tell};
+use crate::inputs::{INPUT_HELP, Selecting};
+use crate::loading::tell;
 use crate::messages::failure;
 use crate::output::print;
 

@@ -22,7 +22,7 @@ fn folder() -> Folder {
     {
         folder = folder.copy("samples/a.bin", name);
     }
-    for name in ["b.bin", "new.bin", "after.bin"] {
+    for name in ["b.bin", "new.bin", "after.bin", "vm.bin"] {
         folder = folder.copy("samples/b.bin", name);
     }
     let folder = folder.copy("golden/v1/all-modes.bin", "run.bin");

@@ -34,6 +34,7 @@ class TableBuilder(_RowBuilder):
     """Builds a table mode, such as `bytecode`."""
 
     def build(self) -> Profile:
+        """A profile of one run."""
         return Profile(_native.table(self._mode, self._metrics, self._rows))
 
 
@@ -41,6 +42,7 @@ class CallTreeBuilder(_RowBuilder):
     """Builds a call tree mode, such as `time-flame`."""
 
     def build(self) -> Profile:
+        """A profile of one run."""
         return Profile(_native.call_tree(self._mode, self._metrics, self._rows))
 
 
@@ -52,6 +54,7 @@ class CountersBuilder:
         self._ratios: list[tuple[str, Sequence[str], Sequence[str], bool]] = []
 
     def add(self, counter: str | Metric, value: int) -> None:
+        """Adds to a counter by its rule. A bare name is a count."""
         self._values.append((Metric(counter) if isinstance(counter, str) else counter, value))
 
     def add_ratio(
@@ -61,6 +64,7 @@ class CountersBuilder:
         self._ratios.append((name, numerator, denominator, percent))
 
     def build(self) -> Profile:
+        """A profile of one run."""
         return Profile(_native.counters(self._values, self._ratios))
 
 
@@ -74,9 +78,11 @@ class CoverageBuilder:
         self._spans: list[tuple[str, tuple[int, int], tuple[int, int], int]] = []
 
     def add_line(self, file: str, line: int, count: int) -> None:
+        """Adds to how often a line ran."""
         self._lines.append((file, line, count))
 
     def add_function(self, file: str, name: str, line: int, count: int) -> None:
+        """Adds to how often the function that starts on `line` was called."""
         self._functions.append((file, name, line, count))
 
     def add_branch(self, file: str, line: int, block: str, branch: str, count: int | None) -> None:
@@ -88,4 +94,5 @@ class CoverageBuilder:
         self._spans.append((file, start, end, count))
 
     def build(self) -> Profile:
+        """A profile of one run."""
         return Profile(_native.coverage(self._lines, self._functions, self._branches, self._spans))

@@ -38,9 +38,11 @@ class Diff:
         }
 
     def flame_graph(self) -> str:
+        """An SVG in which orange frames grew and blue ones shrank."""
         return self._report("flame")
 
     def html(self) -> str:
+        """A self-contained page."""
         return self._report("html")
 
     def __str__(self) -> str:
@@ -56,11 +58,13 @@ class Verdict:
     def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
         self.passed: bool = found["passed"]
         self.regressions: list[dict[str, Any]] = found["regressions"]
+        """This and `improvements` are as `profdata check --json` gives them."""
         self.improvements: list[dict[str, Any]] = found["improvements"]
         self.notes: list[str] = found["notes"]
         self._text, self._markdown = text, markdown
 
     def markdown(self) -> str:
+        """A summary for a pull request."""
         return self._markdown
 
     def __bool__(self) -> bool:

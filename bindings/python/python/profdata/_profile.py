@@ -52,10 +52,12 @@ class Profile:
 
     @property
     def modes(self) -> list[str]:
+        """The names of the modes that it holds."""
         return self._native.modes()
 
     @property
     def mode(self) -> str:
+        """The name of its only mode."""
         return self._native.only_mode()
 
     def __getitem__(self, mode: str) -> Profile:
@@ -74,6 +76,7 @@ class Profile:
 
     @property
     def runs(self) -> int:
+        """How many runs were merged into it."""
         return max(int(self[mode].to_dict(0)["runs"]) for mode in self.modes)
 
     @property
@@ -116,6 +119,7 @@ class Profile:
         return columns
 
     def with_labels(self, labels: Mapping[str, str]) -> Profile:
+        """A copy that has these labels too."""
         return Profile(self._native.labelled(dict(labels)), self.skipped)
 
     def write(self, path: Path, format: str = "native") -> None:
@@ -123,14 +127,17 @@ class Profile:
         _warn_of(format, self._native.write(path, format))
 
     def to_bytes(self, format: str = "native") -> bytes:
+        """The content of a file in this format."""
         content, losses = self._native.export(format)
         _warn_of(format, losses)
         return content
 
     def text(self, top: int | None = SHOWN_ROWS) -> str:
+        """The table that `profdata show` prints."""
         return self._native.report("text", top)
 
     def csv(self) -> str:
+        """One mode with a line for each row."""
         return self._native.report("csv")
 
     def flame_graph(self) -> str:

@@ -1,0 +1,49 @@
+//! Loading with a progress bar, and telling the user what it left out.
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use profdata_convert::{Loaded, LoadedPacks, Loader, Notes, Source};
+
+use crate::messages::{note, warning};
+
+pub fn load(loader: Loader, sources: &[Source]) -> Result<Loaded> {
+    let loaded = with_progress(loader, sources, |loader| loader.load(sources))?;
+    tell(loaded.notes());
+    Ok(loaded)
+}
+
+/// Like [`load`], keeping the runs apart.
+pub fn load_packs(loader: Loader, sources: &[Source]) -> Result<LoadedPacks> {
+    let loaded = with_progress(loader, sources, |loader| loader.load_packs(sources))?;
+    tell(loaded.notes());
+    Ok(loaded)
+}
+
+/// The bar appears on a terminal only, and only once the work has taken a moment.
+fn with_progress<T>(loader: Loader, sources: &[Source], load: impl FnOnce(Loader) -> T) -> T {
+    let bar =
+        ProgressBar::with_draw_target(Some(sources.len() as u64), ProgressDrawTarget::hidden());
+    let style = ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} files, {eta} left");
+    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let (shared, shown) = (bar.clone(), std::sync::Once::new());
+    let result = load(loader.on_input_done(move || {
+        if shared.elapsed().as_millis() > 300 {
+            shown.call_once(|| shared.set_draw_target(ProgressDrawTarget::stderr()));
+        }
+        shared.inc(1);
+    }));
+    bar.finish_and_clear();
+    result
+}
+
+pub fn tell(notes: &Notes) {
+    notes.skipped().iter().for_each(|error| warning(format_args!("skipped: {error}")));
+    notes.warnings().iter().for_each(warning);
+}
+
+/// For outputs that have no place to say it.
+pub fn tell_filters(notes: &Notes) {
+    for effect in notes.filters() {
+        note(format_args!("{}: {}", effect.mode(), profdata_report::describe_filter(effect)));
+    }
+}
