@@ -45,8 +45,22 @@ fn standard_input_and_output_are_files_too() {
 fn devices_are_written_in_place() {
     let folder = two_runs();
     assert_eq!(folder.ok("convert b.bin --to folded -o /dev/stdout"), "main;eval 2\n");
-    folder.ok("merge a.bin -o /dev/null");
-    assert!(!std::path::Path::new("/dev/null").is_file());
+    folder.write("log", "before\n");
+    let log = std::fs::File::options().append(true).open(folder.path("log")).unwrap();
+    folder.command("convert b.bin --to folded -o /dev/stdout").stdout(log).status().unwrap();
+    assert_eq!(folder.read("log"), "before\nmain;eval 2\n");
+
+    assert!(
+        std::process::Command::new("mkfifo").arg(folder.path("pipe")).status().unwrap().success()
+    );
+    // With both ends open here, neither this test nor the command waits for the other.
+    let mut pipe =
+        std::fs::File::options().read(true).write(true).open(folder.path("pipe")).unwrap();
+    folder.ok("convert b.bin --to folded -o pipe");
+    assert!(!folder.path("pipe").is_file());
+    let mut received = [0; 12];
+    std::io::Read::read_exact(&mut pipe, &mut received).unwrap();
+    assert_eq!(&received, b"main;eval 2\n");
 }
 
 #[test]

@@ -24,7 +24,9 @@ impl SharedLines<'_> {
         let receive = || Ok(receiver.lock().unwrap_or_else(PoisonError::into_inner).recv().ok());
         let help = || theirs(&SharedLines((&mut { receive } as &mut dyn FnMut() -> _).into()));
         std::thread::scope(|scope| {
-            let helpers = Vec::from_iter((1..threads).map(|_| scope.spawn(help)));
+            // If the system refuses a thread, the others do its work.
+            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, help).ok();
+            let helpers = Vec::from_iter((1..threads).map_while(spawn));
             // This thread takes a block itself whenever the others have enough.
             let mut read = || loop {
                 let mut block = Vec::new();
@@ -32,6 +34,9 @@ impl SharedLines<'_> {
                 let Some(before) = lines.next_block(&mut block)?.filter(|_| !has_failed) else {
                     return Ok(None);
                 };
+                if helpers.is_empty() {
+                    return Ok(Some((before, block)));
+                }
                 if let Err(TrySendError::Full(block) | TrySendError::Disconnected(block)) =
                     sender.try_send((before, block))
                 {

@@ -76,6 +76,28 @@ fn salvage_resumes_after_a_torn_record() {
 }
 
 #[test]
+fn salvage_gives_up_after_a_thousand_damaged_parts() {
+    let record = testdata("golden/v1/bytecode.bin");
+    let salvage = |torn| {
+        load(Loader::new().keep_going(true), [&record[..60].repeat(torn), &record[..]].concat())
+    };
+    assert_eq!(salvage(1000).unwrap().notes().skipped().len(), 1000);
+    assert!(matches!(salvage(1001), Err(Error::Native(_))));
+}
+
+#[test]
+fn a_weighted_value_never_wraps_around() {
+    // In billionths, this is 2^128.
+    let huge = Source::bytes("huge", format!("a {}", 1u64 << 56).into_bytes());
+    let huge = huge.weighted((1 << 63).try_into().unwrap());
+    let fine = Source::bytes("fine", b"a 0.000000001".to_vec());
+    for inputs in [[huge.clone(), fine.clone(), fine.clone()], [fine.clone(), huge, fine]] {
+        let error = Loader::new().threads(1.try_into().unwrap()).load(&inputs).unwrap_err();
+        assert!(matches!(error, Error::Merge(MergeError::Overflow { .. })));
+    }
+}
+
+#[test]
 fn inputs_hold_the_same_modes_unless_one_is_picked() {
     let inputs =
         sources(["all-modes", "bytecode"].map(|name| testdata(&format!("golden/v1/{name}.bin"))));

@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 
+use hashbrown::HashMap;
+
 use super::Tally;
-use crate::keys::{Keys, LabelKey};
+use crate::keys::{Keys, LabelKey, LabelsId};
 use crate::mode::Shape;
 use crate::{Metric, Mode};
 
@@ -48,12 +50,17 @@ impl Selection {
             Some(number) => value.parse() == Ok(number),
             None => keys.strings[label.text] == *value,
         };
-        run.retain_rows(|row| {
-            let labels = &keys.label_sets[keys.rows.tree[row.index()].1.index()];
+        let matches = |set: &LabelsId| {
+            let labels = &keys.label_sets[set.index()];
             on_samples.iter().all(|(key, values)| {
                 let mut with_key = labels.iter().filter(|label| keys.strings[label.key] == ***key);
                 with_key.any(|label| values.iter().any(|value| is(label, value)))
             })
+        };
+        // Many rows may share one long set.
+        let mut known = HashMap::new();
+        run.retain_rows(|row| {
+            *known.entry(keys.rows.tree[row.index()].1).or_insert_with_key(matches)
         });
         !run.rows.is_empty()
     }

@@ -2,7 +2,7 @@ use profdata_core::{Damage, Error, Mode, ProfileData};
 
 use crate::{bytes_of, golden, golden_path, opcodes};
 
-fn damage(bytes: &[u8]) -> (u64, Damage) {
+pub fn damage(bytes: &[u8]) -> (u64, Damage) {
     match ProfileData::from_bytes(bytes) {
         Err(Error::Damaged { offset, damage, .. }) => (offset, damage),
         other => panic!("expected damage, got {other:?}"),
@@ -15,12 +15,12 @@ fn golden_files() -> impl Iterator<Item = Vec<u8>> {
 }
 
 /// The plain body of a file's only record.
-fn body_of(file: &[u8]) -> Vec<u8> {
+pub fn body_of(file: &[u8]) -> Vec<u8> {
     if file[11] == 0 { file[40..].to_vec() } else { zstd::decode_all(&file[40..]).unwrap() }
 }
 
 /// A record with valid checksums around any body, and its header edited by `edit`.
-fn forged(like: &[u8], body: &[u8], edit: impl FnOnce(&mut [u8])) -> Vec<u8> {
+pub fn forged(like: &[u8], body: &[u8], edit: impl FnOnce(&mut [u8])) -> Vec<u8> {
     let mut file = like[..16].to_vec();
     file[11] = 0;
     file.extend([(body.len() as u64).to_le_bytes(); 2].concat());
@@ -95,6 +95,8 @@ fn each_kind_of_damage_has_its_own_error() {
 
     let huge = forged(&file, &body_of(&file), |header| header[29] = 1);
     assert!(matches!(damage(&huge).1, Damage::TooLarge { what: "bytes", .. }));
+    let largest = |header: &mut [u8]| header[16..24].copy_from_slice(&(1u64 << 30).to_le_bytes());
+    assert_eq!(damage(&forged(&file, &body_of(&file), largest)).1, Damage::Truncated);
     let bomb = forged(&file, &body_of(&file), |header| header[26] = 1);
     assert!(damage(&bomb).1.to_string().ends_with("the limit of 32 times its stored size"));
     assert!(matches!(damage(&forged(&file, &[], |_| {})).1, Damage::Malformed { .. }));
@@ -130,27 +132,9 @@ fn what_a_later_release_adds_is_skipped_or_named() {
 }
 
 #[test]
-fn a_failed_write_leaves_the_old_file_and_nothing_else() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("run.bin");
-    opcodes(&[("Add", 1)]).write(&path).unwrap();
-    assert!(matches!(ProfileData::write_all(&[], &path), Err(Error::Write { .. })));
-    assert_eq!(ProfileData::read(&path).unwrap().total("count"), Some(1));
-    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
-    assert!(matches!(ProfileData::read(folder.path().join("none")), Err(Error::Read { .. })));
-}
-
-#[cfg(unix)]
-#[test]
-fn writing_keeps_links_and_gives_ordinary_permissions() {
-    let folder = tempfile::tempdir().unwrap();
-    let [ours, plain, link] = ["ours", "plain", "link"].map(|name| folder.path().join(name));
-    opcodes(&[]).write(&ours).unwrap();
-    std::fs::write(&plain, "").unwrap();
-    assert_eq!(ours.metadata().unwrap().permissions(), plain.metadata().unwrap().permissions());
-
-    std::os::unix::fs::symlink(&ours, &link).unwrap();
-    opcodes(&[("Add", 4)]).write(&link).unwrap();
-    assert!(link.is_symlink());
-    assert_eq!(ProfileData::read(&ours).unwrap().total("count"), Some(4));
+fn a_file_past_a_gibibyte_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len((1 << 30) + 1).unwrap();
+    let message = ProfileData::read(&file).unwrap_err().to_string();
+    assert!(message.ends_with("past the limit of 1073741824 bytes"), "{message}");
 }

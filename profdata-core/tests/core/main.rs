@@ -5,6 +5,8 @@ mod damage;
 mod golden;
 mod laws;
 mod merging;
+mod sections;
+mod writing;
 
 use std::path::{Path, PathBuf};
 

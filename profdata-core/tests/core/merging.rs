@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use profdata_core::*;
 
-use crate::{golden, opcodes};
+use crate::{golden, golden_path, opcodes};
 
 fn timed(name: &str, unit: Unit, value: i64) -> ProfileData {
     let mut builder =
@@ -61,6 +61,49 @@ fn only_a_final_sum_overflows() {
     );
     let wide = opcodes(&[("Add", i64::MAX), ("Sub", i64::MAX)]);
     assert_eq!(wide.total("count"), Some(2 * i128::from(i64::MAX)));
+}
+
+#[test]
+fn a_sum_that_passed_128_bits_is_never_given() {
+    let finest = timed("time", Unit::SECONDS.with_decimals(18).unwrap(), 0);
+    let [up, down] = [i64::MAX, -i64::MAX].map(|value| timed("time", Unit::SECONDS, value));
+    // The first 18 fit, so the last 18 would bring a sum that ignored the rest back to 0.
+    let inputs = [vec![&finest], vec![&up; 20], vec![&down; 18]].concat();
+    assert!(matches!(ProfileData::merge(inputs), Err(MergeError::Overflow { .. })));
+}
+
+#[test]
+fn an_overflow_names_the_inputs_of_the_largest_magnitude() {
+    let inputs = [&[-1, 0][..], &[i64::MIN, i64::MIN], &[-7, 0], &[i64::MIN, i64::MIN]]
+        .map(|counts| opcodes(&[("Add", counts[0]), ("Sub", counts[1])]));
+    assert!(ProfileData::merge(inputs).unwrap_err().to_string().ends_with("profile 2, profile 4"));
+}
+
+#[test]
+fn files_and_profiles_are_blamed_in_the_order_given() {
+    let mut merger = Merger::new();
+    merger.add_file(golden_path("bytecode")).unwrap();
+    assert!(merger.add(&ProfileData::none()).unwrap_err().to_string().contains("profile 2: it"));
+
+    let mut packer = PackBuilder::new();
+    packer.add("~first", &[opcodes(&[])]).unwrap();
+    let error = packer.add("second", &[ProfileData::none()]).unwrap_err();
+    assert!(error.to_string().starts_with("cannot merge second"), "{error}");
+
+    let mut packer = PackBuilder::new();
+    packer.add("~first", &[opcodes(&[])]).unwrap();
+    let error = packer.add_file(golden_path("none")).unwrap_err();
+    assert!(error.to_string().ends_with("but ~first holds bytecode"), "{error}");
+}
+
+#[test]
+fn a_counter_keeps_its_group_when_another_run_gives_none() {
+    let runs = ["", "gc", ""].map(|group| {
+        let mut builder = CountersBuilder::new();
+        builder.add(&Metric::new("marked", Unit::COUNT).with_group(group), 1).unwrap();
+        builder.build().unwrap()
+    });
+    assert_eq!(ProfileData::merge(runs).unwrap().metrics()[0].group(), "gc");
 }
 
 #[test]

@@ -1,0 +1,109 @@
+//! Sections that break one rule of `schemas/format.md` each, behind valid checksums.
+
+use profdata_core::*;
+
+use crate::damage::{body_of, damage, forged};
+use crate::{bytes_of, golden, opcodes};
+
+const METRICS: u8 = 2;
+const FRAMES: u8 = 4;
+const TREE: u8 = 6;
+
+/// Why a small profile is refused once one section's payload is edited.
+fn refusal(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> String {
+    let file = bytes_of(&[profile]);
+    let (mut body, mut start) = (body_of(&file), 0);
+    while body[start] != tag {
+        start += 3 + usize::from(body[start + 2]);
+    }
+    let place = start + 3..start + 3 + usize::from(body[start + 2]);
+    let mut payload = body[place.clone()].to_vec();
+    edit(&mut payload);
+    body[start + 2] = payload.len() as u8;
+    body.splice(place, payload);
+    damage(&forged(&file, &body, |_| {})).1.to_string()
+}
+
+/// Why a profile is refused once its header claims the mode of `like`.
+fn refusal_as(profile: ProfileData, like: Mode) -> String {
+    let like = bytes_of(&[golden::of_mode(like)]);
+    damage(&forged(&like, &body_of(&bytes_of(&[profile])), |_| {})).1.to_string()
+}
+
+fn counters(metrics: &[Metric]) -> ProfileData {
+    let mut builder = CountersBuilder::new();
+    metrics.iter().for_each(|metric| builder.add(metric, 1).unwrap());
+    builder.build().unwrap()
+}
+
+fn one_frame() -> ProfileData {
+    let mut tree = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    tree.add(["f"], [1]).unwrap();
+    tree.build().unwrap()
+}
+
+fn replace(bytes: &mut [u8], old: u8, new: u8) {
+    *bytes.iter_mut().find(|byte| **byte == old).unwrap() = new;
+}
+
+#[test]
+fn no_section_has_the_tag_0() {
+    let file = bytes_of(&[opcodes(&[])]);
+    let body = [&[0, 0, 0], &body_of(&file)[..]].concat();
+    assert!(damage(&forged(&file, &body, |_| {})).1.to_string().ends_with("no section 0"));
+}
+
+#[test]
+fn metrics_are_distinct_and_have_at_most_18_decimals() {
+    let two = counters(&["X", "Y"].map(|name| Metric::new(name, Unit::COUNT)));
+    assert!(refusal(two, METRICS, |bytes| replace(bytes, b'Y', b'X')).contains("is repeated"));
+
+    let finest = [counters(&[Metric::new("X", Unit::COUNT.with_decimals(18).unwrap())])];
+    assert_eq!(ProfileData::from_bytes(&bytes_of(&finest)).unwrap(), finest);
+    let [finest] = finest;
+    assert!(refusal(finest, METRICS, |bytes| replace(bytes, 18, 19)).ends_with("too fine"));
+}
+
+#[test]
+fn metrics_and_keys_must_suit_the_mode() {
+    let peak = Metric::new("count", Unit::COUNT).with_rule(MergeRule::Max);
+    for (metrics, mode) in [
+        (vec![], Mode::Bytecode),
+        (vec![peak.clone()], Mode::None),
+        (vec![peak], Mode::Coverage),
+        (vec![Metric::new("count", Unit::BYTES)], Mode::Coverage),
+    ] {
+        assert!(refusal_as(counters(&metrics), mode).ends_with(&format!("do not suit {mode}")));
+    }
+    let pairs = golden::of_mode(Mode::BytecodePairs);
+    assert!(refusal_as(pairs, Mode::Typecheck).contains("table section"));
+}
+
+#[test]
+fn a_frame_has_no_unknown_flag() {
+    let message = refusal(one_frame(), FRAMES, |bytes| *bytes.last_mut().unwrap() = 4);
+    assert!(message.contains("frames section"), "{message}");
+}
+
+#[test]
+fn the_columns_of_a_tree_must_agree() {
+    let columns: [&[u8]; 6] = [&[1, 0], &[1], &[1, 0], &[0], &[0, 0], &[0]];
+    let spelled = |columns: [&[u8]; 6]| {
+        columns.map(|column| [&[column.len() as u8], column].concat()).concat()
+    };
+    for (at, column, reason) in [
+        (0, &[1, 0, 0][..], "call graph"),
+        (1, &[1, 0], "call graph"),
+        (3, &[0, 0], "differ in length"),
+        (4, &[0, 0, 0], "differ in length"),
+        (5, &[1], "label sets"),
+    ] {
+        let message = refusal(one_frame(), TREE, |bytes| {
+            assert_eq!(*bytes, spelled(columns));
+            let mut edited = columns;
+            edited[at] = column;
+            *bytes = spelled(edited);
+        });
+        assert!(message.contains(reason), "{message}");
+    }
+}

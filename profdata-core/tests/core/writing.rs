@@ -1,0 +1,73 @@
+use profdata_core::{CallTreeBuilder, Error, Frame, Mode, Pack, ProfileData};
+
+use crate::damage::body_of;
+use crate::{bytes_of, golden, golden_path, opcodes};
+
+#[test]
+fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.bin");
+    opcodes(&[("Add", 1)]).write(&path).unwrap();
+    assert!(matches!(ProfileData::write_all(&[], &path), Err(Error::Write { .. })));
+    assert_eq!(ProfileData::read(&path).unwrap().total("count"), Some(1));
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+    assert!(matches!(ProfileData::read(folder.path().join("none")), Err(Error::Read { .. })));
+}
+
+#[cfg(unix)]
+#[test]
+fn writing_keeps_links_and_gives_ordinary_permissions() {
+    let folder = tempfile::tempdir().unwrap();
+    let [ours, plain, link] = ["ours", "plain", "link"].map(|name| folder.path().join(name));
+    opcodes(&[]).write(&ours).unwrap();
+    std::fs::write(&plain, "").unwrap();
+    assert_eq!(ours.metadata().unwrap().permissions(), plain.metadata().unwrap().permissions());
+
+    std::os::unix::fs::symlink(&ours, &link).unwrap();
+    opcodes(&[("Add", 4)]).write(&link).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(ProfileData::read(&ours).unwrap().total("count"), Some(4));
+}
+
+#[test]
+fn a_written_pack_keeps_its_runs() {
+    let (folder, packs) =
+        (tempfile::tempdir().unwrap(), Pack::read_all(golden_path("pack")).unwrap());
+    Pack::write_all(&packs, folder.path().join("pack")).unwrap();
+    assert_eq!(Pack::read_all(folder.path().join("pack")).unwrap(), packs);
+}
+
+#[test]
+fn a_body_is_compressed_if_that_makes_it_smaller() {
+    let (large, small) =
+        (bytes_of(&[golden::of_mode(Mode::Stacks)]), bytes_of(&[ProfileData::none()]));
+    assert!(large.len() * 2 < body_of(&large).len());
+    assert_eq!(small[40..], body_of(&small));
+}
+
+#[test]
+fn a_body_that_compresses_too_well_is_padded_to_the_limit() {
+    let profile = [opcodes(&[(&"a".repeat(320_000), 1)])];
+    let file = bytes_of(&profile);
+    assert!((10_000..10_020).contains(&file.len()), "{}", file.len());
+    assert_eq!(ProfileData::from_bytes(&file).unwrap(), profile);
+}
+
+#[test]
+fn a_sampling_period_is_stored_once() {
+    let body_bytes = |period: i64| {
+        let names = Vec::from_iter((1..100).map(|at| (at.to_string(), at * period)));
+        let counts = Vec::from_iter(names.iter().map(|(name, count)| (&name[..], *count)));
+        body_of(&bytes_of(&[opcodes(&counts)])).len()
+    };
+    assert_eq!(body_bytes(10_000_000), body_bytes(1) + 4);
+}
+
+#[test]
+fn a_frame_may_have_both_flags() {
+    let mut tree = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    let frame = tree.frame(Frame::value_type("list").inlined());
+    tree.add_sample(&[frame], &[], [1]).unwrap();
+    let profile = [tree.build().unwrap()];
+    assert_eq!(ProfileData::from_bytes(&bytes_of(&profile)).unwrap(), profile);
+}
