@@ -1,7 +1,9 @@
 use std::num::NonZeroUsize;
 
 use profdata_convert::{Error, Format, Loader, Source};
-use profdata_core::{CoverageBuilder, MergeError, Mode, ProfileData};
+use profdata_core::{
+    CoverageBuilder, MergeError, Metric, Mode, Pack, ProfileData, TableBuilder, Unit,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -133,8 +135,53 @@ fn labels_select_runs_first_and_then_samples() {
     };
     assert_eq!(samples(&[("host", "b")]).unwrap(), Some(930));
     assert_eq!(samples(&[("host", "a"), ("size", "-4096")]).unwrap(), Some(3));
+    assert_eq!(samples(&[("host", "a"), ("thread", "worker")]).unwrap(), Some(303));
     let nothing = samples(&[("host", "c")]);
     assert!(matches!(nothing, Err(Error::Merge(MergeError::NothingSelected { .. }))));
+
+    let either = Loader::new().where_label("host", "a").where_label("host", "b");
+    let error = load(either, pairs(&[(1, 2, 3)])).unwrap_err();
+    assert_eq!(error.to_string(), "no run or sample is labelled host=a or b");
+}
+
+#[test]
+fn a_picked_metric_keeps_no_trace_of_the_others() {
+    let mut alone =
+        TableBuilder::with_metrics(Mode::Statement, [Metric::new("count", Unit::COUNT)]).unwrap();
+    alone.add(["main.star", "2:5-4:1"], [3]).unwrap();
+    let picked = read_with(Loader::new().metric(["count"]), testdata("golden/v1/statement.bin"));
+    assert_eq!(picked, alone.build().unwrap());
+}
+
+#[test]
+fn only_merging_a_pack_loses_its_runs() {
+    let [pack, plain] =
+        ["pack", "bytecode"].map(|name| sources([testdata(&format!("golden/v1/{name}.bin"))]));
+    assert_eq!(Loader::new().load(&pack).unwrap().notes().losses().len(), 1);
+    assert!(Loader::new().load(&plain).unwrap().notes().losses().is_empty());
+    assert!(Loader::new().load_packs(&pack).unwrap().notes().losses().is_empty());
+}
+
+#[test]
+fn each_run_of_a_pack_keeps_its_lines_that_never_ran() {
+    let packed = |number: &str, inputs: &[&[u8]]| {
+        let loader = Loader::new().label("n", number).threads(NonZeroUsize::MIN);
+        let mut bytes = Vec::new();
+        Pack::write_to(loader.load_packs(&sources(inputs)).unwrap().packs(), &mut bytes).unwrap();
+        bytes
+    };
+    let run = b"SF:a\nDA:1,0\nDA:2,1\nend_of_record\n";
+    let second =
+        read_with(Loader::new().where_label("n", "2"), packed("2", &[&packed("1", &[run]), run]));
+    let file = second.as_coverage().unwrap().files().next().unwrap();
+    assert_eq!(Vec::from_iter(file.lines()), [(1, 0), (2, 1)]);
+}
+
+#[test]
+fn one_input_may_pass_64_bits_if_the_sum_does_not() {
+    let inputs = sources([format!("a {0}\na {0}\n", i64::MAX), format!("a -{}\n", i64::MAX)]);
+    let loaded = Loader::new().load(&inputs).unwrap();
+    assert_eq!(loaded.profiles()[0].total("samples"), Some(i64::MAX.into()));
 }
 
 #[test]

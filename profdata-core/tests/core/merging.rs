@@ -26,6 +26,7 @@ fn rows_add_up_by_key_and_zeros_stay() {
 #[test]
 fn an_empty_list_and_different_modes_are_typed_errors() {
     assert_eq!(ProfileData::merge(Vec::<ProfileData>::new()), Err(MergeError::Empty));
+    assert_eq!(PackBuilder::new().add("no profiles", &[]), Err(MergeError::Empty));
     let error = ProfileData::merge([opcodes(&[]), ProfileData::none()]).unwrap_err();
     assert!(matches!(&error, MergeError::DifferentModes { found, .. } if *found == [Mode::None]));
     assert_eq!(
@@ -41,6 +42,10 @@ fn times_merge_into_the_finer_unit_and_other_units_do_not_merge() {
     assert_eq!(
         (merged.total("time"), merged.metrics()[0].unit()),
         (Some(3_000_005), &Unit::NANOSECONDS)
+    );
+    assert_eq!(
+        ProfileData::merge([&timed("time", Unit::NANOSECONDS, 5), &coarse]).unwrap(),
+        merged
     );
     for other in [timed("time", Unit::BYTES, 1), timed("cpu", Unit::MILLISECONDS, 1)] {
         let error = ProfileData::merge([&coarse, &other]).unwrap_err();
