@@ -178,6 +178,32 @@ fn each_run_of_a_pack_keeps_its_lines_that_never_ran() {
 }
 
 #[test]
+fn a_line_that_never_ran_is_kept_whichever_input_brings_it() {
+    let inputs = sources([1, 2].map(|line| format!("SF:a\nDA:{line},0\nend_of_record\n")));
+    let loaded = Loader::new().threads(NonZeroUsize::MIN).load(&inputs).unwrap();
+    let file = loaded.profiles()[0].as_coverage().unwrap().files().next().unwrap();
+    assert_eq!(Vec::from_iter(file.lines()), [(1, 0), (2, 0)]);
+}
+
+#[test]
+fn threads_that_select_nothing_change_nothing() {
+    let (wanted, loader) =
+        (testdata("golden/v1/time-flame.bin"), Loader::new().where_label("host", "a"));
+    let mut other = read(&wanted);
+    other.metadata_mut().set_label("host", "b");
+    let other = exported(&other, Format::Native).0;
+    let inputs = sources([vec![&wanted], vec![&other; 6]].concat());
+    // The pause gives each thread an input, and the first to begin is the last to end.
+    let pauses = std::sync::atomic::AtomicU64::new(7);
+    let pause = move || {
+        let steps = pauses.fetch_sub(1, std::sync::atomic::Ordering::Relaxed);
+        std::thread::sleep(std::time::Duration::from_millis(10 * steps));
+    };
+    let loaded = loader.threads(7.try_into().unwrap()).on_input_done(pause).load(&inputs);
+    assert_eq!(loaded.unwrap().profiles(), [read(wanted)]);
+}
+
+#[test]
 fn one_input_may_pass_64_bits_if_the_sum_does_not() {
     let inputs = sources([format!("a {0}\na {0}\n", i64::MAX), format!("a -{}\n", i64::MAX)]);
     let loaded = Loader::new().load(&inputs).unwrap();

@@ -1,4 +1,4 @@
-use profdata_convert::{Loader, Place};
+use profdata_convert::{Loader, Place, Shaping};
 
 use crate::support::*;
 
@@ -67,4 +67,15 @@ fn too_many_counters_are_refused() {
     let kinds = String::from_iter((0..140_000).map(|at| format!("  k{at} 0\n")));
     let text = report(20, 5).replace("dead_skipped", &(kinds + "dead_skipped"));
     assert_eq!(fault(Loader::new(), text).1, "it is past the limit of 262144 counters");
+}
+
+#[test]
+fn a_ratio_goes_with_the_counters_that_it_needs() {
+    let ratios = |loader| read_with(loader, report(20, 5)).ratios().len();
+    let hiding = |pattern| Loader::new().shaping(Shaping::new().hide(pattern).unwrap());
+    let all = ratios(Loader::new());
+    assert!(all > 1);
+    assert_eq!(ratios(hiding("dead_skipped")), all);
+    assert_eq!(ratios(hiding("overlays_created")), all - 1);
+    assert_eq!(ratios(Loader::new().metric(["eval_expr"])), 0);
 }
