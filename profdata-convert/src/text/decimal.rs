@@ -67,7 +67,13 @@ impl Decimal {
     /// The number of places that its fraction needs.
     #[inline]
     pub fn decimals(self) -> u32 {
-        let (mut digits, mut places) = (self.digits, self.exponent.min(0).unsigned_abs());
+        if self.exponent < 0 { self.places_in_use() } else { 0 }
+    }
+
+    /// Inlined, its 128-bit division would be done for whole numbers too.
+    #[inline(never)]
+    fn places_in_use(self) -> u32 {
+        let (mut digits, mut places) = (self.digits, self.exponent.unsigned_abs());
         while places > 0 && digits % 10 == 0 {
             (digits, places) = (digits / 10, places - 1);
         }

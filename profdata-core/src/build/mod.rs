@@ -54,7 +54,7 @@ impl Draft {
     }
 
     pub fn build(&self) -> Result<ProfileData, BuildError> {
-        match self.tally.finish(self.mode, self.dictionary.keys()) {
+        match self.tally.finish(self.mode, self.dictionary.keys().clone()) {
             Ok((profile, _)) => Ok(profile.into()),
             Err(MergeError::Overflow { metric, row, .. }) => {
                 Err(BuildError::Overflow { metric, row })

@@ -16,12 +16,14 @@ struct Used {
 }
 
 impl Keys {
-    /// The canonical keys of `rows`, and the place of each of `rows` in them.
-    pub(crate) fn canonical(&self, shape: Shape, rows: &[RowId]) -> (Keys, Vec<u32>) {
+    /// The canonical keys of `rows`, and the place of each of `rows` in them. Each old table is
+    /// freed as soon as its new one is made, since this is where a merge needs the most memory.
+    pub(crate) fn canonical(self, shape: Shape, rows: &[RowId]) -> (Keys, Vec<u32>) {
         let used = self.used_by(shape, rows);
 
         let by_text = order::by_text(marked(&used.strings), &self.strings);
         let strings = self.strings.picked(&by_text[1..]);
+        drop(self.strings);
         let string_ids = places(by_text, used.strings.len());
         let text = |id: StrId| StrId(string_ids[id.index()]);
 
@@ -36,6 +38,7 @@ impl Keys {
         for &id in &by_content[1..] {
             frames.push(frame(id));
         }
+        drop(self.frames);
         let frame_ids = places(by_content, used.frames.len());
         let (label_sets, label_ids) = sorted(&used.label_sets, |id| {
             let mut set: Box<[LabelKey]> =
@@ -44,6 +47,7 @@ impl Keys {
             set
         });
         let (nodes, node_ids) = preorder(&self.nodes, &used.nodes, &frame_ids);
+        drop((self.nodes, frame_ids));
 
         let (all, old) = (0..rows.len() as u32, |at: u32| rows[at as usize].index());
         let mut new = Rows::default();
@@ -119,7 +123,7 @@ impl Keys {
     }
 }
 
-fn marked(used: &[bool]) -> impl Iterator<Item = u32> {
+fn marked(used: &[bool]) -> impl Iterator<Item = u32> + Clone {
     (0..used.len() as u32).filter(|&id| used[id as usize])
 }
 
@@ -151,8 +155,9 @@ fn preorder(old: &[Node], used: &[bool], frame_ids: &[u32]) -> (Vec<Node>, Vec<u
     // A node's place is its parent's, plus one, plus the subtrees of its earlier siblings.
     let has_siblings = |&id: &u32| sizes[old[id as usize].parent.index()] != sizes[id as usize] + 1;
     let frame = |id: u32| frame_ids[old[id as usize].frame.index()];
-    let (siblings, _) =
-        order::by_group(marked(used).skip(1).filter(has_siblings), frame_ids.len(), frame);
+    let siblings = marked(used).skip(1).filter(has_siblings);
+    let siblings = order::by_distinct_group(siblings.clone(), frame_ids.len(), frame)
+        .unwrap_or_else(|| order::by_group(siblings, frame_ids.len(), frame).0);
     let (mut places, mut taken) = (vec![0u32; old.len()], vec![0u32; old.len()]);
     for id in siblings {
         let before = &mut taken[old[id as usize].parent.index()];

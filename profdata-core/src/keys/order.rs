@@ -1,6 +1,20 @@
 //! Sorts ids by what they stand for, without moving or copying that.
 
+use std::ops::Range;
+
 use super::{StrId, Strings};
+
+/// How many bytes of a string one pass sorts by.
+const STEP: usize = 11;
+/// For each length up to that, the bits of so many leading bytes.
+const MASKS: [u128; STEP + 1] = {
+    let (mut masks, mut length) = ([0; STEP + 1], 0);
+    while length <= STEP {
+        masks[length] = !(u128::MAX >> (8 * length));
+        length += 1;
+    }
+    masks
+};
 
 /// The ids by `group`, which is below `groups`, and in their given order within one; and where
 /// each group ends.
@@ -23,13 +37,31 @@ pub fn by_group(
     (order, ends)
 }
 
+/// The ids by `group` in a third of the steps, unless two share a group.
+pub fn by_distinct_group(
+    ids: impl Iterator<Item = u32>,
+    groups: usize,
+    group: impl Fn(u32) -> u32,
+) -> Option<Vec<u32>> {
+    let mut ids_plus_one = vec![0u32; groups];
+    for id in ids {
+        if std::mem::replace(&mut ids_plus_one[group(id) as usize], id + 1) != 0 {
+            return None;
+        }
+    }
+    Some(ids_plus_one.into_iter().filter_map(|id| id.checked_sub(1)).collect())
+}
+
 /// The ids by `key`, of which `group` is the first part. Groups are small, so little is compared.
 pub fn by_key<K: Ord>(
-    ids: impl Iterator<Item = u32>,
+    ids: impl Iterator<Item = u32> + Clone,
     groups: usize,
     group: impl Fn(u32) -> u32,
     key: impl Fn(u32) -> K,
 ) -> Vec<u32> {
+    if let Some(order) = by_distinct_group(ids.clone(), groups, &group) {
+        return order;
+    }
     let (mut order, ends) = by_group(ids, groups, group);
     let (mut keyed, mut start) = (Vec::new(), 0);
     for end in ends {
@@ -46,22 +78,28 @@ pub fn by_key<K: Ord>(
 /// The ids of distinct strings by their text. Each pass sorts the ties of the one before by a few
 /// more bytes, as a number, so that comparing follows no pointer.
 pub fn by_text(ids: impl Iterator<Item = u32>, strings: &Strings) -> Vec<u32> {
-    const STEP: usize = 11;
     const TEXT_BITS: u128 = !(u32::MAX as u128);
-    // The bytes, then how many there are, then the id.
-    let entry = |id: u32, offset: usize| {
-        let text = &strings.bytes(StrId(id))[offset..];
-        let (mut digits, length) = ([0; 16], text.len().min(STEP));
-        digits[..length].copy_from_slice(&text[..length]);
-        digits[STEP] = length as u8;
-        u128::from_be_bytes(digits) | u128::from(id)
-    };
     let mut entries: Vec<u128> = ids.map(u128::from).collect();
     let mut ties = vec![(0..entries.len(), 0)];
     while let Some((range, offset)) = ties.pop() {
         let mut start = range.start;
         let tied = &mut entries[range];
-        tied.iter_mut().for_each(|each| *each = entry(*each as u32, offset));
+        // An entry first becomes where its bytes are, and then the bytes themselves. It ends with
+        // how many there are and the id. As above, each loop waits for one table.
+        for entry in &mut *tied {
+            let Range { start, end } = strings.range(StrId(*entry as u32));
+            let length = (end - start - offset).min(STEP);
+            *entry =
+                ((start + offset) as u128) << 64 | (length as u128) << 32 | *entry & !TEXT_BITS;
+        }
+        for entry in &mut *tied {
+            let rest = &strings.joined().as_bytes()[(*entry >> 64) as usize..];
+            let digits = match rest.first_chunk() {
+                Some(digits) => u128::from_be_bytes(*digits),
+                None => padded(rest),
+            };
+            *entry = digits & MASKS[usize::from((*entry >> 32) as u8)] | *entry & ((1 << 40) - 1);
+        }
         tied.sort_unstable();
         for same in tied.chunk_by(|a, b| (a ^ b) & TEXT_BITS == 0) {
             ties.extend((same.len() > 1).then_some((start..start + same.len(), offset + STEP)));
@@ -69,4 +107,9 @@ pub fn by_text(ids: impl Iterator<Item = u32>, strings: &Strings) -> Vec<u32> {
         }
     }
     entries.iter().map(|&entry| entry as u32).collect()
+}
+
+#[cold]
+fn padded(bytes: &[u8]) -> u128 {
+    u128::from_be_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
 }

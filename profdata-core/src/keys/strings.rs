@@ -55,7 +55,7 @@ impl Strings {
     }
 
     #[inline]
-    fn range(&self, id: StrId) -> Range<usize> {
+    pub(super) fn range(&self, id: StrId) -> Range<usize> {
         self.bounds[id.index()]..self.bounds[id.index() + 1]
     }
 }

@@ -36,6 +36,6 @@ impl ProfileData {
         });
         let mut changed = Vec::from_iter(changed).into_iter();
         tally.retain_rows(|_| changed.next() == Some(true));
-        Ok(tally.finish(now.mode, dictionary.keys())?.0.into())
+        Ok(tally.finish(now.mode, dictionary.into_keys())?.0.into())
     }
 }

@@ -117,7 +117,7 @@ impl Collector {
             if total.source.is_none() {
                 continue;
             }
-            let (merged, places) = total.finish(mode, &dictionary.into_keys())?;
+            let (merged, places) = total.finish(mode, dictionary.into_keys())?;
             runs.sort_by_key(|run| run.order);
             let positions = merged.metrics.iter().map(Metric::name).zip(0..).collect();
             let runs = runs.into_iter().map(|run| run.finish(&merged, &places, &positions));

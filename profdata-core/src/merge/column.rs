@@ -1,6 +1,6 @@
 use super::cells::Cells;
 use super::tally::Source;
-use crate::{MergeRule, Metric, Mode, Unit};
+use crate::{MergeError, MergeRule, Metric, Mode, Unit};
 
 /// In a list of slots: the value is left out.
 pub(super) const NO_SLOT: u32 = u32::MAX;
@@ -15,7 +15,7 @@ pub(super) struct Column {
     /// Set if even 128 bits were too few.
     lost: bool,
     /// The two inputs with the largest values, to be named if a sum overflows.
-    pub largest: Vec<(f64, Source)>,
+    largest: Vec<(f64, Source)>,
 }
 
 impl Column {
@@ -98,6 +98,14 @@ impl Column {
             value if value == self.metric.rule.identity() => Some(0),
             value => value.try_into().ok(),
         }
+    }
+
+    /// The error for a row whose value does not fit.
+    pub fn overflow(&self, row: String) -> MergeError {
+        let mut sources: Vec<&Source> = self.largest.iter().map(|each| &each.1).collect();
+        sources.sort();
+        let inputs = sources.iter().map(|source| source.name.to_string()).collect();
+        MergeError::Overflow { metric: self.metric.name.clone(), row, inputs }
     }
 
     /// This column under another name and rank.

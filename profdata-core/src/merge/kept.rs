@@ -24,7 +24,11 @@ impl KeptRun {
             let mut values = Vec::with_capacity(run.rows.len());
             for slot in 0..run.rows.len() {
                 let stored = column.stored(mode, slot);
-                values.push(stored.ok_or_else(|| run.overflow(mode, keys, column, slot))?);
+                values.push(
+                    stored.ok_or_else(|| {
+                        column.overflow(keys.describe(mode.shape(), run.rows[slot]))
+                    })?,
+                );
             }
             columns.push((column.metric.clone(), values));
         }

@@ -265,28 +265,8 @@ impl Tally {
         }
     }
 
-    pub(super) fn overflow(
-        &self,
-        mode: Mode,
-        keys: &Keys,
-        column: &Column,
-        slot: usize,
-    ) -> MergeError {
-        let mut sources: Vec<&Source> = column.largest.iter().map(|each| &each.1).collect();
-        sources.sort();
-        MergeError::Overflow {
-            metric: column.metric.name.clone(),
-            row: keys.describe(mode.shape(), self.rows[slot]),
-            inputs: sources.iter().map(|source| source.name.to_string()).collect(),
-        }
-    }
-
     /// The finished profile, and its row for each row of `keys` that this tally has.
-    pub(crate) fn finish(
-        &self,
-        mode: Mode,
-        keys: &Keys,
-    ) -> Result<(Profile, Vec<u32>), MergeError> {
+    pub(crate) fn finish(&self, mode: Mode, keys: Keys) -> Result<(Profile, Vec<u32>), MergeError> {
         let (canonical, places) = keys.canonical(mode.shape(), &self.rows);
         let mut ordered: Vec<&Column> = self.columns.iter().collect();
         ordered.sort_by_key(|column| (column.rank, &column.metric.name));
@@ -296,8 +276,9 @@ impl Tally {
             let mut values = vec![0; places.len()];
             for (slot, &place) in places.iter().enumerate() {
                 let stored = column.stored(mode, slot);
-                values[place as usize] =
-                    stored.ok_or_else(|| self.overflow(mode, keys, column, slot))?;
+                values[place as usize] = stored.ok_or_else(|| {
+                    column.overflow(canonical.describe(mode.shape(), RowId(place)))
+                })?;
             }
             columns.push(values);
         }
