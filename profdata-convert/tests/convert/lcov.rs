@@ -116,3 +116,22 @@ fn what_never_ran_is_kept_in_each_run_and_after_a_bad_input() {
     let rows = packs[0].runs().iter().map(|run| run.cells(0).count());
     assert_eq!(Vec::from_iter(rows), [5, 5, 5]);
 }
+
+#[test]
+fn numbers_of_every_length_are_exact() {
+    let digits = ["9876543210987654321", "9999999999999999999", "1000000000000000000"];
+    let counts =
+        (1..=19).flat_map(|length| digits.map(|all| all[..length].parse::<u64>().unwrap()));
+    let lines = Vec::from_iter((99_999_960u32..).zip(counts));
+    let records =
+        String::from_iter(lines.iter().map(|(line, count)| format!("DA:{line},{count}\n")));
+    let profile = read(format!("SF:a\n{records}end_of_record\n"));
+    assert_eq!(
+        Vec::from_iter(profile.as_coverage().unwrap().files().next().unwrap().lines()),
+        lines
+    );
+    for near_digit in ['/', ':', 'é'] {
+        let text = format!("SF:a\nDA:1,2{near_digit}\nend_of_record\n");
+        assert_eq!(fault(Loader::new(), text).0, Place::Line(2));
+    }
+}
