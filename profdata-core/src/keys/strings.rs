@@ -25,6 +25,11 @@ impl Strings {
         self.bounds.windows(2).map(|bounds| &self.text[bounds[0]..bounds[1]])
     }
 
+    /// Looks at each string, so it is for a few names only.
+    pub fn find(&self, text: &str) -> Option<StrId> {
+        self.iter().position(|each| each == text).map(|id| StrId(id as u32))
+    }
+
     pub(crate) fn push(&mut self, text: &str) -> StrId {
         let id = StrId(next_id(self.count()));
         self.text.push_str(text);

@@ -20,7 +20,7 @@ pub fn find(profile: &ProfileData, name: &str) -> Option<Target> {
             rows: vec![true; keys.rows.len()],
         });
     }
-    let id = keys.strings.iter().position(|text| text == name).map(|id| StrId(id as u32));
+    let id = keys.strings.find(name);
     let is_name = |text: StrId| Some(text) == id && text.0 != 0;
     let rows: Vec<bool> = match mode.shape() {
         Shape::Tree => keys.marks_of_stacks(is_name),

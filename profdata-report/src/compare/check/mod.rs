@@ -203,11 +203,9 @@ impl Verdict {
 fn add_paths(sides: &Sides, changes: &mut [Change]) {
     let Some(joint) = Joint::new(sides, sides.runs().map(|runs| 1.0 / runs as f64)) else { return };
     for change in changes.iter_mut().take(MOST_PATHS) {
-        let strings = &joint.keys().strings;
-        let name = change.key.first().and_then(|name| strings.iter().position(|text| text == name));
+        let name = change.key.first().and_then(|name| joint.keys().strings.find(name));
         let holds = |node: u32| {
-            node != 0
-                && name.is_none_or(|name| name == joint.tree.nodes[node as usize].name.index())
+            node != 0 && name.is_none_or(|name| name == joint.tree.nodes[node as usize].name)
         };
         let cells = joint.cells.iter().filter(|(node, _)| holds(*node));
         let parts = cells.map(|&(node, [base, head])| (node, (head - base) / change.delta()));
