@@ -58,6 +58,33 @@ fn the_type_function_is_not_the_column_of_functions() {
 }
 
 #[test]
+fn a_heap_summary_may_lack_its_bytes_but_not_its_functions() {
+    let text = "Function,Time(s),TimeRec(s),Calls,Allocs,function\nf,0,0,0,2,2\n";
+    let loader = as_mode(Mode::HeapSummaryRetained);
+    let profile = read_with(loader.clone(), text);
+    assert_eq!((profile.total("objects"), profile.total("space")), (Some(2), None));
+    assert_eq!(read_with(loader.clone(), text.to_lowercase()), profile);
+    let nameless = text.replace("Function,", "").replace("f,", "");
+    assert_eq!(fault(loader, nameless).0, Place::Line(1));
+}
+
+#[test]
+fn a_row_of_sums_added_below_is_not_counted() {
+    let pairs = "Opcode[0],Opcode[1],Count\nMov,Br,3\nBr,Mov,2\n";
+    for (text, name, sums) in
+        [(STATEMENTS, "Total", ",,1.75,12"), (STATEMENTS, "", ",,,24"), (pairs, "SUM:", ",,5")]
+    {
+        let edited = load(Loader::new(), format!("{text}{name}{sums}\n")).unwrap();
+        assert_eq!(edited.profiles(), [read(text)]);
+        let warning =
+            format!("input: the row {name:?} is not counted, since it sums the rows above");
+        assert_eq!(edited.notes().warnings(), [warning]);
+    }
+    let function_named_sum = read("Function,Time (s)\nTOTAL,0.002\nf,0.001\nsum,0.001\n");
+    assert_eq!(rows(&function_named_sum), ["f 1", "sum 1"]);
+}
+
+#[test]
 fn text_that_does_not_say_its_mode_needs_one() {
     for text in [HEAP, "root;f 3\n", ""] {
         let error = load(Loader::new().format(Format::Starlark), text).unwrap_err();
@@ -84,10 +111,10 @@ fn a_doubtful_cell_or_a_missing_row_is_reported() {
     assert_eq!(cut.notes().warnings(), ["input: its rows add up to 10, but its total row says 12"]);
 
     let edited =
-        load(Loader::new(), "Function,Time (s),Note\nTOTAL,0.040,\nf,0.040,slow\nTotal,0.080,\n")
+        load(Loader::new(), "Function,Time (s),Note\nTOTAL,0.040,\nf,0.040,slow\nTotal,0.070,\n")
             .unwrap();
     let expected = [
-        "input: its rows add up to 120, but its total row says 40",
+        "input: its rows add up to 110, but its total row says 40",
         "input: the column \"Note\" is not read",
     ];
     assert_eq!(edited.notes().warnings(), expected);

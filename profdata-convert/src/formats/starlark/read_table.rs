@@ -9,6 +9,8 @@ use crate::text::{Decimal, DecimalColumn, quote};
 
 /// Times are milliseconds, and may go down to nanoseconds.
 const MAX_TIME_DECIMALS: u32 = 6;
+/// What people call a row of sums that they add in a spreadsheet.
+const SUM_NAMES: [&str; 5] = ["", "total", "totals", "grand total", "sum"];
 
 pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), Fault> {
     let mode = match (header.layout.modes, reading.selection.mode) {
@@ -37,7 +39,10 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
         }
     }
 
-    let Table { stated, counted, slack, .. } = table;
+    let Table { stated, counted, slack, added_sum, .. } = table;
+    if let Some(name) = added_sum {
+        reading.warn(format_args!("the row {name} is not counted, since it sums the rows above"));
+    }
     match stated {
         Some(stated) if stated.abs_diff(counted) > slack => {
             reading.warn(format_args!(
@@ -73,6 +78,8 @@ struct Table<'a> {
     counted: i128,
     /// How far rounding may have set those two apart.
     slack: u128,
+    /// The quoted name of a row that [`Table::is_added_sum`].
+    added_sum: Option<String>,
 }
 
 impl<'a> Table<'a> {
@@ -83,6 +90,7 @@ impl<'a> Table<'a> {
         tally: &'a mut Tally,
     ) -> Table<'a> {
         let mut metrics = Vec::from_iter(header.layout.roles().filter_map(Role::metric));
+        metrics.retain(|(name, _)| header.has_metric(name));
         let standard = mode.standard_metrics();
         metrics.sort_by_key(|(name, _)| {
             standard.iter().take_while(|each| each.name() != *name).count()
@@ -105,6 +113,7 @@ impl<'a> Table<'a> {
             stated: None,
             counted: 0,
             slack: 0,
+            added_sum: None,
         }
     }
 
@@ -132,6 +141,10 @@ impl<'a> Table<'a> {
             self.stated = Some(self.stated.unwrap_or(0).saturating_add(count));
             return Ok(());
         }
+        if key[1].is_empty() && self.is_added_sum(&key[0], count) {
+            self.added_sum = Some(quote(key[0].as_bytes()));
+            return Ok(());
+        }
         self.counted = self.counted.saturating_add(count);
 
         let key = key.map(|name| self.dictionary.string(name));
@@ -154,6 +167,18 @@ impl<'a> Table<'a> {
             }
         }
         self.put(own_row, "objects", untyped.into())
+    }
+
+    /// Whether a row is the sum of the column above it, with or without the producer's total.
+    /// A function may have such a name and count, but then the producer's total includes it.
+    fn is_added_sum(&self, name: &str, count: i128) -> bool {
+        let Table { stated, counted, .. } = *self;
+        let is_sum = count == counted || count == counted.saturating_add(stated.unwrap_or(0));
+        let is_extra = stated.map_or(self.header.layout.total.is_none(), |stated| {
+            stated.abs_diff(counted) < stated.abs_diff(counted.saturating_add(count))
+        });
+        let name = name.trim_end_matches(':');
+        count != 0 && is_sum && is_extra && SUM_NAMES.iter().any(|it| it.eq_ignore_ascii_case(name))
     }
 
     fn put_objects(&mut self, key: [StrId; 2], objects: i128) -> Result<(), String> {

@@ -112,12 +112,15 @@ impl Layout {
     /// The role of each cell, if the cells are this layout's header in any order.
     fn roles_of(&self, cells: &csv::ByteRecord) -> Option<Vec<Option<Role>>> {
         let mut roles = vec![None; cells.len()];
+        let exactly = |name: &str| cells.iter().position(|cell| cell == name.as_bytes());
+        // A heap summary has both the column `Function` and the value type `function`.
+        let value_type = exactly("Allocs").and(exactly("function"));
         for (name, role) in self.columns {
-            // A heap summary has both the column `Function` and the value type `function`.
-            let exact = cells.iter().position(|cell| cell == name.as_bytes());
-            match exact.or_else(|| cells.iter().position(|cell| is_named(cell, name))) {
+            let alike = || (0..cells.len()).find(|&at| is_named(&cells[at], name));
+            match exactly(name).or_else(|| alike().filter(|&at| Some(at) != value_type)) {
                 Some(at) => roles[at] = Some(*role),
-                None if matches!(role, Role::Share | Role::Callers(_)) => {}
+                // Early versions of starlark-rust count no bytes.
+                None if matches!(role, Role::Share | Role::Callers(_) | Role::Bytes(_)) => {}
                 None => return None,
             }
         }
@@ -179,6 +182,10 @@ impl Header {
             let line = memchr::memchr_iter(b'\n', &head[..offset]).count() as u64 + 1;
             Some(Header { layout, delimiter, offset, line, cells, roles })
         })
+    }
+
+    pub fn has_metric(&self, name: &str) -> bool {
+        self.roles.iter().flatten().filter_map(|role| role.metric()).any(|(it, _)| it == name)
     }
 
     /// Refuses a header of which [`Header::find`] saw only the start.
