@@ -58,26 +58,22 @@ impl<'a> Lines<'a> {
         self.start = self.end - rest.len();
     }
 
-    /// Copies the next few whole lines into `block`, and gives the number of the line before
-    /// them, or `None` at the end.
-    pub(super) fn next_block(&mut self, block: &mut Vec<u8>) -> Result<Option<u64>, Fault> {
-        let Some(first) = self.advance()? else { return Ok(None) };
-        let before = self.number - 1;
-        // The block ends with a line feed, so that no CRLF is cut in two.
+    /// Appends the next few whole lines, of which the last then ends in a line feed, so that no
+    /// CRLF is cut in two. Appends nothing at the end of the stream.
+    pub(super) fn append_some(&mut self, block: &mut Vec<u8>) -> Result<(), Fault> {
+        let Some(first) = self.advance()? else { return Ok(()) };
         let later =
             memchr::memrchr(b'\n', &self.buffer[self.start..self.end]).map_or(0, |at| at + 1);
-        let lines = &self.buffer[self.start..self.start + later];
-        if later > 0 {
-            let ends_first = self.after_cr && lines[0] == b'\n';
-            let lone_crs = memchr::memchr_iter(b'\r', lines).filter(|&at| lines[at + 1] != b'\n');
-            let ends = memchr::memchr_iter(b'\n', lines).count() + lone_crs.count();
-            (self.number, self.after_cr) =
-                (self.number + ends as u64 - u64::from(ends_first), false);
-        }
         self.start += later;
-        block.clear();
-        block.extend_from_slice(&self.buffer[first.start..self.start]);
-        Ok(Some(before))
+        self.after_cr &= later == 0;
+        let lines = &self.buffer[first.start..self.start];
+        block.extend_from_slice(lines);
+        if later == 0 {
+            block.extend((!lines.ends_with(b"\n")).then_some(b'\n'));
+        } else {
+            self.number += count_line_ends(lines) - 1;
+        }
+        Ok(())
     }
 
     /// The number of the last line that was read.
@@ -135,6 +131,11 @@ impl<'a> Lines<'a> {
             }
         }
     }
+}
+
+pub(super) fn count_line_ends(text: &[u8]) -> u64 {
+    let lone_crs = memchr::memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
+    (memchr::memchr_iter(b'\n', text).count() + lone_crs.count()) as u64
 }
 
 /// The lines at the start of an input that are not blank, without white space at their ends.

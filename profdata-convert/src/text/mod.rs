@@ -1,5 +1,6 @@
 //! What all text readers share: lines and exact numbers.
 
+mod blocks;
 pub mod capture;
 mod decimal;
 pub mod json;

@@ -2,23 +2,34 @@ use std::sync::mpsc::{Receiver, TrySendError, sync_channel};
 use std::sync::{Mutex, PoisonError};
 
 use super::Lines;
+use super::blocks::{Block, Blocks};
 use crate::error::{Fault, Place};
 
-/// Whole lines, after the number of the line before them.
-type Block = (u64, Vec<u8>);
+const MOST_BYTES_ALONE: usize = 4 << 20;
+/// Joining threads costs as much for a node as reading this many bytes does.
+const BYTES_A_NODE: usize = 64;
 
-/// One thread's share of the lines of an input, in blocks and in no fixed order.
+/// One thread's share of the lines of an input, in order but with gaps between records.
 pub struct SharedLines<'a>(std::cell::RefCell<&'a mut dyn FnMut() -> Result<Option<Block>, Fault>>);
 
 impl SharedLines<'_> {
-    /// Runs `ours` on this thread, which also reads, and `theirs` on each of the others.
+    /// Whether to spread the rest of an input whose first bytes have made so many nodes.
+    #[inline]
+    pub fn pays(bytes: usize, nodes: usize) -> bool {
+        bytes >= MOST_BYTES_ALONE + BYTES_A_NODE * nodes
+    }
+
+    /// Runs `ours` on this thread, which also reads and gets the first lines, and `theirs` on
+    /// each of the others. A record's lines stay on one thread.
     /// Of several faults the first in the input is returned, whichever thread met it.
     pub fn share<T: Send>(
-        mut lines: Lines,
+        lines: Lines,
         threads: usize,
+        begins_record: fn(&[u8]) -> bool,
         ours: impl FnOnce(&SharedLines) -> Result<(), Fault>,
         theirs: impl Fn(&SharedLines) -> Result<T, Fault> + Sync,
     ) -> Result<Vec<T>, Fault> {
+        let mut blocks = Blocks::new(lines, begins_record);
         let (sender, receiver) = sync_channel::<Block>(2 * threads);
         let receiver: Mutex<Receiver<Block>> = Mutex::new(receiver);
         let receive = || Ok(receiver.lock().unwrap_or_else(PoisonError::into_inner).recv().ok());
@@ -29,16 +40,15 @@ impl SharedLines<'_> {
             let helpers = Vec::from_iter((1..threads).map_while(spawn));
             // This thread takes a block itself whenever the others have enough.
             let mut read = || loop {
-                let mut block = Vec::new();
                 let has_failed = helpers.iter().any(|helper| helper.is_finished());
-                let Some(before) = lines.next_block(&mut block)?.filter(|_| !has_failed) else {
+                let Some((block, is_whole)) = blocks.next()?.filter(|_| !has_failed) else {
                     return Ok(None);
                 };
-                if helpers.is_empty() {
-                    return Ok(Some((before, block)));
+                if helpers.is_empty() || !is_whole {
+                    return Ok(Some(block));
                 }
                 if let Err(TrySendError::Full(block) | TrySendError::Disconnected(block)) =
-                    sender.try_send((before, block))
+                    sender.try_send(block)
                 {
                     return Ok(Some(block));
                 }
@@ -66,9 +76,9 @@ impl SharedLines<'_> {
         &self,
         mut visit: impl FnMut(u64, &[u8]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        while let Some((mut number, block)) = (self.0.borrow_mut())()? {
+        while let Some(Block { before: mut number, text: block }) = (self.0.borrow_mut())()? {
             let mut start = 0;
-            for end in memchr::memchr2_iter(b'\n', b'\r', &block).chain([block.len()]) {
+            for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
                 let line = block[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end();
                 if !line.is_empty() {
                     visit(number + 1, line)?;

@@ -115,6 +115,33 @@ fn a_cut_frame_gets_a_warning() {
     assert!(load(Loader::new(), text).unwrap().notes().warnings()[0].contains("cut short"));
 }
 
+/// Events first appear late, one sample is longer than any buffer, and the last is cut short.
+#[test]
+fn one_large_input_reads_the_same_on_any_number_of_threads() {
+    let name = "n".repeat(400);
+    let sample = |at: usize| {
+        let event = if at < 5_000 { 0 } else { 9_000 - at / 100 };
+        let depth = if at == 6_000 { 1_000 } else { at % 5 };
+        let frames = (0..depth).map(|level| format!("\t10 {name}{} (/a)\n", (at + level) % 7));
+        let text = format!("c{} 1 1.0: {at} e{event}:\n{}", at % 3, String::from_iter(frames));
+        (text + &"\n".repeat(at % 2)).replace('\n', ["\n", "\r\n", "\n", "\r", "\n"][at / 3 % 5])
+    };
+    let text = String::from_iter((0..8_000).map(sample));
+    let [alone, shared] = [1, 3].map(|threads| Loader::new().threads(threads.try_into().unwrap()));
+
+    let cut = format!("{text}c 1 2.0: 1 e0:\n\t10 ma");
+    let [expected, found] = [&alone, &shared].map(|loader| load(loader.clone(), &cut).unwrap());
+    assert_eq!(found.profiles(), expected.profiles());
+    assert_eq!(found.profiles()[0].total("e0"), Some(4_999 * 5_000 / 2 + 1));
+    assert_eq!(found.notes().losses(), expected.notes().losses());
+    assert!(found.notes().warnings()[0].contains("cut short"));
+
+    for bad in ["c 1 2.0: e0:", "\n\t10 stray (/a)"] {
+        let bad = format!("{text}{bad}\n{}", String::from_iter((0..1_000).map(sample)));
+        assert_eq!(fault(shared.clone(), &bad), fault(alone.clone(), &bad));
+    }
+}
+
 #[test]
 fn folded_stacks_with_colons_are_not_claimed() {
     assert_eq!(rows(&read("main;step 1 2.5: load: x 3\n")), ["main|step 1 2.5: load: x 3"]);

@@ -11,10 +11,6 @@ use crate::load::{Expansion, Reading, too_deep};
 use crate::text::{Decimal, DecimalColumn, Lines, SharedLines, quote};
 
 pub(super) const MAX_DECIMALS: u32 = 9;
-/// An input is worth spreading over threads once it has had this many bytes, and
-/// [`BYTES_A_NODE`] more for each node, since joining costs as much for a node as reading those.
-const MOST_BYTES_ALONE: usize = 4 << 20;
-const BYTES_A_NODE: usize = 64;
 
 /// What folded text means, which it does not say itself.
 pub struct Layout {
@@ -119,7 +115,7 @@ impl<'a> Run<'a> {
         layout: &Layout,
     ) -> Result<(), Fault> {
         let (mut bytes, expansion) = (0, self.expansion);
-        while threads == 1 || bytes < MOST_BYTES_ALONE + BYTES_A_NODE * self.new_nodes() {
+        while threads == 1 || !SharedLines::pays(bytes, self.new_nodes()) {
             let Some((number, line)) = lines.next_filled()? else { return Ok(()) };
             bytes += line.len();
             self.add_line(number, line)?;
@@ -134,7 +130,7 @@ impl<'a> Run<'a> {
             let rounded = run.counts.rounded;
             Ok((dictionary.into_keys(), tally, rounded))
         };
-        for (keys, part, rounded) in SharedLines::share(lines, threads, ours, theirs)? {
+        for (keys, part, rounded) in SharedLines::share(lines, threads, |_| true, ours, theirs)? {
             let rows = self.stacks.dictionary.import(&keys);
             self.tally.add_values(&part, |row| Some(rows[row.index()]));
             self.counts.rounded |= rounded;

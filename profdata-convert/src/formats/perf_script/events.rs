@@ -5,6 +5,7 @@ use profdata_core::raw::{RowId, Tally};
 use profdata_core::{Metric, Unit};
 
 use super::heading::without_modifiers;
+use crate::error::Fault;
 use crate::load::check_size;
 use crate::text::quote;
 
@@ -27,32 +28,45 @@ const SETTINGS: [&str; 10] = [
 pub struct Event {
     column: usize,
     has_period: bool,
+    first_line: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Events {
     by_text: HashMap<Box<[u8]>, Event>,
     /// Whether each column sums periods.
     has_period: HashMap<usize, bool>,
     /// The column of `samples`, which is dropped at the end if there are several events.
     samples: usize,
-    rows: usize,
     /// A metric that adds up events which differ only in their modifiers.
     pub combined: Option<String>,
 }
 
 impl Events {
+    /// The events of all parts of an input, declared in `tally` in the input's order.
+    pub fn joined(parts: &[Events], tally: &mut Tally) -> Result<Events, Fault> {
+        let mut firsts = Vec::from_iter(parts.iter().flat_map(|part| &part.by_text));
+        firsts.sort_by_key(|(_, event)| event.first_line);
+        let mut all = Events::default();
+        for (text, &Event { has_period, first_line, .. }) in firsts {
+            let declared = all.get(text, has_period, first_line, tally);
+            declared.map_err(|reason| Fault::at_line(first_line, reason))?;
+        }
+        Ok(all)
+    }
+
     #[inline]
     pub fn get(
         &mut self,
         text: &[u8],
         has_period: bool,
+        line: u64,
         tally: &mut Tally,
     ) -> Result<Event, String> {
         match self.by_text.get(text) {
             Some(&event) if event.has_period == has_period => Ok(event),
             Some(_) => Err(mixed_periods(text)),
-            None => self.declare(text, has_period, tally),
+            None => self.declare(text, has_period, line, tally),
         }
     }
 
@@ -60,6 +74,7 @@ impl Events {
         &mut self,
         text: &[u8],
         has_period: bool,
+        first_line: u64,
         tally: &mut Tally,
     ) -> Result<Event, String> {
         let name = match text {
@@ -69,8 +84,9 @@ impl Events {
         };
         let is_clock = matches!(name.split('/').next(), Some("cpu-clock" | "task-clock"));
         let unit = if is_clock && has_period { Unit::NANOSECONDS } else { Unit::COUNT };
-        check_size(self.rows, tally.metrics().len())?;
-        let event = Event { column: tally.column(&Metric::new(&*name, unit)), has_period };
+        check_size(tally.rows().len(), tally.metrics().len())?;
+        let event =
+            Event { column: tally.column(&Metric::new(&*name, unit)), has_period, first_line };
         match self.has_period.insert(event.column, has_period) {
             Some(earlier) if earlier != has_period => return Err(mixed_periods(text)),
             Some(_) => self.combined = Some(name),
@@ -83,18 +99,17 @@ impl Events {
 
     #[inline]
     pub fn add(
-        &mut self,
+        &self,
         event: Event,
         row: RowId,
         period: u64,
         tally: &mut Tally,
     ) -> Result<(), String> {
-        self.rows = self.rows.max(tally.touch(row) + 1);
         tally.add(row, event.column, period);
         if event.column != self.samples {
             tally.add(row, self.samples, 1);
         }
-        check_size(self.rows, tally.metrics().len())
+        check_size(tally.rows().len(), tally.metrics().len())
     }
 
     /// Samples of different events do not add up to anything.

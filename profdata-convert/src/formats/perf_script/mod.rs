@@ -4,6 +4,7 @@ mod events;
 mod frames;
 mod heading;
 mod read;
+mod script;
 mod words;
 
 use heading::Heading;

@@ -1,0 +1,309 @@
+//! Follows the lines of the text, and adds each sample as it ends.
+
+use hashbrown::HashMap;
+use profdata_core::limits::MAX_STACK_DEPTH;
+use profdata_core::raw::{Dictionary, FrameId, LabelKey, LabelsId, Tally};
+
+use super::events::{Event, Events};
+use super::frames::{Frames, SourceLine, starts_with_address};
+use super::heading::Heading;
+use crate::error::{Fault, Place};
+use crate::load::{Expansion, too_deep};
+use crate::text::{quote, whole_number};
+
+/// The kernel cuts the name of a command to this length.
+const MAX_COMMAND_BYTES: usize = 15;
+/// How registers and instructions begin when they follow a call graph.
+const TRAILERS: [&[u8]; 3] = [b"ABI:", b"ilen:", b"insn:"];
+
+/// What the input has that the user should hear of.
+#[derive(Default)]
+pub struct Seen {
+    pub times: bool,
+    pub tasks: bool,
+    pub frames: bool,
+    pub details: bool,
+    pub comments: bool,
+    pub side_records: bool,
+    pub lost_samples: bool,
+    /// A sample whose first frame names its module.
+    modules: bool,
+    /// The number of the last line, and whether the frame that ends the text stops before its
+    /// module.
+    end: (u64, bool),
+}
+
+impl Seen {
+    pub fn add(&mut self, other: &Seen) {
+        self.times |= other.times;
+        self.tasks |= other.tasks;
+        self.frames |= other.frames;
+        self.details |= other.details;
+        self.comments |= other.comments;
+        self.side_records |= other.side_records;
+        self.lost_samples |= other.lost_samples;
+        self.modules |= other.modules;
+        self.end = self.end.max(other.end);
+    }
+
+    pub fn seems_cut(&self) -> bool {
+        self.modules && self.end.1
+    }
+}
+
+/// What the lines so far belong to.
+#[derive(Clone, Copy, Default)]
+enum Within {
+    #[default]
+    Nothing,
+    /// The recorded command line, whose arguments may hold line breaks.
+    CommandLine,
+    SideRecord,
+    Sample {
+        event: Event,
+        period: u64,
+        labels: LabelsId,
+    },
+}
+
+#[derive(Default)]
+struct State {
+    events: Events,
+    frames: Frames,
+    commands: HashMap<Box<[u8]>, LabelsId>,
+    seen: Seen,
+    within: Within,
+    /// Whether samples have a time or an event, as the first one shows.
+    marked: Option<bool>,
+    /// The first heading with no time, task or period, quoted.
+    first_bare: Option<String>,
+    /// The sample's frames, leaf first.
+    stack: Vec<u32>,
+    /// Whether `stack` comes from the heading, so that a call graph replaces it.
+    from_heading: bool,
+    /// The number of the last line that was not blank.
+    line: u64,
+}
+
+pub struct Script<'a> {
+    dictionary: &'a mut Dictionary,
+    tally: &'a mut Tally,
+    expansion: &'a Expansion,
+    old_nodes: usize,
+    state: State,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(
+        dictionary: &'a mut Dictionary,
+        tally: &'a mut Tally,
+        expansion: &'a Expansion,
+    ) -> Script<'a> {
+        let old_nodes = dictionary.keys().nodes.len();
+        Script { dictionary, tally, expansion, old_nodes, state: State::default() }
+    }
+
+    /// Prepares for lines from further on in an input whose samples have times and these events.
+    pub fn resume(&mut self, events: &Events) -> Result<(), Fault> {
+        self.state.events = Events::joined(std::slice::from_ref(events), self.tally)?;
+        (self.state.marked, self.state.seen.times) = (Some(true), true);
+        Ok(())
+    }
+
+    pub fn events(&self) -> &Events {
+        &self.state.events
+    }
+
+    pub fn has_times(&self) -> bool {
+        self.state.seen.times
+    }
+
+    #[inline]
+    pub fn new_nodes(&self) -> usize {
+        self.dictionary.keys().nodes.len() - self.old_nodes
+    }
+
+    /// Takes the next line that is not blank.
+    #[inline]
+    pub fn add_line(&mut self, number: u64, line: &[u8]) -> Result<(), Fault> {
+        let after_blank = std::mem::replace(&mut self.state.line, number) + 1 != number;
+        self.line(line, after_blank).map_err(|reason| Fault::at_line(number, reason))
+    }
+
+    #[inline]
+    fn line(&mut self, line: &[u8], after_blank: bool) -> Result<(), String> {
+        if after_blank && !matches!(self.state.within, Within::CommandLine) {
+            self.end_sample()?;
+        }
+        if line[0] == b'\t' { self.frame(line) } else { self.other_line(line) }
+    }
+
+    #[inline]
+    fn frame(&mut self, line: &[u8]) -> Result<(), String> {
+        match self.state.within {
+            Within::Sample { .. } => {}
+            Within::CommandLine | Within::SideRecord => return Ok(()),
+            // `-F ip,sym` prints call graphs with nothing but blank lines between them.
+            Within::Nothing if self.state.marked != Some(true) => {
+                self.begin_sample(&Heading::default())?;
+            }
+            Within::Nothing => return Err(format!("the frame {} is in no sample", quote(line))),
+        }
+        let state = &mut self.state;
+        let frame = state.frames.get(line, self.dictionary).ok_or_else(|| {
+            format!("a frame must start with an address, unlike {}", quote(line.trim_ascii()))
+        })?;
+        if std::mem::take(&mut state.from_heading) {
+            state.stack.clear();
+        }
+        if state.stack.len() == MAX_STACK_DEPTH {
+            return Err(too_deep());
+        }
+        state.stack.push(frame.0);
+        Ok(())
+    }
+
+    fn other_line(&mut self, line: &[u8]) -> Result<(), String> {
+        let state = &mut self.state;
+        if is_comment(line) {
+            state.seen.comments = true;
+            self.end_sample()?;
+            if line.starts_with(b"# cmdline") {
+                self.state.within = Within::CommandLine;
+            }
+            return Ok(());
+        }
+        if is_trailer(line) {
+            state.seen.details = true;
+            return Ok(());
+        }
+        let heading = Heading::parse(line);
+        if let Some(kind) = heading.side_record() {
+            state.seen.side_records = true;
+            state.seen.lost_samples |= kind.starts_with(b"LOST");
+            self.end_sample()?;
+            self.state.within = Within::SideRecord;
+            return Ok(());
+        }
+        if !heading.has_time {
+            if matches!(state.within, Within::CommandLine) {
+                return Ok(());
+            }
+            if is_source_code(line) {
+                state.seen.details = true;
+                return Ok(());
+            }
+            if let (Some(frame), Some(source)) = (state.stack.last_mut(), SourceLine::parse(line)) {
+                *frame = source.locate(FrameId(*frame), self.dictionary).0;
+                return Ok(());
+            }
+        }
+        // A call graph whose tabs have become spaces.
+        let is_indented = line[0] == b' ' && starts_with_address(line);
+        if is_indented && !heading.is_marked() && state.marked == Some(true) {
+            return self.frame(line);
+        }
+        let is_sample = heading.is_marked()
+            || heading.has_task
+            || !heading.location.is_empty()
+            || heading.command.len() <= MAX_COMMAND_BYTES;
+        // A message such as `Warning:` looks like an event with no other field.
+        let is_bare = !heading.has_time && !heading.has_task && heading.period.is_none();
+        if is_bare && state.first_bare.is_none() {
+            state.first_bare = Some(quote(line));
+        }
+        if let Some(bare) =
+            state.first_bare.as_ref().filter(|_| state.seen.times || heading.has_time)
+        {
+            return Err(format!("samples here have a time, and {bare} is not one of them"));
+        }
+        let is_like_first = state.marked.is_none_or(|marked| marked == heading.is_marked());
+        if !is_sample || !is_like_first {
+            return Err(format!("expected a sample or a frame, not {}", quote(line)));
+        }
+        self.end_sample()?;
+        self.begin_sample(&heading)
+    }
+
+    fn begin_sample(&mut self, heading: &Heading) -> Result<(), String> {
+        let period =
+            heading.period.map_or(Some(1), whole_number).ok_or("the period is too large")?;
+        let labels = self.labels(heading.command);
+        let state = &mut self.state;
+        let event =
+            state.events.get(heading.event, heading.period.is_some(), state.line, self.tally)?;
+        state.within = Within::Sample { event, period, labels };
+        state.marked = Some(heading.is_marked());
+        state.seen.times |= heading.has_time;
+        state.seen.tasks |= heading.has_task;
+        state.seen.details |= heading.details.len() > heading.location.len();
+        state.from_heading = !heading.location.is_empty();
+        if state.from_heading {
+            let frame = state.frames.get(heading.location, self.dictionary);
+            state.stack.extend(frame.map(|frame| frame.0));
+        }
+        Ok(())
+    }
+
+    fn labels(&mut self, command: &[u8]) -> LabelsId {
+        if command.is_empty() {
+            return LabelsId(0);
+        }
+        if let Some(&labels) = self.state.commands.get(command) {
+            return labels;
+        }
+        let (key, text) = (self.dictionary.string("comm"), self.dictionary.string(command));
+        let labels = self.dictionary.label_set(&mut [LabelKey { key, text, number: None }]);
+        self.state.commands.insert(command.into(), labels);
+        labels
+    }
+
+    #[inline]
+    fn end_sample(&mut self) -> Result<(), String> {
+        let state = &mut self.state;
+        let Within::Sample { event, period, labels } = std::mem::take(&mut state.within) else {
+            return Ok(());
+        };
+        let node = self.dictionary.stack(&state.stack);
+        let frames = &self.dictionary.keys().frames;
+        let has_module = |&leaf: &u32| frames.get(FrameId(leaf)).module.0 != 0;
+        state.seen.modules = state.seen.modules || state.stack.first().is_some_and(has_module);
+        state.stack.clear();
+        self.expansion.check_new_nodes(self.new_nodes())?;
+        self.state.events.add(event, self.dictionary.tree_row(node, labels), period, self.tally)
+    }
+
+    pub fn finish(mut self) -> Result<(Events, Seen), Fault> {
+        let keys = self.dictionary.keys();
+        let last = self.state.stack.last().map(|&frame| keys.frames.get(FrameId(frame)));
+        let lacks_module = last.is_some_and(|last| {
+            last.module.0 == 0 && !last.inlined && &keys.strings[last.name] != "[unknown]"
+        });
+        let at_end = |reason| Fault::Invalid(Place::End, reason);
+        self.end_sample().map_err(at_end)?;
+        let State { events, frames, mut seen, marked, line, .. } = self.state;
+        (seen.frames, seen.end) = (!frames.is_empty(), (line, lacks_module));
+        if marked == Some(false) && !seen.frames {
+            return Err(at_end("no sample has a time, an event or a frame".to_owned()));
+        }
+        Ok((events, seen))
+    }
+}
+
+/// Such a line means the same whatever came before it.
+pub fn begins_timed_sample(line: &[u8]) -> bool {
+    line[0] != b'\t' && !is_comment(line) && !is_trailer(line) && Heading::parse(line).has_time
+}
+
+fn is_comment(line: &[u8]) -> bool {
+    line == b"#" || line.starts_with(b"# ")
+}
+
+fn is_trailer(line: &[u8]) -> bool {
+    line[0] == b' ' && TRAILERS.iter().any(|start| line[1..].starts_with(start))
+}
+
+/// What `-F +srccode` prints.
+fn is_source_code(line: &[u8]) -> bool {
+    matches!(line, [b'|', b'0'..=b'9', ..])
+}
