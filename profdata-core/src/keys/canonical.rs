@@ -1,8 +1,9 @@
 //! Puts keys in the one order that depends on their content alone. This is why a merge gives
 //! the same bytes for any order, grouping or number of threads.
 
+use super::order::{self, places};
 use super::{
-    FrameId, Frames, Keys, LabelKey, LabelsId, ModuleId, Node, NodeId, RowId, Rows, StrId, order,
+    FrameId, Frames, Keys, LabelKey, LabelsId, ModuleId, Node, NodeId, RowId, Rows, StrId,
 };
 use crate::mode::Shape;
 
@@ -69,10 +70,7 @@ impl Keys {
                 new.tree = in_order.iter().map(|&at| key(at)).collect();
             }
             Shape::Coverage => {
-                let site = |at| self.rows.coverage.get(old(at));
-                let key = |at| site(at).renumber(text);
-                in_order = order::by_key(all, strings.count(), |at| text(site(at).file).0, key);
-                new.coverage = in_order.iter().map(|&at| key(at)).collect();
+                (new.coverage, in_order) = self.rows.coverage.sorted(rows, strings.count(), text);
             }
         }
         (
@@ -93,12 +91,13 @@ impl Keys {
             id
         };
 
-        for row in rows {
-            match shape {
-                Shape::Table => _ = self.rows.table[row.index()].map(&mut mark),
-                Shape::Coverage => _ = self.rows.coverage.get(row.index()).renumber(&mut mark),
-                Shape::Tree => {
-                    let (node, labels) = self.rows.tree[row.index()];
+        match shape {
+            Shape::Table => {
+                rows.iter().for_each(|row| _ = self.rows.table[row.index()].map(&mut mark));
+            }
+            Shape::Coverage => self.rows.coverage.visit_strings(rows, &mut mark),
+            Shape::Tree => {
+                for (node, labels) in rows.iter().map(|row| self.rows.tree[row.index()]) {
                     nodes[node.index()] = true;
                     label_sets[labels.index()] = true;
                 }
@@ -125,15 +124,6 @@ impl Keys {
 
 fn marked(used: &[bool]) -> impl Iterator<Item = u32> + Clone {
     (0..used.len() as u32).filter(|&id| used[id as usize])
-}
-
-/// For each id below `count`, its place in `order`.
-fn places(order: Vec<u32>, count: usize) -> Vec<u32> {
-    let mut places = vec![0; count];
-    for (place, id) in (0..).zip(order) {
-        places[id as usize] = place;
-    }
-    places
 }
 
 /// The used entries in order, and the new id of each old one.

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::index::Index;
 use super::shortcuts::Shortcuts;
-use super::sites::SiteIndex;
+use super::site_index::SiteIndex;
 use super::{
     BATCH, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId, RowId,
     Site, StrId, next_id,
@@ -292,7 +292,13 @@ impl Dictionary {
 
     #[inline]
     pub fn coverage_row(&mut self, site: Site) -> RowId {
-        self.sites.intern(&mut self.keys.rows.coverage, site)
+        self.coverage_row_near(site, 0)
+    }
+
+    /// Like [`Dictionary::coverage_row`], and quick if the row is `expected` or soon after it.
+    #[inline]
+    pub fn coverage_row_near(&mut self, site: Site, expected: usize) -> RowId {
+        self.sites.intern(&mut self.keys.rows.coverage, site, expected)
     }
 }
 

@@ -32,7 +32,11 @@ impl Dictionary {
                 self.tree_row(nodes[node.index()], label_sets[labels.index()])
             }),
         );
-        rows.extend(keys.rows.coverage.iter().map(|site| self.coverage_row(site.renumber(text))));
+        for site in keys.rows.coverage.iter() {
+            // A branch's second row is found by its first.
+            let expected = rows.last().map_or(0, |row| row.index());
+            rows.push(self.coverage_row_near(site.renumber(text), expected));
+        }
         rows
     }
 }

@@ -11,11 +11,13 @@ mod import;
 mod index;
 mod order;
 mod shortcuts;
+mod site_index;
 mod sites;
 mod strings;
 
 pub use dictionary::Dictionary;
 pub use frames::{FrameKey, Frames};
+pub(crate) use sites::Kind;
 pub use sites::{Item, Site, Sites};
 pub use strings::Strings;
 

@@ -16,6 +16,15 @@ const MASKS: [u128; STEP + 1] = {
     masks
 };
 
+/// For each id below `count`, its place in `order`.
+pub fn places(order: Vec<u32>, count: usize) -> Vec<u32> {
+    let mut places = vec![0; count];
+    for (place, id) in (0..).zip(order) {
+        places[id as usize] = place;
+    }
+    places
+}
+
 /// The ids by `group`, which is below `groups`, and in their given order within one; and where
 /// each group ends.
 pub fn by_group(

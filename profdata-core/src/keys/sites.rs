@@ -1,13 +1,9 @@
 //! The rows of coverage.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
 use super::index::Index;
-use super::{RowId, StrId, next_id};
+use super::{RowId, StrId, order};
 use crate::Span;
 
 /// Something in a source file that coverage counts.
@@ -28,19 +24,45 @@ pub enum Item {
     Span(Span),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Line,
+    Function,
+    FunctionLines,
+    Branch,
+    Span,
+}
+
 impl Site {
-    pub(super) fn renumber(mut self, mut text: impl FnMut(StrId) -> StrId) -> Site {
-        self.file = text(self.file);
-        match &mut self.item {
+    #[inline]
+    pub(super) fn renumber(self, mut text: impl FnMut(StrId) -> StrId) -> Site {
+        Site { file: text(self.file), item: self.item.renumber(text) }
+    }
+}
+
+impl Item {
+    #[inline]
+    fn renumber(mut self, mut text: impl FnMut(StrId) -> StrId) -> Item {
+        match &mut self {
             Item::Line { .. } | Item::Span(_) => {}
             Item::Function { name } | Item::FunctionLines { name, .. } => *name = text(*name),
             Item::Branch { block, branch, .. } => (*block, *branch) = (text(*block), text(*branch)),
         }
         self
     }
-}
 
-impl Item {
+    /// In the order in which items sort.
+    #[inline]
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            Item::Line { .. } => Kind::Line,
+            Item::Function { .. } => Kind::Function,
+            Item::FunctionLines { .. } => Kind::FunctionLines,
+            Item::Branch { .. } => Kind::Branch,
+            Item::Span(_) => Kind::Span,
+        }
+    }
+
     /// Its line, and its form: itself as it would be on line 0.
     #[inline(always)]
     fn split(self) -> (u32, Item) {
@@ -65,7 +87,7 @@ impl Item {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Packed {
+pub(super) struct Packed {
     file: StrId,
     line: u32,
     form: u32,
@@ -127,8 +149,74 @@ impl Sites {
         lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
     }
 
+    /// Of the sorted `rows` of one file, those of this kind.
+    pub(crate) fn of_kind(&self, rows: Range<usize>, kind: Kind) -> Range<usize> {
+        let (start, rows) = (rows.start, &self.rows[rows]);
+        let kind_of = |row: &Packed| self.forms[row.form as usize].kind();
+        start + rows.partition_point(|row| kind_of(row) < kind)
+            ..start + rows.partition_point(|row| kind_of(row) <= kind)
+    }
+
+    /// Calls `visit` at least once with each string that `rows` refer to.
+    pub(super) fn visit_strings(&self, rows: &[RowId], mut visit: impl FnMut(StrId) -> StrId) {
+        let mut visited = vec![false; self.forms.len()];
+        for &Packed { file, form, .. } in rows.iter().map(|row| &self.rows[row.index()]) {
+            visit(file);
+            if !std::mem::replace(&mut visited[form as usize], true) {
+                self.forms[form as usize].renumber(&mut visit);
+            }
+        }
+    }
+
+    /// `rows` with the ids that `text` gives, which are below `strings`, in the order of [`Site`];
+    /// and where in `rows` each came from.
+    pub(super) fn sorted(
+        mut self,
+        rows: &[RowId],
+        strings: usize,
+        text: impl Fn(StrId) -> StrId,
+    ) -> (Sites, Vec<u32>) {
+        self.forms.iter_mut().for_each(|form| *form = form.renumber(&text));
+        let mut by_content = Vec::from_iter(0..self.forms.len() as u32);
+        by_content.sort_unstable_by_key(|&form| &self.forms[form as usize]);
+        let ranks = order::places(by_content, self.forms.len());
+        let old = |at: u32| self.rows[rows[at as usize].index()];
+        let key = |at| {
+            let Packed { line, form, .. } = old(at);
+            let (rank, form) = (ranks[form as usize], &self.forms[form as usize]);
+            // A form's last line has wrapped around if its span ends before it starts.
+            let (column, end_line) = match form {
+                Item::Span(span) => (span.column, span.end_line.wrapping_add(line)),
+                _ => (0, 0),
+            };
+            (form.kind(), line, column, end_line, rank)
+        };
+        let in_order = order::by_key(0..rows.len() as u32, strings, |at| text(old(at).file).0, key);
+
+        let (mut new, mut new_forms) = (Sites::default(), vec![0; self.forms.len()]);
+        new.rows.reserve_exact(rows.len());
+        for Packed { file, line, form } in in_order.iter().map(|&at| old(at)) {
+            let new_form = &mut new_forms[form as usize];
+            if form != 0 && *new_form == 0 {
+                *new_form = new.forms.len() as u32;
+                new.forms.push(self.forms[form as usize]);
+            }
+            new.rows.push(Packed { file: text(file), line, form: *new_form });
+        }
+        (new, in_order)
+    }
+
     #[inline]
-    fn pack(&mut self, forms: &mut Index, site: Site) -> Packed {
+    pub(super) fn packed(&self, row: u32) -> Packed {
+        self.rows[row as usize]
+    }
+
+    pub(super) fn push(&mut self, site: Packed) {
+        self.rows.push(site);
+    }
+
+    #[inline]
+    pub(super) fn pack(&mut self, forms: &mut Index, site: Site) -> Packed {
         let (line, form) = site.item.split();
         let form =
             if let Item::Line { .. } = form { 0 } else { forms.intern(&mut self.forms, form) };
@@ -141,44 +229,5 @@ impl FromIterator<Site> for Sites {
         let (mut sites, mut forms) = (Sites::default(), Index::default());
         sites.rows = all.into_iter().map(|site| sites.pack(&mut forms, site)).collect();
         sites
-    }
-}
-
-/// Finds sites by content.
-#[derive(Debug, Default)]
-pub(super) struct SiteIndex {
-    forms: Index,
-    rows: HashTable<u32>,
-    hasher: RandomState,
-}
-
-impl SiteIndex {
-    /// A branch's two rows are made together, first the one that was never evaluated. Whichever
-    /// of them a run has, its rows then come in the order of the first run's.
-    pub fn intern(&mut self, sites: &mut Sites, site: Site) -> RowId {
-        let Item::Branch { line, block, branch, evaluated } = site.item else {
-            return RowId(self.find_or_add(sites, site));
-        };
-        let twin =
-            |evaluated| Site { item: Item::Branch { line, block, branch, evaluated }, ..site };
-        let first = self.find_or_add(sites, twin(false));
-        if first as usize + 1 == sites.count() {
-            let second = sites.pack(&mut self.forms, twin(true));
-            sites.rows.push(second);
-        }
-        RowId(first + u32::from(evaluated))
-    }
-
-    fn find_or_add(&mut self, sites: &mut Sites, site: Site) -> u32 {
-        let packed = sites.pack(&mut self.forms, site);
-        let (rows, new) = (&sites.rows, next_id(sites.count()));
-        let entry = self.rows.entry(
-            self.hasher.hash_one(packed),
-            |&row| rows[row as usize] == packed,
-            |&row| self.hasher.hash_one(rows[row as usize]),
-        );
-        let row = *entry.or_insert(new).get();
-        sites.rows.extend((row == new).then_some(packed));
-        row
     }
 }

@@ -3,7 +3,7 @@ use std::fmt;
 use std::ops::{AddAssign, RangeInclusive};
 
 use super::Profile;
-use crate::keys::{Item, Sites, Strings};
+use crate::keys::{Item, Kind, Sites, Strings};
 
 /// How often each line, function, branch and statement ran. Counts saturate at `u64::MAX`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,9 +50,10 @@ impl<'a> FileCoverage<'a> {
         &self.strings[self.sites.get(self.first_row).file]
     }
 
-    fn items(&self) -> impl Iterator<Item = (Item, u64)> + use<'a> {
-        let (sites, rows) = (self.sites, self.counts.iter().zip(self.first_row..));
-        rows.map(|(count, row)| (sites.get(row).item, count.cast_unsigned()))
+    fn items(&self, kind: Kind) -> impl Iterator<Item = (Item, u64)> + use<'a> {
+        let FileCoverage { sites, first_row, counts, .. } = *self;
+        let rows = sites.of_kind(first_row..first_row + counts.len(), kind);
+        rows.map(move |row| (sites.get(row).item, counts[row - first_row].cast_unsigned()))
     }
 
     /// Each line with its count, in order. A line under spans that cover their lines takes the
@@ -65,7 +66,7 @@ impl<'a> FileCoverage<'a> {
     /// Runs of lines with one count, so that a summary's cost does not depend on spans' lengths.
     #[doc(hidden)]
     pub fn line_runs(&self) -> Vec<(RangeInclusive<u32>, u64)> {
-        let own = self.items().filter_map(|(item, count)| match item {
+        let own = self.items(Kind::Line).filter_map(|(item, count)| match item {
             Item::Line { line } => Some((u64::from(line), count)),
             _ => None,
         });
@@ -103,7 +104,7 @@ impl<'a> FileCoverage<'a> {
     /// are given.
     pub fn functions(&self) -> Vec<FunctionCount<'a>> {
         let mut functions = BTreeMap::new();
-        for (item, count) in self.items() {
+        for (item, count) in self.items(Kind::Function).chain(self.items(Kind::FunctionLines)) {
             let (name, line, end_line) = match item {
                 Item::Function { name } => (name, 0, 0),
                 Item::FunctionLines { name, line, end_line } => (name, line, end_line),
@@ -122,7 +123,7 @@ impl<'a> FileCoverage<'a> {
     /// The branches, sorted by line and then by the text of their ids.
     pub fn branches(&self) -> Vec<BranchCount<'a>> {
         let mut branches: Vec<BranchCount> = Vec::new();
-        for (item, count) in self.items() {
+        for (item, count) in self.items(Kind::Branch) {
             let Item::Branch { line, block, branch, evaluated } = item else { continue };
             let (block, branch) = (&self.strings[block], &self.strings[branch]);
             // The row that says "never evaluated" sorts just before the one that overrules it.
@@ -134,7 +135,7 @@ impl<'a> FileCoverage<'a> {
 
     /// The statement spans with their counts, in order.
     pub fn spans(&self) -> impl Iterator<Item = (Span, u64)> + use<'a> {
-        self.items().filter_map(|(item, count)| match item {
+        self.items(Kind::Span).filter_map(|(item, count)| match item {
             Item::Span(span) => Some((span, count)),
             _ => None,
         })

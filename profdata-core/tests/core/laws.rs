@@ -189,6 +189,25 @@ proptest! {
     }
 
     #[test]
+    fn sites_add_up_and_sort_however_their_files_take_turns(
+        turns in vec((name(), vec((0u32..4, 0u32..2, 0u32..4), 1..8)), 1..12),
+    ) {
+        let mut builder = CoverageBuilder::new();
+        let mut expected = BTreeMap::new();
+        for (file, spans) in turns {
+            for (line, column, end) in spans {
+                let span = Span::new((line, column), (end, 2));
+                builder.add_span(file, span, 1);
+                *expected.entry((file, span)).or_default() += 1;
+            }
+        }
+        let profile = builder.build();
+        let files = profile.as_coverage().unwrap().files();
+        let found = files.flat_map(|file| file.spans().map(move |(span, count)| ((file.path(), span), count)));
+        prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
+    }
+
+    #[test]
     fn a_line_takes_its_own_count_and_its_highest_span(
         own in vec((0u32..12, 0u64..5), 0..4),
         spans in vec((0u32..12, 0u32..5, 0u64..5), 1..5),

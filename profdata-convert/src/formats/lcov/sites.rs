@@ -7,7 +7,7 @@ use crate::error::Fault;
 use crate::load::Reading;
 use crate::text::{Decimal, quote, whole_number};
 
-/// How many rows are tried before hashing.
+/// How many rows are tried for a function's name before hashing.
 const GUESSES: usize = 3;
 
 /// One run of coverage while it is read.
@@ -91,9 +91,7 @@ impl Sites<'_> {
 
     #[inline(never)]
     fn find(&mut self, file: StrId, item: Item) -> usize {
-        let (site, rows) = (Site { file, item }, &self.dictionary.keys().rows.coverage);
-        let near = (self.next + 1..self.next + GUESSES).find(|&row| rows.holds(row, site));
-        near.unwrap_or_else(|| self.dictionary.coverage_row(site).index())
+        self.dictionary.coverage_row_near(Site { file, item }, self.next + 1).index()
     }
 
     /// The name of a function, which is mostly that of the next one.

@@ -1,5 +1,6 @@
 //! Writes lcov 1's records, which lcov 2 reads too.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use profdata_core::raw::printable;
@@ -45,7 +46,7 @@ fn write_functions(
         return Ok(());
     }
     functions.sort_by_key(|function| function.line());
-    let names: Vec<String> = functions.iter().map(|each| field(each.name(), losses)).collect();
+    let names = Vec::from_iter(functions.iter().map(|each| field(each.name(), losses)));
     for (function, name) in functions.iter().zip(&names) {
         // lcov 1 would take a last line for the name.
         losses.add_if(function.end_line().is_some(), "the last lines of functions");
@@ -90,8 +91,11 @@ fn write_branches(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses)
 }
 
 /// A name that stays on its line.
-fn field(name: &str, losses: &mut Losses) -> String {
-    let text = printable(name).trim_ascii_end().to_owned();
+fn field<'n>(name: &'n str, losses: &mut Losses) -> Cow<'n, str> {
+    let text = match printable(name) {
+        Cow::Borrowed(text) => Cow::Borrowed(text.trim_ascii_end()),
+        Cow::Owned(text) => Cow::Owned(text.trim_ascii_end().to_owned()),
+    };
     losses.add_if(text != name, RESPELLED);
     text
 }

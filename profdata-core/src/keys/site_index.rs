@@ -1,0 +1,83 @@
+//! Finds sites by content. Runs of one program list the same sites in the same order, so most are
+//! found where they are expected, and few files need a hash table for long.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::{HashMap, HashTable};
+
+use super::index::Index;
+use super::sites::Packed;
+use super::{Item, RowId, Site, Sites, StrId, next_id};
+
+/// How many rows from the expected one on are tried.
+const GUESSES: usize = 3;
+
+#[derive(Debug, Default)]
+pub(super) struct SiteIndex {
+    forms: Index,
+    files: HashMap<StrId, File>,
+    newest: StrId,
+    hasher: RandomState,
+}
+
+#[derive(Debug)]
+struct File {
+    /// The rows that were added before any other file's.
+    first_rows: Range<u32>,
+    /// Empty if the file has only those, until a guess fails.
+    rows: HashTable<u32>,
+}
+
+impl SiteIndex {
+    /// A branch's two rows are made together, first the one that was never evaluated. Whichever
+    /// of them a run has, its rows then come in the order of the first run's.
+    #[inline]
+    pub fn intern(&mut self, sites: &mut Sites, mut site: Site, expected: usize) -> RowId {
+        let offset = match &mut site.item {
+            Item::Branch { evaluated, .. } => std::mem::take(evaluated),
+            _ => false,
+        };
+        let guessed = (expected..expected + GUESSES).find(|&row| sites.holds(row, site));
+        RowId(guessed.map_or_else(|| self.find_or_add(sites, site), next_id) + u32::from(offset))
+    }
+
+    fn find_or_add(&mut self, sites: &mut Sites, site: Site) -> u32 {
+        let new = next_id(sites.count());
+        if !self.files.contains_key(&site.file) {
+            let last = self.files.get_mut(&std::mem::replace(&mut self.newest, site.file));
+            if let Some(last) = last.filter(|last| last.first_rows.end == new) {
+                last.rows = HashTable::new();
+            }
+        }
+        let empty = || File { first_rows: new..new, rows: HashTable::new() };
+        let File { first_rows, rows } = self.files.entry(site.file).or_insert_with(empty);
+        if sites.holds(first_rows.start as usize, site) {
+            return first_rows.start;
+        }
+
+        let packed = sites.pack(&mut self.forms, site);
+        let hash = |packed: Packed| self.hasher.hash_one(packed);
+        let hash_row = |&row: &u32| hash(sites.packed(row));
+        if rows.is_empty() {
+            first_rows
+                .clone()
+                .for_each(|row| _ = rows.insert_unique(hash_row(&row), row, hash_row));
+        }
+        let entry = rows.entry(hash(packed), |&row| sites.packed(row) == packed, hash_row);
+        let row = *entry.or_insert(new).get();
+        if row == new {
+            sites.push(packed);
+            if let Item::Branch { line, block, branch, .. } = site.item {
+                let item = Item::Branch { line, block, branch, evaluated: true };
+                let twin = sites.pack(&mut self.forms, Site { item, ..site });
+                sites.push(twin);
+            }
+            if first_rows.end == new {
+                first_rows.end = next_id(sites.count());
+            }
+        }
+        row
+    }
+}
