@@ -1,3 +1,5 @@
+use std::cmp::Reverse;
+
 use super::Profile;
 use crate::keys::{Keys, NodeId, StrId};
 use crate::mode::Shape;
@@ -56,28 +58,34 @@ impl NameTree {
             ends[node.parent.index()] = ends[node.parent.index()].max(ends[id]);
         }
 
-        let mut tree = NameTree { nodes: vec![NameNode::default()], row_nodes: Vec::new() };
-        let mut paths = vec![0u32; keys.nodes.len()];
-        // Stacks without a path yet, as (parent's path, name, stack), the next ones on top.
-        let mut waiting: Vec<(u32, StrId, u32)> = Vec::new();
-        let (mut path, mut members) = (0, vec![0u32]);
+        let mut tree = NameTree { nodes: Vec::with_capacity(ends.len()), row_nodes: Vec::new() };
+        tree.nodes.push(NameNode::default());
+        // A stack's end is replaced by its path once its children are found.
+        let mut paths = ends;
+        // Stacks without a path yet, the next ones on top.
+        let mut waiting: Vec<NodeId> = Vec::new();
+        let (mut path, mut members) = (0, vec![NodeId::ROOT]);
         loop {
             let first_child = waiting.len();
             for member in members.drain(..) {
-                paths[member as usize] = path;
-                let mut child = member + 1;
-                while child < ends[member as usize] {
-                    waiting.push((path, keys.name_of(NodeId(child)), child));
-                    child = ends[child as usize];
+                let end = std::mem::replace(&mut paths[member.index()], path);
+                let mut child = member.0 + 1;
+                while child < end {
+                    waiting.push(NodeId(child));
+                    child = paths[child as usize];
                 }
             }
-            waiting[first_child..].sort_unstable_by_key(|each| std::cmp::Reverse(each.1));
-            let Some(&(parent, name, _)) = waiting.last() else { break };
-            while let Some((.., member)) = waiting.pop_if(|top| (top.0, top.1) == (parent, name)) {
+            waiting[first_child..].sort_unstable_by_key(|&stack| Reverse(keys.name_of(stack)));
+            let step = |stack: NodeId| {
+                (paths[keys.nodes[stack.index()].parent.index()], keys.name_of(stack))
+            };
+            let Some((parent, name)) = waiting.last().copied().map(step) else { break };
+            while let Some(member) = waiting.pop_if(|top| step(*top) == (parent, name)) {
                 members.push(member);
             }
             path = tree.push(parent, name);
         }
+        drop(waiting);
         tree.row_nodes = keys.rows.tree.iter().map(|(node, _)| paths[node.index()]).collect();
         tree
     }
@@ -87,7 +95,7 @@ impl NameTree {
         &self,
         profile: &Profile,
         metric: usize,
-    ) -> impl Iterator<Item = (u32, i128)> {
+    ) -> impl Iterator<Item = (u32, i128)> + Clone {
         let counted =
             (0..self.row_nodes.len() as u32).filter(|&row| profile.counts_in_total(row as usize));
         let node_of = |row: &u32| self.row_nodes[*row as usize];

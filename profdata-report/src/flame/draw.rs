@@ -1,6 +1,7 @@
 //! The only module that calls inferno, which takes folded text and reads meaning into names.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use inferno::flamegraph::color::{Color, PaletteMap};
 use inferno::flamegraph::{Options, from_lines};
@@ -35,13 +36,12 @@ pub struct Picture<'a> {
     pub subtitle: String,
     pub metric: &'a Metric,
     pub tree: &'a NameTree,
-    /// Each node's width, with its children's.
-    pub widths: Vec<i128>,
     pub shape: &'a dyn Fn(usize) -> Shape,
 }
 
 /// A frame wide enough to draw.
 struct Frame {
+    node: usize,
     depth: usize,
     label: String,
     /// Where it begins and ends, from the left.
@@ -50,17 +50,23 @@ struct Frame {
 }
 
 impl Picture<'_> {
-    pub fn draw(mut self, mut out: impl Write) -> io::Result<()> {
-        let widths = std::mem::take(&mut self.widths);
-        if widths[0] == 0 {
+    /// `own_widths` are without those of the children, and in the order of their nodes.
+    pub fn draw(
+        self,
+        own_widths: impl Iterator<Item = (u32, i128)> + Clone,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        let whole: i128 = own_widths.clone().map(|(_, width)| width).sum();
+        if whole == 0 {
             return out.write_all(EMPTY.as_bytes());
         }
         // inferno adds in 64 bits and does not check.
         let dropped_digits =
-            (0..).find(|&digits| widths[0] / 10i128.pow(digits) < 1 << 62).unwrap_or(0);
+            (0..).find(|&digits| whole / 10i128.pow(digits) < 1 << 62).unwrap_or(0);
         let mut palette = PaletteMap::default();
-        let (mut frames, deepest) = self.frames(&widths, 10i128.pow(dropped_digits), &mut palette);
-        drop(widths);
+        let narrowest = (whole + NARROWEST - 1) / NARROWEST;
+        let wide = extents(self.tree, own_widths).filter(|(_, x)| x.end - x.start >= narrowest);
+        let (mut frames, deepest) = self.frames(wide, 10i128.pow(dropped_digits), &mut palette);
 
         let mut depth = frames.iter().map(|frame| frame.depth).max().unwrap_or(0);
         while text_bytes(&frames) > MAX_TEXT_BYTES {
@@ -89,45 +95,24 @@ impl Picture<'_> {
         out.write_all(&svg)
     }
 
-    /// The frames in preorder, the root first, and the depth of the deepest that is wide enough.
-    /// A frame that is left out still takes up its place.
+    /// As many of these nodes as fit, as frames in preorder, and the depth of the deepest of all.
     fn frames(
         &self,
-        widths: &[i128],
+        extents: impl Iterator<Item = (usize, Range<i128>)>,
         divisor: i128,
         palette: &mut PaletteMap,
     ) -> (Vec<Frame>, usize) {
-        let position = |x: i128| (x / divisor) as u64;
-        let mut frames =
-            vec![Frame { depth: 0, label: String::new(), start: 0, end: position(widths[0]) }];
-        let narrowest = (widths[0] + NARROWEST - 1) / NARROWEST;
-        // For each depth, where the next frame begins.
-        let mut next = vec![0, 0];
+        let mut frames = Vec::new();
         let (mut deepest, mut most_depth, mut svg_bytes) = (0, MAX_DEPTH, 0);
-        for (id, (node, &width)) in self.tree.nodes.iter().zip(widths).enumerate().skip(1) {
-            let depth = node.depth as usize;
-            if widths[node.parent as usize] < narrowest {
-                continue;
-            }
-            if width >= narrowest {
-                deepest = deepest.max(depth);
-            }
+        for (node, x) in extents {
+            let depth = self.tree.nodes[node].depth as usize;
+            deepest = deepest.max(depth);
             if depth > most_depth {
                 continue;
             }
-            let start = next[depth];
-            next.truncate(depth);
-            next.extend([start + width, start]);
-            if width < narrowest {
-                continue;
-            }
-            let Shape { label, color } = (self.shape)(id);
-            let label = adapt(&label);
-            if let Some([r, g, b]) = color {
-                palette.insert(&label, Color { r, g, b });
-            }
-            let frame =
-                Frame { depth, label, start: position(start), end: position(start + width) };
+            let label = if depth == 0 { String::new() } else { self.label(node, palette) };
+            let [start, end] = [x.start, x.end].map(|x| (x / divisor) as u64);
+            let frame = Frame { node, depth, label, start, end };
             svg_bytes += frame.svg_bytes();
             frames.push(frame);
             while svg_bytes > MAX_SVG_BYTES && most_depth > 1 {
@@ -136,8 +121,40 @@ impl Picture<'_> {
                 svg_bytes = frames.iter().map(Frame::svg_bytes).sum();
             }
         }
+        frames.sort_unstable_by_key(|frame| frame.node);
         (frames, deepest)
     }
+
+    /// Also gives the label its colour.
+    fn label(&self, node: usize, palette: &mut PaletteMap) -> String {
+        let Shape { label, color } = (self.shape)(node);
+        let label = adapt(&label);
+        if let Some([r, g, b]) = color {
+            palette.insert(&label, Color { r, g, b });
+        }
+        label
+    }
+}
+
+/// Where each node begins and ends, from the left: its children first, and then its own width.
+/// A node comes after its children, so no table of widths is needed.
+fn extents(
+    tree: &NameTree,
+    own_widths: impl Iterator<Item = (u32, i128)>,
+) -> impl Iterator<Item = (usize, Range<i128>)> {
+    let (mut nodes, mut own_widths) =
+        (tree.nodes.iter().zip(0..).peekable(), own_widths.peekable());
+    // The path to the latest node: each with its start and its own width.
+    let (mut open, mut x) = (Vec::new(), 0);
+    std::iter::from_fn(move || {
+        while let Some((_, id)) = nodes.next_if(|(node, _)| node.depth as usize == open.len()) {
+            let own = own_widths.next_if(|&(node, _)| node == id).map_or(0, |(_, width)| width);
+            open.push((id as usize, x, own));
+        }
+        let (node, start, own) = open.pop()?;
+        x += own;
+        Some((node, start..x))
+    })
 }
 
 impl Frame {

@@ -74,7 +74,6 @@ impl FlameGraph {
             subtitle,
             metric,
             tree: &tree,
-            widths: tree.inclusive_values(cells().map(|(node, value)| (node, value.abs()))),
             shape: &|node| match net.get(node) {
                 Some(..0) => {
                     Shape { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
@@ -82,7 +81,7 @@ impl FlameGraph {
                 _ => Shape { label: name(node).into_owned(), color: None },
             },
         };
-        Ok(picture.draw(out)?)
+        Ok(picture.draw(cells().map(|(node, value)| (node, value.abs())), out)?)
     }
 }
 

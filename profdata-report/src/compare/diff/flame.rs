@@ -46,9 +46,6 @@ impl Diff<'_> {
             subtitle: Vec::from_iter(notes.into_iter().chain(self.filters(mode))).join("; "),
             metric: &Metric::new(metric.name(), finer.unwrap_or(metric.unit().clone())),
             tree: &joint.tree,
-            widths: joint
-                .tree
-                .inclusive_values(joint.cells.iter().map(|&(node, values)| (node, width(values)))),
             shape: &|node| {
                 let [base, head] = inclusive[node];
                 // A colour belongs to a label, so both follow the change to a tenth of a percent.
@@ -66,6 +63,6 @@ impl Diff<'_> {
                 }
             },
         };
-        Ok(picture.draw(out)?)
+        Ok(picture.draw(joint.cells.iter().map(|&(node, values)| (node, width(values))), out)?)
     }
 }
