@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import perf_script
 from answers import expect, shown, totals
 from harness import PROJECT, Bench
 from measure import medians, output_of
@@ -26,15 +27,18 @@ def native(bench: Bench) -> None:
 
 
 def threads(bench: Bench) -> None:
-    for pattern in ("fleet/pprof/*", "real/*.pb.gz", "fleet/folded/*", "cover/*.info", "big/*"):
-        files = bench.files(pattern)
+    patterns = ("fleet/pprof/*", "real/*.pb.gz", "fleet/folded/*", "cover/*.info", "big/*")
+    script = bench.scratch / "perf.txt"
+    perf_script.generate(script, 120)
+    inputs = {pattern: bench.files(pattern) for pattern in patterns} | {"perf script": [script]}
+    for name, files in inputs.items():
         costs = bench.time(
             ours=bench.profdata("merge", "-j2", *files, "-o", "ours.bin"),
             peer=bench.profdata("merge", "-j1", *files, "-o", "peer.bin"),
         )
         same_bytes(bench)
         ratio = costs["ours"].wall_seconds / costs["peer"].wall_seconds
-        print(f"merge {pattern} on two threads: {ratio:.2f} of the wall time on one")
+        print(f"merge {name} on two threads: {ratio:.2f} of the wall time on one")
 
 
 def tenfold(bench: Bench) -> None:
