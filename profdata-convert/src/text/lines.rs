@@ -1,4 +1,5 @@
 use std::io::{self, Read};
+use std::ops::Range;
 
 use profdata_core::limits::MAX_LINE_BYTES;
 
@@ -8,6 +9,12 @@ use crate::error::Fault;
 const CHUNK: usize = 64 << 10;
 /// Tiny files are many, and should not each clear a whole chunk.
 const FIRST_CHUNK: usize = 4 << 10;
+
+/// How many lines are handed out together.
+pub(super) const FEW: usize = 32;
+
+/// A line that is not blank, with its number and without white space at its end.
+pub type Line<'a> = (u64, &'a [u8]);
 
 /// The lines of a stream, borrowed from one buffer. LF, CRLF and CR each end a line.
 pub struct Lines<'a> {
@@ -25,9 +32,8 @@ impl<'a> Lines<'a> {
         Lines { reader, buffer: vec![0; FIRST_CHUNK], start: 0, end: 0, after_cr: false, number: 0 }
     }
 
-    /// The next line that is not blank, with its number and without white space at its end.
     #[inline]
-    pub fn next_filled(&mut self) -> Result<Option<(u64, &[u8])>, Fault> {
+    pub fn next_filled(&mut self) -> Result<Option<Line<'_>>, Fault> {
         while let Some(line) = self.advance()? {
             let length = self.buffer[line.clone()].trim_ascii_end().len();
             if length > 0 {
@@ -35,6 +41,21 @@ impl<'a> Lines<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// The next few lines, which may be none before the stream ends.
+    pub fn next_few(&mut self) -> Result<Option<Vec<Line<'_>>>, Fault> {
+        let Some(first) = self.advance()? else { return Ok(None) };
+        let mut few = Vec::with_capacity(FEW);
+        few.push((self.number, first));
+        while few.len() < FEW
+            && let Some(line) = self.advance_in_buffer(0)
+        {
+            few.push((self.number, line));
+        }
+        let lines =
+            few.into_iter().map(|(number, line)| (number, self.buffer[line].trim_ascii_end()));
+        Ok(Some(lines.filter(|(_, line)| !line.is_empty()).collect()))
     }
 
     /// Skips the lines that `parse` takes straight from the buffer, which spares short lines the
@@ -82,18 +103,10 @@ impl<'a> Lines<'a> {
     }
 
     #[inline]
-    fn advance(&mut self) -> Result<Option<std::ops::Range<usize>>, Fault> {
+    fn advance(&mut self) -> Result<Option<Range<usize>>, Fault> {
         let mut searched = 0;
         loop {
-            let from = self.start + searched;
-            if let Some(at) = memchr::memchr2(b'\n', b'\r', &self.buffer[from..self.end]) {
-                let line = self.start..from + at;
-                let is_cr = self.buffer[line.end] == b'\r';
-                self.start = line.end + 1;
-                if std::mem::replace(&mut self.after_cr, is_cr) && line.is_empty() && !is_cr {
-                    continue;
-                }
-                self.number += 1;
+            if let Some(line) = self.advance_in_buffer(searched) {
                 return Ok(Some(line));
             }
             searched = self.end - self.start;
@@ -101,6 +114,22 @@ impl<'a> Lines<'a> {
                 let last = std::mem::replace(&mut self.start, self.end)..self.end;
                 self.number += u64::from(!last.is_empty());
                 return Ok(Some(last).filter(|last| !last.is_empty()));
+            }
+        }
+    }
+
+    /// The next line if it is all there. Its first `searched` bytes are known not to end it.
+    #[inline(always)]
+    fn advance_in_buffer(&mut self, searched: usize) -> Option<Range<usize>> {
+        loop {
+            let from = self.start + searched;
+            let at = memchr::memchr2(b'\n', b'\r', &self.buffer[from..self.end])?;
+            let line = self.start..from + at;
+            let is_cr = self.buffer[line.end] == b'\r';
+            self.start = line.end + 1;
+            if !(std::mem::replace(&mut self.after_cr, is_cr) && line.is_empty() && !is_cr) {
+                self.number += 1;
+                return Some(line);
             }
         }
     }

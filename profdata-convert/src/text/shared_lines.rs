@@ -3,6 +3,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Lines;
 use super::blocks::{Block, Blocks};
+use super::lines::{FEW, Line};
 use crate::error::{Fault, Place};
 
 const MOST_BYTES_ALONE: usize = 4 << 20;
@@ -70,22 +71,34 @@ impl SharedLines<'_> {
         })
     }
 
-    /// Calls `visit` with each line that is not blank and its number, as [`Lines`] gives them.
+    /// Calls `visit` with a few lines at a time, as [`Lines`] gives them.
+    #[inline]
+    pub fn for_each_few(
+        &self,
+        mut visit: impl FnMut(&[Line]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        while let Some(Block { before: mut number, text: block }) = (self.0.borrow_mut())()? {
+            let (mut few, mut start) = (Vec::with_capacity(FEW), 0);
+            for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
+                let line = block[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end();
+                few.extend((!line.is_empty()).then_some((number + 1, line)));
+                number += u64::from(!block[end..].starts_with(b"\r\n"));
+                if few.len() == FEW {
+                    visit(&few)?;
+                    few.clear();
+                }
+            }
+            visit(&few)?;
+        }
+        Ok(())
+    }
+
+    /// Calls `visit` with each line and its number.
     #[inline]
     pub fn for_each(
         &self,
         mut visit: impl FnMut(u64, &[u8]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        while let Some(Block { before: mut number, text: block }) = (self.0.borrow_mut())()? {
-            let mut start = 0;
-            for end in memchr::memchr2_iter(b'\n', b'\r', &block) {
-                let line = block[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end();
-                if !line.is_empty() {
-                    visit(number + 1, line)?;
-                }
-                number += u64::from(!block[end..].starts_with(b"\r\n"));
-            }
-        }
-        Ok(())
+        self.for_each_few(|few| few.iter().try_for_each(|&(number, line)| visit(number, line)))
     }
 }

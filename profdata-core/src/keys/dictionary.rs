@@ -98,27 +98,38 @@ impl Dictionary {
     /// The id of each string.
     pub fn strings<'t>(&mut self, mut texts: impl Iterator<Item = &'t [u8]>) -> Vec<StrId> {
         let mut ids = Vec::with_capacity(texts.size_hint().0);
-        let mut batch: Vec<(&[u8], u32, StrId)> = Vec::with_capacity(BATCH);
+        let (mut batch, mut guesses) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
         loop {
-            let hashed = |text| (text, self.strings.hash(text), StrId(0));
-            batch.extend(texts.by_ref().take(BATCH).map(hashed));
+            batch.extend(texts.by_ref().take(BATCH));
             if batch.is_empty() {
                 return ids;
             }
-            for (_, hash, likely) in &mut batch {
-                *likely = StrId(self.strings.find(*hash, |_| true).unwrap_or(0));
-            }
-            for (text, _, likely) in &mut batch {
-                let known = self.keys.strings.bytes(*likely);
-                if (known.first(), known.last()) != (text.first(), text.last()) {
-                    *likely = StrId(0);
-                }
-            }
-            for (text, _, likely) in batch.drain(..) {
-                let is_right = same_bytes(self.keys.strings.bytes(likely), text);
-                ids.push(if is_right { likely } else { self.string(text) });
+            self.guess_strings(&batch, &mut guesses);
+            let guessed = batch.drain(..).zip(&guesses);
+            ids.extend(guessed.map(|(text, &guess)| self.guessed_string(text, guess)));
+        }
+    }
+
+    /// Fills `guesses` with the likely id of each text. A lookup waits for three tables in turn;
+    /// here each loop waits for one, so the waits of several texts overlap.
+    pub fn guess_strings(&self, texts: &[&[u8]], guesses: &mut Vec<StrId>) {
+        guesses.clear();
+        guesses.extend(texts.iter().map(|text| StrId(self.strings.hash(text))));
+        for hash_then_id in &mut *guesses {
+            hash_then_id.0 = self.strings.find(hash_then_id.0, |_| true).unwrap_or(0);
+        }
+        for (guess, text) in guesses.iter_mut().zip(texts) {
+            let known = self.keys.strings.bytes(*guess);
+            if (known.first(), known.last()) != (text.first(), text.last()) {
+                *guess = StrId(0);
             }
         }
+    }
+
+    /// Like [`Dictionary::string`], and quick if the guess is right.
+    #[inline(always)]
+    pub fn guessed_string(&mut self, text: &[u8], guess: StrId) -> StrId {
+        if same_bytes(self.keys.strings.bytes(guess), text) { guess } else { self.string(text) }
     }
 
     #[cold]
@@ -170,7 +181,7 @@ impl Dictionary {
 
     /// Bare frames are found by their name's id, so they are not in the index.
     #[inline(always)]
-    fn frame_named(&mut self, name: StrId) -> FrameId {
+    pub fn frame_named(&mut self, name: StrId) -> FrameId {
         let id = &mut self.bare_frames[name.index()];
         if *id == FrameId(0) && name != StrId(0) {
             *id = self.keys.frames.push(FrameKey::bare(name));

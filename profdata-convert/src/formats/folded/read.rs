@@ -1,11 +1,11 @@
 use std::io::Read;
 
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, NodeId, RowId, Tally};
+use profdata_core::raw::{Dictionary, LabelsId, NodeId, RowId, Tally};
 use profdata_core::{Metric, Mode};
 
 use super::differential::Undecided;
-use super::stacks::Stacks;
+use super::stacks::{Batch, Stacks};
 use crate::error::Fault;
 use crate::load::{Expansion, Reading, too_deep};
 use crate::text::{Decimal, DecimalColumn, Lines, SharedLines, quote};
@@ -80,10 +80,15 @@ impl<'a> Run<'a> {
 
     /// The node of all frames but the last, and the text of the last.
     #[inline]
-    fn callers<'t>(&mut self, number: u64, stack: &'t [u8]) -> Result<(NodeId, &'t [u8]), Fault> {
+    fn callers<'t>(
+        &mut self,
+        number: u64,
+        batch: &Batch<'t>,
+        at: usize,
+    ) -> Result<(NodeId, &'t [u8]), Fault> {
         let checked = self.expansion.check_new_nodes(self.new_nodes());
         checked.map_err(|reason| Fault::at_line(number, reason))?;
-        Ok(self.stacks.callers(stack))
+        Ok(self.stacks.callers(batch, at))
     }
 
     /// Reads up to the first line that has only one count. True if there is no such line.
@@ -91,7 +96,8 @@ impl<'a> Run<'a> {
         let mut undecided = Undecided::default();
         while let Some((number, line)) = lines.next_filled()? {
             let Some((stack, count)) = parse(number, line)? else { continue };
-            let (caller, tail) = self.callers(number, stack)?;
+            let batch = self.stacks.batch([stack].into_iter());
+            let (caller, tail) = self.callers(number, &batch, 0)?;
             if !undecided.take(number, line, (caller, tail), count) {
                 add(
                     &mut self.counts,
@@ -116,17 +122,16 @@ impl<'a> Run<'a> {
     ) -> Result<(), Fault> {
         let (mut bytes, expansion) = (0, self.expansion);
         while threads == 1 || !SharedLines::pays(bytes, self.new_nodes()) {
-            let Some((number, line)) = lines.next_filled()? else { return Ok(()) };
-            bytes += line.len();
-            self.add_line(number, line)?;
+            let Some(few) = lines.next_few()? else { return Ok(()) };
+            bytes += few.iter().map(|(_, line)| line.len()).sum::<usize>();
+            self.add_lines(&few)?;
         }
 
-        let ours =
-            |blocks: &SharedLines| blocks.for_each(|number, line| self.add_line(number, line));
+        let ours = |blocks: &SharedLines| blocks.for_each_few(|few| self.add_lines(few));
         let theirs = |blocks: &SharedLines| {
             let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
             let mut run = Run::new(&mut dictionary, &mut tally, layout, expansion);
-            blocks.for_each(|number, line| run.add_line(number, line))?;
+            blocks.for_each_few(|few| run.add_lines(few))?;
             let rounded = run.counts.rounded;
             Ok((dictionary.into_keys(), tally, rounded))
         };
@@ -138,10 +143,25 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn add_line(&mut self, number: u64, line: &[u8]) -> Result<(), Fault> {
-        let Some((stack, count)) = parse(number, line)? else { return Ok(()) };
-        let (caller, leaf) = self.callers(number, stack)?;
-        add(&mut self.counts, self.tally, self.stacks.row(caller, leaf), (count, 1), number)
+    fn add_lines(&mut self, lines: &[(u64, &[u8])]) -> Result<(), Fault> {
+        let mut parsed = Vec::with_capacity(lines.len());
+        // A fault waits for the lines before it, which may have one too.
+        let outcome = lines.iter().try_for_each(|&(number, line)| {
+            parse(number, line).map(|parts| parsed.extend(parts.map(|parts| (number, parts))))
+        });
+        let batch = self.stacks.batch(parsed.iter().map(|&(_, (stack, _))| stack));
+        // Each loop waits for its own tables, so that the waits of several lines overlap.
+        let mut nodes = Vec::with_capacity(parsed.len());
+        for (at, &(number, _)) in parsed.iter().enumerate() {
+            let (caller, leaf) = self.callers(number, &batch, at)?;
+            nodes.push(self.stacks.node(caller, leaf));
+        }
+        let row_of = |node| self.stacks.dictionary.tree_row(node, LabelsId(0));
+        let rows = Vec::from_iter(nodes.into_iter().map(row_of));
+        for (row, &(number, (_, count))) in rows.into_iter().zip(&parsed) {
+            add(&mut self.counts, self.tally, row, (count, 1), number)?;
+        }
+        outcome
     }
 }
 

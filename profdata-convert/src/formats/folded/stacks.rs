@@ -1,4 +1,6 @@
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, LabelsId, NodeId, RowId};
+use std::ops::Range;
+
+use profdata_core::raw::{Dictionary, FrameKey, LabelsId, NodeId, RowId, StrId};
 
 /// About how many bytes of a stack are looked up as one.
 const STRETCH: usize = 128;
@@ -7,86 +9,143 @@ const STRETCH: usize = 128;
 pub struct Stacks<'a> {
     pub dictionary: &'a mut Dictionary,
     leaf_is_type: bool,
-    /// The previous stack's text, up to its last `;`.
+    /// The last stack of the batch before.
     previous: Vec<u8>,
-    path: Path,
-}
-
-#[derive(Default)]
-struct Path {
-    /// For some or all frames of the previous stack: the offset after its `;`, and its node.
+    /// For some or all frames of the latest stack: the offset after its `;`, and its node.
     steps: Vec<(usize, NodeId)>,
-    frames: Vec<(usize, FrameId)>,
+    /// The likely ids of the batch's [`Planned::names`].
+    guesses: Vec<StrId>,
+    leaf_guess: StrId,
 }
 
-impl Path {
-    /// Goes on from a step through each frame of `stack` that a `;` ends, and gives the last step.
-    #[inline(always)]
-    fn walk(
-        &mut self,
-        dictionary: &mut Dictionary,
-        (from, mut node): (usize, NodeId),
-        stack: &[u8],
-    ) -> (usize, NodeId) {
-        let mut start = from;
-        for end in memchr::memchr_iter(b';', &stack[from..]).map(|at| from + at) {
-            self.frames.push((end + 1, dictionary.bare_frame(&stack[start..end])));
-            start = end + 1;
-        }
-        // Names do not depend on each other, so apart from the walk their lookups overlap.
-        for (end, frame) in self.frames.drain(..) {
-            node = dictionary.child(node, frame);
-            self.steps.push((end, node));
-        }
-        (start, node)
-    }
+/// Stacks whose last names were looked up together, so that the waits for memory overlap.
+pub struct Batch<'t> {
+    stacks: Vec<Planned<'t>>,
+    names: Vec<&'t [u8]>,
+}
+
+struct Planned<'t> {
+    text: &'t [u8],
+    /// How many bytes it has in common with the stack before it.
+    shared: usize,
+    /// Where the part begins that is read name by name.
+    tail: usize,
+    /// That part's place among the batch's names. The last is the leaf.
+    names: Range<usize>,
 }
 
 impl<'a> Stacks<'a> {
     pub fn new(dictionary: &'a mut Dictionary, leaf_is_type: bool) -> Stacks<'a> {
-        Stacks { dictionary, leaf_is_type, previous: Vec::new(), path: Path::default() }
+        let (previous, steps, guesses, leaf_guess) = Default::default();
+        Stacks { dictionary, leaf_is_type, previous, steps, guesses, leaf_guess }
     }
 
-    /// The node of all frames but the last, and the text of the last.
+    /// Each of the batch's stacks must then go to [`Stacks::callers`] in turn.
+    pub fn batch<'t>(&mut self, texts: impl ExactSizeIterator<Item = &'t [u8]>) -> Batch<'t> {
+        let mut stacks: Vec<Planned> = Vec::with_capacity(texts.len());
+        let mut names = Vec::with_capacity(4 * texts.len());
+        for text in texts {
+            let shared =
+                shared_prefix(text, stacks.last().map_or(&self.previous, |last| last.text));
+            let mut tail = frame_start(text, shared);
+            if has_stretches(text, shared) {
+                let last_multiple =
+                    frame_start(text, text.len()).saturating_sub(1) / STRETCH * STRETCH;
+                let end = last_multiple.checked_sub(STRETCH).and_then(|at| stretch_end(text, at));
+                tail = tail.max(end.unwrap_or(0));
+            }
+            let (first, mut start) = (names.len(), tail);
+            for end in memchr::memchr_iter(b';', &text[tail..]).map(|at| tail + at) {
+                names.push(&text[std::mem::replace(&mut start, end + 1)..end]);
+            }
+            names.push(&text[start..]);
+            stacks.push(Planned { text, shared, tail, names: first..names.len() });
+        }
+        if let Some(last) = stacks.last() {
+            last.text.clone_into(&mut self.previous);
+        }
+        self.dictionary.guess_strings(&names, &mut self.guesses);
+        Batch { stacks, names }
+    }
+
+    /// Of the batch's stack at `at`: the node of all frames but the last, and the text of the last.
     #[inline]
-    pub fn callers<'t>(&mut self, stack: &'t [u8]) -> (NodeId, &'t [u8]) {
-        let shared = shared_prefix(stack, &self.previous);
-        let steps = &mut self.path.steps;
+    pub fn callers<'t>(&mut self, batch: &Batch<'t>, at: usize) -> (NodeId, &'t [u8]) {
+        let Planned { text, shared, tail, ref names } = batch.stacks[at];
+        let Stacks { dictionary, steps, .. } = self;
         steps.truncate(steps.partition_point(|&(end, _)| end <= shared));
-        let (from, mut node) = steps.last().copied().unwrap_or((0, NodeId::ROOT));
-        let mut start = from;
-        // In sorted input little is left, and looking that up does not pay.
-        while 2 * shared < stack.len()
-            && let Some(end) = stretch_end(stack, start)
+        let (mut start, mut node) = steps.last().copied().unwrap_or((0, NodeId::ROOT));
+        while has_stretches(text, shared)
+            && let Some(end) = stretch_end(&text[..tail], start)
         {
             let caller = node;
-            node = self.dictionary.follow(caller, &stack[start..end], |dictionary| {
-                self.path.walk(dictionary, (start, caller), &stack[..end]).1
+            node = dictionary.follow(caller, &text[start..end], |dictionary| {
+                walk(dictionary, steps, (start, caller), &text[..end])
             });
-            self.path.steps.push((end, node));
+            steps.push((end, node));
             start = end;
         }
-        (start, node) = self.path.walk(self.dictionary, (start, node), stack);
-        self.previous.truncate(from);
-        self.previous.extend_from_slice(&stack[from..start]);
-        (node, &stack[start..])
+        if start < tail {
+            node = walk(dictionary, steps, (start, node), &text[..tail]);
+        }
+
+        let (leaf, mut end) = (names.end - 1, tail);
+        for (name, &guess) in
+            batch.names[names.start..leaf].iter().zip(&self.guesses[names.start..])
+        {
+            end += name.len() + 1;
+            let name = dictionary.guessed_string(name, guess);
+            let frame = dictionary.frame_named(name);
+            node = dictionary.child(node, frame);
+            steps.push((end, node));
+        }
+        self.leaf_guess = self.guesses[leaf];
+        (node, batch.names[leaf])
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn node(&mut self, caller: NodeId, leaf: &[u8]) -> NodeId {
+        if caller == NodeId::ROOT && leaf.is_empty() {
+            return NodeId::ROOT;
+        }
+        let name = self.dictionary.guessed_string(leaf, self.leaf_guess);
+        let frame = FrameKey { name, value_type: self.leaf_is_type, ..FrameKey::default() };
+        let frame = self.dictionary.frame(frame);
+        self.dictionary.child(caller, frame)
+    }
+
     pub fn row(&mut self, caller: NodeId, leaf: &[u8]) -> RowId {
-        let node = if caller == NodeId::ROOT && leaf.is_empty() {
-            NodeId::ROOT
-        } else if self.leaf_is_type {
-            let name = self.dictionary.string(leaf);
-            let frame =
-                self.dictionary.frame(FrameKey { name, value_type: true, ..FrameKey::default() });
-            self.dictionary.child(caller, frame)
-        } else {
-            let frame = self.dictionary.bare_frame(leaf);
-            self.dictionary.child(caller, frame)
-        };
+        let node = self.node(caller, leaf);
         self.dictionary.tree_row(node, LabelsId(0))
     }
+}
+
+/// Goes on from a step through each frame of `stack` that a `;` ends.
+fn walk(
+    dictionary: &mut Dictionary,
+    steps: &mut Vec<(usize, NodeId)>,
+    (from, mut node): (usize, NodeId),
+    stack: &[u8],
+) -> NodeId {
+    let mut start = from;
+    for end in memchr::memchr_iter(b';', &stack[from..]).map(|at| from + at) {
+        let frame = dictionary.bare_frame(&stack[start..end]);
+        (start, node) = (end + 1, dictionary.child(node, frame));
+        steps.push((start, node));
+    }
+    node
+}
+
+/// In sorted input little is left after the shared part, and looking that up does not pay.
+#[inline]
+fn has_stretches(stack: &[u8], shared: usize) -> bool {
+    2 * shared < stack.len()
+}
+
+/// Where the frame begins that holds the offset `at`.
+#[inline]
+fn frame_start(stack: &[u8], at: usize) -> usize {
+    memchr::memrchr(b';', &stack[..at]).map_or(0, |end| end + 1)
 }
 
 /// Stretches end at fixed offsets, so that a path is always cut in the same places. What is left
@@ -101,5 +160,13 @@ fn stretch_end(stack: &[u8], start: usize) -> Option<usize> {
 fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
     let blocks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
     let start = 32 * blocks.take_while(|(a, b)| a == b).count();
-    start + a[start..].iter().zip(&b[start..]).take_while(|(a, b)| a == b).count()
+    let (a, b) = (&a[start..], &b[start..]);
+    let (Some(a), Some(b)) = (a.first_chunk::<32>(), b.first_chunk::<32>()) else {
+        return start + a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    };
+    // No branch depends on where in this block they differ.
+    let halves = |block: &[u8; 32]| [0, 1].map(|at| u128::from_le_bytes(block.as_chunks().0[at]));
+    let ([a_low, a_high], [b_low, b_high]) = (halves(a), halves(b));
+    let (low, high) = ((a_low ^ b_low).trailing_zeros(), (a_high ^ b_high).trailing_zeros());
+    start + (low + high * (low / 128)) as usize / 8
 }
