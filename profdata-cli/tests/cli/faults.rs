@@ -7,7 +7,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
 use std::time::Instant;
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::Pid;
 
 use crate::support::Folder;
@@ -42,7 +42,11 @@ fn two_hundred_kills_damage_no_output() {
 }
 
 #[test]
+#[expect(unsafe_code)]
 fn ctrl_c_damages_no_output() {
+    // A shell's background job ignores Ctrl-C, and the command would inherit that.
+    // SAFETY: no handler is installed, and the old one is not used.
+    unsafe { signal(Signal::SIGINT, SigHandler::SigDfl) }.unwrap();
     stop_at_each_moment(40, |child| {
         kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGINT).unwrap()
     });
