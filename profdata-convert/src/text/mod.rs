@@ -8,7 +8,7 @@ mod lines;
 mod shared_lines;
 
 pub use decimal::{Decimal, DecimalColumn, whole_number};
-pub use lines::{Lines, head_lines};
+pub use lines::{Line, Lines, head_lines};
 pub use shared_lines::SharedLines;
 
 /// The start of some input, quoted for a message.

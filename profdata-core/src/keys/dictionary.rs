@@ -98,24 +98,22 @@ impl Dictionary {
     /// The id of each string.
     pub fn strings<'t>(&mut self, mut texts: impl Iterator<Item = &'t [u8]>) -> Vec<StrId> {
         let mut ids = Vec::with_capacity(texts.size_hint().0);
-        let (mut batch, mut guesses) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+        let mut batch = Vec::with_capacity(BATCH);
         loop {
             batch.extend(texts.by_ref().take(BATCH));
             if batch.is_empty() {
                 return ids;
             }
-            self.guess_strings(&batch, &mut guesses);
-            let guessed = batch.drain(..).zip(&guesses);
-            ids.extend(guessed.map(|(text, &guess)| self.guessed_string(text, guess)));
+            let guessed = self.guess_strings(&batch).into_iter().zip(batch.drain(..));
+            ids.extend(guessed.map(|(guess, text)| self.guessed_string(text, guess)));
         }
     }
 
-    /// Fills `guesses` with the likely id of each text. A lookup waits for three tables in turn;
+    /// The likely id of each text. A lookup waits for three tables in turn;
     /// here each loop waits for one, so the waits of several texts overlap.
-    pub fn guess_strings(&self, texts: &[&[u8]], guesses: &mut Vec<StrId>) {
-        guesses.clear();
-        guesses.extend(texts.iter().map(|text| StrId(self.strings.hash(text))));
-        for hash_then_id in &mut *guesses {
+    pub fn guess_strings(&self, texts: &[&[u8]]) -> Vec<StrId> {
+        let mut guesses = Vec::from_iter(texts.iter().map(|text| StrId(self.strings.hash(text))));
+        for hash_then_id in &mut guesses {
             hash_then_id.0 = self.strings.find(hash_then_id.0, |_| true).unwrap_or(0);
         }
         for (guess, text) in guesses.iter_mut().zip(texts) {
@@ -124,6 +122,7 @@ impl Dictionary {
                 *guess = StrId(0);
             }
         }
+        guesses
     }
 
     /// Like [`Dictionary::string`], and quick if the guess is right.
@@ -181,7 +180,7 @@ impl Dictionary {
 
     /// Bare frames are found by their name's id, so they are not in the index.
     #[inline(always)]
-    pub fn frame_named(&mut self, name: StrId) -> FrameId {
+    fn frame_named(&mut self, name: StrId) -> FrameId {
         let id = &mut self.bare_frames[name.index()];
         if *id == FrameId(0) && name != StrId(0) {
             *id = self.keys.frames.push(FrameKey::bare(name));

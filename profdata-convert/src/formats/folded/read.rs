@@ -8,7 +8,7 @@ use super::differential::Undecided;
 use super::stacks::{Batch, Stacks};
 use crate::error::Fault;
 use crate::load::{Expansion, Reading, too_deep};
-use crate::text::{Decimal, DecimalColumn, Lines, SharedLines, quote};
+use crate::text::{Decimal, DecimalColumn, Line, Lines, SharedLines, quote};
 
 pub(super) const MAX_DECIMALS: u32 = 9;
 
@@ -143,7 +143,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn add_lines(&mut self, lines: &[(u64, &[u8])]) -> Result<(), Fault> {
+    fn add_lines(&mut self, lines: &[Line]) -> Result<(), Fault> {
         let mut parsed = Vec::with_capacity(lines.len());
         // A fault waits for the lines before it, which may have one too.
         let outcome = lines.iter().try_for_each(|&(number, line)| {

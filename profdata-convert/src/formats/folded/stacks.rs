@@ -13,8 +13,7 @@ pub struct Stacks<'a> {
     previous: Vec<u8>,
     /// For some or all frames of the latest stack: the offset after its `;`, and its node.
     steps: Vec<(usize, NodeId)>,
-    /// The likely ids of the batch's [`Planned::names`].
-    guesses: Vec<StrId>,
+    /// The likely id of that stack's last name.
     leaf_guess: StrId,
 }
 
@@ -22,6 +21,8 @@ pub struct Stacks<'a> {
 pub struct Batch<'t> {
     stacks: Vec<Planned<'t>>,
     names: Vec<&'t [u8]>,
+    /// The likely id of each name.
+    guesses: Vec<StrId>,
 }
 
 struct Planned<'t> {
@@ -36,8 +37,8 @@ struct Planned<'t> {
 
 impl<'a> Stacks<'a> {
     pub fn new(dictionary: &'a mut Dictionary, leaf_is_type: bool) -> Stacks<'a> {
-        let (previous, steps, guesses, leaf_guess) = Default::default();
-        Stacks { dictionary, leaf_is_type, previous, steps, guesses, leaf_guess }
+        let (previous, steps, leaf_guess) = Default::default();
+        Stacks { dictionary, leaf_is_type, previous, steps, leaf_guess }
     }
 
     /// Each of the batch's stacks must then go to [`Stacks::callers`] in turn.
@@ -49,10 +50,7 @@ impl<'a> Stacks<'a> {
                 shared_prefix(text, stacks.last().map_or(&self.previous, |last| last.text));
             let mut tail = frame_start(text, shared);
             if has_stretches(text, shared) {
-                let last_multiple =
-                    frame_start(text, text.len()).saturating_sub(1) / STRETCH * STRETCH;
-                let end = last_multiple.checked_sub(STRETCH).and_then(|at| stretch_end(text, at));
-                tail = tail.max(end.unwrap_or(0));
+                tail = tail.max(last_stretch_end(text).unwrap_or(0));
             }
             let (first, mut start) = (names.len(), tail);
             for end in memchr::memchr_iter(b';', &text[tail..]).map(|at| tail + at) {
@@ -64,8 +62,7 @@ impl<'a> Stacks<'a> {
         if let Some(last) = stacks.last() {
             last.text.clone_into(&mut self.previous);
         }
-        self.dictionary.guess_strings(&names, &mut self.guesses);
-        Batch { stacks, names }
+        Batch { stacks, guesses: self.dictionary.guess_strings(&names), names }
     }
 
     /// Of the batch's stack at `at`: the node of all frames but the last, and the text of the last.
@@ -91,15 +88,15 @@ impl<'a> Stacks<'a> {
 
         let (leaf, mut end) = (names.end - 1, tail);
         for (name, &guess) in
-            batch.names[names.start..leaf].iter().zip(&self.guesses[names.start..])
+            batch.names[names.start..leaf].iter().zip(&batch.guesses[names.start..])
         {
             end += name.len() + 1;
             let name = dictionary.guessed_string(name, guess);
-            let frame = dictionary.frame_named(name);
+            let frame = dictionary.frame(FrameKey::bare(name));
             node = dictionary.child(node, frame);
             steps.push((end, node));
         }
-        self.leaf_guess = self.guesses[leaf];
+        self.leaf_guess = batch.guesses[leaf];
         (node, batch.names[leaf])
     }
 
@@ -154,6 +151,12 @@ fn frame_start(stack: &[u8], at: usize) -> usize {
 fn stretch_end(stack: &[u8], start: usize) -> Option<usize> {
     let least = (start + 1).next_multiple_of(STRETCH);
     Some(least + memchr::memchr(b';', stack.get(least..)?)? + 1)
+}
+
+#[inline]
+fn last_stretch_end(stack: &[u8]) -> Option<usize> {
+    let last = (memchr::memrchr(b';', stack)? / STRETCH).checked_sub(1)?;
+    stretch_end(stack, last * STRETCH)
 }
 
 #[inline]
