@@ -11,6 +11,7 @@ mod scan;
 #[cfg(test)]
 mod schema_test;
 mod tree_coding;
+mod turn;
 mod wire;
 mod write;
 
@@ -19,6 +20,7 @@ pub use header::is_native;
 pub use output::AtomicFile;
 pub(crate) use read::add_file;
 pub use read::{add_records, read_whole};
+pub use turn::Turn;
 
 use crate::Damage;
 

@@ -1,0 +1,52 @@
+//! The lock that everything takes before it adds to a profdata file or replaces it with an update.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+/// One writer's turn at a file, which lasts until this is dropped.
+#[derive(Debug)]
+pub struct Turn(File);
+
+impl Turn {
+    /// Opens `path` with `options` and waits for its exclusive lock.
+    pub fn take(path: &Path, options: &OpenOptions) -> io::Result<Turn> {
+        loop {
+            let file = options.open(path)?;
+            // On Windows the lock would keep our own reads out. Some file systems have no locks.
+            if cfg!(windows) || !file.metadata()?.is_file() {
+                return Ok(Turn(file));
+            }
+            match file.lock() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                // The writer before us renamed a new file over the one that we waited for.
+                Ok(()) if !is_still_at(&file, path) => {}
+                _ => return Ok(Turn(file)),
+            }
+        }
+    }
+
+    /// The locked file.
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+}
+
+impl Drop for Turn {
+    /// Closing is not enough: a child that was forked meanwhile shares the lock.
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
+
+#[cfg(unix)]
+fn is_still_at(file: &File, path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let inode = |found: io::Result<std::fs::Metadata>| found.ok().map(|it| (it.dev(), it.ino()));
+    inode(file.metadata()) == inode(path.metadata())
+}
+
+#[cfg(not(unix))]
+fn is_still_at(_: &File, _: &Path) -> bool {
+    true
+}
