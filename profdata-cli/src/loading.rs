@@ -1,10 +1,13 @@
 //! Loading with a progress bar, and telling the user what it left out.
 
+use std::path::Path;
+
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use profdata_convert::{Loaded, LoadedPacks, Loader, Notes, Source};
+use profdata_convert::{Error, Format, Loaded, LoadedPacks, Loader, Notes, Source};
 
 use crate::messages::{note, warning};
+use crate::output::{cannot_write, explain};
 
 pub fn load(loader: Loader, sources: &[Source]) -> Result<Loaded> {
     let loaded = with_progress(loader, sources, |loader| loader.load(sources))?;
@@ -17,6 +20,28 @@ pub fn load_packs(loader: Loader, sources: &[Source]) -> Result<LoadedPacks> {
     let loaded = with_progress(loader, sources, |loader| loader.load_packs(sources))?;
     tell(loaded.notes());
     Ok(loaded)
+}
+
+/// Runs an update of `output` in place, and says what that left out.
+pub fn update(
+    loader: Loader,
+    sources: &[Source],
+    output: &Path,
+    format: Format,
+    update: impl FnOnce(Loader) -> Result<Notes, Error>,
+) -> Result<()> {
+    let notes = with_progress(loader, sources, update)
+        .map_err(|error| explain(error.into(), cannot_write(output)))?;
+    tell(&notes);
+    tell_filters(&notes);
+    tell_losses(format, notes.losses());
+    Ok(())
+}
+
+pub fn tell_losses(format: Format, lost: &[String]) {
+    if !lost.is_empty() {
+        note(format_args!("the {format} output lacks {}", lost.join("; ")));
+    }
 }
 
 /// The bar appears on a terminal only, and only once the work has taken a moment.

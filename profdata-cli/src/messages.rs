@@ -84,6 +84,24 @@ fn load_hint(error: &Load) -> Option<String> {
         }
         Load::TooLargeToInvert => "narrow them with --focus or --hide".to_owned(),
         Load::Merge(error) => merge_hint(error)?,
+        Load::NewerRecords { .. } => "upgrade profdata, or write to another file".to_owned(),
+        Load::NotUpdated { input, cause, .. } => match &**cause {
+            Load::Merge(error @ MergeError::DifferentModes { .. }) => merge_hint(error)?,
+            Load::Merge(_) => format!(
+                "options act on the new inputs alone; to change {input} itself, \
+                 make it the only input, as in `profdata merge {input} --metric NAME -o {input}`"
+            ),
+            Load::Native(profdata_core::Error::Damaged { damage, .. })
+                if !matches!(damage, Damage::Newer { .. } | Damage::Empty) =>
+            {
+                format!("to keep its whole records, make {input} the only input, with --keep-going")
+            }
+            Load::Empty { .. } | Load::Read { .. } => {
+                "with --keep-going, a file that is missing or empty starts a new total".to_owned()
+            }
+            Load::Native(_) => load_hint(cause)?,
+            _ => "mend it, or write to another file".to_owned(),
+        },
         _ => return None,
     })
 }

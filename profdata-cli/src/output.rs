@@ -22,8 +22,20 @@ pub fn wants_color() -> bool {
 pub struct Outputs(Vec<(PathBuf, AtomicFile)>);
 
 impl Outputs {
-    /// Calls `write` with the file, or with standard output for `-`.
-    pub fn write<T, E: Into<anyhow::Error>>(
+    /// Calls `write` with the file, or with standard output for `-`. A closed pipe ends this output
+    /// alone, since the others are still wanted.
+    pub fn write<T: Default, E: Into<anyhow::Error>>(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
+    ) -> Result<T> {
+        match self.write_whole(path, write) {
+            Err(error) if is_closed_pipe(&error) => Ok(T::default()),
+            result => result,
+        }
+    }
+
+    fn write_whole<T, E: Into<anyhow::Error>>(
         &mut self,
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
@@ -62,12 +74,12 @@ pub fn print<T, E: Into<anyhow::Error>>(
     Ok(result)
 }
 
-fn cannot_write(path: &Path) -> String {
+pub fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
 /// Names the output in a failure to write, which the libraries cannot.
-fn explain(error: anyhow::Error, context: String) -> anyhow::Error {
+pub fn explain(error: anyhow::Error, context: String) -> anyhow::Error {
     let cause = match error.downcast::<profdata_convert::Error>() {
         Ok(profdata_convert::Error::Write(cause)) => cause,
         Ok(other) => return other.into(),
@@ -82,13 +94,7 @@ fn explain(error: anyhow::Error, context: String) -> anyhow::Error {
 
 /// Whether writing `output` would replace one of the inputs.
 pub fn is_among(output: &Path, sources: &[Source]) -> bool {
-    let Some(target) = output.canonicalize().ok().filter(|target| target.is_file()) else {
-        return false;
-    };
-    // Resolving every path of a large merge is slow, so only likely ones are resolved.
-    let is_likely = |path: &&Path| path.file_name() == target.file_name() || path.is_symlink();
-    let mut alike = sources.iter().filter_map(Source::path).filter(is_likely);
-    alike.any(|path| path.canonicalize().is_ok_and(|path| path == target))
+    !Source::positions_of(output, sources).is_empty()
 }
 
 /// Keeps a report from replacing the profile that it is made of.
@@ -102,24 +108,4 @@ pub fn protect_inputs(output: &Path, sources: &[Source]) -> Result<()> {
 /// Whoever reads our output has seen enough, as `head` does.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// A command's turn to update a file, which lasts until this is dropped.
-pub struct Turn {
-    _lock: Option<same_file::Handle>,
-}
-
-/// Waits until no other command is updating `path`.
-pub fn take_turn(path: &Path) -> Result<Turn> {
-    loop {
-        let file = same_file::Handle::from_path(path).with_context(|| cannot_write(path))?;
-        // Windows would keep our own reads out, and some file systems have no locks.
-        if cfg!(windows) || file.as_file().lock().is_err() {
-            return Ok(Turn { _lock: None });
-        }
-        // The command before us has put a new file in place of the one that we waited for.
-        if same_file::Handle::from_path(path).is_ok_and(|current| current == file) {
-            return Ok(Turn { _lock: Some(file) });
-        }
-    }
 }

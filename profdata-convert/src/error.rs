@@ -96,6 +96,22 @@ pub enum Error {
     /// The stacks have too many frames in all to be inverted.
     #[error("the stacks are past the limit of {MAX_INVERTED_FRAMES} frames for inverting")]
     TooLargeToInvert,
+    /// A file was left as it is, because an update would have lost some of it.
+    #[error("{input} is left as it is: {cause}")]
+    #[non_exhaustive]
+    NotUpdated {
+        /// The file's name.
+        input: String,
+        /// Why it could not be read whole, or added to.
+        cause: Box<Error>,
+    },
+    /// A file holds records from a later release, which cannot be converted or weighted.
+    #[error("{input} holds records from a newer profdata, which can only be kept as they are")]
+    #[non_exhaustive]
+    NewerRecords {
+        /// The file's name.
+        input: String,
+    },
     /// The output could not be written.
     #[error(transparent)]
     Write(io::Error),

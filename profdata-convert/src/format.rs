@@ -12,6 +12,8 @@ use crate::export::Losses;
 use crate::load::Reading;
 
 pub(crate) enum Reader {
+    /// Gets a stream of bytes.
+    Stream(fn(&mut dyn Read, &mut Reading) -> Result<(), Fault>),
     /// Gets the whole input.
     Binary(fn(&[u8], &mut Reading) -> Result<(), Fault>),
     /// Gets a stream of UTF-8 with no byte order mark.

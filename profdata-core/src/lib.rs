@@ -49,7 +49,9 @@ pub use unit::Unit;
 #[doc(hidden)]
 pub mod raw {
     pub use crate::error::list;
-    pub use crate::file::{AtomicFile, Turn, add_records, common_factor, is_native, read_whole};
+    pub use crate::file::{
+        AtomicFile, Leftovers, Purpose, RecordReader, Turn, common_factor, is_native, read_whole,
+    };
     pub use crate::keys::{
         BATCH, Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId,
         Node, NodeId, RowId, Site, StrId,

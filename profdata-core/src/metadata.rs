@@ -41,6 +41,18 @@ pub struct Metadata {
     pub(crate) start: Option<i64>,
     pub(crate) duration: Option<u64>,
     pub(crate) period: Option<Period>,
+    pub(crate) unknown_modes: UnknownModes,
+}
+
+/// A fact about the files that were read and not about the profile, so it is neither stored nor
+/// compared.
+#[derive(Clone, Debug, Default, Eq)]
+pub(crate) struct UnknownModes(pub BTreeSet<u8>);
+
+impl PartialEq for UnknownModes {
+    fn eq(&self, _: &UnknownModes) -> bool {
+        true
+    }
 }
 
 impl Default for Metadata {
@@ -53,6 +65,7 @@ impl Default for Metadata {
             start: None,
             duration: None,
             period: None,
+            unknown_modes: UnknownModes::default(),
         }
     }
 }
@@ -91,6 +104,12 @@ impl Metadata {
     /// The largest sampling period.
     pub fn period(&self) -> Option<&Period> {
         self.period.as_ref()
+    }
+
+    /// The numbers of the modes that lay beside this one in the files, and were skipped because
+    /// a later release added them. Writing the profiles back to those files would drop them.
+    pub fn unknown_modes(&self) -> impl Iterator<Item = u8> {
+        self.unknown_modes.0.iter().copied()
     }
 
     /// Sets the number of runs.
@@ -144,6 +163,7 @@ impl Metadata {
         join(&mut self.start, &other.start, Ord::min);
         join(&mut self.duration, &other.duration, u64::saturating_add);
         join(&mut self.period, &other.period, Ord::max);
+        self.unknown_modes.0.extend(&other.unknown_modes.0);
     }
 
     pub(crate) fn repeat(&mut self, times: u64) {

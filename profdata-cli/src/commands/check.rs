@@ -77,15 +77,15 @@ impl Check {
         }
 
         let mut outputs = Outputs::default();
-        let written = self
-            .markdown
-            .iter()
-            .try_for_each(|path| outputs.write(path, |out| verdict.write_markdown(out)));
-        let printed = written.and_then(|()| outputs.commit()).and_then(|()| match &self.markdown {
+        if let Some(path) = &self.markdown {
+            outputs.write(path, |out| verdict.write_markdown(out))?;
+        }
+        outputs.commit()?;
+        let printed = match &self.markdown {
             _ if self.json => print(|out| verdict.write_json(out)),
             Some(path) if is_stdout(path) => Ok(()),
             _ => print(|out| verdict.write_text(out)),
-        });
+        };
         // A closed pipe must not turn a failure into a pass.
         match printed {
             Err(error) if !is_closed_pipe(&error) => Err(error),

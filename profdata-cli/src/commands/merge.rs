@@ -9,9 +9,9 @@ use profdata_convert::{Format, Source, export};
 use profdata_core::Mode;
 
 use crate::inputs::{DEFAULT_FILE, INPUT_HELP, Reading, format_parser};
-use crate::loading::tell_filters;
+use crate::loading::{tell_filters, tell_losses, update};
 use crate::messages::{note, refuse, say};
-use crate::output::{Outputs, Turn, is_among, is_stdout, take_turn};
+use crate::output::{Outputs, is_among, is_stdout};
 
 /// Add profiles up exactly, into one file
 #[derive(clap::Args)]
@@ -67,8 +67,8 @@ impl Merge {
         let sources = self.reading.sources(&self.inputs)?;
         let output = self.output.as_deref().unwrap_or(Path::new(DEFAULT_FILE));
         let named_inputs = if self.output.is_some() { &self.inputs[..] } else { &[] };
-        let update = check_reuse(output, &sources, named_inputs)?;
-        write(&self.reading, &sources, self.to, output, update)?;
+        let is_update = is_update(output, &sources, named_inputs)?;
+        write(&self.reading, &sources, self.to, output, is_update)?;
         if self.output.is_none() {
             say("", format_args!("wrote {DEFAULT_FILE}"));
         }
@@ -79,25 +79,25 @@ impl Merge {
 impl Convert {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
-        let update = check_reuse(&self.output, &sources, &self.inputs)?;
-        write(&self.reading, &sources, Some(self.to), &self.output, update)
+        let is_update = is_update(&self.output, &sources, &self.inputs)?;
+        write(&self.reading, &sources, Some(self.to), &self.output, is_update)
     }
 }
 
 /// An earlier result is counted in again only if the user named it as both input and output.
-/// Such updates take turns, so that none is lost.
-pub fn check_reuse(
-    output: &Path,
-    sources: &[Source],
-    named_inputs: &[PathBuf],
-) -> Result<Option<Turn>> {
+pub fn is_update(output: &Path, sources: &[Source], named_inputs: &[PathBuf]) -> Result<bool> {
+    let absolute = |path| std::path::absolute(path).ok();
+    if !is_stdout(output) && !output.exists() {
+        // Another command may make it before our turn comes.
+        return Ok(named_inputs.iter().any(|input| absolute(input.as_path()) == absolute(output)));
+    }
     if !is_among(output, sources) {
-        return Ok(None);
+        return Ok(false);
     }
     let name = output.display();
     if is_among(output, &Vec::from_iter(named_inputs.iter().map(Source::file))) {
         note(format_args!("{name} is an input too, so what it already holds is counted in"));
-        return take_turn(output).map(Some);
+        return Ok(true);
     }
     refuse(
         format!("{name} is among the inputs, so an earlier result would be counted again"),
@@ -115,25 +115,29 @@ pub fn check_binary_output(output: &Path, format: Format) -> Result<()> {
     Ok(())
 }
 
-/// With a format named it is a conversion, which says what it loses. So does replacing an input.
+/// With a format named it is a conversion, which says what it loses.
 fn write(
     reading: &Reading,
     sources: &[Source],
     to: Option<Format>,
     output: &Path,
-    update: Option<Turn>,
+    is_update: bool,
 ) -> Result<()> {
     let format = to.unwrap_or(Format::Native);
     check_binary_output(output, format)?;
+    if is_update {
+        return update(reading.loader()?, sources, output, format, |loader| {
+            loader.update(output, sources, format)
+        });
+    }
     let loaded = reading.load(sources)?;
     let mut outputs = Outputs::default();
     let lost = outputs.write(output, |out| export(loaded.profiles(), format, out))?;
     outputs.commit()?;
     tell_filters(loaded.notes());
 
-    let lost = [loaded.notes().losses(), &lost].concat();
-    if (to.is_some() || update.is_some()) && !lost.is_empty() {
-        note(format_args!("the {format} output lacks {}", lost.join("; ")));
+    if to.is_some() {
+        tell_losses(format, &[loaded.notes().losses(), &lost].concat());
     }
     Ok(())
 }

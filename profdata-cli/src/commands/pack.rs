@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use profdata_convert::Format;
 
-use super::merge::{check_binary_output, check_reuse};
+use super::merge::{check_binary_output, is_update};
 use crate::inputs::{INPUT_HELP, Reading, key_and_value};
-use crate::loading::{load_packs, tell_filters};
+use crate::loading::{load_packs, tell_filters, update};
 use crate::output::Outputs;
 
 /// Store many runs in one small file, keeping each apart
@@ -35,11 +35,15 @@ impl Pack {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
         check_binary_output(&self.output, Format::Native)?;
-        let _turn = check_reuse(&self.output, &sources, &self.inputs)?;
         let loader = self
             .label
             .iter()
             .fold(self.reading.loader()?, |loader, (key, value)| loader.label(key, value));
+        if is_update(&self.output, &sources, &self.inputs)? {
+            return update(loader, &sources, &self.output, Format::Native, |loader| {
+                loader.update_pack(&self.output, &sources)
+            });
+        }
         let loaded = load_packs(loader, &sources)?;
         let mut outputs = Outputs::default();
         outputs.write(&self.output, |out| profdata_core::Pack::write_to(loaded.packs(), out))?;

@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_convert::Source;
+use profdata_convert::{Loader, Source};
 use profdata_core::raw::{list, printable};
 use profdata_core::{Mode, ProfileData};
 
 use crate::inputs::{INPUT_HELP, Selecting};
-use crate::loading::tell;
-use crate::messages::failure;
+use crate::messages::{failure, say, warning};
 use crate::output::print;
 
 /// Read each file whole and say whether it is sound
@@ -25,26 +24,39 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<u8> {
-        let loader = self.selecting.loader().keep_going(false);
-        let mut status = 0;
-        let sources: Vec<Vec<Source>> =
-            self.inputs.iter().map(Source::expand).collect::<Result<_, _>>()?;
-        for source in sources.into_iter().flatten() {
-            match loader.load(std::slice::from_ref(&source)) {
-                Ok(loaded) => {
-                    tell(loaded.notes());
-                    let modes: Vec<Mode> =
-                        loaded.profiles().iter().map(ProfileData::mode).collect();
-                    let name = printable(source.name());
-                    // The verdict is in the exit status, so a closed pipe must not end the work.
-                    _ = print(|out| writeln!(out, "{name}: ok ({})", list(&modes)));
+        let (loader, mut all_sound) = (self.selecting.loader(), true);
+        for argument in &self.inputs {
+            match Source::expand(argument) {
+                Ok(sources) => {
+                    sources.into_iter().for_each(|each| all_sound &= verify(&loader, each))
                 }
                 Err(error) => {
                     failure(&error.into());
-                    status = 2;
+                    all_sound = false;
                 }
             }
         }
-        Ok(status)
+        Ok(if all_sound { 0 } else { 2 })
     }
+}
+
+/// Says whether one input is sound. With `--keep-going`, it names each damaged part.
+fn verify(loader: &Loader, source: Source) -> bool {
+    let sources = [source];
+    let loaded = match loader.load(&sources) {
+        Ok(loaded) => loaded,
+        Err(error) => {
+            failure(&error.into());
+            return false;
+        }
+    };
+    let damaged = loaded.notes().skipped();
+    damaged.iter().for_each(|part| say("error: ", part));
+    loaded.notes().warnings().iter().for_each(warning);
+    if damaged.is_empty() {
+        let modes: Vec<Mode> = loaded.profiles().iter().map(ProfileData::mode).collect();
+        // The verdict is in the exit status, so a closed pipe must not end the work.
+        _ = print(|out| writeln!(out, "{}: ok ({})", printable(sources[0].name()), list(&modes)));
+    }
+    damaged.is_empty()
 }

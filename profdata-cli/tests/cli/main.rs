@@ -8,3 +8,4 @@ mod main_job;
 mod manual;
 mod shaping;
 mod support;
+mod updates;

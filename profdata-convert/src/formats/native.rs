@@ -1,27 +1,31 @@
 //! profdata's own files, which `profdata-core` reads and writes.
 
-use profdata_core::ProfileData;
-use profdata_core::raw::{add_records, is_native};
+use std::io::Read;
 
-use crate::Error;
+use profdata_core::ProfileData;
+use profdata_core::raw::{RecordReader, is_native};
+
 use crate::error::Fault;
 use crate::format::{Codec, Reader, Writer};
 use crate::load::Reading;
 
 pub const CODEC: Codec = Codec {
     recognises: is_native,
-    reader: Reader::Binary(read),
+    reader: Reader::Stream(read),
     writer: Some(Writer {
         holds: |_| true,
         write: |profile, out, _| ProfileData::write_to(std::slice::from_ref(profile), out),
     }),
 };
 
-fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
-    let room = reading.expansion.most_bytes();
-    let skipped = add_records(bytes, &mut reading.input, reading.keep_going, room)
-        .map_err(|error| Fault::Other(Box::new(error.into())))?;
-    reading.skipped.extend(skipped.into_iter().map(Error::from));
+fn read(file: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let (expansion, purpose) = (reading.expansion, reading.purpose);
+    let reader =
+        RecordReader { salvage: reading.keep_going, purpose, room: &|| expansion.most_bytes() };
+    reading.leftovers = reader.add(file, &mut reading.input).map_err(|error| match error {
+        profdata_core::Error::Read { cause, .. } => Fault::Io(cause),
+        other => Fault::Other(Box::new(other.into())),
+    })?;
     reading.lose_if(reading.input.loses_runs(), "the separate runs of the pack");
     Ok(())
 }

@@ -5,6 +5,7 @@ mod gzip;
 mod open;
 mod reading;
 mod source;
+mod update;
 mod workers;
 
 use std::fmt;
@@ -12,7 +13,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 pub(crate) use expansion::Expansion;
-use profdata_core::raw::{Collector, Selection};
+use profdata_core::raw::{Collector, Purpose, Selection};
 use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
 pub(crate) use reading::{Reading, check_size, too_deep};
 pub use source::Source;
@@ -29,6 +30,7 @@ pub struct Loader {
     shaping: Shaping,
     labels: Vec<(String, String)>,
     keep_going: bool,
+    purpose: Purpose,
     threads: Option<NonZeroUsize>,
     on_input_done: Option<Arc<dyn Fn() + Send + Sync>>,
 }
@@ -106,15 +108,24 @@ impl Loader {
 
     /// The merge of the inputs: one profile for each mode.
     pub fn load(&self, sources: &[Source]) -> Result<Loaded, Error> {
-        let (collector, notes) = workers::collect(self, sources, Collector::new)?;
+        let (collector, notes) = self.collect(sources, Collector::new)?;
         Ok(Loaded { profiles: collector.finish()?, notes })
     }
 
     /// The inputs with their runs kept apart: one pack for each mode. An input is one run,
     /// unless it is a pack.
     pub fn load_packs(&self, sources: &[Source]) -> Result<LoadedPacks, Error> {
-        let (collector, notes) = workers::collect(self, sources, Collector::keeping_runs)?;
+        let (collector, notes) = self.collect(sources, Collector::keeping_runs)?;
         Ok(LoadedPacks { packs: collector.finish_packs()?, notes })
+    }
+
+    fn collect(
+        &self,
+        sources: &[Source],
+        collector: fn(Selection) -> Collector,
+    ) -> Result<(Collector, Notes), Error> {
+        let ordered = Vec::from_iter(sources.iter().enumerate());
+        workers::collect(self, &ordered, collector)?.require_any()?.shaped(&self.shaping)
     }
 }
 
@@ -200,7 +211,7 @@ impl Notes {
         &self.filters
     }
 
-    /// The kinds of detail that the inputs had and a profile does not hold.
+    /// The kinds of detail that the inputs had and the result does not hold.
     pub fn losses(&self) -> &[String] {
         &self.losses
     }

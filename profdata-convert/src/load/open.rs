@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use profdata_core::limits::MAX_LINE_BYTES;
-use profdata_core::raw::read_whole;
+use profdata_core::raw::{Purpose, read_whole};
 
 use super::{Reading, Source, gzip};
 use crate::format::Reader;
@@ -48,14 +48,26 @@ pub(super) fn read(
         }
     }
 
-    let is_binary = |format: &Format| matches!(format.codec().reader, Reader::Binary(_));
+    let is_binary = |format: &Format| !matches!(format.codec().reader, Reader::Text(_));
     let mut binary = Format::ALL.iter().copied().filter(is_binary);
-    let format = given.or_else(|| {
-        binary.find(|format| (format.codec().recognises)(&buffer[..HEAD.min(buffer.len())]))
-    });
-    if let Some((format, &Reader::Binary(read))) = format.map(|each| (each, &each.codec().reader)) {
-        read_whole(reader, buffer).map_err(failed)?;
-        return read(buffer, reading).map_err(|fault| fault.in_input(source.name(), format));
+    let format = match given {
+        // The format that is given for new inputs need not be that of the file they are added to.
+        Some(format) if reading.purpose != Purpose::Update => Some(format),
+        _ => {
+            let head = &buffer[..HEAD.min(buffer.len())];
+            binary.find(|format| (format.codec().recognises)(head)).or(given)
+        }
+    };
+    match format.map(|format| (format, &format.codec().reader)) {
+        Some((format, Reader::Stream(read))) => {
+            return read(&mut buffer.as_slice().chain(reader), reading)
+                .map_err(|fault| fault.in_input(source.name(), format));
+        }
+        Some((format, Reader::Binary(read))) => {
+            read_whole(reader, buffer).map_err(failed)?;
+            return read(buffer, reading).map_err(|fault| fault.in_input(source.name(), format));
+        }
+        _ => {}
     }
 
     let mut text = decode(buffer.as_slice().chain(reader));

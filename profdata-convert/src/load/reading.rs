@@ -2,10 +2,9 @@ use std::collections::BTreeSet;
 
 use profdata_core::Mode;
 use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_STACK_DEPTH, MAX_WIDE_VALUES};
-use profdata_core::raw::{Input, Selection, Shape};
+use profdata_core::raw::{Input, Leftovers, Purpose, Selection, Shape};
 
 use super::Expansion;
-use crate::Error;
 
 /// For each input.
 const MOST_WARNINGS: usize = 100;
@@ -18,7 +17,8 @@ pub(crate) struct Reading<'a> {
     pub keep_going: bool,
     /// How many threads this input may use, since no other input needs them.
     pub threads: usize,
-    pub skipped: Vec<Error>,
+    pub purpose: Purpose,
+    pub leftovers: Leftovers,
     pub(super) warnings: Vec<String>,
     pub(super) losses: BTreeSet<&'static str>,
 }

@@ -1,3 +1,4 @@
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::num::NonZeroU64;
@@ -20,6 +21,9 @@ pub struct Source {
 #[derive(Clone, Debug)]
 enum Content {
     File(PathBuf),
+    /// A dangling link, a loop of links or a folder that cannot be listed. It fails when it is
+    /// read, as any bad input does.
+    Unlisted(PathBuf, Arc<walkdir::Error>),
     Stdin,
     Bytes(Arc<Vec<u8>>),
 }
@@ -60,10 +64,10 @@ impl Source {
                 read.map_err(|cause| Error::Read { input: list.name, cause })?;
                 for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
                 {
-                    add_files(Path::new(line), &mut sources)?;
+                    add_files(Path::new(line), &mut sources);
                 }
             }
-            _ => add_files(argument, &mut sources)?,
+            _ => add_files(argument, &mut sources),
         }
         if sources.is_empty() {
             return Err(Error::NoFiles { input: argument.to_string_lossy().into_owned() });
@@ -85,35 +89,61 @@ impl Source {
     /// The path, if this is a file.
     pub fn path(&self) -> Option<&Path> {
         match &self.content {
-            Content::File(path) => Some(path),
+            Content::File(path) | Content::Unlisted(path, _) => Some(path),
             _ => None,
         }
+    }
+
+    /// The positions of the sources that are the file at `path`, by any spelling or link.
+    pub fn positions_of(path: &Path, sources: &[Source]) -> Vec<usize> {
+        let Some(target) = path.canonicalize().ok().filter(|target| target.is_file()) else {
+            return Vec::new();
+        };
+        // Resolving every path of a large merge is slow, so only likely ones are resolved.
+        let is_target = |path: &Path| {
+            (path.file_name() == target.file_name() || path.is_symlink())
+                && path.canonicalize().is_ok_and(|path| path == target)
+        };
+        (0..sources.len()).filter(|&at| sources[at].path().is_some_and(is_target)).collect()
     }
 
     pub(super) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match &self.content {
             Content::File(path) => Box::new(File::open(path)?),
+            Content::Unlisted(_, error) => {
+                return Err(match error.io_error() {
+                    Some(cause) => io::Error::new(cause.kind(), cause.to_string()),
+                    None => io::Error::other("it links to a folder that holds it"),
+                });
+            }
             Content::Stdin => Box::new(io::stdin()),
             Content::Bytes(bytes) => Box::new(bytes.as_slice()),
         })
     }
 }
 
-fn add_files(path: &Path, sources: &mut Vec<Source>) -> Result<(), Error> {
+fn add_files(path: &Path, sources: &mut Vec<Source>) {
     if !path.is_dir() {
         sources.push(Source::file(path));
-        return Ok(());
+        return;
     }
     let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes()[0] == b'.';
-    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
-        let entry = entry.map_err(|error| Error::Read {
-            input: error.path().unwrap_or(path).to_string_lossy().into_owned(),
-            cause: error.into(),
-        })?;
-        if entry.file_type().is_file() {
-            sources.push(Source::file(entry.into_path()));
+    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => {
+                sources.push(Source::file(entry.into_path()));
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(path).to_owned();
+                let name = path.file_name().unwrap_or_default();
+                // The walk fails on a dangling link before its name is filtered.
+                if error.depth() == 0 || !is_hidden(name) {
+                    let content = Content::Unlisted(path.clone(), Arc::new(error));
+                    sources.push(Source { content, ..Source::file(path) });
+                }
+            }
         }
     }
-    Ok(())
 }

@@ -6,27 +6,49 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use profdata_core::raw::{Collector, Selection};
+use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, list};
 
 use super::{Expansion, Loader, Notes, Reading, Source, open};
-use crate::Error;
+use crate::{Error, Shaping};
 
 /// What some threads have read. Remarks carry the place of their input, to be sorted by it.
-struct Share {
-    collector: Collector,
+pub(super) struct Share {
+    pub collector: Collector,
     any_read: bool,
     skipped: Vec<(usize, Error)>,
     warnings: Vec<(usize, String)>,
     losses: BTreeSet<&'static str>,
+    /// What later releases wrote in the file that is being replaced.
+    pub later: Leftovers,
 }
 
 type Failure = (usize, Error);
 
+/// Inputs, each with its place among all inputs.
+pub(super) type Ordered<'a> = [(usize, &'a Source)];
+
+impl Share {
+    /// Fails if every input was skipped.
+    pub fn require_any(mut self) -> Result<Share, Error> {
+        if self.any_read || self.skipped.is_empty() {
+            return Ok(self);
+        }
+        Err(in_order(std::mem::take(&mut self.skipped)).swap_remove(0))
+    }
+
+    pub fn shaped(mut self, shaping: &Shaping) -> Result<(Collector, Notes), Error> {
+        let losses = self.losses.into_iter().map(str::to_owned).collect();
+        let mut warnings = in_order(self.warnings);
+        let filters = shaping.apply(&mut self.collector, &mut warnings)?;
+        Ok((self.collector, Notes { skipped: in_order(self.skipped), warnings, losses, filters }))
+    }
+}
+
 pub(super) fn collect(
     loader: &Loader,
-    sources: &[Source],
+    sources: &Ordered,
     collector: fn(Selection) -> Collector,
-) -> Result<(Collector, Notes), Error> {
+) -> Result<Share, Error> {
     let threads = loader.threads.or_else(|| thread::available_parallelism().ok());
     let threads = threads.map_or(1, NonZeroUsize::get);
     let (threads, threads_each) =
@@ -57,15 +79,7 @@ pub(super) fn collect(
     });
 
     let all = finished.into_inner().unwrap_or_else(PoisonError::into_inner);
-    let mut share = all.expect("the last thread leaves its share").map_err(|(_, error)| error)?;
-    let mut skipped = in_order(share.skipped);
-    if !share.any_read && !skipped.is_empty() {
-        return Err(skipped.swap_remove(0));
-    }
-    let losses = share.losses.into_iter().map(str::to_owned).collect();
-    let mut warnings = in_order(share.warnings);
-    let filters = loader.shaping.apply(&mut share.collector, &mut warnings)?;
-    Ok((share.collector, Notes { skipped, warnings, losses, filters }))
+    all.expect("the last thread leaves its share").map_err(|(_, error)| error)
 }
 
 fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
@@ -76,7 +90,7 @@ fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
 /// Inputs are handed out in order, so the first bad one is always among those that were tried.
 fn read_some(
     loader: &Loader,
-    sources: &[Source],
+    sources: &Ordered,
     threads_each: usize,
     next: &AtomicUsize,
     collector: Collector,
@@ -87,11 +101,13 @@ fn read_some(
         skipped: Vec::new(),
         warnings: Vec::new(),
         losses: BTreeSet::new(),
+        later: Leftovers::default(),
     };
     let mut buffer = Vec::new();
     loop {
-        let order = next.fetch_add(1, Ordering::Relaxed);
-        let Some(source) = sources.get(order) else { return Ok(share) };
+        let Some(&(order, source)) = sources.get(next.fetch_add(1, Ordering::Relaxed)) else {
+            return Ok(share);
+        };
         match read_one(loader, order, source, threads_each, &mut buffer, &mut share) {
             Ok(()) => share.any_read = true,
             Err(error) if loader.keep_going && !matches!(error, Error::Merge(_)) => {
@@ -123,15 +139,26 @@ fn read_one(
         selection: &loader.selection,
         keep_going: loader.keep_going,
         threads,
-        skipped: Vec::new(),
+        purpose: loader.purpose,
+        leftovers: Leftovers::default(),
         warnings: Vec::new(),
         losses: BTreeSet::new(),
     };
     reading.input.set_weight(source.weight);
     reading.input.set_labels(&loader.labels);
     open::read(source, loader.format, buffer, &mut reading)?;
+    let Leftovers { skipped, unknown_modes, unknown_sections, copied } =
+        std::mem::take(&mut reading.leftovers);
+    if !unknown_modes.is_empty() && !loader.selection.picks_mode() {
+        let numbers = list(&Vec::from_iter(&unknown_modes));
+        let fate = if loader.purpose == Purpose::Read { "skipped" } else { "kept as it is" };
+        reading.warn(format_args!("mode {numbers} is from a newer profdata, and is {fate}"));
+    }
     reading.input.commit()?;
-    share.skipped.extend(reading.skipped.into_iter().map(|part| (order, part)));
+    share.later.unknown_modes.extend(unknown_modes);
+    share.later.unknown_sections.extend(unknown_sections);
+    share.later.copied.extend(copied);
+    share.skipped.extend(skipped.into_iter().map(|part| (order, part.into())));
     share.warnings.extend(reading.warnings.into_iter().map(|warning| (order, warning)));
     share.losses.extend(reading.losses);
     Ok(())
@@ -148,5 +175,8 @@ fn join(ours: Result<Share, Failure>, theirs: Result<Share, Failure>) -> Result<
     ours.skipped.extend(theirs.skipped);
     ours.warnings.extend(theirs.warnings);
     ours.losses.extend(theirs.losses);
+    ours.later.unknown_modes.extend(theirs.later.unknown_modes);
+    ours.later.unknown_sections.extend(theirs.later.unknown_sections);
+    ours.later.copied.extend(theirs.later.copied);
     Ok(ours)
 }

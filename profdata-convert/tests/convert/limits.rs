@@ -45,12 +45,9 @@ fn speedscope(samples: &str) -> String {
 }
 
 #[test]
-fn gzip_does_not_multiply_the_limit_of_a_profdata_file() {
+fn a_gzipped_profdata_file_is_read_as_a_stream() {
     let record = exported(&read(format!("{} 1", "f".repeat(1 << 20))), Format::Native).0;
-    assert_eq!(read(record.repeat(40)).total("samples"), Some(40));
-    assert!(
-        refusal(Loader::new(), gzip(&record.repeat(40))).ends_with("50 times its gzipped size")
-    );
+    assert_eq!(read(gzip(&record.repeat(40))).total("samples"), Some(40));
 }
 
 #[test]
@@ -108,5 +105,6 @@ fn inlining_cannot_multiply_a_small_pprof_file() {
 fn a_folder_that_links_to_itself_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(folder.path(), folder.path().join("again")).unwrap();
-    assert!(Source::expand(&folder).unwrap_err().to_string().contains("loop"));
+    let error = Loader::new().load(&Source::expand(&folder).unwrap()).unwrap_err();
+    assert!(error.to_string().ends_with("it links to a folder that holds it"), "{error}");
 }

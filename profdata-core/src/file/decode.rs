@@ -22,10 +22,12 @@ pub enum RecordError {
 pub struct Sections<'a> {
     single: [Option<&'a [u8]>; wire::RUN as usize],
     runs: Vec<&'a [u8]>,
+    /// The tags of skippable sections that later releases added.
+    pub unknown: Vec<u32>,
 }
 
 impl<'a> Sections<'a> {
-    fn split(mut body: &'a [u8]) -> Result<Sections<'a>, Damage> {
+    pub fn split(mut body: &'a [u8]) -> Result<Sections<'a>, Damage> {
         let mut sections = Sections::default();
         while !body.is_empty() {
             let wire::Section { tag, required, payload } = codec::take(&mut body)?;
@@ -39,7 +41,7 @@ impl<'a> Sections<'a> {
                     }
                 }
                 _ if required => return Err(newer(format!("section {tag}"))),
-                _ => {}
+                _ => sections.unknown.push(tag),
             }
         }
         if sections.runs.is_empty() { Err(malformed("it holds no run")) } else { Ok(sections) }
@@ -51,8 +53,7 @@ impl<'a> Sections<'a> {
     }
 }
 
-pub fn add_record(mode: Mode, body: &[u8], input: &mut Input) -> Result<(), RecordError> {
-    let sections = Sections::split(body)?;
+pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(), RecordError> {
     let declared: wire::Metrics = sections.get(wire::METRICS)?;
     let metrics = metrics(mode, &declared.metrics)?;
     let rows = input.begin_run(mode).0.import(&decode_keys::keys(mode, &sections)?);
@@ -148,5 +149,6 @@ fn metadata(stored: &wire::Metadata) -> Metadata {
         start: stored.start,
         duration: stored.duration,
         period: stored.period.as_ref().map(|each| Period::new(each.value, each.kind, each.unit)),
+        ..Metadata::default()
     }
 }

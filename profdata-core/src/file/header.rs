@@ -7,7 +7,9 @@ use crate::{Damage, Mode};
 /// The first bytes of every record. The high bit and the line feed show up text-mode transfers.
 pub const MAGIC: [u8; 8] = *b"\x89PRFDAT\n";
 pub const LENGTH: usize = 40;
-const VERSION: u16 = 1;
+pub const VERSION: u16 = 1;
+pub const PLAIN: u8 = 0;
+pub const ZSTD: u8 = 1;
 
 /// Indexed profiles, then raw ones from 64-bit and 32-bit programs.
 const LLVM_MAGICS: [&[u8]; 3] = [b"\xfflprofi\x81", b"\x81rforpl\xff", b"\x81Rforpl\xff"];
@@ -26,10 +28,12 @@ fn is_llvm(start: &[u8]) -> bool {
     LLVM_MAGICS.iter().any(|magic| start.starts_with(magic))
 }
 
+/// The version, mode and codec may be a later release's: such a record can be skipped and copied.
 #[derive(Clone, Copy, Debug)]
 pub struct Header {
-    pub mode: Mode,
-    pub compressed: bool,
+    pub version: u16,
+    pub mode: u8,
+    pub codec: u8,
     /// This is record `index` of the `count` that were written together, from 0.
     pub index: u16,
     pub count: u16,
@@ -42,8 +46,8 @@ impl Header {
     pub fn append_to(&self, out: &mut Vec<u8>) {
         let start = out.len();
         out.extend(MAGIC);
-        out.extend(VERSION.to_le_bytes());
-        out.extend([self.mode as u8, self.compressed.into()]);
+        out.extend(self.version.to_le_bytes());
+        out.extend([self.mode, self.codec]);
         out.extend(self.index.to_le_bytes());
         out.extend(self.count.to_le_bytes());
         out.extend(self.stored_length.to_le_bytes());
@@ -63,38 +67,55 @@ impl Header {
         if crc32fast::hash(&bytes[..36]) != u32::from_le_bytes(field(bytes, 36)) {
             return Err(Damage::HeaderChecksum);
         }
-        match u16::from_le_bytes(field(bytes, 8)) {
-            VERSION => {}
-            0 => return Err(malformed("there is no format version 0")),
-            version => return Err(newer(format!("format version {version}"))),
-        }
-        let mode = Mode::ALL.iter().find(|&&mode| mode as u8 == bytes[10]);
         let header = Header {
-            mode: *mode.ok_or_else(|| newer(format!("mode {}", bytes[10])))?,
-            compressed: match bytes[11] {
-                0 => false,
-                1 => true,
-                codec => return Err(newer(format!("codec {codec}"))),
-            },
+            version: u16::from_le_bytes(field(bytes, 8)),
+            mode: bytes[10],
+            codec: bytes[11],
             index: u16::from_le_bytes(field(bytes, 12)),
             count: u16::from_le_bytes(field(bytes, 14)),
             stored_length: u64::from_le_bytes(field(bytes, 16)),
             plain_length: u64::from_le_bytes(field(bytes, 24)),
             body_checksum: u32::from_le_bytes(field(bytes, 32)),
         };
+        if header.version == 0 {
+            return Err(malformed("there is no format version 0"));
+        }
         if header.index >= header.count {
             return Err(malformed("its place is past the end of its group"));
         }
         if header.plain_length.max(header.stored_length) > MAX_RECORD_BYTES {
+            header.check_version()?;
             return Err(Damage::TooLarge { what: "bytes", limit: MAX_RECORD_BYTES });
         }
-        if header.stored_length < least_stored_length(header.plain_length) {
-            return Err(Damage::TooLarge {
-                what: "times its stored size",
-                limit: MAX_RECORD_EXPANSION,
-            });
-        }
         Ok(header)
+    }
+
+    pub fn mode(&self) -> Option<Mode> {
+        Mode::ALL.iter().copied().find(|&mode| mode as u8 == self.mode)
+    }
+
+    /// With this header.
+    pub fn record_length(&self) -> usize {
+        LENGTH + self.stored_length as usize
+    }
+
+    fn check_version(&self) -> Result<(), Damage> {
+        match self.version {
+            VERSION => Ok(()),
+            version => Err(newer(format!("format version {version}"))),
+        }
+    }
+
+    pub fn check_decodable(&self) -> Result<(), Damage> {
+        self.check_version()?;
+        if ![PLAIN, ZSTD].contains(&self.codec) {
+            return Err(newer(format!("codec {}", self.codec)));
+        }
+        if self.stored_length < least_stored_length(self.plain_length) {
+            let what = "times its stored size";
+            return Err(Damage::TooLarge { what, limit: MAX_RECORD_EXPANSION });
+        }
+        Ok(())
     }
 }
 

@@ -7,6 +7,7 @@ mod encode;
 mod header;
 mod output;
 mod read;
+mod records;
 mod scan;
 #[cfg(test)]
 mod schema_test;
@@ -19,7 +20,8 @@ pub use encode::common_factor;
 pub use header::is_native;
 pub use output::AtomicFile;
 pub(crate) use read::add_file;
-pub use read::{add_records, read_whole};
+pub use read::read_whole;
+pub use records::{Leftovers, Purpose, RecordReader};
 pub use turn::Turn;
 
 use crate::Damage;

@@ -1,39 +1,39 @@
-//! Finds the records in a file, and checks that they are whole.
+//! Finds the records in a stream, one group at a time, and checks that they are whole.
 
 use std::borrow::Cow;
+use std::io::{self, Read};
 
 use super::header::{self, Header};
 use super::malformed;
 use crate::Damage;
 
-/// What is wrong with the record at an offset.
-pub type Fault = (usize, Damage);
+/// The least that is asked of the reader at once, so that small records cost few system calls.
+const READ_AHEAD: usize = 64 << 10;
+
+pub enum Fault {
+    Io(io::Error),
+    /// What is wrong with the record at an offset.
+    Damage(u64, Damage),
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Fault {
+        Fault::Io(error)
+    }
+}
 
 /// A record whose checksums hold.
 pub struct Record<'a> {
-    pub offset: usize,
+    pub offset: u64,
     pub header: Header,
     stored: &'a [u8],
 }
 
 impl<'a> Record<'a> {
-    fn at(bytes: &'a [u8], offset: usize) -> Result<Record<'a>, Damage> {
-        let header = Header::parse(&bytes[offset..])?;
-        let after_header = &bytes[offset + header::LENGTH..];
-        let stored = after_header.get(..header.stored_length as usize).ok_or(Damage::Truncated)?;
-        if crc32fast::hash(stored) != header.body_checksum {
-            return Err(Damage::BodyChecksum);
-        }
-        Ok(Record { offset, header, stored })
-    }
-
-    pub fn end(&self) -> usize {
-        self.offset + header::LENGTH + self.stored.len()
-    }
-
     pub fn body(&self) -> Result<Cow<'a, [u8]>, Damage> {
+        self.header.check_decodable()?;
         let length = self.header.plain_length as usize;
-        let body = if self.header.compressed {
+        let body = if self.header.codec == header::ZSTD {
             let plain = zstd::bulk::decompress(self.stored, length);
             Cow::Owned(plain.map_err(|error| malformed(format!("zstd refuses it ({error})")))?)
         } else {
@@ -44,38 +44,109 @@ impl<'a> Record<'a> {
         }
         Ok(body)
     }
+
+    /// Copies the record as a group of its own.
+    pub fn copy_to(&self, out: &mut Vec<u8>) {
+        Header { index: 0, count: 1, ..self.header }.append_to(out);
+        out.extend(self.stored);
+    }
 }
 
-/// The records that were written together, starting at `start`. They count all or not at all.
-pub fn group_at(bytes: &[u8], start: usize) -> Result<Vec<Record<'_>>, Fault> {
-    let first = Record::at(bytes, start).map_err(|damage| (start, damage))?;
-    let written = first.header.count;
-    if first.header.index != 0 {
-        return Err((
-            start,
-            Damage::MissingRecords { written, found: written - first.header.index },
-        ));
-    }
-    let mut offset = first.end();
-    let mut group = vec![first];
-    for index in 1..written {
-        let missing = (offset, Damage::MissingRecords { written, found: index });
-        if offset == bytes.len() {
-            return Err(missing);
-        }
-        let record = Record::at(bytes, offset).map_err(|damage| (offset, damage))?;
-        if (record.header.index, record.header.count) != (index, written) {
-            return Err(missing);
-        }
-        offset = record.end();
-        group.push(record);
-    }
-    Ok(group)
+/// A window on a stream that holds one group, so a file of any length takes little memory.
+pub struct Scanner<R> {
+    reader: R,
+    buffer: Vec<u8>,
+    /// Where the next group begins in the buffer, and in the stream.
+    start: usize,
+    offset: u64,
 }
 
-/// Where the next group begins after the damaged one at `damaged`.
-pub fn next_group(bytes: &[u8], damaged: usize) -> Option<usize> {
-    let from = damaged + 1;
-    let mut starts = memchr::memmem::find_iter(&bytes[from..], &header::MAGIC).map(|at| from + at);
-    starts.find(|&at| Header::parse(&bytes[at..]).is_ok_and(|header| header.index == 0))
+impl<R: Read> Scanner<R> {
+    pub fn new(reader: R) -> Scanner<R> {
+        Scanner { reader, buffer: Vec::new(), start: 0, offset: 0 }
+    }
+
+    /// The next `length` bytes, or all that are left. The buffer grows only as bytes arrive.
+    fn peek(&mut self, length: usize) -> io::Result<&[u8]> {
+        if let Some(missing @ 1..) = (self.start + length).checked_sub(self.buffer.len()) {
+            self.buffer.drain(..std::mem::take(&mut self.start));
+            self.reader
+                .by_ref()
+                .take(missing.max(READ_AHEAD) as u64)
+                .read_to_end(&mut self.buffer)?;
+        }
+        Ok(&self.buffer[self.start..self.buffer.len().min(self.start + length)])
+    }
+
+    fn advance(&mut self, length: usize) {
+        self.start += length;
+        self.offset += length as u64;
+    }
+
+    /// The header of the whole record that begins `at` bytes ahead.
+    fn record_at(&mut self, at: usize) -> Result<Header, Fault> {
+        let offset = self.offset + at as u64;
+        let damaged = |damage| Fault::Damage(offset, damage);
+        let body = at + header::LENGTH;
+        let header = Header::parse(&self.peek(body)?[at..]).map_err(damaged)?;
+        let stored = &self.peek(body + header.stored_length as usize)?[body..];
+        if (stored.len() as u64) < header.stored_length {
+            return Err(damaged(Damage::Truncated));
+        }
+        if crc32fast::hash(stored) != header.body_checksum {
+            return Err(damaged(Damage::BodyChecksum));
+        }
+        Ok(header)
+    }
+
+    /// The next records that were written together, which count all or not at all.
+    pub fn next_group(&mut self) -> Result<Option<Vec<Record<'_>>>, Fault> {
+        if self.peek(1)?.is_empty() {
+            return Ok(None);
+        }
+        let first = self.record_at(0)?;
+        let (written, offset) = (first.count, self.offset);
+        let missing = |at: usize, found| {
+            Fault::Damage(offset + at as u64, Damage::MissingRecords { written, found })
+        };
+        if first.index != 0 {
+            return Err(missing(0, written - first.index));
+        }
+        let (mut headers, mut end) = (vec![(0, first)], first.record_length());
+        for index in 1..written {
+            if self.peek(end + 1)?.len() == end {
+                return Err(missing(end, index));
+            }
+            let header = self.record_at(end)?;
+            if (header.index, header.count) != (index, written) {
+                return Err(missing(end, index));
+            }
+            headers.push((end, header));
+            end += header.record_length();
+        }
+        self.advance(end);
+        let group = &self.buffer[self.start - end..self.start];
+        let records = headers.into_iter().map(|(at, header)| Record {
+            offset: offset + at as u64,
+            header,
+            stored: &group[at + header::LENGTH..at + header.record_length()],
+        });
+        Ok(Some(records.collect()))
+    }
+
+    /// Goes from a damaged group to the next header that begins one, or to the end.
+    pub fn skip_damage(&mut self) -> io::Result<()> {
+        let magic = memchr::memmem::Finder::new(&header::MAGIC);
+        let mut step = 1;
+        loop {
+            self.advance(step);
+            let bytes = self.peek(header::LENGTH)?;
+            if bytes.is_empty() || Header::parse(bytes).is_ok_and(|header| header.index == 0) {
+                return Ok(());
+            }
+            // The buffer may end inside a magic number.
+            let rest = &self.buffer[self.start + 1..];
+            step = 1 + magic.find(rest).unwrap_or(rest.len().saturating_sub(header::MAGIC.len()));
+        }
+    }
 }

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use super::AtomicFile;
 use super::encode::Body;
-use super::header::{Header, least_stored_length};
+use super::header::{self, Header, least_stored_length};
 use crate::limits::{MAX_METRIC_TEXT_BYTES, MAX_RECORD_BYTES};
 use crate::{Error, Metric, Pack, ProfileData};
 
@@ -86,8 +86,9 @@ fn group(bodies: impl ExactSizeIterator<Item = Body>) -> io::Result<Vec<u8>> {
         let compressed = packed.len() < body.bytes.len();
         let stored = if compressed { packed } else { body.bytes };
         let header = Header {
-            mode: body.mode,
-            compressed,
+            version: header::VERSION,
+            mode: body.mode as u8,
+            codec: if compressed { header::ZSTD } else { header::PLAIN },
             index,
             count,
             stored_length: stored.len() as u64,

@@ -29,6 +29,7 @@ pub struct Collector {
     pub(super) lanes: BTreeMap<Mode, Lane>,
     /// The modes that every input must hold, and the first input that did.
     pub(super) modes: Option<(Source, BTreeSet<Mode>)>,
+    pub(super) unknown_modes: BTreeSet<u8>,
 }
 
 impl Collector {
@@ -65,7 +66,8 @@ impl Collector {
         let Some(modes) = other.modes else { return Ok(()) };
         self.check_modes(&modes)?;
         self.modes = self.modes.take().into_iter().chain([modes]).min();
-        for (mode, theirs) in other.lanes {
+        self.unknown_modes.extend(other.unknown_modes);
+        for (mode, theirs) in other.lanes.into_iter().filter(|lane| lane.1.total.source.is_some()) {
             let Some(ours) = self.lanes.get_mut(&mode).filter(|ours| ours.total.source.is_some())
             else {
                 self.lanes.insert(mode, theirs);
@@ -80,6 +82,22 @@ impl Collector {
             }
         }
         Ok(())
+    }
+
+    /// Like [`Collector::absorb`], where `other` may have picked one of our modes.
+    pub fn absorb_part(&mut self, mut other: Collector) -> Result<(), MergeError> {
+        if let (Some((_, ours)), Some((_, theirs))) = (&self.modes, &mut other.modes)
+            && other.selection.may_drop()
+            && theirs.is_subset(ours)
+        {
+            theirs.clone_from(ours);
+        }
+        self.absorb(other)
+    }
+
+    /// Whether no run was selected.
+    pub fn is_empty(&self) -> bool {
+        self.lanes.values().all(|lane| lane.total.source.is_none())
     }
 
     /// Replaces each mode's keys with those that `shape` makes of them. It also says where each
@@ -117,7 +135,8 @@ impl Collector {
             if total.source.is_none() {
                 continue;
             }
-            let (merged, places) = total.finish(mode, dictionary.into_keys())?;
+            let (mut merged, places) = total.finish(mode, dictionary.into_keys())?;
+            merged.metadata.unknown_modes.0.extend(&self.unknown_modes);
             runs.sort_by_key(|run| run.order);
             let positions = merged.metrics.iter().map(Metric::name).zip(0..).collect();
             let runs = runs.into_iter().map(|run| run.finish(&merged, &places, &positions));

@@ -19,6 +19,7 @@ pub struct Input<'a> {
     labels: &'a [(String, String)],
     seen_modes: BTreeSet<Mode>,
     selected_modes: BTreeSet<Mode>,
+    unknown_modes: BTreeSet<u8>,
     /// What the input has in place of the selected metric.
     other_metrics: Vec<Metric>,
     holds_pack: bool,
@@ -33,6 +34,7 @@ impl<'a> Input<'a> {
             labels: &[],
             seen_modes: BTreeSet::new(),
             selected_modes: BTreeSet::new(),
+            unknown_modes: BTreeSet::new(),
             other_metrics: Vec::new(),
             holds_pack: false,
         }
@@ -61,7 +63,16 @@ impl<'a> Input<'a> {
     /// Notes that the input holds `mode`, and says whether it is worth reading.
     pub fn offer(&mut self, mode: Mode) -> bool {
         self.seen_modes.insert(mode);
-        self.collector.selection.mode.is_none_or(|wanted| wanted == mode)
+        self.collector.selection.keeps_mode(mode)
+    }
+
+    /// Notes that the input holds `mode`, though no run of it may be added.
+    pub(crate) fn select(&mut self, mode: Mode) {
+        self.selected_modes.insert(mode);
+    }
+
+    pub(crate) fn note_unknown_mode(&mut self, number: u8) {
+        self.unknown_modes.insert(number);
     }
 
     /// The dictionary of `mode`, and an empty tally for a run.
@@ -133,7 +144,7 @@ impl<'a> Input<'a> {
 
     /// Declares ratios for the runs that have ended, once for all of them.
     pub(crate) fn add_ratios(&mut self, mode: Mode, ratios: impl Iterator<Item = Ratio>) {
-        if self.collector.selection.metric.is_empty() {
+        if self.collector.selection.keeps_ratios() {
             let input = &mut self.collector.lanes.entry(mode).or_default().input;
             ratios.for_each(|ratio| input.add_ratio(ratio));
         }
@@ -169,6 +180,7 @@ impl<'a> Input<'a> {
             }
         }
         self.collector.modes.get_or_insert(modes);
+        self.collector.unknown_modes.append(&mut self.unknown_modes);
         for lane in self.collector.lanes.values_mut() {
             lane.total.take_from(&mut lane.input);
             lane.runs.append(&mut lane.input_runs);

@@ -16,14 +16,41 @@ pub struct Selection {
     pub metric: Vec<String>,
     /// For each key, the values of which a run, or else a sample, must have one.
     pub labels: BTreeMap<String, Vec<String>>,
+    /// Whether `mode` and `metric` only name what an input holds, and drop nothing else.
+    pub only_names: bool,
 }
 
 impl Selection {
+    /// Whether some of an input may be left out.
+    pub fn may_drop(&self) -> bool {
+        self.mode.is_some() || !self.metric.is_empty() || !self.labels.is_empty()
+    }
+
+    /// The selection that reads text as this one does, and keeps all of it.
+    #[must_use]
+    pub fn keeping_all(&self) -> Selection {
+        Selection { labels: BTreeMap::new(), only_names: true, ..self.clone() }
+    }
+
+    /// Whether all modes but one are left out.
+    pub fn picks_mode(&self) -> bool {
+        self.mode.is_some() && !self.only_names
+    }
+
+    pub(super) fn keeps_mode(&self, mode: Mode) -> bool {
+        !self.picks_mode() || self.mode == Some(mode)
+    }
+
+    pub(super) fn keeps_ratios(&self) -> bool {
+        self.only_names || self.metric.is_empty()
+    }
+
     /// Drops all but the chosen metric. False if the run lacks it.
     pub(super) fn keep_metric(&self, run: &mut Tally) -> bool {
         let Some(name) = self.metric.first() else { return true };
-        let Some(kept) = self.metric.iter().find_map(|alias| run.find_column(alias)) else {
-            return false;
+        let kept = self.metric.iter().find_map(|alias| run.find_column(alias));
+        let Some(kept) = kept.filter(|_| !self.only_names || run.metrics().len() == 1) else {
+            return self.only_names;
         };
         run.rename_columns(|at, metric| {
             (at == kept).then(|| Metric { name: name.clone(), ..metric.clone() })
@@ -65,7 +92,8 @@ impl Selection {
         !run.rows.is_empty()
     }
 
-    pub(super) fn describe_labels(&self) -> String {
+    /// As in `host=a or b and os=linux`.
+    pub fn describe_labels(&self) -> String {
         let each = self.labels.iter().map(|(key, values)| format!("{key}={}", values.join(" or ")));
         each.collect::<Vec<_>>().join(" and ")
     }

@@ -132,9 +132,18 @@ fn what_a_later_release_adds_is_skipped_or_named() {
 }
 
 #[test]
-fn a_file_past_a_gibibyte_is_refused() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    file.as_file().set_len((1 << 30) + 1).unwrap();
-    let message = ProfileData::read(&file).unwrap_err().to_string();
-    assert!(message.ends_with("past the limit of 1073741824 bytes"), "{message}");
+fn a_file_of_valid_records_is_read_at_any_length() {
+    use std::io::{Seek, SeekFrom, Write};
+
+    // Bodies of zeros, in a mode that is skipped, make a sparse file.
+    let (file, zeros) = (bytes_of(&[opcodes(&[("Add", 1)])]), vec![0; 64 << 20]);
+    let skipped = forged(&file, &zeros, |header| header[10] = 77);
+    let mut long = tempfile::NamedTempFile::new().unwrap();
+    for _ in 0..17 {
+        long.write_all(&skipped[..40]).unwrap();
+        long.seek(SeekFrom::Current(zeros.len() as i64)).unwrap();
+        long.write_all(&file).unwrap();
+    }
+    assert!(long.as_file().metadata().unwrap().len() > 1 << 30);
+    assert_eq!(ProfileData::read(&long).unwrap().total("count"), Some(17));
 }

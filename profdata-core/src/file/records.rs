@@ -1,0 +1,141 @@
+//! Adds a stream of records to a merge, and accounts for those that cannot be added.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use super::decode::{self, RecordError, Sections};
+use super::newer;
+use super::scan::{Fault, Record, Scanner};
+use crate::merge::Input;
+use crate::{Damage, Error};
+
+/// Each attempt at salvage may checksum a whole group, so their number is bounded.
+const MAX_DAMAGED_PARTS: usize = 1_000;
+
+/// Why a file is read, which decides what becomes of the records that later releases wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// The file stays as it is, so nothing of it is copied.
+    #[default]
+    Read,
+    /// The file is replaced by what is read of it. Records that cannot be decoded are copied.
+    Rewrite,
+    /// The file is added to. Records with an unknown section are copied too, and not decoded.
+    Update,
+}
+
+/// How the records of a file are read.
+#[derive(Clone, Copy)]
+pub struct RecordReader<'a> {
+    /// Whether damaged parts are skipped, as long as some part is whole.
+    pub salvage: bool,
+    /// Why the file is read.
+    pub purpose: Purpose,
+    /// The most bytes that the bodies so far may hold, which matters if the file is gzipped.
+    pub room: &'a dyn Fn() -> u64,
+}
+
+/// What a file holds beside what was added to the merge.
+#[derive(Debug, Default)]
+pub struct Leftovers {
+    /// The parts that a salvage skipped.
+    pub skipped: Vec<Error>,
+    /// The numbers of the modes that later releases added.
+    pub unknown_modes: BTreeSet<u8>,
+    /// The tags of the skippable sections that later releases added.
+    pub unknown_sections: BTreeSet<u32>,
+    /// Records for the file that replaces this one.
+    pub copied: Vec<u8>,
+}
+
+impl Default for RecordReader<'_> {
+    fn default() -> Self {
+        RecordReader { salvage: false, purpose: Purpose::Read, room: &|| u64::MAX }
+    }
+}
+
+impl RecordReader<'_> {
+    /// Adds the records of `file` to `input`.
+    pub fn add(&self, file: impl Read, input: &mut Input) -> Result<Leftovers, Error> {
+        let name = input.name().to_owned();
+        let damaged = |offset, damage| Error::Damaged { input: name.clone(), offset, damage };
+        let unreadable = |cause| Error::Read { path: name.clone().into(), cause };
+        let (mut scanner, mut left) = (Scanner::new(file), Leftovers::default());
+        let (mut plain_bytes, mut any_added, mut first_unknown) = (0, false, None);
+        loop {
+            let may_skip = self.salvage && left.skipped.len() < MAX_DAMAGED_PARTS;
+            let group = match scanner.next_group() {
+                Ok(Some(group)) => group,
+                Ok(None) => break,
+                Err(Fault::Io(cause)) => return Err(unreadable(cause)),
+                Err(Fault::Damage(offset, damage)) if may_skip => {
+                    left.skipped.push(damaged(offset, damage));
+                    scanner.skip_damage().map_err(unreadable)?;
+                    continue;
+                }
+                Err(Fault::Damage(offset, damage)) => return Err(damaged(offset, damage)),
+            };
+            for record in group {
+                let added = self.add_record(&record, &mut plain_bytes, input, &mut left);
+                match added {
+                    Ok(()) if record.header.mode().is_some() => any_added = true,
+                    Ok(()) => _ = first_unknown.get_or_insert((record.offset, record.header.mode)),
+                    Err(RecordError::Damage(damage @ Damage::Newer { .. })) if may_skip => {
+                        left.skipped.push(damaged(record.offset, damage));
+                        self.copy(&record, &mut left);
+                    }
+                    Err(RecordError::Damage(damage)) => return Err(damaged(record.offset, damage)),
+                    Err(RecordError::Merge(error)) => return Err(error.into()),
+                }
+            }
+        }
+        match first_unknown {
+            _ if any_added => Ok(left),
+            _ if !left.skipped.is_empty() => Err(left.skipped.swap_remove(0)),
+            Some((offset, mode)) => Err(damaged(offset, newer(format!("mode {mode}")))),
+            None => Err(damaged(0, Damage::Empty)),
+        }
+    }
+
+    fn add_record(
+        &self,
+        record: &Record,
+        plain_bytes: &mut u64,
+        input: &mut Input,
+        left: &mut Leftovers,
+    ) -> Result<(), RecordError> {
+        let Some(mode) = record.header.mode() else {
+            left.unknown_modes.insert(record.header.mode);
+            input.note_unknown_mode(record.header.mode);
+            self.copy(record, left);
+            return Ok(());
+        };
+        if !input.offer(mode) {
+            return Ok(());
+        }
+        record.header.check_decodable()?;
+        *plain_bytes += record.header.plain_length;
+        let limit = (self.room)();
+        if *plain_bytes > limit {
+            return Err(
+                Damage::TooLarge { what: "bytes for a gzipped file this size", limit }.into()
+            );
+        }
+        let body = record.body()?;
+        let sections = Sections::split(&body)?;
+        left.unknown_sections.extend(&sections.unknown);
+        if self.purpose == Purpose::Update && !sections.unknown.is_empty() {
+            // Merging would change the rows that the section speaks of.
+            input.select(mode);
+            self.copy(record, left);
+            return Ok(());
+        }
+        decode::add_record(mode, sections, input)
+    }
+
+    fn copy(&self, record: &Record, left: &mut Leftovers) {
+        if self.purpose != Purpose::Read {
+            record.copy_to(&mut left.copied);
+        }
+    }
+}
