@@ -23,7 +23,7 @@ mod _native {
     #[pymodule_export]
     use super::command;
     #[pymodule_export]
-    use super::load::{check, label_values, load};
+    use super::load::{check, expand, label_values, load};
     #[pymodule_export]
     use super::profiles::Profiles;
 }

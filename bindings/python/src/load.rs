@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -60,6 +61,16 @@ fn sources(inputs: Vec<Input>) -> Result<Vec<Source>> {
         }
     }
     Ok(sources)
+}
+
+/// The files that the command would read for these arguments.
+#[pyfunction]
+pub fn expand(py: Python, arguments: Vec<PathBuf>) -> Result<Vec<OsString>> {
+    py.detach(|| {
+        let found = sources(arguments.into_iter().map(Input::Path).collect())?;
+        let paths = found.iter().map(|source| source.path().map(OsString::from));
+        paths.collect::<Option<_>>().ok_or_else(|| Raised::usage("standard input is not a file"))
+    })
 }
 
 /// What was skipped, and the warnings.

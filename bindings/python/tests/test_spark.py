@@ -17,11 +17,13 @@ os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
 
 
 @pytest.fixture(scope="session")
-def spark():
+def spark(tmp_path_factory):
     settings = {
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",
         "spark.task.maxFailures": "2",
+        # Storage that is not local, as far as Spark can tell.
+        "spark.hadoop.fs.viewfs.mounttable.store.link./all": f"file://{tmp_path_factory.getbasetemp()}",
     }
     session = (
         SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
@@ -80,6 +82,32 @@ def test_a_bad_file_fails_the_job_or_is_listed(spark, runs):
     with pytest.warns(errors.InputWarning):
         merged = profdata.spark.merge(spark, runs, keep_going=True)
     assert merged.to_bytes() == expected and len(merged.skipped) == 2
+
+
+def test_it_reads_the_files_that_the_command_reads(spark, tmp_path):
+    names = ["run[1].txt", "run1.txt", "a b.txt", "12:30.txt", "_first.txt", "50%25.txt", ".hidden"]
+    for number, name in enumerate(names):
+        (tmp_path / name).write_text(f"main;f{number} {1 << number}\n")
+    twice = [tmp_path / name for name in [*names, "a b.txt"]]
+    assert profdata.spark.merge(spark, twice).to_bytes() == by_command(*twice)
+    assert profdata.spark.merge(spark, tmp_path).to_bytes() == by_command(tmp_path)
+    globs = [tmp_path / "run?.txt", f"file://{tmp_path}/{{_first,a b}}.*"]
+    assert profdata.spark.merge(spark, globs).totals == {"samples": 2 + 4 + 16}
+
+    (tmp_path / "gone").symlink_to(tmp_path / "nowhere")
+    with pytest.warns(errors.InputWarning, match="gone"):
+        assert profdata.spark.merge(spark, tmp_path, keep_going=True).totals == {"samples": 63}
+
+
+def test_other_storage_takes_names_literally_and_counts_repeats(spark, tmp_path):
+    (tmp_path / "run[1].txt").write_text("main 1\n")
+    (tmp_path / "run1.txt").write_text("main 10\n")
+    (tmp_path / "empty").touch()
+    folder = f"viewfs://store/all/{tmp_path.name}"
+    paths = [f"{folder}/run[1].txt", f"{folder}/run[1].txt", f"{folder}/run?.txt"]
+    assert profdata.spark.merge(spark, paths).totals == {"samples": 12}
+    with pytest.warns(errors.InputWarning, match="empty is empty"):
+        assert profdata.spark.merge(spark, folder, keep_going=True).totals == {"samples": 11}
 
 
 def test_merges_by_label_and_by_column_and_rows_for_sql(spark, runs):

@@ -9,7 +9,8 @@ from . import _native
 from ._load import Options, native_options
 from .errors import InputError, NothingSelectedError
 
-File = tuple[str, bytes]
+File = str | tuple[str, bytes]
+"""A path, or a name and its content."""
 
 BATCH_BYTES = 64 << 20
 BATCH_FILES = 10_000
@@ -20,7 +21,7 @@ SHAPING = ("map_path", "focus", "hide", "invert", "demangle")
 class Partial:
     """A merge so far. It depends on its files alone, so a retried task makes the same one."""
 
-    merged: File | None = None
+    merged: tuple[str, bytes] | None = None
     """Named after its first file, for messages."""
     skipped: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
@@ -57,7 +58,8 @@ def merge_batch(files: list[File], options: Options) -> Partial:
             half = len(files) // 2
             return merge_batch(files[:half], options) + merge_batch(files[half:], options)
         return Partial(skipped=[str(error)] if isinstance(error, InputError) else [])
-    return Partial((files[0][0], merged.export("native")[0]), skipped, doubts)
+    name = files[0] if isinstance(files[0], str) else files[0][0]
+    return Partial((name, merged.export("native")[0]), skipped, doubts)
 
 
 def merge_groups(
@@ -81,7 +83,7 @@ def merge_groups(
 
     for key, file in files:
         waiting.setdefault(key, []).append(file)
-        size, count = size + len(file[1]), count + 1
+        size, count = size + (0 if isinstance(file, str) else len(file[1])), count + 1
         if size > BATCH_BYTES or count > BATCH_FILES:
             flush()
             size = count = 0

@@ -1,7 +1,7 @@
 """Merges that outgrow one machine. `docs/scale.md` is the guide.
 
-`files` is a folder, a glob or a list of them in any storage that Spark knows, or a DataFrame with
-the columns `path` and `content`.
+`files` is a file, a folder, a glob or a list of them in any storage that Spark knows, or a
+DataFrame with the columns `path` and `content`. A name that exists is never taken as a glob.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ from decimal import Decimal
 from itertools import product
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, Row, SparkSession
 
@@ -21,6 +20,7 @@ from . import _native
 from ._load import Options, native_options, warn
 from ._partial import File, Partial, merge_batch, merge_groups, reading, shaping
 from ._profile import Profile
+from ._spark_files import LOCAL, file_of, find
 from .errors import EmptyError, FormatError, InputError, NothingSelectedError, UsageError
 
 if TYPE_CHECKING:
@@ -38,29 +38,8 @@ def read(spark: SparkSession, files: Files, partitions: int | None = None) -> Da
     """The files as a DataFrame with the columns `path` and `content`."""
     if not isinstance(files, DataFrame):
         paths = [files] if isinstance(files, str | PathLike) else files
-        reader = spark.read.format("binaryFile").option("recursiveFileLookup", "true")
-        files = _with_empty_files(spark, reader.load([fspath(path) for path in paths]))
+        files = find(spark, [fspath(path) for path in paths])
     return files if partitions is None else files.repartition(partitions)
-
-
-def _with_empty_files(spark: SparkSession, found: DataFrame) -> DataFrame:
-    """Spark lists empty files and then leaves them out, which would hide a failed run."""
-    files = found.select("path", "content")
-    # The list stays in the JVM, unless some file is missing.
-    if len(found._jdf.inputFiles()) == found.count():
-        return files
-    read = {_plain(row.path) for row in found.select("path").toLocalIterator()}
-    empty = [(path, b"") for path in found.inputFiles() if _plain(path) not in read]
-    return files.union(spark.createDataFrame(empty, files.schema))
-
-
-def _plain(uri: str) -> str:
-    """Spark spells a file's address in two ways."""
-    return unquote(uri).replace(":///", ":/", 1)
-
-
-def _file(row: Row) -> File:
-    return row["path"], bytes(row["content"])
 
 
 def _finish(partial: Partial, options: Options) -> Profile | None:
@@ -80,7 +59,7 @@ def merge(
     """
 
     def merge_partition(rows: Iterable[Row]) -> list[Partial]:
-        return [merge_groups((("", _file(row)) for row in rows), options).get("", Partial())]
+        return [merge_groups((("", file_of(row)) for row in rows), options).get("", Partial())]
 
     native_options(options)
     partials = read(spark, files, partitions).rdd.mapPartitions(merge_partition)
@@ -122,7 +101,7 @@ def merge_by(
 
         def keyed() -> Iterator[tuple[str, File]]:
             for row in rows:
-                file, keys = _file(row), set()
+                file, keys = file_of(row), set()
                 try:
                     if label is not None:
                         keys = _native.label_values([file], reading(options), label)
@@ -136,7 +115,7 @@ def merge_by(
                     unkeyed.skipped.append(str(error))
                     continue
                 if not keys:
-                    unkeyed.skipped.append(f"{file[0]} has no {label or column}")
+                    unkeyed.skipped.append(f"{row['path']} has no {label or column}")
                 yield from ((key, file) for key in keys)
 
         yield from merge_groups(keyed(), options, label).items()
@@ -161,7 +140,7 @@ def rows(spark: SparkSession, files: Files, **options: Unpack[Options]) -> DataF
     """
 
     def lines(row: Row) -> Iterator[tuple[Any, ...]]:
-        path, partial = row["path"], merge_batch([_file(row)], options)
+        path, partial = row["path"], merge_batch([file_of(row)], options)
         yield from ((path, *[None] * 6, reason) for reason in partial.skipped)
         profile = _finish(partial, options)
         for shown in (profile[mode].to_dict() for mode in profile.modes) if profile else ():
@@ -175,6 +154,5 @@ def rows(spark: SparkSession, files: Files, **options: Unpack[Options]) -> DataF
         "path string, mode string, key array<string>, metric string, unit string, "
         "value decimal(38, 9), inclusive decimal(38, 9), skipped string"
     )
-    return spark.createDataFrame(
-        read(spark, files).where("content is not null").rdd.flatMap(lines), schema
-    )
+    readable = read(spark, files).where(f"content is not null or path like '{LOCAL}/%'")
+    return spark.createDataFrame(readable.rdd.flatMap(lines), schema)
