@@ -50,7 +50,8 @@ pub use unit::Unit;
 pub mod raw {
     pub use crate::error::list;
     pub use crate::file::{
-        AtomicFile, Leftovers, Purpose, RecordReader, Turn, common_factor, is_native, read_whole,
+        AtomicFile, Leftovers, Purpose, RecordReader, Turn, append_records, common_factor,
+        is_native, read_whole,
     };
     pub use crate::keys::{
         BATCH, Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId,

@@ -10,7 +10,10 @@
  *            at a time. A zone is stopped on the thread, or in the task, that started it. No call
  *            is safe in a signal handler.
  * fork       Once an output is set, a child saves only its own counts. It must not declare anything
- *            if another thread was declaring at the fork.
+ *            if another thread was declaring at the fork. A parent that then ends with _exit, as in
+ *            daemon(), calls profdata_save first.
+ * Exit       The last save comes after atexit handlers and C++ destructors, so a problem handler and
+ *            its context must outlast those. Once an output is set, dlclose leaves the library loaded.
  *
  * Stability  Programs keep working with later releases. Names with "private" in them, and the fields
  *            named opaque, are for this header alone.

@@ -148,6 +148,11 @@ profdata_status profdata_save_at_exit(void);
 profdata_status profdata_set_output(profdata_text path);
 
 /**
+ * Like `profdata_set_output`, but adds to the runs that the file already holds.
+ */
+profdata_status profdata_set_output_appending(profdata_text path);
+
+/**
  * Adds to the output what was recorded since the last save.
  */
 profdata_status profdata_save(void);
@@ -418,6 +423,7 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_enable(...) PROFDATA_PRIVATE_REMOVED(profdata_enable(__VA_ARGS__))
 #define profdata_save_at_exit(...) PROFDATA_PRIVATE_REMOVED(profdata_save_at_exit(__VA_ARGS__))
 #define profdata_set_output(...) PROFDATA_PRIVATE_REMOVED(profdata_set_output(__VA_ARGS__))
+#define profdata_set_output_appending(...) PROFDATA_PRIVATE_REMOVED(profdata_set_output_appending(__VA_ARGS__))
 #define profdata_save(...) PROFDATA_PRIVATE_REMOVED(profdata_save(__VA_ARGS__))
 #define profdata_set_producer(...) PROFDATA_PRIVATE_REMOVED(profdata_set_producer(__VA_ARGS__))
 #define profdata_set_label(...) PROFDATA_PRIVATE_REMOVED(profdata_set_label(__VA_ARGS__))

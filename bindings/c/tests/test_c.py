@@ -15,9 +15,11 @@ PROFDATA = BINDINGS.parent.parent / "target/debug/profdata"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-O1", "-g", "-fsanitize=address,undefined"]
 
 
-def run(*command, cwd=None, **variables):
+def run(*command, cwd=None, timeout=None, **variables):
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout
+    )
     assert done.returncode == 0, done.stderr
     return done
 
@@ -111,6 +113,65 @@ def test_a_child_that_sets_an_output_saves_only_its_own_counts(prefix, tmp_path,
     program = build(prefix, tmp_path, "cc", TESTS / "fork.c")
     run(program, "parent.bin", childs_file, cwd=tmp_path)
     assert totals(shown(*tmp_path.glob("*.bin"))["counters"]) == {"steps": 105}
+
+
+@pytest.fixture(scope="session", params=["shared", "static"])
+def life(prefix, tmp_path_factory, request):
+    folder = tmp_path_factory.mktemp("life")
+    program = build(prefix, folder, "cc", TESTS / "life.c", link=request.param)
+    return lambda way, cwd: run(program, way, cwd=cwd, timeout=10, PROFDATA_FILE="run.bin")
+
+
+def runs_and_steps(file):
+    counters = shown(file)["counters"]
+    return counters["runs"], totals(counters)["steps"]
+
+
+@pytest.mark.parametrize(
+    ("way", "steps"),
+    [
+        ("atexit", 1011),
+        ("signal", 1000),
+        ("signal-waiting", 1000),
+        ("fork", 1000),
+        ("exec", 2100),
+        ("outlive", 2100),
+    ],
+)
+def test_a_run_is_saved_however_it_ends(life, tmp_path, way, steps):
+    assert life(way, tmp_path).stderr == ""
+    assert runs_and_steps(tmp_path / "run.bin")[1] == steps
+    assert os.listdir(tmp_path) == ["run.bin"]
+
+
+def test_zones_in_exit_handlers_are_saved(life, tmp_path):
+    life("atexit", tmp_path)
+    assert stacks(tmp_path / "run.bin") == {"early": 1, "late": 1, "main": 1}
+
+
+def test_an_exit_while_a_pipe_holds_up_a_save_says_so(life, tmp_path):
+    assert "a save was interrupted" in life("signal-pipe", tmp_path).stderr
+
+
+def test_a_program_may_close_all_its_descriptors(life, tmp_path):
+    for _ in range(2):
+        life("close-all", tmp_path)
+    assert runs_and_steps(tmp_path / "run.bin") == (1, 1000)
+    assert (tmp_path / "own.txt").read_text() == "mine"
+
+
+def test_a_program_may_add_to_earlier_runs(life, tmp_path):
+    for _ in range(2):
+        life("append", tmp_path)
+    assert runs_and_steps(tmp_path / "run.bin") == (2, 2000)
+
+
+@pytest.mark.parametrize("close", [[], ["dlclose"], ["dlclose", "thread"]])
+@pytest.mark.parametrize(("link", "expected"), [("none", (1, 20)), ("static", (2, 21))])
+def test_a_plugin_adds_its_run_to_the_hosts(prefix, tmp_path, close, link, expected):
+    host, file = build(prefix, tmp_path, "cc", TESTS / "host.c", link=link), tmp_path / "run.bin"
+    assert run(host, prefix / "lib/libprofdata.so", *close, PROFDATA_FILE=file).stderr == ""
+    assert runs_and_steps(file) == expected
 
 
 def test_the_library_exports_what_the_header_declares(prefix):

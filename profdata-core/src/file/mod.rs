@@ -1,5 +1,6 @@
 //! The file format, which `schemas/format.md` specifies.
 
+mod append;
 mod codec;
 mod decode;
 mod decode_keys;
@@ -16,13 +17,17 @@ mod turn;
 mod wire;
 mod write;
 
+pub use append::append_records;
+pub(crate) use append::read_at;
 pub use encode::common_factor;
 pub use header::is_native;
 pub use output::AtomicFile;
+pub(crate) use output::is_stream;
 pub(crate) use read::add_file;
 pub use read::read_whole;
 pub use records::{Leftovers, Purpose, RecordReader};
 pub use turn::Turn;
+pub(crate) use turn::is_still_at;
 
 use crate::Damage;
 

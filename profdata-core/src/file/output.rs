@@ -19,7 +19,7 @@ impl AtomicFile {
     pub fn create(path: &Path) -> io::Result<AtomicFile> {
         let existing = fs::metadata(path).ok();
         let writer = |file| BufWriter::with_capacity(1 << 16, file);
-        if is_descriptor(path) || existing.as_ref().is_some_and(|found| !found.is_file()) {
+        if is_stream(path) {
             let file = File::options().append(true).open(path)?;
             return Ok(AtomicFile { writer: writer(file), rename: None });
         }
@@ -49,6 +49,11 @@ impl AtomicFile {
             None => Ok(()),
         }
     }
+}
+
+/// Whether `path` can only be written in place.
+pub fn is_stream(path: &Path) -> bool {
+    is_descriptor(path) || path.metadata().is_ok_and(|found| !found.is_file())
 }
 
 /// These name a regular file when the shell has redirected them to one.

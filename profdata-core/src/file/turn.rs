@@ -11,13 +11,27 @@ pub struct Turn(File);
 impl Turn {
     /// Opens `path` with `options` and waits for its exclusive lock.
     pub fn take(path: &Path, options: &OpenOptions) -> io::Result<Turn> {
+        Turn::take_with(path, options, File::lock)
+    }
+
+    /// Like [`Turn::take`], but fails with `WouldBlock` where that would wait.
+    pub(crate) fn try_take(path: &Path, options: &OpenOptions) -> io::Result<Turn> {
+        Turn::take_with(path, options, |file| Ok(file.try_lock()?))
+    }
+
+    fn take_with(
+        path: &Path,
+        options: &OpenOptions,
+        lock: fn(&File) -> io::Result<()>,
+    ) -> io::Result<Turn> {
         loop {
             let file = options.open(path)?;
             // On Windows the lock would keep our own reads out. Some file systems have no locks.
             if cfg!(windows) || !file.metadata()?.is_file() {
                 return Ok(Turn(file));
             }
-            match file.lock() {
+            match lock(&file) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Err(error),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 // The writer before us renamed a new file over the one that we waited for.
                 Ok(()) if !is_still_at(&file, path) => {}
@@ -39,14 +53,15 @@ impl Drop for Turn {
     }
 }
 
+/// Whether the open `file` is the one that `path` names now.
 #[cfg(unix)]
-fn is_still_at(file: &File, path: &Path) -> bool {
+pub fn is_still_at(file: &File, path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
     let inode = |found: io::Result<std::fs::Metadata>| found.ok().map(|it| (it.dev(), it.ino()));
-    inode(file.metadata()) == inode(path.metadata())
+    inode(file.metadata()).is_some_and(|open| Some(open) == inode(path.metadata()))
 }
 
 #[cfg(not(unix))]
-fn is_still_at(_: &File, _: &Path) -> bool {
+pub fn is_still_at(_: &File, _: &Path) -> bool {
     true
 }

@@ -54,7 +54,7 @@ pub use live::tracing::ZoneLayer;
 pub use live::tracy::start_tracy;
 pub use opcodes::{OpcodeRecorder, Opcodes, Procedure};
 pub use problem::{RecordError, on_problem};
-pub use save::{save, save_at_exit, set_label, set_output, set_producer};
+pub use save::{save, save_at_exit, set_label, set_output, set_output_appending, set_producer};
 pub use statements::Statement;
 pub use switch::{is_enabled, set_enabled};
 pub use typecheck::{TypecheckGuard, typecheck};

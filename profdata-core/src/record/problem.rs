@@ -93,6 +93,19 @@ pub enum RecordError {
     #[error("no output is set")]
     #[non_exhaustive]
     NoOutput,
+    /// A signal handler or an instrument exited, or called the saver, in the middle of a save.
+    #[error("a save was interrupted, so what was recorded since the last one may be missing")]
+    #[non_exhaustive]
+    SaveInterrupted,
+    /// A process was killed in the middle of a save. Later saves are whole.
+    #[error("{} ended in an unfinished save, whose {bytes} bytes were removed", path.display())]
+    #[non_exhaustive]
+    TornSave {
+        /// The output.
+        path: std::path::PathBuf,
+        /// How much of that save had been written.
+        bytes: u64,
+    },
     /// What was recorded could not be made into a profile, or not be written.
     #[error(transparent)]
     Profile(#[from] crate::Error),
@@ -139,8 +152,12 @@ pub(super) fn report(problem: RecordError) {
     } else if !printed.contains(&discriminant(&problem)) {
         printed.push(discriminant(&problem));
         drop(registry);
-        _ = writeln!(std::io::stderr(), "profdata: {}", printable(&problem.to_string()));
+        print(&problem);
     }
+}
+
+pub(super) fn print(problem: &RecordError) {
+    _ = writeln!(std::io::stderr(), "profdata: {}", printable(&problem.to_string()));
 }
 
 /// Reports the problems that `work` lists once it has returned, and so has let go of its locks.

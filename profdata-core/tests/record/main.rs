@@ -5,6 +5,8 @@ mod counters;
 mod instruments;
 mod interpreter;
 mod saving;
+#[cfg(unix)]
+mod sharing;
 mod zones;
 
 use std::cell::Cell;

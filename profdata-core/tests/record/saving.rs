@@ -86,7 +86,7 @@ fn a_failed_save_is_made_up_for_by_the_next() {
         record::set_label("host", "a");
         Stat::Steps.add(2);
         LEVEL.inc();
-        std::fs::remove_dir(&folder).unwrap();
+        std::fs::remove_dir_all(&folder).unwrap();
         record::save().unwrap_err();
         std::fs::create_dir(&folder).unwrap();
         record::save().unwrap();
@@ -172,11 +172,11 @@ mod faults {
 
     /// A save must say `why` it fails, and leave the folder as it was.
     fn save_is_refused(file: &Path, why: &str) {
-        let before = fs::read(file).unwrap();
+        let entries = || file.parent().unwrap().read_dir().unwrap().count();
+        let before = (fs::read(file).unwrap(), entries());
         let error = record::save().unwrap_err().to_string();
         assert!(error.contains("run.bin") && error.contains(why), "{error}");
-        assert_eq!(fs::read(file).unwrap(), before);
-        assert_eq!(file.parent().unwrap().read_dir().unwrap().count(), 1);
+        assert_eq!((fs::read(file).unwrap(), entries()), before);
     }
 
     fn record_over_an_old_file(folder: &Path) -> std::path::PathBuf {

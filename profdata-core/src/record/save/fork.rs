@@ -4,28 +4,20 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::panic::catch_unwind;
 use std::sync::MutexGuard;
-use std::time::Instant;
 
-use super::{Saver, problem, saver};
+use super::saver::{Locked, saver};
 use crate::record::counters::restart_process_statistics;
+use crate::record::problem;
 use crate::record::registry::{Registry, registry};
 
-type Locks = ManuallyDrop<(MutexGuard<'static, Saver>, MutexGuard<'static, Registry>)>;
+type Locks = ManuallyDrop<(MutexGuard<'static, Registry>, Locked)>;
 thread_local!(static HELD: Cell<Option<Locks>> = const { Cell::new(None) });
 
 pub extern "C" fn before() {
-    // A file that both will add to must be replaced before the child can save.
-    _ = catch_unwind(|| {
-        problem::collecting(|problems| {
-            let mut saver = saver();
-            if saver.replaces
-                && let Err(error) = saver.save(problems)
-            {
-                problems.push(error);
-            }
-        });
-    });
-    HELD.set(Some(ManuallyDrop::new((saver(), registry()))));
+    // A signal handler that forks during a save may find either lock held by its own thread.
+    if let Ok(saver) = saver() {
+        HELD.set(Some(ManuallyDrop::new((registry(), saver))));
+    }
 }
 
 pub extern "C" fn in_parent() {
@@ -33,17 +25,13 @@ pub extern "C" fn in_parent() {
 }
 
 pub extern "C" fn in_child() {
-    in_parent();
     _ = catch_unwind(|| {
-        restart_process_statistics();
         problem::collecting(|problems| {
-            let mut saver = saver();
-            if let Err(error) = saver.saved.advance(problems) {
-                problems.push(error);
+            if let Some((registry, mut saver)) = HELD.take().map(ManuallyDrop::into_inner) {
+                drop(registry);
+                restart_process_statistics();
+                saver.begin_in_child(problems);
             }
-            saver.inherited = Some(saver.saved.clone());
-            (saver.begun, saver.saved_at, saver.replaces) =
-                (Vec::new(), Some(Instant::now()), false);
         });
     });
 }

@@ -1,30 +1,101 @@
-//! Asks the C library to call us at exit and around `fork`.
+//! What saving needs from the C library: calls at exit and around `fork`, and a signal mask.
 #![allow(unsafe_code)]
 
-use std::ffi::c_int;
 use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 #[cfg(unix)]
-use super::fork;
-use super::{finish, problem};
+use nix::libc;
+#[cfg(unix)]
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
-// SAFETY: these are the C library's signatures. Both only store the pointers, which are to
-// functions that live as long as this code is loaded and that never unwind.
-unsafe extern "C" {
-    safe fn atexit(hook: extern "C" fn()) -> c_int;
+use super::finish;
+#[cfg(unix)]
+use super::fork;
+
+static INSTALLED: AtomicBool = AtomicBool::new(false);
+
+/// Must not be called with the saver locked: it takes the locks of `fork` and of the loader.
+pub fn install() {
+    if INSTALLED.swap(true, SeqCst) {
+        return;
+    }
+    #[cfg(all(unix, not(target_feature = "crt-static")))]
+    stay_loaded();
+    call_at_exit();
+    // SAFETY: it only stores the pointers, to functions that stay loaded and never unwind.
     #[cfg(unix)]
-    safe fn pthread_atfork(
-        before: extern "C" fn(),
-        parent: extern "C" fn(),
-        child: extern "C" fn(),
-    ) -> c_int;
+    unsafe {
+        libc::pthread_atfork(Some(fork::before), Some(fork::in_parent), Some(fork::in_child));
+    }
 }
 
-pub fn install() {
-    extern "C" fn at_exit() {
-        _ = catch_unwind(|| finish().unwrap_or_else(problem::report));
+extern "C" fn at_exit() {
+    if INSTALLED.load(SeqCst) {
+        _ = catch_unwind(finish);
+    }
+}
+
+/// ELF destructors run after `atexit` handlers, whenever those were registered, and the one with
+/// the lowest priority runs last.
+#[cfg(any(target_os = "linux", target_os = "android", target_os = "freebsd"))]
+fn call_at_exit() {
+    // SAFETY: the section holds pointers to functions of this type.
+    #[unsafe(link_section = ".fini_array.00000")]
+    #[used]
+    static DESTRUCTOR: extern "C" fn() = at_exit;
+    // A linker takes from a static library only the objects that something refers to.
+    std::hint::black_box(&raw const DESTRUCTOR);
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android", target_os = "freebsd")))]
+fn call_at_exit() {
+    // SAFETY: this is the C library's signature. It only stores the pointer.
+    unsafe extern "C" {
+        safe fn atexit(hook: extern "C" fn()) -> std::ffi::c_int;
     }
     atexit(at_exit);
+}
+
+/// Keeps `dlclose` from unloading the shared library that this code is in, if it is in one.
+/// Its run then lasts as long as the process, however often it is opened.
+#[cfg(all(unix, not(target_feature = "crt-static")))]
+fn stay_loaded() {
+    // SAFETY: zeros are a valid `Dl_info`, which `dladdr` fills with strings that last while this
+    // code is loaded. With `RTLD_NOLOAD`, `dlopen` loads nothing and runs no constructor.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+        if libc::dladdr(at_exit as *const _, &mut found) != 0
+            && libc::dlopen(found.dli_fname, flags).is_null()
+        {
+            // This is the main program, which must not find our error in `dlerror`.
+            libc::dlerror();
+        }
+    }
+}
+
+/// Until it is dropped, holds back from this thread the signals whose handlers commonly exit.
+/// Not all signals: garbage collectors stop threads with some, and wait for them.
+pub struct DeferredSignals(#[cfg(unix)] Option<SigSet>);
+
+impl DeferredSignals {
     #[cfg(unix)]
-    pthread_atfork(fork::before, fork::in_parent, fork::in_child);
+    pub fn new() -> DeferredSignals {
+        use Signal::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+        let signals = SigSet::from_iter([SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM]);
+        DeferredSignals(signals.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok())
+    }
+
+    #[cfg(not(unix))]
+    pub fn new() -> DeferredSignals {
+        DeferredSignals()
+    }
+}
+
+#[cfg(unix)]
+impl Drop for DeferredSignals {
+    fn drop(&mut self) {
+        _ = self.0.as_ref().map(SigSet::thread_set_mask);
+    }
 }

@@ -1,0 +1,199 @@
+//! The state of saving, and the one way to lock it.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io;
+use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::hooks::DeferredSignals;
+use super::output::{Content, Output, expand};
+use super::run::Run;
+use super::sharing::Sharing;
+use crate::file::{append_records, is_stream};
+use crate::record::{Interval, RecordError};
+use crate::{Error, Metadata};
+
+#[derive(Default)]
+pub struct Saver {
+    /// The producer and the labels.
+    pub facts: Metadata,
+    /// In a forked child, what the parent had recorded, which no output of the child holds.
+    baseline: Interval,
+    is_forked: bool,
+    current: Option<(Output, Run)>,
+    /// The run's pending changes, kept while it is another writer's turn.
+    encoded: Option<(Vec<u8>, Content)>,
+}
+
+thread_local!(static IS_LOCKED_HERE: Cell<bool> = const { Cell::new(false) });
+
+/// The locked saver. A handler of problems may save or exit, so none is reported while it is held.
+pub struct Locked {
+    saver: MutexGuard<'static, Option<Saver>>,
+    /// Dropped in this order, so that a signal's handler finds the saver free.
+    _here: LockedHere,
+    signals: Option<DeferredSignals>,
+}
+
+struct LockedHere;
+
+impl Drop for LockedHere {
+    fn drop(&mut self) {
+        IS_LOCKED_HERE.set(false);
+    }
+}
+
+/// Fails if this thread holds the lock: a signal handler or an instrument has called back.
+pub fn saver() -> Result<Locked, RecordError> {
+    static SAVER: Mutex<Option<Saver>> = Mutex::new(None);
+    let signals = Some(DeferredSignals::new());
+    if IS_LOCKED_HERE.replace(true) {
+        return Err(RecordError::SaveInterrupted);
+    }
+    let mut saver = SAVER.lock().unwrap_or_else(PoisonError::into_inner);
+    saver.get_or_insert_default();
+    Ok(Locked { saver, _here: LockedHere, signals })
+}
+
+impl Deref for Locked {
+    type Target = Saver;
+
+    fn deref(&self) -> &Saver {
+        self.saver.as_ref().expect("made when it was locked")
+    }
+}
+
+impl DerefMut for Locked {
+    fn deref_mut(&mut self) -> &mut Saver {
+        self.saver.as_mut().expect("made when it was locked")
+    }
+}
+
+impl Locked {
+    /// Writes what was gathered. False if it is another writer's turn at the file.
+    pub fn try_write(
+        &mut self,
+        is_last: bool,
+        problems: &mut Vec<RecordError>,
+    ) -> Result<bool, RecordError> {
+        let path = self.path()?;
+        let is_stream = is_stream(&path);
+        if is_stream {
+            // A pipe can keep us waiting for ever, and Ctrl-C must still work.
+            self.signals = None;
+        }
+        match self.write(&path, is_stream, is_last) {
+            Ok(0) => {}
+            Ok(bytes) => problems.push(RecordError::TornSave { path, bytes }),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock && !is_stream => {
+                return Ok(false);
+            }
+            Err(error) => return Err(cannot_write(&path)(error).into()),
+        }
+        Ok(true)
+    }
+}
+
+impl Saver {
+    pub fn path(&self) -> Result<PathBuf, RecordError> {
+        Ok(self.current.as_ref().ok_or(RecordError::NoOutput)?.0.path())
+    }
+
+    pub fn set_output(&mut self, pattern: PathBuf, appends: bool) -> io::Result<()> {
+        let (path, is_own) = expand(&pattern);
+        self.encoded = None;
+        if let Some((output, run)) = &mut self.current {
+            output.sharing.iter_mut().for_each(Sharing::renew);
+            let sharing = output.sharing.as_mut().filter(|sharing| sharing.is_for(&path));
+            if sharing.is_some() || output.pattern == pattern {
+                // Starting again would count the run twice, unless its file is gone.
+                if !path.exists() {
+                    *run = Run::new();
+                }
+                return sharing.filter(|_| appends).map_or(Ok(()), |it| it.set_stale(false));
+            }
+        }
+        let sharing = (!is_own && !is_stream(&path)).then(|| Sharing::join(&path, !appends));
+        self.current = Some((Output { pattern, sharing }, Run::new()));
+        Ok(())
+    }
+
+    pub fn gather(
+        &mut self,
+        is_last: bool,
+        problems: &mut Vec<RecordError>,
+    ) -> Result<(), RecordError> {
+        let (_, run) = self.current.as_mut().ok_or(RecordError::NoOutput)?;
+        self.encoded = None;
+        run.gather(&self.baseline, problems)?;
+        if is_last {
+            run.end();
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, path: &Path, is_stream: bool, is_last: bool) -> io::Result<u64> {
+        let Some((output, run)) = &mut self.current else { return Ok(0) };
+        // An idle child's own file would not merge with its parent's.
+        let owes_file = !self.is_forked || output.sharing.is_some();
+        let (records, content) = match self.encoded.take() {
+            Some(encoded) => encoded,
+            None if is_last && run.is_idle() && owes_file => {
+                (run.idle_record(&self.facts)?, Content::Idle)
+            }
+            None => {
+                let is_new = !path.metadata().is_ok_and(|file| file.len() > 0);
+                let content = if run.has_begun() { Content::More } else { Content::First };
+                (run.records(&self.facts, is_new)?, content)
+            }
+        };
+        let written = match records.is_empty() {
+            true if is_stream || output.sharing.is_none() || run.has_begun() => Ok(0),
+            _ if is_stream => append_records(path, &records),
+            _ => output.write(&records, content),
+        };
+        match &written {
+            Ok(_) => run.commit(),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                self.encoded = Some((records, content));
+            }
+            Err(_) => {}
+        }
+        // What is written survives a kill without a sync, so only the last save waits for the disk.
+        if is_last
+            && written.is_ok()
+            && !is_stream
+            && let Ok(file) = File::options().append(true).open(path)
+        {
+            file.sync_data()?;
+        }
+        written
+    }
+
+    /// The process is ending, so one that starts from now on does not overlap with it.
+    pub fn leave(&mut self) {
+        if let Some((output, _)) = &mut self.current {
+            output.sharing = None;
+        }
+    }
+
+    /// In a forked child: begins a run that holds nothing of the parent's.
+    #[cfg(unix)]
+    pub fn begin_in_child(&mut self, problems: &mut Vec<RecordError>) {
+        if let Some((_, run)) = &mut self.current
+            && let Some(interval) = std::mem::replace(run, Run::new()).interval
+        {
+            self.baseline = interval;
+        }
+        (self.is_forked, self.encoded) = (true, None);
+        if let Err(error) = self.baseline.advance(problems) {
+            problems.push(error);
+        }
+    }
+}
+
+pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
+    |cause| Error::Write { path: path.to_owned(), cause }
+}
