@@ -68,6 +68,24 @@ int main(int argc, char **argv) {
     } else if (!strcmp(way, "close-all")) {
         for (int each = 3; each < 64; each++) close(each);
         if (write(open("own.txt", O_WRONLY | O_CREAT, 0666), "mine", 4) != 4) return 1;
+    } else if (!strcmp(way, "many")) {
+        /* Eight children save 100 times each, while argv[2] compacts the file. */
+        profdata_save();
+        for (int child = 0; child < 8; child++) {
+            if (fork() != 0) continue;
+            for (int time = 0; time < 100; time++) {
+                PROFDATA_COUNT(steps, 1);
+                if (profdata_save()) _exit(1);
+                usleep(3000);
+            }
+            _exit(0);
+        }
+        do {
+            int status;
+            pid_t merge = fork();
+            if (merge == 0) execl(argv[2], argv[2], "merge", file, "-o", file, NULL), _exit(1);
+            if (waitpid(merge, &status, 0) < 0 || status) return 1;
+        } while (waitpid(-1, NULL, WNOHANG) >= 0);
     } else if (!strcmp(way, "append")) {
         return profdata_set_output_appending(file);
     }

@@ -119,7 +119,7 @@ def test_a_child_that_sets_an_output_saves_only_its_own_counts(prefix, tmp_path,
 def life(prefix, tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("life")
     program = build(prefix, folder, "cc", TESTS / "life.c", link=request.param)
-    return lambda way, cwd: run(program, way, cwd=cwd, timeout=10, PROFDATA_FILE="run.bin")
+    return lambda way, cwd: run(program, way, PROFDATA, cwd=cwd, timeout=60, PROFDATA_FILE="run.bin")
 
 
 def runs_and_steps(file):
@@ -142,6 +142,11 @@ def test_a_run_is_saved_however_it_ends(life, tmp_path, way, steps):
     assert life(way, tmp_path).stderr == ""
     assert runs_and_steps(tmp_path / "run.bin")[1] == steps
     assert os.listdir(tmp_path) == ["run.bin"]
+
+
+def test_merging_a_file_in_place_loses_no_save(life, tmp_path):
+    life("many", tmp_path)
+    assert runs_and_steps(tmp_path / "run.bin") == (9, 1800)
 
 
 def test_zones_in_exit_handlers_are_saved(life, tmp_path):

@@ -133,7 +133,11 @@ fn a_run_that_is_added_after_a_torn_tail_is_not_lost() {
         assert!(shell.output().unwrap().status.success());
         std::fs::rename(folder.path("torn"), folder.path("added")).unwrap();
 
-        folder.error("show added");
-        assert_eq!(folder.total("added --mode bytecode --keep-going"), expected, "cut at {cut}");
+        assert_eq!(folder.total("added --mode bytecode"), expected, "cut at {cut}");
+
+        // Unlike a save, `cat` leaves the torn part in.
+        folder.write("joined", [&second, &first[..cut], &first].concat());
+        folder.error("show joined");
+        assert_eq!(folder.total("joined --mode bytecode --keep-going"), expected, "cut at {cut}");
     }
 }

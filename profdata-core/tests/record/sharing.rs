@@ -24,7 +24,7 @@ impl Process {
 
     fn start_with(path: &Path, variable: &str, value: &str) -> Process {
         let mut command = child();
-        command.env("PROFDATA_FILE", path).env_remove("PROFDATA_APPEND").env(variable, value);
+        command.env("PROFDATA_FILE", path).env(variable, value);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
         Process(command.spawn().unwrap()).answered()
     }
@@ -189,5 +189,37 @@ fn later_saves_do_not_repeat_the_producer() {
         let run = ProfileData::read(&path).unwrap();
         assert_eq!(run.metadata().producers().count(), 1);
         assert_eq!(run.metadata().label("host"), Some("a"));
+    });
+}
+
+#[test]
+fn a_save_of_one_count_holds_only_that_count() {
+    profdata_core::counters! {
+        enum Cache { Hits = "hits", Misses = "misses", Evictions = "evictions" }
+    }
+    isolated(&[("PROFDATA", "counters,time-flame,bytecode")], || {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.bin");
+        record::set_output(&path).unwrap();
+        Cache::Hits.add(5);
+        let [first, both] = [(); 2].map(|()| {
+            Cache::Evictions.inc();
+            record::save().unwrap();
+            fs::read(&path).unwrap()
+        });
+        let added = &both[first.len()..];
+        assert!(added.len() < 200, "{} bytes, after {}", added.len(), first.len());
+
+        let counters = |bytes| {
+            let all = ProfileData::from_bytes(bytes).unwrap();
+            all.into_iter().find(|each| each.mode() == Mode::Counters).unwrap()
+        };
+        assert_eq!(counters(added).total("hits"), None);
+        let run = counters(&both);
+        assert_eq!(run.metrics(), counters(&first).metrics());
+        assert_eq!(
+            ["hits", "misses", "evictions"].map(|name| run.total(name)),
+            [5, 0, 2].map(Some)
+        );
     });
 }

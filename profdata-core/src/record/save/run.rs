@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 
 use crate::model::Profile;
 use crate::record::{Interval, RecordError};
-use crate::{Merger, Metadata, Mode, ProfileData};
+use crate::{MergeRule, Merger, Metadata, Mode, ProfileData};
 
 pub struct Run {
     /// Made at the first save, so that `fork` need not copy it.
@@ -19,6 +19,8 @@ pub struct Run {
     /// The modes whose run is counted in the file: until when, and a profile with no rows.
     written: BTreeMap<Mode, (Instant, ProfileData)>,
     written_producers: Vec<String>,
+    /// The counters of the last save, including those that it left out as unchanged.
+    written_counters: Option<ProfileData>,
 }
 
 impl Run {
@@ -32,6 +34,7 @@ impl Run {
             pending: Vec::new(),
             written: BTreeMap::new(),
             written_producers: Vec::new(),
+            written_counters: None,
         }
     }
 
@@ -72,8 +75,15 @@ impl Run {
     }
 
     /// The pending changes as records. A merge keeps only the labels that all records have, so
-    /// those are repeated. The rest of `facts` is not, unless the file is new (it was rotated).
-    pub fn records(&mut self, facts: &Metadata, file_is_new: bool) -> io::Result<Vec<u8>> {
+    /// those are repeated. The rest of `facts` is not, nor are unchanged modes and counters, unless
+    /// `in_full` asks for records that can stand alone in a file that was rotated.
+    pub fn records(&mut self, facts: &Metadata, in_full: bool) -> io::Result<Vec<u8>> {
+        let counters = self.written_counters.as_ref().filter(|_| !in_full);
+        self.pending.retain(|each| match changed_counters(each, counters) {
+            Some(changed) => !changed.metrics().is_empty(),
+            None if in_full || !self.written.contains_key(&each.mode()) => true,
+            None => each.mode() == Mode::Counters || !each.raw().keys.rows.table.is_empty(),
+        });
         let mut seen = Vec::new();
         for profile in &mut self.pending {
             let mode = profile.mode();
@@ -84,15 +94,15 @@ impl Run {
             metadata.labels.extend(facts.labels.clone());
             metadata.set_runs(until.is_none().into());
             metadata.set_duration(self.gathered_at - until.unwrap_or(self.started_at));
-            if until.is_none() || file_is_new || !facts.producers.iter().eq(&self.written_producers)
-            {
+            if until.is_none() || in_full || !facts.producers.iter().eq(&self.written_producers) {
                 metadata.producers.extend(facts.producers.iter().cloned());
                 metadata.start = self.start;
             }
         }
         let mut bytes = Vec::new();
         if !self.pending.is_empty() {
-            ProfileData::write_to(&self.pending, &mut bytes)?;
+            let record = |each| changed_counters(each, counters).unwrap_or_else(|| each.clone());
+            ProfileData::write_to(&Vec::from_iter(self.pending.iter().map(record)), &mut bytes)?;
         }
         Ok(bytes)
     }
@@ -112,6 +122,9 @@ impl Run {
                 self.written_producers = profile.metadata().producers.iter().cloned().collect();
             }
             self.written.insert(profile.mode(), (self.gathered_at, without_rows(profile.raw())));
+            if profile.mode() == Mode::Counters {
+                self.written_counters = Some(profile);
+            }
         }
     }
 }
@@ -121,6 +134,30 @@ fn merged(first: &ProfileData, second: &ProfileData) -> Option<ProfileData> {
     merger.add(first).ok()?;
     merger.add(second).ok()?;
     merger.finish().ok()
+}
+
+/// `change` with only the counters that add to what was `written`, if both declare the same ones.
+fn changed_counters(change: &ProfileData, written: Option<&ProfileData>) -> Option<ProfileData> {
+    let (change, written) = (change.raw(), written?.raw());
+    if (change.mode, &change.metrics, &change.ratios)
+        != (written.mode, &written.metrics, &written.ratios)
+    {
+        return None;
+    }
+    let kept =
+        Vec::from_iter((0..change.metrics.len()).filter(|&at| match change.metrics[at].rule {
+            MergeRule::Sum => change.columns[at].iter().any(|&value| value != 0),
+            _ => change.columns[at] != written.columns[at],
+        }));
+    Some(ProfileData::from(Profile {
+        mode: change.mode,
+        metadata: change.metadata.clone(),
+        metrics: kept.iter().map(|&at| change.metrics[at].clone()).collect(),
+        ranks: kept.iter().map(|&at| change.ranks[at]).collect(),
+        ratios: Vec::new(),
+        keys: change.keys.clone(),
+        columns: kept.iter().map(|&at| change.columns[at].clone()).collect(),
+    }))
 }
 
 fn without_rows(profile: &Profile) -> ProfileData {

@@ -146,7 +146,7 @@ impl Saver {
             None => {
                 let is_new = !path.metadata().is_ok_and(|file| file.len() > 0);
                 let content = if run.has_begun() { Content::More } else { Content::First };
-                (run.records(&self.facts, is_new)?, content)
+                (run.records(&self.facts, is_new || is_last)?, content)
             }
         };
         let written = match records.is_empty() {
