@@ -119,7 +119,9 @@ def test_a_child_that_sets_an_output_saves_only_its_own_counts(prefix, tmp_path,
 def life(prefix, tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("life")
     program = build(prefix, folder, "cc", TESTS / "life.c", link=request.param)
-    return lambda way, cwd: run(program, way, PROFDATA, cwd=cwd, timeout=60, PROFDATA_FILE="run.bin")
+    return lambda way, cwd: run(
+        program, way, PROFDATA, cwd=cwd, timeout=60, PROFDATA_FILE="run.bin"
+    )
 
 
 def runs_and_steps(file):
