@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use profdata_core::record::{self, Opcodes};
+use profdata_core::record::{self, Opcodes, ProcessMonitor, Subsystem, Zone};
 use profdata_core::zone;
 
 const EVENTS: usize = 1 << 20;
@@ -38,6 +38,35 @@ fn compare(
     let [a, b] =
         [&mut a, &mut b].map(|times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
     println!("{what}: {:.2}x {baseline} ({a:.2} ns against {b:.2} ns)", a / b);
+}
+
+/// The CPU time of a save after one event, beside that of the first save.
+fn saves(folder: &std::path::Path) {
+    const ZONES: u32 = 100_000;
+    let declare = |line| Zone::declare(Subsystem::main(), &format!("f{line}"), "main.star", line);
+    let zones = Vec::from_iter((0..ZONES).map(declare));
+    zones.iter().for_each(|zone| drop(zone.enter()));
+    record::enable("time-summary").unwrap();
+    record::set_output(folder.join("run.bin")).unwrap();
+
+    let mut monitor = ProcessMonitor::new();
+    let mut milliseconds_per_save = |events: &[&'static Zone]| {
+        monitor.report();
+        for zone in events {
+            drop(zone.enter());
+            record::save().unwrap();
+        }
+        let report = monitor.report();
+        let cpu = report.change("user time")? + report.change("system time")?;
+        Some(cpu as f64 / 1e6 / events.len() as f64)
+    };
+    let first = milliseconds_per_save(&zones[..1]);
+    if let Some((first, later)) = first.zip(milliseconds_per_save(&zones[..1000])) {
+        println!(
+            "save after one event, with {ZONES} zones: {:.4}x the first save ({later:.3} ms against {first:.0} ms)",
+            later / first
+        );
+    }
 }
 
 fn main() {
@@ -96,4 +125,6 @@ fn main() {
     );
     let intervals = || time(few, |_| drop(profiler.start_recording_interval_event(kind, id, 0)));
     compare("zone", "a measureme interval", zones, intervals);
+
+    saves(folder.path());
 }

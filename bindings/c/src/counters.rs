@@ -86,6 +86,7 @@ pub extern "C" fn profdata_counter_declare(
         if COUNTERS.get(id)?.1 != metric {
             return Err(failed(format_args!("another counter is named {}", metric.name())));
         }
+        TABLE.register();
         out.write(id);
         Ok(())
     })
@@ -167,6 +168,7 @@ pub extern "C" fn profdata_gauge_declare(
         if *GAUGES.get(id)?.unit() != unit {
             return Err(failed(format_args!("another gauge is named {name}")));
         }
+        raw::register_gauge(GAUGES.get(id)?);
         out.write(id);
         Ok(())
     })

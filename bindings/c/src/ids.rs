@@ -2,6 +2,8 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use profdata_core::record::raw::delay_forks;
+
 use crate::boundary::{Outcome, PROFDATA_ERROR_ID, fail, failed};
 
 /// An id's top bits say its kind, so that one kind is never taken for another. No id is 0.
@@ -25,6 +27,7 @@ impl<K: Hash + Eq, T> Ids<K, T> {
 
     /// The id of `key`. If that is new, `make` gets the item's position and makes it.
     pub fn declare(&self, key: K, make: impl FnOnce(usize) -> Outcome<T>) -> Outcome<u32> {
+        let _forks = delay_forks();
         let mut by_key = self.by_key.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&id) = by_key.get(&key) {
             return Ok(id);

@@ -44,6 +44,16 @@ impl CountersBuilder {
         self.0.tally.add_ratio(ratio);
     }
 
+    /// Leaves out the ratios that need a counter which was not added.
+    pub(crate) fn add_ratios_of_known_counters(&mut self, ratios: Vec<Ratio>) {
+        for ratio in ratios {
+            let mut names = ratio.numerator.iter().chain(&ratio.denominator);
+            if names.all(|name| self.0.tally.find_column(name).is_some()) {
+                self.add_ratio(ratio);
+            }
+        }
+    }
+
     /// The profile of what was added so far.
     pub fn build(&self) -> Result<ProfileData, BuildError> {
         self.0.build()

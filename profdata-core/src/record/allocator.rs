@@ -5,12 +5,13 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::heap::HeapCells;
+use super::ledger::UNWATCHED;
 use super::switch::{self, COMPILED_IN, HEAP};
 use super::thread::OPEN_ZONE;
 
 /// The value type under which Rust's own allocations appear.
 pub(super) const TYPE_NAME: &str = "(Rust)";
-pub(super) static OUTSIDE_ZONES: HeapCells = HeapCells::new();
+pub(super) static OUTSIDE_ZONES: HeapCells = HeapCells::new(&UNWATCHED);
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn is_in_use() -> bool {

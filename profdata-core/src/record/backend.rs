@@ -1,5 +1,6 @@
 use std::sync::OnceLock;
 
+use super::registry::delay_forks;
 use super::{Gauge, Lock, Zone, switch};
 
 /// A live viewer of events, which works beside the built-in counts.
@@ -53,6 +54,7 @@ static FIRST: OnceLock<Box<Link>> = OnceLock::new();
 /// Sends events to `backend` from now on, whether or not any instrument is on.
 pub fn add_backend(backend: impl Backend + 'static) {
     switch::start();
+    let _forks = delay_forks();
     let (mut end, mut link) =
         (&FIRST, Box::new(Link { backend: Box::new(backend), next: OnceLock::new() }));
     while let Err(refused) = end.set(link) {

@@ -1,45 +1,37 @@
 //! Making profiles of what the instruments recorded.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::instruments::{Gather, Source};
+use super::ledger::Cursor;
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, instruments, problem, thread, zones};
 use crate::{Merger, Mode, ProfileData};
 
 /// All that was recorded so far on every thread: one profile for each mode that was ever on.
+/// It fails if any instrument does.
 ///
 /// A zone or statement that is still running on another thread counts up to that thread's last
 /// event.
 pub fn profiles() -> Result<Vec<ProfileData>, RecordError> {
-    problem::collecting(gather)
+    problem::collecting(|problems| {
+        let (profiles, failures) = Interval::new().gather(problems);
+        failures.into_iter().next().map_or(Ok(profiles), |(_, error)| Err(error))
+    })
 }
 
-fn gather(problems: &mut Vec<RecordError>) -> Result<Vec<ProfileData>, RecordError> {
-    if !COMPILED_IN {
-        return Ok(Vec::new());
-    }
-    switch::start();
-    thread::charge_elapsed_time();
-    let sources = instruments::chosen(problems);
-    problems.extend(zones::unknown_subsystem());
-
-    let mut by_mode: BTreeMap<Mode, Merger> = BTreeMap::new();
-    for source in sources {
-        let profile = source.profile(problems)?;
-        by_mode.entry(profile.mode()).or_default().add(&profile)?;
-    }
-    let one_run = |merger: Merger| {
-        let mut profile = merger.finish()?;
-        profile.metadata_mut().set_runs(1);
-        Ok(profile)
-    };
-    by_mode.into_values().map(one_run).collect()
-}
-
-/// Gives what was recorded between one report and the next.
+/// Gives what was recorded between one report and the next. Only what changed is made into rows.
 #[derive(Clone, Debug, Default)]
 pub struct Interval {
-    last: Vec<ProfileData>,
+    by_instrument: BTreeMap<String, Seen>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Seen {
+    cursor: Cursor,
+    /// The last profile of an instrument that can only give its totals.
+    totals: Option<ProfileData>,
 }
 
 impl Interval {
@@ -50,23 +42,102 @@ impl Interval {
 
     /// Like [`profiles`], since the previous call. Levels, such as the retained heap and gauges,
     /// are given as changes, and peaks as they are now.
+    ///
+    /// An instrument that fails is reported to [`on_problem`](super::on_problem), and a later call
+    /// makes up for it.
     pub fn profiles(&mut self) -> Result<Vec<ProfileData>, RecordError> {
-        problem::collecting(|problems| self.advance(problems))
+        Ok(problem::collecting(|problems| self.advance(problems)))
     }
 
-    pub(super) fn advance(
+    pub(super) fn advance(&mut self, problems: &mut Vec<RecordError>) -> Vec<ProfileData> {
+        let (profiles, failures) = self.gather(problems);
+        problems.extend(failures.into_iter().map(failed));
+        profiles
+    }
+
+    /// Starts again from now, without making rows of what was recorded.
+    #[cfg(unix)]
+    pub(super) fn restart(&mut self, problems: &mut Vec<RecordError>) {
+        thread::charge_elapsed_time();
+        for (name, source) in instruments::all_that_may_have_counted() {
+            let seen = self.by_instrument.entry(name.clone()).or_default();
+            seen.cursor.is_skipping = true;
+            match seen.read(&source, problems) {
+                Ok((_, totals)) => seen.totals = totals,
+                Err(error) => problems.push(failed((name, error))),
+            }
+            seen.cursor.is_skipping = false;
+        }
+    }
+
+    /// The changes by mode, and the instruments that failed.
+    fn gather(
         &mut self,
         problems: &mut Vec<RecordError>,
-    ) -> Result<Vec<ProfileData>, RecordError> {
-        let now = gather(problems)?;
-        let changes = now.iter().map(|profile| {
-            match self.last.iter().find(|earlier| earlier.mode() == profile.mode()) {
-                Some(earlier) => profile.changes_since(earlier),
-                None => Ok(profile.clone()),
-            }
-        });
-        let changes = changes.collect::<Result<_, _>>()?;
-        self.last = now;
-        Ok(changes)
+    ) -> (Vec<ProfileData>, Vec<(String, RecordError)>) {
+        if !COMPILED_IN {
+            return Default::default();
+        }
+        switch::start();
+        thread::charge_elapsed_time();
+        let sources = instruments::chosen(problems);
+        problems.extend(zones::unknown_subsystem());
+
+        let mut by_mode: BTreeMap<Mode, ProfileData> = BTreeMap::new();
+        let mut failures = Vec::new();
+        for (name, source) in sources {
+            let seen = self.by_instrument.entry(name.clone()).or_default();
+            let added = seen.read(&source, problems).and_then(|(change, totals)| {
+                let mut all = match by_mode.get(&change.mode()) {
+                    Some(others) => merged(others, &change)?,
+                    None => change,
+                };
+                all.metadata_mut().set_runs(1);
+                by_mode.insert(all.mode(), all);
+                seen.totals = totals;
+                Ok(())
+            });
+            failures.extend(added.err().map(|error| (name, error)));
+        }
+        (by_mode.into_values().collect(), failures)
     }
+}
+
+impl Seen {
+    /// The change, and the totals to remember once that is delivered.
+    fn read(
+        &mut self,
+        source: &Source,
+        problems: &mut Vec<RecordError>,
+    ) -> Result<(ProfileData, Option<ProfileData>), RecordError> {
+        let now = match source {
+            Source::BuiltIn(built_in) => match built_in.gather {
+                Gather::Changes(read) => {
+                    return Ok((read(built_in.mode, &mut self.cursor, problems)?, None));
+                }
+                Gather::Totals(read) => read(problems)?,
+            },
+            Source::Added(instrument) => catch_unwind(AssertUnwindSafe(|| instrument.profile()))
+                .unwrap_or(Err(RecordError::Panicked))?,
+        };
+        let change = match self.totals.as_ref().filter(|earlier| earlier.mode() == now.mode()) {
+            Some(earlier) if !self.cursor.is_skipping => now.changes_since(earlier)?,
+            _ => now.clone(),
+        };
+        Ok((change, Some(now)))
+    }
+}
+
+fn failed((name, cause): (String, RecordError)) -> RecordError {
+    RecordError::InstrumentFailed { name, cause: Box::new(cause) }
+}
+
+pub(super) fn merged(
+    first: &ProfileData,
+    second: &ProfileData,
+) -> Result<ProfileData, RecordError> {
+    let mut merger = Merger::new();
+    merger.add(first)?;
+    merger.add(second)?;
+    Ok(merger.finish()?)
 }

@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use hashbrown::HashMap;
 
-use super::registry::{leak, leak_text, registry};
+use super::ledger::{Cursor, Dirty, Entry};
+use super::registry::{leak_text, registry};
 use super::switch::{self, COMPILED_IN, HEAP};
-use super::thread::{Entry, with_recorder};
+use super::thread::with_recorder;
 use super::zones::Paths;
 use super::{RecordError, allocator};
 use crate::build::Draft;
@@ -19,15 +20,17 @@ use crate::{Frame, Mode, ProfileData};
 const NO_ZONE: &str = "(no zone)";
 
 /// Bytes and objects. Any thread may free, so these are shared.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct HeapCells {
+    pub dirty: &'static Dirty,
     allocated: [AtomicU64; 2],
     freed: [AtomicU64; 2],
 }
 
 impl HeapCells {
-    pub const fn new() -> HeapCells {
+    pub const fn new(dirty: &'static Dirty) -> HeapCells {
         HeapCells {
+            dirty,
             allocated: [const { AtomicU64::new(0) }; 2],
             freed: [const { AtomicU64::new(0) }; 2],
         }
@@ -37,19 +40,23 @@ impl HeapCells {
     pub fn allocate(&self, bytes: usize) {
         self.allocated[0].fetch_add(bytes as u64, Relaxed);
         self.allocated[1].fetch_add(1, Relaxed);
+        self.dirty.set();
     }
 
     #[inline]
     pub fn free(&self, bytes: usize) {
         self.freed[0].fetch_add(bytes as u64, Release);
         self.freed[1].fetch_add(1, Release);
+        self.dirty.set();
     }
 
     /// Frees are read first, so that none is seen without its allocation.
-    fn read(&self, less_freed: bool) -> [i128; 2] {
+    fn read(&self, less_freed: bool) -> [i64; 2] {
         let freed =
             self.freed.each_ref().map(|count| if less_freed { count.load(Acquire) } else { 0 });
-        [0, 1].map(|at| i128::from(self.allocated[at].load(Relaxed)) - i128::from(freed[at]))
+        [0, 1].map(|at| {
+            self.allocated[at].load(Relaxed).wrapping_sub(freed[at]).try_into().unwrap_or(i64::MAX)
+        })
     }
 }
 
@@ -57,7 +64,11 @@ impl HeapCells {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ValueType(u32);
 
-pub(super) type Shared = HashMap<&'static str, ValueType>;
+#[derive(Default)]
+pub(super) struct Shared {
+    by_name: HashMap<&'static str, ValueType>,
+    names: Vec<&'static str>,
+}
 
 impl ValueType {
     /// The type of this name. This takes a lock, so keep the result.
@@ -66,10 +77,11 @@ impl ValueType {
             return ValueType(0);
         }
         switch::start();
-        let types = &mut registry().heap;
-        types.get(name).copied().unwrap_or_else(|| {
-            let kind = ValueType(types.len() as u32);
-            types.insert(leak_text(name), kind);
+        let Shared { by_name, names } = &mut registry().heap;
+        by_name.get(name).copied().unwrap_or_else(|| {
+            let (kind, name) = (ValueType(names.len() as u32), leak_text(name));
+            by_name.insert(name, kind);
+            names.push(name);
             kind
         })
     }
@@ -84,9 +96,12 @@ impl ValueType {
         let cells = with_recorder(HEAP, |recorder| {
             let path = recorder.path();
             recorder.heap.get(&(path, self)).copied().unwrap_or_else(|| {
-                let cells = leak(HeapCells::new());
+                let cells = recorder.publish(HeapCells::new, |cells| Entry::Heap {
+                    path,
+                    kind: self,
+                    cells,
+                });
                 recorder.heap.insert((path, self), cells);
-                recorder.publish(Entry::Heap { path, kind: self, cells });
                 cells
             })
         });
@@ -115,43 +130,50 @@ impl Allocation {
 }
 
 pub(super) fn is_in_use() -> bool {
-    !registry().heap.is_empty() || allocator::is_in_use()
+    !registry().heap.names.is_empty() || allocator::is_in_use()
 }
 
-pub(super) fn profile(mode: Mode, _: &mut Vec<RecordError>) -> Result<ProfileData, RecordError> {
-    let (ledgers, types) = {
-        let registry = registry();
-        let types: HashMap<_, _> =
-            registry.heap.iter().map(|(name, kind)| (*kind, *name)).collect();
-        (registry.threads.ledgers.clone(), types)
-    };
+pub(super) fn profile(
+    mode: Mode,
+    cursor: &mut Cursor,
+    _: &mut Vec<RecordError>,
+) -> Result<ProfileData, RecordError> {
+    let less_freed = matches!(mode, Mode::HeapSummaryRetained | Mode::HeapFlameRetained);
+    let mut outside = [0; 2];
+    let now = allocator::OUTSIDE_ZONES.read(less_freed);
+    cursor.read_array(0, now.into_iter(), |at, change| outside[at] = change);
+
+    let (mut paths, mut rows) = (Paths::default(), Vec::new());
+    {
+        let registry = &mut *registry();
+        let read = |entry| match entry {
+            Entry::Heap { path, kind, cells } => {
+                Some(((path, registry.heap.names[kind.0 as usize]), cells.read(less_freed)))
+            }
+            Entry::Zone { path, cells, .. } => {
+                Some(((path, allocator::TYPE_NAME), cells.rust_heap.read(less_freed)))
+            }
+            Entry::Statement { .. } => None,
+        };
+        cursor.read_ledgers(&mut registry.threads.ledgers, read, |ledger, (path, kind), values| {
+            if values != [0, 0] {
+                rows.push((paths.copy(ledger, path), kind, values));
+            }
+        });
+    }
     let mut draft = Draft::new(mode);
-    add(&mut draft, (NodeId::ROOT, ""), allocator::TYPE_NAME, &allocator::OUTSIDE_ZONES);
-    for ledger in &ledgers {
-        let paths = Paths::of(ledger, &mut draft);
-        let mut last_path = 0;
-        for entry in ledger {
-            let (path, kind, cells) = match *entry {
-                Entry::Heap { path, kind, cells } => (path, types[&kind], cells),
-                Entry::Note { path, cells, .. } => (path, allocator::TYPE_NAME, &cells.rust_heap),
-                Entry::Path { cells, .. } => {
-                    last_path += 1;
-                    (last_path, allocator::TYPE_NAME, &cells.rust_heap)
-                }
-                Entry::Statement { .. } => continue,
-            };
-            add(&mut draft, paths.get(path), kind, cells);
-        }
+    let nodes = paths.intern(&mut draft);
+    if outside != [0, 0] {
+        add(&mut draft, nodes[0], allocator::TYPE_NAME, outside);
+    }
+    for (path, kind, values) in rows {
+        add(&mut draft, nodes[path], kind, values.map(i128::from));
     }
     Ok(draft.build()?)
 }
 
-fn add(draft: &mut Draft, (node, zone): (NodeId, &str), kind: &str, cells: &HeapCells) {
+fn add(draft: &mut Draft, (node, zone): (NodeId, &str), kind: &str, values: [i128; 2]) {
     let Draft { mode, dictionary, tally } = draft;
-    let values = cells.read(matches!(mode, Mode::HeapSummaryRetained | Mode::HeapFlameRetained));
-    if values == [0, 0] {
-        return;
-    }
     let row = if mode.shape() == Shape::Tree {
         let leaf = Frame::value_type(kind).intern(dictionary);
         let leaf = dictionary.child(node, leaf);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use self::Gather::{Changes, Totals};
+use super::ledger::Cursor;
 use super::registry::registry;
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, counters, heap, opcodes, statements, typecheck, zones};
@@ -17,7 +19,8 @@ pub trait Instrument: Send + Sync {
 
     /// All that was recorded so far. Profiles of one mode from several instruments are merged.
     ///
-    /// A save calls this, so it must not save, change what is saved, fork or exit.
+    /// A save calls this, so it must not save, change what is saved, fork or exit. If it fails or
+    /// panics, the other instruments are still saved.
     fn profile(&self) -> Result<ProfileData, RecordError>;
 
     /// Whether the program uses this instrument at all. If not, it gives a profile only when it
@@ -27,12 +30,20 @@ pub trait Instrument: Send + Sync {
     }
 }
 
-type Gather = fn(Mode, &mut Vec<RecordError>) -> Result<ProfileData, RecordError>;
+type Problems = Vec<RecordError>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Gather {
+    /// Gives what changed since the cursor last moved.
+    Changes(fn(Mode, &mut Cursor, &mut Problems) -> Result<ProfileData, RecordError>),
+    /// Gives all that was recorded, which is little.
+    Totals(fn(&mut Problems) -> Result<ProfileData, RecordError>),
+}
 
 pub(super) struct BuiltIn {
-    mode: Mode,
+    pub mode: Mode,
     switch: u32,
-    gather: Gather,
+    pub gather: Gather,
     is_in_use: fn() -> bool,
 }
 
@@ -41,37 +52,47 @@ const fn built_in(mode: Mode, switch: u32, gather: Gather, is_in_use: fn() -> bo
 }
 
 static BUILT_IN: [BuiltIn; 13] = [
-    built_in(Mode::Bytecode, switch::BYTECODE, opcodes::profile, opcodes::is_in_use),
-    built_in(Mode::BytecodePairs, switch::PAIRS, opcodes::profile, opcodes::is_in_use),
-    built_in(Mode::Statement, switch::STATEMENT, statements::profile, statements::is_in_use),
-    built_in(Mode::Coverage, switch::COVERAGE, statements::profile, statements::is_in_use),
-    built_in(Mode::Typecheck, switch::TYPECHECK, typecheck::profile, typecheck::is_in_use),
-    built_in(Mode::TimeSummary, switch::TIME_SUMMARY, zones::profile, zones::is_in_use),
-    built_in(Mode::TimeFlame, switch::TIME_FLAME, zones::profile, zones::is_in_use),
+    built_in(Mode::Bytecode, switch::BYTECODE, Changes(opcodes::profile), opcodes::is_in_use),
+    built_in(Mode::BytecodePairs, switch::PAIRS, Changes(opcodes::profile), opcodes::is_in_use),
+    built_in(
+        Mode::Statement,
+        switch::STATEMENT,
+        Changes(statements::profile),
+        statements::is_in_use,
+    ),
+    built_in(Mode::Coverage, switch::COVERAGE, Changes(statements::profile), statements::is_in_use),
+    built_in(Mode::Typecheck, switch::TYPECHECK, Changes(typecheck::profile), typecheck::is_in_use),
+    built_in(Mode::TimeSummary, switch::TIME_SUMMARY, Changes(zones::profile), zones::is_in_use),
+    built_in(Mode::TimeFlame, switch::TIME_FLAME, Changes(zones::profile), zones::is_in_use),
     built_in(
         Mode::HeapSummaryAllocated,
         switch::HEAP_SUMMARY_ALLOCATED,
-        heap::profile,
+        Changes(heap::profile),
         heap::is_in_use,
     ),
     built_in(
         Mode::HeapSummaryRetained,
         switch::HEAP_SUMMARY_RETAINED,
-        heap::profile,
+        Changes(heap::profile),
         heap::is_in_use,
     ),
     built_in(
         Mode::HeapFlameAllocated,
         switch::HEAP_FLAME_ALLOCATED,
-        heap::profile,
+        Changes(heap::profile),
         heap::is_in_use,
     ),
-    built_in(Mode::HeapFlameRetained, switch::HEAP_FLAME_RETAINED, heap::profile, heap::is_in_use),
-    built_in(Mode::Counters, switch::COUNTERS, counters::profile, counters::is_in_use),
+    built_in(
+        Mode::HeapFlameRetained,
+        switch::HEAP_FLAME_RETAINED,
+        Changes(heap::profile),
+        heap::is_in_use,
+    ),
+    built_in(Mode::Counters, switch::COUNTERS, Totals(counters::profile), counters::is_in_use),
     built_in(
         Mode::Counters,
         switch::PROCESS,
-        counters::process_profile,
+        Totals(counters::process_profile),
         counters::process_is_in_use,
     ),
 ];
@@ -100,13 +121,6 @@ impl Source {
         match self {
             Source::BuiltIn(built_in) => (built_in.is_in_use)(),
             Source::Added(instrument) => instrument.is_in_use(),
-        }
-    }
-
-    pub fn profile(&self, problems: &mut Vec<RecordError>) -> Result<ProfileData, RecordError> {
-        match self {
-            Source::BuiltIn(built_in) => (built_in.gather)(built_in.mode, problems),
-            Source::Added(instrument) => instrument.profile(),
         }
     }
 }
@@ -211,14 +225,22 @@ pub fn instrument_names() -> Vec<String> {
 }
 
 /// The instruments that owe a profile: those that were named, and those in use if all were on.
-pub(super) fn chosen(problems: &mut Vec<RecordError>) -> Vec<Source> {
+pub(super) fn chosen(problems: &mut Vec<RecordError>) -> Vec<(String, Source)> {
     let (all, named, had_all) = {
         let shared = &registry().instruments;
         problems.extend(shared.unknown(&shared.named));
         (shared.all.clone(), shared.named.clone(), shared.had_all)
     };
-    let chosen = all
-        .into_iter()
-        .filter(|(name, source)| named.contains(name) || (had_all && source.is_in_use()));
-    chosen.map(|(_, source)| source).collect()
+    all.into_iter()
+        .filter(|(name, source)| named.contains(name) || (had_all && source.is_in_use()))
+        .collect()
+}
+
+/// The chosen instruments and all built-in ones, some of which count beside another that is on.
+#[cfg(unix)]
+pub(super) fn all_that_may_have_counted() -> Vec<(String, Source)> {
+    let mut sources = registry().instruments.all[..BUILT_IN.len()].to_vec();
+    let chosen = chosen(&mut Vec::new()).into_iter();
+    sources.extend(chosen.filter(|(_, source)| matches!(source, Source::Added(_))));
+    sources
 }

@@ -24,6 +24,7 @@ mod counters;
 mod gather;
 mod heap;
 mod instruments;
+mod ledger;
 #[cfg(any(feature = "itt", feature = "tracing", feature = "tracy"))]
 mod live;
 mod opcodes;
@@ -65,9 +66,13 @@ pub use zones::{
 /// What the macros and the C library need. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
+    pub use inventory;
+
     pub use super::counters::{
-        Counters, Declaration, Slot, Table, snapshot, thread_snapshot, with_scope,
+        Counters, Declaration, LinkedSet, Slot, Table, register_gauge, snapshot, thread_snapshot,
+        with_scope,
     };
+    pub use super::registry::delay_forks;
     pub use super::switch::{
         BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, PAIRS, SCOPED, STATE, STATEMENT, ZONES,
     };

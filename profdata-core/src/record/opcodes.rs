@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use hashbrown::HashMap;
 
 use super::RecordError;
+use super::ledger::Cursor;
 use super::problem::{self, stored};
 use super::registry::{Count, leak_text, registry};
 use super::switch::{self, BYTECODE, COMPILED_IN, PAIRS};
@@ -32,6 +33,8 @@ pub struct OpcodeRecorder {
     arrays: Arrays,
     /// Past the end when there is no previous opcode.
     previous: usize,
+    /// The number of gaps in recording before the previous opcode. No pair spans one.
+    gaps: u32,
 }
 
 /// One recorder's counts. The next recorder goes on with them.
@@ -46,6 +49,8 @@ struct Arrays {
 pub(super) struct Shared {
     sets: Vec<Set>,
     procedures: HashMap<&'static str, Procedure>,
+    /// Of the procedures from 1 up.
+    procedure_names: Vec<&'static str>,
 }
 
 #[derive(Default)]
@@ -83,6 +88,7 @@ impl Opcodes {
             counts: &[],
             arrays: Arrays::default(),
             previous: usize::MAX,
+            gaps: 0,
         };
         if COMPILED_IN {
             let set = &mut registry().opcodes.sets[self.id];
@@ -104,10 +110,11 @@ impl Procedure {
         if !COMPILED_IN || name.is_empty() {
             return Procedure::default();
         }
-        let procedures = &mut registry().opcodes.procedures;
+        let Shared { procedures, procedure_names, .. } = &mut registry().opcodes;
         procedures.get(name).copied().unwrap_or_else(|| {
-            let procedure = Procedure(procedures.len() + 1);
-            procedures.insert(leak_text(name), procedure);
+            let (procedure, name) = (Procedure(procedures.len() + 1), leak_text(name));
+            procedures.insert(name, procedure);
+            procedure_names.push(name);
             procedure
         })
     }
@@ -142,9 +149,13 @@ impl OpcodeRecorder {
         };
         // A count that nobody asked for is cheaper than the test for it.
         add(count);
-        if state & PAIRS != 0
-            && let Some(row) = self.arrays.pairs.get(std::mem::replace(&mut self.previous, opcode))
-        {
+        if state & PAIRS == 0 {
+            return;
+        }
+        if self.gaps != switch::gaps() {
+            (self.gaps, self.previous) = (switch::gaps(), usize::MAX);
+        }
+        if let Some(row) = self.arrays.pairs.get(std::mem::replace(&mut self.previous, opcode)) {
             row.get_or_init(|| zeros(self.counts.len()))[opcode].inc();
         }
     }
@@ -193,31 +204,35 @@ pub(super) fn is_in_use() -> bool {
 
 pub(super) fn profile(
     mode: Mode,
+    cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
     let shared = &registry().opcodes;
-    let procedures: HashMap<Procedure, &str> =
-        shared.procedures.iter().map(|(name, id)| (*id, *name)).collect();
-    let mut sums: HashMap<[&str; 2], u128> = HashMap::new();
-    for set in &shared.sets {
-        let names = || set.names.iter().map(String::as_str);
-        let ran =
-            |counts: Counts| names().zip(counts.iter().map(Count::get)).filter(|each| each.1 > 0);
-        let mut add = |key, count: u64| *sums.entry(key).or_default() += u128::from(count);
+    let first_new = shared.sets.len() - cursor.newly_declared(&shared.sets).len();
+    let mut sums: HashMap<[&str; 2], i128> = HashMap::new();
+    let mut add = |key, count| *sums.entry(key).or_default() += count;
+    let mut read = |counts: Counts, changed: &mut dyn FnMut(usize, i128)| {
+        cursor.read_array(counts.as_ptr().addr(), counts.iter().map(Count::get), changed);
+    };
+    for (id, Set { names, counts, pairs, .. }) in shared.sets.iter().enumerate() {
         if mode == Mode::Bytecode {
-            let mut unused = hashbrown::HashSet::<&str>::from_iter(names());
-            for (procedure, counts) in &set.counts {
-                for (name, count) in ran(counts) {
-                    unused.remove(name);
-                    add([name, procedures.get(procedure).unwrap_or(&"")], count);
-                }
+            // That an opcode never runs is worth knowing, once.
+            let new_names = names.iter().filter(|_| id >= first_new);
+            let mut unused = hashbrown::HashSet::<&String>::from_iter(new_names);
+            for (procedure, counts) in counts {
+                let procedure =
+                    procedure.0.checked_sub(1).map_or("", |at| shared.procedure_names[at]);
+                read(counts, &mut |opcode, count| {
+                    unused.remove(&names[opcode]);
+                    add([names[opcode].as_str(), procedure], count);
+                });
             }
-            // That an opcode never runs is worth knowing.
             unused.into_iter().for_each(|name| add([name, ""], 0));
         } else {
-            for (first, row) in set.pairs.iter().flat_map(|rows| names().zip(*rows)) {
-                ran(row.get().copied().unwrap_or_default())
-                    .for_each(|(next, count)| add([first, next], count));
+            for (first, row) in pairs.iter().flat_map(|rows| names.iter().zip(*rows)) {
+                if let Some(counts) = row.get() {
+                    read(counts, &mut |next, count| add([first, &names[next]], count));
+                }
             }
         }
     }

@@ -69,7 +69,7 @@ pub enum RecordError {
         /// What is counted.
         name: String,
     },
-    /// `max` was called on a counter that is a sum, and was ignored.
+    /// `max` was called on a counter that is not a peak, and was ignored.
     #[error("{name} is a sum, so `max` does not apply to it")]
     #[non_exhaustive]
     NotAPeak {
@@ -106,6 +106,19 @@ pub enum RecordError {
         /// How much of that save had been written.
         bytes: u64,
     },
+    /// An instrument gave no profile. The others did.
+    #[error("the instrument {name:?} failed: {cause}")]
+    #[non_exhaustive]
+    InstrumentFailed {
+        /// The instrument's name.
+        name: String,
+        /// Why it failed.
+        cause: Box<RecordError>,
+    },
+    /// An instrument panicked.
+    #[error("`Instrument::profile` panicked")]
+    #[non_exhaustive]
+    Panicked,
     /// What was recorded could not be made into a profile, or not be written.
     #[error(transparent)]
     Profile(#[from] crate::Error),

@@ -3,6 +3,7 @@
 //! What hot paths write is leaked, so that they can hold plain references to it, and is reused
 //! once its thread ends. Memory thus depends on names and stacks, not on events or past threads.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -24,7 +25,31 @@ pub(super) struct Registry {
 /// The host's code is never called while this is held.
 pub(super) fn registry() -> MutexGuard<'static, Registry> {
     static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+    super::save::watch_forks();
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+thread_local!(static DELAYS_FORKS: Cell<bool> = const { Cell::new(false) });
+
+/// Makes a `fork` on another thread wait until this is dropped.
+#[derive(Debug)]
+pub struct ForkDelay(Option<MutexGuard<'static, ()>>);
+
+/// Hold the result around any other lock or one-time initialization, which a forked child would
+/// otherwise wait on for ever. Calls may nest. It is taken after the saver and before the registry.
+pub fn delay_forks() -> ForkDelay {
+    static FORKS: Mutex<()> = Mutex::new(());
+    super::save::watch_forks();
+    let is_outermost = !DELAYS_FORKS.replace(true);
+    ForkDelay(is_outermost.then(|| FORKS.lock().unwrap_or_else(PoisonError::into_inner)))
+}
+
+impl Drop for ForkDelay {
+    fn drop(&mut self) {
+        if self.0.take().is_some() {
+            DELAYS_FORKS.set(false);
+        }
+    }
 }
 
 pub(super) fn leak<T>(value: T) -> &'static T {

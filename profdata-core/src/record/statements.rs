@@ -3,11 +3,10 @@
 use hashbrown::HashMap;
 
 use super::RecordError;
-use super::clock::clock;
-use super::problem::stored;
-use super::registry::{leak, registry};
+use super::ledger::{Cursor, Entry};
+use super::registry::{leak_text, registry};
 use super::switch::{self, COMPILED_IN, COVERAGE, STATEMENT};
-use super::thread::{Cells, Entry, Recorder, with_recorder};
+use super::thread::{Cells, Recorder, with_recorder};
 use crate::{CoverageBuilder, Mode, ProfileData, Span, TableBuilder};
 
 /// A statement of the interpreted program.
@@ -16,8 +15,8 @@ pub struct Statement(u32);
 
 #[derive(Default)]
 pub(super) struct Shared {
-    by_file: HashMap<String, HashMap<Span, Statement>>,
-    count: u32,
+    by_file: HashMap<&'static str, HashMap<Span, Statement>>,
+    declared: Vec<(&'static str, Span)>,
 }
 
 impl Statement {
@@ -28,10 +27,11 @@ impl Statement {
             return Statement(0);
         }
         switch::start();
-        let Shared { by_file, count } = &mut registry().statements;
-        *by_file.entry_ref(file).or_default().entry(span).or_insert_with(|| {
-            *count += 1;
-            Statement(*count - 1)
+        let Shared { by_file, declared } = &mut registry().statements;
+        let file = by_file.get_key_value(file).map_or_else(|| leak_text(file), |known| *known.0);
+        *by_file.entry(file).or_default().entry(span).or_insert_with(|| {
+            declared.push((file, span));
+            Statement(declared.len() as u32 - 1)
         })
     }
 
@@ -39,7 +39,7 @@ impl Statement {
     #[inline(always)]
     pub fn hit(self) {
         if switch::is_on(STATEMENT | COVERAGE) {
-            run(Some(self), 1);
+            run(Some(self), true);
         }
     }
 
@@ -47,7 +47,7 @@ impl Statement {
     #[inline(always)]
     pub fn resume(self) {
         if switch::is_on(STATEMENT) {
-            run(Some(self), 0);
+            run(Some(self), false);
         }
     }
 
@@ -55,18 +55,20 @@ impl Statement {
     #[inline(always)]
     pub fn leave() {
         if COMPILED_IN {
-            run(None, 0);
+            run(None, false);
         }
     }
 }
 
-fn run(statement: Option<Statement>, count: u64) {
+fn run(statement: Option<Statement>, begins: bool) {
     with_recorder(STATEMENT | COVERAGE, |recorder| {
         let cells = statement.map(|statement| recorder.cells_of(statement));
-        cells.inspect(|cells| cells.count.add(count));
-        let is_timed = switch::is_on(STATEMENT);
-        if is_timed {
+        cells.filter(|_| begins).inspect(|cells| cells.enter());
+        let mut is_timed = switch::is_on(STATEMENT);
+        if is_timed || recorder.statement_cells.is_some() {
             recorder.charge_statement(recorder.clock.ticks());
+            // That may have used up the deadline of a switch that went off just now.
+            is_timed = switch::is_on(STATEMENT);
         }
         recorder.stack.statement = statement.filter(|_| is_timed);
         recorder.statement_cells = cells.filter(|_| is_timed);
@@ -78,8 +80,7 @@ impl Recorder {
     pub(super) fn cells_of(&mut self, statement: Statement) -> &'static Cells {
         let index = statement.0 as usize;
         self.statements.get(index).copied().flatten().unwrap_or_else(|| {
-            let cells = leak(Cells::default());
-            self.publish(Entry::Statement { statement, cells });
+            let cells = self.publish(Cells::new, |cells| Entry::Statement { statement, cells });
             self.statements.resize(self.statements.len().max(index + 1), None);
             self.statements[index].insert(cells)
         })
@@ -87,33 +88,40 @@ impl Recorder {
 }
 
 pub(super) fn is_in_use() -> bool {
-    registry().statements.count > 0
+    !registry().statements.declared.is_empty()
 }
 
 pub(super) fn profile(
     mode: Mode,
+    cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
-    let registry = registry();
-    let mut sums = vec![(0u64, 0u64); registry.statements.count as usize];
-    for entry in registry.threads.ledgers.iter().flatten() {
-        if let Entry::Statement { statement, cells } = entry {
-            let (ticks, count) = &mut sums[statement.0 as usize];
-            (*ticks, *count) =
-                (ticks.saturating_add(cells.ticks.get()), *count + cells.count.get());
+    let mut rows = Vec::new();
+    {
+        let registry = &mut *registry();
+        let declared = &registry.statements.declared;
+        if mode == Mode::Coverage {
+            rows.extend(cursor.newly_declared(declared).iter().map(|&place| (place, [0, 0])));
         }
+        let read = |entry| {
+            let Entry::Statement { statement, cells } = entry else { return None };
+            let place = declared[statement.0 as usize];
+            let [time, count] = cells.read(place.0, problems);
+            Some((place, [if mode == Mode::Coverage { 0 } else { time }, count]))
+        };
+        cursor.read_ledgers(&mut registry.threads.ledgers, read, |_, place, values| {
+            rows.extend((values != [0, 0]).then_some((place, values)));
+        });
     }
-    let declared = registry.statements.by_file.iter().flat_map(|(file, spans)| {
-        spans.iter().map(|(span, statement)| (file.as_str(), *span, sums[statement.0 as usize]))
-    });
     if mode == Mode::Coverage {
         let mut coverage = CoverageBuilder::new();
-        declared.for_each(|(file, span, (_, count))| coverage.add_span(file, span, count));
+        for ((file, span), [_, count]) in rows {
+            coverage.add_span(file, span, count.unsigned_abs());
+        }
         return Ok(coverage.build());
     }
     let mut table = TableBuilder::new(mode)?;
-    for (file, span, (ticks, count)) in declared.filter(|each| each.2 != (0, 0)) {
-        let values = [clock().nanoseconds(ticks), count].map(|value| stored(value, file, problems));
+    for ((file, span), values) in rows {
         table.add([file, &span.to_string()], values)?;
     }
     Ok(table.build()?)

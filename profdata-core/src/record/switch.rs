@@ -6,6 +6,8 @@
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use super::clock::{LOCK_TIME, TYPECHECK_TIME, ZONE_TIME, ticks_if_in_use};
+use super::registry::{delay_forks, registry};
 use super::{instruments, problem, zones};
 
 pub const COMPILED_IN: bool = !cfg!(feature = "no-recording");
@@ -23,7 +25,7 @@ pub const HEAP_SUMMARY_ALLOCATED: u32 = 1 << 9;
 pub const HEAP_SUMMARY_RETAINED: u32 = 1 << 10;
 pub const HEAP_FLAME_ALLOCATED: u32 = 1 << 11;
 pub const HEAP_FLAME_RETAINED: u32 = 1 << 12;
-/// Some `with_scope` is running.
+/// Some thread is in a `with_scope`.
 pub const SCOPED: u32 = 1 << 13;
 /// Some back end listens.
 pub const LIVE: u32 = 1 << 14;
@@ -48,12 +50,34 @@ pub fn is_on(bits: u32) -> bool {
     state() & bits != 0
 }
 
+static GAPS: AtomicU32 = AtomicU32::new(0);
+
+/// How often opcode pairs were switched off.
+#[inline(always)]
+pub fn gaps() -> u32 {
+    GAPS.load(Relaxed)
+}
+
+/// Switches recorders, and stops or resumes the time of what is open on any thread.
 pub fn set(bits: u32, on: bool) {
-    if on {
-        STATE.fetch_or(bits, Relaxed)
-    } else {
-        STATE.fetch_and(!bits, Relaxed)
-    };
+    let now = ticks_if_in_use();
+    let registry = registry();
+    let before = if on { STATE.fetch_or(bits, Relaxed) } else { STATE.fetch_and(!bits, Relaxed) };
+    let after = if on { before | bits } else { before & !bits };
+    if before & !after & PAIRS != 0 {
+        GAPS.fetch_add(1, Relaxed);
+    }
+    let Some(now) = now else { return };
+    if before & !after & STATEMENT != 0 {
+        registry.threads.end_statements(now);
+    }
+    for (stopwatch, users) in
+        [(&ZONE_TIME, ZONES), (&TYPECHECK_TIME, TYPECHECK), (&LOCK_TIME, COUNTERS | LIVE)]
+    {
+        if (before & users == 0) != (after & users == 0) {
+            stopwatch.set_running(on, now);
+        }
+    }
 }
 
 /// Reads the environment, once.
@@ -63,12 +87,14 @@ pub fn start() {
         return;
     }
     let mut problems = Vec::new();
+    let forks = delay_forks();
     STARTED.call_once(|| {
         problems.extend(zones::read_environment());
         let wanted = variable("PROFDATA");
         // One store, so that no other thread sees recording go off and on again.
         STATE.store(wanted.map_or(0, |names| instruments::select_later(&names)), Relaxed);
     });
+    drop(forks);
     problems.into_iter().for_each(problem::report);
 }
 
@@ -79,6 +105,9 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 /// Switches every instrument on, or all of them off. What was recorded is kept.
+///
+/// Switching off ends each thread's running statement and sequence of opcodes. Zones, type checks
+/// and locks that are open get no time until recording is on again.
 pub fn set_enabled(enabled: bool) {
     start();
     instruments::set_all(enabled);

@@ -4,55 +4,69 @@
 //! lists the same cells, so that any thread can read them.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use hashbrown::HashMap;
 
-use super::clock::{Clock, clock};
+use super::clock::{Clock, ZONE_TIME, clock};
 use super::heap::HeapCells;
+use super::ledger::{Dirty, Entry, Ledger};
+use super::problem::stored;
 use super::registry::{Count, leak, registry};
-use super::zones::{Stack, Zone};
-use super::{Statement, ValueType, switch};
+use super::zones::Stack;
+use super::{RecordError, ValueType, switch};
 
 /// Self time and entries of a stack of zones or of a statement.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Cells {
-    pub ticks: Count,
-    pub count: Count,
+    ticks: Count,
+    count: Count,
     /// What the global allocator charged here.
     pub rust_heap: HeapCells,
 }
 
-/// What some cells are about. A path is numbered within its thread; 0 is the empty one.
-#[derive(Clone, Copy)]
-pub(super) enum Entry {
-    /// The next path.
-    Path {
-        parent: u32,
-        zone: &'static Zone,
-        cells: &'static Cells,
-    },
-    Note {
-        path: u32,
-        text: &'static str,
-        cells: &'static Cells,
-    },
-    Statement {
-        statement: Statement,
-        cells: &'static Cells,
-    },
-    Heap {
-        path: u32,
-        kind: ValueType,
-        cells: &'static HeapCells,
-    },
+impl Cells {
+    pub fn new(dirty: &'static Dirty) -> Cells {
+        Cells { ticks: Count::default(), count: Count::default(), rust_heap: HeapCells::new(dirty) }
+    }
+
+    #[inline(always)]
+    pub fn enter(&self) {
+        self.count.inc();
+        self.rust_heap.dirty.set();
+    }
+
+    #[inline(always)]
+    fn charge(&self, ticks: u64) {
+        self.ticks.add(ticks);
+        self.rust_heap.dirty.set();
+    }
+
+    /// Nanoseconds and entries.
+    pub fn read(&self, name: &str, problems: &mut Vec<RecordError>) -> [i64; 2] {
+        [clock().nanoseconds(self.ticks.get()), self.count.get()]
+            .map(|value| stored(value, name, problems))
+    }
 }
+
+const NEVER: u64 = u64::MAX;
 
 #[derive(Default)]
 pub(super) struct Shared {
     /// By recorder.
-    pub ledgers: Vec<Vec<Entry>>,
+    pub ledgers: Vec<Ledger>,
+    statement_deadlines: Vec<&'static AtomicU64>,
     /// The recorders of threads that ended, which new threads go on with.
     idle: Vec<Recorder>,
+}
+
+impl Shared {
+    /// Ends every thread's running statement at `now`.
+    pub fn end_statements(&self, now: u64) {
+        self.statement_deadlines.iter().for_each(|deadline| _ = deadline.fetch_min(now, Release));
+    }
 }
 
 pub(super) struct Path {
@@ -80,21 +94,29 @@ pub(super) struct Recorder {
     pub zone_since: u64,
     pub statement_cells: Option<&'static Cells>,
     pub statement_since: u64,
+    /// When statements were switched off, if that happened since `statement_since`.
+    statement_deadline: &'static AtomicU64,
 }
 
 struct Owner(RefCell<Option<Recorder>>);
 
 thread_local! {
     static OWNER: Owner = const { Owner(RefCell::new(None)) };
+    /// The recorder once `OWNER` is destroyed: in later destructors, and in `atexit` handlers.
+    static LATE: ManuallyDrop<RefCell<Option<Recorder>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
     /// The innermost zone's cells, apart from the rest so that the global allocator can read
     /// them at any moment.
     pub(super) static OPEN_ZONE: Cell<Option<&'static Cells>> = const { Cell::new(None) };
 }
 
 /// Calls `record` with this thread's recorder, which is made if any of `needed` is on.
-/// Does nothing while the thread is ending or is already inside a recorder.
+/// Does nothing while the thread is already inside a recorder.
 #[inline(always)]
 pub(super) fn with_recorder<T>(needed: u32, record: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+    if is_ending() {
+        return with_late_recorder(needed, record);
+    }
     let result = OWNER.try_with(
         #[inline(always)]
         |owner| {
@@ -108,6 +130,29 @@ pub(super) fn with_recorder<T>(needed: u32, record: impl FnOnce(&mut Recorder) -
     result.ok().flatten()
 }
 
+/// Whether this thread's first recorder is gone, and the zones that were open with it.
+#[inline(always)]
+pub(super) fn is_ending() -> bool {
+    OWNER.try_with(|_| ()).is_err()
+}
+
+/// No destructor will hand this recorder on, so it is kept only while something is open.
+#[cold]
+#[inline(never)]
+fn with_late_recorder<T>(needed: u32, record: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+    LATE.with(|late| {
+        let mut slot = late.try_borrow_mut().ok()?;
+        if slot.is_none() {
+            adopt(&mut slot, needed);
+        }
+        let result = slot.as_mut().map(record);
+        if let Some(recorder) = slot.take_if(|recorder| recorder.stack.is_idle()) {
+            registry().threads.idle.push(recorder);
+        }
+        result
+    })
+}
+
 #[cold]
 fn adopt(slot: &mut Option<Recorder>, needed: u32) {
     switch::start();
@@ -117,8 +162,10 @@ fn adopt(slot: &mut Option<Recorder>, needed: u32) {
     let clock = clock();
     let shared = &mut registry().threads;
     *slot = Some(shared.idle.pop().unwrap_or_else(|| {
-        shared.ledgers.push(Vec::new());
-        let (id, outside) = (shared.ledgers.len() - 1, leak(Cells::default()));
+        let (id, statement_deadline) = (shared.ledgers.len(), leak(AtomicU64::new(NEVER)));
+        shared.ledgers.push(Ledger::default());
+        shared.statement_deadlines.push(statement_deadline);
+        let outside = leak(Cells::new(Dirty::new()));
         Recorder {
             id,
             clock,
@@ -133,25 +180,37 @@ fn adopt(slot: &mut Option<Recorder>, needed: u32) {
             zone_since: 0,
             statement_cells: None,
             statement_since: 0,
+            statement_deadline,
         }
     }));
 }
 
 impl Recorder {
-    pub fn publish(&self, entry: Entry) {
-        registry().threads.ledgers[self.id].push(entry);
+    /// Makes cells and lists them in this recorder's ledger.
+    pub fn publish<T>(
+        &self,
+        new: fn(&'static Dirty) -> T,
+        entry: impl FnOnce(&'static T) -> Entry,
+    ) -> &'static T {
+        registry().threads.ledgers[self.id].add(new, entry)
     }
 
     /// Counters on different cores may be a little apart, so time can seem to go back.
     #[inline(always)]
-    pub fn charge_zone(&mut self, now: u64) {
-        self.zone_cells.ticks.add(now.saturating_sub(std::mem::replace(&mut self.zone_since, now)));
+    pub fn charge_zone(&mut self, ticks: u64) {
+        let now = ZONE_TIME.at(ticks);
+        self.zone_cells.charge(now.saturating_sub(std::mem::replace(&mut self.zone_since, now)));
     }
 
     #[inline]
     pub fn charge_statement(&mut self, now: u64) {
-        let elapsed = now.saturating_sub(std::mem::replace(&mut self.statement_since, now));
-        self.statement_cells.inspect(|cells| cells.ticks.add(elapsed));
+        let (mut until, cells) = (now, self.statement_cells);
+        if self.statement_deadline.load(Relaxed) != NEVER {
+            until = now.min(self.statement_deadline.swap(NEVER, Acquire));
+            (self.statement_cells, self.stack.statement) = (None, None);
+        }
+        let since = std::mem::replace(&mut self.statement_since, now);
+        cells.inspect(|cells| cells.charge(until.saturating_sub(since)));
     }
 
     pub fn charge_both(&mut self) {

@@ -4,14 +4,19 @@ use std::marker::PhantomData;
 use hashbrown::HashMap;
 
 use super::RecordError;
-use super::clock::clock;
+use super::clock::{TYPECHECK_TIME, clock};
+use super::ledger::Cursor;
 use super::problem::stored;
-use super::registry::registry;
+use super::registry::{leak_text, registry};
 use super::switch::{self, TYPECHECK};
 use crate::{Mode, ProfileData, TableBuilder};
 
-/// Ticks by function.
-pub(super) type Shared = HashMap<String, u64>;
+#[derive(Default)]
+pub(super) struct Shared {
+    positions: HashMap<&'static str, usize>,
+    /// Functions and their ticks.
+    checks: Vec<(&'static str, u64)>,
+}
 
 thread_local! {
     /// The ticks of all the checks that this thread has finished.
@@ -30,7 +35,7 @@ pub fn typecheck(function: &str) -> TypecheckGuard {
 }
 
 fn uncharged_ticks() -> u64 {
-    clock().ticks().saturating_sub(CHARGED.get())
+    TYPECHECK_TIME.at(clock().ticks()).saturating_sub(CHARGED.get())
 }
 
 /// Ends a [`typecheck`] when it is dropped, on the thread that began it.
@@ -44,24 +49,34 @@ impl Drop for TypecheckGuard {
         if let Some((function, start)) = self.0.take() {
             let ticks = uncharged_ticks().saturating_sub(start);
             CHARGED.set(CHARGED.get() + ticks);
-            let checks = &mut registry().typecheck;
-            let sum = checks.entry(function).or_default();
-            *sum = sum.saturating_add(ticks);
+            let Shared { positions, checks } = &mut registry().typecheck;
+            let at = positions.get(function.as_str()).copied().unwrap_or_else(|| {
+                let function = leak_text(&function);
+                positions.insert(function, checks.len());
+                checks.push((function, 0));
+                checks.len() - 1
+            });
+            checks[at].1 = checks[at].1.saturating_add(ticks);
         }
     }
 }
 
 pub(super) fn is_in_use() -> bool {
-    !registry().typecheck.is_empty()
+    !registry().typecheck.checks.is_empty()
 }
 
 pub(super) fn profile(
     mode: Mode,
+    cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
     let mut table = TableBuilder::new(mode)?;
-    for (function, &ticks) in &registry().typecheck {
-        table.add([function], [stored(clock().nanoseconds(ticks), function, problems)])?;
+    let checks = &registry().typecheck.checks;
+    let mut rows = Vec::from_iter(cursor.newly_declared(checks).iter().map(|check| (check.0, 0)));
+    let times = checks.iter().map(|check| clock().nanoseconds(check.1));
+    cursor.read_array(0, times, |at, time| rows.push((checks[at].0, time)));
+    for (function, time) in rows {
+        table.add([function], [stored(time, function, problems)])?;
     }
     Ok(table.build()?)
 }

@@ -234,3 +234,49 @@ fn process_statistics_give_totals_and_changes_on_one_line() {
         assert_eq!(recorded(Mode::Counters).total("collections"), Some(7));
     });
 }
+
+#[test]
+fn a_run_that_counts_nothing_has_its_counters_at_zero() {
+    isolated(&[], || {
+        start();
+        assert_eq!(recorded(Mode::Counters).total("hits"), Some(0));
+    });
+}
+
+#[test]
+fn a_scope_switches_on_only_its_own_thread() {
+    isolated(&[], || {
+        let ((), counted) = Stat::with_scope(|| {
+            Stat::Hits.inc();
+            let other = || {
+                Stat::with_scope(|| Stat::Misses.inc());
+                Stat::Misses.add(10);
+                Stat::Largest.max(5);
+            };
+            std::thread::spawn(other).join().unwrap();
+        });
+        assert_eq!((all(&counted), all(&Stat::snapshot())), ([1, 0, 0], [1, 1, 0]));
+    });
+}
+
+#[test]
+fn a_minimum_keeps_the_smallest_value() {
+    profdata_core::counters! {
+        enum Least { Free = "free" { rule: MergeRule::Min } }
+    }
+    isolated(&[], || {
+        start();
+        let least = || recorded(Mode::Counters).total("free");
+        assert_eq!(least(), None);
+        [9, 7, 8].into_iter().for_each(|value| Least::Free.add(value));
+        assert_eq!(Least::with_scope(|| Least::Free.add(20)).1.get(Least::Free), 20);
+        std::thread::spawn(|| Least::Free.add(5)).join().unwrap();
+        assert_eq!((least(), Least::thread_snapshot().get(Least::Free)), (Some(5), 7));
+        let earlier = Least::snapshot();
+        assert_eq!(Least::snapshot().delta_from(&earlier).get(Least::Free), 5);
+        Least::reset();
+        assert_eq!(least(), None);
+        Least::Free.add(0);
+        assert_eq!(least(), Some(0));
+    });
+}

@@ -1,8 +1,8 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 use profdata_core::record::{self, Instrument, Opcodes, RecordError};
-use profdata_core::{CountersBuilder, Metric, Mode, ProfileData, Unit, zone};
+use profdata_core::{CountersBuilder, Metric, Mode, ProfileData, TableBuilder, Unit, zone};
 
 use crate::{isolated, problems, recorded};
 
@@ -59,5 +59,42 @@ fn an_instrument_of_the_runtime_joins_the_others() {
         assert_eq!((counters.total("shapes"), counters.metadata().runs()), (Some(4), 1));
         assert!(counters.total("real time").is_some());
         assert!(problems()[0].starts_with("unknown instrument \"typo\""));
+    });
+}
+
+#[test]
+fn an_instrument_that_fails_costs_only_its_own_profile() {
+    /// Fails, then panics, then works.
+    struct Flaky(AtomicU8);
+    impl Instrument for Flaky {
+        fn name(&self) -> &str {
+            "flaky"
+        }
+
+        fn set_enabled(&self, _: bool) {}
+
+        fn profile(&self) -> Result<ProfileData, RecordError> {
+            match self.0.fetch_add(1, Relaxed) {
+                0 => Ok(TableBuilder::new(Mode::TimeFlame)?.build()?),
+                1 => panic!("on purpose"),
+                _ => Shapes::default().profile(),
+            }
+        }
+    }
+    isolated(&[("PROFDATA", "flaky,time-flame")], || {
+        let (folder, problems) = (tempfile::tempdir().unwrap(), problems());
+        let path = folder.path().join("run.bin");
+        record::add_instrument(Arc::new(Flaky(AtomicU8::new(0)))).unwrap();
+        record::set_output(&path).unwrap();
+        let total =
+            |name| ProfileData::read_all(&path).unwrap().iter().find_map(|it| it.total(name));
+        for (saves, shapes) in [(1, None), (2, None), (3, Some(4)), (4, Some(4))] {
+            drop(zone!("work"));
+            record::save().unwrap();
+            assert_eq!((total("count"), total("shapes")), (Some(saves), shapes));
+        }
+        let problems = problems();
+        assert_eq!(problems.len(), 2);
+        assert!(problems.iter().all(|each| each.starts_with("the instrument \"flaky\" failed: ")));
     });
 }

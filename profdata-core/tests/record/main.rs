@@ -1,9 +1,11 @@
 //! Tests of recording. Its state is the process's, so each test runs in a process of its own.
 #![cfg(not(feature = "no-recording"))]
 
+mod changes;
 mod counters;
 mod instruments;
 mod interpreter;
+mod life_cycle;
 mod saving;
 #[cfg(unix)]
 mod sharing;

@@ -74,6 +74,7 @@ impl Declaration {
 ///
 /// A counter has `inc`, `add`, `max` and `on_every`. The enum has `snapshot`, `thread_snapshot`,
 /// `reset` and `with_scope`. Once any of these has run, the whole set is in the `counters` mode.
+/// A run that counts nothing has all the program's sets there, at zero.
 #[macro_export]
 macro_rules! counters {
     (
@@ -117,6 +118,8 @@ macro_rules! counters {
                 |slots| __SLOTS.set(slots.first_chunk().unwrap_or(&__IDLE)),
             );
 
+            $crate::__link_counters!(__TABLE);
+
             impl __raw::Counters for $set {
                 fn table() -> &'static __raw::Table {
                     &__TABLE
@@ -135,7 +138,7 @@ macro_rules! counters {
                     __TABLE.inc(self as usize, || &__SLOTS.get()[self as usize]);
                 }
 
-                /// Adds `amount`.
+                /// Adds `amount`. A counter whose rule is `Min` keeps the smallest amount instead.
                 #[inline(always)]
                 pub fn add(self, amount: u64) {
                     __TABLE.add(self as usize, || &__SLOTS.get()[self as usize], amount);
@@ -169,7 +172,8 @@ macro_rules! counters {
                 }
 
                 /// Runs `work`, and returns what this thread counted in it. Counters are on for
-                /// that long, whether or not they were. Scopes nest, and survive a panic.
+                /// this thread for that long, whether or not they were. Scopes nest, and survive a
+                /// panic.
                 pub fn with_scope<T>(
                     work: impl FnOnce() -> T,
                 ) -> (T, $crate::record::Snapshot<Self>) {
@@ -178,4 +182,20 @@ macro_rules! counters {
             }
         };
     };
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(not(feature = "no-recording"))]
+macro_rules! __link_counters {
+    ($table:ident) => {
+        $crate::record::raw::inventory::submit!($crate::record::raw::LinkedSet(&$table));
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(feature = "no-recording")]
+macro_rules! __link_counters {
+    ($table:ident) => {};
 }

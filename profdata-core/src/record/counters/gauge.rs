@@ -1,5 +1,4 @@
-use std::sync::Once;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use crate::record::backend::backends;
 use crate::record::registry::registry;
@@ -17,7 +16,7 @@ pub struct Gauge {
     unit: Unit,
     level: AtomicI64,
     peak: AtomicI64,
-    registered: Once,
+    is_registered: AtomicBool,
 }
 
 impl Gauge {
@@ -28,7 +27,7 @@ impl Gauge {
             unit,
             level: AtomicI64::new(0),
             peak: AtomicI64::new(0),
-            registered: Once::new(),
+            is_registered: AtomicBool::new(false),
         }
     }
 
@@ -66,7 +65,9 @@ impl Gauge {
         if !switch::is_on(COUNTERS | LIVE) {
             return;
         }
-        self.registered.call_once(|| registry().counters.gauges.push(self));
+        if !self.is_registered.load(Relaxed) {
+            register_gauge(self);
+        }
         let fitted = |old| next(old).clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let (Ok(old) | Err(old)) =
             self.level.fetch_update(Relaxed, Relaxed, |old| Some(fitted(old)));
@@ -105,5 +106,14 @@ impl Gauge {
         let metric = |name| Metric::new(name, self.unit.clone()).with_group(self.name);
         let peak = metric(format!("{} peak", self.name)).with_rule(MergeRule::Max);
         [(metric(self.name.to_owned()), self.level()), (peak, self.peak())]
+    }
+}
+
+/// Puts a gauge in the `counters` mode, even if it never moves.
+#[cold]
+pub fn register_gauge(gauge: &'static Gauge) {
+    let gauges = &mut registry().counters.gauges;
+    if !gauge.is_registered.swap(true, Relaxed) {
+        gauges.push(gauge);
     }
 }

@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::record::backend::backends;
-use crate::record::clock::clock;
+use crate::record::clock::{LOCK_TIME, clock};
 use crate::record::problem::stored;
 use crate::record::registry::{leak, leak_text, registry};
 use crate::record::switch::{self, COMPILED_IN, COUNTERS, LIVE};
@@ -65,7 +65,7 @@ impl Lock {
     /// The time of the event.
     fn tell(&'static self, event: LockEvent) -> u64 {
         backends().for_each(|backend| backend.lock(self, event));
-        clock().ticks()
+        LOCK_TIME.at(clock().ticks())
     }
 
     fn charge(&'static self, event: LockEvent, ticks: &AtomicU64, since: u64) -> u64 {
@@ -75,7 +75,11 @@ impl Lock {
     }
 
     pub(super) fn counters(&self, problems: &mut Vec<RecordError>) -> [(Metric, i64); 3] {
-        let time = |ticks: &AtomicU64| clock().nanoseconds(ticks.load(Relaxed));
+        // A lock that was only declared must not start the clock.
+        let time = |ticks: &AtomicU64| match ticks.load(Relaxed) {
+            0 => 0,
+            ticks => clock().nanoseconds(ticks),
+        };
         let counters = [
             ("waiting", Unit::NANOSECONDS, time(&self.waiting)),
             ("holding", Unit::NANOSECONDS, time(&self.holding)),

@@ -8,18 +8,18 @@ mod snapshot;
 mod table;
 
 pub use declare::Declaration;
-pub use gauge::Gauge;
+pub use gauge::{Gauge, register_gauge};
 pub use lock::{Lock, LockHold, LockWait};
 #[cfg(unix)]
 pub(super) use process::restart as restart_process_statistics;
 pub use process::{ProcessMonitor, ProcessReport, set_process_metric};
 pub(super) use process::{is_in_use as process_is_in_use, profile as process_profile};
 pub use snapshot::{CounterSet, Counters, Snapshot, snapshot, thread_snapshot, with_scope};
-pub use table::{Slot, Table};
+pub use table::{LinkedSet, Slot, Table};
 
 use super::RecordError;
 use super::registry::registry;
-use crate::{CountersBuilder, Mode, ProfileData};
+use crate::{CountersBuilder, MergeRule, ProfileData};
 
 #[derive(Default)]
 pub(super) struct Shared {
@@ -30,15 +30,34 @@ pub(super) struct Shared {
     process: process::Shared,
 }
 
-pub(super) fn is_in_use() -> bool {
-    let shared = &registry().counters;
-    !(shared.tables.is_empty() && shared.gauges.is_empty() && shared.locks.is_empty())
+impl Shared {
+    fn is_untouched(&self) -> bool {
+        self.tables.is_empty() && self.gauges.is_empty() && self.locks.is_empty()
+    }
 }
 
-pub(super) fn profile(
-    _: Mode,
-    problems: &mut Vec<RecordError>,
-) -> Result<ProfileData, RecordError> {
+pub(super) fn is_in_use() -> bool {
+    !registry().counters.is_untouched() || inventory::iter::<LinkedSet>().next().is_some()
+}
+
+/// The program's counters at zero, for a run that counted nothing.
+fn zeros() -> Result<ProfileData, RecordError> {
+    let mut sets = Vec::from_iter(inventory::iter::<LinkedSet>().map(|set| set.0.declaration()));
+    sets.sort_by_cached_key(|set| set.metrics.first().map(|metric| metric.name.clone()));
+    let mut builder = CountersBuilder::new();
+    for Declaration { metrics, ratios } in sets {
+        // Names may clash between sets that no run uses together.
+        let with_zero = metrics.iter().filter(|metric| metric.rule != MergeRule::Min);
+        with_zero.for_each(|metric| _ = builder.add(metric, 0));
+        builder.add_ratios_of_known_counters(ratios);
+    }
+    Ok(builder.build()?)
+}
+
+pub(super) fn profile(problems: &mut Vec<RecordError>) -> Result<ProfileData, RecordError> {
+    if registry().counters.is_untouched() {
+        return zeros();
+    }
     let (tables, gauges, mut locks) = {
         let shared = &registry().counters;
         let tables = Vec::from_iter(shared.tables.iter().map(|each| each.table));
@@ -47,11 +66,12 @@ pub(super) fn profile(
     locks.sort_by_key(|lock| lock.name());
 
     let mut builder = CountersBuilder::new();
-    let mut counters = Vec::new();
+    let (mut counters, mut all_ratios) = (Vec::new(), Vec::new());
     for table in tables {
         let Declaration { metrics, ratios } = table.declaration();
-        counters.extend(metrics.into_iter().zip(table.read_all(problems)));
-        ratios.into_iter().for_each(|ratio| builder.add_ratio(ratio));
+        let values = metrics.into_iter().zip(table.read_all(problems));
+        counters.extend(values.filter_map(|(metric, value)| Some((metric, value?))));
+        all_ratios.extend(ratios);
     }
     counters.extend(gauges.iter().flat_map(|gauge| gauge.counters()));
     counters.extend(locks.iter().flat_map(|lock| lock.counters(problems)));
@@ -61,5 +81,6 @@ pub(super) fn profile(
             .iter()
             .filter_map(|(metric, value)| Some(builder.add(metric, *value).err()?.into())),
     );
+    builder.add_ratios_of_known_counters(all_ratios);
     Ok(builder.build()?)
 }

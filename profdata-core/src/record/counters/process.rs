@@ -7,7 +7,7 @@ use crate::record::RecordError;
 use crate::record::registry::registry;
 use crate::record::switch::COMPILED_IN;
 use crate::text::printable;
-use crate::{CountersBuilder, MergeRule, Metric, Mode, ProfileData, Unit};
+use crate::{CountersBuilder, MergeRule, Metric, ProfileData, Unit};
 
 const GROUP: &str = "process";
 
@@ -80,10 +80,7 @@ pub(in crate::record) fn restart() {
     registry().counters.process.started = Instant::now();
 }
 
-pub(in crate::record) fn profile(
-    _: Mode,
-    _: &mut Vec<RecordError>,
-) -> Result<ProfileData, RecordError> {
+pub(in crate::record) fn profile(_: &mut Vec<RecordError>) -> Result<ProfileData, RecordError> {
     let mut builder = CountersBuilder::new();
     figures().iter().try_for_each(|(metric, value)| builder.add(metric, *value))?;
     Ok(builder.build()?)

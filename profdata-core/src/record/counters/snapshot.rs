@@ -3,7 +3,7 @@ use std::marker::PhantomData;
 use super::Declaration;
 use super::table::{Scope, Table};
 use crate::record::{RecordError, problem};
-use crate::{CountersBuilder, ProfileData};
+use crate::{CountersBuilder, MergeRule, ProfileData};
 
 /// An enum made by [`counters!`](crate::counters). Nothing else may implement this.
 pub trait CounterSet: Counters {}
@@ -36,25 +36,28 @@ pub fn with_scope<C: CounterSet, T>(work: impl FnOnce() -> T) -> (T, Snapshot<C>
 /// The values of a set of counters at one moment, or over a stretch of time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot<C> {
-    values: Vec<i64>,
+    /// `None` for a minimum of no values.
+    values: Vec<Option<i64>>,
     set: PhantomData<C>,
 }
 
 impl<C: CounterSet> Snapshot<C> {
-    fn new(values: Vec<i64>) -> Snapshot<C> {
+    fn new(values: Vec<Option<i64>>) -> Snapshot<C> {
         Snapshot { values, set: PhantomData }
     }
 
-    /// One counter's value.
+    /// One counter's value. A minimum that was given no value is 0.
     pub fn get(&self, counter: C) -> i64 {
-        self.values.get(counter.index()).copied().unwrap_or(0)
+        self.values.get(counter.index()).copied().flatten().unwrap_or(0)
     }
 
-    /// What was counted since `earlier`. Peaks are given as they are now.
+    /// What was counted since `earlier`. Peaks and minimums are given as they are now.
     pub fn delta_from(&self, earlier: &Snapshot<C>) -> Snapshot<C> {
-        let all = self.values.iter().zip(&earlier.values).zip(C::table().peaks());
-        let deltas = all
-            .map(|((&now, &then), is_peak)| if is_peak { now } else { now.saturating_sub(then) });
+        let all = self.values.iter().zip(&earlier.values).zip(C::table().rules());
+        let deltas = all.map(|((&now, &then), rule)| match rule {
+            MergeRule::Sum => Some(now?.saturating_sub(then?)),
+            _ => now,
+        });
         Snapshot::new(deltas.collect())
     }
 
@@ -63,9 +66,9 @@ impl<C: CounterSet> Snapshot<C> {
         let Declaration { metrics, ratios } = C::table().declaration();
         let mut builder = CountersBuilder::new();
         for (metric, &value) in metrics.iter().zip(&self.values) {
-            builder.add(metric, value)?;
+            value.map_or(Ok(()), |value| builder.add(metric, value))?;
         }
-        ratios.into_iter().for_each(|ratio| builder.add_ratio(ratio));
+        builder.add_ratios_of_known_counters(ratios);
         Ok(builder.build()?)
     }
 }

@@ -1,7 +1,7 @@
 //! The slots behind a set of counters.
 #![allow(missing_docs)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -13,6 +13,22 @@ use crate::record::registry::{Registry, registry};
 use crate::record::switch::{self, COMPILED_IN, COUNTERS, SCOPED};
 
 const LARGEST: u64 = i64::MAX as u64;
+
+thread_local!(static OPEN_SCOPES: Cell<usize> = const { Cell::new(0) });
+
+#[inline(always)]
+fn is_counting() -> bool {
+    let state = switch::state();
+    state & (COUNTERS | SCOPED) != 0 && (state & COUNTERS != 0 || OPEN_SCOPES.get() > 0)
+}
+
+/// A minimum is kept as the peak of its values' complements, where 0 stands for no value.
+fn decoded(rule: MergeRule, kept: u64) -> Option<i64> {
+    match rule {
+        MergeRule::Min => (kept != 0).then_some(!kept as i64),
+        _ => Some(kept as i64),
+    }
+}
 
 /// One thread's count of one counter.
 #[derive(Debug, Default)]
@@ -27,6 +43,8 @@ pub struct Slot {
     earlier: AtomicU64,
     /// Spares `max` from looking up the counter's rule again.
     is_known_peak: AtomicBool,
+    /// Likewise for a minimum, whose `limit` stays 0.
+    is_known_minimum: AtomicBool,
 }
 
 impl Slot {
@@ -37,6 +55,7 @@ impl Slot {
             limit: AtomicU64::new(0),
             earlier: AtomicU64::new(0),
             is_known_peak: AtomicBool::new(false),
+            is_known_minimum: AtomicBool::new(false),
         }
     }
 
@@ -58,8 +77,16 @@ pub struct Table {
     install: fn(Slots),
 }
 
+/// A set that is in the program, whether or not this run uses it.
+#[derive(Debug)]
+pub struct LinkedSet(pub &'static Table);
+
+inventory::collect!(LinkedSet);
+
 pub(super) struct Shared {
     pub table: &'static Table,
+    /// Of the counters that were declared when one was last asked for.
+    rules: Vec<MergeRule>,
     live: Vec<Slots>,
     spare: Vec<Slots>,
     /// What threads that have ended counted: as sums, and as peaks.
@@ -95,7 +122,7 @@ impl Table {
         amount: u64,
         add: fn(u64, u64) -> u64,
     ) {
-        if switch::is_on(COUNTERS | SCOPED) {
+        if is_counting() {
             let slot = slot();
             let sum = add(slot.value.load(Relaxed), amount);
             if sum < slot.limit.load(Relaxed) {
@@ -108,7 +135,7 @@ impl Table {
 
     #[inline(always)]
     pub fn max(&'static self, index: usize, slot: impl FnOnce() -> &'static Slot, value: u64) {
-        if switch::is_on(COUNTERS | SCOPED) && value > slot().value.load(Relaxed) {
+        if is_counting() && value > slot().value.load(Relaxed) {
             self.raise(index, value);
         }
     }
@@ -121,9 +148,23 @@ impl Table {
         self.declaration().metrics.get(index).map_or(String::new(), |metric| metric.name.clone())
     }
 
-    /// Whether each counter is a peak.
-    pub(super) fn peaks(&self) -> Vec<bool> {
-        self.declaration().metrics.iter().map(|metric| metric.rule == MergeRule::Max).collect()
+    pub(super) fn rules(&self) -> Vec<MergeRule> {
+        self.declaration().metrics.iter().map(|metric| metric.rule).collect()
+    }
+
+    fn rule(&'static self, index: usize) -> MergeRule {
+        let known = self.shared(&mut registry()).rules.get(index).copied();
+        known.unwrap_or_else(|| {
+            let rules = self.rules();
+            let rule = rules.get(index).copied().unwrap_or_default();
+            self.shared(&mut registry()).rules = rules;
+            rule
+        })
+    }
+
+    /// Puts the set in the `counters` mode, even if it counts nothing.
+    pub fn register(&'static self) {
+        self.shared(&mut registry());
     }
 
     fn shared<'a>(&'static self, registry: &'a mut Registry) -> &'a mut Shared {
@@ -133,6 +174,7 @@ impl Table {
                 let (ended, progress) = (vec![(0, 0); self.length], Default::default());
                 tables.push(Shared {
                     table: self,
+                    rules: Vec::new(),
                     live: Vec::new(),
                     spare: Vec::new(),
                     ended,
@@ -166,13 +208,19 @@ impl Table {
     #[inline(never)]
     fn add_slowly(&'static self, index: usize, amount: u64) {
         switch::start();
-        if !switch::is_on(COUNTERS | SCOPED) {
+        if !is_counting() {
             return;
         }
-        let slots = self.own_slots();
+        let slot = self.own_slots().map(|slots| &slots[index]);
+        if slot.is_some_and(|slot| slot.is_known_minimum.load(Relaxed))
+            || self.rule(index) == MergeRule::Min
+        {
+            slot.inspect(|slot| slot.is_known_minimum.store(true, Relaxed));
+            return self.keep_highest(index, slot, !amount.min(LARGEST));
+        }
         let mut registry = registry();
         let shared = self.shared(&mut registry);
-        let Some(slot) = slots.map(|slots| &slots[index]) else {
+        let Some(slot) = slot else {
             let (sum, peak) = &mut shared.ended[index];
             (*sum, *peak) = (*sum + u128::from(amount), amount.max(*peak));
             return;
@@ -206,24 +254,28 @@ impl Table {
     #[cold]
     fn raise(&'static self, index: usize, value: u64) {
         switch::start();
-        if !switch::is_on(COUNTERS | SCOPED) {
+        if !is_counting() {
             return;
         }
         let slot = self.own_slots().map(|slots| &slots[index]);
         let is_checked = slot.is_some_and(|slot| slot.is_known_peak.load(Relaxed));
-        if !is_checked && self.peaks().get(index) != Some(&true) {
+        if !is_checked && self.rule(index) != MergeRule::Max {
             return problem::report(RecordError::NotAPeak { name: self.name(index) });
         }
+        slot.inspect(|slot| slot.is_known_peak.store(true, Relaxed));
+        self.keep_highest(index, slot, value.min(LARGEST));
+        if value > LARGEST {
+            problem::report(RecordError::Saturated { name: self.name(index) });
+        }
+    }
+
+    fn keep_highest(&'static self, index: usize, slot: Option<&Slot>, value: u64) {
         if let Some(slot) = slot {
-            slot.is_known_peak.store(true, Relaxed);
-            slot.value.fetch_max(value.min(LARGEST), Relaxed);
+            slot.value.fetch_max(value, Relaxed);
         } else {
             let mut registry = registry();
             let peak = &mut self.shared(&mut registry).ended[index].1;
-            *peak = value.min(LARGEST).max(*peak);
-        }
-        if value > LARGEST {
-            problem::report(RecordError::Saturated { name: self.name(index) });
+            *peak = value.max(*peak);
         }
     }
 
@@ -241,12 +293,12 @@ impl Table {
 
     /// Another thread may be in the middle of adding, so a sum is not cleared but remembered.
     pub fn reset(&'static self) {
-        let peaks = self.peaks();
+        let rules = self.rules();
         let mut registry = registry();
         let shared = self.shared(&mut registry);
         shared.ended.fill((0, 0));
-        for (slot, &is_peak) in shared.live.iter().flat_map(|slots| slots.iter().zip(&peaks)) {
-            if is_peak {
+        for (slot, &rule) in shared.live.iter().flat_map(|slots| slots.iter().zip(&rules)) {
+            if rule != MergeRule::Sum {
                 slot.value.store(0, Relaxed);
             }
             slot.earlier.store(slot.value.load(Relaxed), Relaxed);
@@ -254,56 +306,60 @@ impl Table {
         }
     }
 
-    pub(super) fn read_all(&'static self, problems: &mut Vec<RecordError>) -> Vec<i64> {
+    pub(super) fn read_all(&'static self, problems: &mut Vec<RecordError>) -> Vec<Option<i64>> {
         let metrics = self.declaration().metrics;
         let mut registry = registry();
         let shared = self.shared(&mut registry);
         let totals =
             metrics.iter().zip(&shared.ended).enumerate().map(|(at, (metric, &(sum, peak)))| {
-                let is_peak = metric.rule == MergeRule::Max;
-                let live = shared.live.iter().map(|slots| u128::from(slots[at].read(is_peak)));
-                let total = if is_peak {
-                    live.fold(peak.into(), u128::max)
-                } else {
-                    live.sum::<u128>() + sum
+                let live =
+                    shared.live.iter().map(|slots| slots[at].read(metric.rule != MergeRule::Sum));
+                let total = match metric.rule {
+                    MergeRule::Min => return decoded(metric.rule, live.fold(peak, u64::max)),
+                    MergeRule::Max => live.fold(peak, u64::max).into(),
+                    MergeRule::Sum => live.map(u128::from).sum::<u128>() + sum,
                 };
-                stored(total, &metric.name, problems)
+                Some(stored(total, &metric.name, problems))
             });
         totals.collect()
     }
 
-    pub(super) fn read_own(&'static self) -> Vec<i64> {
+    pub(super) fn read_own(&'static self) -> Vec<Option<i64>> {
         let slots = self.own_slots().unwrap_or_default();
-        let read = |(at, is_peak)| slots.get(at).map_or(0, |slot: &Slot| slot.read(is_peak) as i64);
-        self.peaks().into_iter().enumerate().map(read).collect()
+        let read = |(at, rule)| {
+            decoded(rule, slots.get(at).map_or(0, |slot: &Slot| slot.read(rule != MergeRule::Sum)))
+        };
+        self.rules().into_iter().enumerate().map(read).collect()
     }
 }
 
 /// A stretch of one thread's counting. Dropping it gives peaks back to the enclosing one.
-pub(super) struct Scope(Vec<(&'static Slot, bool, u64)>);
+pub(super) struct Scope(Vec<(&'static Slot, MergeRule, u64)>);
 
 impl Scope {
     pub fn open(table: &'static Table) -> Scope {
         switch::start();
         let slots = COMPILED_IN.then(|| table.own_slots()).flatten().unwrap_or_default();
-        let starts = slots.iter().zip(table.peaks()).map(|(slot, is_peak)| {
+        let starts = slots.iter().zip(table.rules()).map(|(slot, rule)| {
             let start = slot.value.load(Relaxed);
-            if is_peak {
+            if rule != MergeRule::Sum {
                 slot.earlier.fetch_max(start, Relaxed);
                 slot.value.store(0, Relaxed);
             }
-            (slot, is_peak, start)
+            (slot, rule, start)
         });
         let scope = Scope(starts.collect());
         let open_scopes = &mut registry().counters.open_scopes;
         *open_scopes += 1;
-        switch::set(SCOPED, true);
+        switch::STATE.fetch_or(SCOPED, Relaxed);
+        OPEN_SCOPES.set(OPEN_SCOPES.get() + 1);
         scope
     }
 
-    pub fn counts(&self) -> Vec<i64> {
-        let count = |&(slot, is_peak, start): &(&Slot, bool, u64)| {
-            slot.value.load(Relaxed).saturating_sub(if is_peak { 0 } else { start }) as i64
+    pub fn counts(&self) -> Vec<Option<i64>> {
+        let count = |&(slot, rule, start): &(&Slot, MergeRule, u64)| {
+            let start = if rule == MergeRule::Sum { start } else { 0 };
+            decoded(rule, slot.value.load(Relaxed).saturating_sub(start))
         };
         self.0.iter().map(count).collect()
     }
@@ -311,12 +367,15 @@ impl Scope {
 
 impl Drop for Scope {
     fn drop(&mut self) {
-        for (slot, _, start) in self.0.iter().filter(|(_, is_peak, _)| *is_peak) {
+        for (slot, _, start) in self.0.iter().filter(|(_, rule, _)| *rule != MergeRule::Sum) {
             slot.value.fetch_max(*start, Relaxed);
         }
         let open_scopes = &mut registry().counters.open_scopes;
         *open_scopes -= 1;
-        switch::set(SCOPED, *open_scopes > 0);
+        if *open_scopes == 0 {
+            switch::STATE.fetch_and(!SCOPED, Relaxed);
+        }
+        OPEN_SCOPES.set(OPEN_SCOPES.get() - 1);
     }
 }
 

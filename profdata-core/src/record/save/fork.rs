@@ -8,15 +8,16 @@ use std::sync::MutexGuard;
 use super::saver::{Locked, saver};
 use crate::record::counters::restart_process_statistics;
 use crate::record::problem;
-use crate::record::registry::{Registry, registry};
+use crate::record::registry::{ForkDelay, Registry, delay_forks, registry};
 
-type Locks = ManuallyDrop<(MutexGuard<'static, Registry>, Locked)>;
+type Locks = ManuallyDrop<(MutexGuard<'static, Registry>, ForkDelay, Locked)>;
 thread_local!(static HELD: Cell<Option<Locks>> = const { Cell::new(None) });
 
 pub extern "C" fn before() {
     // A signal handler that forks during a save may find either lock held by its own thread.
     if let Ok(saver) = saver() {
-        HELD.set(Some(ManuallyDrop::new((registry(), saver))));
+        let forks = delay_forks();
+        HELD.set(Some(ManuallyDrop::new((registry(), forks, saver))));
     }
 }
 
@@ -27,10 +28,12 @@ pub extern "C" fn in_parent() {
 pub extern "C" fn in_child() {
     _ = catch_unwind(|| {
         problem::collecting(|problems| {
-            if let Some((registry, mut saver)) = HELD.take().map(ManuallyDrop::into_inner) {
-                drop(registry);
+            if let Some((registry, forks, mut saver)) = HELD.take().map(ManuallyDrop::into_inner) {
+                drop((registry, forks));
                 restart_process_statistics();
-                saver.begin_in_child(problems);
+                if super::hooks::is_installed() {
+                    saver.begin_in_child(problems);
+                }
             }
         });
     });

@@ -15,7 +15,7 @@ use super::fork;
 
 static INSTALLED: AtomicBool = AtomicBool::new(false);
 
-/// Must not be called with the saver locked: it takes the locks of `fork` and of the loader.
+/// Must not be called with the saver locked: it takes the lock of the loader.
 pub fn install() {
     if INSTALLED.swap(true, SeqCst) {
         return;
@@ -23,15 +23,36 @@ pub fn install() {
     #[cfg(all(unix, not(target_feature = "crt-static")))]
     stay_loaded();
     call_at_exit();
-    // SAFETY: it only stores the pointers, to functions that stay loaded and never unwind.
+}
+
+/// Whether an output was ever set.
+pub fn is_installed() -> bool {
+    INSTALLED.load(SeqCst)
+}
+
+/// Has `fork` take the recorder's locks. It is called before any of them is first taken.
+pub fn watch_forks() {
+    // Not a `Once`, which a fork could interrupt. The handlers may be registered twice.
     #[cfg(unix)]
-    unsafe {
-        libc::pthread_atfork(Some(fork::before), Some(fork::in_parent), Some(fork::in_child));
+    {
+        static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+        if !IS_WATCHING.load(SeqCst) {
+            // SAFETY: it only stores the pointers, to functions that never unwind. The C library
+            // forgets them if this code is unloaded.
+            unsafe {
+                libc::pthread_atfork(
+                    Some(fork::before),
+                    Some(fork::in_parent),
+                    Some(fork::in_child),
+                );
+            }
+            IS_WATCHING.store(true, SeqCst);
+        }
     }
 }
 
 extern "C" fn at_exit() {
-    if INSTALLED.load(SeqCst) {
+    if is_installed() {
         _ = catch_unwind(finish);
     }
 }

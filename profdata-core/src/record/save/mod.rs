@@ -11,6 +11,7 @@ mod sharing;
 use std::path::Path;
 use std::time::Duration;
 
+pub(super) use self::hooks::watch_forks;
 use self::saver::{Saver, cannot_write, saver};
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, instruments, problem};
@@ -102,13 +103,12 @@ fn finish() {
 
 fn save_changes(is_last: bool, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {
     const LONGEST_PAUSE: Duration = Duration::from_millis(10);
-    // What an earlier save could not write is written even if this fails.
-    let gathered = saver()?.gather(is_last, problems);
+    saver()?.gather(is_last, problems)?;
     // Waiting with nothing locked lets the program fork, and lets a signal handler exit and save.
     let mut pause = Duration::from_micros(50);
     while !{ saver()?.try_write(is_last, problems)? } {
         std::thread::sleep(pause);
         pause = LONGEST_PAUSE.min(pause * 2);
     }
-    gathered
+    Ok(())
 }

@@ -5,8 +5,9 @@ use std::io;
 use std::time::{Instant, SystemTime};
 
 use crate::model::Profile;
+use crate::record::gather::merged;
 use crate::record::{Interval, RecordError};
-use crate::{MergeRule, Merger, Metadata, Mode, ProfileData};
+use crate::{MergeRule, Metadata, Mode, ProfileData};
 
 pub struct Run {
     /// Made at the first save, so that `fork` need not copy it.
@@ -39,21 +40,16 @@ impl Run {
     }
 
     /// Takes in what was recorded since the last call, or at first since `baseline`.
-    pub fn gather(
-        &mut self,
-        baseline: &Interval,
-        problems: &mut Vec<RecordError>,
-    ) -> Result<(), RecordError> {
+    pub fn gather(&mut self, baseline: &Interval, problems: &mut Vec<RecordError>) {
         self.gathered_at = Instant::now();
-        for change in self.interval.get_or_insert_with(|| baseline.clone()).advance(problems)? {
+        for change in self.interval.get_or_insert_with(|| baseline.clone()).advance(problems) {
             // Merged, so that memory does not grow with the number of saves that fail.
             let earlier = self.pending.iter_mut().rfind(|each| each.mode() == change.mode());
-            match earlier.and_then(|earlier| Some((merged(earlier, &change)?, earlier))) {
+            match earlier.and_then(|earlier| Some((merged(earlier, &change).ok()?, earlier))) {
                 Some((both, earlier)) => *earlier = both,
                 None => self.pending.push(change),
             }
         }
-        Ok(())
     }
 
     /// Makes the duration of the modes that did not change reach to the end of the run.
@@ -127,13 +123,6 @@ impl Run {
             }
         }
     }
-}
-
-fn merged(first: &ProfileData, second: &ProfileData) -> Option<ProfileData> {
-    let mut merger = Merger::new();
-    merger.add(first).ok()?;
-    merger.add(second).ok()?;
-    merger.finish().ok()
 }
 
 /// `change` with only the counters that add to what was `written`, if both declare the same ones.

@@ -48,6 +48,7 @@ impl Drop for LockedHere {
 /// Fails if this thread holds the lock: a signal handler or an instrument has called back.
 pub fn saver() -> Result<Locked, RecordError> {
     static SAVER: Mutex<Option<Saver>> = Mutex::new(None);
+    super::watch_forks();
     let signals = Some(DeferredSignals::new());
     if IS_LOCKED_HERE.replace(true) {
         return Err(RecordError::SaveInterrupted);
@@ -127,7 +128,7 @@ impl Saver {
     ) -> Result<(), RecordError> {
         let (_, run) = self.current.as_mut().ok_or(RecordError::NoOutput)?;
         self.encoded = None;
-        run.gather(&self.baseline, problems)?;
+        run.gather(&self.baseline, problems);
         if is_last {
             run.end();
         }
@@ -188,9 +189,7 @@ impl Saver {
             self.baseline = interval;
         }
         (self.is_forked, self.encoded) = (true, None);
-        if let Err(error) = self.baseline.advance(problems) {
-            problems.push(error);
-        }
+        self.baseline.restart(problems);
     }
 }
 

@@ -18,7 +18,7 @@ pub use task::{InTask, Task};
 
 use super::registry::{leak, leak_text, registry};
 use super::switch::{self, COMPILED_IN, ZONES};
-use super::thread::with_recorder;
+use super::thread::{is_ending, with_recorder};
 use super::{RecordError, problem};
 
 /// A place in the runtime, or a function of the program that it runs, whose time is measured.
@@ -156,6 +156,7 @@ fn close_outer(serial: u64, inner_may_be_open: bool) {
     match with_recorder(ZONES, |recorder| recorder.close_through(serial)).flatten() {
         Some(_) if inner_may_be_open => {}
         Some((outer, inner)) => problem::report(RecordError::ZoneOutOfOrder { outer, inner }),
+        None if is_ending() => {}
         None => problem::report(RecordError::ZoneNotOpen),
     }
 }

@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use crate::limits::MAX_NOTE_BYTES;
 use crate::record::RecordError;
 use crate::record::backend::backends;
-use crate::record::registry::{leak, leak_text};
+use crate::record::ledger::Entry;
+use crate::record::registry::leak_text;
 use crate::record::switch::{self, ZONES};
-use crate::record::thread::{Cells, Entry, Recorder, with_recorder};
+use crate::record::thread::{Cells, Recorder, with_recorder};
 
 /// Ends a note that is cut short, and stands for the notes past the limit.
 const MORE: &str = "…";
@@ -73,9 +74,10 @@ impl Recorder {
         let find = |text: &str| known.iter().find(|(kept, _)| *kept == text).map(|note| note.1);
         let kept = if known.len() < limit || find(text).is_some() { text } else { MORE };
         let cells = find(kept).unwrap_or_else(|| {
-            let (text, cells) = (leak_text(kept), leak(Cells::default()));
+            let text = leak_text(kept);
+            let cells =
+                self.publish(Cells::new, |cells| Entry::Zone { path, note: Some(text), cells });
             self.notes.entry(path).or_default().push((text, cells));
-            self.publish(Entry::Note { path, text, cells });
             cells
         });
         self.charge_zone(self.clock.ticks());

@@ -1,67 +1,92 @@
+use hashbrown::HashMap;
+
 use super::Zone;
 use crate::build::Draft;
 use crate::keys::{LabelsId, NodeId};
 use crate::record::RecordError;
-use crate::record::clock::clock;
+use crate::record::ledger::{Cursor, Entry};
 use crate::record::registry::registry;
-use crate::record::thread::Entry;
 use crate::{Frame, Label, Metric, Mode, ProfileData, TableBuilder, Unit};
 
-/// One thread's stacks of zones as nodes of a draft.
-pub(in crate::record) struct Paths(Vec<(NodeId, &'static str)>);
+/// The stacks of zones that some rows need, copied out of the ledgers and numbered from 1, so that
+/// a profile can be built without the registry's lock.
+#[derive(Default)]
+pub(in crate::record) struct Paths {
+    numbers: HashMap<(usize, u32), usize>,
+    parents_first: Vec<(usize, &'static Zone)>,
+    missing: Vec<u32>,
+}
 
 impl Paths {
-    pub fn of(ledger: &[Entry], draft: &mut Draft) -> Paths {
-        let mut paths = vec![(NodeId::ROOT, "")];
-        for entry in ledger {
-            if let Entry::Path { parent, zone: &Zone { subsystem, name, file, line }, .. } = *entry
-            {
-                let frame =
-                    Frame::new(name).at(file, line).starting_at(line).in_module(subsystem.name());
-                let frame = frame.intern(&mut draft.dictionary);
-                paths.push((draft.dictionary.child(paths[parent as usize].0, frame), name));
+    /// Copies a path of a ledger with its callers, and returns its number.
+    pub fn copy(
+        &mut self,
+        (ledger, paths): (usize, &[(u32, &'static Zone)]),
+        mut path: u32,
+    ) -> usize {
+        let mut number = 0;
+        while path != 0 {
+            if let Some(&known) = self.numbers.get(&(ledger, path)) {
+                number = known;
+                break;
             }
+            self.missing.push(path);
+            path = paths[path as usize - 1].0;
         }
-        Paths(paths)
+        while let Some(path) = self.missing.pop() {
+            self.parents_first.push((number, paths[path as usize - 1].1));
+            number = self.parents_first.len();
+            self.numbers.insert((ledger, path), number);
+        }
+        number
     }
 
-    /// The path's node, and the name of its innermost zone.
-    pub fn get(&self, path: u32) -> (NodeId, &'static str) {
-        self.0[path as usize]
+    /// By number, each path's node and the name of its innermost zone.
+    pub fn intern(self, draft: &mut Draft) -> Vec<(NodeId, &'static str)> {
+        let mut nodes = vec![(NodeId::ROOT, "")];
+        for (parent, &Zone { subsystem, name, file, line }) in self.parents_first {
+            let frame =
+                Frame::new(name).at(file, line).starting_at(line).in_module(subsystem.name());
+            let frame = frame.intern(&mut draft.dictionary);
+            nodes.push((draft.dictionary.child(nodes[parent].0, frame), name));
+        }
+        nodes
     }
 }
 
 pub(in crate::record) fn is_in_use() -> bool {
     let registry = registry();
-    let mut entries = registry.threads.ledgers.iter().flatten();
-    !registry.zones.named.is_empty() || entries.any(|entry| matches!(entry, Entry::Path { .. }))
+    !registry.zones.named.is_empty()
+        || registry.threads.ledgers.iter().any(|ledger| !ledger.paths.is_empty())
 }
 
 pub(in crate::record) fn profile(
     mode: Mode,
-    _: &mut Vec<RecordError>,
+    cursor: &mut Cursor,
+    problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
+    let (mut paths, mut rows) = (Paths::default(), Vec::new());
+    cursor.read_ledgers(
+        &mut registry().threads.ledgers,
+        |entry| match entry {
+            Entry::Zone { path, note, cells } => {
+                Some(((path, note), cells.read("a zone", problems)))
+            }
+            _ => None,
+        },
+        |ledger, (path, note), values| rows.push((paths.copy(ledger, path), note, values)),
+    );
+
     let metrics = [Metric::new("time", Unit::NANOSECONDS), Metric::new("count", Unit::COUNT)];
     let mut draft = Draft::with_metrics(Mode::TimeFlame, metrics)?;
-    let ledgers = registry().threads.ledgers.clone();
-    for ledger in &ledgers {
-        let paths = Paths::of(ledger, &mut draft);
-        let mut last_path = 0;
-        for entry in ledger {
-            let (path, labels, cells) = match *entry {
-                Entry::Path { cells, .. } => {
-                    last_path += 1;
-                    (last_path, LabelsId(0), cells)
-                }
-                Entry::Note { path, text, cells } => {
-                    let label = Label::new("note", text).intern(&mut draft.dictionary);
-                    (path, draft.dictionary.label_set(&mut [label]), cells)
-                }
-                _ => continue,
-            };
-            let row = draft.dictionary.tree_row(paths.get(path).0, labels);
-            draft.tally.add_row(row, [clock().nanoseconds(cells.ticks.get()), cells.count.get()]);
-        }
+    let nodes = paths.intern(&mut draft);
+    for (path, note, values) in rows {
+        let labels = note.map_or(LabelsId(0), |text| {
+            let label = Label::new("note", text).intern(&mut draft.dictionary);
+            draft.dictionary.label_set(&mut [label])
+        });
+        let row = draft.dictionary.tree_row(nodes[path].0, labels);
+        draft.tally.add_row(row, values);
     }
     let flame = draft.build()?;
     let Some(tree) = flame.as_tree().filter(|_| mode == Mode::TimeSummary) else {

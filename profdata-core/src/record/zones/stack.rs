@@ -4,9 +4,10 @@ use super::Zone;
 use crate::limits::MAX_ZONE_DEPTH;
 use crate::record::Statement;
 use crate::record::backend::backends;
-use crate::record::registry::leak;
-use crate::record::switch::{self, LIVE};
-use crate::record::thread::{Cells, Entry, OPEN_ZONE, Path, Recorder};
+use crate::record::ledger::Entry;
+use crate::record::registry::registry;
+use crate::record::switch::{self, LIVE, STATEMENT};
+use crate::record::thread::{Cells, OPEN_ZONE, Path, Recorder};
 
 #[derive(Debug, Default)]
 pub(in crate::record) struct Stack {
@@ -17,6 +18,12 @@ pub(in crate::record) struct Stack {
     recorder: usize,
     pub statement: Option<Statement>,
     pub(super) task: Option<u64>,
+}
+
+impl Stack {
+    pub fn is_idle(&self) -> bool {
+        self.open.is_empty() && self.statement.is_none() && self.task.is_none()
+    }
 }
 
 #[derive(Debug)]
@@ -44,7 +51,7 @@ impl Recorder {
         }
         let (path, cells) = self.child(self.path(), zone);
         let backends = if switch::is_on(LIVE) { self.tell_opened(zone) } else { 0 };
-        cells.count.inc();
+        cells.enter();
         self.serial += 1;
         self.stack.open.push(Open { serial: self.serial, zone, path, backends, notes: 0, cells });
         self.charge_zone(self.clock.ticks());
@@ -67,11 +74,15 @@ impl Recorder {
 
     #[cold]
     fn new_path(&mut self, parent: u32, zone: &'static Zone) -> u32 {
-        let (path, cells) = (self.paths.len() as u32, leak(Cells::default()));
+        let path = self.paths.len() as u32;
+        let cells = {
+            let ledger = &mut registry().threads.ledgers[self.id];
+            ledger.paths.push((parent, zone));
+            ledger.add(Cells::new, |cells| Entry::Zone { path, note: None, cells })
+        };
         let address = std::ptr::from_ref(zone).addr();
         self.paths.push(Path { zone: address, cells, last_child: path });
         self.children.insert((parent, address), path);
-        self.publish(Entry::Path { parent, zone, cells });
         path
     }
 
@@ -134,6 +145,7 @@ impl Recorder {
             }
         }
         self.resume_innermost();
+        self.stack.statement.take_if(|_| !switch::is_on(STATEMENT));
         self.statement_cells = self.stack.statement.map(|statement| self.cells_of(statement));
         if self.stack.task != other.task {
             backends().for_each(|backend| backend.task_switched(self.stack.task));
