@@ -140,7 +140,10 @@ mod fork {
                 }
             });
             while !thread.is_finished() {
-                in_child(|| drop((touch(), zone!("child"))));
+                in_child(|| {
+                    touch();
+                    drop(zone!("child"));
+                });
             }
         });
     }

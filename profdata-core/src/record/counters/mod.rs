@@ -44,13 +44,17 @@ pub(super) fn is_in_use() -> bool {
 fn zeros() -> Result<ProfileData, RecordError> {
     let mut sets = Vec::from_iter(inventory::iter::<LinkedSet>().map(|set| set.0.declaration()));
     sets.sort_by_cached_key(|set| set.metrics.first().map(|metric| metric.name.clone()));
-    let mut builder = CountersBuilder::new();
-    for Declaration { metrics, ratios } in sets {
-        // Names may clash between sets that no run uses together.
-        let with_zero = metrics.iter().filter(|metric| metric.rule != MergeRule::Min);
-        with_zero.for_each(|metric| _ = builder.add(metric, 0));
-        builder.add_ratios_of_known_counters(ratios);
+    let metrics = || sets.iter().flat_map(|set| &set.metrics);
+    // A name with two meanings is left out, since it could clash with what is counted later.
+    let mut meanings = hashbrown::HashMap::new();
+    for metric in metrics() {
+        meanings.entry(&metric.name).or_insert(Some(metric)).take_if(|first| *first != metric);
     }
+    let mut builder = CountersBuilder::new();
+    for metric in metrics().filter(|it| it.rule != MergeRule::Min && meanings[&it.name].is_some()) {
+        builder.add(metric, 0)?;
+    }
+    builder.add_ratios_of_known_counters(sets.into_iter().flat_map(|set| set.ratios).collect());
     Ok(builder.build()?)
 }
 

@@ -78,7 +78,10 @@ impl Run {
         self.pending.retain(|each| match changed_counters(each, counters) {
             Some(changed) => !changed.metrics().is_empty(),
             None if in_full || !self.written.contains_key(&each.mode()) => true,
-            None => each.mode() == Mode::Counters || !each.raw().keys.rows.table.is_empty(),
+            None => {
+                each.mode() == Mode::Counters
+                    || each.raw().columns.iter().any(|values| !values.is_empty())
+            }
         });
         let mut seen = Vec::new();
         for profile in &mut self.pending {
