@@ -54,8 +54,8 @@ pub mod raw {
         is_native, read_whole,
     };
     pub use crate::keys::{
-        BATCH, Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId,
-        Node, NodeId, RowId, Site, StrId,
+        BATCH, Dictionary, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId, Module,
+        ModuleId, Node, NodeId, RowId, Site, StrId,
     };
     pub use crate::merge::{Collector, Input, Selection, Tally};
     pub use crate::mode::Shape;

@@ -7,24 +7,42 @@ pub const MAX_RECORD_BYTES: u64 = 1 << 30;
 /// record that compresses better, so a small file cannot cost much memory or time.
 pub const MAX_RECORD_EXPANSION: u64 = 32;
 
-/// The most times its own size that a gzipped input may inflate to, beyond
-/// [`ALWAYS_INFLATED_BYTES`]. Inflate a file first if it truly compresses better.
+/// The most times its own size that an input compressed twice may inflate to, beyond
+/// [`ALWAYS_INFLATED_BYTES`]: a gzipped profdata file, or gzip inside gzip. One layer of gzip may
+/// have any ratio.
 pub const MAX_GZIP_EXPANSION: u64 = 50;
 
-/// The same for folded and `perf script` text, which repeats its stacks and is not kept.
-pub const MAX_STACK_TEXT_EXPANSION: u64 = 500;
-
-/// How much of a gzipped input is read whatever its size.
+/// How much of such an input is read whatever its size.
 pub const ALWAYS_INFLATED_BYTES: u64 = 16 << 20;
 
-/// The most distinct call paths that a folded, perf, speedscope or pprof input adds for each byte
-/// of its file, beyond [`ALWAYS_ADDED_PATHS`]. Only gzip and inlining make it more than 1.
+/// The most bytes of memory that an input keeps for each byte of its file, beyond
+/// [`ALWAYS_KEPT_BYTES`]. Names, call paths, rows and all that a reader holds back count.
+/// A profdata file has [`MAX_RECORD_EXPANSION`] instead, so that all that is written can be read.
+pub const MAX_KEPT_PER_BYTE: u64 = 32;
+
+/// How much memory an input may keep whatever its size.
+pub const ALWAYS_KEPT_BYTES: u64 = 512 << 20;
+
+/// The most lines that an lcov or Cobertura export spells out for each span of the profile, beyond
+/// [`ALWAYS_EXPORTED_LINES`].
+pub const MAX_EXPORTED_LINES_PER_SPAN: u64 = 64;
+
+/// How many lines of spans such an export spells out however few the spans are.
+pub const ALWAYS_EXPORTED_LINES: u64 = 1 << 22;
+
+#[doc(hidden)]
+#[deprecated = "gzipped text is limited by `MAX_KEPT_PER_BYTE`"]
+pub const MAX_STACK_TEXT_EXPANSION: u64 = 500;
+
+#[doc(hidden)]
+#[deprecated = "call paths count towards `MAX_KEPT_PER_BYTE`"]
 pub const MAX_PATHS_PER_BYTE: u64 = 4;
 
-/// How many call paths an input may add whatever its size.
+#[doc(hidden)]
+#[deprecated = "call paths count towards `ALWAYS_KEPT_BYTES`"]
 pub const ALWAYS_ADDED_PATHS: u64 = 4_000_000;
 
-/// The most frames in one stack of such an input.
+/// The most frames in one stack of a folded, perf, speedscope or pprof input.
 pub const MAX_STACK_DEPTH: usize = 2_000_000;
 
 /// The most bytes in the name, the unit or the group of a metric, since each run has a copy.
@@ -34,7 +52,7 @@ pub const MAX_METRIC_TEXT_BYTES: usize = 1 << 10;
 /// stack. Only inlining makes it more than 1.
 pub const MAX_FRAMES_PER_BYTE: usize = 16;
 
-/// The most bytes of an input that is read whole (profdata, pprof, JSON and CSV), once inflated.
+/// The most bytes of an input that is read whole (pprof and CSV) or of one JSON value.
 pub const MAX_WHOLE_INPUT_BYTES: u64 = 1 << 30;
 
 /// The most bytes in one line of a text input.

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use profdata_core::raw::{Dictionary, LabelsId, NodeId};
+use profdata_core::raw::{Dictionary, Held, LabelsId, NodeId};
 use profdata_core::{Metric, Mode, Unit};
 
 use super::cpuprofile::{CallFrame, Function};
@@ -56,7 +56,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
 
 /// The nodes, parents first.
 fn read_tree(json: &mut Json, dictionary: &mut Dictionary) -> Result<Vec<Node>, Fault> {
-    let (mut nodes, mut current) = (vec![Node::default()], 0);
+    let (mut nodes, mut current, mut held) = (vec![Node::default()], 0, Held::default());
     json.expect(b'{')?;
     loop {
         let node = &mut nodes[current];
@@ -83,6 +83,8 @@ fn read_tree(json: &mut Json, dictionary: &mut Dictionary) -> Result<Vec<Node>, 
         }
         if in_children && json.next_item()? {
             json.expect(b'{')?;
+            // Its stack and its row will take about as much again.
+            held.add(2 * size_of::<Node>());
             nodes.push(Node { parent: Some(current), ..Node::default() });
             current = nodes.len() - 1;
         }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
+use profdata_core::raw::Held;
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
 use crate::text::capture::{
-    Counters, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
+    Counters, ROW_BYTES, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
 };
 use crate::text::{Lines, quote, whole_number};
 
@@ -159,16 +160,21 @@ enum Within {
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let mut lines = Lines::new(text);
+    let (mut lines, mut held) = (Lines::new(text), Held::default());
     let (mut reports, mut within) = (Vec::<Report>::new(), Within::Other(1));
     while let Some((number, line)) = lines.next_filled()? {
         let line = &*plain(line);
         if is_timings_header(line) {
+            // A map's first row allocates room for several.
+            held.add(8 * ROW_BYTES);
             reports.push(Report { line: number, ..Report::default() });
             within = Within::Timings;
             continue;
         }
         let Some(report) = reports.last_mut().filter(|_| !bare(line).is_empty()) else { continue };
+        if !matches!(within, Within::Other(_)) {
+            held.add(2 * (ROW_BYTES + line.len()));
+        }
         match within {
             Within::Timings if has_cells(line, &["JULIA COUNTERS"]) => {}
             Within::Timings if has_cells(line, &["Counter", "Value"]) => within = Within::Counters,

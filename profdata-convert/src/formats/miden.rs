@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read, Write};
 
-use profdata_core::raw::{StrId, printable};
+use profdata_core::raw::{Held, StrId, printable};
 use profdata_core::{Mode, ProfileData};
 
 use crate::error::Fault;
 use crate::export::Losses;
 use crate::format::{Codec, Reader, Writer};
 use crate::load::Reading;
-use crate::text::capture::{cut_short, lines_with, no_report, not_like};
+use crate::text::capture::{ROW_BYTES, cut_short, lines_with, no_report, not_like};
 use crate::text::{Lines, whole_number};
 
 pub const CODEC: Codec = Codec {
@@ -55,7 +55,7 @@ struct Histogram {
 fn parse(text: &mut dyn Read) -> Result<Vec<Histogram>, Fault> {
     let mut lines = Lines::new(text);
     let mut histograms: Vec<Histogram> = Vec::new();
-    let (mut heading, mut is_open) = (None, false);
+    let (mut heading, mut is_open, mut held) = (None::<(u64, Vec<u8>)>, false, Held::default());
     while let Some((number, line)) = lines.next_filled()? {
         let line = line.trim_ascii_start();
         let open = histograms.last_mut().filter(|_| is_open);
@@ -63,6 +63,7 @@ fn parse(text: &mut dyn Read) -> Result<Vec<Histogram>, Fault> {
             (Some((name, total)), _) if name == TOTAL.as_bytes() => {
                 let (line, procedure) = heading.take().unwrap_or((number, vec![]));
                 let total = total.into();
+                held.add(2 * ROW_BYTES + procedure.len());
                 histograms.push(Histogram { line, procedure, total, sum: 0, rows: vec![] });
                 is_open = true;
             }
@@ -72,6 +73,7 @@ fn parse(text: &mut dyn Read) -> Result<Vec<Histogram>, Fault> {
             }
             (Some((name, count)), Some(open)) => {
                 open.sum += u128::from(count);
+                held.add(ROW_BYTES + name.len());
                 open.rows.push((name.to_vec(), count));
             }
             (None, Some(open)) if open.sum < open.total => {

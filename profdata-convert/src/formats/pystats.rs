@@ -4,13 +4,14 @@
 
 use std::io::Read;
 
+use profdata_core::raw::Held;
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
 use crate::text::capture::{
-    CounterNames, Counters, cut_short, lines_with, no_report, not_like, plain,
+    CounterNames, Counters, ROW_BYTES, cut_short, lines_with, no_report, not_like, plain,
 };
 use crate::text::{Lines, whole_number};
 
@@ -66,11 +67,13 @@ struct Dump {
     pairs: Vec<([String; 2], i64)>,
     counters: Counters,
     is_past_opcodes: bool,
+    held: Held,
 }
 
 impl Dump {
     fn add(&mut self, key: &str, group: &str, value: i64) {
         let (opcode, field) = split_opcode(key).unwrap_or_default();
+        self.held.add(ROW_BYTES + key.len());
         self.is_past_opcodes |= opcode.is_empty();
         let next = field.strip_prefix("pair_count[").and_then(|rest| rest.strip_suffix(']'));
         if let Some(next) = next {
@@ -147,6 +150,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             _ if stray.is_some() => {}
             (None, Some(_)) => return Err(not_like(number, line, EXAMPLE)),
             (Some((key, value)), None) if !key.is_empty() => {
+                dump.held.add(ROW_BYTES + key.len());
                 unknown.push((number, key.to_owned(), value.cast_signed()));
             }
             _ => stray = Some(not_like(number, line, EXAMPLE)),

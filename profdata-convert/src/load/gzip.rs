@@ -5,9 +5,9 @@ use std::io::{self, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 use libdeflater::Decompressor;
-use profdata_core::limits::ALWAYS_INFLATED_BYTES;
 
 const MOST_STORED_BYTES_AT_ONCE: u64 = 4 << 20;
+const MOST_INFLATED_BYTES_AT_ONCE: u32 = 16 << 20;
 
 pub fn recognises(head: &[u8]) -> bool {
     head.starts_with(&[0x1f, 0x8b])
@@ -34,7 +34,7 @@ fn only_length(stored: &[u8]) -> Option<usize> {
     let digits: &[u8; 4] = stored.last_chunk()?;
     let length = u32::from_le_bytes(*digits);
     let is_only = memchr::memmem::find(stored, digits) == Some(stored.len() - 4);
-    (is_only && u64::from(length) <= ALWAYS_INFLATED_BYTES).then_some(length as usize)
+    (is_only && length <= MOST_INFLATED_BYTES_AT_ONCE).then_some(length as usize)
 }
 
 /// Whether the first member is whole and has this length.

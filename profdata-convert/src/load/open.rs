@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use profdata_core::limits::MAX_LINE_BYTES;
-use profdata_core::raw::{Purpose, read_whole};
+use profdata_core::raw::Purpose;
 
 use super::{Reading, Source, gzip};
 use crate::format::Reader;
@@ -40,10 +40,13 @@ pub(super) fn read(
     buffer.clear();
     extend(buffer, HEAD, &mut reader).map_err(failed)?;
     // Twice, because pprof files are gzipped already and people gzip them again.
-    for _ in 0..2 {
+    for layer in 0..2 {
         if gzip::recognises(buffer) {
             let inflated = gzip::inflate(buffer, reader).map_err(failed)?;
-            reader = Box::new(reading.expansion.bound(inflated));
+            reader = Box::new(reading.expansion.watch(inflated));
+            if layer > 0 {
+                reader = Box::new(reading.expansion.bound(reader));
+            }
             extend(buffer, HEAD, &mut reader).map_err(failed)?;
         }
     }
@@ -60,11 +63,12 @@ pub(super) fn read(
     };
     match format.map(|format| (format, &format.codec().reader)) {
         Some((format, Reader::Stream(read))) => {
-            return read(&mut buffer.as_slice().chain(reader), reading)
+            let expansion = reading.expansion;
+            return read(&mut expansion.records(buffer.as_slice().chain(reader)), reading)
                 .map_err(|fault| fault.in_input(source.name(), format));
         }
         Some((format, Reader::Binary(read))) => {
-            read_whole(reader, buffer).map_err(failed)?;
+            let _held = reading.expansion.read_whole(reader, buffer).map_err(failed)?;
             return read(buffer, reading).map_err(|fault| fault.in_input(source.name(), format));
         }
         _ => {}
@@ -79,9 +83,6 @@ pub(super) fn read(
             None => return Err(unrecognised(source, &head)),
         },
     };
-    if matches!(format, Format::Folded | Format::PerfScript) {
-        reading.expansion.allow_stack_text();
-    }
     let Reader::Text(read) = format.codec().reader else { unreachable!("binary formats returned") };
     read(&mut head.as_slice().chain(text), reading)
         .map_err(|fault| fault.in_input(source.name(), format))

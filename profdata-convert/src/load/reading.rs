@@ -48,7 +48,11 @@ impl Reading<'_> {
 /// Every row has a cell for every event, so a small file with many of both could fill the memory.
 #[inline]
 pub fn check_size(rows: usize, events: usize) -> Result<(), String> {
-    if events > MAX_METRICS_OF_ANY_SIZE && rows.saturating_mul(events) > MAX_WIDE_VALUES {
+    // An event's name and column cost as much as about this many cells.
+    const FEWEST_ROWS: usize = 128;
+    if events > MAX_METRICS_OF_ANY_SIZE
+        && rows.max(FEWEST_ROWS).saturating_mul(events) > MAX_WIDE_VALUES
+    {
         return Err(format!(
             "{events} events in {rows} rows are past the limit of {MAX_WIDE_VALUES} values"
         ));

@@ -6,11 +6,15 @@ use std::collections::BTreeSet;
 use hashbrown::{HashMap, HashSet};
 use memchr::{memchr2, memmem, memrchr2};
 use profdata_core::limits::MAX_COUNTERS;
+use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Ratio};
 
 use crate::error::{Fault, Place};
 use crate::load::Reading;
 use crate::text::{Decimal, quote};
+
+/// About what a named row of a report takes while it waits, apart from its name.
+pub const ROW_BYTES: usize = 128;
 
 /// The lines that hold `marker`, without white space around them.
 pub fn lines_with<'a>(head: &'a [u8], marker: &'a str) -> impl Iterator<Item = &'a [u8]> {
@@ -59,11 +63,15 @@ pub fn thousandths(text: &str) -> Option<i64> {
 
 /// The names of the counters in all of an input's reports.
 #[derive(Default)]
-pub struct CounterNames(HashSet<String>);
+pub struct CounterNames(HashSet<String>, Held);
 
 impl CounterNames {
     pub fn admit(&mut self, line: u64, name: &str) -> Result<(), Fault> {
-        self.0.get_or_insert_with(name, str::to_owned);
+        self.0.get_or_insert_with(name, |name| {
+            // Each run that is being read has copies.
+            self.1.add(4 * name.len());
+            name.to_owned()
+        });
         if self.0.len() > MAX_COUNTERS {
             let reason = format!("it is past the limit of {MAX_COUNTERS} counters");
             return Err(Fault::at_line(line, reason));

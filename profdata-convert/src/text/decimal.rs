@@ -1,6 +1,8 @@
 use profdata_core::raw::{RowId, Tally};
 use profdata_core::{Metric, Unit};
 
+use super::Series;
+
 /// Digits alone, as a number that fits `T`.
 #[inline]
 pub fn whole_number<T: TryFrom<u64>>(text: &[u8]) -> Option<T> {
@@ -78,6 +80,29 @@ impl Decimal {
             (digits, places) = (digits / 10, places - 1);
         }
         places
+    }
+}
+
+/// A list of exact numbers in a few bytes each.
+#[derive(Default)]
+pub struct Decimals {
+    digits: Series,
+    exponents: Series,
+}
+
+impl Decimals {
+    pub fn len(&self) -> usize {
+        self.digits.len()
+    }
+
+    pub fn push(&mut self, number: Decimal) {
+        self.digits.push(number.digits);
+        self.exponents.push(number.exponent);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Decimal> {
+        let parts = self.digits.iter().zip(self.exponents.iter());
+        parts.map(|(digits, exponent)| Decimal { digits, exponent: exponent as i32 })
     }
 }
 

@@ -7,13 +7,16 @@ use std::fmt;
 use std::io::Read;
 
 use profdata_core::limits::MAX_WHOLE_INPUT_BYTES;
+use profdata_core::raw::Held;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::{Decimal, quote};
+use super::{Decimal, quote, whole_number};
 use crate::error::Fault;
 
 const CHUNK: usize = 64 << 10;
+/// What a byte of a value costs in the buffer and decoded: `0,` may become eight bytes.
+const COST_OF_A_BYTE: usize = 5;
 
 /// A position in a JSON text.
 pub struct Json<'a> {
@@ -26,12 +29,13 @@ pub struct Json<'a> {
     at_first: bool,
     /// The current record, if it had bytes that are not UTF-8.
     repaired: String,
+    held: Held,
 }
 
 impl<'a> Json<'a> {
     pub fn new(reader: &'a mut dyn Read) -> Json<'a> {
-        let (buffer, repaired) = Default::default();
-        Json { reader, buffer, start: 0, line: 1, at_first: false, repaired }
+        let (buffer, repaired, held) = Default::default();
+        Json { reader, buffer, start: 0, line: 1, at_first: false, repaired, held }
     }
 
     /// The line reached. After [`Json::next_item`], the item begins on it.
@@ -117,14 +121,30 @@ impl<'a> Json<'a> {
         Ok(())
     }
 
-    /// Collects what `read` makes of each item of the array that comes next.
-    pub fn list<T>(
-        &mut self,
-        mut read: impl FnMut(&mut Self) -> Result<T, Fault>,
-    ) -> Result<Vec<T>, Fault> {
-        let mut items = Vec::new();
-        self.each(|json| read(json).map(|item| items.push(item)))?;
-        Ok(items)
+    /// Decodes the next value as a [`Number`].
+    #[inline]
+    pub fn number(&mut self) -> Result<Number, Fault> {
+        match self.plain_item() {
+            Some(whole) => Ok(Number(i128::from(whole).into())),
+            None => self.value(),
+        }
+    }
+
+    /// Decodes the next value as a [`Whole`].
+    #[inline]
+    pub fn whole(&mut self) -> Result<i64, Fault> {
+        self.plain_item().map_or_else(|| Ok(self.value::<Whole<i64>>()?.0), Ok)
+    }
+
+    /// Passes a few digits before a comma, which is most of a long list, without serde_json.
+    #[inline]
+    fn plain_item(&mut self) -> Option<i64> {
+        let ahead: &[u8; 16] = self.buffer[self.start..].first_chunk()?;
+        let length = ahead.iter().position(|byte| !byte.is_ascii_digit())?;
+        let is_plain = ahead[length] == b',' && (length == 1 || ahead[0] != b'0');
+        let whole = whole_number(&ahead[..length]).filter(|_| is_plain)?;
+        (self.start, self.at_first) = (self.start + length, false);
+        Some(whole)
     }
 
     /// Decodes the next value.
@@ -209,6 +229,7 @@ impl<'a> Json<'a> {
     /// False at the end of the stream.
     fn fill(&mut self) -> Result<bool, Fault> {
         self.buffer.drain(..std::mem::take(&mut self.start));
+        self.held.set(COST_OF_A_BYTE * self.buffer.len());
         self.buffer.reserve(CHUNK);
         Ok((&mut self.reader).take(CHUNK as u64).read_to_end(&mut self.buffer)? > 0)
     }

@@ -5,10 +5,12 @@ pub mod capture;
 mod decimal;
 pub mod json;
 mod lines;
+mod series;
 mod shared_lines;
 
-pub use decimal::{Decimal, DecimalColumn, whole_number};
+pub use decimal::{Decimal, DecimalColumn, Decimals, whole_number};
 pub use lines::{Line, Lines, head_lines};
+pub use series::Series;
 pub use shared_lines::SharedLines;
 
 /// The start of some input, quoted for a message.

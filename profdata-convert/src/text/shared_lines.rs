@@ -1,23 +1,26 @@
 use std::sync::mpsc::{Receiver, TrySendError, sync_channel};
 use std::sync::{Mutex, PoisonError};
 
+use profdata_core::raw::Held;
+
 use super::Lines;
 use super::blocks::{Block, Blocks};
 use super::lines::{FEW, Line};
 use crate::error::{Fault, Place};
+use crate::load::Expansion;
 
 const MOST_BYTES_ALONE: usize = 4 << 20;
-/// Joining threads costs as much for a node as reading this many bytes does.
-const BYTES_A_NODE: usize = 64;
+/// Joining threads costs as much for a byte that they keep as reading this many bytes does.
+const READ_FOR_EACH_KEPT: usize = 2;
 
 /// One thread's share of the lines of an input, in order but with gaps between records.
 pub struct SharedLines<'a>(std::cell::RefCell<&'a mut dyn FnMut() -> Result<Option<Block>, Fault>>);
 
 impl SharedLines<'_> {
-    /// Whether to spread the rest of an input whose first bytes have made so many nodes.
+    /// Whether to spread the rest of an input of which so many bytes are read.
     #[inline]
-    pub fn pays(bytes: usize, nodes: usize) -> bool {
-        bytes >= MOST_BYTES_ALONE + BYTES_A_NODE * nodes
+    pub fn pays(bytes: usize) -> bool {
+        bytes >= MOST_BYTES_ALONE + READ_FOR_EACH_KEPT * Held::total()
     }
 
     /// Runs `ours` on this thread, which also reads and gets the first lines, and `theirs` on
@@ -26,6 +29,7 @@ impl SharedLines<'_> {
     pub fn share<T: Send>(
         lines: Lines,
         threads: usize,
+        expansion: &Expansion,
         begins_record: fn(&[u8]) -> bool,
         ours: impl FnOnce(&SharedLines) -> Result<(), Fault>,
         theirs: impl Fn(&SharedLines) -> Result<T, Fault> + Sync,
@@ -33,7 +37,13 @@ impl SharedLines<'_> {
         let mut blocks = Blocks::new(lines, begins_record);
         let (sender, receiver) = sync_channel::<Block>(2 * threads);
         let receiver: Mutex<Receiver<Block>> = Mutex::new(receiver);
-        let receive = || Ok(receiver.lock().unwrap_or_else(PoisonError::into_inner).recv().ok());
+        let receive = || {
+            let block = receiver.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
+            if let Some(block) = &block {
+                expansion.check().map_err(|reason| Fault::at_line(block.before + 1, reason))?;
+            }
+            Ok(block)
+        };
         let help = || theirs(&SharedLines((&mut { receive } as &mut dyn FnMut() -> _).into()));
         std::thread::scope(|scope| {
             // If the system refuses a thread, the others do its work.

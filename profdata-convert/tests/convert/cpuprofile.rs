@@ -50,3 +50,39 @@ fn a_file_cut_anywhere_is_refused() {
         fault(Loader::new(), &PROFILE[..length]);
     }
 }
+
+/// A profile of the functions `a` (1) and `b` (2), without its lists of samples.
+const TWO_NODES: &str = r#"{"nodes":[{"id":1,"callFrame":{"functionName":"a"}},
+{"id":2,"callFrame":{"functionName":"b"}}],"startTime":0,"endTime":0,"#;
+
+#[test]
+fn samples_far_out_of_order_are_sorted() {
+    let delta = |at: i64| if at % 9001 == 9000 { -700_000 } else { at * at % 257 - 20 };
+    let samples = Vec::from_iter((0..30_000).map(|at| (delta(at), 1 + at * at % 7 % 2)));
+    let (deltas, ids): (Vec<i64>, Vec<i64>) = samples.iter().copied().unzip();
+    let mut timeline = samples;
+    for at in 1..timeline.len() {
+        timeline[at].0 += timeline[at - 1].0;
+    }
+    timeline.sort_by_key(|&(time, _)| time);
+    let expected = [("a", 1), ("b", 2)].map(|(name, id)| {
+        let own = timeline.windows(2).filter(|pair| pair[0].1 == id);
+        let micros: i64 = own.map(|pair| pair[1].0 - pair[0].0).sum();
+        format!("{name} {} {}", micros * 1000, ids.iter().filter(|&&each| each == id).count())
+    });
+    let text = format!(r#"{TWO_NODES}"samples":{ids:?},"timeDeltas":{deltas:?}}}"#);
+    assert_eq!(rows(&read(text)), expected);
+}
+
+#[test]
+fn a_long_idle_profile_is_read_from_gzip() {
+    let many = |item: &str| gzip(item.repeat(1 << 18).as_bytes()).repeat(16);
+    let file = [
+        gzip(format!(r#"{TWO_NODES}"samples":["#).as_bytes()),
+        many("1,"),
+        gzip(br#"2],"timeDeltas":["#),
+        many("100000,"),
+        gzip(b"100000]}"),
+    ];
+    assert_eq!(rows(&read(file.concat())), ["a 419430400000000 4194304", "b 0 1"]);
+}

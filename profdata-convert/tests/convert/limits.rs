@@ -1,7 +1,7 @@
 //! Input past a limit is refused by that limit's name.
 
 use profdata_convert::{Format, Loader, Source, export};
-use profdata_core::{CountersBuilder, Metric, Unit};
+use profdata_core::{CountersBuilder, CoverageBuilder, Metric, Span, Unit};
 
 use crate::support::*;
 
@@ -9,34 +9,81 @@ fn refusal(loader: Loader, bytes: impl AsRef<[u8]>) -> String {
     load(loader, bytes).map(drop).unwrap_err().to_string()
 }
 
-#[test]
-fn a_gzip_bomb_is_refused() {
-    let bomb = gzip(&b"\x32\x00".repeat(1 << 19)).repeat(40);
-    assert!(refusal(Loader::new(), bomb).ends_with("inflates past the limit of 50 times its size"));
+const MEMORY: &str = "needs memory past the limit of 512 MiB plus 32 times its size";
+const TWICE: &str =
+    "compressed twice, and inflates past the limit of 16 MiB plus 50 times its size";
+
+/// About `count` MiB of `piece`, gzipped. Joined members spare compressing them all.
+fn mebibytes(piece: impl AsRef<[u8]>, count: usize) -> Vec<u8> {
+    gzip(&piece.as_ref().repeat((1 << 20) / piece.as_ref().len())).repeat(count)
 }
 
 #[test]
-fn gzipped_text_has_a_limit_too_and_stacks_have_a_higher_one() {
-    let megabytes =
-        |line: &str, count| gzip(line.repeat((1 << 20) / line.len()).as_bytes()).repeat(count);
-    let comment = format!("#{}\n", "x".repeat(1022));
-    let tracefile = [gzip(b"TN:\nSF:a\n"), megabytes(&comment, 64)].concat();
-    assert!(refusal(Loader::new(), tracefile).ends_with("the limit of 50 times its size"));
-    let stacks = [gzip(b"a;b 1\n"), megabytes(&comment, 64)].concat();
-    assert_eq!(read(&stacks).total("samples"), Some(1));
-    assert!(refusal(Loader::new(), gzip(&stacks)).ends_with("the limit of 500 times its size"));
+fn one_layer_of_gzip_may_have_any_ratio() {
+    let comments = mebibytes(format!("#{}\n", "x".repeat(1022)), 64);
+    let tracefile = [gzip(b"TN:\nSF:a\n"), comments, gzip(b"DA:1,2\nend_of_record\n")].concat();
+    assert_eq!(read(&tracefile), read("TN:\nSF:a\nDA:1,2\nend_of_record\n"));
+    assert!(refusal(Loader::new(), gzip(&tracefile)).ends_with(TWICE));
+}
+
+#[test]
+fn the_gzipped_speedscope_file_of_an_idle_service_is_read() {
+    let (sample, weight) = (format!("{:<64}", "[0,1],"), format!("{:<64}", "10,"));
+    let file = [
+        gzip(br#"{"shared": {"frames": [{"name": "main"}, {"name": "wait"}]}, "#),
+        gzip(br#""profiles": [{"type": "sampled", "unit": "none", "samples": ["#),
+        mebibytes(sample, 24),
+        gzip(br#"[0]], "weights": ["#),
+        mebibytes(weight, 24),
+        gzip(b"1]}]}"),
+    ];
+    assert_eq!(rows(&read(file.concat())), ["main 1", "main|wait 3932160"]);
+}
+
+#[test]
+fn what_a_reader_holds_back_counts_as_memory() {
+    let long = "x".repeat(1 << 16);
+    for (format, start, piece, count) in [
+        (Format::Pprof, "", "\x32\x00", 24),
+        (Format::Speedscope, r#"{"name": ""#, "x", 128),
+        (Format::Cobertura, "<coverage><sources>", "x", 160),
+        (Format::Starlark, "File,Span,Duration(s),Count\n", ",", 48),
+        (Format::Miden, "", &format!("procedure: {long}\ntotal_cycles 100% 0\n"), 1024),
+    ] {
+        let file = [gzip(start.as_bytes()), mebibytes(piece, count)].concat();
+        let message = refusal(Loader::new().format(format), file);
+        assert!(message.contains(MEMORY), "{format}: {message}");
+    }
 }
 
 #[test]
 fn a_small_gzip_file_cannot_make_a_huge_tree() {
-    let stacks = |stack: fn(u8) -> String| String::from_iter((1..6).map(stack));
-    for text in [
-        stacks(|first| format!("f{first}{} 1\n", ";".repeat(1_500_000))),
-        stacks(|first| format!("c 1 1.0: e:\n{}\t{first}\n\n", "\t0\n".repeat(1_100_000))),
-        speedscope(&stacks(|first| format!("[{first}{}],", ",0".repeat(1_100_000)))),
-    ] {
-        let message = refusal(Loader::new(), gzip(text.as_bytes()));
-        assert!(message.ends_with("limit of 4 call paths for each byte of its file"), "{message}");
+    let frames = gzip(format!("{} 1\n", ";f".repeat(1 << 20)).as_bytes());
+    let stacks = (0..40).flat_map(|first| [gzip(format!("f{first}").as_bytes()), frames.clone()]);
+    assert!(refusal(Loader::new(), Vec::from_iter(stacks.flatten())).ends_with(MEMORY));
+}
+
+#[test]
+fn gzip_cannot_multiply_the_compression_of_records() {
+    let record = exported(&read(format!("{} 1", "f".repeat(1 << 20))), Format::Native).0;
+    let message = refusal(Loader::new(), gzip(&record.repeat(200)));
+    assert!(message.contains("for a gzipped file this size"), "{message}");
+    assert_eq!(read(record.repeat(200)).total("samples"), Some(200));
+}
+
+#[test]
+fn a_span_cannot_be_exported_as_billions_of_lines() {
+    let covering = |last| {
+        let mut coverage = CoverageBuilder::new();
+        coverage.add_span("a.go", Span::new((1, 1), (last, 1)).covering_lines(), 1);
+        coverage.add_span("a.go", Span::new((2, 1), (last, 1)).covering_lines(), 1);
+        [coverage.build()]
+    };
+    for format in [Format::Lcov, Format::Cobertura] {
+        // A buffer that fills up, so that a failure is no endless output.
+        let error = export(&covering(u32::MAX), format, &mut [0; 1 << 10][..]).unwrap_err();
+        assert!(error.to_string().contains("cover 4294967295 lines, past the limit"), "{error}");
+        assert!(exported_text(&covering(100_000)[0], format).contains("100000"));
     }
 }
 
@@ -90,14 +137,14 @@ fn inlining_cannot_multiply_a_small_pprof_file() {
     assert!(refusal(Loader::new(), file).contains("limit of 16 frames for each byte"));
 
     // With enough bytes for that many frames, and stacks that differ from their first frame on.
-    let (padding, outer) = (nested(6, &[b'x'; 16_000]).repeat(30), |id: u8| {
+    let (padding, outer) = (nested(6, &[b'x'; 16_000]).repeat(120), |id: u8| {
         nested(4, &[8, id, 0x22, 4, 8, 1, 0x10, id])
     });
     let sample =
         |id| nested(2, &[&nested(1, &[&[1; 1000][..], &[id]].concat())[..], b"\x10\x01"].concat());
-    let distinct = (2..9).flat_map(|id| [outer(id), sample(id)].concat());
+    let distinct = (2..32).flat_map(|id| [outer(id), sample(id)].concat());
     let file = [&tables[..], &location, &padding, &Vec::from_iter(distinct)].concat();
-    assert!(refusal(Loader::new(), gzip(&file)).contains("limit of 4 call paths for each byte"));
+    assert!(refusal(Loader::new(), gzip(&file)).contains(MEMORY));
 }
 
 #[cfg(unix)]

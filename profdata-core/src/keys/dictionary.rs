@@ -6,14 +6,20 @@ use super::index::Index;
 use super::shortcuts::Shortcuts;
 use super::site_index::SiteIndex;
 use super::{
-    BATCH, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId, RowId,
-    Site, StrId, next_id,
+    BATCH, FrameId, FrameKey, Held, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId,
+    RowId, Site, StrId, next_id,
 };
 
 /// Enough for the stacks of a large service.
 const STACK_CACHE_BYTES: usize = 32 << 20;
 /// More does not help, since a hit must be in the processor's cache to pay.
 const PATH_CACHE_BYTES: usize = 4 << 20;
+
+// About what an entry takes with its indexes, apart from its text.
+const STRING_BYTES: usize = 40;
+const ENTRY_BYTES: usize = 64;
+const NODE_BYTES: usize = 28;
+const ROW_BYTES: usize = 24;
 
 /// What is found from a node with no hashing. Most have one child and at most one row.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +50,7 @@ pub struct Dictionary {
     folded_paths: Shortcuts<u8>,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
+    held: Held,
 }
 
 impl Default for Dictionary {
@@ -62,6 +69,7 @@ impl Default for Dictionary {
             whole_stacks: Shortcuts::default(),
             folded_paths: Shortcuts::default(),
             bare_frames: vec![FrameId(0)],
+            held: Held::default(),
         }
     }
 }
@@ -136,6 +144,7 @@ impl Dictionary {
         match String::from_utf8_lossy(text) {
             Cow::Owned(repaired) => self.string(repaired.as_bytes()),
             Cow::Borrowed(text) => {
+                self.held.add(STRING_BYTES + text.len());
                 self.bare_frames.push(FrameId(0));
                 StrId(self.strings.insert(hash, self.keys.strings.push(text).0))
             }
@@ -146,7 +155,10 @@ impl Dictionary {
         if module == Module::default() {
             return ModuleId(0);
         }
-        ModuleId(self.modules.intern(&mut self.keys.modules, module))
+        ModuleId(
+            self.modules
+                .intern_counted(&mut self.keys.modules, module, || self.held.add(ENTRY_BYTES)),
+        )
     }
 
     #[inline(always)]
@@ -156,7 +168,10 @@ impl Dictionary {
         }
         let hash = self.frames.hash(frame);
         let found = self.frames.find(hash, |id| self.keys.frames.holds(FrameId(id), &frame));
-        FrameId(found.unwrap_or_else(|| self.frames.insert(hash, self.keys.frames.push(frame).0)))
+        FrameId(found.unwrap_or_else(|| {
+            self.held.add(ENTRY_BYTES);
+            self.frames.insert(hash, self.keys.frames.push(frame).0)
+        }))
     }
 
     /// Appends the id of each frame.
@@ -214,6 +229,7 @@ impl Dictionary {
                 return known;
             }
         }
+        self.held.add(NODE_BYTES);
         self.keys.nodes.push(node);
         self.links.push(Links::default());
         new
@@ -270,6 +286,7 @@ impl Dictionary {
         let sets = &mut self.keys.label_sets;
         let found = self.label_sets.find(hash, |id| *sets[id as usize] == *labels);
         LabelsId(found.unwrap_or_else(|| {
+            self.held.add(ENTRY_BYTES + size_of_val(labels));
             sets.push((&*labels).into());
             self.label_sets.insert(hash, next_id(sets.len() - 1))
         }))
@@ -277,7 +294,7 @@ impl Dictionary {
 
     #[inline]
     pub fn table_row(&mut self, key: [StrId; 2]) -> RowId {
-        RowId(self.rows.intern(&mut self.keys.rows.table, key))
+        RowId(self.rows.intern_counted(&mut self.keys.rows.table, key, || self.held.add(ROW_BYTES)))
     }
 
     /// The table row with these texts as its key; `""` is an absent part.
@@ -290,10 +307,13 @@ impl Dictionary {
     pub fn tree_row(&mut self, node: NodeId, labels: LabelsId) -> RowId {
         let rows = &mut self.keys.rows.tree;
         if labels != LabelsId(0) {
-            return RowId(self.rows.intern(rows, (node, labels)));
+            return RowId(
+                self.rows.intern_counted(rows, (node, labels), || self.held.add(ROW_BYTES)),
+            );
         }
         let row = &mut self.links[node.index()].plain_row;
         if *row == 0 {
+            self.held.add(size_of::<(NodeId, LabelsId)>());
             rows.push((node, labels));
             *row = next_id(rows.len());
         }
@@ -308,7 +328,11 @@ impl Dictionary {
     /// Like [`Dictionary::coverage_row`], and quick if the row is `expected` or soon after it.
     #[inline]
     pub fn coverage_row_near(&mut self, site: Site, expected: usize) -> RowId {
-        self.sites.intern(&mut self.keys.rows.coverage, site, expected)
+        let sites = &mut self.keys.rows.coverage;
+        let before = sites.bytes();
+        let row = self.sites.intern(sites, site, expected);
+        self.held.add(sites.bytes() - before);
+        row
     }
 }
 

@@ -42,8 +42,20 @@ impl Index {
 
     #[inline(always)]
     pub fn intern<T: Hash + Eq>(&mut self, table: &mut Vec<T>, entry: T) -> u32 {
+        self.intern_counted(table, entry, || {})
+    }
+
+    /// Calls `on_new` if the entry is added.
+    #[inline(always)]
+    pub fn intern_counted<T: Hash + Eq>(
+        &mut self,
+        table: &mut Vec<T>,
+        entry: T,
+        on_new: impl FnOnce(),
+    ) -> u32 {
         let hash = self.hash(&entry);
         self.find(hash, |id| table[id as usize] == entry).unwrap_or_else(|| {
+            on_new();
             table.push(entry);
             self.insert(hash, next_id(table.len() - 1))
         })

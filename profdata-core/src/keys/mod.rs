@@ -7,6 +7,7 @@
 mod canonical;
 mod dictionary;
 mod frames;
+mod held;
 mod import;
 mod index;
 mod order;
@@ -17,6 +18,7 @@ mod strings;
 
 pub use dictionary::Dictionary;
 pub use frames::{FrameKey, Frames};
+pub use held::Held;
 pub(crate) use sites::Kind;
 pub use sites::{Item, Site, Sites};
 pub use strings::Strings;

@@ -112,6 +112,11 @@ impl Sites {
         self.rows.len()
     }
 
+    /// About the memory that the sites and their indexes take.
+    pub(super) fn bytes(&self) -> usize {
+        20 * self.rows.len() + 48 * self.forms.len()
+    }
+
     #[inline]
     pub fn get(&self, row: usize) -> Site {
         let Packed { file, line, form } = self.rows[row];

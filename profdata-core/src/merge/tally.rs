@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 
 use super::cells::Cells;
 use super::column::{Column, NO_SLOT};
-use crate::keys::{Keys, RowId};
+use crate::keys::{Held, Keys, RowId};
 use crate::model::Profile;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
 
@@ -34,6 +34,7 @@ pub struct Tally {
     spare: Vec<Cells>,
     /// The first input counted here. `None` until the tally is sealed or absorbs another.
     pub(super) source: Option<Source>,
+    held: Held,
 }
 
 impl Tally {
@@ -45,6 +46,7 @@ impl Tally {
     pub(crate) fn ranked_column(&mut self, metric: &Metric, rank: u32) -> usize {
         self.find_column(&metric.name).unwrap_or_else(|| {
             self.by_name.insert(metric.name.clone(), self.columns.len());
+            self.held.add(size_of::<Column>() + 2 * metric.name.len() + 8 * self.rows.len());
             let room = self.spare.pop().unwrap_or_default();
             self.columns.push(Column::new(metric, rank, self.rows.len(), room));
             self.columns.len() - 1
@@ -140,6 +142,7 @@ impl Tally {
         if self.slots.len() <= row.index() {
             self.slots.resize(row.index() + 1024, 0);
         }
+        self.held.add(8 + 8 * self.columns.len());
         self.rows.push(row);
         self.slots[row.index()] = self.rows.len() as u32;
         for (at, column) in self.columns.iter_mut().enumerate() {

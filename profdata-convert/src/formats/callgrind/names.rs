@@ -1,13 +1,13 @@
 //! Name compression: `(7) main` defines a number, and `(7)` stands for the name from then on.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Dictionary, StrId};
+use profdata_core::raw::{Dictionary, Held, StrId};
 
 use super::number;
 
 /// The names of one kind: objects, files and functions are numbered separately.
 #[derive(Default)]
-pub struct Names(HashMap<u64, StrId>);
+pub struct Names(HashMap<u64, StrId>, Held);
 
 impl Names {
     pub fn resolve(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Result<StrId, String> {
@@ -19,6 +19,7 @@ impl Names {
             Some((id, name)) => {
                 let name = dictionary.string(name);
                 self.0.insert(id, name);
+                self.1.set(self.0.allocation_size());
                 Ok(name)
             }
         }

@@ -1,7 +1,7 @@
 //! The events of one dump, and the check of its costs against the totals that it states.
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::raw::Tally;
+use profdata_core::raw::{Held, Tally};
 use profdata_core::{Metric, Unit};
 
 use super::{fields, number};
@@ -22,12 +22,16 @@ pub struct Part {
     pub used: usize,
     /// From `event: name : description`.
     units: HashMap<String, Unit>,
+    held: Held,
 }
 
 impl Part {
     pub fn describe_event(&mut self, text: &[u8]) {
         if let Some((name, description)) = String::from_utf8_lossy(text).split_once(':') {
-            self.units.extend(unit_in(description).map(|unit| (name.trim().to_owned(), unit)));
+            let Some(unit) = unit_in(description) else { return };
+            if self.units.insert(name.trim().to_owned(), unit).is_none() {
+                self.held.add(3 * size_of::<(String, Unit)>() + name.len());
+            }
         }
     }
 

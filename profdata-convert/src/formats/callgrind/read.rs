@@ -112,12 +112,8 @@ impl Dump<'_> {
                 state.part.set_events(value, state.is_xdebug, self.tally)?;
             }
             b"event" => state.part.describe_event(value),
-            b"summary" => {
-                state.part.summary = Some(fields(value).map(cost).collect::<Result<_, _>>()?)
-            }
-            b"totals" => {
-                state.part.totals = Some(fields(value).map(cost).collect::<Result<_, _>>()?)
-            }
+            b"summary" => state.part.summary = Some(stated_costs(value)?),
+            b"totals" => state.part.totals = Some(stated_costs(value)?),
             b"positions" => {
                 state.positions = fields(value).count();
                 state.line_field = fields(value).position(|field| field == b"line");
@@ -222,6 +218,11 @@ impl Dump<'_> {
         state.rows = state.rows.max(row.map_or(0, |row| self.tally.touch(row) + 1));
         check_size(state.rows, self.tally.metrics().len())
     }
+}
+
+fn stated_costs(text: &[u8]) -> Result<Vec<i128>, String> {
+    check_size(1, fields(text).count())?;
+    fields(text).map(cost).collect()
 }
 
 /// A position is absolute, or relative to that of the line before.

@@ -5,11 +5,11 @@ mod thread;
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use profdata_core::raw::{Dictionary, LabelsId, StrId};
+use profdata_core::raw::{Dictionary, Held, StrId};
 use profdata_core::{Metric, Mode, Unit};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use thread::{Doubts, Thread};
+use thread::{Doubts, Span, Thread};
 
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
@@ -46,9 +46,11 @@ struct Trace {
     has_other_events: bool,
     has_summaries: bool,
     without_duration: u64,
+    held: Held,
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let expansion = reading.expansion;
     let (dictionary, tally) = reading.input.begin_run(Mode::TimeFlame);
     let time = tally.column(&Metric::new("time", Unit::NANOSECONDS));
     let mut trace = Trace::default();
@@ -70,9 +72,9 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let (thread_count, mut doubts) = (trace.threads.len(), Doubts::default());
     for thread in trace.threads.into_values() {
         let spans = thread.into_spans(trace.last_time.unwrap_or(0), &mut doubts);
-        for (stack, nanos) in thread::self_times(&spans, dictionary, &mut doubts) {
-            tally.add(dictionary.tree_row(stack, LabelsId(0)), time, nanos);
-        }
+        thread::self_times(&spans, dictionary, &mut doubts, expansion, |row, nanos| {
+            tally.add(row, time, nanos)
+        })?;
     }
     for (count, what) in [
         (doubts.never_begun, "E events with no B, which are skipped"),
@@ -134,7 +136,12 @@ impl Trace {
         let start = nanos(event.ts.ok_or("missing field `ts`")?)?;
         self.last_time = self.last_time.max(Some(start));
         let id = |raw: Option<&RawValue>| self.ids.string(raw.map_or("", unquoted));
-        let thread = self.threads.entry([event.pid, event.tid].map(id)).or_default();
+        let thread = self.threads.entry([event.pid, event.tid].map(id)).or_insert_with(|| {
+            self.held.add(4 * size_of::<Thread>());
+            Thread::default()
+        });
+        // Sorting takes half as much again.
+        self.held.add(size_of::<Span>() * 3 / 2);
         match phase {
             b'B' => thread.begin(start, dictionary.bare_frame(name)),
             b'E' => thread.end(start),

@@ -1,6 +1,9 @@
 use std::cmp::Reverse;
 
-use profdata_core::raw::{Dictionary, FrameId, NodeId};
+use profdata_core::raw::{Dictionary, FrameId, LabelsId, NodeId, RowId};
+
+use crate::error::{Fault, Place};
+use crate::load::Expansion;
 
 /// Producers round a start and a duration apart, so an overlap of this many nanoseconds is noise.
 const ROUNDING: u64 = 1000;
@@ -63,24 +66,27 @@ impl Thread {
         if ends_in_order && !self.complete.is_sorted_by_key(|span| span.start) {
             self.complete.reverse();
         }
-        spans.append(&mut self.complete);
+        // In place, since most traces have only complete events.
+        self.complete.splice(..0, spans);
+        let mut spans = self.complete;
         spans.retain(|span| span.end > span.start);
         spans.sort_by_key(|span| (span.start, Reverse(span.end)));
         spans
     }
 }
 
-/// Each stretch of time, with the stack that was running in it.
+/// Calls `visit` with each stretch of time and the row of the stack that was running in it.
 pub fn self_times(
     spans: &[Span],
     dictionary: &mut Dictionary,
     doubts: &mut Doubts,
-) -> Vec<(NodeId, u64)> {
-    let mut stretches = Vec::new();
+    expansion: &Expansion,
+    mut visit: impl FnMut(RowId, u64),
+) -> Result<(), Fault> {
     let mut clock = i64::MIN;
-    let mut run_until = |stack, time: i64| {
+    let mut run_until = |dictionary: &mut Dictionary, stack, time: i64| {
         if stack != NodeId::ROOT && time > clock {
-            stretches.push((stack, time.abs_diff(clock)));
+            visit(dictionary.tree_row(stack, LabelsId(0)), time.abs_diff(clock));
         }
         clock = clock.max(time);
     };
@@ -99,15 +105,16 @@ pub fn self_times(
                     break;
                 }
             }
-            run_until(stack, outer_end.min(start));
+            run_until(dictionary, stack, outer_end.min(start));
             open.pop();
         }
         let caller = open.last().map_or(NodeId::ROOT, |&(stack, _)| stack);
-        run_until(caller, start);
+        run_until(dictionary, caller, start);
         open.push((dictionary.child(caller, frame), end));
+        expansion.check().map_err(|reason| Fault::Invalid(Place::End, reason))?;
     }
     for (stack, end) in open.into_iter().rev() {
-        run_until(stack, end);
+        run_until(dictionary, stack, end);
     }
-    stretches
+    Ok(())
 }

@@ -2,7 +2,7 @@ use std::io::Read;
 
 use hashbrown::HashMap;
 use profdata_core::limits::{ALWAYS_CLAIMED_BRANCHES, MIN_BYTES_PER_BRANCH};
-use profdata_core::raw::{Item, StrId};
+use profdata_core::raw::{Held, Item, StrId};
 use quick_xml::events::BytesStart;
 
 use super::xml::{Tag, attribute, for_each_tag, required};
@@ -14,7 +14,7 @@ use crate::text::{quote, whole_number};
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let report = Sites::read(reading, |sites| {
         let mut report = Report::default();
-        for_each_tag(text, |tag, bytes_read| match tag {
+        for_each_tag(text, sites.expansion, |tag, bytes_read| match tag {
             Tag::Open(tag) => report.open(sites, &tag, bytes_read),
             Tag::Close => {
                 report.close(sites);
@@ -38,6 +38,7 @@ struct Report {
     method: Option<Method>,
     /// The class and signature of the first method of each name in each file.
     owners: HashMap<(StrId, StrId), (StrId, StrId)>,
+    held: Held,
     branches: u64,
     has_root: bool,
     has_sources: bool,
@@ -108,6 +109,7 @@ impl Report {
         if *self.owners.entry((class.file, name)).or_insert(owner) != owner {
             name = sites.string(&[class.prefix.as_bytes(), b".", &bare, &signature].concat());
         }
+        self.held.set(self.owners.allocation_size());
         let calls = attribute(tag, "hits")?.map(|hits| sites.count(&hits)).transpose()?;
         Ok(Method {
             depth: self.depth,
@@ -151,6 +153,7 @@ impl Report {
         // Which were taken is not said. Taking the first ones makes a merge a lower bound.
         let (block, evaluated) = (sites.string(b"0"), hits > 0 || taken > 0);
         for index in 0..found {
+            sites.expansion.check()?;
             let branch = sites.string(index.to_string().as_bytes());
             sites.add(
                 file,

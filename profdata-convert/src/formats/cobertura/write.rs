@@ -8,12 +8,13 @@ use profdata_core::raw::printable;
 use profdata_core::{FileCoverage, FoundAndHit, ProfileData};
 
 use crate::export::Losses;
-use crate::formats::lcov::add_span_losses;
+use crate::formats::lcov::{add_span_losses, check_span_lines};
 
 /// A folder's rates, and its files with theirs.
 type Package<'a> = (Rates, Vec<(FileCoverage<'a>, Rates)>);
 
 pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    check_span_lines(profile)?;
     losses.add_runs(profile);
     let mut all = Rates::default();
     let mut packages: BTreeMap<&str, Package> = BTreeMap::new();

@@ -1,11 +1,14 @@
 //! A stream of tags with their line numbers. Entities that a document declares are never expanded.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read};
 
+use profdata_core::raw::Held;
 use quick_xml::events::{BytesStart, Event};
 
 use crate::error::Fault;
+use crate::load::Expansion;
 use crate::text::quote;
 
 pub enum Tag<'a> {
@@ -16,8 +19,12 @@ pub enum Tag<'a> {
 /// Calls `visit` with each tag and the number of bytes read, and checks that the tags nest.
 pub fn for_each_tag(
     text: &mut dyn Read,
+    expansion: &Expansion,
     mut visit: impl FnMut(Tag, u64) -> Result<(), String>,
 ) -> Result<(), Fault> {
+    // The parser buffers a whole tag or text, which is then copied, and the names of open tags.
+    let (in_buffer, mut open_names) = (RefCell::default(), Held::default());
+    let text: &mut dyn Read = &mut expansion.buffered(text, &in_buffer, 4);
     let mut reader =
         quick_xml::Reader::from_reader(Counted { text: BufReader::new(text), line: 1 });
     reader.config_mut().expand_empty_elements = true;
@@ -25,13 +32,16 @@ pub fn for_each_tag(
     let mut depth = 0u64;
     loop {
         buffer.clear();
+        in_buffer.take();
         let line = reader.get_ref().line;
         let outcome = match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(tag)) => {
                 depth += 1;
+                open_names.add(size_of::<usize>() + tag.name().as_ref().len());
                 visit(Tag::Open(tag), reader.buffer_position())
             }
-            Ok(Event::End(_)) => {
+            Ok(Event::End(tag)) => {
+                open_names.remove(size_of::<usize>() + tag.name().as_ref().len());
                 depth = depth.saturating_sub(1);
                 visit(Tag::Close, reader.buffer_position())
             }

@@ -2,6 +2,7 @@
 
 mod call_frame;
 mod nodes;
+mod timeline;
 
 use std::io::Read;
 use std::time::Duration;
@@ -10,11 +11,13 @@ pub use call_frame::{CallFrame, Function};
 use nodes::Nodes;
 use profdata_core::raw::LabelsId;
 use profdata_core::{Metric, Mode, Unit};
+use timeline::{Deltas, for_each_sample};
 
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
 use crate::load::Reading;
-use crate::text::json::{Json, Number, Whole, head_keys};
+use crate::text::Series;
+use crate::text::json::{Json, head_keys};
 
 pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
 
@@ -24,21 +27,25 @@ fn recognises(head: &[u8]) -> bool {
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let expansion = reading.expansion;
     let (dictionary, tally) = reading.input.begin_run(Mode::TimeFlame);
     let (mut nodes, mut start, mut end) = (None, None, None);
-    let (mut samples, mut deltas) = (Vec::new(), Vec::new());
+    let (mut samples, mut deltas) = (Series::default(), Deltas::default());
     let mut json = Json::new(text);
     json.expect(b'{')?;
     let mut samples_line = json.line();
     while let Some(key) = json.next_key()? {
         match key.as_str() {
-            "nodes" => nodes = Some(Nodes::read(&mut json, dictionary)?),
+            "nodes" => nodes = Some(Nodes::read(&mut json, dictionary, expansion)?),
             "startTime" => start = Some(nanos(&mut json)?),
             "endTime" => end = Some(nanos(&mut json)?),
-            "timeDeltas" => deltas = json.list(nanos)?,
+            "timeDeltas" => {
+                deltas = Deltas::default();
+                json.each(|json| nanos(json).map(|delta| deltas.push(delta)))?;
+            }
             "samples" => {
-                samples_line = json.line();
-                samples = json.list(|json| Ok(json.value::<Whole<i64>>()?.0))?;
+                (samples, samples_line) = (Series::default(), json.line());
+                json.each(|json| json.whole().map(|id| samples.push(id)))?;
             }
             _ => json.skip()?,
         }
@@ -63,13 +70,9 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         tally.add_row(dictionary.tree_row(stack, LabelsId(0)), [time, count.into()]);
         Ok(())
     };
-    let timeline = in_time_order(&samples, &deltas);
-    for (at, &(time, id)) in timeline.iter().enumerate() {
-        let until = timeline.get(at + 1).map_or(length.max(time), |next| next.0);
-        add(id, until - time, 1)?;
-    }
+    for_each_sample((&samples, &deltas), length, expansion, |id, time| add(id, time, 1))?;
     // Recording the samples is optional in V8. Each node still says how often it was hit.
-    if samples.is_empty() && !nodes.hits.is_empty() {
+    if samples.len() == 0 && !nodes.hits.is_empty() {
         let mut hits_left: i128 = nodes.hits.iter().map(|&(_, hits)| i128::from(hits)).sum();
         let mut time_left = length.max(0);
         for &(id, hits) in &nodes.hits {
@@ -85,16 +88,5 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
 }
 
 fn nanos(json: &mut Json) -> Result<i64, Fault> {
-    json.value::<Number>()?.micros_as_nanos().map_err(|reason| json.fault(reason))
-}
-
-/// Each sample's time since the start, and its node. A delta may be negative.
-fn in_time_order(samples: &[i64], deltas: &[i64]) -> Vec<(i128, i64)> {
-    let times = deltas.iter().scan(0, |clock, &delta| {
-        *clock += i128::from(delta);
-        Some(*clock)
-    });
-    let mut timeline: Vec<_> = times.zip(samples.iter().copied()).collect();
-    timeline.sort_by_key(|&(time, _)| time);
-    timeline
+    json.number()?.micros_as_nanos().map_err(|reason| json.fault(reason))
 }

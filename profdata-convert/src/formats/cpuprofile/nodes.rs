@@ -1,11 +1,16 @@
 use hashbrown::HashMap;
-use profdata_core::raw::{Dictionary, NodeId};
+use profdata_core::raw::{Dictionary, Held, NodeId};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{CallFrame, Function};
 use crate::error::Fault;
+use crate::load::Expansion;
 use crate::text::json::{Json, Whole};
+
+// About what a node and a link take until the stacks are made, the stacks included.
+const NODE_BYTES: usize = 160;
+const LINK_BYTES: usize = 32;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,21 +39,33 @@ pub struct Nodes {
 }
 
 impl Nodes {
-    pub fn read(json: &mut Json, dictionary: &mut Dictionary) -> Result<Nodes, Fault> {
+    pub fn read(
+        json: &mut Json,
+        dictionary: &mut Dictionary,
+        expansion: &Expansion,
+    ) -> Result<Nodes, Fault> {
         let (mut links, mut hits, mut has_line_ticks) = (Vec::new(), Vec::new(), false);
-        let mut positions = HashMap::new();
-        let mut nodes = json.list(|json| {
+        let (mut nodes, mut positions, mut held) = (Vec::new(), HashMap::new(), Held::default());
+        json.each(|json| {
             let line = json.line();
             let record: Record = json.value()?;
             let id = record.id.0;
             if positions.insert(id, positions.len()).is_some() {
                 return Err(Fault::at_line(line, format!("two nodes have the id {id}")));
             }
+            held.add(NODE_BYTES + LINK_BYTES * record.children.as_ref().map_or(0, Vec::len));
+            expansion.check().map_err(|reason| Fault::at_line(line, reason))?;
             links.extend(record.children.into_iter().flatten().map(|child| (id, child.0, line)));
             links.extend(record.parent.map(|parent| (parent.0, id, line)));
             hits.extend(record.hit_count.filter(|count| count.0 > 0).map(|count| (id, count.0)));
             has_line_ticks |= record.position_ticks.is_some();
-            Ok(Node { id, line, function: record.call_frame.intern(dictionary), parent: None })
+            nodes.push(Node {
+                id,
+                line,
+                function: record.call_frame.intern(dictionary),
+                parent: None,
+            });
+            Ok(())
         })?;
         for (parent, child, line) in links {
             let find = |id: i64| {

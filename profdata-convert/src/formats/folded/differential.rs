@@ -1,7 +1,7 @@
 //! In a differential file every line has two counts. In any other, a name may end in a number.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{NodeId, Tally};
+use profdata_core::raw::{Held, NodeId, Tally};
 use profdata_core::{Metric, Unit};
 
 use super::BEFORE_AND_AFTER;
@@ -22,7 +22,7 @@ struct Line {
 /// Lines that end in two numbers, while it is not yet known whether all do. Each has its first
 /// place and how often it came, so that repeats take no memory.
 #[derive(Default)]
-pub struct Undecided(HashMap<Line, (u64, u64)>);
+pub struct Undecided(HashMap<Line, (u64, u64)>, Held);
 
 impl Undecided {
     /// Takes a line, if there is a number before its `last`.
@@ -38,7 +38,12 @@ impl Undecided {
         let Some((name, first)) = split else { return false };
         let line =
             Line { caller, tail: tail.into(), name_length: name.len(), counts: [first, last] };
-        self.0.entry(line).or_insert((number, 0)).1 += 1;
+        let (_, times) = self.0.entry(line).or_insert_with(|| {
+            // The hash table is up to half empty, and the line will add a name, a node and a row.
+            self.1.add(2 * (size_of::<(Line, (u64, u64))>() + tail.len()));
+            (number, 0)
+        });
+        *times += 1;
         true
     }
 

@@ -1,11 +1,11 @@
 use std::io::Read;
 
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, LabelsId, NodeId, RowId, Tally};
+use profdata_core::raw::{Dictionary, LabelsId, RowId, Tally};
 use profdata_core::{Metric, Mode};
 
 use super::differential::Undecided;
-use super::stacks::{Batch, Stacks};
+use super::stacks::Stacks;
 use crate::error::Fault;
 use crate::load::{Expansion, Reading, too_deep};
 use crate::text::{Decimal, DecimalColumn, Line, Lines, SharedLines, quote};
@@ -34,10 +34,10 @@ pub fn read_stacks(
 ) -> Result<(), Fault> {
     let (threads, expansion) = (reading.threads, reading.expansion);
     let (dictionary, tally) = reading.input.begin_run(layout.mode);
-    let mut run = Run::new(dictionary, tally, layout, expansion);
+    let mut run = Run::new(dictionary, tally, layout);
     let mut lines = Lines::new(text);
     if !(layout.may_be_differential && run.read_differential(&mut lines)?) {
-        run.read_plain(lines, threads, layout)?;
+        run.read_plain(lines, threads, expansion, layout)?;
     }
     if run.counts.rounded {
         reading.warn(format_args!("counts are rounded to {MAX_DECIMALS} decimal places"));
@@ -50,45 +50,12 @@ struct Run<'a> {
     stacks: Stacks<'a>,
     tally: &'a mut Tally,
     counts: DecimalColumn,
-    expansion: &'a Expansion,
-    /// How many nodes earlier inputs made.
-    old_nodes: usize,
 }
 
 impl<'a> Run<'a> {
-    fn new(
-        dictionary: &'a mut Dictionary,
-        tally: &'a mut Tally,
-        layout: &Layout,
-        expansion: &'a Expansion,
-    ) -> Run<'a> {
-        let old_nodes = dictionary.keys().nodes.len();
+    fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally, layout: &Layout) -> Run<'a> {
         let counts = DecimalColumn::new(tally, &layout.metric, MAX_DECIMALS);
-        Run {
-            stacks: Stacks::new(dictionary, layout.leaf_is_type),
-            tally,
-            counts,
-            expansion,
-            old_nodes,
-        }
-    }
-
-    #[inline]
-    fn new_nodes(&self) -> usize {
-        self.stacks.dictionary.keys().nodes.len() - self.old_nodes
-    }
-
-    /// The node of all frames but the last, and the text of the last.
-    #[inline]
-    fn callers<'t>(
-        &mut self,
-        number: u64,
-        batch: &Batch<'t>,
-        at: usize,
-    ) -> Result<(NodeId, &'t [u8]), Fault> {
-        let checked = self.expansion.check_new_nodes(self.new_nodes());
-        checked.map_err(|reason| Fault::at_line(number, reason))?;
-        Ok(self.stacks.callers(batch, at))
+        Run { stacks: Stacks::new(dictionary, layout.leaf_is_type), tally, counts }
     }
 
     /// Reads up to the first line that has only one count. True if there is no such line.
@@ -97,7 +64,7 @@ impl<'a> Run<'a> {
         while let Some((number, line)) = lines.next_filled()? {
             let Some((stack, count)) = parse(number, line)? else { continue };
             let batch = self.stacks.batch([stack].into_iter());
-            let (caller, tail) = self.callers(number, &batch, 0)?;
+            let (caller, tail) = self.stacks.callers(&batch, 0);
             if !undecided.take(number, line, (caller, tail), count) {
                 add(
                     &mut self.counts,
@@ -118,10 +85,11 @@ impl<'a> Run<'a> {
         &mut self,
         mut lines: Lines,
         threads: usize,
+        expansion: &Expansion,
         layout: &Layout,
     ) -> Result<(), Fault> {
-        let (mut bytes, expansion) = (0, self.expansion);
-        while threads == 1 || !SharedLines::pays(bytes, self.new_nodes()) {
+        let mut bytes = 0;
+        while threads == 1 || !SharedLines::pays(bytes) {
             let Some(few) = lines.next_few()? else { return Ok(()) };
             bytes += few.iter().map(|(_, line)| line.len()).sum::<usize>();
             self.add_lines(&few)?;
@@ -130,12 +98,14 @@ impl<'a> Run<'a> {
         let ours = |blocks: &SharedLines| blocks.for_each_few(|few| self.add_lines(few));
         let theirs = |blocks: &SharedLines| {
             let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
-            let mut run = Run::new(&mut dictionary, &mut tally, layout, expansion);
+            let mut run = Run::new(&mut dictionary, &mut tally, layout);
             blocks.for_each_few(|few| run.add_lines(few))?;
             let rounded = run.counts.rounded;
             Ok((dictionary.into_keys(), tally, rounded))
         };
-        for (keys, part, rounded) in SharedLines::share(lines, threads, |_| true, ours, theirs)? {
+        for (keys, part, rounded) in
+            SharedLines::share(lines, threads, expansion, |_| true, ours, theirs)?
+        {
             let rows = self.stacks.dictionary.import(&keys);
             self.tally.add_values(&part, |row| Some(rows[row.index()]));
             self.counts.rounded |= rounded;
@@ -152,8 +122,8 @@ impl<'a> Run<'a> {
         let batch = self.stacks.batch(parsed.iter().map(|&(_, (stack, _))| stack));
         // Each loop waits for its own tables, so that the waits of several lines overlap.
         let mut nodes = Vec::with_capacity(parsed.len());
-        for (at, &(number, _)) in parsed.iter().enumerate() {
-            let (caller, leaf) = self.callers(number, &batch, at)?;
+        for at in 0..parsed.len() {
+            let (caller, leaf) = self.stacks.callers(&batch, at);
             nodes.push(self.stacks.node(caller, leaf));
         }
         let row_of = |node| self.stacks.dictionary.tree_row(node, LabelsId(0));

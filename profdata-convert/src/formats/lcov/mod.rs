@@ -7,7 +7,7 @@ mod write;
 
 use profdata_core::Mode;
 pub use sites::Sites;
-pub use write::add_span_losses;
+pub use write::{add_span_losses, check_span_lines};
 
 use crate::format::{Codec, Reader, Writer};
 use crate::text::head_lines;

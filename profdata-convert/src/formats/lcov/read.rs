@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Item, StrId};
+use profdata_core::raw::{Held, Item, StrId};
 
 use super::{END_OF_RECORD, Sites, plain};
 use crate::error::Fault;
@@ -73,6 +73,7 @@ struct Tracefile {
     /// The first and last line of each `FNL` in the section, by its index.
     function_lines: HashMap<u32, (u32, u32)>,
     dropped: BTreeSet<Detail>,
+    held: Held,
 }
 
 impl Tracefile {
@@ -123,6 +124,7 @@ impl Tracefile {
                 file()?;
                 let (index, lines) = split_location(fields).ok_or_else(|| unlike("FNL:0,12,20"))?;
                 self.function_lines.insert(index, lines);
+                self.held.set(self.function_lines.allocation_size());
             }
             b"FNA" => {
                 let parts =

@@ -4,7 +4,7 @@ use profdata_core::Mode;
 use profdata_core::raw::{Dictionary, Item, Keys, RowId, Site, StrId, Tally};
 
 use crate::error::Fault;
-use crate::load::Reading;
+use crate::load::{Expansion, Reading};
 use crate::text::{Decimal, quote, whole_number};
 
 /// How many rows are tried for a function's name before hashing.
@@ -15,6 +15,7 @@ pub struct Sites<'a> {
     dictionary: &'a mut Dictionary,
     tally: &'a mut Tally,
     total: Option<&'a Tally>,
+    pub expansion: &'a Expansion,
     column: usize,
     /// Runs of one program list the same sites in the same order, so a row mostly comes soon
     /// after the one before it.
@@ -30,12 +31,14 @@ impl Sites<'_> {
         reading: &mut Reading,
         fill: impl FnOnce(&mut Sites) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        let expansion = reading.expansion;
         let (dictionary, tally, total) = reading.input.begin_run_beside_total(Mode::Coverage);
         let mut sites = Sites {
             column: tally.column(&Mode::Coverage.standard_metrics()[0]),
             dictionary,
             tally,
             total,
+            expansion,
             next: 0,
             digits: [None; 10],
             has_negative: false,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use profdata_core::limits::{ALWAYS_EXPORTED_LINES, MAX_EXPORTED_LINES_PER_SPAN};
 use profdata_core::raw::printable;
 use profdata_core::{FileCoverage, ProfileData};
 
@@ -12,6 +13,7 @@ use crate::export::Losses;
 const RESPELLED: &str = "the spelling of names with control characters or stray spaces or commas";
 
 pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
+    check_span_lines(profile)?;
     losses.add_runs(profile);
     writeln!(out, "TN:")?;
     for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
@@ -25,6 +27,28 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
             (found, hit) = (found + 1, hit + u64::from(count > 0));
         }
         writeln!(out, "LF:{found}\nLH:{hit}\nend_of_record")?;
+    }
+    Ok(())
+}
+
+/// A format of whole lines spells out each line of a span, and one span can claim billions.
+pub fn check_span_lines(profile: &ProfileData) -> io::Result<()> {
+    let (mut spans, mut lines) = (0u64, 0u64);
+    for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
+        // Spans come in order of their first lines, and may overlap.
+        let mut next = 0;
+        for (span, _) in file.spans().filter(|(span, _)| span.covers_lines()) {
+            let first = u64::from(span.start().0);
+            let end = (u64::from(span.end().0).max(first) + 1).max(next);
+            (spans, lines, next) = (spans + 1, lines + (end - first.max(next)), end);
+        }
+    }
+    if lines > ALWAYS_EXPORTED_LINES + MAX_EXPORTED_LINES_PER_SPAN * spans {
+        let message = format!(
+            "the spans cover {lines} lines, past the limit of {ALWAYS_EXPORTED_LINES} plus \
+             {MAX_EXPORTED_LINES_PER_SPAN} for each span"
+        );
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     Ok(())
 }

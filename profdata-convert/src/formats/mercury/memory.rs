@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 
 use crate::error::Fault;
 use crate::load::Reading;
-use crate::text::capture::{cut_short, not_like, plain};
+use crate::text::capture::{ROW_BYTES, cut_short, not_like, plain};
 use crate::text::{Decimal, Lines};
 
 pub const BY_PROCEDURE: &str = "Memory profile by procedure";
@@ -24,6 +25,7 @@ pub struct Tables {
     views: [View; 2],
     /// Since the process started.
     pub overall: Amounts,
+    held: Held,
 }
 
 fn amount(text: &str) -> Option<i128> {
@@ -46,8 +48,11 @@ fn split_overall(text: &str) -> Option<Amounts> {
     Some([last(words)?, last(cells)?])
 }
 
-fn add(view: &mut View, name: String, [words, cells]: Amounts) {
-    let sums = view.entry(name).or_default();
+fn add(view: &mut View, name: String, [words, cells]: Amounts, held: &mut Held) {
+    let sums = view.entry(name).or_insert_with_key(|name| {
+        held.add(ROW_BYTES + name.len());
+        [0; 2]
+    });
     *sums = [sums[0] + words, sums[1] + cells];
 }
 
@@ -60,20 +65,20 @@ fn differs(a: i128, b: i128) -> bool {
 impl Tables {
     /// Reads the lines after the first title, which is at line `start`.
     pub fn read(start: u64, lines: &mut Lines) -> Result<Tables, Fault> {
-        let (mut views, mut view) = (<[View; 2]>::default(), 0);
+        let (mut views, mut view, mut held) = (<[View; 2]>::default(), 0, Held::default());
         while let Some((number, line)) = lines.next_filled()? {
             let line = &*plain(line);
             let is_header = line.split_whitespace().take(2).eq(["Cells", "Words"]);
             if let Some(rest) = line.strip_prefix(OVERALL) {
                 let example = "Overall memory usage: 10 cells, 30 words";
                 let overall = split_overall(rest).ok_or_else(|| not_like(number, line, example))?;
-                return Ok(Tables { line: start, views, overall });
+                return Ok(Tables { line: start, views, overall, held });
             } else if line == BY_TYPE {
                 view = 1;
             } else if !is_header && line != "no allocations to report" {
                 let example = "10/ 5.0% 30/ 7.5%  list.map/3-0";
                 let (name, row) = split_row(line).ok_or_else(|| not_like(number, line, example))?;
-                add(&mut views[view], name.to_owned(), row);
+                add(&mut views[view], name.to_owned(), row, &mut held);
             }
         }
         Err(cut_short(start, "line with the overall memory usage"))
@@ -111,7 +116,7 @@ impl Heap {
     /// Adds a standard report, whose rows count from the last report of either kind.
     pub fn add_period(&mut self, period: Tables) {
         for (view, rows) in self.tables.views.iter_mut().zip(period.views) {
-            rows.into_iter().for_each(|(name, row)| add(view, name, row));
+            rows.into_iter().for_each(|(name, row)| add(view, name, row, &mut self.tables.held));
         }
         (self.tables.line, self.tables.overall) = (period.line, period.overall);
         self.is_partial = true;

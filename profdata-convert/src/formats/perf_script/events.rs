@@ -28,7 +28,7 @@ const SETTINGS: [&str; 10] = [
 pub struct Event {
     column: usize,
     has_period: bool,
-    first_line: u64,
+    pub first_line: u64,
 }
 
 #[derive(Clone, Default)]

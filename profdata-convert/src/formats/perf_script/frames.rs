@@ -9,6 +9,8 @@ use crate::text::whole_number;
 
 /// Addresses in compiled-on-the-fly code may never repeat, so the cache starts over at this size.
 const MAX_CACHED_BYTES: usize = 64 << 20;
+/// About what a text takes as the key of a hash table, apart from its bytes.
+pub const KEY_BYTES: usize = 64;
 
 /// The frames of the lines seen so far. Most lines repeat, and are then not parsed again.
 #[derive(Default)]
@@ -46,7 +48,7 @@ impl Frames {
             *self = Frames::default();
         }
         let frame = dictionary.frame(key);
-        self.cached_bytes += text.len();
+        self.cached_bytes += KEY_BYTES + text.len();
         self.by_text.insert(text.into(), frame);
         Some(frame)
     }

@@ -42,8 +42,8 @@ fn add_samples(
     dictionary: &mut Dictionary,
     tally: &mut Tally,
 ) -> Result<(Events, Seen), Fault> {
-    let (mut script, mut bytes) = (Script::new(dictionary, tally, expansion), 0);
-    while threads == 1 || !script.has_times() || !SharedLines::pays(bytes, script.new_nodes()) {
+    let (mut script, mut bytes) = (Script::new(dictionary, tally), 0);
+    while threads == 1 || !script.has_times() || !SharedLines::pays(bytes) {
         let Some((number, line)) = lines.next_filled()? else { return script.finish() };
         bytes += line.len();
         script.add_line(number, line)?;
@@ -53,13 +53,13 @@ fn add_samples(
     let ours = |blocks: &SharedLines| blocks.for_each(|number, line| script.add_line(number, line));
     let theirs = |blocks: &SharedLines| {
         let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
-        let mut script = Script::new(&mut dictionary, &mut tally, expansion);
+        let mut script = Script::new(&mut dictionary, &mut tally);
         script.resume(&known)?;
         blocks.for_each(|number, line| script.add_line(number, line))?;
         let (events, seen) = script.finish()?;
         Ok((dictionary.into_keys(), tally, events, seen))
     };
-    let parts = SharedLines::share(lines, threads, begins_timed_sample, ours, theirs)?;
+    let parts = SharedLines::share(lines, threads, expansion, begins_timed_sample, ours, theirs)?;
     let (events, mut seen) = script.finish()?;
 
     // The tally is made anew, with its columns in the order in which the input has their events.

@@ -2,13 +2,13 @@
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, LabelKey, LabelsId, Tally};
+use profdata_core::raw::{Dictionary, FrameId, Held, LabelKey, LabelsId, Tally};
 
 use super::events::{Event, Events};
-use super::frames::{Frames, SourceLine, starts_with_address};
+use super::frames::{Frames, KEY_BYTES, SourceLine, starts_with_address};
 use super::heading::Heading;
 use crate::error::{Fault, Place};
-use crate::load::{Expansion, too_deep};
+use crate::load::too_deep;
 use crate::text::{quote, whole_number};
 
 /// The kernel cuts the name of a command to this length.
@@ -83,24 +83,19 @@ struct State {
     from_heading: bool,
     /// The number of the last line that was not blank.
     line: u64,
+    /// The texts of commands and events.
+    held: Held,
 }
 
 pub struct Script<'a> {
     dictionary: &'a mut Dictionary,
     tally: &'a mut Tally,
-    expansion: &'a Expansion,
-    old_nodes: usize,
     state: State,
 }
 
 impl<'a> Script<'a> {
-    pub fn new(
-        dictionary: &'a mut Dictionary,
-        tally: &'a mut Tally,
-        expansion: &'a Expansion,
-    ) -> Script<'a> {
-        let old_nodes = dictionary.keys().nodes.len();
-        Script { dictionary, tally, expansion, old_nodes, state: State::default() }
+    pub fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally) -> Script<'a> {
+        Script { dictionary, tally, state: State::default() }
     }
 
     /// Prepares for lines from further on in an input whose samples have times and these events.
@@ -116,11 +111,6 @@ impl<'a> Script<'a> {
 
     pub fn has_times(&self) -> bool {
         self.state.seen.times
-    }
-
-    #[inline]
-    pub fn new_nodes(&self) -> usize {
-        self.dictionary.keys().nodes.len() - self.old_nodes
     }
 
     /// Takes the next line that is not blank.
@@ -232,6 +222,9 @@ impl<'a> Script<'a> {
         let state = &mut self.state;
         let event =
             state.events.get(heading.event, heading.period.is_some(), state.line, self.tally)?;
+        if event.first_line == state.line {
+            state.held.add(KEY_BYTES + heading.event.len());
+        }
         state.within = Within::Sample { event, period, labels };
         state.marked = Some(heading.is_marked());
         state.seen.times |= heading.has_time;
@@ -254,6 +247,7 @@ impl<'a> Script<'a> {
         }
         let (key, text) = (self.dictionary.string("comm"), self.dictionary.string(command));
         let labels = self.dictionary.label_set(&mut [LabelKey { key, text, number: None }]);
+        self.state.held.add(KEY_BYTES + command.len());
         self.state.commands.insert(command.into(), labels);
         labels
     }
@@ -269,7 +263,6 @@ impl<'a> Script<'a> {
         let has_module = |&leaf: &u32| frames.get(FrameId(leaf)).module.0 != 0;
         state.seen.modules = state.seen.modules || state.stack.first().is_some_and(has_module);
         state.stack.clear();
-        self.expansion.check_new_nodes(self.new_nodes())?;
         self.state.events.add(event, self.dictionary.tree_row(node, labels), period, self.tally)
     }
 

@@ -5,6 +5,7 @@ use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
 use super::wire::{self, Broken, Value};
+use crate::load::Expansion;
 
 /// A file's string table: first as its texts, and then as the merge's ids.
 pub struct Strings<T>(pub Vec<T>);
@@ -110,6 +111,7 @@ impl Locations {
         tables: &Tables<'a>,
         strings: &Strings<StrId>,
         dictionary: &mut Dictionary,
+        expansion: &Expansion,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, dictionary)?;
         let functions = functions(&tables.functions, strings)?;
@@ -168,6 +170,7 @@ impl Locations {
                 frames.clear();
                 dictionary.frames(&keys, &mut frames);
                 keys.clear();
+                expansion.check().map_err(|reason| Broken::at(message, reason))?;
                 let mut rest = &frames[..];
                 for (id, count, message) in ids.drain(..) {
                     locations.insert(id, &rest[..count], message)?;

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use profdata_core::raw::Shape;
+use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
+use profdata_core::raw::{Held, Shape};
 use profdata_core::{Metadata, Metric, Mode, Period, Unit};
 
 use super::MODE_COMMENT;
@@ -8,7 +9,7 @@ use super::locations::{Locations, Strings, Tables};
 use super::samples::Samples;
 use super::wire::{self, Broken, Value};
 use crate::error::{Fault, Place};
-use crate::load::Reading;
+use crate::load::{Expansion, Reading};
 
 /// The format has no magic number, so the first fields must look right and not be text.
 pub fn recognises(head: &[u8]) -> bool {
@@ -25,6 +26,28 @@ fn fits(number: u64, value: Value) -> bool {
     )
 }
 
+/// About the memory that reading a top-level field will take. Samples and locations are decoded
+/// one at a time, so only the `longest` so far counts in full.
+#[inline(always)]
+fn cost(number: u64, value: Value, longest: &mut usize) -> usize {
+    const SLICE: usize = size_of::<&[u8]>();
+    /// Two bytes may be a label or an inlined frame.
+    const DECODED: usize = 40;
+    let length = if let Value::Bytes(bytes) = value { bytes.len() } else { 1 };
+    match number {
+        1 => 4 * MAX_METRIC_TEXT_BYTES,
+        2 | 4 if length > *longest => {
+            SLICE + (length - std::mem::replace(longest, length)).saturating_mul(DECODED)
+        }
+        2 => SLICE,
+        3 => 8 * SLICE,
+        4 | 5 => 2 * SLICE + length,
+        6 => 4 * SLICE + length.saturating_mul(2),
+        13 => length.saturating_mul(2 * SLICE),
+        _ => 0,
+    }
+}
+
 /// The top-level fields, which may come in any order.
 #[derive(Default)]
 struct Parts<'a> {
@@ -39,12 +62,16 @@ struct Parts<'a> {
     period: u64,
     comments: Vec<u64>,
     default_sample_type: u64,
+    held: Held,
 }
 
 impl<'a> Parts<'a> {
-    fn split(file: &'a [u8]) -> Result<Parts<'a>, Broken<'a>> {
+    fn split(file: &'a [u8], expansion: &Expansion) -> Result<Parts<'a>, Broken<'a>> {
         let mut parts = Parts { period_type: &file[..0], ..Parts::default() };
+        let mut longest = 0;
         wire::fields(file, |number, value| {
+            parts.held.add(cost(number, value, &mut longest));
+            expansion.check().map_err(|reason| Broken::at(file, reason))?;
             match (number, value) {
                 (1, Value::Bytes(message)) => parts.sample_types.push(message),
                 (2, Value::Bytes(message)) => parts.samples.push(message),
@@ -86,7 +113,7 @@ pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
 }
 
 fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a>> {
-    let mut parts = Parts::split(file)?;
+    let mut parts = Parts::split(file, reading.expansion)?;
     let strings = Strings(std::mem::take(&mut parts.strings));
     let metrics = metrics(&parts, &strings)?;
     let comments = parts.comments.iter().map(|&index| strings.get(index, file));
@@ -108,7 +135,7 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
     }
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
     let strings = Strings(dictionary.strings(strings.0.into_iter()));
-    let locations = Locations::read(&parts.tables, &strings, dictionary)?;
+    let locations = Locations::read(&parts.tables, &strings, dictionary, reading.expansion)?;
     let (types, file_bytes) = (parts.sample_types.len(), file.len());
     let samples = Samples {
         locations: &locations,

@@ -38,8 +38,10 @@ impl Samples<'_> {
         dictionary: &mut Dictionary,
         tally: &mut Tally,
     ) -> Result<(), Broken<'a>> {
-        let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * self.file_bytes;
-        let (mut batch, old_nodes) = (Batch::default(), dictionary.keys().nodes.len());
+        // Inlining is a second layer of compression.
+        let bytes = self.expansion.most_bytes().min(self.file_bytes as u64) as usize;
+        let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * bytes;
+        let mut batch = Batch::default();
         for &sample in messages {
             let depth = self.read(sample, &mut batch, dictionary)?;
             frames_left = frames_left.checked_sub(depth).ok_or_else(|| {
@@ -48,9 +50,7 @@ impl Samples<'_> {
             })?;
             if batch.samples.len() == BATCH || batch.frames.len() > BATCH_FRAMES {
                 batch.flush(self.types, dictionary, tally);
-                let checked =
-                    self.expansion.check_new_nodes(dictionary.keys().nodes.len() - old_nodes);
-                checked.map_err(|reason| Broken::at(sample, reason))?;
+                self.expansion.check().map_err(|reason| Broken::at(sample, reason))?;
             }
         }
         batch.flush(self.types, dictionary, tally);

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, NodeId};
+use profdata_core::raw::{Dictionary, FrameId, Held, NodeId};
 use serde::Deserialize;
 
 use super::Quantity;
 use crate::error::Fault;
 use crate::load::{Expansion, too_deep};
 use crate::text::json::{Json, Number, Whole};
+use crate::text::{Decimals, Series};
 
 /// Sums have this many places below their metric's unit, so that rounding does not pile up.
 pub const DECIMALS: i32 = 9;
@@ -69,6 +70,37 @@ struct Event {
     frame: Whole<u32>,
 }
 
+/// The events of a profile, which wait for its unit.
+#[derive(Default)]
+struct Events {
+    lines: Series,
+    /// Twice the frame, plus one if it is opened.
+    edges: Series,
+    times: Decimals,
+}
+
+impl Events {
+    fn read(json: &mut Json) -> Result<Events, Fault> {
+        let mut events = Events::default();
+        json.each(|json| {
+            events.lines.push(json.line());
+            let Event { r#type, at, frame } = json.value()?;
+            events.edges.push(u64::from(frame.0) << 1 | u64::from(matches!(r#type, Edge::Open)));
+            events.times.push(at.0);
+            Ok(())
+        })?;
+        Ok(events)
+    }
+
+    /// Each event, after its line.
+    fn iter(&self) -> impl Iterator<Item = (u64, Event)> {
+        self.lines.iter().zip(self.edges.iter()).zip(self.times.iter()).map(|((line, edge), at)| {
+            let r#type = if edge & 1 == 1 { Edge::Open } else { Edge::Close };
+            (line as u64, Event { r#type, at: Number(at), frame: Whole((edge >> 1) as u32) })
+        })
+    }
+}
+
 /// The profiles read so far, added up.
 #[derive(Default)]
 pub struct Profiles {
@@ -79,11 +111,13 @@ pub struct Profiles {
     pub sums: BTreeMap<Quantity, HashMap<NodeId, i128>>,
     pub count: usize,
     pub has_events: bool,
+    held: Held,
 }
 
 impl Profiles {
     pub fn read_one(&mut self, json: &mut Json, expansion: &Expansion) -> Result<(), Fault> {
-        let (mut kind, mut unit, mut samples, mut weights, mut events) = Default::default();
+        let (mut kind, mut unit, mut samples, mut weights, mut events) =
+            (None, None, None, None, None);
         let first_line = json.line();
         self.count += 1;
         json.expect(b'{')?;
@@ -92,33 +126,37 @@ impl Profiles {
                 _ if json.peek()? == Some(b'n') => json.skip()?,
                 "type" => kind = Some(json.value::<Kind>()?),
                 "unit" => unit = Some(json.value::<ValueUnit>()?),
-                "samples" => samples = Some(json.list(|json| self.read_stack(json, expansion))?),
-                "weights" => weights = Some(json.list(|json| json.value::<Number>())?),
-                "events" => events = Some(json.list(|json| Ok((json.line(), json.value()?)))?),
+                "samples" => {
+                    let samples = samples.insert(Series::default());
+                    json.each(|json| self.read_stack(json).map(|stack| samples.push(stack.0)))?;
+                }
+                "weights" => {
+                    let weights = weights.insert(Decimals::default());
+                    json.each(|json| json.number().map(|weight| weights.push(weight.0)))?;
+                }
+                "events" => events = Some(Events::read(json)?),
                 _ => json.skip()?,
             }
         }
         let unit = json.required(unit, "unit")?;
         self.sums.entry(unit.quantity()).or_default();
         match json.required(kind, "type")? {
-            Kind::Evented => self.add_events(json.required(events, "events")?, unit),
+            Kind::Evented => self.add_events(json.required(events, "events")?, unit, expansion),
             Kind::Sampled => {
                 let samples = json.required(samples, "samples")?;
-                let added = self.add_samples(samples, json.required(weights, "weights")?, unit);
+                let added =
+                    self.add_samples(samples, json.required(weights, "weights")?, unit, expansion);
                 added.map_err(|reason| self.fault(first_line, &reason))
             }
         }
     }
 
-    fn read_stack(&mut self, json: &mut Json, expansion: &Expansion) -> Result<NodeId, Fault> {
+    fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
         let (line, frames) = (json.line(), json.value::<Vec<Whole<u32>>>()?);
         if frames.len() > MAX_STACK_DEPTH {
             return Err(self.fault(line, &too_deep()));
         }
-        let stack =
-            frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame.0, line));
-        let checked = expansion.check_new_nodes(self.stacks.keys().nodes.len());
-        checked.map(|()| stack).map_err(|reason| self.fault(line, &reason))
+        Ok(frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame.0, line)))
     }
 
     fn call(&mut self, caller: NodeId, frame: u32, line: u64) -> NodeId {
@@ -127,32 +165,44 @@ impl Profiles {
     }
 
     fn add(&mut self, unit: ValueUnit, stack: NodeId, value: i128) -> Option<()> {
-        let sum = self.sums.entry(unit.quantity()).or_default().entry(stack).or_default();
+        let sum = self.sums.entry(unit.quantity()).or_default().entry(stack).or_insert_with(|| {
+            self.held.add(2 * size_of::<(NodeId, i128)>());
+            0
+        });
         sum.checked_add(value).map(|total| *sum = total)
     }
 
     fn add_samples(
         &mut self,
-        samples: Vec<NodeId>,
-        weights: Vec<Number>,
+        samples: Series,
+        weights: Decimals,
         unit: ValueUnit,
+        expansion: &Expansion,
     ) -> Result<(), String> {
         if samples.len() != weights.len() {
             return Err(format!("{} samples have {} weights", samples.len(), weights.len()));
         }
-        for (number, (stack, weight)) in (1u64..).zip(samples.into_iter().zip(weights)) {
+        for (number, (stack, weight)) in (1u64..).zip(samples.iter().zip(weights.iter())) {
+            let (stack, weight) = (NodeId(stack as u32), Number(weight));
+            expansion.check()?;
             let added = unit.scale(weight).and_then(|weight| self.add(unit, stack, weight));
             added.ok_or_else(|| format!("weight {number} is too large"))?;
         }
         Ok(())
     }
 
-    fn add_events(&mut self, events: Vec<(u64, Event)>, unit: ValueUnit) -> Result<(), Fault> {
-        self.has_events |= !events.is_empty();
-        let (mut stack, mut previous) = (NodeId::ROOT, None);
-        for (number, (line, event)) in (1u64..).zip(&events) {
-            let fault =
-                |all: &Self, what: &str| all.fault(*line, &format!("event {number} {what}"));
+    fn add_events(
+        &mut self,
+        events: Events,
+        unit: ValueUnit,
+        expansion: &Expansion,
+    ) -> Result<(), Fault> {
+        self.has_events |= events.lines.len() > 0;
+        let (mut stack, mut previous, mut last_line) = (NodeId::ROOT, None, 0);
+        for (number, (line, event)) in (1u64..).zip(events.iter()) {
+            last_line = line;
+            expansion.check().map_err(|reason| self.fault(line, &reason))?;
+            let fault = |all: &Self, what: &str| all.fault(line, &format!("event {number} {what}"));
             let now = unit.scale(event.at).ok_or_else(|| fault(self, "is at too large a time"))?;
             let before = previous.replace(now).unwrap_or(now);
             if now < before {
@@ -166,7 +216,7 @@ impl Profiles {
             let Whole(frame) = event.frame;
             let top = self.stacks.keys().nodes[stack.index()];
             stack = match event.r#type {
-                Edge::Open => self.call(stack, frame, *line),
+                Edge::Open => self.call(stack, frame, line),
                 Edge::Close if stack != NodeId::ROOT && top.frame.0 == frame => top.parent,
                 Edge::Close => {
                     let what = format!("closes frame {frame}, not the last one opened");
@@ -174,9 +224,9 @@ impl Profiles {
                 }
             };
         }
-        match (self.stacks.keys().frames_of(stack).next(), events.last()) {
-            (Some(FrameId(frame)), Some(&(line, _))) => {
-                Err(self.fault(line, &format!("frame {frame} is never closed")))
+        match self.stacks.keys().frames_of(stack).next() {
+            Some(FrameId(frame)) => {
+                Err(self.fault(last_line, &format!("frame {frame} is never closed")))
             }
             _ => Ok(()),
         }

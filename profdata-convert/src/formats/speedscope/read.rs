@@ -1,7 +1,7 @@
 use std::io::Read;
 
 use profdata_core::Mode;
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, LabelsId, NodeId};
+use profdata_core::raw::{Dictionary, FrameId, FrameKey, Held, LabelsId, NodeId};
 use serde::Deserialize;
 
 use super::Quantity;
@@ -45,13 +45,13 @@ impl Frame {
 }
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let mut profiles = Profiles::default();
+    let (mut profiles, mut held) = (Profiles::default(), Held::default());
     let (mut frames, mut listed, mut exporter) = (None, None, None);
     let mut json = Json::new(text);
     json.expect(b'{')?;
     while let Some(key) = json.next_key()? {
         match key.as_str() {
-            "shared" => frames = Some(read_shared(&mut json)?),
+            "shared" => frames = Some(read_shared(&mut json, &mut held)?),
             "profiles" => {
                 listed = Some(json.each(|json| profiles.read_one(json, reading.expansion))?)
             }
@@ -85,12 +85,21 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Ok(())
 }
 
-fn read_shared(json: &mut Json) -> Result<Vec<Frame>, Fault> {
+fn read_shared(json: &mut Json, held: &mut Held) -> Result<Vec<Frame>, Fault> {
     let mut frames = None;
     json.expect(b'{')?;
     while let Some(key) = json.next_key()? {
         match key.as_str() {
-            "frames" => frames = Some(json.list(Frame::read)?),
+            "frames" => {
+                let frames = frames.insert(Vec::new());
+                json.each(|json| {
+                    let frame = Frame::read(json)?;
+                    // A dictionary will have a copy.
+                    held.add(2 * (size_of::<Frame>() + frame.name.len() + frame.file.len()));
+                    frames.push(frame);
+                    Ok(())
+                })?;
+            }
             _ => json.skip()?,
         }
     }
@@ -110,6 +119,8 @@ impl File {
         quantities: &[Quantity],
         reading: &mut Reading,
     ) -> Result<(), Fault> {
+        let expansion = reading.expansion;
+        let check = || expansion.check().map_err(|reason| Fault::Invalid(Place::End, reason));
         let (dictionary, tally) = reading.input.begin_run(mode);
         if let Some(exporter) = &self.exporter {
             tally.metadata.add_producer(exporter);
@@ -118,6 +129,7 @@ impl File {
         let mut stacks = vec![NodeId::ROOT];
         for node in &self.profiles.stacks.keys().nodes[1..] {
             stacks.push(dictionary.child(stacks[node.parent.index()], frames[node.frame.index()]));
+            check()?;
         }
         for quantity in quantities {
             let decimals = if *quantity == Quantity::Time { 0 } else { DECIMALS.unsigned_abs() };
@@ -126,6 +138,7 @@ impl File {
                 let row = dictionary.tree_row(stacks[stack.index()], LabelsId(0));
                 let added = column.add(tally, row, Decimal::from(sum).shifted(-DECIMALS));
                 added.ok_or_else(|| Fault::Invalid(Place::End, "a sum is too large".into()))?;
+                check()?;
             }
         }
         Ok(reading.input.end_run(mode)?)

@@ -9,7 +9,6 @@ mod write_table;
 use std::io::{self, Read, Write};
 
 use profdata_core::limits::MAX_HEADER_BYTES;
-use profdata_core::raw::read_whole;
 use profdata_core::{Metric, Mode, ProfileData, Unit};
 
 use super::folded;
@@ -44,7 +43,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut head = Vec::new();
     text.take(MAX_HEADER_BYTES as u64).read_to_end(&mut head)?;
     if let Some(header) = sheet::Header::find(&head) {
-        read_whole(text, &mut head)?;
+        let _held = reading.expansion.read_whole(text, &mut head)?;
         header.check_length(&head)?;
         return read_table::read(&head, &header, reading);
     }

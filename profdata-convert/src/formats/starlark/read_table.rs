@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+
 use profdata_core::limits::MAX_HEAP_ROWS;
 use profdata_core::raw::{Dictionary, RowId, StrId, Tally, unguard_cell};
 use profdata_core::{Metric, Mode};
@@ -18,13 +20,17 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
         (modes, Some(named)) if modes.contains(&named) => named,
         (modes, _) => return Err(Fault::ModeNeeded(modes)),
     };
+    let expansion = reading.expansion;
     let (dictionary, tally) = reading.input.begin_run(mode);
     let mut table = Table::new(mode, header, dictionary, tally);
 
     let text = &text[header.offset..];
-    let mut reader = csv_reader(text, header.delimiter);
+    // A byte may be a cell, whose place is kept twice while the row is trimmed.
+    let in_row = RefCell::default();
+    let mut reader = csv_reader(expansion.buffered(text, &in_row, 16), header.delimiter);
     let mut cells = csv::ByteRecord::new();
     while reader.read_byte_record(&mut cells).map_err(std::io::Error::from)? {
+        in_row.take();
         // Files that were joined end to end repeat the header and the total.
         if cells == header.cells {
             table.total_is_due = true;

@@ -1,5 +1,7 @@
 //! The CSV layouts, and finding one in a file that a spreadsheet may have saved again.
 
+use std::io::Read;
+
 use profdata_core::limits::MAX_HEADER_BYTES;
 use profdata_core::{Mode, Unit};
 
@@ -162,7 +164,7 @@ pub struct Header {
     pub roles: Vec<Option<Role>>,
 }
 
-pub fn csv_reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
+pub fn csv_reader<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(delimiter).trim(csv::Trim::All);
     builder.from_reader(text)
