@@ -8,8 +8,8 @@ pub const MAX_RECORD_BYTES: u64 = 1 << 30;
 pub const MAX_RECORD_EXPANSION: u64 = 32;
 
 /// The most times its own size that an input compressed twice may inflate to, beyond
-/// [`ALWAYS_INFLATED_BYTES`]: a gzipped profdata file, or gzip inside gzip. One layer of gzip may
-/// have any ratio.
+/// [`ALWAYS_INFLATED_BYTES`]: a record of a gzipped profdata file, or gzip inside gzip.
+/// One layer of gzip may have any ratio.
 pub const MAX_GZIP_EXPANSION: u64 = 50;
 
 /// How much of such an input is read whatever its size.

@@ -345,13 +345,13 @@ def read(contents: bytes) -> list[Run]:
     file = Cursor(contents)
     runs: list[Run] = []
     next_index = group_size = 0
-    while not runs or next_index or not file.at_end():
+    while not group_size or next_index or not file.at_end():
         header = file.take(HEADER.size)
         fields = HEADER.unpack(header)
         magic, version, mode, codec, index, count, stored_length, length, crc, header_crc = fields
         require(magic == MAGIC, "bad magic")
         require(zlib.crc32(header[:-4]) == header_crc, "bad header checksum")
-        require(version == 1 and mode < len(MODES) and codec <= 1, "from a later release")
+        require(version == 1 and codec <= 1, "from a later release")
         require(max(stored_length, length) <= MAX_LENGTH, "body too long")
         require(length <= MAX_EXPANSION * (HEADER.size + stored_length), "body expands too much")
         if index == 0:
@@ -360,10 +360,13 @@ def read(contents: bytes) -> list[Run]:
         next_index = (index + 1) % count
         stored = file.take(stored_length)
         require(zlib.crc32(stored) == crc, "bad body checksum")
+        if mode >= len(MODES):
+            continue
         try:
             body = decompress(stored, length) if codec else stored
             require(len(body) == length, "wrong decompressed length")
             runs += read_body(Cursor(body), MODES[mode])
         except (IndexError, ValueError, zstandard.ZstdError) as error:
             raise FormatError(f"bad body: {error}") from error
+    require(bool(runs), "from a later release")
     return runs

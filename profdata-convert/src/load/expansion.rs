@@ -56,10 +56,9 @@ impl Expansion {
         })
     }
 
-    /// Passes on a profdata file, whose records tie its memory to its size by their own limit.
-    pub(super) fn records(&self, file: impl Read) -> impl Read {
+    /// Notes a profdata file that is not gzipped. Its records' own limit ties its memory to its size.
+    pub(super) fn trust_records(&self) {
         self.is_records.store(true, Relaxed);
-        self.bound(file)
     }
 
     /// Passes on bytes to a parser that buffers them, each at a cost of `times` bytes in `held`.

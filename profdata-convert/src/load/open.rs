@@ -39,6 +39,7 @@ pub(super) fn read(
         Box::new(reading.expansion.count(source.open().map_err(failed)?));
     buffer.clear();
     extend(buffer, HEAD, &mut reader).map_err(failed)?;
+    let is_gzipped = gzip::recognises(buffer);
     // Twice, because pprof files are gzipped already and people gzip them again.
     for layer in 0..2 {
         if gzip::recognises(buffer) {
@@ -63,8 +64,10 @@ pub(super) fn read(
     };
     match format.map(|format| (format, &format.codec().reader)) {
         Some((format, Reader::Stream(read))) => {
-            let expansion = reading.expansion;
-            return read(&mut expansion.records(buffer.as_slice().chain(reader)), reading)
+            if !is_gzipped {
+                reading.expansion.trust_records();
+            }
+            return read(&mut buffer.as_slice().chain(reader), reading)
                 .map_err(|fault| fault.in_input(source.name(), format));
         }
         Some((format, Reader::Binary(read))) => {

@@ -6,6 +6,7 @@ use std::io::Read;
 use super::decode::{self, RecordError, Sections};
 use super::newer;
 use super::scan::{Fault, Record, Scanner};
+use crate::limits::MAX_RECORD_EXPANSION;
 use crate::merge::Input;
 use crate::{Damage, Error};
 
@@ -31,7 +32,8 @@ pub struct RecordReader<'a> {
     pub salvage: bool,
     /// Why the file is read.
     pub purpose: Purpose,
-    /// The most bytes that the bodies so far may hold, which matters if the file is gzipped.
+    /// The most bytes that one body may hold, which matters if the file is gzipped. All bodies
+    /// together may hold [`MAX_RECORD_EXPANSION`] times as many.
     pub room: &'a dyn Fn() -> u64,
 }
 
@@ -115,11 +117,13 @@ impl RecordReader<'_> {
         }
         record.header.check_decodable()?;
         *plain_bytes += record.header.plain_length;
-        let limit = (self.room)();
-        if *plain_bytes > limit {
-            return Err(
-                Damage::TooLarge { what: "bytes for a gzipped file this size", limit }.into()
-            );
+        let room = (self.room)();
+        let all = room.saturating_mul(MAX_RECORD_EXPANSION);
+        for (bytes, limit) in [(record.header.plain_length, room), (*plain_bytes, all)] {
+            if bytes > limit {
+                let what = "bytes for a gzipped file this size";
+                return Err(Damage::TooLarge { what, limit }.into());
+            }
         }
         let body = record.body()?;
         let sections = Sections::split(&body)?;

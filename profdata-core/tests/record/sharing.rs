@@ -195,13 +195,13 @@ fn later_saves_do_not_repeat_the_producer() {
 #[test]
 fn a_save_of_one_count_holds_only_that_count() {
     profdata_core::counters! {
-        enum Cache { Hits = "hits", Misses = "misses", Evictions = "evictions" }
+        enum Cache { Reads = "reads", Writes = "writes", Evictions = "evictions" }
     }
     isolated(&[("PROFDATA", "counters,time-flame,bytecode")], || {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.bin");
         record::set_output(&path).unwrap();
-        Cache::Hits.add(5);
+        Cache::Reads.add(5);
         let [first, both] = [(); 2].map(|()| {
             Cache::Evictions.inc();
             record::save().unwrap();
@@ -214,11 +214,11 @@ fn a_save_of_one_count_holds_only_that_count() {
             let all = ProfileData::from_bytes(bytes).unwrap();
             all.into_iter().find(|each| each.mode() == Mode::Counters).unwrap()
         };
-        assert_eq!(counters(added).total("hits"), None);
+        assert_eq!(counters(added).total("reads"), None);
         let run = counters(&both);
         assert_eq!(run.metrics(), counters(&first).metrics());
         assert_eq!(
-            ["hits", "misses", "evictions"].map(|name| run.total(name)),
+            ["reads", "writes", "evictions"].map(|name| run.total(name)),
             [5, 0, 2].map(Some)
         );
     });

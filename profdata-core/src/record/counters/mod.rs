@@ -54,7 +54,7 @@ fn zeros() -> Result<ProfileData, RecordError> {
     for metric in metrics().filter(|it| it.rule != MergeRule::Min && meanings[&it.name].is_some()) {
         builder.add(metric, 0)?;
     }
-    builder.add_ratios_of_known_counters(sets.into_iter().flat_map(|set| set.ratios).collect());
+    builder.add_ratios_of_known_counters(sets.iter().flat_map(|set| set.ratios.clone()).collect());
     Ok(builder.build()?)
 }
 
