@@ -8,6 +8,7 @@ mod inputs;
 mod loading;
 mod messages;
 mod output;
+mod reporting;
 
 use std::ffi::OsString;
 

@@ -160,10 +160,12 @@ fn report_hint(error: &Report) -> Option<String> {
         Report::EmptySide { .. } => {
             Some("check that it was recorded, and what the filters keep".to_owned())
         }
-        Report::UnknownName { near, .. } if !near.is_empty() => {
+        Report::UnknownName { near, .. } | Report::NoMatch { near, .. } if !near.is_empty() => {
             Some(format!("near names: {}", list(near)))
         }
-        Report::UnknownName { .. } => Some("`profdata show` lists the names".to_owned()),
+        Report::UnknownName { .. } | Report::NoMatch { .. } => {
+            Some("`profdata show` lists the names".to_owned())
+        }
         Report::UnknownLabel { .. } => Some("`profdata show --runs` lists the labels".to_owned()),
         _ => None,
     }

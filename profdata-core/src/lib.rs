@@ -59,6 +59,6 @@ pub mod raw {
     };
     pub use crate::merge::{Collector, Input, Selection, Tally};
     pub use crate::mode::Shape;
-    pub use crate::model::{NameTree, Profile, outermost_calls};
+    pub use crate::model::{NameTree, Profile, outermost_calls, sums_by_group};
     pub use crate::text::{guard_cell, printable, unguard_cell};
 }

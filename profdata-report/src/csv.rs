@@ -3,15 +3,17 @@ use std::io::{self, Write};
 use profdata_core::raw::guard_cell;
 use profdata_core::{CoverageSummary, Metric, Mode, ProfileData};
 
-use crate::Error;
-use crate::rows::{Row, coverage_kinds, key_columns, rows, without_stack};
+use crate::group::{Groups, Level};
+use crate::rows::{Row, by_name, coverage_kinds, groups_of, sorted, without_stack};
+use crate::{Error, GroupBy, Place, SortBy};
 
 /// A profile as CSV: one header, exact numbers, and no total among the rows.
 ///
 /// A name that a spreadsheet would take for a formula gets an apostrophe before it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct CsvReport {}
+pub struct CsvReport {
+    group_by: GroupBy,
+}
 
 impl CsvReport {
     /// A report of every row.
@@ -19,13 +21,20 @@ impl CsvReport {
         CsvReport::default()
     }
 
+    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    #[must_use]
+    pub fn group_by(mut self, by: GroupBy) -> CsvReport {
+        self.group_by = by;
+        self
+    }
+
     /// Writes the report.
     pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
-        let mut sheet = Sheet::new(out);
+        let (groups, mut sheet) = (groups_of(profile, &self.group_by)?, Sheet::new(out));
         match profile.mode() {
             Mode::Counters | Mode::None => counters(profile, &mut sheet)?,
             Mode::Coverage => coverage(profile, &mut sheet)?,
-            _ => keyed(profile, &mut sheet)?,
+            _ => keyed(&groups, &mut sheet)?,
         }
         Ok(sheet.finish()?)
     }
@@ -65,22 +74,42 @@ pub(crate) fn heading(prefix: &str, metric: &Metric) -> String {
     }
 }
 
-fn keyed(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<()> {
-    let is_tree = profile.as_tree().is_some();
-    let keys = key_columns(profile.mode());
+/// The columns that follow a key, where it does not tell rows apart.
+pub(crate) fn place_headings(groups: &Groups) -> &'static [&'static str] {
+    match groups.level() {
+        Level::Function if groups.is_tree() => &["file", "start line", "module"],
+        Level::Line if groups.is_tree() => &["file", "line", "module"],
+        _ => &[],
+    }
+}
+
+/// The cells under [`place_headings`].
+pub(crate) fn place_cells(groups: &Groups, place: Place) -> impl Iterator<Item = String> {
+    let line = if groups.level() == Level::Line { place.line } else { place.start_line };
+    let [file, module] = [place.file, place.module].map(|path| path.map(str::to_owned));
+    let cells = [file, line.map(|line| line.to_string()), module].map(Option::unwrap_or_default);
+    cells.into_iter().take(place_headings(groups).len())
+}
+
+fn keyed(groups: &Groups, sheet: &mut Sheet<impl Write>) -> io::Result<()> {
+    let (profile, is_tree, keys) = (groups.profile(0), groups.is_tree(), groups.key_columns());
     let prefixes: &[&str] = if is_tree { &["", "inclusive "] } else { &[""] };
     let metrics = profile.metrics();
     let headings =
         prefixes.iter().flat_map(|prefix| metrics.iter().map(|each| heading(prefix, each)));
-    sheet.row(keys.iter().map(ToString::to_string).chain(headings), [])?;
+    sheet.row(
+        keys.iter().chain(place_headings(groups)).map(ToString::to_string).chain(headings),
+        [],
+    )?;
 
     let nameless = without_stack(profile).map(|values| Row {
         inclusive: Some(values.clone()),
         values,
         ..Row::default()
     });
-    for row in rows(profile).into_iter().chain(nameless) {
-        let key = (0..keys.len()).map(|part| row.key.get(part).unwrap_or(&""));
+    for row in sorted(groups, SortBy::Own).into_iter().chain(nameless) {
+        let key = (0..keys.len()).map(|part| row.key.get(part).unwrap_or(&"").to_string());
+        let key = key.chain(place_cells(groups, row.place));
         let values = row.values.iter().chain(row.inclusive.iter().flatten());
         let numbers =
             values.zip(metrics.iter().cycle()).map(|(&value, each)| each.unit().exact(value));
@@ -107,7 +136,7 @@ fn coverage(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<
     let headings =
         kinds.iter().flat_map(|(kind, _)| [format!("{kind} found"), format!("{kind} hit")]);
     sheet.row(["file".to_owned()].into_iter().chain(headings), [])?;
-    for row in rows(profile) {
+    for row in by_name(profile) {
         let kinds = coverage_kinds(&row.coverage.unwrap_or_default());
         let numbers = kinds.iter().flat_map(|(_, kind)| [kind.found(), kind.hit()]);
         sheet.row(row.key, numbers.map(|number| number.to_string()))?;

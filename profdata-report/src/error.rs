@@ -3,6 +3,8 @@ use std::io;
 use profdata_core::raw::list;
 use profdata_core::{Metric, Mode};
 
+use crate::GroupBy;
+
 /// Why a report was not written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -68,6 +70,44 @@ pub enum Error {
     UnknownLabel {
         /// The label's key.
         key: String,
+    },
+    /// No profile has the data for the grouping.
+    #[error("cannot group by {by}; this input can be grouped by {}", list(possible))]
+    #[non_exhaustive]
+    CannotGroup {
+        /// What was asked for.
+        by: GroupBy,
+        /// The groupings that the input has the data for.
+        possible: Vec<GroupBy>,
+    },
+    /// A view needs something that the profile does not have.
+    #[error("this {mode} profile has no {what}")]
+    #[non_exhaustive]
+    Lacks {
+        /// The mode.
+        mode: Mode,
+        /// What is missing, such as `call stacks`.
+        what: &'static str,
+    },
+    /// A pattern is not a regular expression.
+    #[error("{pattern:?} is not a regular expression: {reason}")]
+    #[non_exhaustive]
+    BadPattern {
+        /// The pattern.
+        pattern: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A pattern matches no row.
+    #[error("no {noun} matches {pattern:?}")]
+    #[non_exhaustive]
+    NoMatch {
+        /// The pattern.
+        pattern: String,
+        /// What it was matched against, such as `function`.
+        noun: &'static str,
+        /// The names most like it.
+        near: Vec<String>,
     },
     /// The folder of source files cannot be read.
     #[error("cannot read the source folder {}: {cause}", path.display())]

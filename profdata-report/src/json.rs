@@ -5,16 +5,19 @@ use profdata_core::{CoverageSummary, FilterEffect, MergeRule, ProfileData, Unit}
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::Error;
 use crate::filters::sentences;
+use crate::group::Groups;
 use crate::pairs::{Advice, advice};
-use crate::rows::{coverage_kinds, key_columns, rows};
+use crate::rows::{coverage_kinds, groups_of_each, sorted};
+use crate::{Error, GroupBy, Place, SortBy};
 
 /// Profiles as JSON, in the shape of `schemas/show.json`. Numbers are exact, so some need more
 /// than a double.
 #[derive(Clone, Debug, Default)]
 pub struct JsonReport {
     filters: Vec<FilterEffect>,
+    group_by: GroupBy,
+    sort: SortBy,
     top: Option<usize>,
 }
 
@@ -31,6 +34,20 @@ impl JsonReport {
         self
     }
 
+    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    #[must_use]
+    pub fn group_by(mut self, by: GroupBy) -> JsonReport {
+        self.group_by = by;
+        self
+    }
+
+    /// Sets the order of the rows.
+    #[must_use]
+    pub fn sort(mut self, by: SortBy) -> JsonReport {
+        self.sort = by;
+        self
+    }
+
     /// Says in the report what these filters removed.
     #[must_use]
     pub fn filters(mut self, effects: &[FilterEffect]) -> JsonReport {
@@ -44,8 +61,8 @@ impl JsonReport {
         profiles: impl IntoIterator<Item = &'a ProfileData>,
         out: impl Write,
     ) -> Result<(), Error> {
-        let profiles =
-            profiles.into_iter().map(|each| Profile::of(each, self.top, &self.filters)).collect();
+        let groups = groups_of_each(profiles, &self.group_by)?;
+        let profiles = groups.iter().map(|each| self.profile(each)).collect();
         Ok(write_document(&Show { profiles }, out)?)
     }
 }
@@ -124,6 +141,8 @@ struct Metric<'a> {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Row<'a> {
     key: Vec<&'a str>,
+    #[serde(flatten)]
+    place: Place<'a>,
     /// By metric. A function's are its self values.
     values: BTreeMap<&'a str, Exact>,
     /// For a function: the stacks that hold it, each counted once.
@@ -147,12 +166,9 @@ fn coverage(summary: CoverageSummary) -> Coverage {
     kinds.map(|(name, kind)| (name, FoundAndHit { found: kind.found(), hit: kind.hit() })).collect()
 }
 
-impl<'a> Profile<'a> {
-    pub fn of(
-        profile: &'a ProfileData,
-        top: Option<usize>,
-        filters: &[FilterEffect],
-    ) -> Profile<'a> {
+impl JsonReport {
+    pub(crate) fn profile<'a>(&self, groups: &Groups<'a>) -> Profile<'a> {
+        let (profile, top) = (groups.profile(0), self.top.unwrap_or(usize::MAX));
         let metrics = profile.metrics().iter().enumerate().map(|(at, metric)| Metric {
             name: metric.name(),
             unit: metric.unit().name(),
@@ -168,8 +184,9 @@ impl<'a> Profile<'a> {
             let each = profile.metrics().iter().zip(values);
             each.map(|(metric, value)| (metric.name(), Exact::new(metric.unit(), value))).collect()
         };
-        let rows = rows(profile).into_iter().take(top.unwrap_or(usize::MAX)).map(|row| Row {
+        let rows = sorted(groups, self.sort).into_iter().take(top).map(|row| Row {
             key: row.key,
+            place: row.place,
             values: by_metric(row.values),
             inclusive: row.inclusive.map(by_metric),
             coverage: row.coverage.map(coverage),
@@ -182,12 +199,12 @@ impl<'a> Profile<'a> {
             default_metric: profile.default_metric_index().map(|at| profile.metrics()[at].name()),
             labels: profile.metadata().labels().collect(),
             producers: profile.metadata().producers().collect(),
-            filters: sentences(filters, profile.mode()).collect(),
+            filters: sentences(&self.filters, profile.mode()).collect(),
             metrics: metrics.collect(),
             ratios: ratios.collect(),
             coverage: profile.as_coverage().map(|all| coverage(all.summary())),
-            advice: advice(profile, top.unwrap_or(usize::MAX)),
-            key_columns: key_columns(profile.mode()),
+            advice: advice(profile, top),
+            key_columns: groups.key_columns(),
             rows: rows.collect(),
         }
     }

@@ -20,13 +20,16 @@ mod csv;
 mod error;
 mod filters;
 mod flame;
+mod group;
 mod html;
 mod json;
 mod names;
 mod pairs;
 mod quantity;
 mod rows;
+mod sources;
 mod text;
+mod views;
 
 pub use self::csv::CsvReport;
 pub use compare::{
@@ -35,6 +38,9 @@ pub use compare::{
 pub use error::Error;
 pub use filters::describe_filter;
 pub use flame::FlameGraph;
+pub use group::{GroupBy, Place};
 pub use html::HtmlReport;
 pub use json::JsonReport;
+pub use rows::SortBy;
 pub use text::TextReport;
+pub use views::{CallSite, Calls, Cost, ListedFile, ListedLine, Listing, TopDown};

@@ -1,10 +1,14 @@
-//! A name is stored once and may be shown thousands of times, so pictures and call paths cut it.
+//! Names as reports show and suggest them.
 
 use std::borrow::Cow;
 
+use profdata_core::raw::Shape;
+use profdata_core::{Mode, ProfileData};
+
 const KEPT_BYTES_AT_EACH_END: usize = 2048;
 
-/// The name, or its two ends if it is longer than anyone reads.
+/// The name, or its two ends if it is longer than anyone reads. A name is stored once and may be
+/// shown thousands of times, so pictures and call paths cut it.
 pub fn shortened(name: &str) -> Cow<'_, str> {
     if name.len() <= 2 * KEPT_BYTES_AT_EACH_END {
         return Cow::Borrowed(name);
@@ -13,4 +17,37 @@ pub fn shortened(name: &str) -> Cow<'_, str> {
     let (from, to) =
         (boundary(KEPT_BYTES_AT_EACH_END), boundary(name.len() - KEPT_BYTES_AT_EACH_END));
     Cow::Owned(format!("{}…({} bytes)…{}", &name[..from], to - from, &name[to..]))
+}
+
+/// The names most like `name`, best first.
+pub fn near<'a>(profiles: impl Iterator<Item = &'a ProfileData>, name: &str) -> Vec<String> {
+    const LONGEST: usize = 500;
+    let mut names: Vec<&str> = Vec::new();
+    for profile in profiles {
+        let keys = &*profile.raw().keys;
+        match profile.mode().shape() {
+            _ if profile.mode() == Mode::Counters => {
+                names.extend(profile.metrics().iter().map(|each| each.name()))
+            }
+            Shape::Tree => names.extend(keys.frames.iter().map(|frame| &keys.strings[frame.name])),
+            _ => names.extend(keys.strings.iter()),
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    let wanted = name.to_lowercase();
+    let score = |known: &str| {
+        let known = known.to_lowercase();
+        let last_part = known.rsplit(['.', ':', '/']).next().unwrap_or_default();
+        let likeness = [&known[..], last_part]
+            .map(|text| strsim::normalized_damerau_levenshtein(text, &wanted));
+        likeness[0].max(likeness[1]) + if known.contains(&wanted) { 0.5 } else { 0.0 }
+    };
+    let names = names
+        .into_iter()
+        .filter(|known| !known.is_empty() && known.len().max(name.len()) <= LONGEST);
+    let mut scored =
+        Vec::from_iter(names.map(|known| (score(known), known)).filter(|each| each.0 >= 0.5));
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(5).map(|each| each.1.to_owned()).collect()
 }

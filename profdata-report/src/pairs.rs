@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use profdata_core::{Mode, ProfileData};
 use serde::Serialize;
 
-use crate::rows::rows;
+use crate::rows::by_name;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -51,7 +51,7 @@ pub fn advice(profile: &ProfileData, top: usize) -> Option<Advice<'_>> {
         profile.default_metric_index().filter(|_| profile.mode() == Mode::BytecodePairs)?;
     let mut fuse = Vec::new();
     let mut by_opcode: BTreeMap<&str, Neighbours> = BTreeMap::new();
-    for row in rows(profile) {
+    for row in by_name(profile) {
         let (&[first, next], count @ 1..) = (&row.key[..], row.values[metric]) else { continue };
         by_opcode.entry(first).or_default().successors.push((next, count));
         by_opcode.entry(next).or_default().predecessors.push((first, count));

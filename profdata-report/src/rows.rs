@@ -1,15 +1,35 @@
 //! The rows that every report of a profile shows, so that they all give the same numbers.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-use profdata_core::raw::{NodeId, Shape};
+use profdata_core::raw::{NodeId, sums_by_group};
 use profdata_core::{CoverageSummary, FoundAndHit, Mode, ProfileData};
+
+use crate::Error;
+use crate::group::{GroupBy, Groups, Level, NO_GROUP, Place, levels};
+use crate::text::key_text;
+
+/// The order of a report's rows, largest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SortBy {
+    /// By self value.
+    #[default]
+    Own,
+    /// By the value with all that it calls, where the mode knows that.
+    Inclusive,
+}
 
 /// A table's row, a call tree's function, or a source file.
 #[derive(Clone, Debug, Default)]
 pub struct Row<'a> {
+    /// Among the [`Groups`]. A source file has none.
+    pub group: u32,
     pub key: Vec<&'a str>,
+    pub place: Place<'a>,
+    /// If the key alone does not tell the row from the others.
+    pub label: Option<String>,
     /// By metric.
     pub values: Vec<i128>,
     /// By metric, for a function.
@@ -19,95 +39,103 @@ pub struct Row<'a> {
     pub is_second_view: bool,
 }
 
-/// Largest first by the default metric, except that source files are in order of path.
-pub fn rows(profile: &ProfileData) -> Vec<Row<'_>> {
-    let mut rows = Vec::new();
+impl Row<'_> {
+    /// The row's name for people.
+    pub fn name(&self, mode: Mode) -> Cow<'_, str> {
+        self.label.as_deref().map_or_else(|| key_text(mode, &self.key).into(), Cow::from)
+    }
+}
+
+/// The groups of each of some profiles of different modes.
+pub fn groups_of_each<'a>(
+    profiles: impl IntoIterator<Item = &'a ProfileData>,
+    by: &GroupBy,
+) -> Result<Vec<Groups<'a>>, Error> {
+    let profiles = Vec::from_iter(profiles.into_iter().map(|profile| [profile]));
+    let each = levels(by, &profiles)?.into_iter().zip(profiles);
+    Ok(each.map(|(level, profile)| Groups::new(profile, level)).collect())
+}
+
+/// The groups of one profile.
+pub fn groups_of<'a>(profile: &'a ProfileData, by: &GroupBy) -> Result<Groups<'a>, Error> {
+    Ok(groups_of_each([profile], by)?.remove(0))
+}
+
+/// A profile's rows as they are stored, or by function name.
+pub fn by_name(profile: &ProfileData) -> Vec<Row<'_>> {
+    sorted(&Groups::new([profile], Level::Name), SortBy::Own)
+}
+
+/// The rows that one side has, in order of key.
+pub fn of_side<'a>(groups: &Groups<'a>, side: usize) -> Vec<Row<'a>> {
+    let (profile, raw) = (groups.profile(side), groups.profile(side).raw());
     if let Some(coverage) = profile.as_coverage() {
-        let raw = profile.raw();
         let mut counts = raw.columns[0].iter().map(|&count| raw.widen(count));
         let sites = raw.keys.rows.coverage.by_file();
-        rows.extend(coverage.files().zip(sites).map(|(file, sites)| Row {
+        return Vec::from_iter(coverage.files().zip(sites).map(|(file, sites)| Row {
+            group: NO_GROUP,
             key: vec![file.path()],
             values: vec![counts.by_ref().take(sites.len()).sum()],
             coverage: Some(file.summary()),
             ..Row::default()
         }));
-        return rows;
     }
-    if let Some(table) = profile.as_table() {
-        rows.extend(table.rows().map(|row| Row {
-            key: row.key(),
-            values: row.values().map(i128::from).collect(),
-            is_second_view: !row.counts_in_total(),
-            ..Row::default()
+    if groups.is_tree() {
+        let sums = sums_by_group(raw, groups.count(), |node| groups.of_node(side, node));
+        return Vec::from_iter(sums.into_iter().map(|(group, [values, inclusive])| {
+            let (key, label) = (groups.key(group), groups.label(group));
+            let label = (label != key[0]).then(|| label.into_owned());
+            let (place, inclusive) = (groups.place(group), Some(inclusive));
+            Row { group, key, place, label, values, inclusive, ..Row::default() }
         }));
     }
-    if let Some(tree) = profile.as_tree() {
-        rows.extend(tree.functions().into_iter().map(|function| Row {
-            key: vec![function.name()],
-            values: function.self_values().to_vec(),
-            inclusive: Some(function.inclusive_values().to_vec()),
+    let stored = (0..raw.keys.rows.len()).map(|row| (groups.of_row(side, row), row));
+    let mut stored = Vec::from_iter(stored.filter(|each| each.0 != NO_GROUP));
+    stored.sort();
+    Vec::from_iter(stored.chunk_by(|a, b| a.0 == b.0).map(|same| {
+        let totals = raw.metrics.iter().zip(&raw.columns).map(|(metric, column)| {
+            metric.rule().total(same.iter().map(|&(_, row)| column[row].into()))
+        });
+        let (group, is_second_view) = (same[0].0, !groups.counts(side, same[0].1));
+        Row {
+            group,
+            key: groups.key(group),
+            values: totals.collect(),
+            is_second_view,
             ..Row::default()
-        }));
-    }
-    sort(profile, &mut rows);
+        }
+    }))
+}
+
+/// The first side's rows, largest first by the default metric, except that source files are in
+/// order of path. Ties go by the other value or the other metrics, and then stay in order of key.
+pub fn sorted<'a>(groups: &Groups<'a>, by: SortBy) -> Vec<Row<'a>> {
+    let (profile, mut rows) = (groups.profile(0), of_side(groups, 0));
+    let metric = profile.default_metric_index().filter(|_| profile.mode() != Mode::Coverage);
+    let Some(metric) = metric else { return rows };
+    let stored_inclusive = profile.metric_index("inclusive_time").unwrap_or(metric);
+    rows.sort_by_cached_key(|row| {
+        let own = row.values[metric];
+        let sizes = match (&row.inclusive, by) {
+            (Some(inclusive), SortBy::Own) => [own, inclusive[metric]],
+            (Some(inclusive), SortBy::Inclusive) => [inclusive[metric], own],
+            (None, SortBy::Own) => [own, *row.values.iter().find(|&&it| it != 0).unwrap_or(&0)],
+            (None, SortBy::Inclusive) => [row.values[stored_inclusive], own],
+        };
+        (row.is_second_view, Reverse(sizes.map(i128::abs)))
+    });
     rows
 }
 
-/// The names of the parts of a row's key.
-pub fn key_columns(mode: Mode) -> &'static [&'static str] {
-    match mode.shape() {
-        Shape::Table => mode.key_columns(),
-        Shape::Tree => &["function"],
-        Shape::Coverage => &["file"],
-    }
-}
-
-/// Ties go by inclusive value or the other metrics, and then stay in order of key.
-fn sort(profile: &ProfileData, rows: &mut [Row]) {
-    let Some(metric) = profile.default_metric_index() else { return };
-    rows.sort_by_cached_key(|row| {
-        let second = match &row.inclusive {
-            Some(inclusive) => inclusive[metric],
-            None => row.values.iter().copied().find(|&value| value != 0).unwrap_or(0),
-        };
-        (row.is_second_view, Reverse((row.values[metric].abs(), second.abs())))
-    });
-}
-
-/// Adds up the rows that agree in one part of their key.
-pub fn by_part<'r, 'a: 'r>(
-    profile: &ProfileData,
-    rows: impl Iterator<Item = &'r Row<'a>>,
-    part: usize,
-) -> Vec<Row<'a>> {
-    let metrics = profile.metrics();
-    let mut groups: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
-    for row in rows {
-        groups.entry(row.key.get(part).unwrap_or(&"")).or_default().push(row);
-    }
-    let sums = groups.into_iter().map(|(name, rows)| {
-        let total = |at: usize| metrics[at].rule().total(rows.iter().map(|row| row.values[at]));
-        Row { key: vec![name], values: (0..metrics.len()).map(total).collect(), ..Row::default() }
-    });
-    let mut sums = Vec::from_iter(sums);
-    sort(profile, &mut sums);
-    sums
-}
-
 /// A heap summary by function and by type, as far as it knows them.
-pub fn heap_views<'a>(
-    profile: &ProfileData,
-    rows: &[Row<'a>],
-) -> Vec<(&'static str, Vec<Row<'a>>)> {
-    let has_second_view = rows.iter().any(|row| row.is_second_view);
-    let counted = rows.iter().filter(|row| !row.is_second_view);
-    let typed =
-        rows.iter().filter(|row| row.is_second_view == has_second_view && row.key.len() == 2);
-    let mut views =
-        vec![("function", by_part(profile, counted, 0)), ("type", by_part(profile, typed, 1))];
-    views.retain(|(_, rows)| rows.iter().any(|row| !row.key[0].is_empty()));
-    views
+pub fn heap_views(profile: &ProfileData, by: SortBy) -> Vec<(&'static str, Vec<Row<'_>>)> {
+    let view = |column: usize| {
+        let groups = Groups::new([profile], Level::Column(column));
+        let mut rows = sorted(&groups, by);
+        rows.retain(|row| column == 0 || !row.key.is_empty());
+        rows.iter().any(|row| !row.key.is_empty()).then(|| (groups.noun(), rows))
+    };
+    (0..2).filter_map(view).collect()
 }
 
 /// The values of a call tree's samples that have no stack, and so belong to no function.

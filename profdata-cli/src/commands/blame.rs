@@ -6,6 +6,7 @@ use super::show::DEFAULT_ROWS;
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::{load_packs, tell_filters};
 use crate::output::print;
+use crate::reporting::Grouping;
 
 /// Rank the runs by what they put into a function or row
 #[derive(clap::Args)]
@@ -33,6 +34,9 @@ pub struct Blame {
     json: bool,
 
     #[command(flatten)]
+    grouping: Grouping,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -40,7 +44,11 @@ impl Blame {
     pub fn run(self) -> Result<()> {
         let loaded = load_packs(self.reading.loader()?, &self.reading.sources(&self.inputs)?)?;
         tell_filters(loaded.notes());
-        let blame = profdata_report::Blame::new(loaded.packs(), &self.name)?;
+        let blame = profdata_report::Blame::grouped(
+            loaded.packs(),
+            &self.name,
+            &self.grouping.for_people(),
+        )?;
         let blame = self.by.iter().try_fold(blame, |blame, key| blame.by(key))?;
         let top = self.top.or((!self.json).then_some(DEFAULT_ROWS));
         let blame = top.into_iter().fold(blame, profdata_report::Blame::top);

@@ -6,6 +6,7 @@ use profdata_report::describe_filter;
 use crate::inputs::Reading;
 use crate::loading::load_packs;
 use crate::output::{Outputs, is_closed_pipe, is_stdout, print, protect_inputs};
+use crate::reporting::{Grouping, percentage};
 
 /// Fail if something got worse by more than noise and a threshold
 #[derive(clap::Args)]
@@ -43,18 +44,10 @@ pub struct Check {
     markdown: Option<PathBuf>,
 
     #[command(flatten)]
-    reading: Reading,
-}
+    grouping: Grouping,
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('%').trim().parse::<f64>().ok();
-    match number.filter(|number| number.is_finite() && *number >= 0.0) {
-        Some(number) if number > 0.0 && number < 1.0 && !text.ends_with('%') => {
-            Err("this could be a fraction or a percentage; write it with %, as in 5% or 0.5%")
-        }
-        Some(number) => Ok(number / 100.0),
-        None => Err("expected a percentage, as in 5%"),
-    }
+    #[command(flatten)]
+    reading: Reading,
 }
 
 impl Check {
@@ -69,7 +62,8 @@ impl Check {
             .into_iter()
             .fold(profdata_report::Check::new(), profdata_report::Check::threshold);
         let check = self.floor.into_iter().fold(check, profdata_report::Check::floor);
-        let mut verdict = check.run(base.packs(), head.packs())?;
+        let mut verdict =
+            check.group_by(self.grouping.for_output(self.json)).run(base.packs(), head.packs())?;
         for (side, notes) in [("base", base.notes()), ("head", head.notes())] {
             for effect in notes.filters() {
                 verdict.add_note(format!("{side}: {}", describe_filter(effect)));

@@ -8,6 +8,7 @@ use super::render::{mode_to_draw, only_mode};
 use super::show::DEFAULT_ROWS;
 use crate::inputs::Reading;
 use crate::output::{Outputs, is_stdout, print, protect_inputs};
+use crate::reporting::Grouping;
 
 /// Show what changed between two profiles
 #[derive(clap::Args)]
@@ -47,6 +48,9 @@ pub struct Diff {
     normalize: bool,
 
     #[command(flatten)]
+    grouping: Grouping,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -65,25 +69,31 @@ impl Diff {
             .or((!self.json).then_some(DEFAULT_ROWS))
             .into_iter()
             .fold(options, DiffOptions::top);
-        let diff = profdata_report::Diff::new(base.profiles(), head.profiles(), options)?;
-        let modes = diff.modes();
+        let compare = |is_for_programs: bool| {
+            let options = options.clone().group_by(self.grouping.for_output(is_for_programs));
+            profdata_report::Diff::new(base.profiles(), head.profiles(), options)
+        };
+        let prints_text = !self.json && !files.iter().any(|file| is_stdout(file));
+        let is_for_people = prints_text || self.flame.is_some() || self.html.is_some();
+        let for_people = is_for_people.then(|| compare(false)).transpose()?;
+        let for_programs = (self.json || self.csv.is_some()).then(|| compare(true)).transpose()?;
 
         let mut outputs = Outputs::default();
-        if let Some(path) = &self.flame {
-            let mode = modes[mode_to_draw(&modes)?];
+        if let Some((path, diff)) = self.flame.as_ref().zip(for_people.as_ref()) {
+            let mode = diff.modes()[mode_to_draw(&diff.modes())?];
             outputs.write(path, |out| diff.write_flame(mode, out))?;
         }
-        if let Some(path) = &self.csv {
-            let mode = modes[only_mode(&modes, "a CSV file")?];
+        if let Some((path, diff)) = self.csv.as_ref().zip(for_programs.as_ref()) {
+            let mode = diff.modes()[only_mode(&diff.modes(), "a CSV file")?];
             outputs.write(path, |out| diff.write_csv(mode, out))?;
         }
-        if let Some(path) = &self.html {
-            outputs.write(path, |out| HtmlReport::new().write_diff(&diff, out))?;
+        if let Some((path, diff)) = self.html.as_ref().zip(for_people.as_ref()) {
+            outputs.write(path, |out| HtmlReport::new().write_diff(diff, out))?;
         }
         outputs.commit()?;
-        if self.json {
+        if let Some(diff) = for_programs.filter(|_| self.json) {
             print(|out| diff.write_json(out))?;
-        } else if !files.iter().any(|file| is_stdout(file)) {
+        } else if let Some(diff) = for_people.filter(|_| prints_text) {
             print(|out| diff.write_text(out))?;
         }
         Ok(())

@@ -10,6 +10,7 @@ use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::{load_packs, tell_filters};
 use crate::messages::{note, refuse};
 use crate::output::{Outputs, protect_inputs};
+use crate::reporting::Grouping;
 
 /// With more inputs than this, keeping each run for the page's chart would take too much memory.
 const MOST_CHARTED_INPUTS: usize = 5_000;
@@ -38,13 +39,16 @@ pub struct Render {
     #[arg(long, value_name = "FILE", group = "outputs")]
     html: Option<PathBuf>,
 
-    /// Put the source files under this folder in the page, beside their counts
+    /// Put the source files under this folder in the page, beside their counts; may be repeated
     #[arg(long, value_name = "DIR", requires = "html")]
-    source: Option<PathBuf>,
+    source: Vec<PathBuf>,
 
     /// The title of the flame graph or the page
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+
+    #[command(flatten)]
+    grouping: Grouping,
 
     #[command(flatten)]
     reading: Reading,
@@ -81,17 +85,20 @@ impl Render {
             let graph = title
                 .into_iter()
                 .fold(FlameGraph::new(), FlameGraph::title)
+                .group_by(self.grouping.for_people())
                 .filters(notes.filters());
             let profile = profiles[mode_to_draw(&modes)?];
             outputs.write(path, |out| graph.write(profile, out))?;
         }
         if let Some(path) = &self.csv {
             let profile = profiles[only_mode(&modes, "a CSV file")?];
-            outputs.write(path, |out| CsvReport::new().write(profile, out))?;
+            let report = CsvReport::new().group_by(self.grouping.for_programs());
+            outputs.write(path, |out| report.write(profile, out))?;
             tell_filters(notes);
         }
         if let Some(path) = &self.html {
-            let report = self.title.iter().fold(HtmlReport::new(), HtmlReport::title);
+            let report = HtmlReport::new().group_by(self.grouping.for_people());
+            let report = self.title.iter().fold(report, HtmlReport::title);
             let report =
                 self.source.iter().fold(report, HtmlReport::source).filters(notes.filters());
             outputs.write(path, |out| {

@@ -1,21 +1,27 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_report::{JsonReport, RunList, TextReport};
+use profdata_core::raw::list;
+use profdata_core::{Mode, ProfileData};
+use profdata_report::{Calls, JsonReport, Listing, RunList, SortBy, TextReport, TopDown};
 
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::{load_packs, tell_filters};
+use crate::messages::note;
 use crate::output::{print, wants_color};
+use crate::reporting::{Grouping, percentage};
 
 pub const DEFAULT_ROWS: usize = 20;
 
-/// Print totals and the largest rows
+/// Print totals and the largest rows, the call tree, callers or source
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(group = clap::ArgGroup::new("view"), after_help = "\
 Examples:
   profdata show                                    merged.bin
   profdata show runs/ --where host=a --top 5
-  profdata show cpu.pb.gz --json")]
+  profdata show cpu.pb.gz --json
+  profdata show cpu.pb.gz --sort inclusive --group-by function
+  profdata show cpu.pb.gz --tree --floor 5%")]
 pub struct Show {
     #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
     inputs: Vec<PathBuf>,
@@ -28,33 +34,107 @@ pub struct Show {
     #[arg(long)]
     json: bool,
 
+    /// Put the largest self values first, or the largest with all that they call
+    #[arg(long, value_name = "VALUE", default_value = "self", conflicts_with = "view")]
+    sort: Sort,
+
+    /// Show the call tree from its roots down
+    #[arg(long, group = "view", conflicts_with = "top")]
+    tree: bool,
+
+    /// Leave frames under this share of the total out of the tree
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value = "1%", requires = "tree")]
+    floor: f64,
+
+    /// Show the callers and callees of the functions that match
+    #[arg(long, value_name = "REGEX", group = "view")]
+    calls: Option<String>,
+
+    /// Show the source of the functions (for statements, the files) that match, with cost by line
+    #[arg(long, value_name = "REGEX", group = "view", conflicts_with = "group_by")]
+    list: Option<String>,
+
+    /// Find source files under this folder, by the end of their path; may be repeated
+    #[arg(long, value_name = "DIR", default_value = ".", requires = "list")]
+    source: Vec<PathBuf>,
+
     /// List the runs, with their sources, labels and totals
-    #[arg(long)]
+    #[arg(long, group = "view", conflicts_with = "group_by")]
     runs: bool,
+
+    #[command(flatten)]
+    grouping: Grouping,
 
     #[command(flatten)]
     reading: Reading,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sort {
+    #[value(name = "self")]
+    Own,
+    Inclusive,
+}
+
+/// Prints a report as JSON or as text.
+macro_rules! print_as {
+    ($is_json:expr, $report:expr) => {{
+        let report = $report;
+        print(|out| if $is_json { report.write_json(out) } else { report.write_text(out) })
+    }};
+}
+
 impl Show {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
+        let top = self.top.unwrap_or(if self.json { usize::MAX } else { DEFAULT_ROWS });
         if self.runs {
             let loaded = load_packs(self.reading.loader()?, &sources)?;
             tell_filters(loaded.notes());
             let list = self.top.into_iter().fold(RunList::new(loaded.packs()), RunList::top);
-            return print(
-                |out| if self.json { list.write_json(out) } else { list.write_text(out) },
-            );
+            return print_as!(self.json, list);
         }
-        let loaded = self.reading.load(&sources)?;
+        let (loaded, by) = (self.reading.load(&sources)?, self.grouping.for_output(self.json));
+        let (profiles, filters) = (loaded.profiles(), loaded.notes().filters());
+        if self.tree || self.calls.is_some() || self.list.is_some() {
+            tell_filters(loaded.notes());
+            let profile = self.profile_to_view(profiles);
+            return match (&self.calls, &self.list) {
+                (Some(pattern), _) => {
+                    print_as!(self.json, Calls::new(profile, pattern, &by)?.top(top))
+                }
+                (_, Some(pattern)) => {
+                    print_as!(self.json, Listing::new(profile, pattern, &self.source, top)?)
+                }
+                _ => print_as!(self.json, TopDown::new(profile, &by, self.floor)?),
+            };
+        }
+        let sort = match self.sort {
+            Sort::Own => SortBy::Own,
+            Sort::Inclusive => SortBy::Inclusive,
+        };
         if self.json {
-            let report = self.top.into_iter().fold(JsonReport::new(), JsonReport::top);
-            print(|out| report.filters(loaded.notes().filters()).write(loaded.profiles(), out))
+            let report = JsonReport::new().top(top).group_by(by).sort(sort).filters(filters);
+            print(|out| report.write(profiles, out))
         } else {
-            let report =
-                TextReport::new().top(self.top.unwrap_or(DEFAULT_ROWS)).color(wants_color());
-            print(|out| report.filters(loaded.notes().filters()).write(loaded.profiles(), out))
+            let report = TextReport::new().top(top).group_by(by).sort(sort).filters(filters);
+            print(|out| report.color(wants_color()).write(profiles, out))
         }
+    }
+
+    /// Among several modes, the one that people mean by this view.
+    fn profile_to_view<'a>(&self, profiles: &'a [ProfileData]) -> &'a ProfileData {
+        let rank = |profile: &&ProfileData| match profile.mode() {
+            Mode::Statement if self.list.is_some() => 0,
+            Mode::TimeFlame => 1,
+            _ if profile.as_tree().is_some() => 2,
+            _ => 3,
+        };
+        let chosen = profiles.iter().min_by_key(rank).unwrap_or(&profiles[0]);
+        if profiles.len() > 1 {
+            let modes = Vec::from_iter(profiles.iter().map(ProfileData::mode));
+            note(format_args!("showing {}; --mode picks among {}", chosen.mode(), list(&modes)));
+        }
+        chosen
     }
 }

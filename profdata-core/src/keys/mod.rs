@@ -137,14 +137,14 @@ impl Keys {
         self.frames.get(self.nodes[node.index()].frame).name
     }
 
-    /// For each row of a call tree, the union of `mark` over the names in its stack.
-    pub fn marks_of_stacks<T>(&self, mark: impl Fn(StrId) -> T) -> Vec<T>
+    /// For each row of a call tree, the union of `mark` over its stack and that stack's callers.
+    pub fn marks_of_stacks<T>(&self, mark: impl Fn(NodeId) -> T) -> Vec<T>
     where
         T: Copy + Default + std::ops::BitOr<Output = T>,
     {
         let mut marks = vec![T::default()];
-        for node in &self.nodes[1..] {
-            marks.push(marks[node.parent.index()] | mark(self.frames.get(node.frame).name));
+        for (node, id) in self.nodes[1..].iter().zip(1..) {
+            marks.push(marks[node.parent.index()] | mark(NodeId(id)));
         }
         self.rows.tree.iter().map(|(node, _)| marks[node.index()]).collect()
     }

@@ -4,7 +4,7 @@ use crate::keys::{Dictionary, FrameId, FrameKey, Keys, LabelKey, Module};
 
 /// One level of a call stack: a name, and whatever else is known.
 ///
-/// Frames that differ in any detail stay apart in a profile; reports add them up by name.
+/// Frames that differ in any detail stay apart in a profile; reports add them up by name or place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Frame<'a> {
     name: &'a str,
@@ -92,7 +92,8 @@ impl<'a> Frame<'a> {
         self.value_type
     }
 
-    pub(crate) fn stored(keys: &'a Keys, id: FrameId) -> Frame<'a> {
+    #[doc(hidden)]
+    pub fn stored(keys: &'a Keys, id: FrameId) -> Frame<'a> {
         let frame = keys.frames.get(id);
         Frame {
             name: &keys.strings[frame.name],

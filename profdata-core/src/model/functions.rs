@@ -27,61 +27,71 @@ impl<'a> FunctionValues<'a> {
     }
 }
 
-/// For each node of canonical keys, whether none of its callers has its name.
-pub fn outermost_calls(keys: &Keys) -> Vec<bool> {
-    let mut outermost = vec![false; keys.nodes.len()];
-    let mut open_calls = vec![0u32; keys.strings.count()];
-    let mut path: Vec<(NodeId, StrId)> = Vec::new();
-    for (id, node) in (0..).zip(&keys.nodes).skip(1) {
-        while let Some((_, name)) = path.pop_if(|(top, _)| *top != node.parent) {
-            open_calls[name.index()] -= 1;
+pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
+    let keys = &*profile.keys;
+    let sums = sums_by_group(profile, keys.strings.count(), |node| keys.name_of(node).0);
+    let function = |(id, [self_values, inclusive]): (u32, [Vec<i128>; 2])| FunctionValues {
+        name: &keys.strings[StrId(id)],
+        self_values,
+        inclusive,
+    };
+    sums.into_iter().map(function).collect()
+}
+
+/// Each group that a call tree's stacks are in, ascending, with its self and its inclusive values
+/// by metric. `group_of` gives a number below `count` for a stack's top frame.
+pub fn sums_by_group(
+    profile: &Profile,
+    count: usize,
+    group_of: impl Fn(NodeId) -> u32,
+) -> Vec<(u32, [Vec<i128>; 2])> {
+    let keys = &*profile.keys;
+    let groups = Vec::from_iter((0..keys.nodes.len() as u32).map(NodeId).map(group_of));
+    let outermost = outermost_calls(keys, &groups, count);
+    let mut is_used = vec![false; count];
+    groups[1..].iter().for_each(|&group| is_used[group as usize] = true);
+    let room = || [(); 2].map(|()| Vec::with_capacity(profile.metrics.len()));
+    let used = (0..count as u32).filter(|&group| is_used[group as usize]);
+    let mut sums = Vec::from_iter(used.map(|group| (group, room())));
+
+    for (metric, column) in profile.metrics.iter().zip(&profile.columns) {
+        let both = column_sums(keys, (&groups, count), &outermost, column, metric.rule);
+        let or_zero = |value| if value == metric.rule.identity() { 0 } else { value };
+        for (group, values) in &mut sums {
+            (0..2).for_each(|kind| values[kind].push(or_zero(both[kind][*group as usize])));
         }
-        let name = keys.frames.get(node.frame).name;
-        outermost[id as usize] = open_calls[name.index()] == 0;
-        open_calls[name.index()] += 1;
-        path.push((NodeId(id), name));
+    }
+    sums
+}
+
+/// For each node of canonical keys, whether none of its callers is in its group.
+pub fn outermost_calls(keys: &Keys, groups: &[u32], count: usize) -> Vec<bool> {
+    let mut outermost = vec![false; keys.nodes.len()];
+    let mut open_calls = vec![0u32; count];
+    let mut path: Vec<NodeId> = Vec::new();
+    for (id, node) in (0..).zip(&keys.nodes).skip(1) {
+        while let Some(ended) = path.pop_if(|top| *top != node.parent) {
+            open_calls[groups[ended.index()] as usize] -= 1;
+        }
+        let open = &mut open_calls[groups[id as usize] as usize];
+        outermost[id as usize] = *open == 0;
+        *open += 1;
+        path.push(NodeId(id));
     }
     outermost
 }
 
-pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
-    let keys = &*profile.keys;
-    let outermost = outermost_calls(keys);
-
-    let mut is_name = vec![false; keys.strings.count()];
-    for node in &keys.nodes[1..] {
-        is_name[keys.frames.get(node.frame).name.index()] = true;
-    }
-    let names = || (0..is_name.len()).filter(|&id| is_name[id]);
-    let mut functions: Vec<FunctionValues> = names()
-        .map(|id| FunctionValues {
-            name: &keys.strings[StrId(id as u32)],
-            self_values: Vec::with_capacity(profile.metrics.len()),
-            inclusive: Vec::with_capacity(profile.metrics.len()),
-        })
-        .collect();
-
-    for (metric, column) in profile.metrics.iter().zip(&profile.columns) {
-        let (own, inclusive) = by_name(keys, &outermost, column, metric.rule);
-        let or_zero = |value| if value == metric.rule.identity() { 0 } else { value };
-        for (function, id) in functions.iter_mut().zip(names()) {
-            function.self_values.push(or_zero(own[id]));
-            function.inclusive.push(or_zero(inclusive[id]));
-        }
-    }
-    functions
-}
-
-/// Self and inclusive values by string id.
-fn by_name(
+/// Self and inclusive values by group.
+fn column_sums(
     keys: &Keys,
+    (groups, count): (&[u32], usize),
     outermost: &[bool],
     column: &[i64],
     rule: MergeRule,
-) -> (Vec<i128>, Vec<i128>) {
+) -> [Vec<i128>; 2] {
     // Fewer than 2^32 values of 64 bits cannot leave 128 bits.
     let add = |sum: &mut i128, value: i128| *sum = rule.combine(*sum, value).unwrap_or(*sum);
-    let mut own = vec![rule.identity(); keys.strings.count()];
+    let mut own = vec![rule.identity(); count];
     let mut inclusive = own.clone();
 
     // Backwards through the preorder, a subtree is complete when its root is reached, so only
@@ -89,14 +99,14 @@ fn by_name(
     let mut open: Vec<(NodeId, i128)> = Vec::new();
     let mut rows = keys.rows.tree.iter().zip(column).rev().peekable();
     for id in (1..keys.nodes.len() as u32).rev().map(NodeId) {
-        let name = keys.name_of(id).index();
+        let group = groups[id.index()] as usize;
         let mut subtree = open.pop_if(|top| top.0 == id).map_or(rule.identity(), |top| top.1);
         while let Some((_, &value)) = rows.next_if(|(row, _)| row.0 == id) {
-            add(&mut own[name], value.into());
+            add(&mut own[group], value.into());
             add(&mut subtree, value.into());
         }
         if outermost[id.index()] {
-            add(&mut inclusive[name], subtree);
+            add(&mut inclusive[group], subtree);
         }
         let parent = keys.nodes[id.index()].parent;
         match open.last_mut() {
@@ -104,5 +114,5 @@ fn by_name(
             _ => open.push((parent, subtree)),
         }
     }
-    (own, inclusive)
+    [own, inclusive]
 }

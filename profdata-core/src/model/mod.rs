@@ -14,7 +14,7 @@ pub use coverage::{
     BranchCount, Coverage, CoverageSummary, FileCoverage, FoundAndHit, FunctionCount, Span,
 };
 pub use frame::{Frame, Label};
-pub use functions::{FunctionValues, outermost_calls};
+pub use functions::{FunctionValues, outermost_calls, sums_by_group};
 pub use name_tree::NameTree;
 pub use pack::{Pack, PackedColumn, Run};
 pub use table::{Table, TableRow};

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 
 use super::Profile;
-use crate::keys::{Keys, NodeId, StrId};
+use crate::keys::{Keys, NodeId};
 use crate::mode::Shape;
 
 /// A profile's rows as paths of names, which is all that a flame graph or folded text shows.
@@ -21,37 +21,46 @@ pub struct NameNode {
     pub depth: u32,
     /// The path without this name.
     pub parent: u32,
-    /// The name, in the profile's strings.
-    pub name: StrId,
+    /// The name, as the tree's maker numbered it.
+    pub name: u32,
 }
 
 impl NameTree {
-    /// The paths of a call tree or a table. Coverage has none.
+    /// The paths of a call tree or a table, with the ids of its strings. Coverage has none.
     pub fn of(profile: &Profile) -> NameTree {
+        let keys = &*profile.keys;
         match profile.mode.shape() {
-            Shape::Tree => NameTree::of_stacks(&profile.keys),
-            Shape::Table | Shape::Coverage => NameTree::of_table(&profile.keys),
+            Shape::Tree => NameTree::of_stacks(keys, |node| keys.name_of(node).0, false),
+            Shape::Table | Shape::Coverage => {
+                NameTree::of_pairs(keys.rows.table.iter().map(|key| key.map(|id| id.0)).collect())
+            }
         }
     }
 
-    fn push(&mut self, parent: u32, name: StrId) -> u32 {
+    /// Adds a path after those that are there.
+    pub fn push(&mut self, parent: u32, name: u32) -> u32 {
         self.nodes.push(NameNode { depth: self.nodes[parent as usize].depth + 1, parent, name });
         self.nodes.len() as u32 - 1
     }
 
-    fn of_table(keys: &Keys) -> NameTree {
-        let mut tree = NameTree { nodes: vec![NameNode::default()], row_nodes: Vec::new() };
-        for rows in keys.rows.table.chunk_by(|a, b| a[0] == b[0]) {
-            let first = if rows[0][0].0 == 0 { 0 } else { tree.push(0, rows[0][0]) };
-            for &[_, second] in rows {
-                let node = if second.0 == 0 { first } else { tree.push(first, second) };
-                tree.row_nodes.push(node);
+    /// The paths of rows that have two names each, of which 0 is left out.
+    pub fn of_pairs(pairs: Vec<[u32; 2]>) -> NameTree {
+        let mut tree =
+            NameTree { nodes: vec![NameNode::default()], row_nodes: vec![0; pairs.len()] };
+        let mut rows = Vec::from_iter(pairs.into_iter().zip(0..));
+        rows.sort_unstable();
+        for rows in rows.chunk_by(|a, b| a.0[0] == b.0[0]) {
+            let first = if rows[0].0[0] == 0 { 0 } else { tree.push(0, rows[0].0[0]) };
+            for same in rows.chunk_by(|a, b| a.0 == b.0) {
+                let node = if same[0].0[1] == 0 { first } else { tree.push(first, same[0].0[1]) };
+                same.iter().for_each(|&(_, row): &(_, usize)| tree.row_nodes[row] = node);
             }
         }
         tree
     }
 
-    fn of_stacks(keys: &Keys) -> NameTree {
+    /// The paths of a call tree. With `folds`, a name that follows itself is there only once.
+    pub fn of_stacks(keys: &Keys, name_of: impl Fn(NodeId) -> u32, folds: bool) -> NameTree {
         // In preorder, a node's children follow it, each after the subtree of the one before.
         let mut ends: Vec<u32> = (1..=keys.nodes.len() as u32).collect();
         for (id, node) in keys.nodes.iter().enumerate().skip(1).rev() {
@@ -67,18 +76,19 @@ impl NameTree {
         let (mut path, mut members) = (0, vec![NodeId::ROOT]);
         loop {
             let first_child = waiting.len();
-            for member in members.drain(..) {
+            let folded = (folds && path != 0).then(|| tree.nodes[path as usize].name);
+            while let Some(member) = members.pop() {
                 let end = std::mem::replace(&mut paths[member.index()], path);
                 let mut child = member.0 + 1;
                 while child < end {
-                    waiting.push(NodeId(child));
+                    let is_folded = folded.is_some_and(|name| name == name_of(NodeId(child)));
+                    if is_folded { &mut members } else { &mut waiting }.push(NodeId(child));
                     child = paths[child as usize];
                 }
             }
-            waiting[first_child..].sort_unstable_by_key(|&stack| Reverse(keys.name_of(stack)));
-            let step = |stack: NodeId| {
-                (paths[keys.nodes[stack.index()].parent.index()], keys.name_of(stack))
-            };
+            waiting[first_child..].sort_unstable_by_key(|&stack| Reverse(name_of(stack)));
+            let step =
+                |stack: NodeId| (paths[keys.nodes[stack.index()].parent.index()], name_of(stack));
             let Some((parent, name)) = waiting.last().copied().map(step) else { break };
             while let Some(member) = waiting.pop_if(|top| step(*top) == (parent, name)) {
                 members.push(member);
@@ -96,8 +106,17 @@ impl NameTree {
         profile: &Profile,
         metric: usize,
     ) -> impl Iterator<Item = (u32, i128)> + Clone {
-        let counted =
-            (0..self.row_nodes.len() as u32).filter(|&row| profile.counts_in_total(row as usize));
+        self.self_values_where(profile, metric, |row| profile.counts_in_total(row))
+    }
+
+    /// Like [`NameTree::self_values`], for the rows that `counts` picks.
+    pub fn self_values_where(
+        &self,
+        profile: &Profile,
+        metric: usize,
+        counts: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = (u32, i128)> + Clone {
+        let counted = (0..self.row_nodes.len() as u32).filter(|&row| counts(row as usize));
         let node_of = |row: &u32| self.row_nodes[*row as usize];
         let mut rows = Vec::from_iter(counted);
         rows.sort_unstable_by_key(node_of);

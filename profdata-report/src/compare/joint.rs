@@ -1,53 +1,41 @@
-use std::borrow::Cow;
+use profdata_core::raw::NameTree;
 
-use profdata_core::raw::{Collector, Keys, NameTree};
-use profdata_core::{Metric, ProfileData, Unit};
-
-use super::sides::Sides;
+use super::sides::SharedMetric;
+use crate::group::Groups;
 use crate::names::shortened;
 
-/// Both sides' paths of names as one tree, with what each side has at each.
-pub struct Joint {
-    profile: ProfileData,
+/// Both sides' paths as one tree, with what each side has at each.
+pub struct Joint<'g, 'a> {
+    pub groups: &'g Groups<'a>,
     pub tree: NameTree,
     /// Each node that has a row, with its self value on both sides, in node order.
     pub cells: Vec<(u32, [f64; 2])>,
 }
 
-impl Joint {
-    /// Each side's values of the compared metric are multiplied by its scale.
-    pub fn new(sides: &Sides, scales: [f64; 2]) -> Option<Joint> {
-        let (mode, shared) = (sides.mode(), sides.metrics.first()?);
-        let mut collector = Collector::default();
-        let mut input = collector.input(0, "");
-        let (dictionary, tally) = input.begin_run(mode);
-        for (side, name) in ["base", "head"].into_iter().enumerate() {
-            let (raw, column) =
-                (sides.profiles[side].raw(), tally.column(&Metric::new(name, Unit::COUNT)));
-            for (row, &value) in
-                dictionary.import(&raw.keys).into_iter().zip(&raw.columns[shared.sides[side].0?])
+impl<'g, 'a> Joint<'g, 'a> {
+    /// Each side's values of the metric are multiplied by its scale.
+    pub fn new(groups: &'g Groups<'a>, shared: &SharedMetric, scales: [f64; 2]) -> Joint<'g, 'a> {
+        let trees = [0, 1].map(|side| groups.paths(side));
+        let (tree, places) = union(&trees);
+        let mut cells: Vec<(u32, [f64; 2])> = Vec::new();
+        for (side, (at, factor)) in shared.sides.into_iter().enumerate() {
+            for (node, value) in at.into_iter().flat_map(|at| groups.cells(side, &trees[side], at))
             {
-                tally.add(row, column, value);
+                let mut values = [0.0; 2];
+                values[side] = value as f64 * factor as f64 * scales[side];
+                cells.push((places[side][node as usize], values));
             }
         }
-        input.end_run(mode).and_then(|()| input.commit()).ok()?;
-        let profile = collector.finish().ok()?.pop()?;
-
-        let tree = NameTree::of(profile.raw());
-        let [base, head] = [0, 1].map(|side| tree.self_values(profile.raw(), side));
-        let scaled =
-            |side: usize, value: i128| value as f64 * shared.sides[side].1 as f64 * scales[side];
-        let cells = base.zip(head).map(|((node, a), (_, b))| (node, [scaled(0, a), scaled(1, b)]));
-        let cells = cells.collect();
-        Some(Joint { cells, profile, tree })
+        cells.sort_by_key(|cell| cell.0);
+        cells.dedup_by(|head, base| {
+            base.1[1] += if head.0 == base.0 { head.1[1] } else { 0.0 };
+            head.0 == base.0
+        });
+        Joint { groups, tree, cells }
     }
 
-    pub fn keys(&self) -> &Keys {
-        &self.profile.raw().keys
-    }
-
-    pub fn name(&self, node: usize) -> Cow<'_, str> {
-        shortened(&self.keys().strings[self.tree.nodes[node].name])
+    pub fn name(&self, node: usize) -> String {
+        shortened(&self.groups.step_label(self.tree.nodes[node].name)).into_owned()
     }
 
     /// The last names on the way from the root to a node.
@@ -56,7 +44,7 @@ impl Joint {
             Some(self.tree.nodes[node].parent as usize)
         });
         let up = up.take_while(|&node| node != 0).take(most_names);
-        let mut names = Vec::from_iter(up.map(|node| self.name(node).into_owned()));
+        let mut names = Vec::from_iter(up.map(|node| self.name(node)));
         names.reverse();
         names
     }
@@ -70,5 +58,21 @@ impl Joint {
             sums[parent] = [0, 1].map(|side| sums[parent][side] + sums[id][side]);
         }
         sums
+    }
+}
+
+/// The paths of both trees, and the place of each tree's nodes among them.
+fn union(trees: &[NameTree; 2]) -> (NameTree, [Vec<u32>; 2]) {
+    let mut both = NameTree { nodes: trees[0].nodes[..1].to_vec(), row_nodes: Vec::new() };
+    let mut places = [vec![0u32], vec![0u32]];
+    loop {
+        // Both parents are on the current path, so in preorder the later parent's child is first.
+        let next = [0, 1].map(|side| {
+            let node = trees[side].nodes.get(places[side].len())?;
+            Some((std::cmp::Reverse(places[side][node.parent as usize]), node.name))
+        });
+        let Some(first) = next.into_iter().flatten().min() else { return (both, places) };
+        let node = both.push(first.0.0, first.1);
+        (0..2).filter(|&side| next[side] == Some(first)).for_each(|side| places[side].push(node));
     }
 }

@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use profdata_core::{MergeRule, Mode, Pack, ProfileData, Run};
 use serde::Serialize;
 
-use crate::Error;
 use crate::json::{self, Exact};
 use crate::quantity::{self, counted, grouped, heading};
+use crate::rows::groups_of_each;
 use crate::text::{Grid, Style};
+use crate::{Error, GroupBy, JsonReport};
 
 /// A run's total of one metric over the rows for which `counts` is true.
 pub fn total(
@@ -132,7 +133,8 @@ impl<'a> RunList<'a> {
             .packs
             .iter()
             .flat_map(|pack| self.listed(pack).iter().map(move |run| listed(pack, run)));
-        let profiles = self.packs.iter().map(|pack| json::Profile::of(pack.merged(), Some(0), &[]));
+        let groups = groups_of_each(self.packs.iter().map(Pack::merged), &GroupBy::Name)?;
+        let profiles = groups.iter().map(|each| JsonReport::new().top(0).profile(each));
         Ok(json::write_document(
             &RunsDocument { profiles: profiles.collect(), runs: runs.collect() },
             out,

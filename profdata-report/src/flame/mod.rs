@@ -5,13 +5,13 @@ mod draw;
 use std::io::Write;
 
 pub(crate) use draw::{Picture, Shape};
-use profdata_core::raw::NameTree;
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData};
 
-use crate::Error;
 use crate::filters::sentences;
 use crate::names::shortened;
 use crate::quantity::{self, counted, heading};
+use crate::rows::groups_of;
+use crate::{Error, GroupBy};
 
 const NEGATIVE: [u8; 3] = [110, 165, 235];
 
@@ -21,6 +21,7 @@ const NEGATIVE: [u8; 3] = [110, 165, 235];
 #[derive(Clone, Debug, Default)]
 pub struct FlameGraph {
     filters: Vec<FilterEffect>,
+    group_by: GroupBy,
     title: Option<String>,
 }
 
@@ -42,6 +43,13 @@ impl FlameGraph {
         !matches!(mode, Mode::None | Mode::Counters | Mode::Coverage)
     }
 
+    /// Sets what is added up into one frame. The default is [`GroupBy::Name`].
+    #[must_use]
+    pub fn group_by(mut self, by: GroupBy) -> FlameGraph {
+        self.group_by = by;
+        self
+    }
+
     /// Says in the report what these filters removed.
     #[must_use]
     pub fn filters(mut self, effects: &[FilterEffect]) -> FlameGraph {
@@ -53,8 +61,9 @@ impl FlameGraph {
     pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
         let at = drawable_metric(profile)?;
         let (raw, metric) = (profile.raw(), &profile.metrics()[at]);
-        let tree = NameTree::of(raw);
-        let cells = || tree.self_values(raw, at);
+        let groups = groups_of(profile, &self.group_by)?;
+        let tree = groups.paths(0);
+        let cells = || groups.cells(0, &tree, at);
 
         let total = quantity::value(metric.unit(), raw.total(at));
         let mut subtitle = format!(
@@ -68,7 +77,7 @@ impl FlameGraph {
             subtitle.push_str("; widths are magnitudes, and blue frames (−) are negative");
             net = tree.inclusive_values(cells());
         }
-        let name = |node: usize| shortened(&raw.keys.strings[tree.nodes[node].name]);
+        let name = |node: usize| shortened(&groups.step_label(tree.nodes[node].name)).into_owned();
         let picture = Picture {
             title: self.title.clone().unwrap_or(format!("{}: {}", profile.mode(), heading(metric))),
             subtitle,
@@ -78,7 +87,7 @@ impl FlameGraph {
                 Some(..0) => {
                     Shape { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
                 }
-                _ => Shape { label: name(node).into_owned(), color: None },
+                _ => Shape { label: name(node), color: None },
             },
         };
         Ok(picture.draw(cells().map(|(node, value)| (node, value.abs())), out)?)

@@ -6,7 +6,7 @@ use super::data::{Bar, Column, Measure, Names, Section, Table};
 use super::flame::Stacks;
 use super::tables::{MOST_CELLS, key_columns};
 use crate::Diff;
-use crate::compare::diff::{Basis, DiffRow, ModeDiff, Pair, spell_lines};
+use crate::compare::diff::{Basis, ModeDiff, Pair, spell_lines};
 use crate::quantity::counted;
 
 pub fn section(whole: &Diff, diff: &ModeDiff, names: &mut Names) -> Section {
@@ -27,7 +27,7 @@ pub fn section(whole: &Diff, diff: &ModeDiff, names: &mut Names) -> Section {
         let column =
             |value: fn([f64; 2]) -> f64| joint.cells.iter().map(|cell| value(cell.1)).collect();
         let stacks = Stacks {
-            keys: joint.keys(),
+            groups: &diff.groups,
             tree: &joint.tree,
             nodes: joint.cells.iter().map(|cell| cell.0).collect(),
             columns: vec![
@@ -51,7 +51,8 @@ fn table(diff: &ModeDiff, names: &mut Names) -> Table {
     if !inclusive.is_empty() {
         columns.extend(columns_of("inclusive ", inclusive, true));
     }
-    let mut keys = key_columns(diff.key_columns(), rows.iter().map(DiffRow::key), names);
+    let mut keys =
+        key_columns(diff.key_columns(), rows.iter().map(|row| (row.key(), &row.label)), names);
     keys.retain(|(_, ids)| ids.is_empty() || ids.iter().any(|&id| id != names.id("")));
     let lines = Vec::from_iter(rows.iter().flat_map(|row| &row.lines));
     if !lines.is_empty() {

@@ -1,18 +1,17 @@
 //! Coverage and statement times by source file, with the text of the files.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use profdata_core::raw::printable;
 use profdata_core::{FileCoverage, Mode, ProfileData};
 
 use super::data::{Bar, Column, Files, Names, Source, Table};
 use super::tables::keyed;
-use crate::Error;
+use crate::SortBy;
+use crate::group::{Groups, Level, first_line};
 use crate::quantity::{self, counted, grouped};
 use crate::rows::{self, Row, coverage_kinds};
+use crate::sources::Sources;
 use crate::text::{covered, fraction};
 
 const MOST_FILES: usize = 10_000;
@@ -20,51 +19,22 @@ const MOST_FILE_BYTES: u64 = 4 << 20;
 const MOST_BYTES: u64 = 64 << 20;
 const MOST_MARKS: usize = 2_000_000;
 
-/// Reads source files, only ever under one folder.
-pub struct Sources {
-    folder: Option<PathBuf>,
+/// Source files, up to what a page can hold.
+pub struct Texts<'a> {
+    sources: Sources<'a>,
     bytes: u64,
     marks: usize,
 }
 
-impl Sources {
-    pub fn new(folder: Option<&Path>) -> Result<Sources, Error> {
-        let resolve = |path: &Path| {
-            let resolved = path.read_dir().and_then(|_| path.canonicalize());
-            resolved.map_err(|cause| Error::SourceFolder { path: path.to_owned(), cause })
-        };
-        Ok(Sources { folder: folder.map(resolve).transpose()?, bytes: 0, marks: 0 })
+impl<'a> Texts<'a> {
+    pub fn new(sources: Sources<'a>) -> Texts<'a> {
+        Texts { sources, bytes: 0, marks: 0 }
     }
 
     fn read(&mut self, path: &str) -> Result<Vec<String>, String> {
-        const OUTSIDE: &str = "it is outside the source folder; --map-path can move it";
-        let folder = self.folder.as_ref().ok_or("no --source folder was given")?;
-        if Path::new(path).components().any(|part| part == Component::ParentDir) {
-            return Err(OUTSIDE.into());
-        }
-        let failed = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => "it is not in the source folder".to_owned(),
-            kind => kind.to_string(),
-        };
-        // Resolving follows every link, so what is left is where the file really is.
-        let file = folder.join(path).canonicalize().map_err(failed)?;
-        let size = match file.metadata().map_err(failed)? {
-            _ if !file.starts_with(folder) => return Err(OUTSIDE.into()),
-            found if !found.is_file() => return Err("it is not a plain file".into()),
-            found if found.len() > MOST_FILE_BYTES.min(MOST_BYTES - self.bytes) => {
-                return Err("it would make the report too large".into());
-            }
-            found => found.len(),
-        };
-        self.bytes += size;
-        let (file, mut bytes) = (std::fs::File::open(file).map_err(failed)?.take(size), Vec::new());
-        let mut decoded =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        decoded.read_to_end(&mut bytes).map_err(failed)?;
-        Ok(String::from_utf8_lossy(&bytes)
-            .lines()
-            .map(|line| printable(&line.replace('\t', "    ")).into())
-            .collect())
+        let text = self.sources.read(path, MOST_FILE_BYTES.min(MOST_BYTES - self.bytes))?;
+        self.bytes += text.bytes;
+        Ok(text.lines.iter().map(|line| printable(line).into()).collect())
     }
 
     fn source(&mut self, path: &str, marks: Vec<Vec<(u32, u32, f64, String)>>) -> Source {
@@ -79,14 +49,14 @@ impl Sources {
     }
 }
 
-pub fn of(profile: &ProfileData, sources: &mut Sources, names: &mut Names) -> Option<Files> {
+pub fn of(profile: &ProfileData, sources: &mut Texts, names: &mut Names) -> Option<Files> {
     match profile.as_coverage() {
         Some(coverage) => Some(of_coverage(coverage.files().collect(), sources, names)),
         None => (profile.mode() == Mode::Statement).then(|| of_statements(profile, sources, names)),
     }
 }
 
-fn of_coverage(mut files: Vec<FileCoverage>, sources: &mut Sources, names: &mut Names) -> Files {
+fn of_coverage(mut files: Vec<FileCoverage>, sources: &mut Texts, names: &mut Names) -> Files {
     let left_out = files.drain(files.len().min(MOST_FILES)..).count();
     let kinds = Vec::from_iter(files.iter().map(|file| coverage_kinds(&file.summary())));
     let present = (0..4).filter(|&kind| kinds.iter().any(|file| file[kind].1.found() > 0));
@@ -124,27 +94,28 @@ fn coverage_marks(file: &FileCoverage) -> Vec<(u32, u32, f64, String)> {
         .collect()
 }
 
-fn of_statements(profile: &ProfileData, sources: &mut Sources, names: &mut Names) -> Files {
-    let (all, metrics) = (rows::rows(profile), profile.metrics());
-    let files = rows::by_part(profile, all.iter(), 0);
+fn of_statements(profile: &ProfileData, sources: &mut Texts, names: &mut Names) -> Files {
+    let (all, metrics) = (rows::by_name(profile), profile.metrics());
+    let files = rows::sorted(&Groups::new([profile], Level::Column(0)), SortBy::Own);
     let mut by_line: BTreeMap<&str, BTreeMap<u32, Vec<&Row>>> = BTreeMap::new();
     for row in &all {
-        let line = row.key.get(1).and_then(|span| span.split([':', '-']).next()?.parse().ok());
+        let line = row.key.get(1).and_then(|span| first_line(span).parse().ok());
         if let Some(line) = line {
             by_line.entry(row.key[0]).or_default().entry(line).or_default().push(row);
         }
     }
     let table = keyed(profile, "Files", &["file"], &files, names);
     let sources = files.iter().take(table.keys[0].1.len()).map(|file| {
+        let path = file.key.first().copied().unwrap_or_default();
         let marks = metrics.iter().enumerate().map(|(at, metric)| {
-            let lines = by_line.get(file.key[0]).into_iter().flatten();
+            let lines = by_line.get(path).into_iter().flatten();
             let sums = lines.map(|(&line, rows)| {
                 (line, metric.rule().total(rows.iter().map(|row| row.values[at])))
             });
             sums.map(|(line, sum)| (line, line, sum as f64, quantity::value(metric.unit(), sum)))
                 .collect()
         });
-        sources.source(file.key[0], marks.collect())
+        sources.source(path, marks.collect())
     });
     Files { sources: sources.collect(), table }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BinaryHeap;
 
-use hashbrown::HashMap;
-use profdata_core::raw::{Keys, NameTree, StrId};
-use profdata_core::{MergeRule, ProfileData};
+use profdata_core::MergeRule;
+use profdata_core::raw::NameTree;
 
 use super::data::{Calls, Flame, Names, Numbers, Tree};
+use crate::group::{Groups, NO_GROUP};
 use crate::quantity::{grouped, three_digits};
+use crate::views::Edges;
 
 /// The most values in one tree, and in the list of calls.
 const MOST_VALUES: usize = 50_000;
@@ -16,7 +17,7 @@ const MOST_STEPS: usize = 50_000_000;
 
 /// Self values at some nodes of a tree.
 pub struct Stacks<'a> {
-    pub keys: &'a Keys,
+    pub groups: &'a Groups<'a>,
     pub tree: &'a NameTree,
     pub nodes: Vec<u32>,
     /// Each has a value for each of `nodes`.
@@ -24,16 +25,15 @@ pub struct Stacks<'a> {
     pub views: Vec<Option<(usize, usize, Option<usize>)>>,
 }
 
-pub fn of_profile(profile: &ProfileData, names: &mut Names) -> Option<Flame> {
-    let raw = profile.as_tree().map(|_| profile.raw())?;
-    let tree = NameTree::of(raw);
-    let mut stacks =
-        Stacks { keys: &raw.keys, tree: &tree, nodes: vec![], columns: vec![], views: vec![] };
+pub fn of_profile(groups: &Groups, names: &mut Names) -> Option<Flame> {
+    let profile = groups.is_tree().then(|| groups.profile(0))?;
+    let tree = groups.paths(0);
+    let mut stacks = Stacks { groups, tree: &tree, nodes: vec![], columns: vec![], views: vec![] };
     for (at, metric) in profile.metrics().iter().enumerate() {
         let view = (metric.rule() == MergeRule::Sum).then(|| {
             let values: Vec<f64>;
             (stacks.nodes, values) =
-                tree.self_values(raw, at).map(|(node, value)| (node, value as f64)).unzip();
+                groups.cells(0, &tree, at).map(|(node, value)| (node, value as f64)).unzip();
             let width = stacks.columns.len();
             stacks.columns.push(values.iter().map(|value| value.abs()).collect());
             stacks.columns.extend(values.iter().any(|&value| value < 0.0).then_some(values));
@@ -105,8 +105,8 @@ impl Pruner<'_> {
         )
     }
 
-    fn name(&self, name: StrId, names: &mut Names) -> u32 {
-        names.id(&self.stacks.keys.strings[name])
+    fn name(&self, name: u32, names: &mut Names) -> u32 {
+        names.id(&if name == NO_GROUP { "".into() } else { self.stacks.groups.label(name) })
     }
 
     fn top_down(&self, inclusive: &[Vec<f64>], names: &mut Names) -> Tree {
@@ -120,7 +120,10 @@ impl Pruner<'_> {
                 .iter()
                 .map(|&at| kept.partition_point(|&each| each < nodes[at].parent as usize) as u32)
                 .collect(),
-            names: kept.iter().map(|&at| self.name(nodes[at].name, names)).collect(),
+            names: kept
+                .iter()
+                .map(|&at| self.name(if at == 0 { NO_GROUP } else { nodes[at].name }, names))
+                .collect(),
             columns: inclusive
                 .iter()
                 .map(|column| kept.iter().map(|&at| column[at]).collect())
@@ -138,7 +141,7 @@ impl Pruner<'_> {
         };
         let mut stacks: Vec<(u32, u32)> = (0..).zip(self.stacks.nodes.iter().copied()).collect();
         let mut tree = Tree { columns: vec![Numbers::default(); columns.len()], ..Tree::default() };
-        let mut waiting = BinaryHeap::from([(1f64.to_bits(), 0, StrId(0), 0, stacks.len())]);
+        let mut waiting = BinaryHeap::from([(1f64.to_bits(), 0, NO_GROUP, 0, stacks.len())]);
         let mut steps = 0;
         while tree.parents.len() < self.most && steps < MOST_STEPS {
             let Some((_, parent, name, mut start, end)) = waiting.pop() else { break };
@@ -169,27 +172,13 @@ impl Pruner<'_> {
         tree
     }
 
-    /// A call that recursion repeats in a stack counts once there.
     fn calls(&self, inclusive: &[Vec<f64>], names: &mut Names) -> Calls {
-        let nodes = &self.stacks.tree.nodes;
-        let (mut ids, mut calls) = (HashMap::new(), Vec::new());
-        let mut sums = vec![Vec::new(); inclusive.len()];
-        let (mut path, mut open): (Vec<usize>, Vec<u32>) = (Vec::new(), Vec::new());
-        for (at, node) in nodes.iter().enumerate().filter(|(_, node)| node.depth > 1) {
-            path.drain(node.depth as usize - 2..).for_each(|call| open[call] -= 1);
-            let call = *ids
-                .entry((nodes[node.parent as usize].name, node.name))
-                .or_insert_with_key(|&call| {
-                    calls.push(call);
-                    open.push(0);
-                    sums.iter_mut().for_each(|column| column.push(0.0));
-                    calls.len() - 1
-                });
-            if open[call] == 0 {
-                sums.iter_mut().zip(inclusive).for_each(|(sums, column)| sums[call] += column[at]);
-            }
-            open[call] += 1;
-            path.push(call);
+        let Edges { pairs: calls, first_uses } = Edges::of(self.stacks.tree);
+        let mut sums = vec![vec![0.0; calls.len()]; inclusive.len()];
+        for (sums, column) in sums.iter_mut().zip(inclusive) {
+            first_uses
+                .iter()
+                .for_each(|&(node, call)| sums[call as usize] += column[node as usize]);
         }
         let shares =
             Vec::from_iter((0..calls.len()).map(|call| self.share(|column| sums[column][call])));

@@ -18,7 +18,9 @@ use sha2::{Digest, Sha256};
 
 use crate::filters::sentences;
 use crate::quantity::{self, counted, heading};
-use crate::{Diff, Error};
+use crate::rows::{groups_of_each, sorted};
+use crate::sources::Sources;
+use crate::{Diff, Error, GroupBy, SortBy};
 
 const STYLE: &str = include_str!("../../page/style.css");
 const SCRIPT: &str = concat!(
@@ -39,7 +41,8 @@ const SCRIPT: &str = concat!(
 #[derive(Clone, Debug, Default)]
 pub struct HtmlReport {
     title: Option<String>,
-    source: Option<PathBuf>,
+    folders: Vec<PathBuf>,
+    group_by: GroupBy,
     filters: Vec<FilterEffect>,
 }
 
@@ -56,11 +59,19 @@ impl HtmlReport {
         self
     }
 
-    /// Shows source text beside coverage and statement times. Only files under this folder are
-    /// read, whatever paths a profile holds.
+    /// Shows source text beside coverage and statement times. Each call adds a folder, in which
+    /// files are found by the end of their path. Nothing outside the folders is read.
     #[must_use]
     pub fn source(mut self, folder: impl Into<PathBuf>) -> HtmlReport {
-        self.source = Some(folder.into());
+        self.folders.push(folder.into());
+        self
+    }
+
+    /// Sets what is added up into one row. The default is [`GroupBy::Name`]. A diff
+    /// has its own.
+    #[must_use]
+    pub fn group_by(mut self, by: GroupBy) -> HtmlReport {
+        self.group_by = by;
         self
     }
 
@@ -98,19 +109,21 @@ impl HtmlReport {
         profiles: impl Iterator<Item = (&'a ProfileData, &'a [Run])>,
         out: impl Write,
     ) -> Result<(), Error> {
-        let mut sources = files::Sources::new(self.source.as_deref())?;
+        let (profiles, runs): (Vec<_>, Vec<_>) = profiles.unzip();
+        let mut sources = files::Texts::new(Sources::new(&self.folders, &profiles)?);
         let mut names = Names::default();
         let mut sections = Vec::new();
-        for (profile, runs) in profiles {
+        for (groups, runs) in groups_of_each(profiles, &self.group_by)?.iter().zip(runs) {
+            let profile = groups.profile(0);
             let mut section = summary(profile);
             section.notes.extend(
                 sentences(&self.filters, profile.mode()).map(|text| printable(&text).into()),
             );
-            let rows = crate::rows::rows(profile);
-            section.tables = tables::of(profile, &rows, &mut names);
+            let rows = sorted(groups, SortBy::Own);
+            section.tables = tables::of(groups, &rows, &mut names);
             section.files = files::of(profile, &mut sources, &mut names);
-            section.flame = flame::of_profile(profile, &mut names);
-            section.runs = runs::of(profile, runs, &rows, &mut names);
+            section.flame = flame::of_profile(groups, &mut names);
+            section.runs = runs::of(groups, runs, &rows, &mut names);
             sections.push(section);
         }
         Ok(self.write_page("Profile", sections, names, out)?)

@@ -3,24 +3,20 @@
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Shape, printable};
-use profdata_core::{Mode, ProfileData, Run};
+use profdata_core::raw::printable;
+use profdata_core::{Mode, Run};
 
 use super::data::{Measure, Names, Runs, Series};
 use crate::compare::runs::{divisor, title, total};
+use crate::group::Groups;
 use crate::quantity::{grouped, heading};
 use crate::rows::Row;
-use crate::text::key_text;
 
 const MOST_RUNS: usize = 20_000;
 const MOST_VALUES: usize = 100_000;
 
-pub fn of(
-    profile: &ProfileData,
-    all_runs: &[Run],
-    rows: &[Row],
-    names: &mut Names,
-) -> Option<Runs> {
+pub fn of(groups: &Groups, all_runs: &[Run], rows: &[Row], names: &mut Names) -> Option<Runs> {
+    let profile = groups.profile(0);
     let leading = profile.default_metric_index().filter(|_| all_runs.len() > 1)?;
     let runs = &all_runs[all_runs.len().saturating_sub(MOST_RUNS)..];
     // A row's membership of the series is a set of bits.
@@ -48,13 +44,14 @@ pub fn of(
         .sort_by_key(|row| Reverse(row.inclusive.as_ref().unwrap_or(&row.values)[leading].abs()));
     let available = if is_counters { profile.metrics().len() } else { largest.len() };
     // Half go by self value, in which order the rows already are.
-    let mut chosen =
-        Vec::from_iter(rows.iter().filter(|_| !is_counters).take(most / 2).map(|row| &row.key));
+    let mut chosen = Vec::from_iter(rows.iter().filter(|_| !is_counters).take(most / 2));
     for row in largest {
-        chosen.extend(Some(&row.key).filter(|key| chosen.len() < most && !chosen.contains(key)));
+        if chosen.len() < most && !chosen.iter().any(|each| std::ptr::eq(*each, row)) {
+            chosen.push(row);
+        }
     }
 
-    let members = members(profile, &chosen);
+    let members = members(groups, &chosen);
     let mut sums = vec![vec![0; runs.len()]; chosen.len()];
     for (at, run) in runs.iter().enumerate() {
         for (row, value) in run.cells(leading) {
@@ -65,8 +62,8 @@ pub fn of(
             }
         }
     }
-    for (key, sums) in chosen.iter().zip(sums) {
-        series.push(series_of(&key_text(profile.mode(), key), leading, &mut sums.into_iter()));
+    for (row, sums) in chosen.iter().zip(sums) {
+        series.push(series_of(&row.name(profile.mode()), leading, &mut sums.into_iter()));
     }
 
     let mut notes = Vec::new();
@@ -81,23 +78,16 @@ pub fn of(
     Some(Runs { titles, series, note: (!notes.is_empty()).then(|| notes.join(" ")) })
 }
 
-/// For each stored row, a bit for each of the chosen keys that it counts towards.
-fn members(profile: &ProfileData, chosen: &[&Vec<&str>]) -> Vec<u128> {
-    let keys = &*profile.raw().keys;
-    let bits: HashMap<&[&str], u128> =
-        chosen.iter().zip(0..).map(|(key, at)| (&key[..], 1 << at)).collect();
-    let bit = |key: &[&str]| bits.get(key).copied().unwrap_or(0);
-    let by_name = Vec::from_iter(keys.strings.iter().map(|name| bit(&[name])));
-    match profile.mode().shape() {
-        Shape::Table => profile
-            .as_table()
-            .into_iter()
-            .flat_map(|table| table.rows())
-            .map(|row| bit(&row.key()))
-            .collect(),
-        Shape::Coverage => {
-            keys.rows.coverage.iter().map(|site| by_name[site.file.index()]).collect()
-        }
-        Shape::Tree => keys.marks_of_stacks(|name| by_name[name.index()]),
+/// For each stored row, a bit for each of the chosen rows that it counts towards.
+fn members(groups: &Groups, chosen: &[&Row]) -> Vec<u128> {
+    let chosen = chosen.iter().zip(0..).map(|(row, at)| (row, 1 << at));
+    if groups.mode() == Mode::Coverage {
+        let bits: HashMap<&str, u128> = chosen.map(|(row, bit)| (row.key[0], bit)).collect();
+        let keys = &*groups.profile(0).raw().keys;
+        let by_name = Vec::from_iter(keys.strings.iter().map(|name| *bits.get(name).unwrap_or(&0)));
+        return keys.rows.coverage.iter().map(|site| by_name[site.file.index()]).collect();
     }
+    let mut bits = vec![0; groups.count()];
+    chosen.for_each(|(row, bit)| bits[row.group as usize] = bit);
+    groups.marks_of_rows(0, |group| bits[group as usize])
 }

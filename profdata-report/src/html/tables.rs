@@ -4,6 +4,8 @@ use profdata_core::raw::printable;
 use profdata_core::{Mode, ProfileData};
 
 use super::data::{Bar, Column, Names, Table};
+use crate::SortBy;
+use crate::group::Groups;
 use crate::quantity::{self, counted, grouped, heading, share};
 use crate::rows::{Row, heap_views, without_stack};
 use crate::text::{counter_groups, ratio_text, wholes};
@@ -11,33 +13,39 @@ use crate::text::{counter_groups, ratio_text, wholes};
 /// The most values in one table.
 pub const MOST_CELLS: usize = 80_000;
 
-pub fn of(profile: &ProfileData, rows: &[Row], names: &mut Names) -> Vec<Table> {
+pub fn of(groups: &Groups, rows: &[Row], names: &mut Names) -> Vec<Table> {
+    let (profile, columns) = (groups.profile(0), groups.key_columns());
     match profile.mode() {
         Mode::None | Mode::Coverage => vec![],
         Mode::Counters => counters(profile, names),
         mode if mode.is_heap_summary() => {
-            let views = heap_views(profile, rows).into_iter();
+            let views = heap_views(profile, SortBy::Own).into_iter();
             views
+                .filter(|(noun, _)| columns.contains(noun))
                 .map(|(noun, rows)| keyed(profile, &format!("By {noun}"), &[noun], &rows, names))
                 .collect()
         }
         _ if profile.as_tree().is_some() => {
-            vec![keyed(profile, "Functions", &["function"], rows, names)]
+            let noun = groups.noun();
+            let title = format!("{}{}s", noun[..1].to_uppercase(), &noun[1..]);
+            vec![keyed(profile, &title, &[noun], rows, names)]
         }
-        mode => {
+        _ => {
             let parts = rows.iter().map(|row| row.key.len()).max().unwrap_or(1).max(1);
-            vec![keyed(profile, "Table", &mode.key_columns()[..parts], rows, names)]
+            vec![keyed(profile, "Table", &columns[..parts], rows, names)]
         }
     }
 }
 
 pub fn key_columns<'a>(
     headings: &[&str],
-    keys: impl Iterator<Item = &'a [&'a str]> + Clone,
+    keys: impl Iterator<Item = (&'a [&'a str], &'a Option<String>)> + Clone,
     names: &mut Names,
 ) -> Vec<(String, Vec<u32>)> {
-    let mut part =
-        |at: usize| keys.clone().map(|key| names.id(key.get(at).unwrap_or(&""))).collect();
+    let mut part = |at: usize| {
+        let texts = keys.clone().map(|(key, label)| label.as_deref().or(key.get(at).copied()));
+        texts.map(|text| names.id(text.unwrap_or_default())).collect()
+    };
     headings.iter().enumerate().map(|(at, &heading)| (heading.to_owned(), part(at))).collect()
 }
 
@@ -108,7 +116,7 @@ pub fn keyed(
     });
     Table {
         title: title.to_owned(),
-        keys: key_columns(keys, shown.iter().map(|row| &row.key[..]), names),
+        keys: key_columns(keys, shown.iter().map(|row| (&row.key[..], &row.label)), names),
         columns,
         note,
     }

@@ -5,10 +5,12 @@ use std::io::{self, Write};
 use profdata_core::{Mode, ProfileData};
 
 use super::{Grid, TextReport};
+use crate::group::Groups;
 use crate::quantity::{self, counted, grouped, heading, share};
 use crate::rows::{self, Row, without_stack};
 
-pub fn write(report: &TextReport, profile: &ProfileData, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &TextReport, groups: &Groups, out: &mut dyn Write) -> io::Result<()> {
+    let profile = groups.profile(0);
     let Some(default) = profile.default_metric_index() else { return Ok(()) };
     // Inclusive times overlap, so their sum says nothing.
     let metrics = profile.metrics().iter().enumerate();
@@ -18,21 +20,25 @@ pub fn write(report: &TextReport, profile: &ProfileData, out: &mut dyn Write) ->
     });
     writeln!(out, "total: {}", Vec::from_iter(totals).join(", "))?;
 
-    let rows = rows::rows(profile);
     let mut table = Table { report, profile, out };
     let mode = profile.mode();
     if mode.is_heap_summary() {
-        rows::heap_views(profile, &rows).into_iter().try_for_each(|(noun, rows)| {
+        let mut views = rows::heap_views(profile, report.sort);
+        views.retain(|(noun, _)| groups.key_columns().contains(noun));
+        views.into_iter().try_for_each(|(noun, rows)| {
             // Some producers give bytes by function only.
             let mut choices = [default].into_iter().chain(0..profile.metrics().len());
             let leading = choices.find(|&at| rows.iter().any(|row| row.values[at] != 0));
             table.write(&rows, leading.unwrap_or(default), noun, noun)
         })
-    } else if profile.as_tree().is_some() {
-        table.write(&rows, default, "function", "function")
     } else {
+        let rows = rows::sorted(groups, report.sort);
         let parts = rows.iter().map(|row| row.key.len()).max().unwrap_or(1);
-        table.write(&rows, default, &key_text(mode, &mode.key_columns()[..parts]), "row")
+        let heading = match groups.noun() {
+            "row" => key_text(mode, &groups.key_columns()[..parts]),
+            noun => noun.to_owned(),
+        };
+        table.write(&rows, default, &heading, groups.noun())
     }
 }
 
@@ -78,7 +84,7 @@ impl Table<'_> {
             let figures =
                 values.flat_map(|value| [quantity::value(unit, value), share(value, whole)]);
             let rest = others.iter().map(|&at| quantity::value(metrics[at].unit(), row.values[at]));
-            grid.push(figures.chain(rest).collect(), &key_text(self.profile.mode(), &row.key));
+            grid.push(figures.chain(rest).collect(), &row.name(self.profile.mode()));
         }
         writeln!(self.out)?;
         grid.write(self.report.style, self.out)?;

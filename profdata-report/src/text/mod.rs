@@ -16,12 +16,15 @@ use profdata_core::raw::printable;
 use profdata_core::{FilterEffect, Mode, ProfileData};
 
 use crate::filters::sentences;
-use crate::{Error, quantity};
+use crate::rows::groups_of_each;
+use crate::{Error, GroupBy, SortBy, quantity};
 
 /// Profiles as aligned text, with totals and shares. It says what it leaves out.
 #[derive(Clone, Debug, Default)]
 pub struct TextReport {
     filters: Vec<FilterEffect>,
+    group_by: GroupBy,
+    sort: SortBy,
     top: Option<usize>,
     style: Style,
 }
@@ -46,6 +49,20 @@ impl TextReport {
         self
     }
 
+    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    #[must_use]
+    pub fn group_by(mut self, by: GroupBy) -> TextReport {
+        self.group_by = by;
+        self
+    }
+
+    /// Sets the order of the rows.
+    #[must_use]
+    pub fn sort(mut self, by: SortBy) -> TextReport {
+        self.sort = by;
+        self
+    }
+
     /// Says in the report what these filters removed.
     #[must_use]
     pub fn filters(mut self, effects: &[FilterEffect]) -> TextReport {
@@ -60,7 +77,8 @@ impl TextReport {
         out: impl Write,
     ) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
-        for (at, profile) in profiles.into_iter().enumerate() {
+        for (at, groups) in groups_of_each(profiles, &self.group_by)?.iter().enumerate() {
+            let profile = groups.profile(0);
             if at > 0 {
                 writeln!(out)?;
             }
@@ -69,7 +87,7 @@ impl TextReport {
                 Mode::None => {}
                 Mode::Counters => counters::write(self, profile, out)?,
                 Mode::Coverage => coverage::write(self, profile, out)?,
-                _ => keyed::write(self, profile, out)?,
+                _ => keyed::write(self, groups, out)?,
             }
             pairs::write(self, profile, out)?;
             for sentence in sentences(&self.filters, profile.mode()) {

@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use profdata_core::raw::{NameTree, printable};
+use profdata_core::raw::{NameTree, StrId, printable};
 use profdata_core::{ProfileData, Unit};
 
 use super::BEFORE_AND_AFTER;
@@ -37,8 +37,7 @@ pub fn write_stacks(
     let columns: Vec<_> =
         metrics.iter().map(|&metric| Vec::from_iter(tree.self_values(raw, metric))).collect();
     let names: Vec<String> = raw.keys.strings.iter().map(frame_text).collect();
-    let is_respelled =
-        |name: profdata_core::raw::StrId| names[name.index()] != raw.keys.strings[name];
+    let is_respelled = |name: u32| names[name as usize] != raw.keys.strings[StrId(name)];
     losses.add_if(
         tree.nodes.iter().any(|node| is_respelled(node.name)),
         "the spelling of names with `;` (written as `:`), control characters or a leading `#`",
@@ -52,7 +51,7 @@ pub fn write_stacks(
             ends.truncate(passed.depth as usize);
             line.truncate(ends[ends.len() - 1]);
             line.push_str(if passed.depth > 1 { ";" } else { "" });
-            line.push_str(&names[passed.name.index()]);
+            line.push_str(&names[passed.name as usize]);
             ends.push(line.len());
         }
         visited = node as usize;

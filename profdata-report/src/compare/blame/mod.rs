@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use profdata_core::{Metric, Mode, Pack, Run};
 
 use super::runs::{divisor, total};
-use crate::Error;
+use crate::group::levels;
 use crate::quantity::in_unit;
+use crate::{Error, GroupBy};
 
 /// Iglewicz and Hoaglin's bound on the modified z-score.
 const OUTLIER_SCORE: f64 = 3.5;
@@ -18,6 +19,8 @@ const OUTLIER_SCORE: f64 = 3.5;
 #[derive(Clone, Debug)]
 pub struct Blame<'a> {
     name: String,
+    /// The labels of the rows that the name stands for, if there are several.
+    parts: Vec<String>,
     mode: Mode,
     metric: &'a Metric,
     runs: Vec<BlamedRun<'a>>,
@@ -50,12 +53,21 @@ impl<'a> Blame<'a> {
     /// with `name` in their key. If several modes know the name, `time-flame` or else the first
     /// is used; if none does, the error suggests near names.
     pub fn new(packs: &'a [Pack], name: &str) -> Result<Blame<'a>, Error> {
-        let mut preferred = Vec::from_iter(packs);
-        preferred.sort_by_key(|pack| pack.merged().mode() != Mode::TimeFlame);
-        let found =
-            preferred.into_iter().find_map(|pack| Some((pack, target::find(pack.merged(), name)?)));
+        Blame::grouped(packs, name, &GroupBy::Name)
+    }
+
+    /// Like [`Blame::new`], for a row of another grouping: a function as reports label it, such as
+    /// `new (list.rs)`, a line as `FILE:LINE`, or the end of a file's or module's path. A bare name
+    /// stands for all the functions that have it.
+    pub fn grouped(packs: &'a [Pack], name: &str, by: &GroupBy) -> Result<Blame<'a>, Error> {
+        let levels = levels(by, packs.iter().map(|pack| [pack.merged()]))?;
+        let mut preferred = Vec::from_iter(packs.iter().zip(levels));
+        preferred.sort_by_key(|(pack, _)| pack.merged().mode() != Mode::TimeFlame);
+        let found = preferred
+            .into_iter()
+            .find_map(|(pack, level)| Some((pack, target::find(pack, level, name)?)));
         let Some((pack, target)) = found else {
-            let near = target::near(packs.iter().map(Pack::merged), name);
+            let near = crate::names::near(packs.iter().map(Pack::merged), name);
             return Err(Error::UnknownName { name: name.to_owned(), near });
         };
         let metric = &pack.merged().metrics()[target.metric];
@@ -68,6 +80,7 @@ impl<'a> Blame<'a> {
         let median = mark_outliers(&mut runs);
         Ok(Blame {
             name: name.to_owned(),
+            parts: target.parts,
             mode: pack.merged().mode(),
             metric,
             runs,

@@ -1,30 +1,55 @@
 //! Finds what a name stands for in a profile.
 
 use profdata_core::raw::{Item, Shape, StrId};
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{Mode, Pack};
 
+use crate::group::{Groups, Level, ends_with_path};
 use crate::text::key_text;
 
 /// A metric, and for each row whether it belongs to the name.
 pub struct Target {
     pub metric: usize,
     pub rows: Vec<bool>,
+    /// The labels of the groups that the name matched.
+    pub parts: Vec<String>,
 }
 
-pub fn find(profile: &ProfileData, name: &str) -> Option<Target> {
+/// The groups that are labelled `name`, or else have it as their key or the end of their path.
+fn matching(groups: &Groups, name: &str) -> Vec<u32> {
+    let line = name.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+    let is_meant = |&id: &u32| {
+        let (key, place) = (groups.key(id), groups.place(id));
+        let first = key.first().copied().unwrap_or_default();
+        let is_path = matches!(groups.key_columns(), ["file" | "module"]);
+        let (file, at) = match key[..] {
+            [file, at] => (Some(file), at.parse().ok()),
+            _ => (place.file, place.line),
+        };
+        let is_line = |(end, line): (&str, u32)| {
+            at == Some(line) && file.is_some_and(|file| ends_with_path(file, end))
+        };
+        first == name || is_path && ends_with_path(first, name) || line.is_some_and(is_line)
+    };
+    let all = (0..groups.count() as u32).filter(|_| !name.is_empty());
+    let labelled = Vec::from_iter(all.clone().filter(|&id| groups.label(id) == name));
+    if labelled.is_empty() { all.filter(is_meant).collect() } else { labelled }
+}
+
+pub fn find(pack: &Pack, level: Level, name: &str) -> Option<Target> {
+    let (profile, mut parts) = (pack.merged(), Vec::new());
     let (raw, mode) = (profile.raw(), profile.mode());
     let keys = &*raw.keys;
     if mode == Mode::Counters {
         return Some(Target {
             metric: profile.metric_index(name)?,
             rows: vec![true; keys.rows.len()],
+            parts,
         });
     }
     let id = keys.strings.find(name);
     let is_name = |text: StrId| Some(text) == id && text.0 != 0;
     let rows: Vec<bool> = match mode.shape() {
-        Shape::Tree => keys.marks_of_stacks(is_name),
-        Shape::Table => {
+        Shape::Table if matches!(level, Level::Name | Level::Function) => {
             let rows = profile.as_table()?.rows();
             let keyed = rows.map(|row| (row.key(), row.counts_in_total()));
             let is_whole = |key: &[&str]| key_text(mode, key) == name || key.join(",") == name;
@@ -38,6 +63,12 @@ pub fn find(profile: &ProfileData, name: &str) -> Option<Target> {
             };
             [first, second(false), second(true)].into_iter().find(|rows| rows.contains(&true))?
         }
+        Shape::Tree | Shape::Table => {
+            let groups = Groups::new([pack], level);
+            let matched = matching(&groups, name);
+            parts.extend(matched.iter().map(|&id| groups.label(id).into()));
+            groups.marks_of_rows(0, |id| matched.binary_search(&id).is_ok())
+        }
         Shape::Coverage => {
             let sites = keys.rows.coverage.iter().map(|site| match site.item {
                 Item::Function { name } => is_name(name),
@@ -47,39 +78,6 @@ pub fn find(profile: &ProfileData, name: &str) -> Option<Target> {
             sites.collect()
         }
     };
-    Some(Target { metric: profile.default_metric_index()?, rows })
+    Some(Target { metric: profile.default_metric_index()?, rows, parts })
         .filter(|target| target.rows.contains(&true))
-}
-
-/// The names most like `name`, best first.
-pub fn near<'a>(profiles: impl Iterator<Item = &'a ProfileData>, name: &str) -> Vec<String> {
-    const LONGEST: usize = 500;
-    let mut names: Vec<&str> = Vec::new();
-    for profile in profiles {
-        let keys = &*profile.raw().keys;
-        match profile.mode().shape() {
-            _ if profile.mode() == Mode::Counters => {
-                names.extend(profile.metrics().iter().map(|each| each.name()))
-            }
-            Shape::Tree => names.extend(keys.frames.iter().map(|frame| &keys.strings[frame.name])),
-            _ => names.extend(keys.strings.iter()),
-        }
-    }
-    names.sort_unstable();
-    names.dedup();
-    let wanted = name.to_lowercase();
-    let score = |known: &str| {
-        let known = known.to_lowercase();
-        let last_part = known.rsplit(['.', ':', '/']).next().unwrap_or_default();
-        let likeness = [&known[..], last_part]
-            .map(|text| strsim::normalized_damerau_levenshtein(text, &wanted));
-        likeness[0].max(likeness[1]) + if known.contains(&wanted) { 0.5 } else { 0.0 }
-    };
-    let names = names
-        .into_iter()
-        .filter(|known| !known.is_empty() && known.len().max(name.len()) <= LONGEST);
-    let mut scored =
-        Vec::from_iter(names.map(|known| (score(known), known)).filter(|each| each.0 >= 0.5));
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored.into_iter().take(5).map(|each| each.1.to_owned()).collect()
 }

@@ -22,7 +22,13 @@ impl Blame<'_> {
         let (name, metric) = (printable(&self.name), heading(self.metric));
         let outliers = counted(self.runs.iter().filter(|run| run.is_outlier).count(), "outlier");
         let (runs, median) = (counted(self.runs.len(), "run"), average(unit, self.median));
-        writeln!(out, "{name} in {}: {runs}, median {median}, {outliers}\n", self.mode)?;
+        writeln!(out, "{name} in {}: {runs}, median {median}, {outliers}", self.mode)?;
+        if let parts @ [_, _, ..] = &self.parts[..] {
+            let first = printable(&parts[..parts.len().min(5)].join(", ")).into_owned();
+            let more = if parts.len() > 5 { ", …" } else { "" };
+            writeln!(out, "this is {} together: {first}{more}", counted(parts.len(), "row"))?;
+        }
+        writeln!(out)?;
 
         let whole: f64 = self.runs.iter().map(|run| run.steps().abs()).sum();
         let share = |part: f64| {

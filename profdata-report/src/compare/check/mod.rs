@@ -9,8 +9,9 @@ use profdata_core::{Metric, Mode, Pack};
 
 use super::joint::Joint;
 use super::sides::{Sides, is_empty};
-use crate::Error;
+use crate::group::{Groups, OwnedPlace, levels};
 use crate::quantity::{counted, in_unit};
+use crate::{Error, GroupBy, Place};
 
 /// The chance that any interval of one check misses the true change.
 const RISK: f64 = 0.05;
@@ -25,11 +26,12 @@ const MOST_NAMES_IN_A_PATH: usize = 200;
 pub struct Check {
     threshold: f64,
     floor: f64,
+    group_by: GroupBy,
 }
 
 impl Default for Check {
     fn default() -> Check {
-        Check { threshold: 0.05, floor: 0.005 }
+        Check { threshold: 0.05, floor: 0.005, group_by: GroupBy::Name }
     }
 }
 
@@ -53,6 +55,9 @@ pub struct Change {
     mode: Mode,
     metric: Metric,
     key: Vec<String>,
+    group: Option<u32>,
+    label: Option<String>,
+    place: OwnedPlace,
     /// These two are in steps of the metric's unit.
     means: [f64; 2],
     margin: Option<f64>,
@@ -80,6 +85,13 @@ impl Check {
         self
     }
 
+    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    #[must_use]
+    pub fn group_by(mut self, by: GroupBy) -> Check {
+        self.group_by = by;
+        self
+    }
+
     /// Tests the total and each row of every mode. Each run of a pack is one observation.
     pub fn run(&self, base: &[Pack], head: &[Pack]) -> Result<Verdict, Error> {
         let [base_merged, head_merged] =
@@ -98,21 +110,23 @@ impl Check {
             notes: Vec::new(),
         };
         let (mut tests, mut near_floor) = (Vec::new(), 0);
-        for (sides, (base, head)) in pairs.iter().zip(packs) {
-            let all = observe::candidates(sides, [base, head]).into_iter();
+        let levels = levels(&self.group_by, pairs.iter().map(|sides| sides.profiles))?;
+        for ((sides, (base, head)), level) in pairs.iter().zip(packs).zip(levels) {
+            let groups = Groups::new([base, head], level);
+            let all = observe::candidates(sides, &groups, [base, head]).into_iter();
             let (tested, small): (Vec<_>, Vec<_>) =
                 all.partition(|each| each.key.is_empty() || each.weight >= self.floor);
             (verdict.tested, verdict.left_out) =
                 (verdict.tested + tested.len(), verdict.left_out + small.len());
             near_floor += small.iter().filter(|each| each.weight >= self.floor / 2.0).count();
             verdict.note_limits(sides, [base, head].map(|pack| pack.runs().len()));
-            tests.push((sides, tested));
+            tests.push((sides, groups, tested));
         }
         // Bonferroni's correction: the tests share the risk. The rows just under the floor take a
         // share too, because the same noise that makes a false alarm lifts a row over it.
         let risk = RISK / (verdict.tested + near_floor).max(1) as f64;
-        for (sides, candidates) in tests {
-            verdict.judge(sides, candidates, risk);
+        for (sides, groups, candidates) in tests {
+            verdict.judge(sides, &groups, candidates, risk);
         }
         for changes in [&mut verdict.regressions, &mut verdict.improvements] {
             changes.sort_by_key(|change| change.key.is_empty());
@@ -164,15 +178,18 @@ impl Verdict {
         }
     }
 
-    fn judge(&mut self, sides: &Sides, candidates: Vec<Candidate>, risk: f64) {
+    fn judge(&mut self, sides: &Sides, groups: &Groups, candidates: Vec<Candidate>, risk: f64) {
         let mode = sides.mode();
         let mut found = Vec::new();
-        for Candidate { key, metric, samples, .. } in candidates {
+        for Candidate { key, group, metric, samples, .. } in candidates {
             let knows_noise = samples.iter().all(|sample| sample.count >= FEWEST_RUNS);
             let change = Change {
                 mode,
                 metric,
                 key: key.into_iter().map(str::to_owned).collect(),
+                group,
+                label: group.map(|group| groups.label(group).into()),
+                place: group.map(|group| groups.place(group).into()).unwrap_or_default(),
                 means: samples.map(|sample| sample.mean),
                 margin: knows_noise.then(|| statistics::margin(samples, risk)),
                 path: None,
@@ -190,7 +207,7 @@ impl Verdict {
         };
         found.sort_by(|a, b| size(b).total_cmp(&size(a)));
         if !found.is_empty() && sides.profiles[0].as_tree().is_some() {
-            add_paths(sides, &mut found);
+            add_paths(sides, groups, &mut found);
         }
         for change in found {
             let is_worse = (change.delta() > 0.0) != (mode == Mode::Coverage);
@@ -200,12 +217,11 @@ impl Verdict {
 }
 
 /// Gives the first changes the call path that holds most of each.
-fn add_paths(sides: &Sides, changes: &mut [Change]) {
-    let Some(joint) = Joint::new(sides, sides.runs().map(|runs| 1.0 / runs as f64)) else { return };
+fn add_paths(sides: &Sides, groups: &Groups, changes: &mut [Change]) {
+    let joint = Joint::new(groups, &sides.metrics[0], sides.runs().map(|runs| 1.0 / runs as f64));
     for change in changes.iter_mut().take(MOST_PATHS) {
-        let name = change.key.first().and_then(|name| joint.keys().strings.find(name));
         let holds = |node: u32| {
-            node != 0 && name.is_none_or(|name| name == joint.tree.nodes[node as usize].name)
+            node != 0 && change.group.is_none_or(|id| id == joint.tree.nodes[node as usize].name)
         };
         let cells = joint.cells.iter().filter(|(node, _)| holds(*node));
         let parts = cells.map(|&(node, [base, head])| (node, (head - base) / change.delta()));
@@ -229,6 +245,11 @@ impl Change {
     /// The row's key, or nothing for the total.
     pub fn key(&self) -> &[String] {
         &self.key
+    }
+
+    /// Where a function is: on the head side, unless it is gone.
+    pub fn place(&self) -> Place<'_> {
+        self.place.borrowed()
     }
 
     /// The mean of the base side.

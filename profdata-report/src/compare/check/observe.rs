@@ -2,29 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::raw::Shape;
 use profdata_core::{CoverageSummary, FoundAndHit, Metric, Mode, Pack, Unit};
 
 use super::statistics::Sample;
 use crate::compare::runs::{divisor, total};
 use crate::compare::sides::{SharedMetric, Sides};
+use crate::group::{Groups, NO_GROUP};
 
 /// Something to test. The total has an empty key.
 pub struct Candidate<'a> {
     pub key: Vec<&'a str>,
+    pub group: Option<u32>,
     pub metric: Metric,
     pub samples: [Sample; 2],
     /// Its larger share of a side's total.
     pub weight: f64,
 }
 
-pub fn candidates<'a>(sides: &Sides, packs: [&'a Pack; 2]) -> Vec<Candidate<'a>> {
+pub fn candidates<'a>(
+    sides: &Sides,
+    groups: &Groups<'a>,
+    packs: [&'a Pack; 2],
+) -> Vec<Candidate<'a>> {
     match sides.mode() {
         Mode::Coverage => coverage(packs),
         Mode::Counters => {
             sides.metrics.iter().filter_map(|shared| counter(shared, packs)).collect()
         }
-        _ => rows(&sides.metrics[0], packs),
+        _ => rows(&sides.metrics[0], groups, packs),
     }
 }
 
@@ -45,69 +50,54 @@ fn counter<'a>(shared: &SharedMetric, packs: [&'a Pack; 2]) -> Option<Candidate<
     let key = vec![shared.name_in(packs.map(Pack::merged))?];
     Some(Candidate {
         key,
+        group: None,
         metric: shared.metric.clone(),
         samples: totals(shared, packs),
         weight: 1.0,
     })
 }
 
-fn rows<'a>(shared: &SharedMetric, packs: [&'a Pack; 2]) -> Vec<Candidate<'a>> {
-    let mut by_key: BTreeMap<Vec<&str>, [Sample; 2]> = BTreeMap::new();
+fn rows<'a>(shared: &SharedMetric, groups: &Groups<'a>, packs: [&Pack; 2]) -> Vec<Candidate<'a>> {
+    let sides = [0, 1].map(|side| row_samples(packs[side], groups, shared, side));
     let mut wholes = [0.0; 2];
-    for side in 0..2 {
-        let (keys, samples) = row_samples(packs[side], shared, side);
-        for (key, sample) in keys.into_iter().zip(samples).filter(|(key, _)| !key.is_empty()) {
-            let sample = sample.padded(packs[side].runs().len());
-            wholes[side] += if key[0].is_empty() { 0.0 } else { sample.mean.abs() };
-            by_key.entry(key).or_default()[side] = sample;
+    let mut rows = Vec::new();
+    for group in 0..groups.count() as u32 {
+        let (key, samples) = (groups.key(group), sides.each_ref().map(|side| side[group as usize]));
+        if key.iter().all(|part| part.is_empty()) || samples.iter().all(|each| each.count == 0) {
+            continue;
         }
+        let samples = [0, 1].map(|side| samples[side].padded(packs[side].runs().len()));
+        for side in (0..2).filter(|_| !key[0].is_empty()) {
+            wholes[side] += samples[side].mean.abs();
+        }
+        let weight = samples[0].mean.abs().max(samples[1].mean.abs());
+        let metric = shared.metric.clone();
+        rows.push(Candidate { key, group: Some(group), metric, samples, weight });
     }
     let whole = wholes[0].max(wholes[1]).max(f64::MIN_POSITIVE);
-    let rows = by_key.into_iter().map(|(key, samples)| Candidate {
-        key,
-        metric: shared.metric.clone(),
-        samples: [0, 1].map(|side| samples[side].padded(packs[side].runs().len())),
-        weight: samples[0].mean.abs().max(samples[1].mean.abs()) / whole,
-    });
-    let samples = totals(shared, packs);
-    rows.chain([Candidate { key: vec![], metric: shared.metric.clone(), samples, weight: 1.0 }])
-        .collect()
+    rows.iter_mut().for_each(|row| row.weight /= whole);
+    let (metric, samples) = (shared.metric.clone(), totals(shared, packs));
+    rows.push(Candidate { key: vec![], group: None, metric, samples, weight: 1.0 });
+    rows
 }
 
-/// A table's rows, or a call tree's functions with their self values. Runs that lack a row are
-/// not yet in its sample.
-fn row_samples<'a>(
-    pack: &'a Pack,
-    shared: &SharedMetric,
-    side: usize,
-) -> (Vec<Vec<&'a str>>, Vec<Sample>) {
-    let (merged, keys) = (pack.merged(), &*pack.merged().raw().keys);
-    let (names, places): (Vec<Vec<&str>>, Vec<usize>) = if merged.mode().shape() == Shape::Tree {
-        let names = keys
-            .strings
-            .iter()
-            .map(|name| Vec::from_iter(Some(name).filter(|name| !name.is_empty())));
-        (names.collect(), keys.rows.tree.iter().map(|row| keys.name_of(row.0).index()).collect())
-    } else {
-        let rows = merged.as_table().into_iter().flat_map(|table| table.rows());
-        (rows.map(|row| row.key()).collect(), (0..keys.rows.len()).collect())
-    };
-
+/// Each group's self values. Runs that lack a group are not yet in its sample.
+fn row_samples(pack: &Pack, groups: &Groups, shared: &SharedMetric, side: usize) -> Vec<Sample> {
     let ((at, factor), rule) = (shared.sides[side], shared.metric.rule());
-    let mut samples = vec![Sample::default(); names.len()];
+    let mut samples = vec![Sample::default(); groups.count()];
     let mut cells = Vec::new();
     for run in pack.runs() {
         cells.clear();
-        cells.extend(
-            at.into_iter().flat_map(|at| run.cells(at)).map(|(row, value)| (places[row], value)),
-        );
+        let stored = at.into_iter().flat_map(|at| run.cells(at));
+        cells.extend(stored.map(|(row, value)| (groups.of_row(side, row), value)));
         cells.sort_unstable_by_key(|cell| cell.0);
-        for same in cells.chunk_by(|a, b| a.0 == b.0) {
+        for same in cells.chunk_by(|a, b| a.0 == b.0).filter(|same| same[0].0 != NO_GROUP) {
             let value = rule.total(same.iter().map(|cell| cell.1.into()));
-            samples[same[0].0].add(value as f64 * factor as f64 / divisor(run, rule) as f64);
+            samples[same[0].0 as usize]
+                .add(value as f64 * factor as f64 / divisor(run, rule) as f64);
         }
     }
-    names.into_iter().zip(samples).filter(|(_, sample)| sample.count > 0).unzip()
+    samples
 }
 
 /// Runs of coverage are shards of one whole and not repeats, so each side is its merge.
@@ -140,8 +130,22 @@ fn coverage(packs: [&Pack; 2]) -> Vec<Candidate<'_>> {
         let before = kind(&file.summary());
         let (samples, weight) =
             ([value(before), value(after)], before.found().max(after.found()) as f64 / whole);
-        Some(Candidate { key: vec![file.path()], metric: metric.clone(), samples, weight })
+        Some(Candidate {
+            key: vec![file.path()],
+            group: None,
+            metric: metric.clone(),
+            samples,
+            weight,
+        })
     });
     let samples = totals.map(|total| value(kind(&total)));
-    files.chain([Candidate { key: vec![], metric: metric.clone(), samples, weight: 1.0 }]).collect()
+    files
+        .chain([Candidate {
+            key: vec![],
+            group: None,
+            metric: metric.clone(),
+            samples,
+            weight: 1.0,
+        }])
+        .collect()
 }

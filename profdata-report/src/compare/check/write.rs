@@ -6,10 +6,10 @@ use profdata_core::raw::printable;
 use serde::Serialize;
 
 use super::{Change, Verdict};
-use crate::Error;
 use crate::json::{Exact, write_document};
 use crate::quantity::{average, counted, grouped, heading, relative_change, three_digits};
 use crate::text::{Grid, Style, key_text};
+use crate::{Error, Place};
 
 const HEADINGS: [&str; 4] = ["base", "head", "change", "95% interval"];
 /// A comment on a pull request has a limit on its length.
@@ -18,7 +18,8 @@ const MOST_MARKDOWN_ROWS: usize = 25;
 impl Change {
     fn name(&self) -> String {
         let key = Vec::from_iter(self.key.iter().map(String::as_str));
-        if key.is_empty() { "total".to_owned() } else { key_text(self.mode, &key) }
+        let plain = || if key.is_empty() { "total".to_owned() } else { key_text(self.mode, &key) };
+        self.label.clone().unwrap_or_else(plain)
     }
 
     fn measure(&self) -> String {
@@ -177,6 +178,8 @@ struct CheckDocument<'a> {
 struct Found<'a> {
     /// Empty for a total.
     key: &'a [String],
+    #[serde(flatten)]
+    place: Place<'a>,
     /// The mean of a run.
     base: Exact,
     head: Exact,
@@ -193,6 +196,7 @@ impl<'a> Found<'a> {
     fn of(change: &'a Change) -> Found<'a> {
         Found {
             key: change.key(),
+            place: change.place(),
             base: Exact::from_text(change.base().to_string()),
             head: Exact::from_text(change.head().to_string()),
             mode: change.mode.name(),

@@ -82,7 +82,7 @@ pub fn compare(diff: &mut ModeDiff) {
             no_longer_covered: without(&base, &head),
         };
         let own = Pair::new(&Unit::COUNT, sizes, None);
-        diff.rows.push(DiffRow { key: vec![path], own, inclusive: None, lines: Some(lines) });
+        diff.rows.push(DiffRow { lines: Some(lines), ..DiffRow::new(vec![path], own) });
     }
     (diff.metric, diff.total) = (Some("covered lines"), Some(Pair::new(&Unit::COUNT, total, None)));
 }

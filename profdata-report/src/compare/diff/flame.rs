@@ -13,14 +13,14 @@ const GREW: [f64; 3] = [240.0, 130.0, 40.0];
 const SHRANK: [f64; 3] = [80.0, 150.0, 235.0];
 const SAME: f64 = 232.0;
 
-impl ModeDiff<'_> {
+impl<'a> ModeDiff<'a> {
     /// Both sides' stacks. Shares are given as parts of the head's total, so they keep a unit.
-    pub(crate) fn joint(&self) -> Result<Joint, Error> {
+    pub(crate) fn joint(&self) -> Result<Joint<'_, 'a>, Error> {
         drawable_metric(self.sides.profiles[0])?;
         let [base, head] = self.divisors(&self.sides.metrics[0]).unwrap_or([1.0; 2]);
         let scales =
             if self.basis == Basis::Shares { [head / base, 1.0] } else { [1.0 / base, 1.0 / head] };
-        Joint::new(&self.sides, scales).ok_or(Error::NoFlameGraph { mode: self.sides.mode() })
+        Ok(Joint::new(&self.groups, &self.sides.metrics[0], scales))
     }
 }
 

@@ -4,20 +4,20 @@ mod coverage;
 mod flame;
 mod write;
 
-use std::collections::BTreeMap;
-
 pub use coverage::{LineChanges, spell as spell_lines};
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
 
 use super::sides::{SharedMetric, Sides};
-use crate::Error;
+use crate::group::{Groups, Level, levels};
 use crate::quantity::in_unit;
-use crate::rows::rows;
+use crate::rows::of_side;
+use crate::{Error, GroupBy, Place};
 
 /// How a [`Diff`] is made and shown.
 #[derive(Clone, Debug, Default)]
 pub struct DiffOptions {
     normalize: bool,
+    group_by: GroupBy,
     top: Option<usize>,
     filters: [Vec<FilterEffect>; 2],
 }
@@ -33,6 +33,13 @@ impl DiffOptions {
     #[must_use]
     pub fn normalize(mut self, normalize: bool) -> DiffOptions {
         self.normalize = normalize;
+        self
+    }
+
+    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    #[must_use]
+    pub fn group_by(mut self, by: GroupBy) -> DiffOptions {
+        self.group_by = by;
         self
     }
 
@@ -71,6 +78,7 @@ pub(crate) enum Basis {
 #[derive(Clone, Debug)]
 pub(crate) struct ModeDiff<'a> {
     pub sides: Sides<'a>,
+    pub groups: Groups<'a>,
     pub basis: Basis,
     /// The name of what is compared; `None` for counters, which are each their own.
     pub metric: Option<&'a str>,
@@ -116,15 +124,27 @@ impl Pair {
 #[derive(Clone, Debug)]
 pub struct DiffRow<'a> {
     pub(crate) key: Vec<&'a str>,
+    pub(crate) place: Place<'a>,
+    /// If the key alone does not tell the row from the others.
+    pub(crate) label: Option<String>,
     pub(crate) own: Pair,
     pub(crate) inclusive: Option<Pair>,
     pub(crate) lines: Option<LineChanges>,
 }
 
 impl<'a> DiffRow<'a> {
+    fn new(key: Vec<&'a str>, own: Pair) -> DiffRow<'a> {
+        DiffRow { key, place: Place::default(), label: None, own, inclusive: None, lines: None }
+    }
+
     /// A table's key, or the name of a function, counter or source file.
     pub fn key(&self) -> &[&'a str] {
         &self.key
+    }
+
+    /// Where a function is: on the head side, unless it is gone.
+    pub fn place(&self) -> Place<'a> {
+        self.place
     }
 
     /// The value on the base side; for a function, its self value.
@@ -166,7 +186,9 @@ impl<'a> Diff<'a> {
         options: DiffOptions,
     ) -> Result<Diff<'a>, Error> {
         let pairs = Sides::pair(&Vec::from_iter(base), &Vec::from_iter(head))?;
-        let modes = pairs.into_iter().map(|sides| ModeDiff::new(sides, options.normalize));
+        let levels = levels(&options.group_by, pairs.iter().map(|sides| sides.profiles))?;
+        let modes = pairs.into_iter().zip(levels);
+        let modes = modes.map(|(sides, level)| ModeDiff::new(sides, level, options.normalize));
         Ok(Diff { modes: modes.collect(), options })
     }
 
@@ -187,17 +209,17 @@ impl<'a> Diff<'a> {
     /// What the filters removed, in words.
     pub(crate) fn filters(&self, mode: Mode) -> Vec<String> {
         let sides = ["base", "head"].into_iter().zip(&self.options.filters);
-        let of_side = |(side, effects): (&str, &Vec<FilterEffect>)| {
+        let described = |(side, effects): (&str, &Vec<FilterEffect>)| {
             Vec::from_iter(
                 crate::filters::sentences(effects, mode).map(|text| format!("{side}: {text}")),
             )
         };
-        sides.flat_map(of_side).collect()
+        sides.flat_map(described).collect()
     }
 }
 
 impl<'a> ModeDiff<'a> {
-    fn new(sides: Sides<'a>, normalize: bool) -> ModeDiff<'a> {
+    fn new(sides: Sides<'a>, level: Level, normalize: bool) -> ModeDiff<'a> {
         let [base_runs, head_runs] = sides.runs();
         let basis = match sides.mode() {
             Mode::Coverage => Basis::Sums,
@@ -205,7 +227,9 @@ impl<'a> ModeDiff<'a> {
             _ if base_runs == head_runs => Basis::Sums,
             _ => Basis::PerRun,
         };
-        let mut diff = ModeDiff { sides, basis, metric: None, total: None, rows: Vec::new() };
+        let groups = Groups::new(sides.profiles, level);
+        let mut diff =
+            ModeDiff { sides, groups, basis, metric: None, total: None, rows: Vec::new() };
         match diff.sides.mode() {
             Mode::Coverage => coverage::compare(&mut diff),
             Mode::Counters => diff.compare_counters(),
@@ -250,7 +274,7 @@ impl<'a> ModeDiff<'a> {
         let rows = self.sides.metrics.iter().filter_map(|shared| {
             let name = shared.name_in(self.sides.profiles)?;
             let own = Pair::new(shared.metric.unit(), self.totals(shared), self.divisors(shared));
-            Some(DiffRow { key: vec![name], own, inclusive: None, lines: None })
+            Some(DiffRow::new(vec![name], own))
         });
         self.rows = rows.collect();
     }
@@ -258,11 +282,11 @@ impl<'a> ModeDiff<'a> {
     fn compare_rows(&mut self) {
         let shared = &self.sides.metrics[0];
         self.metric = shared.name_in(self.sides.profiles);
-        let mut by_key: BTreeMap<Vec<&str>, [[i128; 2]; 2]> = BTreeMap::new();
+        let mut by_group: Vec<Option<[[i128; 2]; 2]>> = vec![None; self.groups.count()];
         for (side, (at, factor)) in shared.sides.into_iter().enumerate() {
             let Some(at) = at else { continue };
-            for row in rows(self.sides.profiles[side]) {
-                let [own, inclusive] = by_key.entry(row.key).or_default();
+            for row in of_side(&self.groups, side) {
+                let [own, inclusive] = by_group[row.group as usize].get_or_insert_default();
                 own[side] = row.values[at].saturating_mul(factor);
                 inclusive[side] =
                     row.inclusive.map_or(0, |values| values[at].saturating_mul(factor));
@@ -274,11 +298,15 @@ impl<'a> ModeDiff<'a> {
             let pair = Pair::new(shared.metric.unit(), values, divisors);
             Pair { unit: pair.unit.filter(|_| self.basis != Basis::Shares), ..pair }
         };
-        let rows = by_key.into_iter().map(|(key, [own, inclusive])| DiffRow {
-            key,
-            own: pair(own),
-            inclusive: is_tree.then(|| pair(inclusive)),
-            lines: None,
+        let rows = by_group.into_iter().zip(0..).filter_map(|(values, group)| {
+            let ([own, inclusive], key) = (values?, self.groups.key(group));
+            let label = is_tree.then(|| self.groups.label(group)).filter(|label| label != key[0]);
+            Some(DiffRow {
+                place: self.groups.place(group),
+                label: label.map(String::from),
+                inclusive: is_tree.then(|| pair(inclusive)),
+                ..DiffRow::new(key, pair(own))
+            })
         });
         (self.rows, self.total) = (rows.collect(), Some(pair(self.totals(shared))));
     }

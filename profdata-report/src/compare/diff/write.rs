@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use super::coverage::spell;
 use super::{Basis, Diff, DiffRow, ModeDiff, Pair};
-use crate::Error;
-use crate::csv::Sheet;
+use crate::csv::{Sheet, place_cells, place_headings};
 use crate::json::{Exact, write_document};
 use crate::quantity::{self, counted, grouped, relative_change};
 use crate::text::{Grid, Style, key_text};
+use crate::{Error, Place};
 
 impl Basis {
     pub(crate) fn suffix(self) -> &'static str {
@@ -67,7 +67,7 @@ impl ModeDiff<'_> {
     pub(crate) fn key_columns(&self) -> &'static [&'static str] {
         match self.sides.mode() {
             Mode::Counters => &["counter"],
-            mode => crate::rows::key_columns(mode),
+            _ => self.groups.key_columns(),
         }
     }
 
@@ -98,7 +98,8 @@ impl ModeDiff<'_> {
         let shown = &changed[..changed.len().min(limit)];
         for row in shown {
             let pairs = [&row.own].into_iter().chain(&row.inclusive);
-            grid.push(pairs.flat_map(Pair::readable).collect(), &key_text(mode, &row.key));
+            let name = row.label.clone().unwrap_or_else(|| key_text(mode, &row.key));
+            grid.push(pairs.flat_map(Pair::readable).collect(), &name);
         }
         writeln!(out)?;
         grid.write(Style::default(), out)?;
@@ -149,13 +150,18 @@ impl Diff<'_> {
             _ => &[],
         };
         let mut sheet = Sheet::new(out);
-        sheet.row([diff.key_columns(), &["unit", "base", "head", "delta"], more].concat(), [])?;
+        let (keys, places) = (diff.key_columns(), place_headings(&diff.groups));
+        sheet.row([keys, places, &["unit", "base", "head", "delta"], more].concat(), [])?;
         for row in &diff.rows {
-            let key = (0..diff.key_columns().len()).map(|part| *row.key.get(part).unwrap_or(&""));
+            let key = (0..keys.len()).map(|part| row.key.get(part).unwrap_or(&"").to_string());
+            let key = key.chain(place_cells(&diff.groups, row.place));
             let numbers = [&row.own].into_iter().chain(&row.inclusive).flat_map(Pair::exact_texts);
             let lines =
                 row.lines.iter().flat_map(|each| [&each.newly_covered, &each.no_longer_covered]);
-            sheet.row(key.chain([row.own.unit_name()]), numbers.chain(lines.map(spell)))?;
+            sheet.row(
+                key.chain([row.own.unit_name().to_owned()]),
+                numbers.chain(lines.map(spell)),
+            )?;
         }
         Ok(sheet.finish()?)
     }
@@ -228,6 +234,8 @@ impl Values {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Row<'a> {
     key: &'a [&'a str],
+    #[serde(flatten)]
+    place: Place<'a>,
     unit: &'a str,
     base: Exact,
     head: Exact,
@@ -249,6 +257,7 @@ impl<'a> Row<'a> {
         };
         Row {
             key: &row.key,
+            place: row.place,
             unit: row.own.unit_name(),
             base,
             head,

@@ -1,0 +1,255 @@
+//! Groups the frames of call trees.
+
+use std::borrow::Cow;
+
+use profdata_core::Frame;
+use profdata_core::raw::{FrameId, Keys, StrId};
+
+use super::moves::{self, Start};
+use super::{Group, Groups, Level, Member, NO_GROUP, Place, Side, paths, sightings};
+
+fn frame<'a>(sides: &[Side<'a>], member: Member) -> Frame<'a> {
+    Frame::stored(sides[member.side as usize].keys(), FrameId(member.at))
+}
+
+fn file_of(keys: &Keys, frame: usize) -> StrId {
+    keys.frames.get(FrameId(frame as u32)).file
+}
+
+fn module_of(keys: &Keys, frame: usize) -> StrId {
+    keys.modules[keys.frames.get(FrameId(frame as u32)).module.index()].path
+}
+
+/// Whether a name says nothing without its place, as `(anonymous)`, `<lambda>` or an address.
+fn is_vague(frame: &Frame) -> bool {
+    let name = frame.name();
+    let is_bracketed = name.starts_with(['(', '<', '[']) && name.ends_with([')', '>', ']']);
+    is_bracketed || name.starts_with("0x") || name.chars().all(|letter| letter == '?')
+}
+
+/// The path that a function belongs to: its file, or else the module if its name is vague.
+fn home<'a>(frame: &Frame<'a>) -> Option<&'a str> {
+    frame.file().or(frame.module().filter(|_| is_vague(frame)))
+}
+
+/// A number for each frame of each side.
+struct ByMember(Vec<Vec<u32>>);
+
+impl ByMember {
+    fn get(&self, member: Member) -> u32 {
+        self.0[member.side as usize][member.at as usize]
+    }
+
+    fn set(&mut self, member: Member, number: u32) {
+        self.0[member.side as usize][member.at as usize] = number;
+    }
+}
+
+pub(super) fn group(groups: &mut Groups) {
+    let sides = groups.sides.clone();
+    let all = sides
+        .iter()
+        .zip(0..)
+        .flat_map(|(each, side)| (0..each.members() as u32).map(move |at| Member { side, at }));
+    let mut members = Vec::from_iter(all);
+    if let Level::File | Level::Module = groups.level {
+        let path_of = if groups.level == Level::File { file_of } else { module_of };
+        let files = ByMember(paths::files(&sides, path_of));
+        members.sort_by_key(|&member| files.get(member));
+        for same in members.chunk_by(|&a, &b| files.get(a) == files.get(b)) {
+            groups.push(described(&sides, same), same.iter().copied());
+        }
+        return;
+    }
+    let name = |member: &Member| {
+        let keys = sides[member.side as usize].keys();
+        &keys.strings[keys.frames.get(FrameId(member.at)).name]
+    };
+    // Each side's frames are in order of name already.
+    if sides.len() > 1 {
+        members.sort_by_key(name);
+    }
+    let mut by_name = Vec::from_iter(members.chunk_by_mut(|a, b| name(a) == name(b)));
+    let is_bare = |side: &Side| side.keys().frames.iter().all(|frame| frame.is_bare());
+    if groups.level == Level::Name || sides.iter().all(is_bare) {
+        for same in by_name {
+            groups.push(described(&sides, same), same.iter().copied());
+        }
+        return;
+    }
+    let functions = Functions::find(&sides, &mut by_name);
+    by_name.into_iter().for_each(|same| functions.add(groups, same));
+}
+
+/// The group of these members, with no place in its label.
+fn described(sides: &[Side], members: &[Member]) -> Group {
+    if let [only] = members {
+        return Group::of(*only);
+    }
+    let rank = |member: &Member| {
+        let frame = frame(sides, *member);
+        (
+            member.side,
+            frame.file().is_some(),
+            frame.start_line().is_some(),
+            frame.module().is_some(),
+        )
+    };
+    let mut group = Group::of(members.iter().copied().max_by_key(rank).unwrap_or(members[0]));
+    let ours = frame(sides, group.speaker);
+    for member in members.iter().filter(|member| member.side == group.speaker.side) {
+        let theirs = frame(sides, *member);
+        group.one_file &= theirs.file().is_none() || theirs.file() == ours.file();
+        group.one_start &=
+            theirs.start_line().is_none() || theirs.start_line() == ours.start_line();
+        group.one_module &= theirs.module().is_none() || theirs.module() == ours.module();
+    }
+    group
+}
+
+/// What tells apart the functions of one name.
+struct Functions {
+    /// 0 for none. Files are even and modules odd.
+    homes: ByMember,
+    /// Which of that name in that file: 0 if the start line is unknown.
+    numbers: ByMember,
+}
+
+impl Functions {
+    fn find(sides: &[Side], by_name: &mut [&mut [Member]]) -> Functions {
+        let mut homes = ByMember(paths::files(sides, file_of));
+        let modules = ByMember(paths::files(sides, module_of));
+        for &member in by_name.iter().flat_map(|same| &**same) {
+            let home = match (homes.get(member), modules.get(member)) {
+                (0, module @ 1..) if is_vague(&frame(sides, member)) => 2 * module + 1,
+                (file, _) => 2 * file,
+            };
+            homes.set(member, home);
+        }
+
+        let start = |member: &Member| frame(sides, *member).start_line();
+        let for_all =
+            |value| ByMember(sides.iter().map(|side| vec![value; side.members()]).collect());
+        let (mut numbers, mut things, mut count) = (for_all(0), for_all(NO_GROUP), 0);
+        // The frames of each start line, for each name and file that has several.
+        let mut doubtful: Vec<Vec<&[Member]>> = Vec::new();
+        for same_name in by_name {
+            same_name.sort_by_key(|member| (homes.get(*member), member.side, start(member)));
+            for same_home in same_name.chunk_by(|a, b| homes.get(*a) == homes.get(*b)) {
+                let lines = same_home.chunk_by(|a, b| (a.side, start(a)) == (b.side, start(b)));
+                let lines = Vec::from_iter(lines.filter(|same| start(&same[0]).is_some()));
+                if lines.windows(2).all(|pair| pair[0][0].side != pair[1][0].side) {
+                    continue;
+                }
+                for same in &lines {
+                    same.iter().for_each(|&member| things.set(member, count));
+                    count += 1;
+                }
+                doubtful.push(lines);
+            }
+        }
+        let seen = sightings::of(sides, &things.0, count as usize);
+        for lines in doubtful {
+            let starts = Vec::from_iter(lines.iter().map(|same| Start {
+                side: same[0].side,
+                line: start(&same[0]).unwrap_or(0),
+                seen: &seen[things.get(same[0]) as usize],
+            }));
+            let found = moves::functions(&starts);
+            if found.iter().any(|&number| number > 0) {
+                for (same, number) in lines.into_iter().zip(found) {
+                    same.iter().for_each(|&member| numbers.set(member, number + 1));
+                }
+            }
+        }
+        Functions { homes, numbers }
+    }
+
+    /// Adds the functions, or their lines, that these frames of one name belong to.
+    fn add(&self, groups: &mut Groups, members: &mut [Member]) {
+        let sides = groups.sides.clone();
+        let own_key = |member: Member| {
+            let is_type = frame(&sides, member).is_value_type();
+            (is_type, self.homes.get(member), self.numbers.get(member))
+        };
+        // A frame with no place belongs to the function of its name, if there is only one.
+        let mut placed = members.iter().map(|&member| own_key(member)).filter(|key| key.1 != 0);
+        let only = placed.next().filter(|first| placed.all(|other| other == *first));
+        let key = |member: &Member| match (own_key(*member), only) {
+            ((false, 0, _), Some(only)) => only,
+            (key, _) => key,
+        };
+        members.sort_by_key(key);
+        let functions = Vec::from_iter(members.chunk_by_mut(|a, b| key(a) == key(b)));
+        let described_all = Vec::from_iter(functions.iter().map(|same| described(&sides, same)));
+        let homes = described_all.iter().map(|group| home(&frame(&sides, group.speaker)));
+        let parts = paths::parts_to_show(&Vec::from_iter(homes.map(Option::unwrap_or_default)));
+
+        let is_shared = functions.iter().filter(|same| !key(&same[0]).0).count() > 1;
+        let has_namesake = functions.len() > 1;
+        for ((same, group), parts) in functions.into_iter().zip(described_all).zip(parts) {
+            let ((is_type, _, number), parts) = (key(&same[0]), parts.min(255) as u8);
+            let (is_vague, shows_type) =
+                (is_vague(&frame(&sides, same[0])), is_type && has_namesake);
+            if groups.level == Level::Function {
+                let path_parts = if is_shared || is_vague { parts } else { 0 };
+                let shows_line = number > 0 || is_vague;
+                groups.push(Group { path_parts, shows_line, shows_type, ..group }, same.to_vec());
+                continue;
+            }
+            // Counted from the function's start, a line stays the same when the function moves.
+            let offset = |member: &Member| {
+                let frame = frame(&sides, *member);
+                Some(i64::from(frame.line()?) - i64::from(frame.start_line().unwrap_or(0)))
+            };
+            same.sort_by_key(offset);
+            for line in same.chunk_by(|a, b| offset(a) == offset(b)) {
+                let group = described(&sides, line);
+                let group = Group { path_parts: parts, shows_line: true, shows_type, ..group };
+                groups.push(group, line.iter().copied());
+            }
+        }
+    }
+}
+
+pub(super) fn key<'a>(groups: &Groups<'a>, speaker: Member) -> &'a str {
+    let frame = frame(&groups.sides, speaker);
+    match groups.level {
+        Level::File => frame.file().unwrap_or_default(),
+        Level::Module => frame.module().unwrap_or_default(),
+        _ => frame.name(),
+    }
+}
+
+pub(super) fn place<'a>(groups: &Groups<'a>, group: Group) -> Place<'a> {
+    let (frame, level) = (frame(&groups.sides, group.speaker), groups.level);
+    let is_function = !matches!(level, Level::File | Level::Module);
+    // One function in several builds is where its speaker is.
+    let (one_file, one_start) = match level {
+        Level::Name => (group.one_file, group.one_file && group.one_start),
+        _ => (level != Level::Module, is_function),
+    };
+    Place {
+        file: frame.file().filter(|_| one_file),
+        line: frame.line().filter(|_| level == Level::Line),
+        start_line: frame.start_line().filter(|_| one_start),
+        module: frame.module().filter(|_| group.one_module || level == Level::Module),
+    }
+}
+
+pub(super) fn label<'a>(groups: &Groups<'a>, group: Group) -> Cow<'a, str> {
+    let (frame, key) = (frame(&groups.sides, group.speaker), key(groups, group.speaker));
+    let path = home(&frame).filter(|_| group.path_parts > 0);
+    let path = path.map(|path| paths::ending(path, group.path_parts.into()));
+    let line = if groups.level == Level::Line { frame.line() } else { frame.start_line() };
+    match (path, line.filter(|_| group.shows_line)) {
+        _ if key.is_empty() && groups.level == Level::File => "(no file)".into(),
+        _ if key.is_empty() && groups.level == Level::Module => "(no module)".into(),
+        _ if group.shows_type => format!("{key} (type)").into(),
+        (Some(path), Some(line)) => format!("{key} ({path}:{line})").into(),
+        // perf names a frame without a symbol after its module.
+        (Some(path), None) if !key.contains(path) => format!("{key} ({path})").into(),
+        (None, Some(line)) => format!("{key} (line {line})").into(),
+        _ => key.into(),
+    }
+}

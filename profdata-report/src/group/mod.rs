@@ -1,0 +1,261 @@
+//! The one rule that says what a row is. `docs/finding.md` gives it in words.
+//!
+//! A profile keeps frames apart by every detail. [`Groups`] is a side table that gives each frame,
+//! or each row of a table, the id of what a report shows it as. Two sides share one set of ids.
+
+mod by;
+mod frames;
+mod moves;
+mod paths;
+mod place;
+mod sightings;
+mod tables;
+
+use std::borrow::Cow;
+
+pub use by::GroupBy;
+pub(crate) use by::{Level, levels};
+pub(crate) use paths::ends_with_path;
+pub(crate) use place::OwnedPlace;
+pub use place::Place;
+use profdata_core::raw::{FrameId, Keys, NameTree, NodeId, Shape};
+use profdata_core::{Mode, Pack, ProfileData, Run};
+pub(crate) use tables::first_line;
+
+use crate::text::key_text;
+
+/// The id of what belongs to no group.
+pub const NO_GROUP: u32 = u32::MAX;
+
+/// A profile, and its runs if they are known. They show which places belong to one build.
+#[derive(Clone, Copy, Debug)]
+pub struct Side<'a> {
+    pub profile: &'a ProfileData,
+    pub runs: &'a [Run],
+}
+
+impl<'a> From<&'a ProfileData> for Side<'a> {
+    fn from(profile: &'a ProfileData) -> Side<'a> {
+        Side { profile, runs: &[] }
+    }
+}
+
+impl<'a> From<&'a Pack> for Side<'a> {
+    fn from(pack: &'a Pack) -> Side<'a> {
+        Side { profile: pack.merged(), runs: pack.runs() }
+    }
+}
+
+impl<'a> Side<'a> {
+    fn keys(&self) -> &'a Keys {
+        &self.profile.raw().keys
+    }
+
+    /// The number of frames of a call tree, or of rows of a table.
+    fn members(&self) -> usize {
+        match self.profile.mode().shape() {
+            Shape::Tree => self.keys().frames.count(),
+            _ => self.keys().rows.table.len(),
+        }
+    }
+}
+
+/// A frame of a call tree, or a row of a table.
+#[derive(Clone, Copy, Debug)]
+struct Member {
+    side: u32,
+    at: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Group {
+    /// The member that speaks for the group, from the last side that has one.
+    speaker: Member,
+    /// Which details the members on that side agree in.
+    one_file: bool,
+    one_start: bool,
+    one_module: bool,
+    /// How many parts of the path, and whether the line, the label needs.
+    path_parts: u8,
+    shows_line: bool,
+    shows_type: bool,
+}
+
+impl Group {
+    fn of(speaker: Member) -> Group {
+        let (one_file, one_start, one_module) = (true, true, true);
+        let (path_parts, shows_line, shows_type) = (0, false, false);
+        Group { speaker, one_file, one_start, one_module, path_parts, shows_line, shows_type }
+    }
+}
+
+/// The groups of one or more profiles of one mode, in order of key.
+#[derive(Clone, Debug)]
+pub struct Groups<'a> {
+    sides: Vec<Side<'a>>,
+    level: Level,
+    groups: Vec<Group>,
+    /// For each side, the group of each member.
+    ids: Vec<Vec<u32>>,
+}
+
+impl<'a> Groups<'a> {
+    pub fn new(sides: impl IntoIterator<Item: Into<Side<'a>>>, level: Level) -> Groups<'a> {
+        let sides = Vec::from_iter(sides.into_iter().map(Into::into));
+        let ids = sides.iter().map(|side: &Side| vec![NO_GROUP; side.members()]).collect();
+        let mut groups = Groups { sides, level, groups: Vec::new(), ids };
+        if groups.is_tree() {
+            frames::group(&mut groups)
+        } else {
+            tables::group(&mut groups)
+        }
+        groups
+    }
+
+    /// Makes these members the next group.
+    fn push(&mut self, group: Group, members: impl IntoIterator<Item = Member>) {
+        for member in members {
+            self.ids[member.side as usize][member.at as usize] = self.groups.len() as u32;
+        }
+        self.groups.push(group);
+    }
+
+    pub fn count(&self) -> usize {
+        self.groups.len()
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    pub fn profile(&self, side: usize) -> &'a ProfileData {
+        self.sides[side].profile
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.profile(0).mode()
+    }
+
+    pub fn is_tree(&self) -> bool {
+        self.mode().shape() == Shape::Tree
+    }
+
+    /// The names of the parts of a key.
+    pub fn key_columns(&self) -> &'static [&'static str] {
+        match (self.mode().shape(), self.level) {
+            (Shape::Coverage, _) | (Shape::Tree, Level::File) => &["file"],
+            (Shape::Tree, Level::Module) => &["module"],
+            (Shape::Tree, _) => &["function"],
+            (Shape::Table, Level::Line) => &["file", "line"],
+            (Shape::Table, Level::Column(at)) => &self.mode().key_columns()[at..=at],
+            (Shape::Table, _) => self.mode().key_columns(),
+        }
+    }
+
+    /// What one row is, in a word.
+    pub fn noun(&self) -> &'static str {
+        match self.level {
+            Level::Line => "line",
+            Level::Column(_) => self.key_columns()[0],
+            _ if self.is_tree() => self.key_columns()[0],
+            _ => "row",
+        }
+    }
+
+    pub fn key(&self, id: u32) -> Vec<&'a str> {
+        let speaker = self.groups[id as usize].speaker;
+        if self.is_tree() {
+            return vec![frames::key(self, speaker)];
+        }
+        let parts = tables::key(self, speaker);
+        parts[..parts.iter().rposition(|part| !part.is_empty()).map_or(0, |last| last + 1)].to_vec()
+    }
+
+    pub fn place(&self, id: u32) -> Place<'a> {
+        if self.is_tree() {
+            frames::place(self, self.groups[id as usize])
+        } else {
+            Place::default()
+        }
+    }
+
+    /// The key, with as much of the place as tells the group from the others.
+    pub fn label(&self, id: u32) -> Cow<'a, str> {
+        if self.is_tree() {
+            frames::label(self, self.groups[id as usize])
+        } else {
+            key_text(self.mode(), &self.key(id)).into()
+        }
+    }
+
+    /// The group of a side's frame, for the frame that speaks for a group of `other`.
+    pub fn holding(&self, other: &Groups, id: u32) -> u32 {
+        let Member { side, at } = other.groups[id as usize].speaker;
+        self.ids[side as usize][at as usize]
+    }
+
+    /// The group of a stack's top frame. A value type has no place, so it is in its caller's.
+    #[inline]
+    pub fn of_node(&self, side: usize, node: NodeId) -> u32 {
+        let (keys, ids) = (self.sides[side].keys(), &self.ids[side]);
+        let node = keys.nodes[node.index()];
+        let has_no_place = |frame: FrameId| keys.frames.get(frame).value_type;
+        if self.level.is_place() && node.parent != NodeId::ROOT && has_no_place(node.frame) {
+            return ids[keys.nodes[node.parent.index()].frame.index()];
+        }
+        ids[node.frame.index()]
+    }
+
+    /// The group whose self value a stored row is part of.
+    pub fn of_row(&self, side: usize, row: usize) -> u32 {
+        match self.sides[side].keys().rows.tree.get(row) {
+            Some(&(NodeId::ROOT, _)) => NO_GROUP,
+            Some(&(node, _)) => self.of_node(side, node),
+            None => self.ids[side][row],
+        }
+    }
+
+    /// Whether a stored row is part of the total. A heap summary may hold two views of it.
+    pub fn counts(&self, side: usize, row: usize) -> bool {
+        match self.level {
+            Level::Column(_) => self.ids[side][row] != NO_GROUP,
+            _ => self.profile(side).raw().counts_in_total(row),
+        }
+    }
+
+    /// For each stored row, the union of `mark` over its groups: one, or those of its stack.
+    pub fn marks_of_rows<T>(&self, side: usize, mark: impl Fn(u32) -> T) -> Vec<T>
+    where
+        T: Copy + Default + std::ops::BitOr<Output = T>,
+    {
+        if self.is_tree() {
+            return self.sides[side].keys().marks_of_stacks(|node| mark(self.of_node(side, node)));
+        }
+        let ids = self.ids[side].iter();
+        ids.map(|&id| if id == NO_GROUP { T::default() } else { mark(id) }).collect()
+    }
+
+    /// A side's rows as paths, whose names are for [`Groups::step_label`].
+    pub fn paths(&self, side: usize) -> NameTree {
+        if !self.is_tree() {
+            return tables::paths(self, side);
+        }
+        let is_coarse = matches!(self.level, Level::File | Level::Module);
+        NameTree::of_stacks(self.sides[side].keys(), |node| self.of_node(side, node), is_coarse)
+    }
+
+    /// The self value of each node of [`Groups::paths`] that has one, in node order.
+    pub fn cells<'t>(
+        &'t self,
+        side: usize,
+        paths: &'t NameTree,
+        metric: usize,
+    ) -> impl Iterator<Item = (u32, i128)> + Clone + use<'t, 'a> {
+        paths.self_values_where(self.profile(side).raw(), metric, move |row| self.counts(side, row))
+    }
+
+    /// One step of a path: a group of a call tree, or a part of a table's key.
+    pub fn step_label(&self, name: u32) -> Cow<'a, str> {
+        if self.is_tree() { self.label(name) } else { tables::step(self, name).into() }
+    }
+}

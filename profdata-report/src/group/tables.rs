@@ -1,0 +1,66 @@
+//! Groups the rows of tables.
+
+use profdata_core::Mode;
+use profdata_core::raw::NameTree;
+
+use super::{Group, Groups, Level, Member, NO_GROUP, paths};
+
+/// The line on which a statement's span begins, as text.
+pub fn first_line(span: &str) -> &str {
+    span.split([':', '-']).next().unwrap_or_default()
+}
+
+pub(super) fn key<'a>(groups: &Groups<'a>, member: Member) -> [&'a str; 2] {
+    let keys = groups.sides[member.side as usize].keys();
+    let parts = keys.rows.table[member.at as usize].map(|part| &keys.strings[part]);
+    match groups.level {
+        Level::Line => [parts[0], first_line(parts[1])],
+        Level::Column(at) => [parts[at], ""],
+        _ => parts,
+    }
+}
+
+pub(super) fn group(groups: &mut Groups) {
+    let has_files =
+        groups.mode() == Mode::Statement && !matches!(groups.level, Level::Name | Level::Column(1));
+    let files = has_files.then(|| paths::files(&groups.sides, |keys, row| keys.rows.table[row][0]));
+    let mut members = Vec::new();
+    for (side, number) in groups.sides.iter().zip(0..) {
+        let counts = |row: usize| side.profile.raw().counts_in_total(row);
+        // A heap summary's second view has the types, and its first the functions.
+        let view = groups.level != Level::Column(1) || (0..side.members()).all(counts);
+        let is_whole = !matches!(groups.level, Level::Column(_));
+        for at in (0..side.members()).filter(|&row| is_whole || counts(row) == view) {
+            let member = Member { side: number, at: at as u32 };
+            let [first, second] = key(groups, member);
+            members.push(match &files {
+                Some(files) => ((files[number as usize][at], "", second), member),
+                None => ((0, first, second), member),
+            });
+        }
+    }
+    members.sort_by_key(|each| each.0);
+    for same in members.chunk_by(|a, b| a.0 == b.0) {
+        groups.push(Group::of(same[same.len() - 1].1), same.iter().map(|each| each.1));
+    }
+}
+
+/// A step's name is twice the first group that has it, plus its place in the key, plus 1.
+pub(super) fn paths(groups: &Groups, side: usize) -> NameTree {
+    let mut steps: Vec<[u32; 2]> = Vec::with_capacity(groups.count());
+    let mut first = ("", 0);
+    for (group, id) in groups.groups.iter().zip(0..) {
+        let parts = key(groups, group.speaker);
+        if parts[0] != first.0 {
+            first = (parts[0], if parts[0].is_empty() { 0 } else { 2 * id + 1 });
+        }
+        steps.push([first.1, if parts[1].is_empty() { 0 } else { 2 * id + 2 }]);
+    }
+    let of_row = |&id: &u32| if id == NO_GROUP { [0, 0] } else { steps[id as usize] };
+    NameTree::of_pairs(groups.ids[side].iter().map(of_row).collect())
+}
+
+pub(super) fn step<'a>(groups: &Groups<'a>, name: u32) -> &'a str {
+    let Some(name) = (name as usize).checked_sub(1) else { return "" };
+    key(groups, groups.groups[name / 2].speaker)[name % 2]
+}

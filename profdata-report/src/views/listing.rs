@@ -1,0 +1,270 @@
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashMap;
+use profdata_core::raw::printable;
+use profdata_core::{Mode, ProfileData};
+use serde::Serialize;
+
+use super::{Cost, CostJson, Measure, MeasureJson, matching, write_rest};
+use crate::Error;
+use crate::group::{Groups, Level};
+use crate::json::{Exact, write_document};
+use crate::rows::of_side;
+use crate::sources::{Sources, Text};
+use crate::text::{Grid, Style};
+
+/// The lines shown before the first line with a cost, and after the last.
+const MARGIN: u32 = 2;
+/// A longer stretch with no cost is left out, but for its margins.
+const LONGEST_GAP: u32 = 12;
+const MOST_FILE_BYTES: u64 = 64 << 20;
+
+/// Source text with the cost of each line, in the default metric.
+#[derive(Clone, Debug)]
+pub struct Listing<'a> {
+    measure: Measure<'a>,
+    files: Vec<ListedFile<'a>>,
+    matches: usize,
+}
+
+/// One function of a [`Listing`], or one file of statements.
+#[derive(Clone, Debug)]
+pub struct ListedFile<'a> {
+    subject: Cost<'a>,
+    source: Result<PathBuf, String>,
+    lines: Vec<ListedLine>,
+    /// The self value of frames that have no line.
+    unplaced: i128,
+}
+
+/// One line of a [`ListedFile`]. Values are in steps of the metric's unit.
+#[derive(Clone, Debug)]
+pub struct ListedLine {
+    number: u32,
+    values: [i128; 2],
+    text: Option<String>,
+}
+
+impl ListedLine {
+    /// The line's number, from 1.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// The self value.
+    pub fn own(&self) -> i128 {
+        self.values[0]
+    }
+
+    /// The value with all that the line calls. For a statement it is the self value.
+    pub fn inclusive(&self) -> i128 {
+        self.values[1]
+    }
+
+    /// The source text, if it was found.
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+}
+
+impl<'a> ListedFile<'a> {
+    fn new(
+        subject: Cost<'a>,
+        mut costs: BTreeMap<u32, [i128; 2]>,
+        text: Result<&Text, String>,
+    ) -> Self {
+        let unplaced = costs.remove(&0).map_or(0, |values| values[0]);
+        costs.retain(|_, values| *values != [0; 2]);
+        let text = text.and_then(|text| match costs.last_key_value() {
+            Some((&last, _)) if last as usize > text.lines.len() => {
+                Err(format!("{} has no line {last}, so it is another version", text.file.display()))
+            }
+            _ => Ok(text),
+        });
+        if let Ok(text) = text {
+            let mut marks = Vec::from_iter(costs.keys().copied().chain(subject.place.start_line));
+            marks.sort_unstable();
+            let gaps = marks.windows(2).filter(|pair| pair[1] - pair[0] <= LONGEST_GAP);
+            let margin = |&line: &u32| {
+                let is_start = Some(line) == subject.place.start_line;
+                line.saturating_sub(if is_start { 0 } else { MARGIN })..=line.saturating_add(MARGIN)
+            };
+            let around = marks.iter().map(margin).chain(gaps.map(|pair| pair[0]..=pair[1]));
+            for line in
+                around.flatten().filter(|&line| (1..=text.lines.len()).contains(&(line as usize)))
+            {
+                costs.entry(line).or_default();
+            }
+        }
+        let lines = costs.into_iter().map(|(number, values)| {
+            let text = text.as_ref().ok().map(|text| text.lines[number as usize - 1].clone());
+            ListedLine { number, values, text }
+        });
+        ListedFile {
+            subject,
+            lines: lines.collect(),
+            source: text.map(|it| it.file.clone()),
+            unplaced,
+        }
+    }
+
+    /// The function or file, with all its cost.
+    pub fn subject(&self) -> &Cost<'a> {
+        &self.subject
+    }
+
+    /// The file that was read, or the reason why none was.
+    pub fn source(&self) -> Result<&Path, &str> {
+        self.source.as_deref().map_err(String::as_str)
+    }
+
+    /// The lines that have a cost, and those around them, in order.
+    pub fn lines(&self) -> &[ListedLine] {
+        &self.lines
+    }
+}
+
+/// What `profdata show --list --json` prints. Later releases may add keys.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct ListDocument<'a> {
+    #[serde(flatten)]
+    measure: MeasureJson<'a>,
+    /// Functions, or files of statements, largest first.
+    functions: Vec<FileJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct FileJson<'a> {
+    #[serde(flatten)]
+    subject: CostJson<'a>,
+    /// The file that was read, or else the reason why none was.
+    source: Option<String>,
+    missing: Option<&'a str>,
+    /// Those that have a cost, and those around them.
+    lines: Vec<LineJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct LineJson<'a> {
+    line: u32,
+    #[serde(rename = "self")]
+    own: Exact,
+    inclusive: Exact,
+    text: Option<&'a str>,
+}
+
+impl<'a> Listing<'a> {
+    /// Lists the `top` largest functions that match the regular expression `pattern`; for a
+    /// `statement` profile, the files. Sources are found under `folders` by the end of their path.
+    ///
+    /// It is an error if the profile has no lines, or if nothing matches.
+    pub fn new(
+        profile: &'a ProfileData,
+        pattern: &str,
+        folders: &[PathBuf],
+        top: usize,
+    ) -> Result<Listing<'a>, Error> {
+        let (mode, keys) = (profile.mode(), &*profile.raw().keys);
+        if mode != Mode::Statement && keys.frames.iter().all(|frame| frame.line == 0) {
+            return Err(Error::Lacks { mode, what: "costs by line" });
+        }
+        let level = if mode == Mode::Statement { Level::Column(0) } else { Level::Function };
+        let (measure, subjects) = (Measure::of(profile)?, Groups::new([profile], level));
+        let mut found = matching(&subjects, &measure, pattern)?;
+        let matches = found.len();
+        found.truncate(top);
+
+        let mut costs: HashMap<u32, BTreeMap<u32, [i128; 2]>> =
+            found.iter().map(|(group, _)| (*group, BTreeMap::new())).collect();
+        let lines = Groups::new([profile], Level::Line);
+        for row in of_side(&lines, 0) {
+            let Some(costs) = costs.get_mut(&subjects.holding(&lines, row.group)) else { continue };
+            let line = row.place.line.or_else(|| row.key.get(1)?.parse().ok()).unwrap_or(0);
+            let values = [&row.values, row.inclusive.as_ref().unwrap_or(&row.values)];
+            let sums = costs.entry(line).or_default();
+            (0..2).for_each(|kind| sums[kind] += values[kind][measure.at]);
+        }
+
+        let (sources, mut texts) = (Sources::new(folders, &[profile])?, HashMap::new());
+        let files = found.into_iter().map(|(group, subject)| {
+            let path =
+                if mode == Mode::Statement { Some(subject.name) } else { subject.place.file };
+            let text = texts.entry(path).or_insert_with(|| {
+                sources.read(path.ok_or("the profile does not name its file")?, MOST_FILE_BYTES)
+            });
+            let costs = costs.remove(&group).unwrap_or_default();
+            ListedFile::new(subject, costs, text.as_ref().map_err(String::clone))
+        });
+        Ok(Listing { measure, files: files.collect(), matches })
+    }
+
+    /// The functions or files, largest first.
+    pub fn files(&self) -> &[ListedFile<'a>] {
+        &self.files
+    }
+
+    /// Writes the listing for a terminal.
+    pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
+        let (out, measure) = (&mut io::BufWriter::new(out), &self.measure);
+        measure.write_heading(out)?;
+        let kinds = if measure.mode == Mode::Statement { 1 } else { 2 };
+        for ListedFile { subject, source, lines, unplaced } in &self.files {
+            let (value, share) =
+                (measure.text(subject.inclusive), measure.share(subject.inclusive));
+            writeln!(out, "\n{}: {value}, {share} of the total", printable(&subject.label))?;
+            let title = match source {
+                Ok(file) => file.display().to_string(),
+                Err(reason) => {
+                    format!(
+                        "no source for {}: {reason}",
+                        subject.place.file.unwrap_or(subject.name)
+                    )
+                }
+            };
+            let headings = ["self", "inclusive"][..kinds].iter().chain(&["line"]);
+            let mut grid = Grid::new(headings.map(ToString::to_string).collect(), &title);
+            for (at, line) in lines.iter().enumerate() {
+                if source.is_ok() && at > 0 && lines[at - 1].number + 1 < line.number {
+                    grid.push([&vec![String::new(); kinds][..], &["…".into()]].concat(), "");
+                }
+                let figures = line.values[..kinds].iter().map(|&value| measure.cell(value));
+                let figures = figures.chain([line.number.to_string()]).collect();
+                grid.push(figures, line.text().unwrap_or_default());
+            }
+            grid.write(Style::default(), out)?;
+            if *unplaced != 0 {
+                writeln!(out, "{} of its self value has no line", measure.text(*unplaced))?;
+            }
+        }
+        write_rest(self.files.len(), self.matches, out)?;
+        Ok(out.flush()?)
+    }
+
+    /// Writes JSON in the shape of `schemas/list.json`.
+    pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
+        let measure = &self.measure;
+        let functions = self.files.iter().map(|file| FileJson {
+            subject: measure.cost_json(&file.subject),
+            source: file.source().ok().map(|path| path.display().to_string()),
+            missing: file.source().err(),
+            lines: Vec::from_iter(file.lines.iter().map(|line| LineJson {
+                line: line.number,
+                own: measure.exact(line.own()),
+                inclusive: measure.exact(line.inclusive()),
+                text: line.text(),
+            })),
+        });
+        let document = ListDocument { measure: measure.json(), functions: functions.collect() };
+        Ok(write_document(&document, out)?)
+    }
+}
+
+#[test]
+fn the_published_schema_matches_the_output() {
+    crate::json::assert_published::<ListDocument>("list.json");
+}
