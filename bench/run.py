@@ -16,9 +16,11 @@ import pack_jobs
 import python_jobs
 import recording_jobs
 import scaling_jobs
+import view_jobs
 from harness import PROJECT, Bench
 
-MODULES = [main_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs, recording_jobs, python_jobs]
+MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
+MODULES += [recording_jobs, python_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 
@@ -28,12 +30,14 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each tool (default: 3)")
     parser.add_argument("--json", type=Path, help="also write the ratios to this file")
+    parser.add_argument("--binary", type=Path, help="time this build (default: make a release)")
     args = parser.parse_intermixed_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"unknown jobs: {', '.join(sorted(unknown))}")
 
-    subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=PROJECT, check=True)
-    binary = PROJECT / "target/release/profdata"
+    if not args.binary:
+        subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=PROJECT, check=True)
+    binary = (args.binary or PROJECT / "target/release/profdata").resolve()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args.workloads.resolve(), binary, args.rounds, Path(scratch))
         for name in args.jobs or JOBS:

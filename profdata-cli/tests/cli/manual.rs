@@ -68,6 +68,19 @@ fn the_commands_in_the_documents_run() {
 }
 
 #[test]
+fn the_output_in_the_documents_is_what_the_commands_print() {
+    let text = fs::read_to_string(project("docs/finding.md")).unwrap().replace("\r\n", "\n");
+    let folder =
+        Folder::with(&[]).copy("logs/cpu.pb.gz", "cpu.pb.gz").copy("logs/main.go", "main.go");
+    let examples = Vec::from_iter(text.split("```console\n$ profdata ").skip(1));
+    assert!(examples.len() >= 4);
+    for example in examples {
+        let (command, rest) = example.split_once('\n').unwrap();
+        assert_eq!(folder.ok(command), rest.split("```").next().unwrap(), "{command}");
+    }
+}
+
+#[test]
 fn the_examples_in_the_help_run() {
     let folder = Folder::with(&[]);
     for command in

@@ -212,13 +212,14 @@ impl<'a> Listing<'a> {
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
         let (out, measure) = (&mut io::BufWriter::new(out), &self.measure);
         measure.write_heading(out)?;
+        let here = Path::new(".").canonicalize().unwrap_or_default();
         let kinds = if measure.mode == Mode::Statement { 1 } else { 2 };
         for ListedFile { subject, source, lines, unplaced } in &self.files {
             let (value, share) =
                 (measure.text(subject.inclusive), measure.share(subject.inclusive));
             writeln!(out, "\n{}: {value}, {share} of the total", printable(&subject.label))?;
             let title = match source {
-                Ok(file) => file.display().to_string(),
+                Ok(file) => file.strip_prefix(&here).unwrap_or(file).display().to_string(),
                 Err(reason) => {
                     format!(
                         "no source for {}: {reason}",

@@ -2,6 +2,7 @@
 
 mod comparing;
 mod flame;
+mod grouping;
 mod tables;
 
 use std::path::Path;
