@@ -1,5 +1,6 @@
 //! One module for each format. Each has a `CODEC`, which `format.rs` lists.
 
+mod address;
 pub mod callgrind;
 pub mod chrome_trace;
 pub mod cobertura;
@@ -18,3 +19,19 @@ pub mod pystats;
 pub mod speedscope;
 pub mod starlark;
 pub mod sui;
+
+use profdata_core::raw::{Dictionary, LabelKey, LabelsId};
+
+/// The label of the thread on which a sample was taken.
+const THREAD: &str = "thread";
+
+/// The set of these labels, less those that have no value.
+fn text_labels(labels: &[(&str, &[u8])], dictionary: &mut Dictionary) -> LabelsId {
+    let known = labels.iter().filter(|(_, value)| !value.is_empty());
+    let mut labels = Vec::from_iter(known.map(|(key, value)| LabelKey {
+        key: dictionary.string(key),
+        text: dictionary.string(value),
+        number: None,
+    }));
+    dictionary.label_set(&mut labels)
+}

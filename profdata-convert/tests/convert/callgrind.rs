@@ -88,3 +88,10 @@ fn many_events_times_many_rows_are_refused() {
     let text = format!("version: 1\nevents: a\nfn=f\n{costs}events:{events}\n");
     assert!(fault(Loader::new(), text).1.contains("past the limit"));
 }
+
+#[test]
+fn threads_and_functions_without_a_symbol_are_kept() {
+    let text = "version: 1\nthread: 2\nevents: Ir\nob=/a.so\nfn=0x0000000000001139\n0 5\n";
+    assert_eq!(thread_total(text, "2", "Ir"), Some(5));
+    assert_eq!(leaves(&read(text)), [("0x0000000000001139", Some("/a.so"), Some(0x1139))]);
+}

@@ -56,3 +56,12 @@ fn faults_have_their_place() {
     assert_eq!(fault(Loader::new(), &EVENTS[..EVENTS.len() - 3]).0, Place::Line(7));
     assert_eq!(fault(Loader::new(), format!("{{\"traceEvents\":{EVENTS}")).0, Place::Line(7));
 }
+
+#[test]
+fn a_thread_is_known_by_its_name_or_else_its_id() {
+    let text = format!(
+        r#"{EVENTS},{{"ph":"M","pid":1,"tid":7,"name":"thread_name","args":{{"name":"UI"}}}}"#
+    );
+    assert_eq!(thread_total(&text, "UI", "time"), Some(10_001));
+    assert_eq!(thread_total(&text, "io", "time"), Some(3_000));
+}

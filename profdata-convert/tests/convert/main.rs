@@ -14,6 +14,7 @@ mod limits;
 mod loading;
 mod mercury;
 mod miden;
+mod names;
 mod perf_script;
 mod pprof;
 mod pystats;

@@ -58,7 +58,9 @@ fn each_event_is_a_metric_and_a_tracepoint_counts_its_samples() {
 fn a_metric_is_named_for_what_its_event_counts() {
     for (event, name) in [
         ("cpu-clock/freq=99/u", "cpu-clock"),
-        ("cpu_core/cycles:P/", "cpu_core/cycles/"),
+        ("cpu_core/cycles:P/", "cycles"),
+        ("cpu_core/r3c/", "cpu_core/r3c/"),
+        ("cpu_atom/event=0x3c/", "cpu_atom/event=0x3c/"),
         ("cpu/event=0x3c,period=9/k", "cpu/event=0x3c/"),
     ] {
         assert_eq!(read(format!("a 1 1.0: 9 {event}:\n")).total(name), Some(9), "{event}");
@@ -151,4 +153,42 @@ fn folded_stacks_with_colons_are_not_claimed() {
 fn a_padded_table_is_not_claimed() {
     let loaded = load(Loader::new(), "last cache:         268435456 B\n");
     assert!(matches!(loaded, Err(profdata_convert::Error::Unrecognised { .. })));
+}
+
+#[test]
+fn the_kinds_of_core_are_one_measure_and_a_clock_leads() {
+    let text =
+        "a 1 1.0: 1 page-faults:\na 1 1.1: 2 cpu_atom/cycles/P:\na 1 1.2: 40 cpu_core/cycles/P:\n";
+    let profile = read(text);
+    assert_eq!(profile.total("cycles"), Some(42));
+    assert_eq!(profile.default_metric_index(), profile.metric_index("cycles"));
+}
+
+#[test]
+fn samples_keep_their_thread() {
+    assert_eq!(thread_total(CALL_GRAPHS, "43", "cpu-clock"), Some(250));
+    assert_eq!(thread_total(CALL_GRAPHS, "44", "cpu-clock"), Some(1500));
+}
+
+#[test]
+fn a_frame_without_a_symbol_is_its_module_and_address() {
+    for (frame, name, module, address) in [
+        ("11a9 [unknown] (/a.so)", "0x11a9", "/a.so", Some(0x11a9)),
+        ("7f00000011a9 [unknown] (/b.so+0x11a9)", "0x11a9", "/b.so", Some(0x11a9)),
+        ("4011a9 [unknown] (/app+0x11a9)", "0x4011a9", "/app", Some(0x4011a9)),
+        ("7f00000011a9 [unknown] (/a.so)", "[unknown]", "/a.so", None),
+    ] {
+        let profile = read(format!("a 1 1.0: 1 cycles:\n\t{frame}\n"));
+        assert_eq!(leaves(&profile), [(name, Some(module), address)]);
+        assert_eq!(leaves(&read(exported(&profile, Format::Pprof).0)), leaves(&profile));
+    }
+}
+
+#[test]
+fn an_inlined_frame_is_in_the_module_of_its_address() {
+    let module = |caller| {
+        let text = format!("a 1 1.0: 1 cycles:\n\t10 f (inlined)\n\t{caller} main (/a)\n");
+        leaves(&read(text))[0].1.map(str::to_owned)
+    };
+    assert_eq!([module(10), module(20)], [Some("/a".to_owned()), None]);
 }

@@ -54,13 +54,13 @@ fn file(leaf_location: u64) -> Vec<u8> {
 fn frames_keep_their_details() {
     let profile = read(file(900));
     assert_eq!((profile.mode(), profile.default_metric_index()), (Mode::TimeFlame, Some(1)));
-    assert_eq!(rows(&profile), ["main|less 3 30", "main|less|0x2abc -1 -10"]);
+    assert_eq!(rows(&profile), ["main|less 3 30", "main|less|0x1abc -1 -10"]);
     let frames = profile.as_tree().unwrap().stacks().last().unwrap().frames();
     let details = frames.iter().map(|f| (f.line(), f.start_line(), f.is_inlined(), f.address()));
     let expected = [
         (Some(12), Some(10), false, None),
         (Some(31), Some(30), true, None),
-        (None, None, false, Some(0x2abc)),
+        (None, None, false, Some(0x1abc)),
     ];
     assert_eq!(Vec::from_iter(details), expected);
     assert!(frames.iter().all(|frame| frame.module() == Some("app")));
@@ -104,4 +104,52 @@ fn a_damaged_file_is_refused() {
     }
     let zipped = gzip(&whole);
     assert!(matches!(load(Loader::new(), &zipped[..zipped.len() - 1]), Err(Error::Read { .. })));
+}
+
+/// One sample of 3 `unit`, at 0x234 in a mapping of the file's second page.
+fn unsymbolized(path: &str, start: u64, unit: &str) -> Vec<u8> {
+    [
+        numbers(1, &[1, 2]),
+        numbers(2, &[1, 3]),
+        numbers(3, &[1, start, start + 0x1000, 0x1000, 3]),
+        numbers(4, &[1, 1, start + 0x234]),
+        ["", "cost", unit, path].map(|text| message(6, &[text.into()])).concat(),
+    ]
+    .concat()
+}
+
+#[test]
+fn an_address_is_the_one_that_addr2line_takes() {
+    for (path, start, address) in [
+        ("a.so", 0x7f00_0000_1000, 0x1234),
+        ("a.so", 0x40_1000, 0x1234),
+        ("app", 0x5655_6000, 0x1234),
+        ("app", 0x40_1000, 0x40_1234),
+        ("app", 0x20_2000, 0x20_2234),
+        ("vmlinux", 0xffff_ffff_8100_0000, 0xffff_ffff_8100_0234),
+    ] {
+        let profile = read(unsymbolized(path, start, "count"));
+        assert_eq!(leaves(&profile), [(&*format!("{address:#x}"), Some(path), Some(address))]);
+        assert_eq!(read(exported(&profile, Format::Pprof).0), profile);
+    }
+    let [one, other] = [1 << 40, 1 << 41].map(|start| read(unsymbolized("a.so", start, "count")));
+    assert_eq!(one, other);
+}
+
+#[test]
+fn larger_units_convert() {
+    for (unit, name, total) in [
+        ("kilobytes", "bytes", 3 << 10),
+        ("MB", "bytes", 3 << 20),
+        ("hours", "seconds", 3 * 3600),
+        ("µs", "microseconds", 3),
+        ("ms", "milliseconds", 3),
+        ("widgets", "widgets", 3),
+    ] {
+        let profile = read(unsymbolized("app", 0, unit));
+        assert_eq!(
+            (profile.metrics()[0].unit().name(), profile.total("cost")),
+            (name, Some(total))
+        );
+    }
 }

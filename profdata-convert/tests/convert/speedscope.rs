@@ -53,7 +53,7 @@ fn faults_have_their_place() {
 #[test]
 fn what_is_written_reads_back() {
     for unit in ["seconds", "bytes", "none"] {
-        let profile = read(file(&SAMPLED.replace("seconds", unit)));
+        let profile = read(file(&SAMPLED.replace("seconds", unit)).replace(":3", ":null"));
         let (bytes, losses) = exported(&profile, Format::Speedscope);
         assert_eq!(losses, [""; 0]);
         let again = read(bytes);
@@ -71,4 +71,44 @@ fn losses_are_named() {
     let (bytes, losses) = exported(&builder.build().unwrap(), Format::Speedscope);
     assert_eq!(rows(&read(bytes)), ["f 5"]);
     assert_eq!(losses, ["which calls were inlined", "the stacks with negative values"]);
+}
+
+fn named(name: &str, unit: &str, weight: u32) -> String {
+    let samples = format!(r#""samples":[[0]],"weights":[{weight}]"#);
+    format!(r#"{{"type":"sampled",{samples},"unit":"{unit}","name":"{name}"}}"#)
+}
+
+#[test]
+fn profiles_are_threads_and_their_clocks_stay_apart() {
+    let profiles = [
+        named("Wall time profile for 1:2", "nanoseconds", 10),
+        named("CPU time profile for 1:2", "nanoseconds", 6),
+        named("worker", "nanoseconds", 1),
+    ];
+    let text = file(&profiles.join(","));
+    assert_eq!(
+        ["cpu", "time"].map(|metric| thread_total(&text, "1:2", metric)),
+        [Some(6), Some(10)]
+    );
+    assert_eq!(thread_total(&text, "worker", "time"), Some(1));
+
+    let memory = [("allocation", 8), ("deallocation", 3)]
+        .map(|(what, bytes)| named(&format!("Memory {what} profile for 1:2"), "bytes", bytes));
+    assert_eq!(rows(&read(file(&memory.join(",")))), ["main 8 3"]);
+    assert_eq!(read(file(&named("A title", "none", 1))).raw().keys.label_sets.len(), 1);
+}
+
+#[test]
+fn a_function_is_written_as_one_frame() {
+    let mut builder = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    for (start, line) in [(3, 4), (3, 5), (20, 21)] {
+        let frame = builder.frame(Frame::new("f").at("a.go", line).starting_at(start));
+        builder.add_sample(&[frame], &[], [line.into()]).unwrap();
+    }
+    let (bytes, losses) = exported(&builder.build().unwrap(), Format::Speedscope);
+    assert_eq!(losses, ["the lines within functions"]);
+    let again = read(bytes);
+    assert_eq!(rows(&again), ["f 9", "f 21"]);
+    let starts = again.as_tree().unwrap().stacks().map(|stack| stack.frames()[0].start_line());
+    assert_eq!(Vec::from_iter(starts), [Some(3), Some(20)]);
 }

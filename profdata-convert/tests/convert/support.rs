@@ -83,3 +83,14 @@ pub fn assert_robust(loader: Loader, text: impl AsRef<[u8]>) {
         assert_eq!(loaded.profiles(), expected, "{name}");
     }
 }
+
+/// The total of a metric over the samples of one thread.
+pub fn thread_total(bytes: impl AsRef<[u8]>, thread: &str, metric: &str) -> Option<i128> {
+    read_with(Loader::new().where_label("thread", thread), bytes).total(metric)
+}
+
+/// The name, module and address of each stack's top frame.
+pub fn leaves(profile: &ProfileData) -> Vec<(&str, Option<&str>, Option<u64>)> {
+    let frames = profile.as_tree().unwrap().stacks().filter_map(|stack| stack.frames().pop());
+    frames.map(|frame| (frame.name(), frame.module(), frame.address())).collect()
+}

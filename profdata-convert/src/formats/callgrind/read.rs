@@ -7,6 +7,8 @@ use super::names::Names;
 use super::part::{Part, cost};
 use super::{NEW_RUN, fields, number, split_key};
 use crate::error::{Fault, Place};
+use crate::formats::address::set_address;
+use crate::formats::{THREAD, text_labels};
 use crate::load::{Reading, check_size};
 use crate::text::{Lines, quote};
 
@@ -51,6 +53,9 @@ struct State {
     frame: FrameKey,
     /// The function's own file, while `frame` has that of inlined code.
     function_file: StrId,
+    /// The address that stands for the name of a function without a symbol, or 0.
+    address: u64,
+    labels: LabelsId,
     /// The number of fields before the costs, and which of them is the line.
     positions: usize,
     line_field: Option<usize>,
@@ -111,6 +116,7 @@ impl Dump<'_> {
                 check_size(state.rows, self.tally.metrics().len() + fields(value).count())?;
                 state.part.set_events(value, state.is_xdebug, self.tally)?;
             }
+            b"thread" => state.labels = text_labels(&[(THREAD, value)], self.dictionary),
             b"event" => state.part.describe_event(value),
             b"summary" => state.part.summary = Some(stated_costs(value)?),
             b"totals" => state.part.totals = Some(stated_costs(value)?),
@@ -155,6 +161,9 @@ impl Dump<'_> {
             b"fi" | b"fe" => state.frame.file = state.files.path(value, dictionary)?,
             b"fn" => {
                 state.frame.name = state.functions.function(value, dictionary)?;
+                let name = dictionary.keys().strings[state.frame.name].as_bytes();
+                state.address =
+                    name.starts_with(b"0x").then(|| number(name)).flatten().unwrap_or(0);
                 state.frame.file = state.function_file;
             }
             // The target of a call or a jump may define a name that is used later.
@@ -206,10 +215,12 @@ impl Dump<'_> {
                 let node = if state.frame.name == StrId(0) {
                     NodeId::ROOT
                 } else {
-                    let frame = self.dictionary.frame(FrameKey { line, ..state.frame });
+                    let mut frame = FrameKey { line, ..state.frame };
+                    set_address(&mut frame, state.address, self.dictionary);
+                    let frame = self.dictionary.frame(frame);
                     self.dictionary.child(NodeId::ROOT, frame)
                 };
-                self.dictionary.tree_row(node, LabelsId(0))
+                self.dictionary.tree_row(node, state.labels)
             });
             event.sum = event.sum.saturating_add(value);
             self.tally.add(row, event.column, value);

@@ -13,6 +13,7 @@ use thread::{Doubts, Span, Thread};
 
 use crate::error::Fault;
 use crate::format::{Codec, Reader};
+use crate::formats::{THREAD, text_labels};
 use crate::load::Reading;
 use crate::text::json::{Json, Number, Text, head_keys};
 
@@ -36,11 +37,18 @@ struct Event<'a> {
     args: Option<&'a RawValue>,
 }
 
+#[derive(Deserialize)]
+struct ThreadName<'a> {
+    #[serde(borrow)]
+    name: Text<'a>,
+}
+
 #[derive(Default)]
 struct Trace {
-    /// The texts of pids and tids, which are no part of the profile.
+    /// The texts of pids, tids and threads' names.
     ids: Dictionary,
     threads: BTreeMap<[StrId; 2], Thread>,
+    names: BTreeMap<[StrId; 2], StrId>,
     last_time: Option<i64>,
     has_args: bool,
     has_other_events: bool,
@@ -70,9 +78,13 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     json.finish()?;
 
     let (thread_count, mut doubts) = (trace.threads.len(), Doubts::default());
-    for thread in trace.threads.into_values() {
+    let pids = || trace.threads.keys().map(|[pid, _]| pid);
+    let has_processes = pids().next() != pids().next_back();
+    for (id, thread) in trace.threads {
+        let name = &trace.ids.keys().strings[*trace.names.get(&id).unwrap_or(&id[1])];
+        let labels = text_labels(&[(THREAD, name.as_bytes())], dictionary);
         let spans = thread.into_spans(trace.last_time.unwrap_or(0), &mut doubts);
-        thread::self_times(&spans, dictionary, &mut doubts, expansion, |row, nanos| {
+        thread::self_times(&spans, labels, dictionary, &mut doubts, expansion, |row, nanos| {
             tally.add(row, time, nanos)
         })?;
     }
@@ -90,7 +102,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         reading.warn("there are no B, E or X events, and only those are counted");
     }
     reading.lose_if(thread_count > 0, "when each event happened");
-    reading.lose_if(thread_count > 1, "processes and threads");
+    reading.lose_if(has_processes, "the division into processes");
     reading.lose_if(trace.has_args, "the arguments of the events");
     reading.lose_if(trace.has_other_events, "events other than B, E and X");
     reading.lose_if(trace.has_summaries, "clang's `Total` summaries");
@@ -111,11 +123,31 @@ impl Trace {
         Ok(())
     }
 
+    fn thread_id(&mut self, event: &Event) -> [StrId; 2] {
+        [event.pid, event.tid].map(|raw| self.ids.string(raw.map_or("", unquoted)))
+    }
+
+    fn name_thread(&mut self, event: &Event) {
+        if event.name.as_ref().is_some_and(|name| *name.0 == *b"thread_name")
+            && let Some(args) = event.args
+            && let Ok(ThreadName { name }) = serde_json::from_str(args.get())
+            && !name.0.is_empty()
+        {
+            let id = self.thread_id(event);
+            if self.names.insert(id, self.ids.string(name.0)).is_none() {
+                self.held.add(4 * size_of::<[StrId; 3]>());
+            }
+        }
+    }
+
     fn add(&mut self, event: Event, dictionary: &mut Dictionary) -> Result<(), String> {
         let nanos = |raw| Number::parse(raw)?.micros_as_nanos();
         let phase = match event.ph.as_ref().map(|phase| &*phase.0) {
             Some(&[phase @ (b'B' | b'E' | b'X')]) => phase,
-            Some(b"M") => return Ok(()),
+            Some(b"M") => {
+                self.name_thread(&event);
+                return Ok(());
+            }
             Some([_]) => {
                 self.has_other_events = true;
                 self.last_time = self.last_time.max(event.ts.and_then(|raw| nanos(raw).ok()));
@@ -135,8 +167,8 @@ impl Trace {
         self.has_args = self.has_args || args.contains(':');
         let start = nanos(event.ts.ok_or("missing field `ts`")?)?;
         self.last_time = self.last_time.max(Some(start));
-        let id = |raw: Option<&RawValue>| self.ids.string(raw.map_or("", unquoted));
-        let thread = self.threads.entry([event.pid, event.tid].map(id)).or_insert_with(|| {
+        let id = self.thread_id(&event);
+        let thread = self.threads.entry(id).or_insert_with(|| {
             self.held.add(4 * size_of::<Thread>());
             Thread::default()
         });

@@ -78,6 +78,7 @@ impl Thread {
 /// Calls `visit` with each stretch of time and the row of the stack that was running in it.
 pub fn self_times(
     spans: &[Span],
+    labels: LabelsId,
     dictionary: &mut Dictionary,
     doubts: &mut Doubts,
     expansion: &Expansion,
@@ -86,7 +87,7 @@ pub fn self_times(
     let mut clock = i64::MIN;
     let mut run_until = |dictionary: &mut Dictionary, stack, time: i64| {
         if stack != NodeId::ROOT && time > clock {
-            visit(dictionary.tree_row(stack, LabelsId(0)), time.abs_diff(clock));
+            visit(dictionary.tree_row(stack, labels), time.abs_diff(clock));
         }
         clock = clock.max(time);
     };

@@ -5,6 +5,7 @@ use profdata_core::raw::{RowId, Tally};
 use profdata_core::{Metric, Unit};
 
 use super::heading::without_modifiers;
+use super::words::hex;
 use crate::error::Fault;
 use crate::load::check_size;
 use crate::text::quote;
@@ -24,6 +25,12 @@ const SETTINGS: [&str; 10] = [
     "no-overwrite",
 ];
 
+/// How the event sources of a hybrid CPU's kinds of core begin.
+const CORE_KINDS: [&str; 6] =
+    ["cpu_core", "cpu_atom", "cpu_lowpower", "armv8_", "armv9_", "apple_"];
+/// The events that tell where the time goes, the best first.
+const CLOCKS: [&str; 5] = ["cycles", "cpu-cycles", "cpu/cycles/", "cpu-clock", "task-clock"];
+
 #[derive(Clone, Copy)]
 pub struct Event {
     column: usize,
@@ -38,7 +45,7 @@ pub struct Events {
     has_period: HashMap<usize, bool>,
     /// The column of `samples`, which is dropped at the end if there are several events.
     samples: usize,
-    /// A metric that adds up events which differ only in their modifiers.
+    /// A metric that adds up events which differ only in their modifiers or kind of core.
     pub combined: Option<String>,
 }
 
@@ -117,11 +124,16 @@ impl Events {
         let samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
         if tally.metrics().len() > 2 && !self.has_period.contains_key(&samples) {
             tally.rename_columns(|at, metric| (at != samples).then(|| metric.clone()));
+            // Which event fired first is chance.
+            if let Some(clock) = CLOCKS.into_iter().find(|name| tally.find_column(name).is_some()) {
+                tally.metadata.set_default_metric(clock);
+            }
         }
     }
 }
 
-/// `cpu-clock` for `cpu-clock/freq=99/u`, and `cpu/cycles/` for `cpu/cycles:P,period=1000/`.
+/// `cpu-clock` for `cpu-clock/freq=99/u`, `cpu/cycles/` for `cpu/cycles:P,period=1000/`, and
+/// `cycles` for `cpu_atom/cycles/`.
 fn metric_name(event: &[u8]) -> String {
     let name = String::from_utf8_lossy(without_modifiers(event));
     let Some((source, terms)) = name.strip_suffix('/').and_then(|name| name.split_once('/')) else {
@@ -131,7 +143,17 @@ fn metric_name(event: &[u8]) -> String {
     let kept = terms.split(',').filter(|term| !term.is_empty() && !is_setting(term));
     let kept: Vec<_> =
         kept.map(|term| String::from_utf8_lossy(without_modifiers(term.as_bytes()))).collect();
-    if kept.is_empty() { source.to_owned() } else { format!("{source}/{}/", kept.join(",")) }
+    let is_core = CORE_KINDS.iter().any(|kind| source.starts_with(kind));
+    // A raw code means something else on each kind of core.
+    let is_raw = |term: &str| {
+        let code = term.strip_prefix("r0x").or(term.strip_prefix('r'));
+        term.contains('=') || code.is_some_and(|code| hex(code.as_bytes()).is_some())
+    };
+    match &kept[..] {
+        [] => source.to_owned(),
+        [name] if is_core && !is_raw(name) => name.to_string(),
+        _ => format!("{source}/{}/", kept.join(",")),
+    }
 }
 
 fn mixed_periods(event: &[u8]) -> String {

@@ -5,6 +5,7 @@ use memchr::memmem;
 use profdata_core::raw::{Dictionary, FrameId, FrameKey, Module};
 
 use super::words::{self, hex, is_digits};
+use crate::formats::address::{is_kernel, name_by_address, unrelocated};
 use crate::text::whole_number;
 
 /// Addresses in compiled-on-the-fly code may never repeat, so the cache starts over at this size.
@@ -12,17 +13,28 @@ const MAX_CACHED_BYTES: usize = 64 << 20;
 /// About what a text takes as the key of a hash table, apart from its bytes.
 pub const KEY_BYTES: usize = 64;
 
+/// What perf prints for a symbol or a module that it does not know.
+pub const UNKNOWN: &str = "[unknown]";
+
+/// A frame as its line has it.
+#[derive(Clone, Copy)]
+pub struct Printed {
+    pub frame: FrameId,
+    pub address: u64,
+    pub has_module: bool,
+}
+
 /// The frames of the lines seen so far. Most lines repeat, and are then not parsed again.
 #[derive(Default)]
 pub struct Frames {
-    by_text: HashMap<Box<[u8]>, FrameId>,
+    by_text: HashMap<Box<[u8]>, Printed>,
     cached_bytes: usize,
 }
 
 impl Frames {
     /// `None` if the text is no frame.
     #[inline]
-    pub fn get(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<FrameId> {
+    pub fn get(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<Printed> {
         self.by_text.get(text).copied().or_else(|| self.add(text, dictionary))
     }
 
@@ -30,27 +42,53 @@ impl Frames {
         self.by_text.is_empty()
     }
 
-    fn add(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<FrameId> {
+    fn add(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<Printed> {
         let word = words::first(text)?;
         let address = hex(word.text)?;
-        let (symbol, module) = split_symbol(word.rest);
+        let (symbol, place) = split_symbol(word.rest);
+        let module = without_offset(place);
         let mut key = FrameKey { inlined: module == b"inlined", ..FrameKey::default() };
-        if symbol.is_empty() {
-            (key.name, key.address) = (dictionary.string(format!("{address:#x}")), address);
-        } else {
-            key.name = dictionary.string(symbol);
-        }
-        if !key.inlined && module != b"[unknown]" {
+        if !key.inlined && module != UNKNOWN.as_bytes() {
             let path = dictionary.string(module);
             key.module = dictionary.module(Module { path, ..Module::default() });
+        }
+        let has_module = key.module.0 != 0;
+        let lasting = match symbol {
+            b"" if !has_module => Some(address),
+            b"" | b"[unknown]" if has_module => lasting_address(address, place),
+            _ => None,
+        };
+        match lasting {
+            Some(address) => name_by_address(&mut key, address, dictionary),
+            None if symbol.is_empty() => key.name = dictionary.string(UNKNOWN),
+            None => key.name = dictionary.string(symbol),
         }
         if self.cached_bytes > MAX_CACHED_BYTES {
             *self = Frames::default();
         }
-        let frame = dictionary.frame(key);
+        let frame = Printed { frame: dictionary.frame(key), address, has_module };
         self.cached_bytes += KEY_BYTES + text.len();
         self.by_text.insert(text.into(), frame);
         Some(frame)
+    }
+}
+
+/// The address in the module, which `-F +dsoff` prints after it. Without that, a call graph has
+/// offsets, and a high address in user space is one of a module loaded at an unknown place.
+fn lasting_address(address: u64, place: &[u8]) -> Option<u64> {
+    let (module, offset) = place.split_at(without_offset(place).len());
+    match offset.strip_prefix(b"+0x").and_then(hex) {
+        Some(offset) => Some(unrelocated(address, offset, &String::from_utf8_lossy(module))),
+        None => (address >> 32 == 0 || is_kernel(address)).then_some(address),
+    }
+}
+
+/// Gives inlined frames, for which perf prints no module, that of the frame they are inlined into.
+pub fn inherit_module(inlined: &mut [u32], outer: FrameId, dictionary: &mut Dictionary) {
+    let module = dictionary.keys().frames.get(outer).module;
+    for frame in inlined {
+        let key = dictionary.keys().frames.get(FrameId(*frame));
+        *frame = dictionary.frame(FrameKey { module, ..key }).0;
     }
 }
 
@@ -63,12 +101,12 @@ pub fn has_symbol(text: &[u8]) -> bool {
     without_offset(text).len() < text.len() || module_start(text).is_some()
 }
 
-/// The symbol and the module, each without its offset and either of which may be empty.
+/// The symbol without its offset, and the module with its own. Either may be empty.
 fn split_symbol(text: &[u8]) -> (&[u8], &[u8]) {
     let Some(open) = module_start(text) else { return (without_offset(text.trim_ascii()), b"") };
     let module = &text[open + 1..];
     let module = &module[..memchr::memrchr(b')', module).unwrap_or(module.len())];
-    (without_offset(text[..open].trim_ascii()), without_offset(module))
+    (without_offset(text[..open].trim_ascii()), module)
 }
 
 /// Symbols and paths can both hold spaces and parentheses.

@@ -16,6 +16,10 @@ const FLAGS: &[u8] = b"KUHGgMESp";
 #[derive(Default)]
 pub struct Heading<'a> {
     pub command: &'a [u8],
+    /// The thread's id, if perf knows it.
+    pub thread: &'a [u8],
+    /// The text that holds both the command and the thread.
+    pub owner: &'a [u8],
     pub has_task: bool,
     pub has_time: bool,
     /// Digits.
@@ -117,7 +121,10 @@ impl<'a> Heading<'a> {
         }
         let is_field =
             |word: &Word| self.has_time || word.width > TASK_WIDTH || word.rest.is_empty();
+        self.owner = text.trim_ascii();
         if let Some(task) = last.filter(|word| is_task(word.text) && is_field(word)) {
+            let id = task.text.rsplit(|&byte| byte == b'/').next();
+            self.thread = id.filter(|id| !id.starts_with(b"-")).unwrap_or_default();
             (text, self.has_task) = (task.rest, true);
         }
         self.command = text.trim_ascii();

@@ -17,8 +17,8 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     events.finish(tally);
 
     reading.lose_if(seen.times, "the times of samples");
-    reading.lose_if(seen.tasks, "process, thread and CPU numbers");
-    reading.lose_if(seen.frames, "the addresses of frames that have a symbol");
+    reading.lose_if(seen.tasks, "process and CPU numbers");
+    reading.lose_if(seen.frames, "the addresses of frames that have a symbol or no known offset");
     reading.lose_if(seen.details, "the other fields of samples, such as a tracepoint's");
     reading.lose_if(seen.comments, "perf's header");
     reading.lose_if(seen.side_records, "perf's records that are not samples");
@@ -29,7 +29,8 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         reading.warn("the last sample is incomplete, so the input may be cut short");
     }
     if let Some(name) = events.combined {
-        reading.warn(format_args!("events that differ only in modifiers are added up as {name:?}"));
+        let events = "events that differ only in modifiers or in the kind of core";
+        reading.warn(format_args!("{events} are added up as {name:?}"));
     }
     Ok(reading.input.end_run(mode)?)
 }

@@ -2,12 +2,13 @@
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, Held, LabelKey, LabelsId, Tally};
+use profdata_core::raw::{Dictionary, FrameId, Held, LabelsId, Tally};
 
 use super::events::{Event, Events};
-use super::frames::{Frames, KEY_BYTES, SourceLine, starts_with_address};
+use super::frames::{Frames, KEY_BYTES, SourceLine, UNKNOWN, inherit_module, starts_with_address};
 use super::heading::Heading;
 use crate::error::{Fault, Place};
+use crate::formats::{THREAD, text_labels};
 use crate::load::too_deep;
 use crate::text::{quote, whole_number};
 
@@ -70,7 +71,8 @@ enum Within {
 struct State {
     events: Events,
     frames: Frames,
-    commands: HashMap<Box<[u8]>, LabelsId>,
+    /// By a heading's `owner`: of those without a thread, and of those with one.
+    labels: [HashMap<Box<[u8]>, LabelsId>; 2],
     seen: Seen,
     within: Within,
     /// Whether samples have a time or an event, as the first one shows.
@@ -79,6 +81,8 @@ struct State {
     first_bare: Option<String>,
     /// The sample's frames, leaf first.
     stack: Vec<u32>,
+    /// How many frames at the end of `stack` have no module, and the address that they share.
+    inlined: (usize, u64),
     /// Whether `stack` comes from the heading, so that a call graph replaces it.
     from_heading: bool,
     /// The number of the last line that was not blank.
@@ -140,7 +144,7 @@ impl<'a> Script<'a> {
             Within::Nothing => return Err(format!("the frame {} is in no sample", quote(line))),
         }
         let state = &mut self.state;
-        let frame = state.frames.get(line, self.dictionary).ok_or_else(|| {
+        let printed = state.frames.get(line, self.dictionary).ok_or_else(|| {
             format!("a frame must start with an address, unlike {}", quote(line.trim_ascii()))
         })?;
         if std::mem::take(&mut state.from_heading) {
@@ -149,7 +153,13 @@ impl<'a> Script<'a> {
         if state.stack.len() == MAX_STACK_DEPTH {
             return Err(too_deep());
         }
-        state.stack.push(frame.0);
+        let inlined = if state.inlined.1 == printed.address { state.inlined.0 } else { 0 };
+        if printed.has_module && inlined > 0 {
+            let first = state.stack.len() - inlined;
+            inherit_module(&mut state.stack[first..], printed.frame, self.dictionary);
+        }
+        state.inlined = (if printed.has_module { 0 } else { inlined + 1 }, printed.address);
+        state.stack.push(printed.frame.0);
         Ok(())
     }
 
@@ -218,7 +228,7 @@ impl<'a> Script<'a> {
     fn begin_sample(&mut self, heading: &Heading) -> Result<(), String> {
         let period =
             heading.period.map_or(Some(1), whole_number).ok_or("the period is too large")?;
-        let labels = self.labels(heading.command);
+        let labels = self.labels(heading);
         let state = &mut self.state;
         let event =
             state.events.get(heading.event, heading.period.is_some(), state.line, self.tally)?;
@@ -233,22 +243,20 @@ impl<'a> Script<'a> {
         state.from_heading = !heading.location.is_empty();
         if state.from_heading {
             let frame = state.frames.get(heading.location, self.dictionary);
-            state.stack.extend(frame.map(|frame| frame.0));
+            state.stack.extend(frame.map(|printed| printed.frame.0));
         }
         Ok(())
     }
 
-    fn labels(&mut self, command: &[u8]) -> LabelsId {
-        if command.is_empty() {
-            return LabelsId(0);
-        }
-        if let Some(&labels) = self.state.commands.get(command) {
+    fn labels(&mut self, heading: &Heading) -> LabelsId {
+        let known = &mut self.state.labels[usize::from(!heading.thread.is_empty())];
+        if let Some(&labels) = known.get(heading.owner) {
             return labels;
         }
-        let (key, text) = (self.dictionary.string("comm"), self.dictionary.string(command));
-        let labels = self.dictionary.label_set(&mut [LabelKey { key, text, number: None }]);
-        self.state.held.add(KEY_BYTES + command.len());
-        self.state.commands.insert(command.into(), labels);
+        let labels = [("comm", heading.command), (THREAD, heading.thread)];
+        let labels = text_labels(&labels, self.dictionary);
+        self.state.held.add(KEY_BYTES + heading.owner.len());
+        known.insert(heading.owner.into(), labels);
         labels
     }
 
@@ -263,6 +271,7 @@ impl<'a> Script<'a> {
         let has_module = |&leaf: &u32| frames.get(FrameId(leaf)).module.0 != 0;
         state.seen.modules = state.seen.modules || state.stack.first().is_some_and(has_module);
         state.stack.clear();
+        state.inlined.0 = 0;
         self.state.events.add(event, self.dictionary.tree_row(node, labels), period, self.tally)
     }
 
@@ -270,7 +279,7 @@ impl<'a> Script<'a> {
         let keys = self.dictionary.keys();
         let last = self.state.stack.last().map(|&frame| keys.frames.get(FrameId(frame)));
         let lacks_module = last.is_some_and(|last| {
-            last.module.0 == 0 && !last.inlined && &keys.strings[last.name] != "[unknown]"
+            last.module.0 == 0 && !last.inlined && &keys.strings[last.name] != UNKNOWN
         });
         let at_end = |reason| Fault::Invalid(Place::End, reason);
         self.end_sample().map_err(at_end)?;

@@ -5,6 +5,7 @@ use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
 use super::wire::{self, Broken, Value};
+use crate::formats::address::{name_by_address, unrelocated};
 use crate::load::Expansion;
 
 /// A file's string table: first as its texts, and then as the merge's ids.
@@ -78,8 +79,19 @@ struct Function {
 #[derive(Clone, Copy, Default)]
 struct Mapping {
     /// Without its addresses, so that runs at different load addresses share their frames.
-    for_symbols: ModuleId,
+    module: ModuleId,
     whole: Module,
+}
+
+impl Mapping {
+    fn unrelocated(&self, address: u64, dictionary: &Dictionary) -> u64 {
+        let Module { path, start, limit, file_offset, .. } = self.whole;
+        if !(start..limit).contains(&address) {
+            return address;
+        }
+        let offset = (address - start).wrapping_add(file_offset);
+        unrelocated(address, offset, &dictionary.keys().strings[path])
+    }
 }
 
 /// The frames of each location, leaf first.
@@ -153,15 +165,16 @@ impl Locations {
                     start_line,
                     line: line_number(line),
                     column: line_number(column),
-                    module: mapping.for_symbols,
+                    module: mapping.module,
                     inlined: at + 1 < lines.len(),
                     ..FrameKey::default()
                 };
                 if name == StrId(0) {
-                    frame.name = dictionary.string(format!("{address:#x}"));
-                    (frame.address, frame.module) = (address, dictionary.module(mapping.whole));
+                    let address = mapping.unrelocated(address, dictionary);
+                    name_by_address(&mut frame, address, dictionary);
+                } else {
+                    locations.dropped_addresses |= address != 0;
                 }
-                locations.dropped_addresses |= frame.address != address;
                 keys.push(frame);
             }
             ids.push((id, lines.len(), message));
@@ -224,9 +237,9 @@ fn mappings<'a>(
         let [id, start, limit, file_offset, path, build_id] = wire::numbers(message)?;
         let path = strings.get(path, message)?;
         let build_id = strings.get(build_id, message)?;
-        let for_symbols = dictionary.module(Module { path, build_id, ..Module::default() });
+        let module = dictionary.module(Module { path, build_id, ..Module::default() });
         let whole = Module { path, build_id, start, limit, file_offset };
-        mappings.insert(id, Mapping { for_symbols, whole }, message)?;
+        mappings.insert(id, Mapping { module, whole }, message)?;
     }
     Ok(mappings)
 }

@@ -4,6 +4,7 @@ mod locations;
 mod proto;
 mod read;
 mod samples;
+mod units;
 mod wire;
 mod write;
 

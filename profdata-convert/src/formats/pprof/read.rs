@@ -2,11 +2,12 @@ use std::time::Duration;
 
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 use profdata_core::raw::{Held, Shape};
-use profdata_core::{Metadata, Metric, Mode, Period, Unit};
+use profdata_core::{Metadata, Metric, Mode, Period};
 
 use super::MODE_COMMENT;
 use super::locations::{Locations, Strings, Tables};
 use super::samples::Samples;
+use super::units::convertible;
 use super::wire::{self, Broken, Value};
 use crate::error::{Fault, Place};
 use crate::load::{Expansion, Reading};
@@ -115,7 +116,7 @@ pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
 fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a>> {
     let mut parts = Parts::split(file, reading.expansion)?;
     let strings = Strings(std::mem::take(&mut parts.strings));
-    let metrics = metrics(&parts, &strings)?;
+    let (metrics, factors) = metrics(&parts, &strings)?;
     let comments = parts.comments.iter().map(|&index| strings.get(index, file));
     let comments: Vec<&[u8]> = comments.collect::<Result<_, _>>()?;
 
@@ -136,12 +137,11 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
     let strings = Strings(dictionary.strings(strings.0.into_iter()));
     let locations = Locations::read(&parts.tables, &strings, dictionary, reading.expansion)?;
-    let (types, file_bytes) = (parts.sample_types.len(), file.len());
     let samples = Samples {
         locations: &locations,
         strings: &strings,
-        types,
-        file_bytes,
+        factors: &factors,
+        file_bytes: file.len(),
         expansion: reading.expansion,
     };
     samples.add(&parts.samples, dictionary, tally)?;
@@ -152,18 +152,24 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
     Ok(mode)
 }
 
-fn metrics<'a>(parts: &Parts<'a>, strings: &Strings<&[u8]>) -> Result<Vec<Metric>, Broken<'a>> {
+/// The metrics, and what turns each sample type's values into its metric's unit.
+fn metrics<'a>(
+    parts: &Parts<'a>,
+    strings: &Strings<&[u8]>,
+) -> Result<(Vec<Metric>, Vec<i64>), Broken<'a>> {
     let mut names = hashbrown::HashSet::new();
-    let mut metrics = Vec::new();
+    let (mut metrics, mut factors) = (Vec::new(), Vec::new());
     for &message in &parts.sample_types {
         let [name, unit] = wire::numbers(message)?;
         let (name, unit) = (strings.text(name, message)?, strings.text(unit, message)?);
         if !names.insert(name.clone()) {
             return Err(Broken::at(message, format!("two sample types are named {name:?}")));
         }
-        metrics.push(Metric::new(name, Unit::new(&unit)));
+        let (unit, factor) = convertible(&unit);
+        metrics.push(Metric::new(name, unit));
+        factors.push(factor);
     }
-    Ok(if metrics.is_empty() { Mode::Stacks.standard_metrics() } else { metrics })
+    Ok((if metrics.is_empty() { Mode::Stacks.standard_metrics() } else { metrics }, factors))
 }
 
 fn describe_run<'a>(
@@ -187,7 +193,11 @@ fn describe_run<'a>(
         let message = parts.period_type;
         let [kind, unit] = wire::numbers(message)?;
         let (kind, unit) = (strings.text(kind, message)?, strings.text(unit, message)?);
-        metadata.set_period(Period::new(parts.period.cast_signed(), kind, unit));
+        let (period, (base, factor)) = (parts.period.cast_signed(), convertible(&unit));
+        metadata.set_period(match period.checked_mul(factor).filter(|_| factor > 1) {
+            Some(period) => Period::new(period, kind, base.name()),
+            None => Period::new(period, kind, unit),
+        });
     }
     Ok(())
 }

@@ -14,8 +14,8 @@ const BATCH_FRAMES: usize = 1 << 14;
 pub struct Samples<'t> {
     pub locations: &'t Locations,
     pub strings: &'t Strings<StrId>,
-    /// The number of values that each has.
-    pub types: usize,
+    /// What multiplies each of a sample's values.
+    pub factors: &'t [i64],
     pub file_bytes: usize,
     pub expansion: &'t Expansion,
 }
@@ -49,11 +49,11 @@ impl Samples<'_> {
                 Broken::at(sample, format!("its stacks are past the limit of {limit}"))
             })?;
             if batch.samples.len() == BATCH || batch.frames.len() > BATCH_FRAMES {
-                batch.flush(self.types, dictionary, tally);
+                batch.flush(self.factors, dictionary, tally);
                 self.expansion.check().map_err(|reason| Broken::at(sample, reason))?;
             }
         }
-        batch.flush(self.types, dictionary, tally);
+        batch.flush(self.factors, dictionary, tally);
         Ok(())
     }
 
@@ -89,7 +89,7 @@ impl Samples<'_> {
             (3, _) => Err(Broken::at(sample, "a sample's label is not a message")),
             _ => Ok(()),
         })?;
-        let (found, types) = (values.len() - first_value, self.types);
+        let (found, types) = (values.len() - first_value, self.factors.len());
         if found != types {
             let reason = format!("a sample has {found} values for {types} sample types");
             return Err(Broken::at(sample, reason));
@@ -101,15 +101,22 @@ impl Samples<'_> {
 }
 
 impl Batch {
-    fn flush(&mut self, types: usize, dictionary: &mut Dictionary, tally: &mut Tally) {
+    fn flush(&mut self, factors: &[i64], dictionary: &mut Dictionary, tally: &mut Tally) {
         let mut rest = &self.frames[..];
         let stacks = self.samples.iter().filter_map(|&(depth, _)| rest.split_off(..depth));
         let nodes =
             dictionary.stacks(&Vec::from_iter(stacks)).into_iter().zip(self.samples.drain(..));
         let rows =
             Vec::from_iter(nodes.map(|(node, (_, labels))| dictionary.tree_row(node, labels)));
+        let (types, converts) = (factors.len(), factors.iter().any(|&factor| factor != 1));
         for (at, row) in rows.into_iter().enumerate() {
-            tally.add_row(row, self.values[at * types..][..types].iter().copied());
+            let values = self.values[at * types..][..types].iter().copied();
+            if converts {
+                let scale = |(value, &factor)| i128::from(value) * i128::from(factor);
+                tally.add_row(row, values.zip(factors).map(scale));
+            } else {
+                tally.add_row(row, values);
+            }
         }
         self.frames.clear();
         self.values.clear();

@@ -133,7 +133,10 @@ impl<'a> Tables<'a> {
         }
         let keys = self.keys;
         let outer = keys.frames.get(frames[frames.len() - 1]);
-        let only_address = frames.len() == 1 && outer.address != 0 && outer.file.0 == 0;
+        let only_address = frames.len() == 1
+            && outer.address != 0
+            && outer.file.0 == 0
+            && keys.strings[outer.name] == format!("{:#x}", outer.address);
         let lines = frames.iter().filter(|_| !only_address).map(|frame| {
             let frame = &keys.frames.get(*frame);
             proto::Line { function: self.function(frame), line: frame.line, column: frame.column }

@@ -30,17 +30,39 @@ fn recognises(head: &[u8]) -> bool {
     })
 }
 
-/// What a profile measures, which the format tells only by the unit.
+/// What a profile measures, which only its unit and its name tell.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Quantity {
+    Cpu,
     Time,
     Space,
+    Freed,
     Samples,
 }
 
 impl Quantity {
+    /// What a profile of this unit and name measures, and the part of the name that tells whose
+    /// it is. Austin writes several for each thread, such as `CPU time profile for 7:8`.
+    fn refined(self, name: &str) -> (Quantity, Option<&str>) {
+        let (what, owner) = name.split_once(" profile for ").unwrap_or((name, ""));
+        let what = what.to_lowercase();
+        let quantity = match self {
+            Quantity::Time if what.contains("cpu time") => Quantity::Cpu,
+            Quantity::Space if what.contains("deallocation") => Quantity::Freed,
+            other => other,
+        };
+        let is_id = owner.split(':').all(|id| id.parse::<u64>().is_ok());
+        (quantity, is_id.then_some(owner))
+    }
+
+    fn is_time(self) -> bool {
+        matches!(self, Quantity::Cpu | Quantity::Time)
+    }
+
     fn metric(self) -> Metric {
         match self {
+            Quantity::Cpu => Metric::new("cpu", Unit::NANOSECONDS),
+            Quantity::Freed => Metric::new("freed", Unit::BYTES),
             Quantity::Time => Metric::new("time", Unit::NANOSECONDS),
             Quantity::Space => Metric::new("space", Unit::BYTES),
             Quantity::Samples => Metric::new("samples", Unit::COUNT),

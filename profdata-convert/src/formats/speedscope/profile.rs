@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, Held, NodeId};
+use profdata_core::raw::{Dictionary, FrameId, Held, NodeId, StrId};
 use serde::Deserialize;
 
 use super::Quantity;
 use crate::error::Fault;
 use crate::load::{Expansion, too_deep};
-use crate::text::json::{Json, Number, Whole};
+use crate::text::json::{Json, Number, Text, Whole};
 use crate::text::{Decimals, Series};
 
 /// Sums have this many places below their metric's unit, so that rounding does not pile up.
@@ -108,9 +108,15 @@ pub struct Profiles {
     pub stacks: Dictionary,
     /// The highest position, and a line that has it.
     pub highest_frame: Option<(u32, u64)>,
-    pub sums: BTreeMap<Quantity, HashMap<NodeId, i128>>,
+    /// By thread, which is a string of `stacks`, and by stack.
+    pub sums: BTreeMap<Quantity, HashMap<(StrId, NodeId), i128>>,
+    /// Whether the name of some profile says that it is a thread's.
+    pub names_threads: bool,
+    /// What the profile being read measures, and whose it is.
+    current: Option<(Quantity, StrId)>,
     pub count: usize,
     pub has_events: bool,
+    pub has_samples: bool,
     held: Held,
 }
 
@@ -118,13 +124,16 @@ impl Profiles {
     pub fn read_one(&mut self, json: &mut Json, expansion: &Expansion) -> Result<(), Fault> {
         let (mut kind, mut unit, mut samples, mut weights, mut events) =
             (None, None, None, None, None);
-        let first_line = json.line();
+        let (first_line, mut name) = (json.line(), String::new());
         self.count += 1;
         json.expect(b'{')?;
         while let Some(key) = json.next_key()? {
             match key.as_str() {
                 _ if json.peek()? == Some(b'n') => json.skip()?,
                 "type" => kind = Some(json.value::<Kind>()?),
+                "name" if json.peek()? == Some(b'"') => {
+                    name = String::from_utf8_lossy(&json.value::<Text>()?.0).into_owned();
+                }
                 "unit" => unit = Some(json.value::<ValueUnit>()?),
                 "samples" => {
                     let samples = samples.insert(Series::default());
@@ -139,10 +148,14 @@ impl Profiles {
             }
         }
         let unit = json.required(unit, "unit")?;
-        self.sums.entry(unit.quantity()).or_default();
+        let (quantity, owner) = unit.quantity().refined(&name);
+        self.names_threads |= owner.is_some() || name.to_lowercase().contains("thread");
+        self.current = Some((quantity, self.stacks.string(owner.unwrap_or(&name))));
+        self.sums.entry(quantity).or_default();
         match json.required(kind, "type")? {
             Kind::Evented => self.add_events(json.required(events, "events")?, unit, expansion),
             Kind::Sampled => {
+                self.has_samples = true;
                 let samples = json.required(samples, "samples")?;
                 let added =
                     self.add_samples(samples, json.required(weights, "weights")?, unit, expansion);
@@ -164,11 +177,13 @@ impl Profiles {
         self.stacks.child(caller, FrameId(frame))
     }
 
-    fn add(&mut self, unit: ValueUnit, stack: NodeId, value: i128) -> Option<()> {
-        let sum = self.sums.entry(unit.quantity()).or_default().entry(stack).or_insert_with(|| {
-            self.held.add(2 * size_of::<(NodeId, i128)>());
-            0
-        });
+    fn add(&mut self, stack: NodeId, value: i128) -> Option<()> {
+        let (quantity, thread) = self.current?;
+        let sum =
+            self.sums.entry(quantity).or_default().entry((thread, stack)).or_insert_with(|| {
+                self.held.add(2 * size_of::<(NodeId, i128)>());
+                0
+            });
         sum.checked_add(value).map(|total| *sum = total)
     }
 
@@ -185,7 +200,7 @@ impl Profiles {
         for (number, (stack, weight)) in (1u64..).zip(samples.iter().zip(weights.iter())) {
             let (stack, weight) = (NodeId(stack as u32), Number(weight));
             expansion.check()?;
-            let added = unit.scale(weight).and_then(|weight| self.add(unit, stack, weight));
+            let added = unit.scale(weight).and_then(|weight| self.add(stack, weight));
             added.ok_or_else(|| format!("weight {number} is too large"))?;
         }
         Ok(())
@@ -210,7 +225,7 @@ impl Profiles {
                 return Err(fault(self, &format!("goes back in time: at {now}, after {before}")));
             }
             if stack != NodeId::ROOT && now > before {
-                let added = self.add(unit, stack, now - before);
+                let added = self.add(stack, now - before);
                 added.ok_or_else(|| fault(self, "is at too large a time"))?;
             }
             let Whole(frame) = event.frame;

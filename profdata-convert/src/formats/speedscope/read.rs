@@ -1,12 +1,14 @@
 use std::io::Read;
 
+use hashbrown::HashMap;
 use profdata_core::Mode;
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, Held, LabelsId, NodeId};
+use profdata_core::raw::{Dictionary, FrameId, FrameKey, Held, NodeId};
 use serde::Deserialize;
 
 use super::Quantity;
 use super::profile::{DECIMALS, Profiles};
 use crate::error::{Fault, Place};
+use crate::formats::{THREAD, text_labels};
 use crate::load::Reading;
 use crate::text::json::{Json, Text};
 use crate::text::{Decimal, DecimalColumn};
@@ -37,10 +39,11 @@ impl Frame {
         Ok(Frame { name, file, line, column })
     }
 
-    fn intern(&self, dictionary: &mut Dictionary) -> FrameId {
+    fn intern(&self, is_function: bool, dictionary: &mut Dictionary) -> FrameId {
         let (name, file) = (dictionary.string(&self.name), dictionary.string(&self.file));
-        let (line, column) = (self.line, self.column);
-        dictionary.frame(FrameKey { name, file, line, column, ..FrameKey::default() })
+        let (line, start_line) = if is_function { (0, self.line) } else { (self.line, 0) };
+        let column = self.column;
+        dictionary.frame(FrameKey { name, file, line, start_line, column, ..FrameKey::default() })
     }
 }
 
@@ -69,18 +72,20 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         return Err(Fault::at_line(line, reason));
     }
 
-    let (timed, others): (Vec<_>, Vec<_>) =
-        profiles.sums.keys().partition(|&&quantity| quantity == Quantity::Time);
+    let (mut timed, others): (Vec<Quantity>, Vec<_>) =
+        profiles.sums.keys().partition(|quantity| quantity.is_time());
+    if profiles.sums.is_empty() {
+        timed.push(Quantity::Time);
+    }
     let file = File { frames, profiles, exporter };
     // Beside timed profiles, a mode that the user named picks one, and does not rename the rest.
     let named = reading.named_tree_mode().filter(|_| timed.is_empty());
-    if !timed.is_empty() || others.is_empty() {
-        file.add_run(Mode::TimeFlame, &[Quantity::Time], reading)?;
+    if !timed.is_empty() {
+        file.add_run(Mode::TimeFlame, &timed, reading)?;
     }
     if !others.is_empty() {
         file.add_run(named.unwrap_or(Mode::Stacks), &others, reading)?;
     }
-    reading.lose_if(file.profiles.count > 1, "the division into profiles, such as threads");
     reading.lose_if(file.profiles.has_events, "when each event happened");
     Ok(())
 }
@@ -113,6 +118,13 @@ struct File {
 }
 
 impl File {
+    /// Whether a frame's line is where its function begins, and not the one that was running.
+    /// The format does not say, but only a function is opened and closed.
+    fn lists_functions(&self) -> bool {
+        let is_ours = self.exporter.as_ref().is_some_and(|name| name.starts_with("profdata@"));
+        is_ours || !self.profiles.has_samples
+    }
+
     fn add_run(
         &self,
         mode: Mode,
@@ -125,17 +137,26 @@ impl File {
         if let Some(exporter) = &self.exporter {
             tally.metadata.add_producer(exporter);
         }
-        let frames: Vec<_> = self.frames.iter().map(|frame| frame.intern(dictionary)).collect();
+        let is_function = self.lists_functions();
+        let frames =
+            Vec::from_iter(self.frames.iter().map(|each| each.intern(is_function, dictionary)));
+        // The name of a file's only profile is mostly a title.
+        let has_threads = self.profiles.count > 1 || self.profiles.names_threads;
+        let (names, mut threads) = (&self.profiles.stacks.keys().strings, HashMap::new());
         let mut stacks = vec![NodeId::ROOT];
         for node in &self.profiles.stacks.keys().nodes[1..] {
             stacks.push(dictionary.child(stacks[node.parent.index()], frames[node.frame.index()]));
             check()?;
         }
         for quantity in quantities {
-            let decimals = if *quantity == Quantity::Time { 0 } else { DECIMALS.unsigned_abs() };
+            let decimals = if quantity.is_time() { 0 } else { DECIMALS.unsigned_abs() };
             let mut column = DecimalColumn::new(tally, &quantity.metric(), decimals);
-            for (stack, &sum) in self.profiles.sums.get(quantity).into_iter().flatten() {
-                let row = dictionary.tree_row(stacks[stack.index()], LabelsId(0));
+            for (&(thread, stack), &sum) in self.profiles.sums.get(quantity).into_iter().flatten() {
+                let labels = *threads.entry(thread).or_insert_with(|| {
+                    let name = if has_threads { &names[thread] } else { "" };
+                    text_labels(&[(THREAD, name.as_bytes())], dictionary)
+                });
+                let row = dictionary.tree_row(stacks[stack.index()], labels);
                 let added = column.add(tally, row, Decimal::from(sum).shifted(-DECIMALS));
                 added.ok_or_else(|| Fault::Invalid(Place::End, "a sum is too large".into()))?;
                 check()?;

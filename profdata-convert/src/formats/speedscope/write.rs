@@ -1,6 +1,7 @@
 use std::io::{self, Write};
 
-use profdata_core::raw::{FrameKey, Keys, NodeId};
+use hashbrown::HashMap;
+use profdata_core::raw::{Dictionary, FrameId, FrameKey, Keys, NodeId};
 use profdata_core::{Mode, ProfileData, Unit};
 use serde::Serialize;
 
@@ -9,7 +10,8 @@ use crate::export::Losses;
 
 const SCHEMA: &str = "https://www.speedscope.app/file-format-schema.json";
 
-#[derive(Serialize)]
+/// A function. speedscope draws each frame apart, so its lines must not be frames of their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 struct Frame<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -22,12 +24,46 @@ struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     fn new(keys: &'a Keys, frame: &FrameKey) -> Frame<'a> {
+        // Only the module tells two equal addresses apart.
+        let is_address = frame.address != 0 && frame.file.0 == 0;
+        let file = if is_address { keys.modules[frame.module.index()].path } else { frame.file };
         Frame {
             name: &keys.strings[frame.name],
-            file: &keys.strings[frame.file],
-            line: [frame.line, frame.start_line].into_iter().find(|&line| line != 0),
-            col: Some(frame.column).filter(|&column| column != 0),
+            file: &keys.strings[file],
+            line: Some(frame.start_line).filter(|&line| line != 0),
+            // Beside a running line, the column is that line's.
+            col: Some(frame.column).filter(|&column| column != 0 && frame.line == 0),
         }
+    }
+}
+
+/// A profile's stacks as stacks of functions.
+struct Functions<'a> {
+    frames: Vec<Frame<'a>>,
+    /// Its frames are positions in `frames`.
+    stacks: Dictionary,
+    samples: Vec<(NodeId, i128)>,
+}
+
+impl<'a> Functions<'a> {
+    fn new(keys: &'a Keys, values: &[i64]) -> Functions<'a> {
+        let (mut frames, mut known) = (Vec::new(), HashMap::new());
+        let functions = Vec::from_iter(keys.frames.iter().map(|frame| {
+            *known.entry(Frame::new(keys, &frame)).or_insert_with_key(|&frame| {
+                frames.push(frame);
+                FrameId(frames.len() as u32 - 1)
+            })
+        }));
+        let (mut stacks, mut nodes) = (Dictionary::default(), vec![NodeId::ROOT]);
+        for node in &keys.nodes[1..] {
+            nodes.push(stacks.child(nodes[node.parent.index()], functions[node.frame.index()]));
+        }
+        let mut sums = vec![None; stacks.keys().nodes.len()];
+        for ((node, _), &value) in keys.rows.tree.iter().zip(values) {
+            *sums[nodes[node.index()].index()].get_or_insert(0) += i128::from(value);
+        }
+        let samples = (0..).zip(sums).filter_map(|(node, sum)| Some((NodeId(node), sum?)));
+        Functions { frames, stacks, samples: samples.collect() }
     }
 }
 
@@ -42,9 +78,8 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
         name if name == Unit::BYTES.name() => (Quantity::Space, name, Mode::Stacks),
         _ => (Quantity::Samples, "none", Mode::Stacks),
     };
-    let values = index.into_iter().flat_map(|at| &raw.columns[at]);
-    let mut samples: Vec<(NodeId, i64)> =
-        keys.rows.tree.iter().zip(values).map(|(row, &value)| (row.0, value)).collect();
+    let values = index.map_or(&[][..], |at| &raw.columns[at]);
+    let Functions { frames, stacks, mut samples } = Functions::new(keys, values);
 
     losses.add_metrics(profile, |each| *each == metric);
     let is_renamed = metric.name() != quantity.metric().name();
@@ -60,26 +95,26 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
 
     let exporter = concat!("profdata@", env!("CARGO_PKG_VERSION"));
     write!(out, r#"{{"$schema":"{SCHEMA}","exporter":"{exporter}","shared":{{"frames":"#)?;
-    write_array(out, keys.frames.iter(), |out, frame| write_json(out, &Frame::new(keys, &frame)))?;
+    write_array(out, &frames, |out, frame| write_json(out, frame))?;
     write!(out, r#"}},"profiles":[{{"type":"sampled","name":"#)?;
     write_json(out, &metric.name())?;
-    let total = unit.exact(samples.iter().map(|sample| i128::from(sample.1)).sum());
+    let total = unit.exact(samples.iter().map(|sample| sample.1).sum());
     write!(out, r#","unit":"{unit_name}","startValue":0,"endValue":{total},"samples":"#)?;
     let mut stack = Vec::new();
     write_array(out, &samples, |out, &(node, _)| {
         stack.clear();
-        stack.extend(keys.frames_of(node).map(|frame| frame.0));
+        stack.extend(stacks.keys().frames_of(node).map(|frame| frame.0));
         stack.reverse();
         write_json(out, &stack)
     })?;
     write!(out, r#","weights":"#)?;
-    write_array(out, &samples, |out, sample| write!(out, "{}", unit.exact(sample.1.into())))?;
+    write_array(out, &samples, |out, sample| write!(out, "{}", unit.exact(sample.1)))?;
     writeln!(out, "}}]}}")
 }
 
 fn add_frame_losses(keys: &Keys, losses: &mut Losses) {
     let any = |has: fn(FrameKey) -> bool| keys.frames.iter().any(has);
-    losses.add_if(any(|each| each.line != 0 && each.start_line != 0), "where functions begin");
+    losses.add_if(any(|frame| frame.line != 0), "the lines within functions");
     losses.add_if(any(|frame| frame.module.0 != 0), "modules");
     losses.add_if(any(|frame| frame.system_name.0 != 0), "the linker's names of functions");
     losses.add_if(any(|frame| frame.inlined), "which calls were inlined");

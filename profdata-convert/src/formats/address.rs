@@ -1,0 +1,38 @@
+//! Frames without a symbol: a module, and the address that `addr2line` takes for it.
+
+use profdata_core::raw::{Dictionary, FrameKey, Module};
+
+/// Where linkers put an executable that is not position independent: Arm and RISC-V, lld, x86-64
+/// and AArch64, s390, x86, POWER.
+const FIXED_BASES: [u64; 6] = [0x1_0000, 0x20_0000, 0x40_0000, 0x100_0000, 0x804_8000, 0x1000_0000];
+/// lld moves each segment a page further from its offset in the file.
+const SEGMENT_SLACK: u64 = 0x1_0000;
+
+pub fn is_kernel(address: u64) -> bool {
+    address >> 63 == 1
+}
+
+/// The address that does not depend on where the module was loaded. `offset` is in its file.
+pub fn unrelocated(address: u64, offset: u64, path: &str) -> u64 {
+    let base = address.wrapping_sub(offset);
+    let is_fixed = FIXED_BASES.iter().any(|&fixed| base.wrapping_sub(fixed) < SEGMENT_SLACK);
+    let is_library = path.ends_with(".so") || path.contains(".so.");
+    // An offset from the start of the kernel's text is no address in `vmlinux`.
+    let is_kernel_image = is_kernel(address) && !is_kernel(offset) && !path.contains(".ko");
+    if (is_fixed && !is_library) || is_kernel_image { address } else { offset }
+}
+
+/// Names `frame` by an address that is already [`unrelocated`].
+pub fn name_by_address(frame: &mut FrameKey, address: u64, dictionary: &mut Dictionary) {
+    frame.name = dictionary.string(format!("{address:#x}"));
+    set_address(frame, address, dictionary);
+}
+
+/// The module then spans all addresses, which tells pprof that they need no adjusting.
+pub fn set_address(frame: &mut FrameKey, address: u64, dictionary: &mut Dictionary) {
+    frame.address = address;
+    if frame.module.0 != 0 && address != 0 {
+        let module = dictionary.keys().modules[frame.module.index()];
+        frame.module = dictionary.module(Module { limit: u64::MAX, ..module });
+    }
+}
