@@ -1,13 +1,12 @@
 //! The options that every command shares.
 
 use std::collections::{HashMap, HashSet};
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use profdata_convert::{Format, Loaded, Loader, Shaping, Source};
-use profdata_core::Mode;
+use profdata_convert::{Format, Loaded, Loader, Options, Source};
 
 use crate::loading;
 use crate::messages::refuse;
@@ -18,64 +17,17 @@ pub const DEFAULT_FILE: &str = "merged.bin";
 pub const INPUT_HELP: &str = "Files, folders, @LIST (a file of paths), or - for standard input";
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Reading")]
-pub struct Selecting {
-    /// Read every input as this format, whatever its content suggests
-    #[arg(long, value_name = "FORMAT", value_parser = format_parser(|_| true), ignore_case = true)]
-    from: Option<Format>,
-
-    /// Pick one mode among several, or name the mode of text that does not say
-    #[arg(long, value_parser = mode_parser(), ignore_case = true)]
-    mode: Option<Mode>,
-
-    /// Keep one metric; further names are read as the first, as in time,cpu
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    metric: Vec<String>,
-
-    /// Keep the runs or samples with this label; may be repeated
-    #[arg(long = "where", value_name = "KEY=VALUE", value_parser = key_and_value)]
-    labels: Vec<(String, String)>,
-
-    /// Skip bad files and torn tails, and name each
-    #[arg(long)]
-    keep_going: bool,
-
-    /// Use at most this many threads [default: all cores]
-    #[arg(short = 'j', long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-}
-
-#[derive(clap::Args)]
 pub struct Reading {
     #[command(flatten)]
-    selecting: Selecting,
+    pub options: Options,
 
     /// Count INPUT as N runs, whether or not it is also named on its own; may be repeated
     #[arg(long = "weight", value_name = "N:INPUT", value_parser = weighted_input, help_heading = SHAPING)]
     weights: Vec<(NonZeroU64, PathBuf)>,
-
-    /// Replace the folder OLD with NEW at the start of source paths; may be repeated
-    #[arg(long, value_name = "OLD=NEW", value_parser = old_and_new, help_heading = SHAPING)]
-    map_path: Vec<(String, String)>,
-
-    /// Keep the stacks, rows or files that match
-    #[arg(long, value_name = "REGEX", help_heading = SHAPING)]
-    focus: Vec<String>,
-
-    /// Remove the frames, rows or files that match; a frame's cost goes to its caller
-    #[arg(long, value_name = "REGEX", help_heading = SHAPING)]
-    hide: Vec<String>,
-
-    /// Turn stacks upside down, for a bottom-up flame graph
-    #[arg(long, help_heading = SHAPING)]
-    pub invert: bool,
-
-    /// Turn Rust and C++ symbols into readable names
-    #[arg(long, help_heading = SHAPING)]
-    demangle: bool,
 }
 
-const SHAPING: &str = "Shaping";
+/// The heading of the options that shape.
+pub const SHAPING: &str = "Shaping";
 
 fn weighted_input(text: &str) -> Result<(NonZeroU64, PathBuf), &'static str> {
     let parts = text.split_once(':').filter(|(_, input)| !input.is_empty());
@@ -83,35 +35,14 @@ fn weighted_input(text: &str) -> Result<(NonZeroU64, PathBuf), &'static str> {
     parsed.ok_or("expected a whole number above 0, a colon and an input, as in 3:run.bin")
 }
 
-fn old_and_new(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(old, new)| (old.to_owned(), new.to_owned()))
-        .ok_or("expected OLD=NEW")
-}
-
 pub fn format_parser(offered: fn(Format) -> bool) -> impl TypedValueParser<Value = Format> {
     let names = Format::ALL.iter().filter(|format| offered(**format)).map(|format| format.name());
     PossibleValuesParser::new(names).try_map(|name| name.parse::<Format>())
 }
 
-fn mode_parser() -> impl TypedValueParser<Value = Mode> {
-    PossibleValuesParser::new(Mode::ALL.iter().map(|mode| mode.name()))
-        .try_map(|name| name.parse::<Mode>())
-}
-
 pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('=').filter(|(key, _)| !key.is_empty());
     parts.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("expected KEY=VALUE")
-}
-
-impl Selecting {
-    pub fn loader(&self) -> Loader {
-        let loader = Loader::new().metric(&self.metric).keep_going(self.keep_going);
-        let loader = self.from.into_iter().fold(loader, Loader::format);
-        let loader = self.mode.into_iter().fold(loader, Loader::mode);
-        let loader = self.threads.into_iter().fold(loader, Loader::threads);
-        self.labels.iter().fold(loader, |loader, (key, value)| loader.where_label(key, value))
-    }
 }
 
 impl Reading {
@@ -178,17 +109,8 @@ impl Reading {
         Ok((expanded, unlisted))
     }
 
-    fn shaping(&self) -> Result<Shaping> {
-        let shaping = Shaping::new().invert(self.invert).demangle(self.demangle);
-        let shaping =
-            self.map_path.iter().fold(shaping, |shaping, (old, new)| shaping.map_path(old, new));
-        let shaping =
-            self.focus.iter().try_fold(shaping, |shaping, pattern| shaping.focus(pattern))?;
-        Ok(self.hide.iter().try_fold(shaping, |shaping, pattern| shaping.hide(pattern))?)
-    }
-
     pub fn loader(&self) -> Result<Loader> {
-        Ok(self.selecting.loader().shaping(self.shaping()?))
+        Ok(self.options.loader()?)
     }
 
     pub fn load(&self, sources: &[Source]) -> Result<Loaded> {

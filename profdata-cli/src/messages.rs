@@ -82,7 +82,7 @@ fn load_hint(error: &Load) -> Option<String> {
         Load::BadPattern { .. } => {
             "put \\ before a character such as ( or * to match it".to_owned()
         }
-        Load::TooLargeToInvert => "narrow them with --focus or --hide".to_owned(),
+        Load::TooLargeToInvert => "narrow them with --focus, --ignore or --hide".to_owned(),
         Load::Merge(error) => merge_hint(error)?,
         Load::NewerRecords { .. } => "upgrade profdata, or write to another file".to_owned(),
         Load::NotUpdated { input, cause, .. } => match &**cause {
@@ -166,7 +166,7 @@ fn report_hint(error: &Report) -> Option<String> {
         Report::UnknownName { .. } | Report::NoMatch { .. } => {
             Some("`profdata show` lists the names".to_owned())
         }
-        Report::UnknownLabel { .. } => Some("`profdata show --runs` lists the labels".to_owned()),
+        Report::UnknownLabel { .. } => Some("`profdata show --labels` lists the labels".to_owned()),
         _ => None,
     }
 }

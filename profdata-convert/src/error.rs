@@ -85,12 +85,23 @@ pub enum Error {
         modes: Vec<Mode>,
     },
     /// A filter is not a regular expression.
-    #[error("{pattern:?} is not a regular expression: {reason}")]
+    #[error("'{pattern}' is not a regular expression: {reason}")]
     #[non_exhaustive]
     BadPattern {
         /// The filter.
         pattern: String,
         /// What is wrong with it.
+        reason: String,
+    },
+    /// The value of an option is not in the form that it takes.
+    #[error("bad --{option} '{value}': {reason}")]
+    #[non_exhaustive]
+    BadOption {
+        /// The option's name.
+        option: &'static str,
+        /// What it was given.
+        value: String,
+        /// What is wrong with that.
         reason: String,
     },
     /// The stacks have too many frames in all to be inverted.

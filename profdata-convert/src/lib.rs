@@ -20,6 +20,7 @@ mod export;
 mod format;
 mod formats;
 mod load;
+mod options;
 mod shape;
 mod text;
 
@@ -27,4 +28,5 @@ pub use error::{Error, Place};
 pub use export::export;
 pub use format::{Format, UnknownFormat};
 pub use load::{Loaded, LoadedPacks, Loader, Notes, Source};
+pub use options::Options;
 pub use shape::Shaping;

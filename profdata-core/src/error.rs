@@ -184,11 +184,13 @@ pub enum MergeError {
         found: Vec<Metric>,
     },
     /// No run and no sample has the labels that were asked for.
-    #[error("no run or sample is labelled {labels}")]
+    #[error("no run or sample is labelled {labels}; {known}")]
     #[non_exhaustive]
     NothingSelected {
         /// The labels, as `key=value`.
         labels: String,
+        /// The keys or values that the inputs have, in words.
+        known: String,
     },
 }
 

@@ -9,6 +9,9 @@ pub struct FilterEffect {
     /// As in `--hide 'std::'`.
     #[doc(hidden)]
     pub filter: String,
+    /// As in `removed`.
+    #[doc(hidden)]
+    pub verb: &'static str,
     /// How many of what were removed.
     #[doc(hidden)]
     pub removed: (usize, &'static str),
@@ -20,7 +23,13 @@ pub struct FilterEffect {
 impl FilterEffect {
     #[doc(hidden)]
     pub fn new(mode: Mode, filter: String, removed: (usize, &'static str)) -> FilterEffect {
-        FilterEffect { mode, filter, removed, amount: None }
+        FilterEffect { mode, filter, verb: "removed", removed, amount: None }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn did(self, verb: &'static str) -> FilterEffect {
+        FilterEffect { verb, ..self }
     }
 
     /// The mode of the profile.
@@ -28,7 +37,8 @@ impl FilterEffect {
         self.mode
     }
 
-    /// How many stacks, functions, rows, counters or files were removed.
+    /// How many runs, stacks, functions, rows, counters or files were removed. For a renaming it
+    /// counts the names that changed, and for a split the roots.
     pub fn removed(&self) -> usize {
         self.removed.0
     }

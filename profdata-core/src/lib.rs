@@ -57,7 +57,9 @@ pub mod raw {
         BATCH, Dictionary, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId, Module,
         ModuleId, Node, NodeId, RowId, Site, StrId,
     };
-    pub use crate::merge::{Collector, Input, Selection, Tally};
+    pub use crate::merge::{
+        Collector, Condition, Input, KnownLabels, Selection, Tally, Unselected,
+    };
     pub use crate::mode::Shape;
     pub use crate::model::{NameTree, Profile, outermost_calls, sums_by_group};
     pub use crate::text::{guard_cell, printable, unguard_cell};

@@ -5,7 +5,7 @@ use crate::quantity::{self, counted, heading};
 /// What a filter did, in a sentence such as `--focus 'gc' removed 12 stacks with 0.9 s of cpu`.
 pub fn describe_filter(effect: &FilterEffect) -> String {
     let (count, noun) = effect.removed;
-    let removed = format!("{} removed {}", effect.filter, counted(count, noun));
+    let removed = format!("{} {} {}", effect.filter, effect.verb, counted(count, noun));
     let Some((metric, amount, goes_to_callers)) = &effect.amount else { return removed };
     let amount = format!("{} of {}", quantity::value(metric.unit(), *amount), heading(metric));
     if *goes_to_callers {

@@ -13,6 +13,10 @@ impl Raised {
     pub fn usage(message: impl ToString) -> Raised {
         Raised("UsageError", message.to_string())
     }
+
+    pub fn option(message: String) -> Raised {
+        Raised("OptionError", message)
+    }
 }
 
 impl From<Raised> for PyErr {
@@ -49,8 +53,12 @@ impl From<Load> for Raised {
         let class = match error {
             Load::Merge(error) => return error.into(),
             Load::Write(error) => return error.into(),
+            Load::NotUpdated { input, cause, .. } => {
+                let Raised(class, reason) = (*cause).into();
+                return Raised(class, format!("{input} is left as it is: {reason}"));
+            }
             Load::Read { .. } | Load::NoFiles { .. } => "ReadError",
-            Load::Native(_) => "DamagedError",
+            Load::Native(_) | Load::NewerRecords { .. } => "DamagedError",
             Load::Empty { .. }
             | Load::Unrecognised { .. }
             | Load::Invalid { .. }

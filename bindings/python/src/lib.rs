@@ -4,6 +4,7 @@
 mod build;
 mod errors;
 mod load;
+mod options;
 mod profiles;
 
 use std::ffi::OsString;
@@ -23,7 +24,9 @@ mod _native {
     #[pymodule_export]
     use super::command;
     #[pymodule_export]
-    use super::load::{check, expand, label_values, load};
+    use super::load::{check, expand, label_values, load, load_part, load_whole};
+    #[pymodule_export]
+    use super::options::{check_options, default_options};
     #[pymodule_export]
     use super::profiles::Profiles;
 }

@@ -1,55 +1,20 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use profdata_convert::{Loader, Notes, Shaping, Source};
+use profdata_convert::{Loader, Notes, Source};
 use profdata_report::Check;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::errors::{Raised, Result};
-use crate::profiles::{Profiles, parse, text_of};
+use crate::options::Given;
+use crate::profiles::{Profiles, text_of};
 
 #[derive(FromPyObject)]
 pub enum Input {
     Path(PathBuf),
     Named(String, PyBackedBytes),
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Options {
-    format: Option<String>,
-    mode: Option<String>,
-    metric: Vec<String>,
-    labels: Vec<(String, String)>,
-    keep_going: bool,
-    threads: Option<NonZeroUsize>,
-    map_path: Vec<(String, String)>,
-    focus: Option<String>,
-    hide: Option<String>,
-    invert: bool,
-    demangle: bool,
-}
-
-impl Options {
-    fn loader(&self) -> Result<Loader> {
-        let shaping = Shaping::new().invert(self.invert).demangle(self.demangle);
-        let shaping =
-            self.map_path.iter().fold(shaping, |shaping, (old, new)| shaping.map_path(old, new));
-        let shaping = self.focus.as_deref().into_iter().try_fold(shaping, Shaping::focus)?;
-        let shaping = self.hide.as_deref().into_iter().try_fold(shaping, Shaping::hide)?;
-        let loader =
-            Loader::new().metric(&self.metric).keep_going(self.keep_going).shaping(shaping);
-        let loader =
-            self.labels.iter().fold(loader, |loader, (key, value)| loader.where_label(key, value));
-        let loader =
-            self.format.as_deref().map(parse).transpose()?.into_iter().fold(loader, Loader::format);
-        let loader =
-            self.mode.as_deref().map(parse).transpose()?.into_iter().fold(loader, Loader::mode);
-        Ok(self.threads.into_iter().fold(loader, Loader::threads))
-    }
 }
 
 fn sources(inputs: Vec<Input>) -> Result<Vec<Source>> {
@@ -81,13 +46,34 @@ fn remarks(notes: &[&Notes]) -> Remarks {
     (skipped.collect(), notes.iter().flat_map(|notes| notes.warnings()).cloned().collect())
 }
 
-#[pyfunction]
-pub fn load(py: Python, inputs: Vec<Input>, options: Options) -> Result<(Profiles, Remarks)> {
+fn load_with(py: Python, inputs: Vec<Input>, loader: Loader) -> Result<(Profiles, Remarks)> {
     py.detach(|| {
-        let loaded = options.loader()?.load(&sources(inputs)?)?;
+        let loaded = loader.load(&sources(inputs)?)?;
         let (remarks, filters) = (remarks(&[loaded.notes()]), loaded.notes().filters().to_vec());
         Ok((Profiles { profiles: loaded.into_profiles(), filters }, remarks))
     })
+}
+
+#[pyfunction]
+pub fn load(py: Python, inputs: Vec<Input>, options: Given) -> Result<(Profiles, Remarks)> {
+    load_with(py, inputs, options.parse()?.loader()?)
+}
+
+/// Reads part of a merge's inputs, with further conditions on their labels.
+#[pyfunction]
+pub fn load_part(
+    py: Python,
+    inputs: Vec<Input>,
+    options: Given,
+    conditions: Vec<String>,
+) -> Result<(Profiles, Remarks)> {
+    load_with(py, inputs, options.parse()?.with_conditions(conditions)?.loaders_in_parts()?.0)
+}
+
+/// Shapes the merge of the parts.
+#[pyfunction]
+pub fn load_whole(py: Python, merged: Input, options: Given) -> Result<(Profiles, Remarks)> {
+    load_with(py, vec![merged], options.parse()?.loaders_in_parts()?.1)
 }
 
 /// The verdict as JSON, text and Markdown.
@@ -95,7 +81,7 @@ pub fn load(py: Python, inputs: Vec<Input>, options: Options) -> Result<(Profile
 pub fn check(
     py: Python,
     sides: [Vec<Input>; 2],
-    options: Options,
+    options: Given,
     threshold: Option<f64>,
     floor: Option<f64>,
 ) -> Result<([String; 3], Remarks)> {
@@ -103,9 +89,10 @@ pub fn check(
     {
         return Err(Raised::usage("the threshold and the floor are fractions, such as 0.05"));
     }
+    let loader = options.parse()?.loader()?;
     py.detach(|| {
         let [base, head] =
-            sides.map(|inputs| Ok::<_, Raised>(options.loader()?.load_packs(&sources(inputs)?)?));
+            sides.map(|inputs| Ok::<_, Raised>(loader.load_packs(&sources(inputs)?)?));
         let (base, head) = (base?, head?);
         let check = floor
             .into_iter()
@@ -125,12 +112,12 @@ pub fn check(
 pub fn label_values(
     py: Python,
     inputs: Vec<Input>,
-    options: Options,
+    options: Given,
     key: &str,
 ) -> Result<BTreeSet<String>> {
     py.detach(|| {
         let mut values = BTreeSet::new();
-        for pack in options.loader()?.load_packs(&sources(inputs)?)?.packs() {
+        for pack in options.parse()?.loaders_in_parts()?.0.load_packs(&sources(inputs)?)?.packs() {
             values.extend(
                 pack.runs().iter().filter_map(|run| run.metadata().label(key)).map(str::to_owned),
             );

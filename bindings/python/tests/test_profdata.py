@@ -146,6 +146,37 @@ def test_errors_have_types(inputs, error, words):
     assert isinstance(pickle.loads(pickle.dumps(raised.value)), profdata.Error)
 
 
+def test_options_take_one_value_a_list_or_a_map():
+    runs = [profdata.read(A).with_labels({"host": "a"}), profdata.read(B)]
+
+    def folded(**options):
+        return profdata.merge(runs, **options).to_bytes("folded")
+
+    with pytest.warns(errors.LossWarning):
+        assert folded(split="host", ignore=["parse"], rename={"eval": "x", "x": "a=b"}) == (
+            b"(no host);main;a=b 2\nhost=a;main;a=b 5\n"
+        )
+    assert profdata.merge(runs, where="host!=a", focus=None, invert=0) == runs[1]
+    assert profdata.merge(runs, where={"host": ("a",)}) == runs[0]
+    with pytest.raises(errors.NothingSelectedError, match="the values of host are a"):
+        profdata.merge(runs, where=["host=b"])
+    with pytest.warns(errors.InputWarning, match="'gc' matches nothing"):
+        profdata.merge(runs, hide="gc")
+
+
+def test_a_bad_option_is_named_with_what_is_possible():
+    with pytest.raises(TypeError, match="unknown option `ignor`.*`ignore`"):
+        profdata.merge(A, ignor="x")
+    with pytest.raises(errors.UsageError, match="focus: expected a string or a list of strings$"):
+        profdata.merge(A, focus=3)
+    with pytest.raises(errors.UsageError, match="time-flame"):
+        profdata.merge(A, mode="flame")
+
+
+def test_every_option_is_annotated():
+    assert profdata.Options.__annotations__.keys() == profdata._load.DEFAULTS.keys()
+
+
 def test_keep_going_lists_what_it_skips():
     with pytest.warns(errors.InputWarning, match="skipped: bad"):
         profile = profdata.merge([A, ("bad", b"?")], keep_going=True)

@@ -73,6 +73,16 @@ def test_options_act_as_on_the_command_line(spark, runs):
     assert merged.to_bytes() == by_command(runs, "--where", "host=b", "--invert")
 
 
+@pytest.mark.filterwarnings("error::profdata.errors.InputWarning")
+def test_labels_that_only_some_partitions_have_select_and_split(spark, runs):
+    options = {"where": "host!=b", "split": "host", "rename": {r"f\d": "f"}, "ignore": ["shared"]}
+    flags = ["--where", "host!=b", "--split", "host", "--rename", r"f\d=f", "--ignore", "shared"]
+    merged = profdata.spark.merge(spark, runs, partitions=20, **options)
+    assert merged.to_bytes() == by_command(runs, *flags)
+    with pytest.raises(errors.UsageError, match="unclosed group"):
+        profdata.spark.merge(spark, runs, ignore="(")
+
+
 def test_a_bad_file_fails_the_job_or_is_listed(spark, runs):
     expected = by_command(runs)
     (runs / "an empty one").touch()

@@ -78,10 +78,11 @@ impl Render {
 
         let mut outputs = Outputs::default();
         if let Some(path) = &self.flame {
-            let title = self
-                .title
-                .as_deref()
-                .or(self.reading.invert.then_some("Bottom-up: callers stand on what they call"));
+            let title = self.title.as_deref().or(self
+                .reading
+                .options
+                .inverts()
+                .then_some("Bottom-up: callers stand on what they call"));
             let graph = title
                 .into_iter()
                 .fold(FlameGraph::new(), FlameGraph::title)

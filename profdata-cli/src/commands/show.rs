@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use profdata_core::raw::list;
 use profdata_core::{Mode, ProfileData};
-use profdata_report::{Calls, JsonReport, Listing, RunList, SortBy, TextReport, TopDown};
+use profdata_report::{
+    Calls, JsonReport, LabelList, Listing, RunList, SortBy, TextReport, TopDown,
+};
 
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::{load_packs, tell_filters};
@@ -62,6 +64,10 @@ pub struct Show {
     #[arg(long, group = "view", conflicts_with = "group_by")]
     runs: bool,
 
+    /// List the labels of runs and samples, with what each value weighs
+    #[arg(long, group = "view", conflicts_with = "group_by")]
+    labels: bool,
+
     #[command(flatten)]
     grouping: Grouping,
 
@@ -88,6 +94,11 @@ impl Show {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
         let top = self.top.unwrap_or(if self.json { usize::MAX } else { DEFAULT_ROWS });
+        if self.labels {
+            let loaded = load_packs(self.reading.loader()?, &sources)?;
+            let list = LabelList::new(loaded.packs()).top(top).filters(loaded.notes().filters());
+            return print_as!(self.json, list);
+        }
         if self.runs {
             let loaded = load_packs(self.reading.loader()?, &sources)?;
             tell_filters(loaded.notes());

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_convert::{Loader, Source};
+use profdata_convert::{Loader, Options, Source};
 use profdata_core::raw::{list, printable};
 use profdata_core::{Mode, ProfileData};
 
-use crate::inputs::{INPUT_HELP, Selecting};
+use crate::inputs::{INPUT_HELP, SHAPING};
 use crate::messages::{failure, say, warning};
 use crate::output::print;
 
@@ -14,17 +14,19 @@ use crate::output::print;
 #[command(after_help = "\
 Example:
   profdata verify runs/      name every bad file; the exit status is 2 if there is one")]
+// Shaping says nothing about whether a file is sound.
+#[command(mut_args(|flag| if flag.get_help_heading() == Some(SHAPING) { flag.hide(true) } else { flag }))]
 pub struct Verify {
     #[arg(value_name = "FILE", required = true, help = INPUT_HELP)]
     inputs: Vec<PathBuf>,
 
     #[command(flatten)]
-    selecting: Selecting,
+    options: Options,
 }
 
 impl Verify {
     pub fn run(self) -> Result<u8> {
-        let (loader, mut all_sound) = (self.selecting.loader(), true);
+        let (loader, mut all_sound) = (self.options.loader()?, true);
         for argument in &self.inputs {
             match Source::expand(argument) {
                 Ok(sources) => {

@@ -4,6 +4,7 @@ mod comparing;
 mod errors;
 mod example_vm;
 mod faults;
+mod labels;
 mod main_job;
 mod manual;
 mod shaping;

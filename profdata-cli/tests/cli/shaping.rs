@@ -86,3 +86,43 @@ fn a_v8_profile_merges_with_pprof_once_the_metric_is_named() {
     assert!(folder.error("show v8 go").contains("--metric time,cpu"));
     assert_eq!(folder.total("v8 go --metric time,cpu"), 3_100_007_000);
 }
+
+#[test]
+fn ignore_drops_whole_stacks_rows_and_files() {
+    let folder = folder().copy("golden/v1/all-modes.bin", "run");
+    assert_eq!(folded(&folder, "a --ignore sort"), "main;gc 1\n");
+    assert_eq!(folded(&folder, "a --focus sort --ignore less --hide less"), "main;std::sort 2\n");
+    let shown = folder.ok("show a --ignore sort");
+    assert!(shown.contains("--ignore 'sort' removed 2 stacks with 6 of samples"), "{shown}");
+    assert_eq!(folder.total("run --mode bytecode --ignore ^main$"), 70);
+    assert!(folder.ok(r"show run --mode coverage --ignore \.go$").contains("removed 1 file"));
+}
+
+#[test]
+fn rename_rewrites_names_in_order_and_before_filters() {
+    let folder = Folder::with(&[("a", "f_1;operator== 1\nf_22;operator== 2\ng 4\n")]);
+    for (options, expected) in [
+        (r"--rename _\d+=", "f;operator== 3\ng 4\n"),
+        (r"--rename (.)_\d+=${1}x --rename fx=a=b --focus a=b", "a=b;operator== 3\n"),
+        (r"--rename r\=\==r.eq --focus f_1", "f_1;operator.eq 1\n"),
+        ("--rename [=]+=$$ --focus f_1", "f_1;operator$ 1\n"),
+        ("--rename g= --focus g", "g 4\n"),
+    ] {
+        assert_eq!(folded(&folder, &format!("a {options}")), expected, "{options}");
+    }
+    assert!(folder.ok("show a --rename f=h").contains("--rename 'f=h' changed 2 names"));
+    for (bad, words) in
+        [("f", "expected REGEX=TEXT"), ("(=x", "unclosed group"), ("(f)=$1x", "no group 1x")]
+    {
+        assert!(folder.error(&format!("show a --rename {bad}")).contains(words), "{bad}");
+    }
+}
+
+#[test]
+fn each_pattern_that_matches_nothing_is_named() {
+    let options = "--focus main --focus w --ignore x --hide y --rename z=a --rename gc=GC";
+    let said = folder().expect(0, &format!("show a {options}")).1;
+    let unmatched = ["--rename 'z=a'", "--focus 'w'", "--ignore 'x'", "--hide 'y'"];
+    let expected = unmatched.map(|flag| format!("warning: {flag} matches nothing\n"));
+    assert_eq!(said, expected.concat());
+}

@@ -2,6 +2,7 @@
 
 mod expansion;
 mod gzip;
+mod labels;
 mod open;
 mod reading;
 mod source;
@@ -30,6 +31,8 @@ pub struct Loader {
     shaping: Shaping,
     labels: Vec<(String, String)>,
     keep_going: bool,
+    /// Other parts of the merge may have the labels that these inputs lack.
+    is_part: bool,
     purpose: Purpose,
     threads: Option<NonZeroUsize>,
     on_input_done: Option<Arc<dyn Fn() + Send + Sync>>,
@@ -66,7 +69,14 @@ impl Loader {
     /// alternatives, and all keys must match.
     #[must_use]
     pub fn where_label(mut self, key: impl Into<String>, value: impl Into<String>) -> Loader {
-        self.selection.labels.entry(key.into()).or_default().push(value.into());
+        self.selection.add_condition(key.into(), false, value.into());
+        self
+    }
+
+    /// Drops the runs, or else the samples, that have this label. What lacks the key is kept.
+    #[must_use]
+    pub fn where_not_label(mut self, key: impl Into<String>, value: impl Into<String>) -> Loader {
+        self.selection.add_condition(key.into(), true, value.into());
         self
     }
 
@@ -80,8 +90,14 @@ impl Loader {
     /// Filters and renames the result.
     #[must_use]
     pub fn shaping(mut self, shaping: Shaping) -> Loader {
+        self.selection.handed_down = shaping.split_keys().to_vec();
         self.shaping = shaping;
         self
+    }
+
+    /// Reads part of a merge, and keeps what is needed to shape the whole later.
+    pub(crate) fn for_part(self, shaping: &Shaping) -> Loader {
+        Loader { is_part: true, shaping: Shaping::new(), ..self.shaping(shaping.clone()) }
     }
 
     /// Skips bad inputs and the damaged parts of profdata files, and lists them in the
@@ -125,7 +141,7 @@ impl Loader {
         collector: fn(Selection) -> Collector,
     ) -> Result<(Collector, Notes), Error> {
         let ordered = Vec::from_iter(sources.iter().enumerate());
-        workers::collect(self, &ordered, collector)?.require_any()?.shaped(&self.shaping)
+        workers::collect(self, &ordered, collector)?.require_any()?.shaped(self)
     }
 }
 
@@ -201,12 +217,13 @@ impl Notes {
         &self.skipped
     }
 
-    /// Doubtful things in inputs that were read, each with the input's name.
+    /// Doubtful things in inputs that were read, each with the input's name, and the options
+    /// that matched nothing.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// What the [`Shaping`]'s filters removed from each profile.
+    /// What the conditions on labels and the [`Shaping`] did to each profile.
     pub fn filters(&self) -> &[FilterEffect] {
         &self.filters
     }

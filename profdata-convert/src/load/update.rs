@@ -96,7 +96,7 @@ impl Update<'_> {
 
     fn begin(&self, new: &Ordered) -> Result<Notes, Error> {
         let share = self.collect(self.loader, new)?.require_any()?;
-        let (collector, mut notes) = share.shaped(&self.loader.shaping)?;
+        let (collector, mut notes) = share.shaped(self.loader)?;
         notes.warnings.push(format!("{} was missing or empty, so it is begun", self.name()));
         self.write(&collector.finish_packs()?, &[], notes)
     }
@@ -107,9 +107,9 @@ impl Update<'_> {
         let mut share = self.collect(&whole, old).map_err(refuse)?;
         let later = std::mem::take(&mut share.later);
         self.check_copies(&later, old)?;
-        let (mut total, old_notes) = share.shaped(&whole.shaping)?;
+        let (mut total, old_notes) = share.shaped(&whole)?;
 
-        let (added, mut notes) = self.collect(self.loader, new)?.shaped(&self.loader.shaping)?;
+        let (added, mut notes) = self.collect(self.loader, new)?.shaped(self.loader)?;
         if added.is_empty() {
             notes.warnings.push(match self.loader.selection.describe_labels() {
                 labels if labels.is_empty() => "nothing was added".to_owned(),
@@ -137,7 +137,7 @@ impl Update<'_> {
         let loader = Loader { purpose: Purpose::Rewrite, ..self.loader.clone() };
         let mut share = self.collect(&loader, old)?.require_any()?;
         let mut later = std::mem::take(&mut share.later);
-        let (collector, mut notes) = share.shaped(&loader.shaping)?;
+        let (collector, mut notes) = share.shaped(&loader)?;
         let packs = collector.finish_packs()?;
 
         if loader.selection.may_drop() {

@@ -8,8 +8,8 @@ use std::thread;
 
 use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, list};
 
-use super::{Expansion, Loader, Notes, Reading, Source, open};
-use crate::{Error, Shaping};
+use super::{Expansion, Loader, Notes, Reading, Source, labels, open};
+use crate::Error;
 
 /// What some threads have read. Remarks carry the place of their input, to be sorted by it.
 pub(super) struct Share {
@@ -36,10 +36,16 @@ impl Share {
         Err(in_order(std::mem::take(&mut self.skipped)).swap_remove(0))
     }
 
-    pub fn shaped(mut self, shaping: &Shaping) -> Result<(Collector, Notes), Error> {
+    pub fn shaped(mut self, loader: &Loader) -> Result<(Collector, Notes), Error> {
         let losses = self.losses.into_iter().map(str::to_owned).collect();
         let mut warnings = in_order(self.warnings);
-        let filters = shaping.apply(&mut self.collector, &mut warnings)?;
+        if self.any_read && !loader.is_part {
+            warnings.extend(labels::unmatched(&self.collector));
+        }
+        let mut filters = labels::effects(&self.collector);
+        if !self.collector.is_empty() {
+            filters.extend(loader.shaping.apply(&mut self.collector, &mut warnings)?);
+        }
         Ok((self.collector, Notes { skipped: in_order(self.skipped), warnings, losses, filters }))
     }
 }

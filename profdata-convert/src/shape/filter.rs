@@ -1,6 +1,6 @@
 //! Tests names against the patterns, and keeps account of what they remove.
 
-use profdata_core::raw::{Keys, RowId, Shape, StrId, Tally};
+use profdata_core::raw::{FrameKey, Keys, RowId, Shape, StrId, Tally};
 use profdata_core::{FilterEffect, MergeRule, Mode};
 use regex::Regex;
 
@@ -10,70 +10,140 @@ use super::Shaping;
 pub enum Fate {
     Kept,
     Unfocused,
+    Ignored,
     /// A stack's cost goes to a caller; any other row is dropped.
     Hidden,
 }
 
 /// Which patterns match a string.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Matches {
     pub focus: bool,
+    pub ignore: bool,
     pub hide: bool,
+}
+
+impl std::ops::BitOr for Matches {
+    type Output = Matches;
+
+    fn bitor(self, other: Matches) -> Matches {
+        Matches {
+            focus: self.focus | other.focus,
+            ignore: self.ignore | other.ignore,
+            hide: self.hide | other.hide,
+        }
+    }
+}
+
+/// Each filter's flag and patterns, and what it does to the rows that it removes.
+fn filters(shaping: &Shaping) -> [(&'static str, &[Regex], Fate); 3] {
+    [
+        ("--focus", &shaping.focus, Fate::Unfocused),
+        ("--ignore", &shaping.ignore, Fate::Ignored),
+        ("--hide", &shaping.hide, Fate::Hidden),
+    ]
+}
+
+fn spelled(flag: &str, patterns: &[Regex]) -> impl Iterator<Item = String> {
+    patterns.iter().map(move |pattern| format!("{flag} '{pattern}'"))
+}
+
+/// Every pattern, after its flag.
+pub fn flags(shaping: &Shaping) -> impl Iterator<Item = String> {
+    filters(shaping).into_iter().flat_map(|(flag, patterns, _)| spelled(flag, patterns))
+}
+
+/// Tests every pattern, to note each that matches.
+fn any_matches(patterns: &[Regex], matched: &mut [bool], text: &str) -> bool {
+    let mut any = false;
+    for (pattern, matched) in patterns.iter().zip(matched) {
+        if !text.is_empty() && pattern.is_match(text) {
+            (any, *matched) = (true, true);
+        }
+    }
+    any
 }
 
 pub struct Filter<'a> {
     shaping: &'a Shaping,
     /// By new string.
     matches: Vec<Option<Matches>>,
+    ignored_places: Vec<Option<bool>>,
+    /// By pattern of the focus, of ignoring and of hiding: whether it has matched anything.
+    matched: [Vec<bool>; 3],
     /// By old row.
     pub fates: Vec<Fate>,
-    /// How many stacks, functions, rows, counters or files met each fate.
-    pub unfocused: usize,
-    pub hidden: usize,
+    /// By fate: how many stacks, functions, rows, counters or files met it.
+    pub counts: [usize; 4],
 }
 
 impl<'a> Filter<'a> {
     pub fn new(shaping: &'a Shaping, old: &Keys) -> Filter<'a> {
-        let fates = vec![Fate::Kept; old.rows.len()];
-        Filter { shaping, matches: Vec::new(), fates, unfocused: 0, hidden: 0 }
+        Filter {
+            shaping,
+            matches: Vec::new(),
+            ignored_places: Vec::new(),
+            matched: filters(shaping).map(|(_, patterns, _)| vec![false; patterns.len()]),
+            fates: vec![Fate::Kept; old.rows.len()],
+            counts: [0; 4],
+        }
     }
 
-    pub fn test(&mut self, new: &Keys, id: StrId) -> Matches {
+    fn test(&mut self, new: &Keys, id: StrId) -> Matches {
         self.matches.resize(new.strings.count(), None);
         *self.matches[id.index()].get_or_insert_with(|| {
-            let text = &new.strings[id];
-            let any = |patterns: &[Regex]| {
-                !text.is_empty() && patterns.iter().any(|pattern| pattern.is_match(text))
-            };
-            Matches { focus: any(&self.shaping.focus), hide: any(&self.shaping.hide) }
+            let (text, [focus, ignore, hide]) = (&new.strings[id], &mut self.matched);
+            Matches {
+                focus: any_matches(&self.shaping.focus, focus, text),
+                ignore: any_matches(&self.shaping.ignore, ignore, text),
+                hide: any_matches(&self.shaping.hide, hide, text),
+            }
         })
+    }
+
+    /// Ignoring also goes by a frame's file and module, as in pprof.
+    pub fn test_frame(&mut self, new: &Keys, frame: FrameKey) -> Matches {
+        let mut matches = self.test(new, frame.name);
+        self.ignored_places.resize(new.strings.count(), None);
+        for place in [frame.file, new.modules[frame.module.index()].path] {
+            matches.ignore |= *self.ignored_places[place.index()].get_or_insert_with(|| {
+                let [_, matched, _] = &mut self.matched;
+                any_matches(&self.shaping.ignore, matched, &new.strings[place])
+            });
+        }
+        matches
     }
 
     /// The fate of a thing that goes by any of these names.
     pub fn fate(&mut self, new: &Keys, names: &[StrId]) -> Fate {
-        let has_focus = !self.shaping.focus.is_empty();
-        if has_focus && !names.iter().any(|&name| self.test(new, name).focus) {
-            Fate::Unfocused
-        } else if names.iter().any(|&name| self.test(new, name).hide) {
-            Fate::Hidden
-        } else {
-            Fate::Kept
+        let all = names.iter().fold(Matches::default(), |all, &name| all | self.test(new, name));
+        self.fate_of(all)
+    }
+
+    pub fn fate_of(&self, matches: Matches) -> Fate {
+        match matches {
+            Matches { focus: false, .. } if !self.shaping.focus.is_empty() => Fate::Unfocused,
+            Matches { ignore: true, .. } => Fate::Ignored,
+            Matches { hide: true, .. } => Fate::Hidden,
+            _ => Fate::Kept,
         }
     }
 
     pub fn count(&mut self, fate: Fate) {
-        self.unfocused += usize::from(fate == Fate::Unfocused);
-        self.hidden += usize::from(fate == Fate::Hidden);
+        self.counts[fate as usize] += 1;
     }
 
-    /// What the focus and the hiding did, for each of them that was asked for.
+    /// Those of the [`flags`] that matched something.
+    pub fn matched(&self) -> impl Iterator<Item = String> {
+        let all = flags(self.shaping).zip(self.matched.iter().flatten());
+        all.filter(|(_, matched)| **matched).map(|(flag, _)| flag)
+    }
+
+    /// What each filter that was asked for did.
     pub fn effects(&self, mode: Mode, old: &Keys, total: &Tally) -> Vec<FilterEffect> {
-        let filters = [
-            ("--focus", &self.shaping.focus, Fate::Unfocused, self.unfocused),
-            ("--hide", &self.shaping.hide, Fate::Hidden, self.hidden),
-        ];
-        let given = filters.into_iter().filter(|(_, patterns, ..)| !patterns.is_empty());
-        let effects = given.map(|(flag, patterns, fate, removed)| {
+        let given = filters(self.shaping).into_iter().filter(|filter| !filter.1.is_empty());
+        let effects = given.map(|(flag, patterns, fate)| {
+            let removed = self.counts[fate as usize];
             let goes_to_callers = mode.shape() == Shape::Tree && fate == Fate::Hidden;
             let (noun, has_amount) = match mode.shape() {
                 _ if mode == Mode::Counters => ("counter", false),
@@ -82,7 +152,7 @@ impl<'a> Filter<'a> {
                 Shape::Tree if goes_to_callers => ("function", true),
                 Shape::Tree => ("stack", true),
             };
-            let flags = Vec::from_iter(patterns.iter().map(|each| format!("{flag} '{each}'")));
+            let flags = Vec::from_iter(spelled(flag, patterns));
             let mut effect = FilterEffect::new(mode, flags.join(" "), (removed, noun));
             if let Some((metric, values)) = total.default_column()
                 && has_amount

@@ -3,25 +3,34 @@
 mod filter;
 mod names;
 mod paths;
+mod rename;
 mod renamer;
 mod rows;
+mod split;
+
+use std::collections::BTreeSet;
 
 use profdata_core::FilterEffect;
 use profdata_core::raw::Collector;
 use regex::Regex;
+pub(crate) use rename::Rename;
 
 use crate::Error;
 
 /// How a [`Loader`](crate::Loader) filters and renames what it has merged.
 ///
-/// Names are demangled and paths mapped first. Then come the focus, hiding, and inversion.
+/// Names are demangled and renamed, and paths mapped, first. Then come the focus, ignoring,
+/// hiding, inversion and the split.
 #[derive(Clone, Debug, Default)]
 pub struct Shaping {
     paths: Vec<(String, String)>,
     demangle: bool,
     focus: Vec<Regex>,
+    ignore: Vec<Regex>,
     hide: Vec<Regex>,
     invert: bool,
+    renames: Vec<Rename>,
+    split: Vec<String>,
 }
 
 impl Shaping {
@@ -52,6 +61,33 @@ impl Shaping {
         Ok(self)
     }
 
+    /// Drops the stacks in which a function, its file or its module matches, as pprof does, and
+    /// the rows, counters and source files that match.
+    pub fn ignore(mut self, pattern: &str) -> Result<Shaping, Error> {
+        self.ignore.push(compile(pattern)?);
+        Ok(self)
+    }
+
+    /// Replaces each match in the names of functions and rows with `text`, in which `$1` or
+    /// `${name}` is a group and `$$` a dollar sign. Each renaming sees the result of those before
+    /// it. A name that would become empty is kept.
+    pub fn rename(mut self, pattern: &str, text: &str) -> Result<Shaping, Error> {
+        self.renames.push(Rename::new(pattern, text)?);
+        Ok(self)
+    }
+
+    /// Puts each stack under a root frame such as `thread=main`, from the label of its run or else
+    /// of its sample, or under `(no thread)`. The first key gives the outermost frame.
+    #[must_use]
+    pub fn split(mut self, key: impl Into<String>) -> Shaping {
+        self.split.push(key.into());
+        self
+    }
+
+    pub(crate) fn split_keys(&self) -> &[String] {
+        &self.split
+    }
+
     /// Removes the frames that match, whose cost goes to their callers, and the rows, counters
     /// and source files that match.
     pub fn hide(mut self, pattern: &str) -> Result<Shaping, Error> {
@@ -71,26 +107,41 @@ impl Shaping {
         collector: &mut Collector,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<FilterEffect>, Error> {
-        let filters = !self.focus.is_empty() || !self.hide.is_empty();
-        if !filters && self.paths.is_empty() && !self.demangle && !self.invert {
+        let renames = self.renames.iter().map(Rename::flag);
+        let patterns = Vec::from_iter(renames.chain(filter::flags(self)));
+        let moves_stacks = self.invert || !self.split.is_empty();
+        if patterns.is_empty() && self.paths.is_empty() && !self.demangle && !moves_stacks {
             return Ok(Vec::new());
         }
         let mut mapper = paths::Mapper::new(&self.paths);
-        let (mut effects, mut any_inverted) = (Vec::new(), false);
+        let (mut effects, mut matched, mut any_stacks) = (Vec::new(), BTreeSet::new(), false);
         collector.reshape(|mode, keys, total| {
             let mut shaper = rows::Shaper {
                 shaping: self,
-                renamer: renamer::Renamer::new(keys, self.demangle, &mut mapper),
+                renamer: renamer::Renamer::new(keys, self, &mut mapper),
                 filter: filter::Filter::new(self, keys),
+                roots: 0,
             };
             let rows = shaper.rows(mode, total)?;
+            effects.extend(shaper.renamer.effect(mode));
             effects.extend(shaper.filter.effects(mode, keys, total));
-            any_inverted |= !keys.rows.tree.is_empty();
+            if shaper.roots > 0 {
+                let flags = Vec::from_iter(self.split.iter().map(|key| format!("--split {key}")));
+                let roots = (shaper.roots, "root");
+                effects.push(FilterEffect::new(mode, flags.join(" "), roots).did("made"));
+            }
+            matched.extend(shaper.renamer.matched().chain(shaper.filter.matched()));
+            any_stacks |= !keys.rows.tree.is_empty();
             Ok::<_, Error>((shaper.renamer.new, rows))
         })?;
+        let unmatched = patterns.iter().filter(|flag| !matched.contains(*flag));
+        warnings.extend(unmatched.map(|flag| format!("{flag} matches nothing")));
         warnings.extend(mapper.unused().map(|old| format!("no source path begins with {old}")));
-        warnings
-            .extend((self.invert && !any_inverted).then(|| "there are no stacks to invert".into()));
+        for (verb, is_asked) in [("invert", self.invert), ("split", !self.split.is_empty())] {
+            if is_asked && !any_stacks {
+                warnings.push(format!("there are no stacks to {verb}"));
+            }
+        }
         Ok(effects)
     }
 }

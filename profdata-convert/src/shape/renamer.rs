@@ -1,16 +1,21 @@
-//! Carries keys from an old dictionary into a new one, with names demangled and paths mapped.
+//! Carries keys from an old dictionary into a new one, with names rewritten and paths mapped.
 
 use profdata_core::raw::{
     Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, StrId,
 };
 
-use super::names;
+use profdata_core::{FilterEffect, Mode};
+
 use super::paths::Mapper;
+use super::{Rename, Shaping, names};
 
 pub struct Renamer<'a, 'm> {
     pub old: &'a Keys,
     pub new: Dictionary,
-    demangle: bool,
+    shaping: &'a Shaping,
+    /// By renaming.
+    matched: Vec<bool>,
+    renamed: usize,
     mapper: &'a mut Mapper<'m>,
     /// By old string: what it becomes as it is, as a name and as a path. Many keys may share a
     /// long string, so each is worked out once.
@@ -20,9 +25,22 @@ pub struct Renamer<'a, 'm> {
 }
 
 impl<'a, 'm> Renamer<'a, 'm> {
-    pub fn new(old: &'a Keys, demangle: bool, mapper: &'a mut Mapper<'m>) -> Self {
+    pub fn new(old: &'a Keys, shaping: &'a Shaping, mapper: &'a mut Mapper<'m>) -> Self {
         let [texts, names, paths] = [(); 3].map(|()| vec![None; old.strings.count()]);
-        Renamer { old, new: Dictionary::default(), demangle, mapper, texts, names, paths }
+        let (new, matched) = (Dictionary::default(), vec![false; shaping.renames.len()]);
+        Renamer { old, new, shaping, matched, renamed: 0, mapper, texts, names, paths }
+    }
+
+    /// The renamings that matched a name.
+    pub fn matched(&self) -> impl Iterator<Item = String> {
+        let renames = self.shaping.renames.iter().zip(&self.matched);
+        renames.filter(|(_, matched)| **matched).map(|(rename, _)| rename.flag())
+    }
+
+    pub fn effect(&self, mode: Mode) -> Option<FilterEffect> {
+        let flags = Vec::from_iter(self.shaping.renames.iter().map(Rename::flag));
+        let effect = FilterEffect::new(mode, flags.join(" "), (self.renamed, "name"));
+        (!flags.is_empty()).then(|| effect.did("changed"))
     }
 
     fn text(&mut self, id: StrId) -> StrId {
@@ -32,8 +50,16 @@ impl<'a, 'm> Renamer<'a, 'm> {
     pub fn name(&mut self, id: StrId) -> StrId {
         *self.names[id.index()].get_or_insert_with(|| {
             let name = &self.old.strings[id];
-            let demangled = self.demangle.then(|| names::demangle(name)).flatten();
-            self.new.string(demangled.as_deref().unwrap_or(name))
+            let demangled = self.shaping.demangle.then(|| names::demangle(name)).flatten();
+            let name = demangled.as_deref().unwrap_or(name);
+            let mut renamed: Option<String> = None;
+            for (rename, matched) in self.shaping.renames.iter().zip(&mut self.matched) {
+                if let Some(next) = rename.apply(renamed.as_deref().unwrap_or(name)) {
+                    (renamed, *matched) = (Some(next), true);
+                }
+            }
+            self.renamed += usize::from(renamed.as_ref().is_some_and(|new| new != name));
+            self.new.string(renamed.as_deref().unwrap_or(name))
         })
     }
 

@@ -3,17 +3,19 @@
 use hashbrown::HashSet;
 use profdata_core::Mode;
 use profdata_core::limits::MAX_INVERTED_FRAMES;
-use profdata_core::raw::{NodeId, RowId, Shape, Site, Tally};
+use profdata_core::raw::{Keys, NodeId, RowId, Shape, Site, StrId, Tally};
 
-use super::Shaping;
-use super::filter::{Fate, Filter};
+use super::filter::{Fate, Filter, Matches};
 use super::renamer::Renamer;
+use super::{Shaping, split};
 use crate::Error;
 
 pub struct Shaper<'a, 'm> {
     pub shaping: &'a Shaping,
     pub renamer: Renamer<'a, 'm>,
     pub filter: Filter<'a>,
+    /// How many the split made.
+    pub roots: usize,
 }
 
 impl Shaper<'_, '_> {
@@ -73,56 +75,69 @@ impl Shaper<'_, '_> {
     }
 
     fn tree_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) -> Result<(), Error> {
-        let Shaper { shaping, renamer, filter } = self;
+        let Shaper { shaping, renamer, filter, roots } = self;
         let old = renamer.old;
-        // These three are by old frame.
-        let frames = Vec::from_iter(old.frames.iter().map(|frame| renamer.frame(frame)));
-        let names = Vec::from_iter(old.frames.iter().map(|frame| renamer.name(frame.name)));
-        let matches =
-            Vec::from_iter(names.iter().map(|&name| filter.test(renamer.new.keys(), name)));
+        // The keys also hold what was not selected, which no pattern should be seen to match.
+        let is_present = with_callers(old, present.iter().copied());
 
-        // For each old stack: the new one, and whether the focus matches any of its frames.
-        let mut stacks = vec![(NodeId::ROOT, shaping.focus.is_empty())];
-        for node in &old.nodes[1..] {
-            let ((parent, is_focused), at) = (stacks[node.parent.index()], node.frame.index());
-            let stack =
-                if matches[at].hide { parent } else { renamer.new.child(parent, frames[at]) };
-            stacks.push((stack, is_focused || matches[at].focus));
+        // By old frame: the new one, and what matches it.
+        let mut frames = vec![None; old.frames.iter().count()];
+        // By old stack: the new one, and what matches any of its frames, or for hiding its last.
+        let mut stacks = vec![(NodeId::ROOT, Matches::default()); old.nodes.len()];
+        for (id, node) in old.nodes.iter().enumerate().skip(1).filter(|(id, _)| is_present[*id]) {
+            let (frame, own) = *frames[node.frame.index()].get_or_insert_with(|| {
+                let frame = renamer.frame(old.frames.get(node.frame));
+                let new = renamer.new.keys();
+                (frame, filter.test_frame(new, new.frames.get(frame)))
+            });
+            let (parent, above) = stacks[node.parent.index()];
+            let stack = if own.hide { parent } else { renamer.new.child(parent, frame) };
+            stacks[id] = (stack, Matches { hide: own.hide, ..above | own });
         }
 
-        let mut budget = MAX_INVERTED_FRAMES;
-        let mut in_use = vec![false; old.nodes.len()];
+        let (mut budget, mut grafts) = (MAX_INVERTED_FRAMES, split::Grafts::default());
+        // By old label set: the new one, and the root of its stacks.
         let mut label_sets = vec![None; old.label_sets.len()];
         for row in present {
             let (node, labels) = old.rows.tree[row.index()];
-            let (mut stack, is_focused) = stacks[node.index()];
-            if !is_focused {
-                filter.fates[row.index()] = Fate::Unfocused;
-                filter.unfocused += 1;
+            let (mut stack, matches) = stacks[node.index()];
+            let fate = filter.fate_of(matches);
+            filter.fates[row.index()] = fate;
+            if let Fate::Unfocused | Fate::Ignored = fate {
+                filter.count(fate);
                 continue;
             }
-            in_use[node.index()] = true;
-            if matches[old.nodes[node.index()].frame.index()].hide {
-                filter.fates[row.index()] = Fate::Hidden;
-            }
+            let (labels, root) = *label_sets[labels.index()].get_or_insert_with(|| {
+                (renamer.labels(labels), split::root(&shaping.split, old, labels, &mut renamer.new))
+            });
             if shaping.invert {
                 let leaf_first = Vec::from_iter(renamer.new.keys().frames_of(stack));
                 budget = budget.checked_sub(leaf_first.len()).ok_or(Error::TooLargeToInvert)?;
                 let descend = |node, frame| renamer.new.child(node, frame);
-                stack = leaf_first.into_iter().fold(NodeId::ROOT, descend);
+                stack = leaf_first.into_iter().fold(root, descend);
+            } else if root != NodeId::ROOT {
+                stack = grafts.under(root, stack, &mut renamer.new);
             }
-            let labels = *label_sets[labels.index()].get_or_insert_with(|| renamer.labels(labels));
             rows[row.index()] = Some(renamer.new.tree_row(stack, labels));
         }
+        let made = label_sets.iter().flatten().map(|(_, root)| *root);
+        *roots = HashSet::<NodeId>::from_iter(made.filter(|root| *root != NodeId::ROOT)).len();
 
-        let mut hidden = HashSet::new();
-        for (id, node) in old.nodes.iter().enumerate().rev() {
-            in_use[node.parent.index()] |= in_use[id];
-            if in_use[id] && matches[node.frame.index()].hide {
-                hidden.insert(names[node.frame.index()]);
-            }
-        }
-        filter.hidden = hidden.len();
+        let kept = present.iter().copied().filter(|row| rows[row.index()].is_some());
+        let in_use = with_callers(old, kept).into_iter().enumerate();
+        let hidden = in_use.filter(|&(id, is_used)| is_used && stacks[id].1.hide);
+        let names = hidden.map(|(id, _)| renamer.name(old.name_of(NodeId(id as u32))));
+        filter.counts[Fate::Hidden as usize] = HashSet::<StrId>::from_iter(names).len();
         Ok(())
     }
+}
+
+/// For each node, whether it is in the stack of one of the rows.
+fn with_callers(keys: &Keys, rows: impl Iterator<Item = RowId>) -> Vec<bool> {
+    let mut marks = vec![false; keys.nodes.len()];
+    rows.for_each(|row| marks[keys.rows.tree[row.index()].0.index()] = true);
+    for (id, node) in keys.nodes.iter().enumerate().rev() {
+        marks[node.parent.index()] |= marks[id];
+    }
+    marks
 }

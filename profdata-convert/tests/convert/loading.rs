@@ -141,7 +141,7 @@ fn labels_select_runs_first_and_then_samples() {
 
     let either = Loader::new().where_label("host", "a").where_label("host", "b");
     let error = load(either, pairs(&[(1, 2, 3)])).unwrap_err();
-    assert_eq!(error.to_string(), "no run or sample is labelled host=a or b");
+    assert!(error.to_string().starts_with("no run or sample is labelled host=a or b; the "));
 }
 
 #[test]

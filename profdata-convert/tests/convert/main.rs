@@ -15,6 +15,7 @@ mod loading;
 mod mercury;
 mod miden;
 mod names;
+mod options;
 mod perf_script;
 mod pprof;
 mod pystats;

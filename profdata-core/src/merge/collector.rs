@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::kept::KeptRun;
 use super::tally::Source;
-use super::{Input, Selection, Tally};
+use super::{Input, KnownLabels, Selection, Tally, Unselected};
 use crate::keys::{Dictionary, Keys, RowId};
 use crate::{MergeError, Metric, Mode, Pack, ProfileData};
 
@@ -18,6 +18,10 @@ pub(super) struct Lane {
     pub unpacked: Tally,
     pub input_runs: Vec<KeptRun>,
     pub runs: Vec<KeptRun>,
+    /// Where a run is rebuilt when it hands labels to its samples.
+    pub scratch: Tally,
+    /// How many of the dictionary's label sets are among the known labels.
+    pub noted_label_sets: usize,
 }
 
 /// The merge engine. Readers intern keys and add values straight into it, one input at a time.
@@ -30,6 +34,9 @@ pub struct Collector {
     /// The modes that every input must hold, and the first input that did.
     pub(super) modes: Option<(Source, BTreeSet<Mode>)>,
     pub(super) unknown_modes: BTreeSet<u8>,
+    /// Kept only if the selection names a label.
+    pub(super) known_labels: KnownLabels,
+    pub(super) unselected: BTreeMap<Mode, Unselected>,
 }
 
 impl Collector {
@@ -67,6 +74,10 @@ impl Collector {
         self.check_modes(&modes)?;
         self.modes = self.modes.take().into_iter().chain([modes]).min();
         self.unknown_modes.extend(other.unknown_modes);
+        self.known_labels.absorb(other.known_labels);
+        for (mode, runs) in other.unselected {
+            self.unselected.entry(mode).or_default().add(runs);
+        }
         for (mode, theirs) in other.lanes.into_iter().filter(|lane| lane.1.total.source.is_some()) {
             let Some(ours) = self.lanes.get_mut(&mode).filter(|ours| ours.total.source.is_some())
             else {
@@ -93,6 +104,21 @@ impl Collector {
             theirs.clone_from(ours);
         }
         self.absorb(other)
+    }
+
+    /// What is taken of each input.
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    /// The labels that the inputs had, if the selection names any.
+    pub fn known_labels(&self) -> &KnownLabels {
+        &self.known_labels
+    }
+
+    /// What the selection's conditions left out of each mode.
+    pub fn unselected(&self) -> impl Iterator<Item = (Mode, Unselected)> {
+        self.unselected.iter().map(|(mode, runs)| (*mode, *runs))
     }
 
     /// Whether no run was selected.
@@ -145,7 +171,11 @@ impl Collector {
             packs.push(Pack { runs, merged: merged.into() });
         }
         if packs.is_empty() {
-            return Err(MergeError::NothingSelected { labels: self.selection.describe_labels() });
+            let known =
+                self.selection.labels.iter().map(|each| self.known_labels.describe(&each.key));
+            let known = Vec::from_iter(BTreeSet::from_iter(known)).join("; ");
+            let labels = self.selection.describe_labels();
+            return Err(MergeError::NothingSelected { labels, known });
         }
         Ok(packs)
     }

@@ -1,10 +1,11 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::collector::Lane;
 use super::kept::KeptRun;
 use super::tally::Source;
-use super::{Collector, Tally};
+use super::{Collector, Tally, Unselected, labels};
 use crate::keys::Dictionary;
+use crate::mode::Shape;
 use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
 
 /// One input on its way into a [`Collector`]. Unless it is committed, it contributes nothing.
@@ -23,6 +24,7 @@ pub struct Input<'a> {
     /// What the input has in place of the selected metric.
     other_metrics: Vec<Metric>,
     holds_pack: bool,
+    unselected: BTreeMap<Mode, Unselected>,
 }
 
 impl<'a> Input<'a> {
@@ -37,6 +39,7 @@ impl<'a> Input<'a> {
             unknown_modes: BTreeSet::new(),
             other_metrics: Vec::new(),
             holds_pack: false,
+            unselected: BTreeMap::new(),
         }
     }
 
@@ -110,9 +113,10 @@ impl<'a> Input<'a> {
         if !self.offer(mode) {
             return Ok(false);
         }
-        let Collector { selection, keeps_runs, lanes, .. } = &mut *self.collector;
-        let Lane { dictionary, run, input, unpacked, input_runs, .. } =
-            lanes.entry(mode).or_default();
+        let Collector { selection, keeps_runs, lanes, known_labels, .. } = &mut *self.collector;
+        let Lane {
+            dictionary, run, input, unpacked, input_runs, scratch, noted_label_sets, ..
+        } = lanes.entry(mode).or_default();
 
         if !selection.keep_metric(run) {
             if self.other_metrics.is_empty() {
@@ -125,13 +129,28 @@ impl<'a> Input<'a> {
         if packed_source.is_none() {
             run.metadata.labels.extend(self.labels.iter().cloned());
         }
-        if !selection.keep_labelled(mode, dictionary.keys(), run) {
-            return Ok(false);
+        let keys = dictionary.keys();
+        if !selection.labels.is_empty() || !selection.handed_down.is_empty() {
+            let first = std::mem::replace(noted_label_sets, keys.label_sets.len());
+            known_labels.note(selection, &run.metadata, keys, first);
+        }
+        if !selection.labels.is_empty() {
+            let (rows, runs) = (run.rows.len(), run.metadata.runs.saturating_mul(self.weight));
+            let unselected = self.unselected.entry(mode).or_default();
+            if !selection.keep_labelled(mode, keys, run) {
+                unselected.add(Unselected { whole: runs, partly: 0 });
+                return Ok(false);
+            } else if run.rows.len() < rows {
+                unselected.add(Unselected { whole: 0, partly: runs });
+            }
         }
         if self.weight != 1 {
             run.repeat(self.weight);
         }
         run.seal(&self.source);
+        if mode.shape() == Shape::Tree {
+            labels::hand_down(&selection.handed_down, dictionary, run, scratch);
+        }
         input.check(mode, run)?;
         match packed_source {
             _ if !*keeps_runs => {}
@@ -181,6 +200,9 @@ impl<'a> Input<'a> {
         }
         self.collector.modes.get_or_insert(modes);
         self.collector.unknown_modes.append(&mut self.unknown_modes);
+        for (&mode, &runs) in &self.unselected {
+            self.collector.unselected.entry(mode).or_default().add(runs);
+        }
         for lane in self.collector.lanes.values_mut() {
             lane.total.take_from(&mut lane.input);
             lane.runs.append(&mut lane.input_runs);

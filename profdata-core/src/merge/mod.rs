@@ -6,6 +6,7 @@ mod collector;
 mod column;
 mod input;
 mod kept;
+mod labels;
 mod selection;
 mod tally;
 
@@ -14,6 +15,7 @@ use std::path::Path;
 
 pub use collector::Collector;
 pub use input::Input;
+pub use labels::{Condition, KnownLabels, Unselected};
 pub use selection::Selection;
 pub use tally::Tally;
 

@@ -1,9 +1,7 @@
-use std::collections::BTreeMap;
-
 use hashbrown::HashMap;
 
-use super::Tally;
-use crate::keys::{Keys, LabelKey, LabelsId};
+use super::{Condition, Tally};
+use crate::keys::{Keys, LabelsId};
 use crate::mode::Shape;
 use crate::{Metric, Mode};
 
@@ -14,13 +12,24 @@ pub struct Selection {
     pub mode: Option<Mode>,
     /// Other names of the one metric to keep, which gets the first name. Empty keeps all.
     pub metric: Vec<String>,
-    /// For each key, the values of which a run, or else a sample, must have one.
-    pub labels: BTreeMap<String, Vec<String>>,
+    /// What a run, or else a sample, must meet.
+    pub labels: Vec<Condition>,
+    /// The keys whose labels each run hands to its samples.
+    pub handed_down: Vec<String>,
     /// Whether `mode` and `metric` only name what an input holds, and drop nothing else.
     pub only_names: bool,
 }
 
 impl Selection {
+    /// Conditions with the same key and sign become one.
+    pub fn add_condition(&mut self, key: String, is_negated: bool, value: String) {
+        let place = |each: &Condition| (&each.key, each.is_negated).cmp(&(&key, is_negated));
+        match self.labels.binary_search_by(place) {
+            Ok(at) => self.labels[at].values.push(value),
+            Err(at) => self.labels.insert(at, Condition { key, values: vec![value], is_negated }),
+        }
+    }
+
     /// Whether some of an input may be left out.
     pub fn may_drop(&self) -> bool {
         self.mode.is_some() || !self.metric.is_empty() || !self.labels.is_empty()
@@ -29,7 +38,7 @@ impl Selection {
     /// The selection that reads text as this one does, and keeps all of it.
     #[must_use]
     pub fn keeping_all(&self) -> Selection {
-        Selection { labels: BTreeMap::new(), only_names: true, ..self.clone() }
+        Selection { labels: Vec::new(), handed_down: Vec::new(), only_names: true, ..self.clone() }
     }
 
     /// Whether all modes but one are left out.
@@ -63,26 +72,18 @@ impl Selection {
     /// Drops the samples without the chosen labels. False if nothing of the run is chosen.
     pub(super) fn keep_labelled(&self, mode: Mode, keys: &Keys, run: &mut Tally) -> bool {
         let mut on_samples = Vec::new();
-        for (key, values) in &self.labels {
-            match run.metadata.labels.get(key) {
-                Some(value) if values.contains(value) => {}
-                None if mode.shape() == Shape::Tree => on_samples.push((key, values)),
+        for condition in &self.labels {
+            match run.metadata.labels.get(&condition.key) {
+                None if mode.shape() == Shape::Tree => on_samples.push(condition),
+                value if condition.keeps_run(value) => {}
                 _ => return false,
             }
         }
-        if on_samples.is_empty() {
-            return true;
+        if run.rows.is_empty() || on_samples.is_empty() {
+            return on_samples.iter().all(|condition| condition.is_negated);
         }
-        let is = |label: &LabelKey, value: &str| match label.number {
-            Some(number) => value.parse() == Ok(number),
-            None => keys.strings[label.text] == *value,
-        };
         let matches = |set: &LabelsId| {
-            let labels = &keys.label_sets[set.index()];
-            on_samples.iter().all(|(key, values)| {
-                let mut with_key = labels.iter().filter(|label| keys.strings[label.key] == ***key);
-                with_key.any(|label| values.iter().any(|value| is(label, value)))
-            })
+            on_samples.iter().all(|each| each.keeps_sample(keys, &keys.label_sets[set.index()]))
         };
         // Many rows may share one long set.
         let mut known = HashMap::new();
@@ -92,9 +93,12 @@ impl Selection {
         !run.rows.is_empty()
     }
 
-    /// As in `host=a or b and os=linux`.
+    /// As in `host=a or b and os!=linux`.
     pub fn describe_labels(&self) -> String {
-        let each = self.labels.iter().map(|(key, values)| format!("{key}={}", values.join(" or ")));
+        let each = self.labels.iter().map(|condition| match condition.is_negated {
+            true => Vec::from_iter(condition.spelled()).join(" and "),
+            false => format!("{}={}", condition.key, condition.values.join(" or ")),
+        });
         each.collect::<Vec<_>>().join(" and ")
     }
 }

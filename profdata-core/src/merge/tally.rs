@@ -247,7 +247,7 @@ impl Tally {
     }
 
     /// Merges in the rows of `other` for which `our_row` gives an id in our dictionary.
-    pub(crate) fn absorb(&mut self, other: &Tally, our_row: impl Fn(RowId) -> Option<RowId>) {
+    pub(crate) fn absorb(&mut self, other: &Tally, our_row: impl FnMut(RowId) -> Option<RowId>) {
         match (&self.source, &other.source) {
             (_, None) => return,
             (None, _) => self.metadata = other.metadata.clone(),
@@ -259,7 +259,7 @@ impl Tally {
     }
 
     /// Like merging, for the values alone: another part of the same run.
-    pub fn add_values(&mut self, other: &Tally, our_row: impl Fn(RowId) -> Option<RowId>) {
+    pub fn add_values(&mut self, other: &Tally, mut our_row: impl FnMut(RowId) -> Option<RowId>) {
         let slot = |&row: &RowId| our_row(row).map_or(NO_SLOT, |row| self.touch(row) as u32);
         let slots: Vec<u32> = other.rows.iter().map(slot).collect();
         for theirs in &other.columns {

@@ -158,7 +158,8 @@ impl<'a> Label<'a> {
         self.number.map(|number| (number, self.text))
     }
 
-    pub(crate) fn stored(keys: &'a Keys, label: &LabelKey) -> Label<'a> {
+    #[doc(hidden)]
+    pub fn stored(keys: &'a Keys, label: &LabelKey) -> Label<'a> {
         Label {
             key: &keys.strings[label.key],
             text: &keys.strings[label.text],

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
+import json
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from os import PathLike
-from typing import TYPE_CHECKING, TypedDict
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, SupportsIndex, TypedDict
 
 from . import _native
 from ._profile import Path, Profile
-from .errors import InputWarning
+from .errors import InputWarning, OptionError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -18,35 +19,46 @@ Inputs = Input | Iterable[Input]
 
 
 class Options(TypedDict, total=False):
-    """The command's options. `format` is its `--from`, and `threads` its `-j`."""
+    """The command's options, for type checkers. `format` is its `--from`."""
 
     format: str
     mode: str
     metric: str | Sequence[str]
-    where: Mapping[str, str | Sequence[str]]
+    where: str | Sequence[str] | Mapping[str, str | Sequence[str]]
     keep_going: bool
     threads: int
-    map_path: Mapping[str, str]
-    focus: str
-    hide: str
-    invert: bool
     demangle: bool
+    rename: str | Sequence[str] | Mapping[str, str]
+    map_path: str | Sequence[str] | Mapping[str, str]
+    focus: str | Sequence[str]
+    ignore: str | Sequence[str]
+    hide: str | Sequence[str]
+    invert: bool
+    split: str | Sequence[str]
 
 
-def native_options(options: Options) -> dict[str, object]:
-    if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
+DEFAULTS = json.loads(_native.default_options())
 
-    def listed(values: str | Sequence[str]) -> list[str]:
-        return [values] if isinstance(values, str) else list(values)
 
-    metric, where = options.get("metric", ()), options.get("where", {})
+def native_options(options: Mapping[str, object]) -> dict[str, str]:
+    """Each value as JSON. The library alone knows the options and what they mean."""
+
+    def plain(value: object) -> object:
+        match value:
+            case PathLike():
+                return fspath(value)
+            case Mapping():
+                return dict(value)
+            case Iterable():
+                return list(value)
+            case SupportsIndex():
+                return int(value)
+        raise OptionError(f"no option takes a {type(value).__name__}")
+
     return {
-        **{name: options.get(name) for name in ("format", "mode", "threads", "focus", "hide")},
-        **{name: bool(options.get(name)) for name in ("keep_going", "invert", "demangle")},
-        "metric": metric.split(",") if isinstance(metric, str) else list(metric),
-        "labels": [(key, value) for key, values in where.items() for value in listed(values)],
-        "map_path": list(options.get("map_path", {}).items()),
+        name: json.dumps(bool(value) if DEFAULTS.get(name) is False else value, default=plain)
+        for name, value in options.items()
+        if value is not None or name not in DEFAULTS
     }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from . import _native
@@ -14,7 +14,6 @@ File = str | tuple[str, bytes]
 
 BATCH_BYTES = 64 << 20
 BATCH_FILES = 10_000
-SHAPING = ("map_path", "focus", "hide", "invert", "demangle")
 
 
 @dataclass
@@ -25,39 +24,40 @@ class Partial:
     """Named after its first file, for messages."""
     skipped: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    any_unselected: bool = False
+    """Whether some sound files had nothing with the labels that were asked for."""
 
     def __add__(self, other: Partial) -> Partial:
         merged = self.merged or other.merged
         if self.merged and other.merged:
             both, _ = _native.load([self.merged, other.merged], native_options({"threads": 1}))
             merged = self.merged[0], both.export("native")[0]
-        return Partial(merged, self.skipped + other.skipped, self.doubts + other.doubts)
+        skipped, doubts = self.skipped + other.skipped, self.doubts + other.doubts
+        return Partial(merged, skipped, doubts, self.any_unselected or other.any_unselected)
 
 
-def reading(options: Options) -> dict[str, object]:
-    """The options for files. Shaping waits for the end, since it must be done only once."""
-    unshaped = native_options({})
-    return native_options(options) | {name: unshaped[name] for name in SHAPING} | {"threads": 1}
+def reading(options: Options) -> dict[str, str]:
+    """Spark gives a task one core."""
+    return native_options({**options, "threads": 1})
 
 
-def shaping(options: Options) -> dict[str, object]:
-    given = native_options(options)
-    return native_options({}) | {name: given[name] for name in SHAPING}
-
-
-def merge_batch(files: list[File], options: Options) -> Partial:
+def merge_batch(files: list[File], options: Options, where: Sequence[str] = ()) -> Partial:
+    """Shaping waits for the end, since it must be done only once."""
     try:
-        merged, (skipped, doubts) = _native.load(files, reading(options))
+        merged, (skipped, doubts) = _native.load_part(files, reading(options), where)
     except (InputError, NothingSelectedError) as error:
         # Other batches may have what this one lacks. Halving finds each bad file in it.
         if not options.get("keep_going"):
             if isinstance(error, InputError):
                 raise
-            return Partial()
+            return Partial(any_unselected=True)
         if len(files) > 1:
             half = len(files) // 2
-            return merge_batch(files[:half], options) + merge_batch(files[half:], options)
-        return Partial(skipped=[str(error)] if isinstance(error, InputError) else [])
+            first, second = files[:half], files[half:]
+            return merge_batch(first, options, where) + merge_batch(second, options, where)
+        if isinstance(error, InputError):
+            return Partial(skipped=[str(error)])
+        return Partial(any_unselected=True)
     name = files[0] if isinstance(files[0], str) else files[0][0]
     return Partial((name, merged.export("native")[0]), skipped, doubts)
 
@@ -76,10 +76,8 @@ def merge_groups(
     def flush() -> None:
         while waiting:
             key, batch = waiting.popitem()
-            where = {**options.get("where", {}), **({} if label is None else {label: key})}
-            partials[key] = partials.get(key, Partial()) + merge_batch(
-                batch, {**options, "where": where}
-            )
+            where = [] if label is None else [f"{label}={key}"]
+            partials[key] = partials.get(key, Partial()) + merge_batch(batch, options, where)
 
     for key, file in files:
         waiting.setdefault(key, []).append(file)

@@ -9,6 +9,10 @@ class UsageError(Error, ValueError):
     """A call asks for something that cannot be, such as an unknown mode."""
 
 
+class OptionError(UsageError, TypeError):
+    """An option is unknown, or its value is not one that it takes."""
+
+
 class WriteError(Error, OSError):
     """An output could not be written. An older file is unchanged."""
 

@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, Row, SparkSession
 
 from . import _native
 from ._load import Options, native_options, warn
-from ._partial import File, Partial, merge_batch, merge_groups, reading, shaping
+from ._partial import File, Partial, merge_batch, merge_groups, reading
 from ._profile import Profile
 from ._spark_files import LOCAL, file_of, find
 from .errors import EmptyError, FormatError, InputError, NothingSelectedError, UsageError
@@ -45,7 +45,7 @@ def read(spark: SparkSession, files: Files, partitions: int | None = None) -> Da
 def _finish(partial: Partial, options: Options) -> Profile | None:
     if partial.merged is None:
         return None
-    native, (_, doubts) = _native.load([partial.merged], shaping(options))
+    native, (_, doubts) = _native.load_whole(partial.merged, native_options(options))
     partial.doubts += doubts
     return Profile(native, sorted(partial.skipped))
 
@@ -61,7 +61,7 @@ def merge(
     def merge_partition(rows: Iterable[Row]) -> list[Partial]:
         return [merge_groups((("", file_of(row)) for row in rows), options).get("", Partial())]
 
-    native_options(options)
+    _native.check_options(native_options(options))
     partials = read(spark, files, partitions).rdd.mapPartitions(merge_partition)
     count = partials.getNumPartitions()
     depth = max(2, math.ceil(math.log(max(count, 1), FAN_IN)))
@@ -70,7 +70,7 @@ def merge(
     warn(sorted(total.skipped), total.doubts)
     if profile is not None:
         return profile
-    if options.get("where"):
+    if total.any_unselected:
         raise NothingSelectedError(f"no run or sample is labelled {options['where']}")
     raise (
         FormatError(min(total.skipped))
@@ -94,7 +94,7 @@ def merge_by(
     """
     if (label is None) == (column is None):
         raise UsageError("give either a label or a column")
-    native_options(options)
+    _native.check_options(native_options(options))
 
     def merge_partition(rows: Iterable[Row]) -> Iterator[tuple[str | None, Partial]]:
         unkeyed = Partial()
@@ -149,7 +149,7 @@ def rows(spark: SparkSession, files: Files, **options: Unpack[Options]) -> DataF
                 values = Decimal(each["values"][name]), inclusive and Decimal(inclusive[name])
                 yield path, shown["mode"], each["key"], name, metric["unit"], *values, None
 
-    native_options(options)
+    _native.check_options(native_options(options))
     schema = (
         "path string, mode string, key array<string>, metric string, unit string, "
         "value decimal(38, 9), inclusive decimal(38, 9), skipped string"
