@@ -9,9 +9,9 @@ fn folder() -> Folder {
     for (name, host, scale) in [("a", true, 1), ("b", true, 10), ("c", false, 100)] {
         let mut tree = CallTreeBuilder::new(Mode::TimeFlame).unwrap();
         let stack = ["main", "f"].map(|name| tree.frame(Frame::new(name)));
-        tree.add_sample(&stack, &[Label::new("thread", "ui")], &[scale]).unwrap();
-        tree.add_sample(&stack, &[Label::numeric("thread", 7, "")], &[2 * scale]).unwrap();
-        tree.add_sample(&stack[..1], &[], &[4 * scale]).unwrap();
+        tree.add_sample(&stack, &[Label::new("thread", "ui")], [scale]).unwrap();
+        tree.add_sample(&stack, &[Label::numeric("thread", 7, "")], [2 * scale]).unwrap();
+        tree.add_sample(&stack[..1], &[], [4 * scale]).unwrap();
         let mut run = tree.build().unwrap();
         if host {
             run.metadata_mut().set_label("host", name);

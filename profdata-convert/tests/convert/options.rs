@@ -59,8 +59,8 @@ fn a_merge_in_parts_gives_the_same_profiles() {
 #[test]
 fn ignoring_also_goes_by_the_file() {
     let mut tree = CallTreeBuilder::new(Mode::TimeFlame).unwrap();
-    let frame = tree.frame(Frame::new("f").with_file("vendor/f.go"));
-    tree.add_sample(&[frame], &[], &[1]).unwrap();
+    let frame = tree.frame(Frame::new("f").at("vendor/f.go", 1));
+    tree.add_sample(&[frame], &[], [1]).unwrap();
     tree.add(["g"], [10]).unwrap();
     let loader = options(r#"{"ignore": "^vendor/"}"#).loader().unwrap();
     let loaded = loader.load(&[stored(&[tree.build().unwrap()])]).unwrap();
