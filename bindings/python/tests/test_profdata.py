@@ -165,9 +165,9 @@ def test_options_take_one_value_a_list_or_a_map():
 
 
 def test_a_bad_option_is_named_with_what_is_possible():
-    with pytest.raises(TypeError, match="unknown option `ignor`.*`ignore`"):
+    with pytest.raises(TypeError, match=r"unknown option `ignor`.*`ignore`"):
         profdata.merge(A, ignor="x")
-    with pytest.raises(errors.UsageError, match="focus: expected a string or a list of strings$"):
+    with pytest.raises(errors.UsageError, match=r"focus: expected a string or a list of strings$"):
         profdata.merge(A, focus=3)
     with pytest.raises(errors.UsageError, match="time-flame"):
         profdata.merge(A, mode="flame")

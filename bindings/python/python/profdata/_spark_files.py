@@ -78,7 +78,9 @@ def _globbed(pattern: str) -> list[str]:
     if group is None:
         return sorted(glob.glob(pattern))
     before, after = pattern[: group.start()], pattern[group.end() :]
-    return sorted({path for each in group[1].split(",") for path in _globbed(before + each + after)})
+    return sorted(
+        {path for each in group[1].split(",") for path in _globbed(before + each + after)}
+    )
 
 
 def _literal_if_it_exists(jvm: Any, settings: Any, path: str) -> str:
