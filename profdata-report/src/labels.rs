@@ -7,11 +7,12 @@ use profdata_core::raw::{LabelsId, printable};
 use profdata_core::{FilterEffect, Label, MergeRule, Metric, Pack};
 use serde::Serialize;
 
-use crate::Error;
 use crate::filters::sentences;
 use crate::json::{self, Exact};
 use crate::quantity::{self, counted, grouped, heading};
+use crate::rows::groups_of_each;
 use crate::text::{Grid, Style};
+use crate::{Error, GroupBy, JsonReport};
 
 /// Each key and value of the labels on runs and on samples, with its part of the default metric.
 ///
@@ -218,10 +219,12 @@ impl<'a> LabelList<'a> {
 
     /// Writes JSON in the shape of `schemas/labels.json`.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
-        let mut document = LabelsDocument { profiles: Vec::new(), labels: Vec::new() };
+        let groups = groups_of_each(self.packs.iter().map(Pack::merged), &GroupBy::Name)?;
+        let totals = JsonReport::new().top(0).filters(&self.filters);
+        let profiles = groups.iter().map(|each| totals.profile(each)).collect();
+        let mut document = LabelsDocument { profiles, labels: Vec::new() };
         for pack in self.packs {
             let mut weighed = Weighed::of(pack);
-            document.profiles.push(json::Profile::of(pack.merged(), Some(0), &self.filters));
             for key in std::mem::take(&mut weighed.keys) {
                 let values = key.values.into_iter().take(self.top.unwrap_or(usize::MAX));
                 let values = values
