@@ -7,7 +7,7 @@ use profdata_convert::export;
 use profdata_core::raw::{AtomicFile, list};
 use profdata_core::{FilterEffect, Mode, ProfileData};
 use profdata_report::{
-    CsvReport, Diff, DiffOptions, FlameGraph, HtmlReport, JsonReport, TextReport,
+    CsvReport, Diff, DiffOptions, FlameGraph, GroupBy, HtmlReport, JsonReport, TextReport,
 };
 use pyo3::prelude::*;
 
@@ -102,33 +102,41 @@ impl Profiles {
         })
     }
 
-    #[pyo3(signature = (kind, top=None, source=None))]
+    #[pyo3(signature = (kind, top=None, source=None, group_by=None))]
     fn report(
         &self,
         py: Python,
         kind: &str,
         top: Option<usize>,
         source: Option<PathBuf>,
+        group_by: Option<&str>,
     ) -> Result<String> {
+        let by = grouping(group_by, kind);
         let (all, filters, top) = (&self.profiles, &self.filters, top.unwrap_or(usize::MAX));
         py.detach(|| match kind {
-            "text" => text_of(|out| TextReport::new().top(top).filters(filters).write(all, out)),
-            "json" => text_of(|out| JsonReport::new().top(top).filters(filters).write(all, out)),
+            "text" => text_of(|out| {
+                TextReport::new().group_by(by).top(top).filters(filters).write(all, out)
+            }),
+            "json" => text_of(|out| {
+                JsonReport::new().group_by(by).top(top).filters(filters).write(all, out)
+            }),
             "html" => text_of(|out| {
                 source
                     .into_iter()
-                    .fold(HtmlReport::new(), HtmlReport::source)
+                    .fold(HtmlReport::new().group_by(by), HtmlReport::source)
                     .filters(filters)
                     .write(all, out)
             }),
-            "csv" => self.only().and_then(|only| text_of(|out| CsvReport::new().write(only, out))),
+            "csv" => self
+                .only()
+                .and_then(|only| text_of(|out| CsvReport::new().group_by(by).write(only, out))),
             _ => self.only().and_then(|only| {
-                text_of(|out| FlameGraph::new().filters(filters).write(only, out))
+                text_of(|out| FlameGraph::new().group_by(by).filters(filters).write(only, out))
             }),
         })
     }
 
-    #[pyo3(signature = (head, normalize, kind, top=None))]
+    #[pyo3(signature = (head, normalize, kind, top=None, group_by=None))]
     fn diff(
         &self,
         py: Python,
@@ -136,8 +144,12 @@ impl Profiles {
         normalize: bool,
         kind: &str,
         top: Option<usize>,
+        group_by: Option<&str>,
     ) -> Result<String> {
-        let options = DiffOptions::new().normalize(normalize).filters(&self.filters, &head.filters);
+        let options = DiffOptions::new()
+            .group_by(grouping(group_by, kind))
+            .normalize(normalize)
+            .filters(&self.filters, &head.filters);
         py.detach(|| {
             let diff =
                 Diff::new(&self.profiles, &head.profiles, options.top(top.unwrap_or(usize::MAX)))?;
@@ -148,5 +160,14 @@ impl Profiles {
                 _ => self.only().and_then(|only| text_of(|out| diff.write_flame(only.mode(), out))),
             }
         })
+    }
+}
+
+/// As on the command line, reports for programs default to names and the others to functions.
+pub fn grouping(given: Option<&str>, kind: &str) -> GroupBy {
+    match given.map(str::parse) {
+        Some(Ok(by)) => by,
+        None if matches!(kind, "json" | "csv") => GroupBy::Name,
+        None => GroupBy::Auto,
     }
 }

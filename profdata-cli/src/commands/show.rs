@@ -115,7 +115,11 @@ impl Show {
                     print_as!(self.json, Calls::new(profile, pattern, &by)?.top(top))
                 }
                 (_, Some(pattern)) => {
-                    print_as!(self.json, Listing::new(profile, pattern, &self.source, top)?)
+                    let listing = Listing::new(profile, pattern, &self.source, top)?;
+                    if listing.files().iter().all(|file| file.source().is_err()) {
+                        note("no source file was found; --source names the folders to look in");
+                    }
+                    print_as!(self.json, listing)
                 }
                 _ => print_as!(self.json, TopDown::new(profile, &by, self.floor)?),
             };

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use profdata_core::{Mode, ProfileData};
 
 use super::{Grid, TextReport};
+use crate::SortBy;
 use crate::group::Groups;
 use crate::quantity::{self, counted, grouped, heading, share};
 use crate::rows::{self, Row, without_stack};
@@ -91,7 +92,8 @@ impl Table<'_> {
         if shown.len() < rows.len() {
             let (part, all) = (grouped(shown.len()), counted(rows.len(), noun));
             let (share, metric) = (share(magnitude(shown), whole), heading(&metrics[leading]));
-            writeln!(self.out, "showing {part} of {all} ({share} of {metric})")?;
+            let own = if self.report.sort == SortBy::Own { "" } else { "self " };
+            writeln!(self.out, "showing {part} of {all} ({share} of {own}{metric})")?;
         }
         if nameless != 0 {
             writeln!(self.out, "samples with no stack hold {}", quantity::value(unit, nameless))?;

@@ -25,7 +25,7 @@ pub fn placed(stacks: &[(&str, i64)]) -> ProfileData {
                 false => Frame::new(name).at(file, line).starting_at(start),
             })
         }));
-        builder.add_sample(frames, [], [*samples]).unwrap();
+        builder.add_sample(&frames, &[], [*samples]).unwrap();
     }
     builder.build().unwrap()
 }

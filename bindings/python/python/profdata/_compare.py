@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._load import Inputs, Options, merge, native_inputs, native_options, warn
-from ._profile import SHOWN_ROWS, Columns, Profile, exact_json, in_frame, key_columns, uniform
+from ._profile import (
+    SHOWN_ROWS,
+    Columns,
+    Profile,
+    exact_json,
+    in_frame,
+    key_columns,
+    place_columns,
+    uniform,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -14,15 +23,20 @@ if TYPE_CHECKING:
 class Diff:
     """What changed between two sides, as `profdata diff` gives it."""
 
-    def __init__(self, base: Profile, head: Profile, normalize: bool = False) -> None:
+    def __init__(
+        self, base: Profile, head: Profile, normalize: bool = False, group_by: str | None = None
+    ) -> None:
+        self._group_by = group_by
         self._base, self._head, self._normalize = base, head, normalize
         self._text = self._report("text", SHOWN_ROWS)
 
     def _report(self, kind: str, top: int | None = None) -> str:
-        return self._base._native.diff(self._head._native, self._normalize, kind, top)
+        return self._base._native.diff(
+            self._head._native, self._normalize, kind, top, self._group_by
+        )
 
     def __getitem__(self, mode: str) -> Diff:
-        return Diff(self._base[mode], self._head[mode], self._normalize)
+        return Diff(self._base[mode], self._head[mode], self._normalize, self._group_by)
 
     def to_dict(self) -> dict[str, Any]:
         """One mode as `profdata diff --json` gives it."""
@@ -33,9 +47,12 @@ class Diff:
         """The rows, largest change first, for pandas or polars."""
         shown = self.to_dict()
         sides = ("base", "head", "delta")
-        return key_columns(shown) | {
-            side: uniform([row[side] for row in shown["rows"]]) for side in sides
-        }
+        places = place_columns(shown) if self._group_by else {}
+        return (
+            key_columns(shown)
+            | places
+            | {side: uniform([row[side] for row in shown["rows"]]) for side in sides}
+        )
 
     def flame_graph(self) -> str:
         """An SVG in which orange frames grew and blue ones shrank."""
@@ -77,10 +94,15 @@ class Verdict:
 
 
 def diff(
-    base: Inputs, head: Inputs, *, normalize: bool = False, **options: Unpack[Options]
+    base: Inputs,
+    head: Inputs,
+    *,
+    normalize: bool = False,
+    group_by: str | None = None,
+    **options: Unpack[Options],
 ) -> Diff:
     """Base, head and change for each row or function."""
-    return Diff(merge(base, **options), merge(head, **options), normalize)
+    return Diff(merge(base, **options), merge(head, **options), normalize, group_by)
 
 
 def check(

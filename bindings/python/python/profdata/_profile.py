@@ -39,6 +39,15 @@ def in_frame(page: str) -> str:
     return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
+def place_columns(shown: dict[str, Any]) -> Columns:
+    """The parts of their place that some rows have, beside the key."""
+    names = [
+        it for it in ("file", "line", "start_line", "module") if it not in shown["key_columns"]
+    ]
+    columns = {name: [row.get(name) for row in shown["rows"]] for name in names}
+    return {name: values for name, values in columns.items() if any(values)}
+
+
 class Profile:
     """One run or a merge of many, with one or more modes. It never changes.
 
@@ -69,9 +78,11 @@ class Profile:
     def __contains__(self, mode: str) -> bool:
         return mode in self.modes
 
-    def to_dict(self, top: int | None = None) -> dict[str, Any]:
+    def to_dict(self, top: int | None = None, *, group_by: str | None = None) -> dict[str, Any]:
         """One mode as `profdata show --json` gives it, with fractions as `Decimal`."""
-        [shown] = exact_json(self[self.mode]._native.report("json", top))["profiles"]
+        [shown] = exact_json(self[self.mode]._native.report("json", top, None, group_by))[
+            "profiles"
+        ]
         return dict(shown)
 
     @property
@@ -94,12 +105,12 @@ class Profile:
         """The total of each metric."""
         return {metric["name"]: metric["total"] for metric in self.to_dict(0)["metrics"]}
 
-    def columns(self) -> Columns:
+    def columns(self, *, group_by: str | None = None) -> Columns:
         """The rows, as `pandas.DataFrame` and `polars.DataFrame` take them.
 
         A call tree has a row for each function, and coverage one for each file.
         """
-        shown = self.to_dict()
+        shown = self.to_dict(group_by=group_by)
         rows, metrics = shown["rows"], shown["metrics"]
         if self.mode == "counters":
             return {
@@ -108,7 +119,7 @@ class Profile:
                 "unit": [metric["unit"] for metric in metrics],
                 "value": uniform([metric["total"] for metric in metrics]),
             }
-        columns = key_columns(shown)
+        columns = key_columns(shown) | (place_columns(shown) if group_by else {})
         for kind in shown.get("coverage", ()):
             for figure in ("found", "hit"):
                 columns[f"{kind}_{figure}"] = [row["coverage"][kind][figure] for row in rows]
@@ -132,21 +143,21 @@ class Profile:
         _warn_of(format, losses)
         return content
 
-    def text(self, top: int | None = SHOWN_ROWS) -> str:
+    def text(self, top: int | None = SHOWN_ROWS, *, group_by: str | None = None) -> str:
         """The table that `profdata show` prints."""
-        return self._native.report("text", top)
+        return self._native.report("text", top, None, group_by)
 
-    def csv(self) -> str:
+    def csv(self, *, group_by: str | None = None) -> str:
         """One mode with a line for each row."""
-        return self._native.report("csv")
+        return self._native.report("csv", group_by=group_by)
 
-    def flame_graph(self) -> str:
+    def flame_graph(self, *, group_by: str | None = None) -> str:
         """An SVG."""
-        return self._native.report("flame")
+        return self._native.report("flame", group_by=group_by)
 
-    def html(self, source: Path | None = None) -> str:
+    def html(self, source: Path | None = None, *, group_by: str | None = None) -> str:
         """A self-contained page, with the source files under the folder `source`."""
-        return self._native.report("html", None, source)
+        return self._native.report("html", None, source, group_by)
 
     def __str__(self) -> str:
         return self.text()
