@@ -58,13 +58,14 @@ def check_calls(bench: Bench, path: Path, name: str) -> None:
 
 
 def check_list(bench: Bench, path: Path, name: str, source: str) -> None:
-    listing = output_of([*PPROF, f"-list={exactly(name)}", f"-source_path={source}", path])
+    flags = ["--metric=samples", "--json", "--list", exactly(name), "--source", source]
+    [found] = json.loads(output_of(bench.profdata("show", path, *flags)))["functions"]
+    listings = output_of([*PPROF, f"-list={exactly(name)}", f"-source_path={source}", path])
+    [listing] = [it for it in listings.split("ROUTINE") if f"{found['file']}\n" in it]
     wanted: Counter[tuple[int, str]] = Counter()
     for *values, line in re.findall(r"^ +([.\d]+) +([.\d]+) +(\d+):", listing, re.MULTILINE):
         for kind, value in zip(("self", "inclusive"), values, strict=True):
             wanted[int(line), kind] += 0 if value == "." else int(value)
-    flags = ["--metric=samples", "--json", "--list", exactly(name), "--source", source]
-    [found] = json.loads(output_of(bench.profdata("show", path, *flags)))["functions"]
     expect(f"source of {name}", found["missing"], None)
     costs = Counter(
         {(it["line"], kind): it[kind] for it in found["lines"] for kind in ("self", "inclusive")}

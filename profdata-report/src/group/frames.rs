@@ -107,8 +107,27 @@ fn described(sides: &[Side], members: &[Member]) -> Group {
     group
 }
 
+/// Compilers give some inlined code its own file but its caller's name, as Go's does. Frames with
+/// one qualified name, module and start line are one function, in the file that most of them have.
+fn adopt_strays(sides: &[Side], same_name: &mut [Member], modules: &ByMember, homes: &mut ByMember) {
+    let first = frame(sides, same_name[0]);
+    if is_vague(&first) || !(first.name().contains('.') || first.name().contains("::")) {
+        return;
+    }
+    let symbol = |it: &Member| (it.side, modules.get(*it), frame(sides, *it).start_line());
+    same_name.sort_by_key(|member| (symbol(member), homes.get(*member)));
+    for same in same_name.chunk_by(|a, b| symbol(a) == symbol(b)) {
+        let by_home = same.chunk_by(|a, b| homes.get(*a) == homes.get(*b));
+        let most = by_home.max_by_key(|frames| frames.len()).map(|frames| homes.get(frames[0]));
+        if let ((_, 1.., Some(_)), Some(home @ 1..)) = (symbol(&same[0]), most) {
+            same.iter().for_each(|&member| homes.set(member, home));
+        }
+    }
+}
+
 /// What tells apart the functions of one name.
 struct Functions {
+    files: ByMember,
     /// 0 for none. Files are even and modules odd.
     homes: ByMember,
     /// Which of that name in that file: 0 if the start line is unknown.
@@ -117,7 +136,8 @@ struct Functions {
 
 impl Functions {
     fn find(sides: &[Side], by_name: &mut [&mut [Member]]) -> Functions {
-        let mut homes = ByMember(paths::files(sides, file_of));
+        let files = ByMember(paths::files(sides, file_of));
+        let mut homes = ByMember(files.0.clone());
         let modules = ByMember(paths::files(sides, module_of));
         for &member in by_name.iter().flat_map(|same| &**same) {
             let home = match (homes.get(member), modules.get(member)) {
@@ -134,6 +154,7 @@ impl Functions {
         // The frames of each start line, for each name and file that has several.
         let mut doubtful: Vec<Vec<&[Member]>> = Vec::new();
         for same_name in by_name {
+            adopt_strays(sides, same_name, &modules, &mut homes);
             same_name.sort_by_key(|member| (homes.get(*member), member.side, start(member)));
             for same_home in same_name.chunk_by(|a, b| homes.get(*a) == homes.get(*b)) {
                 let lines = same_home.chunk_by(|a, b| (a.side, start(a)) == (b.side, start(b)));
@@ -162,7 +183,7 @@ impl Functions {
                 }
             }
         }
-        Functions { homes, numbers }
+        Functions { files, homes, numbers }
     }
 
     /// Adds the functions, or their lines, that these frames of one name belong to.
@@ -179,7 +200,9 @@ impl Functions {
             ((false, 0, _), Some(only)) => only,
             (key, _) => key,
         };
-        members.sort_by_key(key);
+        // A line of another file is a line of its own, and never speaks for the function.
+        let stray = |member: &Member| Some(self.files.get(*member)).filter(|it| 2 * it != key(member).1);
+        members.sort_by_key(|member| (key(member), stray(member).is_none()));
         let functions = Vec::from_iter(members.chunk_by_mut(|a, b| key(a) == key(b)));
         let described_all = Vec::from_iter(functions.iter().map(|same| described(&sides, same)));
         let homes = described_all.iter().map(|group| home(&frame(&sides, group.speaker)));
@@ -200,7 +223,8 @@ impl Functions {
             // Counted from the function's start, a line stays the same when the function moves.
             let offset = |member: &Member| {
                 let frame = frame(&sides, *member);
-                Some(i64::from(frame.line()?) - i64::from(frame.start_line().unwrap_or(0)))
+                let start = frame.start_line().filter(|_| stray(member).is_none()).unwrap_or(0);
+                Some((stray(member), i64::from(frame.line()?) - i64::from(start)))
             };
             same.sort_by_key(offset);
             for line in same.chunk_by(|a, b| offset(a) == offset(b)) {

@@ -35,7 +35,7 @@ pub struct ListedFile<'a> {
     subject: Cost<'a>,
     source: Result<PathBuf, String>,
     lines: Vec<ListedLine>,
-    /// The self value of frames that have no line.
+    /// The self value of frames that have no line in this file.
     unplaced: i128,
 }
 
@@ -183,8 +183,10 @@ impl<'a> Listing<'a> {
             found.iter().map(|(group, _)| (*group, BTreeMap::new())).collect();
         let lines = Groups::new([profile], Level::Line);
         for row in of_side(&lines, 0) {
-            let Some(costs) = costs.get_mut(&subjects.holding(&lines, row.group)) else { continue };
-            let line = row.place.line.or_else(|| row.key.get(1)?.parse().ok()).unwrap_or(0);
+            let subject = subjects.holding(&lines, row.group);
+            let Some(costs) = costs.get_mut(&subject) else { continue };
+            let line = row.place.line.filter(|_| row.place.file == subjects.place(subject).file);
+            let line = line.or_else(|| row.key.get(1)?.parse().ok()).unwrap_or(0);
             let values = [&row.values, row.inclusive.as_ref().unwrap_or(&row.values)];
             let sums = costs.entry(line).or_default();
             (0..2).for_each(|kind| sums[kind] += values[kind][measure.at]);
@@ -239,7 +241,7 @@ impl<'a> Listing<'a> {
             }
             grid.write(Style::default(), out)?;
             if *unplaced != 0 {
-                writeln!(out, "{} of its self value has no line", measure.text(*unplaced))?;
+                writeln!(out, "{} of its self value has no line here", measure.text(*unplaced))?;
             }
         }
         write_rest(self.files.len(), self.matches, out)?;

@@ -168,6 +168,22 @@ fn a_new_closure_or_another_file_is_another_function() {
 }
 
 #[test]
+fn inlined_code_under_its_callers_name_stays_with_that_function() {
+    let mut builder = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    for (file, line) in [("slice.go", 180), ("slice.go", 190), ("z.go", 180)] {
+        let frame = Frame::new("runtime.grow").at(file, line).starting_at(178).in_module("exe");
+        let frame = builder.frame(frame);
+        builder.add_sample(&[frame], &[], [1]).unwrap();
+    }
+    let profile = builder.build().unwrap();
+    assert_eq!(shown(&profile, GroupBy::Function), ["runtime.grow 3 3"]);
+    assert_eq!(shown(&profile, GroupBy::Line).len(), 3);
+    let listing = Listing::new(&profile, "grow", &[], 9).unwrap();
+    assert_eq!(listing.files()[0].subject().place().file(), Some("slice.go"));
+    assert_eq!(listing.files()[0].lines()[0].own(), 1);
+}
+
+#[test]
 fn a_table_is_summed_over_the_columns_that_are_left_out() {
     let mut table = TableBuilder::new(Mode::Bytecode).unwrap();
     for (key, count) in [(["Add", "f"], 1), (["Add", "g"], 2), (["Ret", "f"], 4)] {
