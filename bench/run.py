@@ -12,6 +12,7 @@ from pathlib import Path
 import cliffs
 import format_jobs
 import main_jobs
+import noise_jobs
 import pack_jobs
 import python_jobs
 import recording_jobs
@@ -20,7 +21,7 @@ import view_jobs
 from harness import PROJECT, Bench
 
 MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
-MODULES += [recording_jobs, python_jobs]
+MODULES += [noise_jobs, recording_jobs, python_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 

@@ -117,3 +117,22 @@ impl Reading {
         loading::load(self.loader()?, sources)
     }
 }
+
+/// Picks the two sides of a comparison by their labels.
+#[derive(clap::Args)]
+pub struct SidePicking {
+    /// Like --where, for the base alone
+    #[arg(long, value_name = "KEY=VALUE")]
+    base_where: Vec<String>,
+
+    /// Like --where, for the head alone
+    #[arg(long, value_name = "KEY=VALUE")]
+    head_where: Vec<String>,
+}
+
+impl SidePicking {
+    pub fn loaders(&self, reading: &Reading) -> Result<[Loader; 2]> {
+        let loader = |conditions| reading.options.with_conditions(conditions)?.loader();
+        Ok([loader(&self.base_where)?, loader(&self.head_where)?])
+    }
+}

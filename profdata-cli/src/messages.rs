@@ -166,6 +166,11 @@ fn report_hint(error: &Report) -> Option<String> {
         Report::UnknownName { .. } | Report::NoMatch { .. } => {
             Some("`profdata show` lists the names".to_owned())
         }
+        Report::UnknownMetric { known, .. } => Some(format!("there are {}", list(known))),
+        Report::DifferentPeriods { .. } => Some("record both sides in the same way".to_owned()),
+        Report::ShortHistory { .. } => {
+            Some("add runs with `profdata pack --append`, or compare two with `check`".to_owned())
+        }
         Report::UnknownLabel { .. } => Some("`profdata show --labels` lists the labels".to_owned()),
         _ => None,
     }

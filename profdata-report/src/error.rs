@@ -41,6 +41,39 @@ pub enum Error {
         /// The head's metrics.
         head: Vec<Metric>,
     },
+    /// Runs count samples that were taken by different clocks or events.
+    #[error("cannot compare samples that were taken every {base} with some taken every {head}")]
+    #[non_exhaustive]
+    DifferentPeriods {
+        /// One sampling period, in words.
+        base: String,
+        /// The other.
+        head: String,
+    },
+    /// A metric that was named is not among those that are compared.
+    #[error("no metric or counter that is compared is named {name:?}")]
+    #[non_exhaustive]
+    UnknownMetric {
+        /// The name.
+        name: String,
+        /// The names that are compared.
+        known: Vec<String>,
+    },
+    /// A history is too short to show a change.
+    #[error(
+        "a history needs at least {needed} runs and 2 values of {key:?}, and has {runs} and {values}"
+    )]
+    #[non_exhaustive]
+    ShortHistory {
+        /// The label's key.
+        key: String,
+        /// The fewest runs that will do.
+        needed: usize,
+        /// The number of runs that have the label.
+        runs: usize,
+        /// The number of its values.
+        values: usize,
+    },
     /// One side of a comparison measured nothing.
     #[error("cannot compare: {side} is empty")]
     #[non_exhaustive]

@@ -34,7 +34,8 @@ mod views;
 
 pub use self::csv::CsvReport;
 pub use compare::{
-    Blame, BlamedGroup, BlamedRun, Change, Check, Diff, DiffOptions, DiffRow, RunList, Verdict,
+    Blame, BlamedGroup, BlamedRun, Change, Check, Diff, DiffOptions, DiffRow, History, RunList,
+    Step, Verdict,
 };
 pub use error::Error;
 pub use filters::describe_filter;

@@ -68,6 +68,15 @@ pub fn by_name(profile: &ProfileData) -> Vec<Row<'_>> {
 
 /// The rows that one side has, in order of key.
 pub fn of_side<'a>(groups: &Groups<'a>, side: usize) -> Vec<Row<'a>> {
+    of_side_where(groups, side, |_| true)
+}
+
+/// Like [`of_side`], for the groups that are wanted.
+pub fn of_side_where<'a>(
+    groups: &Groups<'a>,
+    side: usize,
+    is_wanted: impl Fn(u32) -> bool,
+) -> Vec<Row<'a>> {
     let (profile, raw) = (groups.profile(side), groups.profile(side).raw());
     if let Some(coverage) = profile.as_coverage() {
         let mut counts = raw.columns[0].iter().map(|&count| raw.widen(count));
@@ -82,15 +91,17 @@ pub fn of_side<'a>(groups: &Groups<'a>, side: usize) -> Vec<Row<'a>> {
     }
     if groups.is_tree() {
         let sums = sums_by_group(raw, groups.count(), |node| groups.of_node(side, node));
-        return Vec::from_iter(sums.into_iter().map(|(group, [values, inclusive])| {
-            let (key, label) = (groups.key(group), groups.label(group));
-            let label = (label != key[0]).then(|| label.into_owned());
-            let (place, inclusive) = (groups.place(group), Some(inclusive));
-            Row { group, key, place, label, values, inclusive, ..Row::default() }
-        }));
+        return Vec::from_iter(sums.into_iter().filter(|each| is_wanted(each.0)).map(
+            |(group, [values, inclusive])| {
+                let (key, label) = (groups.key(group), groups.label(group));
+                let label = (label != key[0]).then(|| label.into_owned());
+                let (place, inclusive) = (groups.place(group), Some(inclusive));
+                Row { group, key, place, label, values, inclusive, ..Row::default() }
+            },
+        ));
     }
     let stored = (0..raw.keys.rows.len()).map(|row| (groups.of_row(side, row), row));
-    let mut stored = Vec::from_iter(stored.filter(|each| each.0 != NO_GROUP));
+    let mut stored = Vec::from_iter(stored.filter(|each| each.0 != NO_GROUP && is_wanted(each.0)));
     stored.sort();
     Vec::from_iter(stored.chunk_by(|a, b| a.0 == b.0).map(|same| {
         let totals = raw.metrics.iter().zip(&raw.columns).map(|(metric, column)| {

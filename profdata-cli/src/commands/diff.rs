@@ -6,7 +6,8 @@ use profdata_report::{DiffOptions, HtmlReport};
 
 use super::render::{mode_to_draw, only_mode};
 use super::show::DEFAULT_ROWS;
-use crate::inputs::Reading;
+use crate::inputs::{Reading, SidePicking};
+use crate::loading::load;
 use crate::output::{Outputs, is_stdout, print, protect_inputs};
 use crate::reporting::Grouping;
 
@@ -15,13 +16,18 @@ use crate::reporting::Grouping;
 #[command(after_help = "\
 Examples:
   profdata diff before.bin after.bin
-  profdata diff main/ branch/ --normalize --flame change.svg")]
+  profdata diff main/ branch/ --normalize --flame change.svg
+  profdata diff nightly.bin --base-where commit=1 --head-where commit=2")]
 pub struct Diff {
     /// What it was: a file, folder or @LIST
     base: PathBuf,
 
-    /// What it is now
-    head: PathBuf,
+    /// What it is now [default with --head-where: BASE]
+    #[arg(required_unless_present = "head_where")]
+    head: Option<PathBuf>,
+
+    #[command(flatten)]
+    picking: SidePicking,
 
     /// Write a flame graph of what grew, shrank and vanished
     #[arg(long, value_name = "FILE")]
@@ -56,10 +62,14 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<()> {
-        let sides = self.reading.sides(slice::from_ref(&self.base), slice::from_ref(&self.head))?;
+        let sides = self.reading.sides(
+            slice::from_ref(&self.base),
+            slice::from_ref(self.head.as_ref().unwrap_or(&self.base)),
+        )?;
         let files = Vec::from_iter([&self.flame, &self.csv, &self.html].into_iter().flatten());
         files.iter().try_for_each(|file| protect_inputs(file, &sides.concat()))?;
-        let (base, head) = (self.reading.load(&sides[0])?, self.reading.load(&sides[1])?);
+        let [base, head] = self.picking.loaders(&self.reading)?;
+        let (base, head) = (load(base, &sides[0])?, load(head, &sides[1])?);
 
         let options = DiffOptions::new()
             .normalize(self.normalize)

@@ -1,6 +1,7 @@
 mod blame;
 mod check;
 mod diff;
+mod history;
 mod manuals;
 mod merge;
 mod pack;
@@ -19,6 +20,7 @@ pub enum Command {
     Pack(pack::Pack),
     Diff(diff::Diff),
     Check(check::Check),
+    History(history::History),
     Blame(blame::Blame),
     Verify(verify::Verify),
     Completions(manuals::Completions),
@@ -35,6 +37,7 @@ impl Command {
             Command::Convert(command) => command.run()?,
             Command::Pack(command) => command.run()?,
             Command::Diff(command) => command.run()?,
+            Command::History(command) => command.run()?,
             Command::Blame(command) => command.run()?,
             Command::Check(command) => return command.run(),
             Command::Completions(command) => command.run()?,

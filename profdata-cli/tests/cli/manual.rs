@@ -39,6 +39,8 @@ fn folder() -> Folder {
     ] {
         folder.ok(line);
     }
+    folder.ok("pack stacks stacks stacks --label commit=1 -o nightly.bin");
+    folder.ok("pack nightly.bin stacks stacks stacks --label commit=2 -o nightly.bin");
     folder
 }
 
@@ -83,9 +85,10 @@ fn the_output_in_the_documents_is_what_the_commands_print() {
 #[test]
 fn the_examples_in_the_help_run() {
     let folder = Folder::with(&[]);
-    for command in
-        ["", "merge", "render", "show", "convert", "pack", "diff", "check", "blame", "verify"]
-    {
+    for command in [
+        "", "merge", "render", "show", "convert", "pack", "diff", "check", "history", "blame",
+        "verify",
+    ] {
         assert!(run_examples(&folder.ok(&format!("{command} --help")), "  ") > 0, "{command}");
     }
 }

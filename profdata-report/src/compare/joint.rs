@@ -38,17 +38,6 @@ impl<'g, 'a> Joint<'g, 'a> {
         shortened(&self.groups.step_label(self.tree.nodes[node].name)).into_owned()
     }
 
-    /// The last names on the way from the root to a node.
-    pub fn path(&self, node: u32, most_names: usize) -> Vec<String> {
-        let up = std::iter::successors(Some(node as usize), |&node| {
-            Some(self.tree.nodes[node].parent as usize)
-        });
-        let up = up.take_while(|&node| node != 0).take(most_names);
-        let mut names = Vec::from_iter(up.map(|node| self.name(node)));
-        names.reverse();
-        names
-    }
-
     /// For each node, both sides' sums over its subtree.
     pub fn inclusive(&self) -> Vec<[f64; 2]> {
         let mut sums = vec![[0.0; 2]; self.tree.nodes.len()];
@@ -62,7 +51,7 @@ impl<'g, 'a> Joint<'g, 'a> {
 }
 
 /// The paths of both trees, and the place of each tree's nodes among them.
-fn union(trees: &[NameTree; 2]) -> (NameTree, [Vec<u32>; 2]) {
+pub fn union(trees: &[NameTree; 2]) -> (NameTree, [Vec<u32>; 2]) {
     let mut both = NameTree { nodes: trees[0].nodes[..1].to_vec(), row_nodes: Vec::new() };
     let mut places = [vec![0u32], vec![0u32]];
     loop {

@@ -19,6 +19,12 @@ impl SharedMetric {
         (0..2).find_map(|side| Some(profiles[side].metrics()[self.sides[side].0?].name()))
     }
 
+    /// The metric of this name, if both sides have it with one meaning.
+    pub fn named(profiles: [&ProfileData; 2], name: &str) -> Option<SharedMetric> {
+        let [base, head] = profiles.map(|profile| profile.metric_index(name));
+        SharedMetric::new(profiles, [Some(base?), Some(head?)])
+    }
+
     /// `None` if the sides' metrics of this name mean different things.
     fn new(profiles: [&ProfileData; 2], places: [Option<usize>; 2]) -> Option<SharedMetric> {
         let metrics = [0, 1].map(|side| places[side].map(|at| &profiles[side].metrics()[at]));

@@ -109,7 +109,12 @@ fn described(sides: &[Side], members: &[Member]) -> Group {
 
 /// Compilers give some inlined code its own file but its caller's name, as Go's does. Frames with
 /// one qualified name, module and start line are one function, in the file that most of them have.
-fn adopt_strays(sides: &[Side], same_name: &mut [Member], modules: &ByMember, homes: &mut ByMember) {
+fn adopt_strays(
+    sides: &[Side],
+    same_name: &mut [Member],
+    modules: &ByMember,
+    homes: &mut ByMember,
+) {
     let first = frame(sides, same_name[0]);
     if is_vague(&first) || !(first.name().contains('.') || first.name().contains("::")) {
         return;
@@ -201,7 +206,8 @@ impl Functions {
             (key, _) => key,
         };
         // A line of another file is a line of its own, and never speaks for the function.
-        let stray = |member: &Member| Some(self.files.get(*member)).filter(|it| 2 * it != key(member).1);
+        let stray =
+            |member: &Member| Some(self.files.get(*member)).filter(|it| 2 * it != key(member).1);
         members.sort_by_key(|member| (key(member), stray(member).is_none()));
         let functions = Vec::from_iter(members.chunk_by_mut(|a, b| key(a) == key(b)));
         let described_all = Vec::from_iter(functions.iter().map(|same| described(&sides, same)));

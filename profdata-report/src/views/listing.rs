@@ -11,7 +11,7 @@ use super::{Cost, CostJson, Measure, MeasureJson, matching, write_rest};
 use crate::Error;
 use crate::group::{Groups, Level};
 use crate::json::{Exact, write_document};
-use crate::rows::of_side;
+use crate::rows::of_side_where;
 use crate::sources::{Sources, Text};
 use crate::text::{Grid, Style};
 
@@ -182,13 +182,13 @@ impl<'a> Listing<'a> {
         let mut costs: HashMap<u32, BTreeMap<u32, [i128; 2]>> =
             found.iter().map(|(group, _)| (*group, BTreeMap::new())).collect();
         let lines = Groups::new([profile], Level::Line);
-        for row in of_side(&lines, 0) {
+        let is_listed = |line: u32| costs.contains_key(&subjects.holding(&lines, line));
+        for row in of_side_where(&lines, 0, is_listed) {
             let subject = subjects.holding(&lines, row.group);
-            let Some(costs) = costs.get_mut(&subject) else { continue };
             let line = row.place.line.filter(|_| row.place.file == subjects.place(subject).file);
             let line = line.or_else(|| row.key.get(1)?.parse().ok()).unwrap_or(0);
             let values = [&row.values, row.inclusive.as_ref().unwrap_or(&row.values)];
-            let sums = costs.entry(line).or_default();
+            let sums = costs.entry(subject).or_default().entry(line).or_default();
             (0..2).for_each(|kind| sums[kind] += values[kind][measure.at]);
         }
 

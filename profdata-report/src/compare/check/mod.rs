@@ -1,37 +1,40 @@
 //! A regression check that knows noise. `docs/comparing.md` gives the method and its limits.
 
-mod observe;
-mod statistics;
+mod coverage;
 mod write;
 
-use observe::Candidate;
-use profdata_core::{Metric, Mode, Pack};
+use profdata_core::{Mode, Pack};
 
-use super::joint::Joint;
+use super::Change;
 use super::sides::{Sides, is_empty};
-use crate::group::{Groups, OwnedPlace, levels};
-use crate::quantity::{counted, in_unit};
-use crate::{Error, GroupBy, Place};
+use super::stats::{
+    Batch, FEWEST_RUNS, Judgement, Limits, Observations, RISK, Subject, TOTAL, judge,
+};
+use crate::group::levels;
+use crate::quantity::{counted, heading, relative_change};
+use crate::{Error, GroupBy};
 
-/// The chance that any interval of one check misses the true change.
-const RISK: f64 = 0.05;
-/// With fewer on a side, the intervals would be so wide that everything passed.
-const FEWEST_RUNS: usize = 3;
-/// A low floor and deep stacks would otherwise make a verdict far larger than its profiles.
-const MOST_PATHS: usize = 200;
-const MOST_NAMES_IN_A_PATH: usize = 200;
+/// More runs on a side are averaged into this many observations, which bounds the memory.
+const MOST_OBSERVATIONS: usize = 1000;
+/// A pass says what it could have seen in the rows with this share of the total.
+const LARGE_SHARE: f64 = 0.02;
 
 /// A gate that fails only for a change that is both beyond the noise and above a threshold.
+///
+/// The same settings find the changes in a [history](Check::history).
 #[derive(Clone, Debug)]
 pub struct Check {
-    threshold: f64,
-    floor: f64,
-    group_by: GroupBy,
+    pub(super) threshold: f64,
+    pub(super) floor: f64,
+    pub(super) group_by: GroupBy,
+    pub(super) normalize: bool,
+    better: Vec<String>,
 }
 
 impl Default for Check {
     fn default() -> Check {
-        Check { threshold: 0.05, floor: 0.005, group_by: GroupBy::Name }
+        let (group_by, better) = (GroupBy::Name, Vec::new());
+        Check { threshold: 0.05, floor: 0.005, group_by, normalize: false, better }
     }
 }
 
@@ -41,28 +44,27 @@ pub struct Verdict {
     check: Check,
     regressions: Vec<Change>,
     improvements: Vec<Change>,
+    moved: Vec<Change>,
     /// Each mode's total, whether or not it changed.
     totals: Vec<Change>,
+    reaches: Vec<Reach>,
+    /// What the machine's speed did to each mode, in words.
+    speeds: Vec<String>,
     tested: usize,
     left_out: usize,
     runs: [usize; 2],
     notes: Vec<String>,
 }
 
-/// How a row, a function's self value or a total differs between the sides, per run.
+/// The smallest changes of one mode, as fractions, that would be found four times in five.
 #[derive(Clone, Debug)]
-pub struct Change {
+struct Reach {
     mode: Mode,
-    metric: Metric,
-    key: Vec<String>,
-    group: Option<u32>,
-    label: Option<String>,
-    place: OwnedPlace,
-    /// These two are in steps of the metric's unit.
-    means: [f64; 2],
-    margin: Option<f64>,
-    /// With its share of the change.
-    path: Option<(Vec<String>, f64)>,
+    /// In four of five large rows.
+    rows: Option<f64>,
+    total: Option<f64>,
+    /// A smaller change, and the runs on each side that would find it.
+    better: Option<(f64, usize)>,
 }
 
 impl Check {
@@ -92,47 +94,81 @@ impl Check {
         self
     }
 
+    /// Compares each row's share of its run's total, from 0 to 1, for runs that did different
+    /// amounts of work. Counters and coverage have no such total, and are compared as usual.
+    #[must_use]
+    pub fn normalize(mut self, normalize: bool) -> Check {
+        self.normalize = normalize;
+        self
+    }
+
+    /// Marks a counter or metric for which more is better, such as cache hits.
+    #[must_use]
+    pub fn better(mut self, metric: impl Into<String>) -> Check {
+        self.better.push(metric.into());
+        self
+    }
+
     /// Tests the total and each row of every mode. Each run of a pack is one observation.
+    ///
+    /// It is an error if the sides differ in their modes or metrics, if one is empty, or if a
+    /// setting names something that they lack.
     pub fn run(&self, base: &[Pack], head: &[Pack]) -> Result<Verdict, Error> {
         let [base_merged, head_merged] =
             [base, head].map(|side| Vec::from_iter(side.iter().map(Pack::merged)));
         let pairs = Sides::pair(&base_merged, &head_merged)?;
+        self.find_better(&pairs)?;
+        let levels = levels(&self.group_by, pairs.iter().map(|sides| sides.profiles))?;
         let packs = base.iter().zip(head).filter(|(base, _)| base.merged().mode() != Mode::None);
+        let most_runs = |side: &[Pack]| side.iter().map(|it| it.runs().len()).max().unwrap_or(0);
         let mut verdict = Verdict {
             check: self.clone(),
             regressions: Vec::new(),
             improvements: Vec::new(),
+            moved: Vec::new(),
             totals: Vec::new(),
+            reaches: Vec::new(),
+            speeds: Vec::new(),
             tested: 0,
             left_out: 0,
-            runs: [base, head]
-                .map(|side| side.iter().map(|pack| pack.runs().len()).max().unwrap_or(0)),
+            runs: [base, head].map(most_runs),
             notes: Vec::new(),
         };
-        let (mut tests, mut near_floor) = (Vec::new(), 0);
-        let levels = levels(&self.group_by, pairs.iter().map(|sides| sides.profiles))?;
+        let risk = RISK / pairs.iter().filter(|it| !is_exact(it.mode())).count().max(1) as f64;
         for ((sides, (base, head)), level) in pairs.iter().zip(packs).zip(levels) {
-            let groups = Groups::new([base, head], level);
-            let all = observe::candidates(sides, &groups, [base, head]).into_iter();
-            let (tested, small): (Vec<_>, Vec<_>) =
-                all.partition(|each| each.key.is_empty() || each.weight >= self.floor);
-            (verdict.tested, verdict.left_out) =
-                (verdict.tested + tested.len(), verdict.left_out + small.len());
-            near_floor += small.iter().filter(|each| each.weight >= self.floor / 2.0).count();
             verdict.note_limits(sides, [base, head].map(|pack| pack.runs().len()));
-            tests.push((sides, groups, tested));
-        }
-        // Bonferroni's correction: the tests share the risk. The rows just under the floor take a
-        // share too, because the same noise that makes a false alarm lifts a row over it.
-        let risk = RISK / (verdict.tested + near_floor).max(1) as f64;
-        for (sides, groups, candidates) in tests {
-            verdict.judge(sides, &groups, candidates, risk);
+            if sides.mode() == Mode::Coverage {
+                verdict.add_coverage(sides);
+            } else if !sides.metrics.is_empty() {
+                verdict.add(&Subject::new(sides, &[base, head], level, self.normalize)?, risk);
+            }
         }
         for changes in [&mut verdict.regressions, &mut verdict.improvements] {
-            changes.sort_by_key(|change| change.key.is_empty());
+            changes.sort_by_key(|change| change.key().is_empty());
         }
         Ok(verdict)
     }
+
+    /// A misspelt name would turn a gain into a failure, and a loss into a pass.
+    pub(super) fn find_better(&self, pairs: &[Sides]) -> Result<(), Error> {
+        let known = || pairs.iter().flat_map(|sides| &sides.metrics).map(|it| it.metric.name());
+        match self.better.iter().find(|name| !known().any(|known| known == *name)) {
+            Some(name) => {
+                let known = known().map(str::to_owned).collect();
+                Err(Error::UnknownMetric { name: name.clone(), known })
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn is_worse(&self, change: &Change) -> bool {
+        let is_named = self.better.iter().any(|name| name == change.metric().name());
+        (change.relative() > 0.0) != (is_named || change.mode() == Mode::Coverage)
+    }
+}
+
+fn is_exact(mode: Mode) -> bool {
+    matches!(mode, Mode::Bytecode | Mode::BytecodePairs | Mode::Coverage)
 }
 
 impl Verdict {
@@ -141,7 +177,8 @@ impl Verdict {
         self.regressions.is_empty()
     }
 
-    /// The changes for the worse, largest first within each mode, with totals last.
+    /// The changes for the worse, largest first within each mode, with totals last. A function
+    /// that is the cause stands for its callers and its [followers](Change::followers).
     pub fn regressions(&self) -> &[Change] {
         &self.regressions
     }
@@ -149,6 +186,17 @@ impl Verdict {
     /// The changes for the better, in the same order.
     pub fn improvements(&self) -> &[Change] {
         &self.improvements
+    }
+
+    /// The rows that only took over others' cost, as after a rename or inlining.
+    pub fn moved(&self) -> &[Change] {
+        &self.moved
+    }
+
+    /// The smallest rise, as a fraction, that would have been found four times in five in most of
+    /// a mode's rows with over 2% of the total. `None` if the noise is unknown.
+    pub fn smallest_seen(&self, mode: Mode) -> Option<f64> {
+        self.reaches.iter().find(|reach| reach.mode == mode)?.rows
     }
 
     /// What limits this verdict, such as too few runs.
@@ -165,9 +213,7 @@ impl Verdict {
     }
 
     fn note_limits(&mut self, sides: &Sides, [base, head]: [usize; 2]) {
-        let is_exact =
-            matches!(sides.mode(), Mode::Bytecode | Mode::BytecodePairs | Mode::Coverage);
-        if base.min(head) < FEWEST_RUNS && !is_exact {
+        if base.min(head) < FEWEST_RUNS && !is_exact(sides.mode()) {
             let runs = format!("base has {}, head {}", counted(base, "run"), counted(head, "run"));
             self.add_note(format!(
                 "too few runs to judge noise ({runs}; each needs {FEWEST_RUNS}), so the threshold alone decides"
@@ -178,105 +224,93 @@ impl Verdict {
         }
     }
 
-    fn judge(&mut self, sides: &Sides, groups: &Groups, candidates: Vec<Candidate>, risk: f64) {
-        let mode = sides.mode();
-        let mut found = Vec::new();
-        for Candidate { key, group, metric, samples, .. } in candidates {
-            let knows_noise = samples.iter().all(|sample| sample.count >= FEWEST_RUNS);
-            let change = Change {
-                mode,
-                metric,
-                key: key.into_iter().map(str::to_owned).collect(),
-                group,
-                label: group.map(|group| groups.label(group).into()),
-                place: group.map(|group| groups.place(group).into()).unwrap_or_default(),
-                means: samples.map(|sample| sample.mean),
-                margin: knows_noise.then(|| statistics::margin(samples, risk)),
-                path: None,
-            };
+    fn file(&mut self, change: Change) {
+        match change.moved_from() {
+            Some(_) if change.relative() > 0.0 => self.moved.push(change),
+            Some(_) => {}
+            None if self.check.is_worse(&change) => self.regressions.push(change),
+            None => self.improvements.push(change),
+        }
+    }
+
+    fn add_coverage(&mut self, sides: &Sides) {
+        let mut changes = coverage::changes(sides.profiles);
+        let all = changes.len();
+        changes.retain(|(change, share)| change.key().is_empty() || *share >= self.check.floor);
+        (self.tested, self.left_out) =
+            (self.tested + changes.len(), self.left_out + all - changes.len());
+        self.totals.extend(changes.last().map(|(total, _)| total.clone()));
+        let size = |change: &Change| (change.means[1] - change.means[0]).abs();
+        changes.sort_by(|a, b| size(&b.0).total_cmp(&size(&a.0)));
+        for (change, _) in changes {
             // The last term keeps rounding from tipping a change that is exactly at the threshold.
-            let allowed = (self.check.threshold + 1e-12) * change.means[0].abs();
-            self.totals.extend(change.key.is_empty().then(|| change.clone()));
-            if change.delta().abs() > allowed.max(change.margin.unwrap_or(0.0)) {
-                found.push(change);
+            if change.relative().abs() > self.check.threshold + 1e-12 {
+                self.file(change);
             }
         }
-        // Counters have different units, so only their relative changes can be ranked.
-        let size = |change: &Change| {
-            change.delta().abs() / if mode == Mode::Counters { change.means[0].abs() } else { 1.0 }
+    }
+
+    fn add(&mut self, subject: &Subject, risk: f64) {
+        let runs = [0, 1].map(|side| Vec::from_iter(subject.packs[side].runs()));
+        let [base, head] =
+            [0, 1].map(|side| Vec::from_iter(Batch::split(side, &runs[side], MOST_OBSERVATIONS)));
+        let sides = [0..base.len(), base.len()..base.len() + head.len()];
+        let Check { threshold, floor, .. } = self.check;
+        let all = Observations::new(subject, [base, head].concat(), &sides, floor / 2.0);
+        let knows_noise = sides.iter().all(|side| side.len() >= FEWEST_RUNS);
+        let judgement = judge(&all, sides, Limits { threshold, floor, risk, knows_noise });
+
+        let rows = |series: &mut dyn Iterator<Item = usize>| {
+            hashbrown::HashSet::<u32>::from_iter(series.map(|it| all.series[it].row)).len()
         };
-        found.sort_by(|a, b| size(b).total_cmp(&size(a)));
-        if !found.is_empty() && sides.profiles[0].as_tree().is_some() {
-            add_paths(sides, groups, &mut found);
+        let tested = rows(&mut (0..all.series.len()).filter(|&it| judgement.is_tested(it)));
+        let total = usize::from(judgement.is_tested(TOTAL));
+        self.tested += tested;
+        self.left_out += all.too_small + rows(&mut (1..all.series.len())) + total - tested;
+        for sign in [1.0, -1.0] {
+            let findings = judgement.findings(sign);
+            findings.iter().for_each(|it| self.file(Change::of_finding(&judgement, it)));
+            judgement
+                .shown(TOTAL, sign)
+                .into_iter()
+                .for_each(|it| self.file(Change::of_effect(&judgement, it)));
         }
-        for change in found {
-            let is_worse = (change.delta() > 0.0) != (mode == Mode::Coverage);
-            if is_worse { &mut self.regressions } else { &mut self.improvements }.push(change);
+        if judgement.is_tested(TOTAL) {
+            self.totals.push(Change::of_effect(&judgement, judgement.effect(TOTAL, 0)));
+        }
+        subject.notes().for_each(|note| self.add_note(note));
+        if knows_noise {
+            self.reaches.push(Reach::of(&judgement, runs.each_ref().map(Vec::len)));
+        }
+        let factor = judgement.evidence[0].factor;
+        if (factor - 1.0).abs() >= 0.01 {
+            let (metric, change) = (heading(subject.metric(0, 0)), relative_change(1.0, factor));
+            self.speeds.push(format!(
+                "{}: most rows differ alike in {metric} ({change}), as on another machine; a row's change is what is left",
+                subject.mode()
+            ));
         }
     }
 }
 
-/// Gives the first changes the call path that holds most of each.
-fn add_paths(sides: &Sides, groups: &Groups, changes: &mut [Change]) {
-    let joint = Joint::new(groups, &sides.metrics[0], sides.runs().map(|runs| 1.0 / runs as f64));
-    for change in changes.iter_mut().take(MOST_PATHS) {
-        let holds = |node: u32| {
-            node != 0 && change.group.is_none_or(|id| id == joint.tree.nodes[node as usize].name)
-        };
-        let cells = joint.cells.iter().filter(|(node, _)| holds(*node));
-        let parts = cells.map(|&(node, [base, head])| (node, (head - base) / change.delta()));
-        let largest = parts.max_by(|a, b| a.1.total_cmp(&b.1));
-        change.path =
-            largest.map(|(node, part)| (joint.path(node, MOST_NAMES_IN_A_PATH), part.min(1.0)));
-    }
-}
-
-impl Change {
-    /// The mode in which it was found.
-    pub fn mode(&self) -> Mode {
-        self.mode
-    }
-
-    /// What is measured. Values are in the unit that this names.
-    pub fn metric(&self) -> &Metric {
-        &self.metric
-    }
-
-    /// The row's key, or nothing for the total.
-    pub fn key(&self) -> &[String] {
-        &self.key
-    }
-
-    /// Where a function is: on the head side, unless it is gone.
-    pub fn place(&self) -> Place<'_> {
-        self.place.borrowed()
-    }
-
-    /// The mean of the base side.
-    pub fn base(&self) -> f64 {
-        in_unit(self.metric.unit(), self.means[0])
-    }
-
-    /// The mean of the head side.
-    pub fn head(&self) -> f64 {
-        in_unit(self.metric.unit(), self.means[1])
-    }
-
-    /// Bounds on head minus base, if there were enough runs. All the intervals of a verdict hold
-    /// together with 95% confidence.
-    pub fn interval(&self) -> Option<[f64; 2]> {
-        self.margin.map(|margin| {
-            [-margin, margin].map(|end| in_unit(self.metric.unit(), self.delta() + end))
-        })
-    }
-
-    /// For a call tree, the call path that holds most of the change, outermost first. Only the
-    /// 200 largest changes have one, and it has only the last 200 frames.
-    pub fn path(&self) -> Option<&[String]> {
-        self.path.as_ref().map(|(names, _)| &names[..])
-    }
-
-    fn delta(&self) -> f64 {
-        self.means[1] - self.means[0]
+impl Reach {
+    fn of(judgement: &Judgement, runs: [usize; 2]) -> Reach {
+        let large = (1..judgement.shares.len()).filter(|&series| {
+            judgement.is_tested(series) && judgement.shares[series] >= LARGE_SHARE
+        });
+        let mut seen = Vec::from_iter(large.map(|series| judgement.smallest_seen(series)));
+        seen.retain(|change| change.is_finite());
+        seen.sort_by(f64::total_cmp);
+        let rows = seen.get(seen.len() * 4 / 5).copied();
+        let total = Some(judgement.smallest_seen(TOTAL));
+        let total = total.filter(|change| change.is_finite() && judgement.is_tested(TOTAL));
+        // The error falls with the root of the runs, and the change is measured in roots too.
+        let better = rows.filter(|&seen| seen > 1.2 * judgement.limits.threshold).map(|seen| {
+            let aim = (seen / 2.0).clamp(0.0, 0.5).max(judgement.limits.threshold);
+            let in_roots = |change: f64| (1.0 + change).sqrt() - 1.0;
+            let now = 2.0 / (1.0 / runs[0] as f64 + 1.0 / runs[1] as f64);
+            (aim, (now * (in_roots(seen) / in_roots(aim)).powi(2)).ceil() as usize)
+        });
+        Reach { mode: judgement.all.subject.mode(), rows, total, better }
     }
 }

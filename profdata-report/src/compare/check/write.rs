@@ -2,52 +2,37 @@
 
 use std::io::{self, Write};
 
+use profdata_core::Mode;
 use profdata_core::raw::printable;
 use serde::Serialize;
 
-use super::{Change, Verdict};
-use crate::json::{Exact, write_document};
-use crate::quantity::{average, counted, grouped, heading, relative_change, three_digits};
-use crate::text::{Grid, Style, key_text};
-use crate::{Error, Place};
+use super::{LARGE_SHARE, Reach, Verdict};
+use crate::Error;
+use crate::compare::change::{Change, ChangeJson, HEADINGS, code};
+use crate::json::write_document;
+use crate::quantity::{counted, grouped, three_digits};
+use crate::text::{Grid, Style};
 
-const HEADINGS: [&str; 4] = ["base", "head", "change", "95% interval"];
 /// A comment on a pull request has a limit on its length.
 const MOST_MARKDOWN_ROWS: usize = 25;
 
-impl Change {
-    fn name(&self) -> String {
-        let key = Vec::from_iter(self.key.iter().map(String::as_str));
-        let plain = || if key.is_empty() { "total".to_owned() } else { key_text(self.mode, &key) };
-        self.label.clone().unwrap_or_else(plain)
-    }
-
-    fn measure(&self) -> String {
-        format!("{}: {}", self.mode, heading(&self.metric))
-    }
-
-    fn figures(&self) -> Vec<String> {
-        let ([base, head], unit) = (self.means, self.metric.unit());
-        let end = |delta: f64| {
-            if base == 0.0 {
-                average(unit, delta)
-            } else {
-                format!("{:+.1}%", 100.0 * delta / base.abs())
-            }
+impl Reach {
+    fn sentence(&self) -> Option<String> {
+        let percent = |fraction: f64| format!("{}%", grouped((100.0 * fraction - 1e-9).ceil()));
+        let rows = match self.mode {
+            Mode::Counters => "most counters".to_owned(),
+            _ => format!("most rows over {}", percent(LARGE_SHARE)),
         };
-        let interval = self.margin.map(|margin| {
-            format!("{} to {}", end(self.delta() - margin), end(self.delta() + margin))
+        let parts = [self.rows.zip(Some(&rows[..])), self.total.zip(Some("the total"))];
+        let parts = parts.into_iter().flatten();
+        let parts =
+            Vec::from_iter(parts.map(|(it, what)| format!("{} or more in {what}", percent(it))));
+        let better = self.better.map_or(String::new(), |(change, runs)| {
+            format!("; about {} a side would see {}", counted(runs, "run"), percent(change))
         });
-        vec![
-            average(unit, base),
-            average(unit, head),
-            relative_change(base, head),
-            interval.unwrap_or("-".into()),
-        ]
-    }
-
-    fn path_text(&self) -> Option<(String, String)> {
-        self.path.as_ref().map(|(names, part)| (format!("{:.0}%", 100.0 * part), names.join(" → ")))
+        let (mode, seen) = (self.mode, parts.join(", and of "));
+        (!parts.is_empty())
+            .then(|| format!("{mode}: this could have seen a change of {seen}{better}"))
     }
 }
 
@@ -69,10 +54,17 @@ impl Verdict {
         )
     }
 
+    /// All that is said after the tables but the method.
+    fn remarks(&self) -> impl Iterator<Item = String> {
+        let reaches = self.reaches.iter().filter(|_| self.passed()).filter_map(Reach::sentence);
+        self.speeds.iter().cloned().chain(reaches).chain(self.notes.iter().cloned())
+    }
+
     fn sections(&self) -> impl Iterator<Item = (&str, &[Change])> {
         let all = [
             ("regressions", &self.regressions),
             ("improvements", &self.improvements),
+            ("moved", &self.moved),
             ("totals", &self.totals),
         ];
         all.into_iter()
@@ -86,20 +78,12 @@ impl Verdict {
         writeln!(out, "{}", self.headline())?;
         for (section, changes) in self.sections() {
             let mut grid = Grid::new(HEADINGS.map(str::to_owned).into(), section);
-            for change in changes {
-                grid.push(change.figures(), &format!("{} ({})", change.name(), change.measure()));
-                if let Some((part, path)) = change.path_text() {
-                    grid.push(
-                        vec![String::new(); HEADINGS.len()],
-                        &format!("  {part} of it in {path}"),
-                    );
-                }
-            }
+            changes.iter().for_each(|change| change.add_to(&mut grid));
             writeln!(out)?;
             grid.write(Style::default(), out)?;
         }
         writeln!(out, "\n{}", self.method())?;
-        self.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))?;
+        self.remarks().try_for_each(|note| writeln!(out, "{}", printable(&note)))?;
         Ok(out.flush()?)
     }
 
@@ -120,13 +104,17 @@ impl Verdict {
                     "| {name} | {measure} | {} | {path} |",
                     change.figures().join(" | ")
                 )?;
+                for follower in change.followers() {
+                    let (name, figures) = (code(&follower.name()), follower.figures().join(" | "));
+                    writeln!(out, "| ↳ {name} | | {figures} | |")?;
+                }
             }
             if changes.len() > MOST_MARKDOWN_ROWS {
                 writeln!(out, "\nand {} more", grouped(changes.len() - MOST_MARKDOWN_ROWS))?;
             }
         }
         writeln!(out, "\n- {}", self.method())?;
-        self.notes.iter().try_for_each(|note| writeln!(out, "- {}", code(note)))?;
+        self.remarks().try_for_each(|note| writeln!(out, "- {}", code(&note)))?;
         Ok(out.flush()?)
     }
 
@@ -134,9 +122,16 @@ impl Verdict {
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let document = CheckDocument {
             passed: self.passed(),
-            regressions: self.regressions.iter().map(Found::of).collect(),
-            improvements: self.improvements.iter().map(Found::of).collect(),
-            totals: self.totals.iter().map(Found::of).collect(),
+            regressions: self.regressions.iter().map(Change::json).collect(),
+            improvements: self.improvements.iter().map(Change::json).collect(),
+            totals: self.totals.iter().map(Change::json).collect(),
+            moved: self.moved.iter().map(Change::json).collect(),
+            could_have_seen: Vec::from_iter(self.reaches.iter().map(|reach| ReachJson {
+                mode: reach.mode.name(),
+                in_rows: reach.rows,
+                in_total: reach.total,
+                with_more_runs: reach.better.map(|(in_rows, runs)| MoreRuns { runs, in_rows }),
+            })),
             threshold: self.check.threshold,
             floor: self.check.floor,
             runs: self.runs,
@@ -148,22 +143,20 @@ impl Verdict {
     }
 }
 
-/// Text as a code span, in which nothing is markup, a link or a mention. Look-alikes stand for
-/// the two characters that could end the span or its table cell.
-fn code(text: &str) -> String {
-    format!("`{}`", printable(text).replace('`', "ˋ").replace('|', "∣"))
-}
-
 /// What `profdata check --json` prints. Later releases may add keys.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct CheckDocument<'a> {
     passed: bool,
     /// Largest first within each mode; totals are last.
-    regressions: Vec<Found<'a>>,
-    improvements: Vec<Found<'a>>,
+    regressions: Vec<ChangeJson<'a>>,
+    improvements: Vec<ChangeJson<'a>>,
     /// Each mode's total, whether or not it changed.
-    totals: Vec<Found<'a>>,
+    totals: Vec<ChangeJson<'a>>,
+    /// The rows that only took over others' cost. They do not fail.
+    moved: Vec<ChangeJson<'a>>,
+    /// For each mode whose noise is known.
+    could_have_seen: Vec<ReachJson>,
     threshold: f64,
     floor: f64,
     /// The observations of the base and of the head.
@@ -175,37 +168,20 @@ struct CheckDocument<'a> {
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Found<'a> {
-    /// Empty for a total.
-    key: &'a [String],
-    #[serde(flatten)]
-    place: Place<'a>,
-    /// The mean of a run.
-    base: Exact,
-    head: Exact,
-    mode: &'a str,
-    metric: &'a str,
-    unit: &'a str,
-    /// Bounds on head minus base; null with too few runs.
-    interval: Option<[f64; 2]>,
-    /// The call path that holds most of the change.
-    path: Option<&'a [String]>,
+struct ReachJson {
+    mode: &'static str,
+    /// The smallest rise, as a fraction, that is found four times in five in most rows over 2%.
+    in_rows: Option<f64>,
+    in_total: Option<f64>,
+    with_more_runs: Option<MoreRuns>,
 }
 
-impl<'a> Found<'a> {
-    fn of(change: &'a Change) -> Found<'a> {
-        Found {
-            key: change.key(),
-            place: change.place(),
-            base: Exact::from_text(change.base().to_string()),
-            head: Exact::from_text(change.head().to_string()),
-            mode: change.mode.name(),
-            metric: change.metric.name(),
-            unit: change.metric.unit().name(),
-            interval: change.interval(),
-            path: change.path(),
-        }
-    }
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct MoreRuns {
+    /// On each side.
+    runs: usize,
+    in_rows: f64,
 }
 
 #[test]

@@ -206,7 +206,7 @@ impl<'a> Diff<'a> {
         self.modes.iter().find(|each| each.sides.mode() == mode).ok_or(Error::MissingMode { mode })
     }
 
-    /// What the filters removed, in words.
+    /// What the filters removed, and what else makes the sides unlike, in words.
     pub(crate) fn filters(&self, mode: Mode) -> Vec<String> {
         let sides = ["base", "head"].into_iter().zip(&self.options.filters);
         let described = |(side, effects): (&str, &Vec<FilterEffect>)| {
@@ -214,7 +214,7 @@ impl<'a> Diff<'a> {
                 crate::filters::sentences(effects, mode).map(|text| format!("{side}: {text}")),
             )
         };
-        sides.flat_map(described).collect()
+        sides.flat_map(described).chain(self.of(mode).ok().and_then(ModeDiff::warning)).collect()
     }
 }
 
@@ -250,6 +250,15 @@ impl<'a> ModeDiff<'a> {
         diff.rows
             .sort_by(|a, b| size(b).0.total_cmp(&size(a).0).then(size(b).1.total_cmp(&size(a).1)));
         diff
+    }
+
+    fn warning(&self) -> Option<String> {
+        let [base, head] = self.sides.profiles.map(|profile| profile.metadata().period());
+        let is_unlike =
+            self.metric == Some("samples") && self.basis != Basis::Shares && base? != head?;
+        is_unlike.then(|| {
+            "the sampling periods differ, so the counts do too; --normalize compares shares".into()
+        })
     }
 
     fn totals(&self, shared: &SharedMetric) -> [i128; 2] {

@@ -1,0 +1,50 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use profdata_report::describe_filter;
+
+use super::check::Judging;
+use crate::inputs::{INPUT_HELP, Reading};
+use crate::loading::load_packs;
+use crate::output::{print, protect_inputs};
+
+/// Find the commits at which the total or a function changed level
+#[derive(clap::Args)]
+#[command(after_help = "\
+The label's values are in the order in which they were added. One or two runs for each will do.
+
+Examples:
+  profdata history nightly.bin --by commit
+  profdata history nightly.bin --by commit --threshold 10% --markdown changes.md")]
+pub struct History {
+    #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
+    inputs: Vec<PathBuf>,
+
+    /// The run label that orders the history, such as commit
+    #[arg(long, value_name = "KEY")]
+    by: String,
+
+    #[command(flatten)]
+    judging: Judging,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl History {
+    pub fn run(self) -> Result<()> {
+        let sources = self.reading.sources(&self.inputs)?;
+        self.judging.markdown.iter().try_for_each(|file| protect_inputs(file, &sources))?;
+        let loaded = load_packs(self.reading.loader()?, &sources)?;
+        let mut history = self.judging.check().history(loaded.packs(), &self.by)?;
+        loaded.notes().filters().iter().for_each(|it| history.add_note(describe_filter(it)));
+
+        let prints_text = self.judging.write_markdown(|out| history.write_markdown(out))?;
+        if self.judging.json {
+            print(|out| history.write_json(out))?;
+        } else if prints_text {
+            print(|out| history.write_text(out))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,271 @@
+//! Finds where a total or a function changed level, over the values of a label.
+
+mod search;
+mod write;
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+use profdata_core::{Mode, Pack, Run};
+use search::Candidate;
+
+use super::sides::Sides;
+use super::stats::{Batch, Finding, Judgement, Limits, Observations, RISK, Subject, TOTAL, judge};
+use super::{Change, Check};
+use crate::Error;
+use crate::group::levels;
+use crate::quantity::counted;
+
+/// With fewer, there is no noise to compare a step with.
+const FEWEST_RUNS: usize = 6;
+/// The values are searched in windows of this many, so time and memory grow in step with them.
+const WINDOW: usize = 200;
+/// A window also sees this many values on each side.
+const MARGIN: usize = 50;
+/// More runs of one value are averaged into this many observations.
+const MOST_OBSERVATIONS: usize = 16;
+/// A chart shows at most this many values on each side of its step.
+const CHART_REACH: usize = 20;
+
+/// The points at which the total or a function changed level. [`Check::history`] makes it.
+#[derive(Clone, Debug)]
+pub struct History {
+    key: String,
+    threshold: f64,
+    values: usize,
+    runs: usize,
+    steps: Vec<Step>,
+    notes: Vec<String>,
+}
+
+/// One change of level in a [`History`].
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The place of `at` among the values.
+    position: usize,
+    at: String,
+    after: String,
+    is_worse: bool,
+    change: Change,
+    /// The mean for each value near the step, before it and from it on.
+    chart: [Vec<f64>; 2],
+}
+
+impl Step {
+    /// The first value of the label at the new level.
+    pub fn at(&self) -> &str {
+        &self.at
+    }
+
+    /// The last value of the label at the old level.
+    pub fn after(&self) -> &str {
+        &self.after
+    }
+
+    /// Whether the change is for the worse.
+    pub fn is_worse(&self) -> bool {
+        self.is_worse
+    }
+
+    /// What changed. Its base and head are the levels before and after.
+    pub fn change(&self) -> &Change {
+        &self.change
+    }
+}
+
+impl History {
+    /// The changes in order of the label's values; at one value, the total is last.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// What limits this history, such as runs that lack the label.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Adds to the notes in the reports.
+    pub fn add_note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}
+
+/// A pack's runs in order of their value of the label.
+struct Timeline<'a> {
+    runs: Vec<&'a Run>,
+    /// Each value that this pack has: its place among all values, and its runs.
+    values: Vec<(u32, Range<u32>)>,
+}
+
+impl<'a> Timeline<'a> {
+    fn new(pack: &'a Pack, place_of: impl Fn(&Run) -> Option<u32>) -> Timeline<'a> {
+        let mut placed =
+            Vec::from_iter(pack.runs().iter().filter_map(|run| Some((place_of(run)?, run))));
+        placed.sort_by_key(|each| each.0);
+        let mut end = 0;
+        let values = Vec::from_iter(placed.chunk_by(|a, b| a.0 == b.0).map(|same| {
+            end += same.len() as u32;
+            (same[0].0, end - same.len() as u32..end)
+        }));
+        Timeline { runs: placed.into_iter().map(|each| each.1).collect(), values }
+    }
+}
+
+impl Check {
+    /// Orders the values of the run label `key` as they were first added to the packs, and finds
+    /// where the total or a function changed level, for better or worse. One or two runs for each
+    /// value will do.
+    ///
+    /// It is an error if no run has the label, or if there are fewer than six runs or two values.
+    pub fn history(&self, packs: &[Pack], key: &str) -> Result<History, Error> {
+        let (mut places, mut values) = (HashMap::new(), Vec::new());
+        for value in packs.iter().flat_map(Pack::runs).filter_map(|run| run.metadata().label(key)) {
+            places.entry(value).or_insert_with(|| {
+                values.push(value);
+                values.len() as u32 - 1
+            });
+        }
+        if values.is_empty() {
+            return Err(Error::UnknownLabel { key: key.to_owned() });
+        }
+        let place_of = |run: &Run| places.get(run.metadata().label(key)?).copied();
+        let packs = Vec::from_iter(packs.iter().filter(|pack| pack.merged().mode() != Mode::None));
+        let timelines = Vec::from_iter(packs.iter().map(|pack| Timeline::new(pack, place_of)));
+        drop(places);
+        let runs = timelines.iter().map(|timeline| timeline.runs.len()).max().unwrap_or(0);
+        if runs < FEWEST_RUNS || values.len() < 2 {
+            let (key, values) = (key.to_owned(), values.len());
+            return Err(Error::ShortHistory { key, needed: FEWEST_RUNS, runs, values });
+        }
+
+        let merged = Vec::from_iter(packs.iter().map(|pack| pack.merged()));
+        let pairs = Sides::pair(&merged, &merged)?;
+        self.find_better(&pairs)?;
+        let levels = levels(&self.group_by, pairs.iter().map(|sides| sides.profiles))?;
+        let (key, threshold) = (key.to_owned(), self.threshold);
+        let mut history =
+            History { key, threshold, values: values.len(), runs, steps: vec![], notes: vec![] };
+        for (((sides, pack), timeline), level) in
+            pairs.iter().zip(packs).zip(&timelines).zip(levels)
+        {
+            if let unlabelled @ 1.. = pack.runs().len() - timeline.runs.len() {
+                let runs = counted(unlabelled, "run");
+                history.add_note(format!("left out {runs} without the label {}", history.key));
+            }
+            if sides.mode() == Mode::Coverage {
+                if pairs.len() == 1 {
+                    return Err(Error::Lacks {
+                        mode: Mode::Coverage,
+                        what: "costs to follow over time",
+                    });
+                }
+                history.add_note("left out coverage, whose runs are shards and not repeats");
+            } else if !sides.metrics.is_empty() {
+                let subject = Subject::new(sides, &[pack], level, self.normalize)?;
+                subject.notes().for_each(|note| history.add_note(note));
+                // Every value is a place at which chance could make a step.
+                let risk = RISK / (pairs.len() * timeline.values.len().max(1)) as f64;
+                for start in (0..timeline.values.len()).step_by(WINDOW) {
+                    let window = Window::new(&subject, timeline, start, self.floor);
+                    window.add_steps(self, risk, &values, &mut history.steps);
+                }
+            }
+        }
+        history.steps.sort_by_key(|step| (step.position, step.change.key().is_empty()));
+        Ok(history)
+    }
+}
+
+/// The observations of some neighbouring values.
+struct Window<'s, 'a> {
+    all: Observations<'s, 'a>,
+    /// Each value's place among all values.
+    places: Vec<usize>,
+    /// Each value's first observation, and then the end.
+    starts: Vec<usize>,
+    /// The values at which this window reports steps. The others are its margins.
+    own: Range<usize>,
+}
+
+impl<'s, 'a> Window<'s, 'a> {
+    fn new(subject: &'s Subject<'a>, timeline: &'s Timeline<'a>, start: usize, floor: f64) -> Self {
+        let from = start.saturating_sub(MARGIN);
+        let values = &timeline.values[from..timeline.values.len().min(start + WINDOW + MARGIN)];
+        let (mut batches, mut starts) = (Vec::new(), vec![0]);
+        for (_, runs) in values {
+            let runs = &timeline.runs[runs.start as usize..runs.end as usize];
+            batches.extend(Batch::split(0, runs, MOST_OBSERVATIONS));
+            starts.push(batches.len());
+        }
+        // A function may be large for only a part of the window.
+        let length = batches.len().div_ceil(8);
+        let parts = (0..batches.len()).step_by(length).map(|at| at..batches.len().min(at + length));
+        let parts = Vec::from_iter(parts);
+        Window {
+            all: Observations::new(subject, batches, &parts, floor / 2.0),
+            places: values.iter().map(|value| value.0 as usize).collect(),
+            own: start - from..start - from + WINDOW,
+            starts,
+        }
+    }
+
+    /// Tests each candidate as a check of the levels on its two sides, strongest first.
+    fn add_steps(&self, check: &Check, risk: f64, values: &[&str], steps: &mut Vec<Step>) {
+        let candidates = search::candidates(&self.all, &self.starts, check.threshold);
+        let limits =
+            Limits { threshold: check.threshold, floor: check.floor, risk, knows_noise: true };
+        // For each series, the values and directions of the steps that account for it.
+        let mut explained: HashMap<usize, Vec<(usize, f64)>> = HashMap::new();
+        let mut judged: HashMap<[usize; 3], (Judgement, [Option<Vec<Finding>>; 2])> =
+            HashMap::new();
+        for candidate in &candidates {
+            let Candidate { series, at, sign, ref around, .. } = *candidate;
+            let is_near = |it: &(usize, f64)| it.1 == sign && candidate.could_be_at(it.0);
+            if explained.get(&series).is_some_and(|known| known.iter().any(is_near)) {
+                continue;
+            }
+            let (judgement, findings) =
+                judged.entry([around.start, at, around.end]).or_insert_with(|| {
+                    let [from, at, to] =
+                        [around.start, at, around.end].map(|value| self.starts[value]);
+                    (judge(&self.all, [from..at, at..to], limits), [None, None])
+                });
+            let Some(effect) = judgement.shown(series, sign) else { continue };
+            let (cause, change, explains) = if series == TOTAL {
+                (TOTAL, Change::of_effect(judgement, effect), vec![TOTAL])
+            } else {
+                let findings = findings[usize::from(sign > 0.0)]
+                    .get_or_insert_with(|| judgement.findings(sign));
+                let Some(it) = findings.iter().find(|it| it.explains.contains(&series)) else {
+                    continue;
+                };
+                (it.effect.series, Change::of_finding(judgement, it), it.explains.clone())
+            };
+            // The cause's own series shows best where it changed.
+            let own = candidates.iter().filter(|it| it.series == cause && it.sign == sign);
+            let own = own.filter(|it| around.contains(&it.at)).min_by_key(|it| it.at.abs_diff(at));
+            let own = own.unwrap_or(candidate);
+            let is_known = |it: &(usize, f64)| it.1 == sign && own.could_be_at(it.0);
+            let is_new = !explained.get(&cause).is_some_and(|known| known.iter().any(is_known));
+            explains.iter().for_each(|&it| explained.entry(it).or_default().push((own.at, sign)));
+            if is_new && self.own.contains(&own.at) && change.moved_from().is_none() {
+                let mean = |value: usize| {
+                    self.all.mean(0, cause, &(self.starts[value]..self.starts[value + 1]))
+                };
+                let before = own.at.saturating_sub(CHART_REACH)..own.at;
+                let after = own.at..self.places.len().min(own.at + CHART_REACH);
+                steps.push(Step {
+                    position: self.places[own.at],
+                    at: values[self.places[own.at]].to_owned(),
+                    after: values[self.places[own.at - 1]].to_owned(),
+                    is_worse: check.is_worse(&change),
+                    change,
+                    chart: [before, after].map(|values| values.map(mean).collect()),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Decides which series changed between two ranges of observations, and by which measure.
+
+use std::ops::Range;
+
+use hashbrown::HashSet;
+
+use super::causes::{self, Finding};
+use super::scale::{Factor, between_sides, run_scales};
+use super::variance::{Test, Tests};
+use super::{Observations, Role, TOTAL};
+
+/// The part of the risk that the total gets. The rows share the rest (Bonferroni's correction).
+const RISK_OF_TOTAL: f64 = 0.2;
+/// A score beyond which a single question, not one of many, counts as answered.
+pub const CLEAR: f64 = 2.5;
+/// A change this many errors beyond the critical score is found four times in five.
+const POWER: f64 = 0.84;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub threshold: f64,
+    pub floor: f64,
+    pub risk: f64,
+    /// Otherwise the threshold alone decides.
+    pub knows_noise: bool,
+}
+
+/// One measure's tests.
+pub struct Evidence {
+    pub tests: Tests,
+    /// For the total and for a row.
+    critical: [f64; 2],
+    /// What each run was divided by, side by side.
+    pub scales: [Vec<f64>; 2],
+    /// How much slower the second side was in all that did not change, if that was taken out.
+    pub factor: f64,
+}
+
+impl Evidence {
+    pub fn critical(&self, series: usize) -> f64 {
+        self.critical[usize::from(series != TOTAL)]
+    }
+}
+
+/// A series as one measure shows it.
+#[derive(Clone, Copy, Debug)]
+pub struct Effect {
+    pub series: usize,
+    pub measure: usize,
+    pub test: Test,
+    /// In standard errors, if the noise is known.
+    pub critical: Option<f64>,
+}
+
+pub struct Judgement<'o, 's, 'a> {
+    pub all: &'o Observations<'s, 'a>,
+    pub sides: [Range<usize>; 2],
+    pub limits: Limits,
+    /// By measure. Without noise there is only the main one.
+    pub evidence: Vec<Evidence>,
+    /// Each series' larger share of a side's total.
+    pub shares: Vec<f64>,
+}
+
+pub fn judge<'o, 's, 'a>(
+    all: &'o Observations<'s, 'a>,
+    sides: [Range<usize>; 2],
+    limits: Limits,
+) -> Judgement<'o, 's, 'a> {
+    let size =
+        |series| sides.iter().map(|side| all.mean(0, series, side).abs()).fold(0.0, f64::max);
+    let whole = size(TOTAL).max(f64::MIN_POSITIVE);
+    let share = |series| if all.subject.counters.is_empty() { size(series) / whole } else { 1.0 };
+    let shares = Vec::from_iter((0..all.series.len()).map(share));
+    let mut judgement = Judgement { all, sides, limits, evidence: Vec::new(), shares };
+
+    // The rows just under the floor take a share of the risk too, because the same noise that
+    // makes a false alarm lifts a row over it. Rows with equal values are one test.
+    let measures = if limits.knows_noise { all.subject.measures.len() } else { 1 };
+    let near = (1..all.series.len()).filter(|&it| judgement.shares[it] >= limits.floor / 2.0);
+    let bits = |series| Vec::from_iter(all.of(0, series).iter().map(|value| value.to_bits()));
+    let rows = HashSet::<Vec<u64>>::from_iter(near.map(bits)).len().max(1) as f64;
+    let looks = (0..measures).filter(|&measure| !repeats_main(all, measure)).count() as f64;
+    let risks =
+        [RISK_OF_TOTAL, (1.0 - RISK_OF_TOTAL) / rows].map(|part| limits.risk * part / looks);
+    for measure in 0..measures {
+        let evidence = judgement.weigh(measure, risks);
+        judgement.evidence.push(evidence);
+    }
+    judgement
+}
+
+/// Whether a measure is the main one in another unit, as samples of a fixed period are.
+fn repeats_main(all: &Observations, measure: usize) -> bool {
+    let ratio = |at: usize| all.of(measure, TOTAL)[at] / all.of(0, TOTAL)[at];
+    let is_constant = (0..all.batches.len()).all(|at| (ratio(at) / ratio(0) - 1.0).abs() < 1e-9);
+    all.subject.measures[measure].role == Role::Samples && is_constant
+}
+
+impl Judgement<'_, '_, '_> {
+    fn weigh(&self, measure: usize, risks: [f64; 2]) -> Evidence {
+        let (all, sides, knows_noise) = (self.all, &self.sides, self.limits.knows_noise);
+        let tests = Tests::new(all, measure, sides, (None, Factor::ONE), knows_noise);
+        let scales = sides.each_ref().map(|side| vec![1.0; side.len()]);
+        let raw = Evidence { critical: tests.critical(risks), tests, scales, factor: 1.0 };
+        if !knows_noise || !all.subject.measures[measure].follows_machine {
+            return raw;
+        }
+        let scales = sides.each_ref().map(|side| run_scales(all, measure, side));
+        let factor = between_sides(all, measure, sides, &scales);
+        let tests = Tests::new(all, measure, sides, (Some(&scales), factor), knows_noise);
+        let scaled =
+            Evidence { critical: tests.critical(risks), tests, scales, factor: factor.value };
+
+        // If most of the program changed, the scale follows it, and the rest seems to go the other
+        // way although its values stood still. Then the values as measured are the truth.
+        let (shift, total) = (factor.value.ln(), raw.tests.each[TOTAL].score());
+        let stood_still = |series: usize| {
+            let score = scaled.tests.each[series].score() * shift.signum();
+            let measured = raw.tests.each[series].change().ln_1p();
+            self.is_tested(series)
+                && score < -scaled.critical(series)
+                && measured.abs() < shift.abs() / 3.0
+        };
+        let is_real = shift.abs() > self.limits.threshold / 2.0 && total * shift.signum() > CLEAR;
+        if is_real && (1..all.series.len()).any(stood_still) { raw } else { scaled }
+    }
+
+    pub fn is_tested(&self, series: usize) -> bool {
+        match series {
+            TOTAL => self.all.subject.counters.is_empty() && !self.all.subject.normalize,
+            _ => self.shares[series] >= self.limits.floor,
+        }
+    }
+
+    pub fn effect(&self, series: usize, measure: usize) -> Effect {
+        let evidence = &self.evidence[measure];
+        let critical = self.limits.knows_noise.then(|| evidence.critical(series));
+        Effect { series, measure, test: evidence.tests.each[series], critical }
+    }
+
+    pub fn is_over_threshold(&self, change: f64) -> bool {
+        // The last term keeps rounding from tipping a change that is exactly at the threshold.
+        change > self.limits.threshold + 1e-12
+    }
+
+    /// Whether a measure shows that a series rose (`sign` 1) or fell (-1).
+    pub fn shows(&self, series: usize, measure: usize, sign: f64) -> bool {
+        let (role, evidence) = (self.all.subject.measures[measure].role, &self.evidence[measure]);
+        let (test, main) = (evidence.tests.each[series], self.evidence[0].tests.each[series]);
+        // More calls are no regression if they became cheaper, so the main metric has a veto.
+        let at_most = sign * main.delta_at(sign * CLEAR) / main.means[0].abs();
+        let is_vetoed = at_most < self.limits.threshold.max(test.change().abs().min(1.0) / 2.0);
+        self.is_tested(series)
+            && self.is_over_threshold(sign * test.change())
+            && sign * test.score() > evidence.critical(series)
+            && (role == Role::Main || !is_vetoed && (role, series) != (Role::Calls, TOTAL))
+    }
+
+    /// The first measure that shows it, the main one first.
+    pub fn shown(&self, series: usize, sign: f64) -> Option<Effect> {
+        let measure =
+            (0..self.evidence.len()).find(|&measure| self.shows(series, measure, sign))?;
+        Some(self.effect(series, measure))
+    }
+
+    /// What rose (`sign` 1) or fell (-1) among the rows, largest first.
+    pub fn findings(&self, sign: f64) -> Vec<Finding> {
+        causes::find(self, sign)
+    }
+
+    /// The smallest rise, as a fraction, that would be found four times in five.
+    pub fn smallest_seen(&self, series: usize) -> f64 {
+        // Calls do not show code that became slower.
+        let timed = (0..self.evidence.len())
+            .filter(|&it| self.all.subject.measures[it].role != Role::Calls);
+        let each = timed.map(|measure| {
+            let Test { means: [base, _], roots: [root, _], error } =
+                self.evidence[measure].tests.each[series];
+            let reach = root.abs() + (self.evidence[measure].critical(series) + POWER) * error;
+            (reach * reach - root * root) / base.abs()
+        });
+        each.fold(f64::INFINITY, f64::min).max(self.limits.threshold)
+    }
+}

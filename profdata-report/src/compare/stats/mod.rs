@@ -1,0 +1,24 @@
+//! The statistics that `check` and `history` share. `docs/comparing.md` gives the method.
+//!
+//! A [`Subject`] is what is compared, and [`Observations`] are its values run by run. [`judge`]
+//! tests two ranges of them, and sorts the changes into causes, followers and cost that moved.
+
+mod causes;
+mod judge;
+mod moved;
+mod observe;
+mod scale;
+mod subject;
+mod variance;
+
+pub use causes::Finding;
+pub use judge::{Effect, Judgement, Limits, judge};
+pub use observe::{Batch, Observations, Series, TOTAL};
+pub use scale::run_scales;
+pub use subject::{Role, Subject};
+pub use variance::root;
+
+/// The chance that one comparison finds a change in a given direction where there is none.
+pub const RISK: f64 = 0.025;
+/// With fewer on a side, the intervals would be so wide that everything passed.
+pub const FEWEST_RUNS: usize = 3;
