@@ -1,5 +1,6 @@
 //! Tests of the `profdata` binary, as a user runs it.
 
+mod appending;
 mod comparing;
 mod errors;
 mod example_vm;

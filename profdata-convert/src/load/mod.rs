@@ -1,5 +1,6 @@
 //! Loads many inputs at once, each straight into its thread's merge.
 
+mod append;
 mod expansion;
 mod gzip;
 mod labels;

@@ -1,5 +1,6 @@
 //! Replaces a file with a merge that holds it, and loses nothing of it unasked.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -111,10 +112,7 @@ impl Update<'_> {
 
         let (added, mut notes) = self.collect(self.loader, new)?.shaped(self.loader)?;
         if added.is_empty() {
-            notes.warnings.push(match self.loader.selection.describe_labels() {
-                labels if labels.is_empty() => "nothing was added".to_owned(),
-                labels => format!("nothing was added: no new run or sample is labelled {labels}"),
-            });
+            notes.warnings.push(self.loader.nothing_added());
         }
         notes.warnings.splice(..0, old_notes.warnings);
         notes.losses.retain(|loss| !old_notes.losses.contains(loss));
@@ -201,7 +199,8 @@ fn dropped(before: &ProfileData, packs: &[Pack]) -> Vec<String> {
         lost.push(format!("{} of the {runs} runs of {mode}", runs - kept));
     }
     let names = before.metrics().iter().map(|metric| metric.name());
-    let gone = Vec::from_iter(names.filter(|name| after.metric_index(name).is_none()));
+    let left = BTreeSet::from_iter(after.metrics().iter().map(|metric| metric.name()));
+    let gone = Vec::from_iter(names.filter(|name| !left.contains(name)));
     if !gone.is_empty() {
         lost.push(format!("the metric {} of {mode}", list(&gone)));
     }

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::Turn;
 use super::header::{self, Header, is_native};
 use super::output::is_stream;
+use crate::Damage;
 
 /// Waits for its [`Turn`] at `path`, adds `records` whole or not at all, and syncs the file.
 ///
@@ -31,36 +32,73 @@ impl Turn {
 
     /// Like [`append_records`], for a writer that has its turn at a regular file. Does not sync.
     pub fn append(&self, records: &[u8]) -> io::Result<u64> {
-        let mut file = self.file();
+        let file = self.file();
         let length = file.metadata()?.len();
         if length > 0 && !is_native(&read_at(file, 0, header::LENGTH)?) {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not a profdata file"));
         }
-        let end = torn_tail(file, length)?.unwrap_or(length);
+        let end = match tail(file, length)? {
+            Tail::Torn(group) => group,
+            // Other damage is left for readers.
+            Tail::Whole(_) | Tail::Damaged(..) => length,
+        };
+        self.write_from(end, length, records).map(|()| length - end)
+    }
+
+    /// Puts `records` after the first `end` of the file's `length` bytes, whole or not at all.
+    pub(super) fn write_from(&self, end: u64, length: u64, records: &[u8]) -> io::Result<()> {
+        let mut file = self.file();
         if end < length {
             file.set_len(end)?;
         }
-        file.write_all(records).inspect_err(|_| _ = file.set_len(end))?;
-        Ok(length - end)
+        file.write_all(records).inspect_err(|_| _ = file.set_len(end))
     }
 }
 
-/// Where the last group begins, if the file ends before it does. Other damage is left for readers.
-fn torn_tail(file: &File, length: u64) -> io::Result<Option<u64>> {
-    let mut group = last_group(file, length)?.unwrap_or(0);
+/// How a file ends.
+pub(super) enum Tail {
+    /// With all of the group that begins here.
+    Whole(u64),
+    /// Inside the group that begins here.
+    Torn(u64),
+    /// With something that is no record, from here.
+    Damaged(u64, Damage),
+}
+
+/// How the first `length` bytes of a file end.
+pub(super) fn tail(file: &File, length: u64) -> io::Result<Tail> {
+    // A compacted pack is a few long records, which are quicker to step over than to search.
+    const FEW: usize = 64;
+    if let Some(whole @ Tail::Whole(_)) = walk(file, 0, length, FEW)? {
+        return Ok(whole);
+    }
+    let group = last_group(file, length)?.unwrap_or(0);
+    Ok(walk(file, group, length, usize::MAX)?.unwrap_or(Tail::Whole(group)))
+}
+
+/// Steps from a group to the end, unless that is more than `most` records away.
+fn walk(file: &File, mut group: u64, length: u64, most: usize) -> io::Result<Option<Tail>> {
     let mut offset = group;
-    while offset < length {
-        let bytes = read_at(file, offset, header::LENGTH)?;
-        let Ok(header) = Header::parse(&bytes) else {
-            let is_cut_short = bytes.len() < header::LENGTH && is_native(&bytes);
-            return Ok(is_cut_short.then_some(group));
+    for _ in 0..most {
+        let bytes = read_at(file, offset, (length - offset).min(header::LENGTH as u64) as usize)?;
+        let header = match Header::parse(&bytes) {
+            Ok(header) => header,
+            Err(damage) if damage == Damage::Truncated || bytes.is_empty() => {
+                return Ok(Some(Tail::Torn(group)));
+            }
+            Err(damage) => return Ok(Some(Tail::Damaged(offset, damage))),
         };
-        offset += header::LENGTH as u64 + header.stored_length;
-        if header.index + 1 == header.count && offset <= length {
+        offset += header.record_length() as u64;
+        let ends_group = header.index + 1 == header.count;
+        if offset > length {
+            return Ok(Some(Tail::Torn(group)));
+        } else if ends_group && offset == length {
+            return Ok(Some(Tail::Whole(group)));
+        } else if ends_group {
             group = offset;
         }
     }
-    Ok(Some(group).filter(|&group| group < length))
+    Ok(None)
 }
 
 /// Searches from the end, so that the cost is that of the last group and not of the file.
@@ -69,7 +107,8 @@ fn last_group(file: &File, length: u64) -> io::Result<Option<u64>> {
     let mut start = length;
     while start > 0 {
         start = start.saturating_sub(BLOCK as u64);
-        let bytes = read_at(file, start, BLOCK + header::LENGTH)?;
+        let bytes =
+            read_at(file, start, (length - start).min((BLOCK + header::LENGTH) as u64) as usize)?;
         let begins_group = |&at: &usize| Header::parse(&bytes[at..]).is_ok_and(|it| it.index == 0);
         if let Some(at) = memchr::memmem::rfind_iter(&bytes, &header::MAGIC).find(begins_group) {
             return Ok(Some(start + at as u64));

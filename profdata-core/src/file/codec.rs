@@ -1,5 +1,7 @@
 //! The only module that calls bincode.
 
+use std::io::{self, Read};
+
 use bincode::config::{Configuration, standard};
 use serde::{Deserialize, Serialize};
 
@@ -26,4 +28,11 @@ pub fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T, Damage> {
 pub fn whole<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<T, Damage> {
     let value = take(&mut bytes)?;
     if bytes.is_empty() { Ok(value) } else { Err(malformed("a section has bytes left over")) }
+}
+
+/// Reads a section's tag and the length of its payload from a stream.
+pub fn section_start(body: &mut impl Read) -> io::Result<(u32, u64)> {
+    let (tag, _, length): (u32, bool, u64) =
+        bincode::serde::decode_from_std_read(body, CONFIG).map_err(io::Error::other)?;
+    Ok((tag, length))
 }

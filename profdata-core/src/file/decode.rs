@@ -6,6 +6,7 @@ use super::{codec, decode_keys, malformed, newer, wire};
 use crate::keys::RowId;
 use crate::limits::{MAX_DECIMALS, MAX_METRIC_TEXT_BYTES};
 use crate::merge::{Input, Tally};
+use crate::metadata::Origin;
 use crate::model::widen;
 use crate::{Damage, MergeError, MergeRule, Metadata, Metric, Mode, Period, Ratio, Unit};
 
@@ -76,7 +77,7 @@ fn ratio(wire::Ratio { name, numerator, denominator, percent }: wire::Ratio) -> 
 }
 
 /// Each metric with its rank.
-fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32)>, Damage> {
+pub fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32)>, Damage> {
     let mut names = hashbrown::HashSet::new();
     let mut metrics = Vec::with_capacity(declared.len());
     for metric in declared {
@@ -141,14 +142,17 @@ fn add_values(
 }
 
 fn metadata(stored: &wire::Metadata) -> Metadata {
+    let origin = Origin {
+        producers: stored.producers.iter().map(|&producer| producer.to_owned()).collect(),
+        default_metric: stored.default_metric.map(str::to_owned),
+        period: stored.period.as_ref().map(|each| Period::new(each.value, each.kind, each.unit)),
+        ..Origin::default()
+    };
     Metadata {
         runs: stored.runs,
-        producers: stored.producers.iter().map(|&producer| producer.to_owned()).collect(),
-        labels: stored.labels.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
-        default_metric: stored.default_metric.map(str::to_owned),
+        labels: stored.labels.iter().copied().collect(),
         start: stored.start,
         duration: stored.duration,
-        period: stored.period.as_ref().map(|each| Period::new(each.value, each.kind, each.unit)),
-        ..Metadata::default()
+        origin: origin.into(),
     }
 }

@@ -8,9 +8,15 @@ use super::{codec, tree_coding, wire};
 use crate::keys::{Item, Keys, Sites};
 use crate::mode::Shape;
 use crate::model::Profile;
-use crate::{MergeRule, Metadata, Mode, Pack};
+use crate::{MergeRule, Metadata, Metric, Mode, Pack};
+
+/// A pack's runs go on in another record after this many bytes, since a reader holds a whole body.
+const FULL_BODY_BYTES: usize = 8 << 20;
+/// Each record repeats the keys, so where those are large it holds more runs, up to this.
+const LARGE_BODY_BYTES: usize = 256 << 20;
 
 /// A record's sections, before compression.
+#[derive(Clone)]
 pub struct Body {
     pub mode: Mode,
     pub bytes: Vec<u8>,
@@ -26,7 +32,7 @@ impl Body {
     }
 
     pub fn of_profile(profile: &Profile) -> Body {
-        let mut body = Body::with_keys(profile);
+        let mut body = Body::with_keys(profile, &[]);
         let run = wire::Run {
             source: None,
             metadata: metadata(&profile.metadata),
@@ -35,33 +41,47 @@ impl Body {
                 .columns
                 .iter()
                 .enumerate()
-                .map(|(at, each)| column(at, each))
+                .map(|(at, each)| column(at, each.iter().copied()))
                 .collect(),
         };
         body.section(wire::RUN, &run);
         body
     }
 
-    pub fn of_pack(pack: &Pack) -> Body {
-        let mut body = Body::with_keys(pack.merged.raw());
-        for run in &pack.runs {
-            let run = wire::Run {
-                source: Some(&run.source),
-                metadata: metadata(&run.metadata),
-                row_gaps: gaps(run.rows.iter().copied()).collect(),
-                columns: run.columns.iter().map(|each| column(each.metric, &each.values)).collect(),
-            };
-            body.section(wire::RUN, &run);
-        }
-        body
+    /// As many bodies as the runs need, each with all the keys. A pack of counters also declares
+    /// those of `earlier` that it lacks.
+    pub fn of_pack<'a>(pack: &'a Pack, earlier: &[&Metric]) -> impl Iterator<Item = Body> + 'a {
+        let merged = pack.merged.raw();
+        let keys =
+            Body::with_keys(merged, if merged.mode == Mode::Counters { earlier } else { &[] });
+        let full = FULL_BODY_BYTES.max(keys.bytes.len().saturating_mul(16).min(LARGE_BODY_BYTES));
+        let full = keys.bytes.len() + full;
+        let mut runs = pack.runs.iter().peekable();
+        std::iter::from_fn(move || {
+            runs.peek()?;
+            let mut body = keys.clone();
+            while let Some(run) = runs.next_if(|_| body.bytes.len() < full) {
+                let columns = run.metrics.iter().enumerate();
+                let run = wire::Run {
+                    source: Some(&run.source),
+                    metadata: metadata(&run.metadata),
+                    row_gaps: gaps(run.grid.rows()).collect(),
+                    columns: columns
+                        .map(|(at, &metric)| column(metric, run.grid.column(at)))
+                        .collect(),
+                };
+                body.section(wire::RUN, &run);
+            }
+            Some(body)
+        })
     }
 
-    fn with_keys(profile: &Profile) -> Body {
+    fn with_keys(profile: &Profile, earlier: &[&Metric]) -> Body {
         let keys = &*profile.keys;
         let mut body = Body { mode: profile.mode, bytes: Vec::new() };
         let lengths = keys.strings.iter().skip(1).map(|text| text.len() as u32).collect();
         body.section(wire::STRINGS, &wire::Strings { lengths, text: keys.strings.joined() });
-        body.section(wire::METRICS, &metrics(profile));
+        body.section(wire::METRICS, &metrics(profile, earlier));
         match profile.mode.shape() {
             Shape::Table => body.section(wire::TABLE, &table(keys)),
             Shape::Coverage => body.section(wire::COVERAGE, &coverage(keys)),
@@ -85,22 +105,28 @@ fn steps(ascending: impl Iterator<Item = u32>) -> Vec<u32> {
     ascending.scan(0, |last, value| Some(value - std::mem::replace(last, value))).collect()
 }
 
-fn metrics(profile: &Profile) -> wire::Metrics<'_> {
+fn metrics<'a>(profile: &'a Profile, earlier: &[&'a Metric]) -> wire::Metrics<'a> {
     fn names(names: &[String]) -> Vec<&str> {
         names.iter().map(String::as_str).collect()
     }
-    let metrics = profile.metrics.iter().zip(&profile.ranks).map(|(metric, &rank)| wire::Metric {
-        name: &metric.name,
-        base_unit: &metric.unit.base,
-        scale: metric.unit.scale,
-        rule: match metric.rule {
-            MergeRule::Sum => wire::Rule::Sum,
-            MergeRule::Max => wire::Rule::Max,
-            MergeRule::Min => wire::Rule::Min,
-        },
-        group: &metric.group,
-        rank,
-    });
+    let own = profile.metrics.iter().filter(|_| !earlier.is_empty());
+    let own = hashbrown::HashSet::<&str>::from_iter(own.map(Metric::name));
+    let unused = earlier.iter().filter(|each| !own.contains(each.name())).map(|&each| (each, &0));
+    let metrics =
+        profile.metrics.iter().zip(&profile.ranks).chain(unused).map(|(metric, &rank)| {
+            wire::Metric {
+                name: &metric.name,
+                base_unit: &metric.unit.base,
+                scale: metric.unit.scale,
+                rule: match metric.rule {
+                    MergeRule::Sum => wire::Rule::Sum,
+                    MergeRule::Max => wire::Rule::Max,
+                    MergeRule::Min => wire::Rule::Min,
+                },
+                group: &metric.group,
+                rank,
+            }
+        });
     let ratios = profile.ratios.iter().map(|ratio| wire::Ratio {
         name: &ratio.name,
         numerator: names(&ratio.numerator),
@@ -192,10 +218,10 @@ fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {
         runs: metadata.runs,
         producers: metadata.producers().collect(),
         labels: metadata.labels().collect(),
-        default_metric: metadata.default_metric.as_deref(),
+        default_metric: metadata.origin.default_metric.as_deref(),
         start: metadata.start,
         duration: metadata.duration,
-        period: (metadata.period.as_ref()).map(|period| wire::Period {
+        period: (metadata.origin.period.as_ref()).map(|period| wire::Period {
             value: period.value,
             kind: &period.kind,
             unit: &period.unit,
@@ -214,8 +240,8 @@ pub fn common_factor(values: impl Iterator<Item = i64>) -> i64 {
     i64::try_from(divisor).unwrap_or(1).max(1)
 }
 
-fn column(metric: usize, values: &[i64]) -> wire::Column {
-    let factor = common_factor(values.iter().copied());
-    let values = values.iter().map(|value| value / factor).collect();
+fn column(metric: usize, values: impl Iterator<Item = i64> + Clone) -> wire::Column {
+    let factor = common_factor(values.clone());
+    let values = values.map(|value| value / factor).collect();
     wire::Column { metric: metric as u32, factor, values }
 }

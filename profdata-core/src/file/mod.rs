@@ -5,6 +5,7 @@ mod codec;
 mod decode;
 mod decode_keys;
 mod encode;
+mod extend;
 mod header;
 mod output;
 mod read;

@@ -36,9 +36,14 @@ impl Pack {
 
     /// Like [`ProfileData::write_to`], keeping the runs apart.
     pub fn write_to(packs: &[Pack], mut writer: impl Write) -> io::Result<()> {
-        packs.iter().map(Pack::merged).try_for_each(check_metrics)?;
-        writer.write_all(&group(packs.iter().map(Body::of_pack))?)
+        writer.write_all(&pack_records(packs, &[])?)
     }
+}
+
+/// One group, which also declares the `earlier` counters.
+pub(super) fn pack_records(packs: &[Pack], earlier: &[&Metric]) -> io::Result<Vec<u8>> {
+    packs.iter().map(Pack::merged).try_for_each(check_metrics)?;
+    group(packs.iter().flat_map(|pack| Body::of_pack(pack, earlier)))
 }
 
 /// Nothing is written that a reader would refuse.
@@ -62,13 +67,9 @@ fn replace(
 }
 
 /// The records of these bodies, marked as written together.
-fn group(bodies: impl ExactSizeIterator<Item = Body>) -> io::Result<Vec<u8>> {
-    let Ok(count @ 1..) = u16::try_from(bodies.len()) else {
-        let message = "between 1 and 65535 profiles can be written together";
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-    };
-    let mut out = Vec::new();
-    for (body, index) in bodies.zip(0..count) {
+fn group(bodies: impl Iterator<Item = Body>) -> io::Result<Vec<u8>> {
+    let (mut out, mut headers) = (Vec::new(), Vec::new());
+    for body in bodies {
         let plain_length = body.bytes.len() as u64;
         if plain_length > MAX_RECORD_BYTES {
             let message = format!("the profile is past the limit of {MAX_RECORD_BYTES} bytes");
@@ -89,14 +90,24 @@ fn group(bodies: impl ExactSizeIterator<Item = Body>) -> io::Result<Vec<u8>> {
             version: header::VERSION,
             mode: body.mode as u8,
             codec: if compressed { header::ZSTD } else { header::PLAIN },
-            index,
-            count,
+            index: 0,
+            count: 1,
             stored_length: stored.len() as u64,
             plain_length,
             body_checksum: crc32fast::hash(&stored),
         };
-        header.append_to(&mut out);
+        headers.push((out.len(), header));
+        out.extend([0; header::LENGTH]);
         out.extend(stored);
+    }
+    let Ok(count @ 1..) = u16::try_from(headers.len()) else {
+        let message = "between 1 and 65535 profiles can be written together";
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    };
+    for ((at, header), index) in headers.into_iter().zip(0..count) {
+        let mut bytes = Vec::new();
+        Header { index, count, ..header }.append_to(&mut bytes);
+        out[at..at + header::LENGTH].copy_from_slice(&bytes);
     }
     Ok(out)
 }

@@ -1,10 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::kept::KeptRun;
+use super::kept::{self, Common, KeptRun};
 use super::tally::Source;
 use super::{Input, KnownLabels, Selection, Tally, Unselected};
 use crate::keys::{Dictionary, Keys, RowId};
-use crate::{MergeError, Metric, Mode, Pack, ProfileData};
+use crate::{MergeError, Mode, Pack, ProfileData};
 
 /// Everything of one mode. Values pass from `run` through `input` to `total`, so that an input
 /// that fails half-way is undone by clearing the first two.
@@ -16,6 +16,9 @@ pub(super) struct Lane {
     pub total: Tally,
     /// When runs are kept: what the input holds outside packs, which together is one run.
     pub unpacked: Tally,
+    /// How many of `input_runs` came before that one.
+    pub unpacked_at: usize,
+    pub common: Common,
     pub input_runs: Vec<KeptRun>,
     pub runs: Vec<KeptRun>,
     /// Where a run is rebuilt when it hands labels to its samples.
@@ -87,10 +90,9 @@ impl Collector {
             ours.total.check(mode, &theirs.total)?;
             let rows = ours.dictionary.import(&theirs.dictionary.into_keys());
             ours.total.absorb(&theirs.total, |row| Some(rows[row.index()]));
-            for mut run in theirs.runs {
-                run.rows.iter_mut().for_each(|row| *row = rows[row.index()]);
-                ours.runs.push(run);
-            }
+            let mut runs = theirs.runs;
+            runs.iter_mut().for_each(|run| run.renumber(&rows));
+            kept::append(&mut ours.runs, runs);
         }
         Ok(())
     }
@@ -157,17 +159,13 @@ impl Collector {
         }
         let mut packs = Vec::new();
         for (mode, lane) in self.lanes {
-            let Lane { dictionary, total, mut runs, .. } = { lane };
+            let Lane { dictionary, total, runs, .. } = { lane };
             if total.source.is_none() {
                 continue;
             }
             let (mut merged, places) = total.finish(mode, dictionary.into_keys())?;
-            merged.metadata.unknown_modes.0.extend(&self.unknown_modes);
-            runs.sort_by_key(|run| run.order);
-            let positions = merged.metrics.iter().map(Metric::name).zip(0..).collect();
-            let runs = runs.into_iter().map(|run| run.finish(&merged, &places, &positions));
-            let runs = runs.collect::<Result<_, _>>()?;
-            drop(positions);
+            merged.metadata.origin.unknown_modes.extend(&self.unknown_modes);
+            let runs = kept::finish(runs, &merged, &places)?;
             packs.push(Pack { runs, merged: merged.into() });
         }
         if packs.is_empty() {

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::collector::Lane;
-use super::kept::KeptRun;
+use super::kept::{self, KeptRun};
 use super::tally::Source;
 use super::{Collector, Tally, Unselected, labels};
 use crate::keys::Dictionary;
@@ -115,7 +115,16 @@ impl<'a> Input<'a> {
         }
         let Collector { selection, keeps_runs, lanes, known_labels, .. } = &mut *self.collector;
         let Lane {
-            dictionary, run, input, unpacked, input_runs, scratch, noted_label_sets, ..
+            dictionary,
+            run,
+            input,
+            unpacked,
+            unpacked_at,
+            common,
+            input_runs,
+            scratch,
+            noted_label_sets,
+            ..
         } = lanes.entry(mode).or_default();
 
         if !selection.keep_metric(run) {
@@ -127,7 +136,7 @@ impl<'a> Input<'a> {
         self.selected_modes.insert(mode);
         self.holds_pack |= packed_source.is_some();
         if packed_source.is_none() {
-            run.metadata.labels.extend(self.labels.iter().cloned());
+            run.metadata.labels.set(self.labels.iter().map(|(key, value)| (&**key, &**value)));
         }
         let keys = dictionary.keys();
         if !selection.labels.is_empty() || !selection.handed_down.is_empty() {
@@ -154,8 +163,15 @@ impl<'a> Input<'a> {
         input.check(mode, run)?;
         match packed_source {
             _ if !*keeps_runs => {}
-            Some(source) => input_runs.push(KeptRun::new(mode, dictionary.keys(), run, source)?),
-            None => unpacked.absorb(run, Some),
+            Some(source) => {
+                input_runs.push(KeptRun::new(mode, dictionary.keys(), run, source, common)?)
+            }
+            None => {
+                if unpacked.source.is_none() {
+                    *unpacked_at = input_runs.len();
+                }
+                unpacked.absorb(run, Some);
+            }
         }
         input.take_from(run);
         Ok(true)
@@ -195,7 +211,9 @@ impl<'a> Input<'a> {
             lane.total.check(mode, &lane.input)?;
             if lane.unpacked.source.is_some() {
                 let keys = lane.dictionary.keys();
-                lane.input_runs.push(KeptRun::new(mode, keys, &lane.unpacked, &self.source.name)?);
+                let run =
+                    KeptRun::new(mode, keys, &lane.unpacked, &self.source.name, &mut lane.common)?;
+                lane.input_runs.insert(lane.unpacked_at, run);
             }
         }
         self.collector.modes.get_or_insert(modes);
@@ -205,7 +223,7 @@ impl<'a> Input<'a> {
         }
         for lane in self.collector.lanes.values_mut() {
             lane.total.take_from(&mut lane.input);
-            lane.runs.append(&mut lane.input_runs);
+            kept::append(&mut lane.runs, std::mem::take(&mut lane.input_runs));
         }
         Ok(())
     }

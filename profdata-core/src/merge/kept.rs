@@ -1,44 +1,57 @@
-use hashbrown::HashMap;
+//! Runs on their way into a pack. What they have in common is held once.
+
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
 
 use super::Tally;
 use super::tally::Source;
 use crate::keys::{Keys, RowId};
-use crate::model::{PackedColumn, Profile, widen};
+use crate::metadata::Origin;
+use crate::model::{Grid, Profile, widen};
 use crate::{MergeError, Metadata, Metric, Mode, Run};
 
-/// A run on its way into a pack, with no more than its stored values.
+/// What the kept runs of one mode share.
+#[derive(Debug, Default)]
+pub(super) struct Common {
+    metrics: HashSet<Arc<[Metric]>>,
+    origins: HashSet<Arc<Origin>>,
+}
+
+/// A run with no more than its stored values, in its own units and a dictionary's rows.
 #[derive(Debug)]
 pub(super) struct KeptRun {
     /// The place of its input among the inputs.
-    pub order: usize,
-    source: String,
+    order: usize,
+    source: Box<str>,
     metadata: Metadata,
-    pub rows: Vec<RowId>,
-    columns: Vec<(Metric, Vec<i64>)>,
+    metrics: Arc<[Metric]>,
+    grid: Grid,
 }
 
 impl KeptRun {
-    pub fn new(mode: Mode, keys: &Keys, run: &Tally, source: &str) -> Result<KeptRun, MergeError> {
-        let mut columns = Vec::with_capacity(run.columns.len());
-        for column in &run.columns {
-            let mut values = Vec::with_capacity(run.rows.len());
-            for slot in 0..run.rows.len() {
-                let stored = column.stored(mode, slot);
-                values.push(
-                    stored.ok_or_else(|| {
-                        column.overflow(keys.describe(mode.shape(), run.rows[slot]))
-                    })?,
-                );
-            }
-            columns.push((column.metric.clone(), values));
-        }
-        Ok(KeptRun {
-            order: run.source.as_ref().map_or(0, |source| source.order),
-            source: source.to_owned(),
-            metadata: run.metadata.clone(),
-            rows: run.rows.clone(),
-            columns,
-        })
+    pub fn new(
+        mode: Mode,
+        keys: &Keys,
+        run: &Tally,
+        source: &str,
+        common: &mut Common,
+    ) -> Result<KeptRun, MergeError> {
+        let mut grid = Grid::default();
+        store(mode, keys, run, &mut grid)?;
+        let metrics = Vec::from_iter(run.metrics().cloned());
+        let metrics = common.metrics.get_or_insert_with(&metrics[..], |new| new.into()).clone();
+        let mut metadata = run.metadata.clone();
+        metadata.origin.intern(&mut common.origins);
+        let order = run.source.as_ref().map_or(0, |source| source.order);
+        Ok(KeptRun { order, source: source.into(), metadata, metrics, grid })
+    }
+
+    /// Gives each row the id that it has in another dictionary.
+    pub fn renumber(&mut self, ids: &[RowId]) {
+        let rows = Vec::from_iter(self.grid.rows().map(|row| ids[row as usize].0));
+        let values = Vec::from_iter((0..self.metrics.len()).flat_map(|at| self.grid.column(at)));
+        self.grid.fill(rows.into_iter(), &values);
     }
 
     /// Moves each row to its place in `keys`, or drops it if it has none.
@@ -50,52 +63,105 @@ impl KeptRun {
         scratch: &mut Tally,
     ) -> Result<(), MergeError> {
         scratch.clear();
-        scratch.metadata = std::mem::take(&mut self.metadata);
-        for (metric, _) in &self.columns {
+        for metric in self.metrics.iter() {
             scratch.column(metric);
         }
-        for (slot, row) in self.rows.iter().enumerate() {
-            if let Some(place) = places[row.index()] {
-                scratch.add_row(
-                    place,
-                    self.columns.iter().map(|(_, values)| widen(mode, values[slot])),
-                );
+        for (slot, row) in self.grid.rows().enumerate() {
+            if let Some(place) = places[row as usize] {
+                let values = (0..self.metrics.len()).map(|at| self.grid.value(at, slot));
+                scratch.add_row(place, values.map(|value| widen(mode, value)));
             }
         }
-        scratch.seal(&Source { order: self.order, name: self.source.as_str().into() });
-        *self = KeptRun::new(mode, keys, scratch, &self.source)?;
-        Ok(())
+        scratch.seal(&Source { order: self.order, name: Arc::from(&*self.source) });
+        store(mode, keys, scratch, &mut self.grid)
     }
 
-    /// This run in the rows, metrics and units of `merged`, whose metrics have `positions`.
-    pub fn finish(
-        self,
+    /// This run in the rows, metrics and units of `merged`.
+    fn finish(
+        mut self,
         merged: &Profile,
         places: &[u32],
-        positions: &HashMap<&str, usize>,
+        layout: &Layout,
     ) -> Result<Run, MergeError> {
-        let mut order: Vec<(u32, u32)> =
-            self.rows.iter().zip(0..).map(|(row, slot)| (places[row.index()], slot)).collect();
+        let mut order = Vec::from_iter(self.grid.rows().map(|row| places[row as usize]).zip(0..));
         order.sort_unstable();
-
-        let mut columns = Vec::with_capacity(self.columns.len());
-        for (own, own_values) in &self.columns {
-            let Some(&at) = positions.get(own.name()) else { continue };
-            let metric = &merged.metrics[at];
-            let factor = own.unit.factor_to(&metric.unit).unwrap_or(1);
-            let mut values = Vec::with_capacity(order.len());
+        let mut values = Vec::with_capacity(order.len() * layout.metrics.len());
+        for (&metric, &(column, factor)) in layout.metrics.iter().zip(&layout.columns) {
             for &(place, slot) in &order {
-                let value = i64::try_from(i128::from(own_values[slot as usize]) * factor);
+                let value = i64::try_from(i128::from(self.grid.value(column, slot)) * factor);
                 values.push(value.map_err(|_| MergeError::Overflow {
-                    metric: metric.name.clone(),
+                    metric: merged.metrics[metric].name.clone(),
                     row: merged.keys.describe(merged.mode.shape(), RowId(place)),
-                    inputs: vec![self.source.clone()],
+                    inputs: vec![self.source.to_string()],
                 })?);
             }
-            columns.push(PackedColumn { metric: at, values });
         }
-        columns.sort_unstable_by_key(|column| column.metric);
-        let rows = order.iter().map(|&(place, _)| place).collect();
-        Ok(Run { source: self.source, metadata: self.metadata, rows, columns })
+        self.grid.fill(order.iter().map(|&(place, _)| place), &values);
+        let KeptRun { source, metadata, grid, .. } = self;
+        Ok(Run { source, metadata, metrics: layout.metrics.clone(), grid })
     }
+}
+
+fn store(mode: Mode, keys: &Keys, run: &Tally, grid: &mut Grid) -> Result<(), MergeError> {
+    let mut values = Vec::with_capacity(run.columns.len() * run.rows.len());
+    for column in &run.columns {
+        for (slot, &row) in run.rows.iter().enumerate() {
+            let stored = column.stored(mode, slot);
+            values.push(stored.ok_or_else(|| column.overflow(keys.describe(mode.shape(), row)))?);
+        }
+    }
+    grid.fill(run.rows.iter().map(|row| row.0), &values);
+    Ok(())
+}
+
+/// Where a run's own metrics go among the merged profile's.
+struct Layout {
+    /// The positions in the merged profile, ascending.
+    metrics: Arc<[usize]>,
+    /// For each of those, the run's column and the factor to the merged unit.
+    columns: Vec<(usize, i128)>,
+}
+
+impl Layout {
+    fn new(own: &[Metric], merged: &Profile, positions: &HashMap<&str, usize>) -> Layout {
+        let mut found = Vec::from_iter(own.iter().enumerate().filter_map(|(column, own)| {
+            let at = *positions.get(own.name())?;
+            Some((at, (column, own.unit.factor_to(&merged.metrics[at].unit).unwrap_or(1))))
+        }));
+        found.sort_unstable();
+        let (metrics, columns): (Vec<_>, _) = found.into_iter().unzip();
+        Layout { metrics: metrics.into(), columns }
+    }
+}
+
+/// Moves `more` to the end of `runs`, and gives back its room.
+pub(super) fn append(runs: &mut Vec<KeptRun>, more: Vec<KeptRun>) {
+    if runs.len() < more.len() {
+        // The longer list stays where it is, so that it is never held twice.
+        let earlier = std::mem::replace(runs, more);
+        runs.splice(..0, earlier);
+    } else {
+        runs.extend(more);
+    }
+}
+
+/// The runs of a pack, in the order of their inputs. `places` has each row's place in `merged`.
+pub(super) fn finish(
+    mut runs: Vec<KeptRun>,
+    merged: &Profile,
+    places: &[u32],
+) -> Result<Vec<Run>, MergeError> {
+    if runs.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Stable, and moves the runs in place.
+    runs.sort_by_cached_key(|run| run.order);
+    let positions = merged.metrics.iter().map(Metric::name).zip(0..).collect();
+    let mut layouts = HashMap::new();
+    let finished = runs.into_iter().map(|run| {
+        let layout = layouts.entry(run.metrics.as_ptr());
+        let layout = layout.or_insert_with(|| Layout::new(&run.metrics, merged, &positions));
+        run.finish(merged, places, layout)
+    });
+    finished.collect()
 }

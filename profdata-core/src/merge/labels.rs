@@ -25,8 +25,8 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub(super) fn keeps_run(&self, value: Option<&String>) -> bool {
-        value.is_some_and(|value| self.values.contains(value)) != self.is_negated
+    pub(super) fn keeps_run(&self, value: Option<&str>) -> bool {
+        value.is_some_and(|value| self.values.iter().any(|each| each == value)) != self.is_negated
     }
 
     pub(super) fn keeps_sample(&self, keys: &Keys, labels: &[LabelKey]) -> bool {

@@ -65,7 +65,7 @@ impl Selection {
             (at == kept).then(|| Metric { name: name.clone(), ..metric.clone() })
         });
         run.clear_ratios();
-        run.metadata.default_metric = None;
+        run.metadata.origin.default_metric = None;
         true
     }
 

@@ -106,7 +106,8 @@ impl Tally {
 
     /// The metric that reports will use, with its value for each of [`Tally::rows`].
     pub fn default_column(&self) -> Option<(&Metric, impl Iterator<Item = i128>)> {
-        let named = self.metadata.default_metric.as_ref().and_then(|name| self.find_column(name));
+        let named =
+            self.metadata.origin.default_metric.as_ref().and_then(|name| self.find_column(name));
         let first = || self.columns.iter().min_by_key(|column| (column.rank, &column.metric.name));
         named
             .map(|at| &self.columns[at])

@@ -3,6 +3,7 @@
 mod coverage;
 mod frame;
 mod functions;
+mod grid;
 mod name_tree;
 mod pack;
 mod table;
@@ -15,8 +16,9 @@ pub use coverage::{
 };
 pub use frame::{Frame, Label};
 pub use functions::{FunctionValues, outermost_calls, sums_by_group};
+pub(crate) use grid::Grid;
 pub use name_tree::NameTree;
-pub use pack::{Pack, PackedColumn, Run};
+pub use pack::{Pack, Run};
 pub use table::{Table, TableRow};
 pub use tree::{CallTree, Stack};
 
@@ -182,7 +184,8 @@ impl ProfileData {
     /// The position of the metric that reports use unless told otherwise: the one that the
     /// metadata names, or else the first.
     pub fn default_metric_index(&self) -> Option<usize> {
-        let named = self.metadata().default_metric.as_ref().and_then(|n| self.metric_index(n));
+        let named =
+            self.metadata().origin.default_metric.as_ref().and_then(|n| self.metric_index(n));
         named.or((!self.metrics().is_empty()).then_some(0))
     }
 

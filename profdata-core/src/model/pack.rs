@@ -1,3 +1,6 @@
+use std::sync::Arc;
+
+use super::Grid;
 use crate::{Metadata, ProfileData};
 
 /// Many runs of one mode, kept apart over shared tables of strings, frames and stacks.
@@ -24,19 +27,12 @@ impl Pack {
 /// One run of a [`Pack`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
-    pub(crate) source: String,
+    pub(crate) source: Box<str>,
     pub(crate) metadata: Metadata,
-    /// The rows of the merged profile that this run has, ascending.
-    pub(crate) rows: Vec<u32>,
-    /// Sorted by metric. A run of counters may lack some.
-    pub(crate) columns: Vec<PackedColumn>,
-}
-
-/// A run's values for one of the merged profile's metrics, in that metric's unit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PackedColumn {
-    pub(crate) metric: usize,
-    pub(crate) values: Vec<i64>,
+    /// The merged profile's metric for each column, ascending. A run of counters may lack some.
+    pub(crate) metrics: Arc<[usize]>,
+    /// The rows of the merged profile that this run has, ascending, with values in its units.
+    pub(crate) grid: Grid,
 }
 
 impl Run {
@@ -53,8 +49,11 @@ impl Run {
     /// The merged profile's rows that this run has, each with its stored value of one metric.
     #[doc(hidden)]
     pub fn cells(&self, metric: usize) -> impl Iterator<Item = (usize, i64)> {
-        let found = self.columns.binary_search_by_key(&metric, |column| column.metric);
-        let values = found.map_or(&[][..], |at| &self.columns[at].values);
-        self.rows.iter().zip(values).map(|(&row, &value)| (row as usize, value))
+        let column = match self.metrics.get(metric) {
+            Some(&same) if same == metric => Some(metric),
+            _ => self.metrics.binary_search(&metric).ok(),
+        };
+        let (column, rows) = column.map_or((0, 0), |column| (column, self.grid.len()));
+        (0..rows).map(move |slot| (self.grid.row(slot) as usize, self.grid.value(column, slot)))
     }
 }

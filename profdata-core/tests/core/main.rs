@@ -5,6 +5,7 @@ mod damage;
 mod golden;
 mod laws;
 mod merging;
+mod packs;
 mod sections;
 mod writing;
 

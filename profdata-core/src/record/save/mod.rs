@@ -70,7 +70,7 @@ fn open(path: &Path, appends: bool) -> Result<(), RecordError> {
 
 /// Names the runtime in what is saved, as in `myvm 1.2`.
 pub fn set_producer(producer: &str) {
-    change(|saver| saver.facts.producers = [producer.to_owned()].into());
+    change(|saver| saver.facts.origin.producers = [producer.to_owned()].into());
 }
 
 /// Labels what is saved, as in `host=a`. Set labels before the first save.

@@ -90,11 +90,14 @@ impl Run {
             let until = if seen.contains(&mode) { Some(self.gathered_at) } else { until };
             seen.push(mode);
             let metadata = profile.metadata_mut();
-            metadata.labels.extend(facts.labels.clone());
+            metadata.labels.set(facts.labels.iter());
             metadata.set_runs(until.is_none().into());
             metadata.set_duration(self.gathered_at - until.unwrap_or(self.started_at));
-            if until.is_none() || in_full || !facts.producers.iter().eq(&self.written_producers) {
-                metadata.producers.extend(facts.producers.iter().cloned());
+            if until.is_none()
+                || in_full
+                || !facts.origin.producers.iter().eq(&self.written_producers)
+            {
+                metadata.origin.producers.extend(facts.origin.producers.iter().cloned());
                 metadata.start = self.start;
             }
         }
@@ -117,8 +120,9 @@ impl Run {
     /// Notes that the [`Run::records`] are in the file.
     pub fn commit(&mut self) {
         for profile in self.pending.drain(..) {
-            if !profile.metadata().producers.is_empty() {
-                self.written_producers = profile.metadata().producers.iter().cloned().collect();
+            if !profile.metadata().origin.producers.is_empty() {
+                self.written_producers =
+                    profile.metadata().origin.producers.iter().cloned().collect();
             }
             self.written.insert(profile.mode(), (self.gathered_at, without_rows(profile.raw())));
             if profile.mode() == Mode::Counters {

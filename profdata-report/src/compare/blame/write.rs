@@ -1,8 +1,8 @@
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use profdata_core::Metadata;
 use profdata_core::raw::printable;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{Blame, BlamedRun};
 use crate::Error;
@@ -70,7 +70,7 @@ impl Blame<'_> {
             mode: self.mode.name(),
             metric: self.metric.name(),
             unit: self.metric.unit().name(),
-            runs: self.runs.iter().take(self.limit()).map(Ranked::of).collect(),
+            runs: &self.runs[..self.limit().min(self.runs.len())],
             groups: groups
                 .map(|each| Group { label: each.label, runs: each.runs, value: each.value() })
                 .collect(),
@@ -87,7 +87,9 @@ struct BlameDocument<'a> {
     metric: &'a str,
     unit: &'a str,
     /// Largest first.
-    runs: Vec<Ranked<'a>>,
+    #[serde(serialize_with = "ranked")]
+    #[cfg_attr(test, schemars(with = "Vec<Ranked>"))]
+    runs: &'a [BlamedRun<'a>],
     /// With --by: the mean for each value of the label, largest first.
     groups: Vec<Group<'a>>,
 }
@@ -96,10 +98,21 @@ struct BlameDocument<'a> {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Ranked<'a> {
     source: &'a str,
-    labels: BTreeMap<&'a str, &'a str>,
+    #[serde(serialize_with = "labels")]
+    #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, String>"))]
+    labels: &'a Metadata,
     /// Inclusive, and divided by the source's run count.
     value: Exact,
     outlier: bool,
+}
+
+/// One at a time, since there may be a million.
+fn ranked<S: Serializer>(runs: &[BlamedRun], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(runs.iter().map(Ranked::of))
+}
+
+fn labels<S: Serializer>(metadata: &Metadata, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(metadata.labels())
 }
 
 impl<'a> Ranked<'a> {
@@ -108,7 +121,7 @@ impl<'a> Ranked<'a> {
             1 => Exact::new(blamed.metric.unit(), blamed.sum),
             _ => Exact::from_text(blamed.value().to_string()),
         };
-        let labels = blamed.run.metadata().labels().collect();
+        let labels = blamed.run.metadata();
         Ranked { source: blamed.run.source(), labels, value, outlier: blamed.is_outlier }
     }
 }

@@ -1,5 +1,11 @@
-use std::collections::{BTreeMap, BTreeSet};
+mod labels;
+mod origin;
+
 use std::time::Duration;
+
+use labels::RunLabels;
+pub(crate) use origin::Origin;
+use origin::SharedOrigin;
 
 /// The distance between the samples of a sampling profiler.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,37 +41,20 @@ impl Period {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Metadata {
     pub(crate) runs: u64,
-    pub(crate) producers: BTreeSet<String>,
-    pub(crate) labels: BTreeMap<String, String>,
-    pub(crate) default_metric: Option<String>,
+    pub(crate) labels: RunLabels,
     pub(crate) start: Option<i64>,
     pub(crate) duration: Option<u64>,
-    pub(crate) period: Option<Period>,
-    pub(crate) unknown_modes: UnknownModes,
-}
-
-/// A fact about the files that were read and not about the profile, so it is neither stored nor
-/// compared.
-#[derive(Clone, Debug, Default, Eq)]
-pub(crate) struct UnknownModes(pub BTreeSet<u8>);
-
-impl PartialEq for UnknownModes {
-    fn eq(&self, _: &UnknownModes) -> bool {
-        true
-    }
+    pub(crate) origin: SharedOrigin,
 }
 
 impl Default for Metadata {
     fn default() -> Metadata {
         Metadata {
             runs: 1,
-            producers: BTreeSet::new(),
-            labels: BTreeMap::new(),
-            default_metric: None,
+            labels: RunLabels::default(),
             start: None,
             duration: None,
-            period: None,
-            unknown_modes: UnknownModes::default(),
+            origin: SharedOrigin::default(),
         }
     }
 }
@@ -78,17 +67,17 @@ impl Metadata {
 
     /// The programs that recorded the runs, sorted.
     pub fn producers(&self) -> impl Iterator<Item = &str> {
-        self.producers.iter().map(String::as_str)
+        self.origin.producers.iter().map(String::as_str)
     }
 
     /// The labels that all the runs share, sorted by key.
     pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.labels.iter()
     }
 
     /// The value of one label.
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.get(key).map(String::as_str)
+        self.labels.get(key)
     }
 
     /// The earliest start, in nanoseconds since 1970 UTC.
@@ -103,13 +92,13 @@ impl Metadata {
 
     /// The largest sampling period.
     pub fn period(&self) -> Option<&Period> {
-        self.period.as_ref()
+        self.origin.period.as_ref()
     }
 
     /// The numbers of the modes that lay beside this one in the files, and were skipped because
     /// a later release added them. Writing the profiles back to those files would drop them.
     pub fn unknown_modes(&self) -> impl Iterator<Item = u8> {
-        self.unknown_modes.0.iter().copied()
+        self.origin.unknown_modes.iter().copied()
     }
 
     /// Sets the number of runs.
@@ -120,19 +109,19 @@ impl Metadata {
 
     /// Names a program that recorded the profile, such as `myvm 1.2`.
     pub fn add_producer(&mut self, producer: impl Into<String>) -> &mut Self {
-        self.producers.insert(producer.into());
+        self.origin.producers.insert(producer.into());
         self
     }
 
     /// Labels the run, as in `host=a`.
     pub fn set_label(&mut self, key: impl Into<String>, value: impl Into<String>) -> &mut Self {
-        self.labels.insert(key.into(), value.into());
+        self.labels.set([(key.into().as_str(), value.into().as_str())]);
         self
     }
 
     /// Names the metric that reports use unless told otherwise.
     pub fn set_default_metric(&mut self, name: impl Into<String>) -> &mut Self {
-        self.default_metric = Some(name.into());
+        self.origin.default_metric = Some(name.into());
         self
     }
 
@@ -150,20 +139,23 @@ impl Metadata {
 
     /// Sets the sampling period.
     pub fn set_period(&mut self, period: Period) -> &mut Self {
-        self.period = Some(period);
+        self.origin.period = Some(period);
         self
     }
 
     /// Every rule here is associative and commutative, so no input is special.
     pub(crate) fn absorb(&mut self, other: &Metadata) {
         self.runs = self.runs.saturating_add(other.runs);
-        self.producers.extend(other.producers.iter().cloned());
-        self.labels.retain(|key, value| other.labels.get(key) == Some(value));
-        join(&mut self.default_metric, &other.default_metric, Ord::min);
+        self.labels.intersect(&other.labels);
         join(&mut self.start, &other.start, Ord::min);
         join(&mut self.duration, &other.duration, u64::saturating_add);
-        join(&mut self.period, &other.period, Ord::max);
-        self.unknown_modes.0.extend(&other.unknown_modes.0);
+        if *self.origin != *other.origin {
+            let (ours, theirs) = (&mut *self.origin, &*other.origin);
+            ours.producers.extend(theirs.producers.iter().cloned());
+            join(&mut ours.default_metric, &theirs.default_metric, Ord::min);
+            join(&mut ours.period, &theirs.period, Ord::max);
+            ours.unknown_modes.extend(&theirs.unknown_modes);
+        }
     }
 
     pub(crate) fn repeat(&mut self, times: u64) {

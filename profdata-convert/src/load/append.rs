@@ -1,0 +1,54 @@
+//! Adds inputs to a pack without reading the runs that it holds.
+
+use std::path::Path;
+
+use profdata_core::Pack;
+use profdata_core::raw::Collector;
+
+use super::{Loader, Notes, Source, workers};
+use crate::Error;
+
+impl Loader {
+    /// Adds the runs of `sources` to the end of the pack at `path`, which is created if it is
+    /// missing, as [`Pack::append_all`] does. Every option acts on the new runs alone, and the pack
+    /// is passed over if it is among the sources.
+    pub fn append_pack(&self, path: impl AsRef<Path>, sources: &[Source]) -> Result<Notes, Error> {
+        let path = path.as_ref();
+        let (name, own) = (path.to_string_lossy(), Source::positions_of(path, sources));
+        let is_new =
+            |(at, source): &(usize, &Source)| !own.contains(at) && source.path() != Some(path);
+        let new = Vec::from_iter(sources.iter().enumerate().filter(is_new));
+        let share = workers::collect(self, &new, Collector::keeping_runs)?;
+        let (collector, mut notes) = share.require_any()?.shaped(self)?;
+        if new.len() < sources.len() {
+            notes.warnings.push(format!("{name} is among the inputs, and is not added to itself"));
+        }
+        if collector.is_empty() {
+            notes.warnings.push(self.nothing_added());
+            return Ok(notes);
+        }
+        let packs = collector.finish_packs()?;
+        for (key, _) in &self.labels {
+            if packs.iter().flat_map(Pack::runs).any(|run| run.metadata().label(key).is_none()) {
+                notes.warnings.push(format!("runs that come from a pack get no label {key}"));
+            }
+        }
+        let torn = Pack::append_all(&packs, path).map_err(|error| match error {
+            profdata_core::Error::Write { cause, .. } => Error::Write(cause),
+            other => Error::NotUpdated { input: name.to_string(), cause: Box::new(other.into()) },
+        })?;
+        if torn > 0 {
+            notes.warnings.push(format!(
+                "{name} had a torn tail: {torn} bytes that a writer left unfinished were cut off"
+            ));
+        }
+        Ok(notes)
+    }
+
+    pub(super) fn nothing_added(&self) -> String {
+        match self.selection.describe_labels() {
+            labels if labels.is_empty() => "nothing was added".to_owned(),
+            labels => format!("nothing was added: no new run or sample is labelled {labels}"),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Adds runs to a pack's file, looking only at how its first and last groups begin.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use super::append::{Tail, read_at, tail};
+use super::header::{self, Header};
+use super::{Turn, codec, decode, is_stream, malformed, wire, write};
+use crate::{Damage, Error, MergeError, Metric, Mode, Pack};
+
+/// A last record up to this long is checked whole, as a crash may have left a hole in it.
+const MOST_CHECKED_BYTES: u64 = 1 << 18;
+
+/// The metrics of each mode, by name.
+type Declared = BTreeMap<Mode, BTreeMap<String, Metric>>;
+
+impl Pack {
+    /// Adds the runs of `packs`, one for each mode, to the end of the file at `path`, which is
+    /// created if it is missing. The cost does not depend on how many runs the file holds.
+    ///
+    /// Writers take turns at the file, and on an error it holds the runs that it held. It must be a
+    /// profdata file with the same modes and metrics. If a writer that was killed left the last
+    /// records unfinished, they are cut off, and the number of their bytes is returned.
+    pub fn append_all(packs: &[Pack], path: impl AsRef<Path>) -> Result<u64, Error> {
+        let path = path.as_ref();
+        let unwritable = |cause| Error::Write { path: path.to_owned(), cause };
+        if is_stream(path) {
+            let reason = "runs can only be appended to a regular file";
+            return Err(unwritable(io::Error::new(io::ErrorKind::InvalidInput, reason)));
+        }
+        let existed = path.symlink_metadata().is_ok();
+        let turn = Turn::take(path, &Turn::appending()).map_err(unwritable)?;
+        let file = turn.file();
+        let length = file.metadata().map_err(unwritable)?.len();
+        let old = OldPack { file, path, length };
+        let (end, declared) = if length == 0 { Default::default() } else { old.inspect()? };
+        if !declared.is_empty() {
+            old.check(packs, &declared)?;
+        }
+        // Counters come and go, so each append repeats the earlier ones for the next to check.
+        let counters = declared.get(&Mode::Counters).into_iter().flat_map(BTreeMap::values);
+        let written = write::pack_records(packs, &Vec::from_iter(counters)).and_then(|records| {
+            turn.write_from(end, length, &records)?;
+            file.sync_data().inspect_err(|_| _ = file.set_len(end))
+        });
+        if written.is_err() && length == 0 && !existed {
+            _ = fs::remove_file(path);
+        }
+        written.map(|()| length - end).map_err(unwritable)
+    }
+}
+
+struct OldPack<'a> {
+    file: &'a File,
+    path: &'a Path,
+    length: u64,
+}
+
+impl OldPack<'_> {
+    fn damaged(&self, offset: u64, damage: Damage) -> Error {
+        Error::Damaged { input: self.path.to_string_lossy().into_owned(), offset, damage }
+    }
+
+    fn unreadable(&self, cause: io::Error) -> Error {
+        Error::Read { path: self.path.to_owned(), cause }
+    }
+
+    /// Where the whole groups end, and what they measure.
+    fn inspect(&self) -> Result<(u64, Declared), Error> {
+        let mut declared = Declared::new();
+        // A first group that is cut short is refused here: it may be all of a long history.
+        self.read_group(0, &mut declared)?;
+        let mut end = self.length;
+        loop {
+            match tail(self.file, end).map_err(|cause| self.unreadable(cause))? {
+                Tail::Whole(0) => return Ok((end, declared)),
+                Tail::Whole(last) => {
+                    self.read_group(last, &mut declared)?;
+                    return Ok((end, declared));
+                }
+                Tail::Torn(group) if end == self.length && group > 0 => end = group,
+                Tail::Torn(group) => return Err(self.damaged(group, Damage::Truncated)),
+                Tail::Damaged(offset, damage) => return Err(self.damaged(offset, damage)),
+            }
+        }
+    }
+
+    fn read_group(&self, mut offset: u64, declared: &mut Declared) -> Result<(), Error> {
+        let mut modes = BTreeSet::new();
+        loop {
+            let damaged = |damage| self.damaged(offset, damage);
+            let read = |at, most| read_at(self.file, at, most).map_err(|it| self.unreadable(it));
+            if offset == self.length {
+                return Err(damaged(Damage::Truncated));
+            }
+            let header = Header::parse(&read(offset, header::LENGTH)?).map_err(damaged)?;
+            let (body, end) =
+                (offset + header::LENGTH as u64, offset + header.record_length() as u64);
+            if end > self.length {
+                return Err(damaged(Damage::Truncated));
+            }
+            if header.stored_length <= MOST_CHECKED_BYTES
+                && crc32fast::hash(&read(body, header.stored_length as usize)?)
+                    != header.body_checksum
+            {
+                return Err(damaged(Damage::BodyChecksum));
+            }
+            if let Some(mode) = header.mode().filter(|&mode| modes.insert(mode)) {
+                header.check_decodable().map_err(damaged)?;
+                let payload = self.metrics_section(body, &header).map_err(|cause| {
+                    damaged(malformed(format!("its metrics cannot be read ({cause})")))
+                })?;
+                let stored: wire::Metrics = codec::whole(&payload).map_err(damaged)?;
+                let metrics = decode::metrics(mode, &stored.metrics).map_err(damaged)?;
+                let named = metrics.into_iter().map(|(metric, _)| (metric.name.clone(), metric));
+                declared.entry(mode).or_default().extend(named);
+            }
+            if header.index + 1 == header.count {
+                return Ok(());
+            }
+            offset = end;
+        }
+    }
+
+    /// Decompresses no more of a body than leads up to its metrics, which come before its runs.
+    fn metrics_section(&self, body: u64, header: &Header) -> io::Result<Vec<u8>> {
+        let mut file = self.file;
+        file.seek(SeekFrom::Start(body))?;
+        let stored = BufReader::new(file.take(header.stored_length));
+        let plain: Box<dyn Read> = match header.codec {
+            header::ZSTD => Box::new(zstd::Decoder::with_buffer(stored)?),
+            _ => Box::new(stored),
+        };
+        let mut plain = plain.take(header.plain_length);
+        loop {
+            let (tag, length) = codec::section_start(&mut plain)?;
+            let mut payload = plain.by_ref().take(length);
+            if tag == wire::METRICS {
+                let mut bytes = Vec::new();
+                return payload.read_to_end(&mut bytes).map(|_| bytes);
+            }
+            io::copy(&mut payload, &mut io::sink())?;
+        }
+    }
+
+    /// Whether the new runs merge with the old.
+    fn check(&self, packs: &[Pack], declared: &Declared) -> Result<(), MergeError> {
+        let first = packs.iter().flat_map(Pack::runs).next();
+        let input = first.map_or("the new runs", |run| run.source()).to_owned();
+        let other = self.path.to_string_lossy().into_owned();
+        let modes = BTreeSet::from_iter(packs.iter().map(|pack| pack.merged.mode()));
+        if !modes.iter().eq(declared.keys()) {
+            let (found, expected) = (Vec::from_iter(modes), declared.keys().copied().collect());
+            return Err(MergeError::DifferentModes { input, found, other, expected });
+        }
+        for new in packs.iter().map(Pack::merged) {
+            let old = &declared[&new.mode()];
+            let mut pairs = new.metrics().iter().map(|metric| (metric, old.get(&metric.name)));
+            let (found, expected) = if new.mode() == Mode::Counters {
+                let mut shared = pairs.filter_map(|(new, old)| Some((new, old?)));
+                let Some((new, old)) = shared.find(|(new, old)| !new.merges_with(old)) else {
+                    continue;
+                };
+                (vec![new.clone()], vec![old.clone()])
+            } else if pairs.len() == old.len()
+                && pairs.all(|(new, old)| old.is_some_and(|old| new.merges_with(old)))
+            {
+                continue;
+            } else {
+                (new.metrics().to_vec(), old.values().cloned().collect())
+            };
+            return Err(MergeError::DifferentMetrics { input, found, other, expected });
+        }
+        Ok(())
+    }
+}
