@@ -101,7 +101,9 @@ def million_blame(bench: Bench) -> None:
 
     on_a_million(bench, job)
     blamed = json.loads((bench.scratch / "million.out").read_text())
-    expect("blamed runs and commits", [len(blamed["runs"]), len(blamed["groups"])], [10**6, 500_000])
+    expect(
+        "blamed runs and commits", [len(blamed["runs"]), len(blamed["groups"])], [10**6, 500_000]
+    )
 
 
 def million_check(bench: Bench) -> None:
