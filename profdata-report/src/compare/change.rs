@@ -69,7 +69,7 @@ impl Change {
         };
         let means = judgement.sides.each_ref().map(|side| all.mean(0, effect.series, side));
         // Other evidence gives a relative change, which the main metric's size turns into its unit.
-        let main = judgement.effect(effect.series, 0).test.means;
+        let main = judgement.test(effect.series, 0).means;
         let side = usize::from(test.means[0] == 0.0 || main[0] == 0.0);
         let to_main = if effect.measure == 0 { 1.0 } else { main[side] / test.means[side] };
         Change {

@@ -162,7 +162,7 @@ impl Search<'_, '_, '_, '_> {
 
     /// The difference of roots, for the part of the rise that is left.
     fn strength(&self, series: usize, measure: usize) -> f64 {
-        let (flow, test) = (&self.flows[measure], self.judgement.effect(series, measure).test);
+        let (flow, test) = (&self.flows[measure], self.judgement.test(series, measure));
         let part = flow.left[series] / flow.growth[series];
         self.sign * test.difference() * if part.is_finite() { part.clamp(0.0, 1.0) } else { 1.0 }
     }
@@ -200,7 +200,7 @@ impl Search<'_, '_, '_, '_> {
         let mut explained = 0.0;
         for _ in 0..MOST_PARTS {
             let Some(part) = self.strongest(parts.iter().copied(), measure) else { break };
-            let error = self.judgement.effect(part, measure).test.error;
+            let error = self.judgement.test(part, measure).error;
             explained += (self.strength(part, measure) - error).max(0.0).powi(2);
             let shared = self.overlap(measure, &self.nodes_of(part));
             parts.retain(|&it| it != part && shared[it] < (1.0 - MOST_OF_IT) * left[it]);
@@ -211,7 +211,7 @@ impl Search<'_, '_, '_, '_> {
     fn outermost_in_step(&self, callee: usize, measure: usize) -> usize {
         let (judgement, held) = (self.judgement, self.overlap(measure, &self.nodes_of(callee)));
         let is_in_step = |&caller: &usize| {
-            let test = judgement.effect(caller, measure).test;
+            let test = judgement.test(caller, measure);
             self.series(caller).is_inclusive
                 && self.series(caller).row != self.series(callee).row
                 && self.depth(caller) < self.depth(callee)
@@ -234,7 +234,7 @@ impl Search<'_, '_, '_, '_> {
     fn outgrows(&self, callee: usize, caller: usize, measure: usize) -> bool {
         let Judgement { all, sides, .. } = self.judgement;
         let [ours, theirs] =
-            [callee, caller].map(|it| self.turned(self.judgement.effect(it, measure).test.means));
+            [callee, caller].map(|it| self.turned(self.judgement.test(it, measure).means));
         if is_new(theirs) || theirs[1] / theirs[0] - 1.0 >= 0.95 * (ours[1] / ours[0] - 1.0) {
             return false;
         }

@@ -1,5 +1,6 @@
 //! Decides which series changed between two ranges of observations, and by which measure.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use hashbrown::HashSet;
@@ -9,8 +10,11 @@ use super::scale::{Factor, between_sides, run_scales};
 use super::variance::{Test, Tests};
 use super::{Observations, Role, TOTAL};
 
-/// The part of the risk that the total gets. The rows share the rest (Bonferroni's correction).
+/// The part of the risk that the total gets. The rows share the rest by size, since a large row
+/// matters more (a weighted Bonferroni correction).
 const RISK_OF_TOTAL: f64 = 0.2;
+/// A row's weight in that is its share of the total, within these bounds.
+const WEIGHTS: [f64; 2] = [0.005, 0.1];
 /// A score beyond which a single question, not one of many, counts as answered.
 pub const CLEAR: f64 = 2.5;
 /// A change this many errors beyond the critical score is found four times in five.
@@ -28,8 +32,8 @@ pub struct Limits {
 /// One measure's tests.
 pub struct Evidence {
     pub tests: Tests,
-    /// For the total and for a row.
-    critical: [f64; 2],
+    /// Each series' risk, and the score that it makes critical, which is slow to work out.
+    risks: Vec<(f64, OnceCell<f64>)>,
     /// What each run was divided by, side by side.
     pub scales: [Vec<f64>; 2],
     /// How much slower the second side was in all that did not change, if that was taken out.
@@ -38,7 +42,14 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn critical(&self, series: usize) -> f64 {
-        self.critical[usize::from(series != TOTAL)]
+        let (risk, critical) = &self.risks[series];
+        *critical.get_or_init(|| self.tests.critical(series, *risk))
+    }
+
+    /// Whether a series rose (`sign` 1) or fell (-1) beyond the noise.
+    fn is_significant(&self, series: usize, sign: f64) -> bool {
+        let score = sign * self.tests.each[series].score();
+        score > 2.0 && score > self.critical(series)
     }
 }
 
@@ -79,12 +90,16 @@ pub fn judge<'o, 's, 'a>(
     let measures = if limits.knows_noise { all.subject.measures.len() } else { 1 };
     let near = (1..all.series.len()).filter(|&it| judgement.shares[it] >= limits.floor / 2.0);
     let bits = |series| Vec::from_iter(all.of(0, series).iter().map(|value| value.to_bits()));
-    let rows = HashSet::<Vec<u64>>::from_iter(near.map(bits)).len().max(1) as f64;
+    let weight = |series: usize| judgement.shares[series].clamp(WEIGHTS[0], WEIGHTS[1]);
+    let mut seen = HashSet::new();
+    let weights: f64 = near.filter(|&series| seen.insert(bits(series))).map(weight).sum();
     let looks = (0..measures).filter(|&measure| !repeats_main(all, measure)).count() as f64;
+    let parts = (1..all.series.len())
+        .map(|it| (1.0 - RISK_OF_TOTAL) * weight(it) / weights.max(weight(it)));
     let risks =
-        [RISK_OF_TOTAL, (1.0 - RISK_OF_TOTAL) / rows].map(|part| limits.risk * part / looks);
+        Vec::from_iter([RISK_OF_TOTAL].into_iter().chain(parts).map(|it| limits.risk * it / looks));
     for measure in 0..measures {
-        let evidence = judgement.weigh(measure, risks);
+        let evidence = judgement.weigh(measure, &risks);
         judgement.evidence.push(evidence);
     }
     judgement
@@ -98,28 +113,27 @@ fn repeats_main(all: &Observations, measure: usize) -> bool {
 }
 
 impl Judgement<'_, '_, '_> {
-    fn weigh(&self, measure: usize, risks: [f64; 2]) -> Evidence {
+    fn weigh(&self, measure: usize, risks: &[f64]) -> Evidence {
+        let risks = || risks.iter().map(|&risk| (risk, OnceCell::new())).collect();
         let (all, sides, knows_noise) = (self.all, &self.sides, self.limits.knows_noise);
         let tests = Tests::new(all, measure, sides, (None, Factor::ONE), knows_noise);
         let scales = sides.each_ref().map(|side| vec![1.0; side.len()]);
-        let raw = Evidence { critical: tests.critical(risks), tests, scales, factor: 1.0 };
+        let raw = Evidence { risks: risks(), tests, scales, factor: 1.0 };
         if !knows_noise || !all.subject.measures[measure].follows_machine {
             return raw;
         }
         let scales = sides.each_ref().map(|side| run_scales(all, measure, side));
         let factor = between_sides(all, measure, sides, &scales);
         let tests = Tests::new(all, measure, sides, (Some(&scales), factor), knows_noise);
-        let scaled =
-            Evidence { critical: tests.critical(risks), tests, scales, factor: factor.value };
+        let scaled = Evidence { risks: risks(), tests, scales, factor: factor.value };
 
         // If most of the program changed, the scale follows it, and the rest seems to go the other
         // way although its values stood still. Then the values as measured are the truth.
         let (shift, total) = (factor.value.ln(), raw.tests.each[TOTAL].score());
         let stood_still = |series: usize| {
-            let score = scaled.tests.each[series].score() * shift.signum();
             let measured = raw.tests.each[series].change().ln_1p();
             self.is_tested(series)
-                && score < -scaled.critical(series)
+                && scaled.is_significant(series, -shift.signum())
                 && measured.abs() < shift.abs() / 3.0
         };
         let is_real = shift.abs() > self.limits.threshold / 2.0 && total * shift.signum() > CLEAR;
@@ -131,6 +145,10 @@ impl Judgement<'_, '_, '_> {
             TOTAL => self.all.subject.counters.is_empty() && !self.all.subject.normalize,
             _ => self.shares[series] >= self.limits.floor,
         }
+    }
+
+    pub fn test(&self, series: usize, measure: usize) -> Test {
+        self.evidence[measure].tests.each[series]
     }
 
     pub fn effect(&self, series: usize, measure: usize) -> Effect {
@@ -153,7 +171,7 @@ impl Judgement<'_, '_, '_> {
         let is_vetoed = at_most < self.limits.threshold.max(test.change().abs().min(1.0) / 2.0);
         self.is_tested(series)
             && self.is_over_threshold(sign * test.change())
-            && sign * test.score() > evidence.critical(series)
+            && evidence.is_significant(series, sign)
             && (role == Role::Main || !is_vetoed && (role, series) != (Role::Calls, TOTAL))
     }
 

@@ -117,7 +117,9 @@ fn settle<K>(pools: HashMap<K, Vec<Entry>>) -> HashMap<Series, Gift> {
         let size = |entry: &Entry| (entry.values[1] - entry.values[0]).abs();
         let (mut takers, mut givers): (Vec<_>, Vec<_>) =
             pool.into_iter().partition(|entry| entry.values[1] > entry.values[0]);
-        [&mut takers, &mut givers].map(|side| side.sort_by(|a, b| size(b).total_cmp(&size(a))));
+        for side in [&mut takers, &mut givers] {
+            side.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        }
 
         // A rename keeps its size, so those of nearly one size pair off first.
         let whole = |side: &[Entry]| {

@@ -151,12 +151,10 @@ impl Tests {
         Tests { each: each.collect(), freedom: [own_freedom, own_freedom + shared_freedom] }
     }
 
-    /// The scores that the total and a row pass by chance with these risks.
-    pub fn critical(&self, risks: [f64; 2]) -> [f64; 2] {
-        [0, 1].map(|kind| {
-            let t = StudentsT::new(0.0, 1.0, self.freedom[kind]);
-            t.map_or(f64::INFINITY, |t| -t.inverse_cdf(risks[kind]))
-        })
+    /// The score that a series passes by chance with this risk.
+    pub fn critical(&self, series: usize, risk: f64) -> f64 {
+        let t = StudentsT::new(0.0, 1.0, self.freedom[usize::from(series != TOTAL)]);
+        t.map_or(f64::INFINITY, |t| -t.inverse_cdf(risk))
     }
 }
 
