@@ -29,10 +29,32 @@ def exactly(name: str) -> str:
     return f"^{re.escape(name)}$"
 
 
+def pprof_top(path: Path, *flags: str) -> list[tuple[str, str, str]]:
+    """Self value, inclusive value and name."""
+    listing = output_of([*PPROF, "-top", *UNTRIMMED, *flags, path])
+    return re.findall(rf"^ *(\d+) +\S+% +\S+% +(\d+) +\S+%  (.*?){INLINE}$", listing, re.MULTILINE)
+
+
+def check_files(bench: Bench, path: Path) -> None:
+    """pprof may list a file once for each function, so its rows are added up. Their inclusive
+    values overlap, so a file's is taken from the stacks that `-focus` keeps."""
+    own: Counter[str] = Counter()
+    for value, _, name in pprof_top(path, "-files"):
+        own[name] += int(value)
+    command = bench.profdata("show", path, "--metric=samples", "--json", "--group-by=file")
+    found = json.loads(output_of(command))["profiles"][0]["rows"][:COMPARED_ROWS]
+    largest = [value for _, value in own.most_common(COMPARED_ROWS)]
+    expect("order of files", [row["values"]["samples"] for row in found], largest)
+    for row in found:
+        [name] = row["key"]
+        inclusive = sum(int(each[0]) for each in pprof_top(path, f"-focus={exactly(name)}"))
+        expect(name, (row["values"]["samples"], row["inclusive"]["samples"]), (own[name], inclusive))
+
+
 def check_top(bench: Bench, path: Path, flags: list[str], theirs: list[str]) -> None:
-    listing = output_of([*PPROF, "-top", *UNTRIMMED, *theirs, path])
-    pattern = rf"^ *(\d+) +\S+% +\S+% +(\d+) +\S+%  (.*?){INLINE}$"
-    rows = re.findall(pattern, listing, re.MULTILINE)
+    if theirs == ["-files"]:
+        return check_files(bench, path)
+    rows = pprof_top(path, *theirs)
     wanted = {name: (int(own), int(inclusive)) for own, inclusive, name in rows}
     command = bench.profdata("show", path, "--metric=samples", "--json", *flags)
     found = json.loads(output_of(command))["profiles"][0]["rows"][:COMPARED_ROWS]

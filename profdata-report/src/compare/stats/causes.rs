@@ -255,10 +255,16 @@ impl Search<'_, '_, '_, '_> {
         let [before, after] = self.turned(effect.test.means);
         let expected = before + gift.amount;
         // What moved was measured with noise too.
-        let margin = effect.critical.unwrap_or(0.0) * effect.test.error * 2f64.sqrt();
-        let is_more = after.sqrt() - expected.sqrt() > margin
-            && self.judgement.is_over_threshold(after / expected - 1.0);
-        gift.from.filter(|_| gift.amount >= (after - before) / 2.0 && !is_more)
+        let excess = (after.sqrt() - expected.sqrt()) / (effect.test.error * 2f64.sqrt());
+        let part = gift.amount / (after - before);
+        let is_explained = match part {
+            0.5.. if !self.judgement.is_over_threshold(after / expected - 1.0) => true,
+            0.5.. => excess <= effect.critical.unwrap_or(0.0),
+            // With few samples, one function can have half its samples under the other name.
+            0.2.. => excess <= CLEAR,
+            _ => false,
+        };
+        gift.from.filter(|_| is_explained)
     }
 
     fn accept(&mut self, effect: Effect) -> Finding {

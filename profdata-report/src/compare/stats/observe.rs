@@ -98,14 +98,15 @@ impl<'s, 'a> Observations<'s, 'a> {
         new
     }
 
-    /// Each row's bucket. Neighbours in size share one, until it is large enough.
+    /// Each row's bucket. Small rows are pooled in order of name, since an order of size would
+    /// sort them by their luck on each side.
     fn make_buckets(&mut self, shares: &[[f64; 2]]) -> Vec<u32> {
         let (mut bucket_of, mut filled) = (vec![NONE; shares.len()], BUCKET_SHARE);
         self.buckets = self.series.len()..self.series.len();
         let is_needed = self.subject.measures[0].follows_machine;
         let mut rows =
             Vec::from_iter((0..shares.len()).filter(|&it| is_needed && shares[it][0] > 0.0));
-        rows.sort_by(|&a, &b| shares[b][0].total_cmp(&shares[a][0]));
+        rows.sort_by_key(|&row| shares[row][0] < BUCKET_SHARE);
         for row in rows {
             if filled >= BUCKET_SHARE {
                 (self.buckets.end, filled) = (self.buckets.end + 1, 0.0);

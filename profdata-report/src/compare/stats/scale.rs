@@ -8,6 +8,8 @@ use super::Observations;
 const FEWEST_BUCKETS: usize = 3;
 /// No bucket weighs more, so that one large row that changed is outvoted.
 const HEAVIEST: f64 = 0.1;
+/// A bucket further than this many deviations from the median has changed.
+const NEAR: f64 = 2.5;
 /// Turns a median absolute deviation into a normal distribution's standard deviation.
 const MAD_TO_DEVIATION: f64 = 1.4826;
 
@@ -21,22 +23,35 @@ pub struct Factor {
 impl Factor {
     pub const ONE: Factor = Factor { value: 1.0, variance: 0.0 };
 
-    /// The weighted median of ratios, refined by the mean of those within two deviations of it.
-    fn common(mut ratios: Vec<(f64, f64)>) -> Factor {
-        if ratios.len() < FEWEST_BUCKETS {
+    /// The weighted median of each bucket's value over its reference, refined by the mean of those
+    /// near it. With few samples of size `quantum`, near is at least the counting noise.
+    fn common(values: impl Iterator<Item = f64>, references: &[f64], quantum: f64) -> Factor {
+        let whole: f64 = references.iter().map(|each| each.abs()).sum();
+        let known = Vec::from_iter(values.zip(references.iter().copied()).filter(|it| it.1 > 0.0));
+        if known.len() < FEWEST_BUCKETS {
             return Factor::ONE;
         }
-        let median = weighted_median(&mut ratios);
-        let mut distances = Vec::from_iter(ratios.iter().map(|it| ((it.0 - median).abs(), it.1)));
-        let deviation = MAD_TO_DEVIATION * weighted_median(&mut distances);
-        ratios.retain(|each| (each.0 - median).abs() <= 2.0 * deviation);
-        let sum = |term: fn(&(f64, f64)) -> f64| ratios.iter().map(term).sum::<f64>();
-        let (weight, squares) = (sum(|it| it.1), sum(|it| it.1 * it.1));
-        match sum(|it| it.0 * it.1) / weight {
-            value if value > 0.0 => {
-                Factor { value, variance: (deviation / value).powi(2) * squares / weight.powi(2) }
+        let weight = |reference: f64| (reference / whole).min(HEAVIEST);
+        let median_of = |term: &dyn Fn(f64) -> f64| {
+            weighted_median(&mut Vec::from_iter(
+                known.iter().map(|it| (term(it.0 / it.1), weight(it.1))),
+            ))
+        };
+        let median = median_of(&|ratio| ratio);
+        let deviation = MAD_TO_DEVIATION * median_of(&|ratio| (ratio - median).abs());
+        let (mut sum, mut weights, mut variance) = (0.0, 0.0, 0.0);
+        for &(value, reference) in &known {
+            let deviation = deviation.max((quantum / reference).sqrt());
+            if (value / reference - median).abs() <= NEAR * deviation {
+                sum += weight(reference) * value / reference;
+                weights += weight(reference);
+                variance += (weight(reference) * deviation).powi(2);
             }
-            _ => Factor::ONE,
+        }
+        if sum > 0.0 {
+            Factor { value: sum / weights, variance: variance / (sum * sum) }
+        } else {
+            Factor::ONE
         }
     }
 }
@@ -51,13 +66,6 @@ fn weighted_median(pairs: &mut [(f64, f64)]) -> f64 {
     pairs.iter().find(is_middle).map_or(0.0, |pair| pair.0)
 }
 
-/// Each value over its reference, weighted by the reference's share.
-fn ratios(values: impl Iterator<Item = f64>, reference: &[f64]) -> Vec<(f64, f64)> {
-    let whole: f64 = reference.iter().map(|each| each.abs()).sum();
-    let known = values.zip(reference).filter(|(_, reference)| **reference > 0.0);
-    known.map(|(value, reference)| (value / reference, (reference / whole).min(HEAVIEST))).collect()
-}
-
 fn bucket_means(all: &Observations, measure: usize, range: &Range<usize>) -> Vec<f64> {
     all.buckets.clone().map(|bucket| all.mean(measure, bucket, range)).collect()
 }
@@ -70,7 +78,7 @@ pub fn run_scales(all: &Observations, measure: usize, range: &Range<usize>) -> V
     let means = bucket_means(all, measure, range);
     let scales = Vec::from_iter(range.clone().map(|at| {
         let values = all.buckets.clone().map(|bucket| all.of(measure, bucket)[at]);
-        Factor::common(ratios(values, &means)).value
+        Factor::common(values, &means, all.quanta[measure][at]).value
     }));
     let mean = scales.iter().sum::<f64>() / scales.len() as f64;
     scales.into_iter().map(|scale| scale / mean).collect()
@@ -92,6 +100,15 @@ pub fn between_sides(
             values.map(|(value, scale)| value / scale).sum::<f64>() / sides[side].len() as f64
         }))
     });
-    // A row that is gone says nothing about the machine.
-    Factor::common(ratios(head.into_iter(), &base).into_iter().filter(|it| it.0 > 0.0).collect())
+    // Against the middle of both sides, neither's noise biases the ratio.
+    let middle = Vec::from_iter(base.iter().zip(&head).map(|(base, head)| (base + head) / 2.0));
+    let quanta = sides.iter().map(|side| {
+        all.quanta[measure][side.clone()].iter().sum::<f64>() / (side.len() as f64).powi(2)
+    });
+    match Factor::common(head.into_iter(), &middle, quanta.sum::<f64>() / 4.0) {
+        Factor { value: part @ ..1.99, variance } => {
+            Factor { value: part / (2.0 - part), variance: variance * (2.0 / (2.0 - part)).powi(2) }
+        }
+        _ => Factor::ONE,
+    }
 }

@@ -48,8 +48,7 @@ impl Test {
     /// Head minus base, if the difference of the roots were `errors` standard errors larger.
     pub fn delta_at(&self, errors: f64) -> f64 {
         let square = |root: f64| root * root.abs();
-        let more = square(self.roots[1] + errors * self.error) - square(self.roots[1]);
-        self.means[1] - self.means[0] + more
+        square(self.roots[1] + errors * self.error) - square(self.roots[0])
     }
 }
 
