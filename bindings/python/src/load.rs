@@ -76,27 +76,44 @@ pub fn load_whole(py: Python, merged: Input, options: Given) -> Result<(Profiles
     load_with(py, vec![merged], options.parse()?.loaders_in_parts()?.1)
 }
 
+/// The settings that `check` and `history` share.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Judging {
+    threshold: Option<f64>,
+    floor: Option<f64>,
+    normalize: bool,
+    better: Vec<String>,
+    group_by: Option<String>,
+}
+
+impl Judging {
+    fn check(self) -> Result<Check> {
+        let mut fractions = self.threshold.into_iter().chain(self.floor);
+        if fractions.any(|fraction| !(0.0..f64::INFINITY).contains(&fraction)) {
+            return Err(Raised::usage("the threshold and the floor are fractions, such as 0.05"));
+        }
+        let check = Check::new().normalize(self.normalize);
+        let check = self.threshold.into_iter().fold(check, Check::threshold);
+        let check = self.floor.into_iter().fold(check, Check::floor);
+        let check = self.better.into_iter().fold(check, Check::better);
+        Ok(check.group_by(crate::profiles::grouping(self.group_by.as_deref(), "json")))
+    }
+}
+
 /// The verdict as JSON, text and Markdown.
 #[pyfunction]
 pub fn check(
     py: Python,
-    sides: [Vec<Input>; 2],
-    options: Given,
-    threshold: Option<f64>,
-    floor: Option<f64>,
+    sides: [(Vec<Input>, Given); 2],
+    judging: Judging,
 ) -> Result<([String; 3], Remarks)> {
-    if threshold.into_iter().chain(floor).any(|fraction| !(0.0..f64::INFINITY).contains(&fraction))
-    {
-        return Err(Raised::usage("the threshold and the floor are fractions, such as 0.05"));
-    }
-    let loader = options.parse()?.loader()?;
+    let check = judging.check()?;
     py.detach(|| {
-        let [base, head] =
-            sides.map(|inputs| Ok::<_, Raised>(loader.load_packs(&sources(inputs)?)?));
+        let [base, head] = sides.map(|(inputs, options)| {
+            Ok::<_, Raised>(options.parse()?.loader()?.load_packs(&sources(inputs)?)?)
+        });
         let (base, head) = (base?, head?);
-        let check = floor
-            .into_iter()
-            .fold(threshold.into_iter().fold(Check::new(), Check::threshold), Check::floor);
         let verdict = check.run(base.packs(), head.packs())?;
         let reports = [
             text_of(|out| verdict.write_json(out))?,
@@ -104,6 +121,28 @@ pub fn check(
             text_of(|out| verdict.write_markdown(out))?,
         ];
         Ok((reports, remarks(&[base.notes(), head.notes()])))
+    })
+}
+
+/// The history as JSON, text and Markdown.
+#[pyfunction]
+pub fn history(
+    py: Python,
+    inputs: Vec<Input>,
+    options: Given,
+    by: &str,
+    judging: Judging,
+) -> Result<([String; 3], Remarks)> {
+    let (check, loader) = (judging.check()?, options.parse()?.loader()?);
+    py.detach(|| {
+        let loaded = loader.load_packs(&sources(inputs)?)?;
+        let history = check.history(loaded.packs(), by)?;
+        let reports = [
+            text_of(|out| history.write_json(out))?,
+            text_of(|out| history.write_text(out))?,
+            text_of(|out| history.write_markdown(out))?,
+        ];
+        Ok((reports, remarks(&[loaded.notes()])))
     })
 }
 

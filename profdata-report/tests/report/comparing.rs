@@ -8,7 +8,7 @@ use crate::flame::boxes;
 use crate::{golden, stacks, written};
 
 /// A seeded source of noise.
-struct Noise(u64);
+pub struct Noise(pub u64);
 
 impl Noise {
     fn uniform(&mut self) -> f64 {
@@ -18,14 +18,14 @@ impl Noise {
     }
 
     /// A normal factor around 1.
-    fn factor(&mut self, deviation: f64) -> f64 {
+    pub fn factor(&mut self, deviation: f64) -> f64 {
         1.0 + deviation
             * (-2.0 * self.uniform().ln()).sqrt()
             * (std::f64::consts::TAU * self.uniform()).cos()
     }
 }
 
-fn pack(runs: impl IntoIterator<Item = ProfileData>) -> Vec<Pack> {
+pub fn pack(runs: impl IntoIterator<Item = ProfileData>) -> Vec<Pack> {
     let mut builder = PackBuilder::new();
     for (number, run) in runs.into_iter().enumerate() {
         builder.add(&format!("run{number}"), &[run]).unwrap();
@@ -71,13 +71,15 @@ fn the_check_rarely_cries_wolf_and_finds_a_small_function_that_slowed() {
 #[test]
 fn only_the_largest_changes_have_a_call_path_and_it_is_bounded() {
     let side = |scale: i64| {
-        let paths = Vec::from_iter((1..=300).map(|at| (format!("{}f{at}", "m|".repeat(300)), at)));
+        let path =
+            |at| format!("f{at}{}", if at == 300 { "|m".repeat(300) } else { String::new() });
+        let paths = Vec::from_iter((1..=300).map(|at| (path(at), at)));
         pack([stacks(&Vec::from_iter(paths.iter().map(|(path, at)| (&path[..], at * scale))))])
     };
     let verdict = Check::new().floor(0.0).run(&side(1), &side(2)).unwrap();
     let paths = Vec::from_iter(verdict.regressions().iter().filter_map(|change| change.path()));
     assert_eq!((verdict.regressions().len(), paths.len()), (301, 200));
-    assert_eq!(paths[0].join("|"), format!("{}f300", "m|".repeat(199)));
+    assert_eq!(paths[0], ["m"; 200]);
 }
 
 #[test]
@@ -95,15 +97,12 @@ fn a_regression_has_its_interval_and_its_call_path() {
     let [function, total] = verdict.regressions() else { panic!("{verdict:?}") };
     assert_eq!(
         (function.key(), function.base(), function.head()),
-        (&["f".to_owned()][..], 200.0, 300.0)
+        (&["a".to_owned()][..], 100.0, 200.0)
     );
     assert_eq!((function.path().unwrap().join("|"), total.key().len()), ("main|a|f".to_owned(), 0));
-    // Two tests share 5%: Student's t for 6 degrees of freedom at 98.75% is 2.9687.
+    // The runs agree to 1%, and 100 samples are still only known to about 10%.
     let [low, high] = function.interval().unwrap();
-    assert!(
-        (high - 100.0 - 2.9687 * (2.0f64 / 3.0).sqrt()).abs() < 1e-3
-            && (low + high - 200.0).abs() < 1e-9
-    );
+    assert!((40.0..80.0).contains(&low) && (120.0..160.0).contains(&high), "{low} {high}");
 
     let noisy = Check::new().run(&side([10, 190, 10, 190]), &side([50, 250, 50, 250])).unwrap();
     assert!(noisy.passed() && noisy.notes().is_empty());

@@ -2,13 +2,14 @@
 
 use std::fs;
 
-use profdata_core::{CallTreeBuilder, Frame, Mode, Pack, PackBuilder, ProfileData, TableBuilder};
+use profdata_core::{CallTreeBuilder, Frame, Mode, ProfileData, TableBuilder};
 use profdata_report::{
     Blame, Calls, Check, Cost, CsvReport, Diff, DiffOptions, FlameGraph, GroupBy, HtmlReport,
     JsonReport, Listing, SortBy, TextReport, TopDown,
 };
 use serde_json::{Value, json};
 
+use crate::comparing::pack;
 use crate::{stacks, written};
 
 /// Stacks of frames such as `name@file:start:line`, with `|` between them.
@@ -27,12 +28,6 @@ pub fn placed(stacks: &[(&str, i64)]) -> ProfileData {
         }));
         builder.add_sample(&frames, &[], [*samples]).unwrap();
     }
-    builder.build().unwrap()
-}
-
-fn pack(runs: impl IntoIterator<Item = ProfileData>) -> Vec<Pack> {
-    let mut builder = PackBuilder::new();
-    runs.into_iter().for_each(|run| builder.add("run", &[run]).unwrap());
     builder.build().unwrap()
 }
 

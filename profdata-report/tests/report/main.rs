@@ -3,6 +3,7 @@
 mod comparing;
 mod flame;
 mod grouping;
+mod judging;
 mod tables;
 
 use std::path::Path;
