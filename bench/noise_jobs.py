@@ -105,7 +105,9 @@ def histories(bench: Bench) -> None:
             changes, totals = history_of(bench, runs)
             blamed = [(int(it["at"]), it["key"][0]) for it in changes if it["key"]]
             points = otava_commits(totals)
-            stray = [at for at in range(COMMITS) if min(abs(at - start), abs(at - start - length)) > 1]
+            stray = [
+                at for at in range(COMMITS) if min(abs(at - start), abs(at - start - length)) > 1
+            ]
             is_stage = re.compile(rf"(main\.)?{stage}( |$)").match
             tally["histories"] += 1
             tally["named"] += any(abs(at - start) <= 1 and is_stage(name) for at, name in blamed)

@@ -48,7 +48,9 @@ def check_files(bench: Bench, path: Path) -> None:
     for row in found:
         [name] = row["key"]
         inclusive = sum(int(each[0]) for each in pprof_top(path, f"-focus={exactly(name)}"))
-        expect(name, (row["values"]["samples"], row["inclusive"]["samples"]), (own[name], inclusive))
+        expect(
+            name, (row["values"]["samples"], row["inclusive"]["samples"]), (own[name], inclusive)
+        )
 
 
 def check_top(bench: Bench, path: Path, flags: list[str], theirs: list[str]) -> None:

@@ -24,7 +24,7 @@ mod _native {
     #[pymodule_export]
     use super::command;
     #[pymodule_export]
-    use super::load::{check, expand, label_values, load, load_part, load_whole};
+    use super::load::{check, expand, history, label_values, load, load_part, load_whole};
     #[pymodule_export]
     use super::options::{check_options, default_options};
     #[pymodule_export]

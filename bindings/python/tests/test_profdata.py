@@ -112,6 +112,28 @@ def test_a_profile_pickles_and_draws_itself():
     assert "&lt;script&gt;" in profile.flame_graph() and profile.csv().startswith("function,")
 
 
+def test_a_history_and_the_sides_of_one_set_of_runs():
+    runs = [
+        profdata.read(b"m;f 500\nm;g %d\n" % (300 if commit < 4 else 900)).with_labels(
+            {"commit": str(commit)}
+        )
+        for commit in range(8)
+    ]
+    changes = profdata.history(runs, "commit").changes
+    assert [(each["at"], each["key"]) for each in changes] == [("4", ["g"]), ("4", [])]
+    sides = {"base_where": {"commit": "0"}, "head_where": "commit=7"}
+    assert not profdata.check(runs, runs, **sides)
+    assert profdata.check(runs, runs, better="samples", **sides)
+    assert profdata.diff(runs, runs, **sides).columns()["delta"][0] == 600
+
+
+def test_rows_are_grouped():
+    table = profdata.read(b"SF:a.c\nDA:1,1\nend_of_record\n")
+    assert table.columns(group_by="file")["file"] == ["a.c"]
+    with pytest.raises(errors.UsageError, match="can be grouped by name, function"):
+        profdata.read(A).csv(group_by="line")
+
+
 def test_diff_and_check():
     assert profdata.diff(A, B).columns() == {
         "function": ["eval", "parse", "main"],
@@ -119,12 +141,8 @@ def test_diff_and_check():
         "head": [2, 0, 0],
         "delta": [-3, -3, 0],
     }
-    verdict = profdata.check([B] * 3, [A] * 3)
-    assert not verdict and [each["key"] for each in verdict.regressions] == [
-        ["eval"],
-        ["parse"],
-        [],
-    ]
+    verdict = profdata.check([b"m;f 200\n"] * 3, [b"m;f 200\nm;g 300\n"] * 3)
+    assert not verdict and [each["key"] for each in verdict.regressions] == [["g"], []]
     assert profdata.check(b"f 100\n", b"f 109\n", threshold=0.1).passed
 
 

@@ -63,7 +63,24 @@ fn diff_check_and_blame_print_their_json() {
     let keys = verdict["regressions"].as_array().unwrap().iter().map(|each| each["key"].clone());
     assert_eq!(
         (&verdict["passed"], Vec::from_iter(keys)),
-        (&json!(false), vec![json!(["f"]), json!(["h"]), json!([])])
+        (&json!(false), vec![json!(["f"]), json!([])])
+    );
+    assert_eq!(
+        json!([verdict["moved"][0]["key"], verdict["moved"][0]["moved_from"]]),
+        json!([["h"], "g"])
+    );
+    let picked = "all --base-where commit=old --head-where commit=new";
+    assert!(
+        folder.expect(1, &format!("check --head {picked}")).0.contains("base has 2 runs, head 1")
+    );
+    assert_eq!(folder.json(&format!("diff {picked}"))["profiles"][0]["rows"][0]["head"], 40);
+    assert!(folder.error("history all --by commit").contains("needs at least 6 runs"));
+    folder.ok("pack a a a --label commit=z --append years");
+    folder.ok("pack c c c c --label commit=y --append years");
+    let change = &folder.json("history years --by commit")["changes"][0];
+    assert_eq!(
+        json!([change["at"], change["key"], change["base"], change["head"]]),
+        json!(["y", ["f"], 10, 40])
     );
     assert!(
         folder.ok("check --base c --head c --markdown").starts_with("### Profile check passed")

@@ -5,7 +5,7 @@
 
 from . import errors
 from ._builders import CallTreeBuilder, CountersBuilder, CoverageBuilder, Metric, TableBuilder
-from ._compare import Diff, Verdict, check, diff
+from ._compare import Diff, History, Verdict, check, diff, history
 from ._load import Input, Inputs, Options, convert, merge, read, write
 from ._profile import Profile
 from .errors import Error
@@ -16,6 +16,7 @@ __all__ = [
     "CoverageBuilder",
     "Diff",
     "Error",
+    "History",
     "Input",
     "Inputs",
     "Metric",
@@ -27,6 +28,7 @@ __all__ = [
     "convert",
     "diff",
     "errors",
+    "history",
     "merge",
     "read",
     "write",

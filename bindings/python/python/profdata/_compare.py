@@ -1,10 +1,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._load import Inputs, Options, merge, native_inputs, native_options, warn
+from ._load import Inputs, Options, Where, merge, native_inputs, native_options, warn
 from ._profile import (
     SHOWN_ROWS,
     Columns,
@@ -69,14 +70,8 @@ class Diff:
         return in_frame(self.html())
 
 
-class Verdict:
-    """What `profdata check` finds. It is true if the check passed."""
-
+class _Findings:
     def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
-        self.passed: bool = found["passed"]
-        self.regressions: list[dict[str, Any]] = found["regressions"]
-        """This and `improvements` are as `profdata check --json` gives them."""
-        self.improvements: list[dict[str, Any]] = found["improvements"]
         self.notes: list[str] = found["notes"]
         self._text, self._markdown = text, markdown
 
@@ -84,13 +79,68 @@ class Verdict:
         """A summary for a pull request."""
         return self._markdown
 
-    def __bool__(self) -> bool:
-        return self.passed
-
     def __str__(self) -> str:
         return self._text
 
     _repr_markdown_ = markdown
+
+
+class Verdict(_Findings):
+    """What `profdata check` finds. It is true if the check passed."""
+
+    def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
+        super().__init__(found, text, markdown)
+        self.passed: bool = found["passed"]
+        self.regressions: list[dict[str, Any]] = found["regressions"]
+        """This, `improvements` and `moved` are as `profdata check --json` gives them."""
+        self.improvements: list[dict[str, Any]] = found["improvements"]
+        self.moved: list[dict[str, Any]] = found["moved"]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+class History(_Findings):
+    """What `profdata history` finds."""
+
+    def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
+        super().__init__(found, text, markdown)
+        self.changes: list[dict[str, Any]] = found["changes"]
+        """As `profdata history --json` gives them."""
+
+
+def _conditions(where: Where | None) -> list[str]:
+    def listed(texts: str | Sequence[str]) -> list[str]:
+        return [texts] if isinstance(texts, str) else list(texts)
+
+    if isinstance(where, Mapping):
+        return [f"{key}={value}" for key, values in where.items() for value in listed(values)]
+    return listed(where or [])
+
+
+def _of_side(options: Options, where: Where | None) -> Options:
+    """A side's own values of a label take the place of those for both sides."""
+    if not (own := _conditions(where)):
+        return options
+    keys = {condition.partition("=")[0] for condition in own if "!=" not in condition}
+    shared = [it for it in _conditions(options.get("where")) if it.partition("=")[0] not in keys]
+    return {**options, "where": shared + own}
+
+
+def _judging(
+    threshold: float | None,
+    floor: float | None,
+    normalize: bool,
+    better: str | Sequence[str],
+    group_by: str | None,
+) -> dict[str, object]:
+    return {
+        "threshold": threshold,
+        "floor": floor,
+        "normalize": bool(normalize),
+        "better": [better] if isinstance(better, str) else list(better),
+        "group_by": group_by,
+    }
 
 
 def diff(
@@ -99,10 +149,13 @@ def diff(
     *,
     normalize: bool = False,
     group_by: str | None = None,
+    base_where: Where | None = None,
+    head_where: Where | None = None,
     **options: Unpack[Options],
 ) -> Diff:
     """Base, head and change for each row or function."""
-    return Diff(merge(base, **options), merge(head, **options), normalize, group_by)
+    before = merge(base, **_of_side(options, base_where))
+    return Diff(before, merge(head, **_of_side(options, head_where)), normalize, group_by)
 
 
 def check(
@@ -111,12 +164,39 @@ def check(
     *,
     threshold: float | None = None,
     floor: float | None = None,
+    normalize: bool = False,
+    better: str | Sequence[str] = (),
+    group_by: str | None = None,
+    base_where: Where | None = None,
+    head_where: Where | None = None,
     **options: Unpack[Options],
 ) -> Verdict:
     """Tests for regressions, with each input as one run. The default threshold is 0.05."""
-    sides = [native_inputs(base), native_inputs(head)]
-    (found, text, markdown), remarks = _native.check(
-        sides, native_options(options), threshold, floor
-    )
+    sides = [
+        (native_inputs(inputs), native_options(_of_side(options, where)))
+        for inputs, where in ((base, base_where), (head, head_where))
+    ]
+    judging = _judging(threshold, floor, normalize, better, group_by)
+    (found, text, markdown), remarks = _native.check(sides, judging)
     warn(*remarks)
     return Verdict(json.loads(found), text, markdown)
+
+
+def history(
+    inputs: Inputs,
+    by: str,
+    *,
+    threshold: float | None = None,
+    floor: float | None = None,
+    normalize: bool = False,
+    better: str | Sequence[str] = (),
+    group_by: str | None = None,
+    **options: Unpack[Options],
+) -> History:
+    """Where the total or a function changed level, over the values of the run label `by`."""
+    judging = _judging(threshold, floor, normalize, better, group_by)
+    (found, text, markdown), remarks = _native.history(
+        native_inputs(inputs), native_options(options), by, judging
+    )
+    warn(*remarks)
+    return History(json.loads(found), text, markdown)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Input = str | PathLike[str] | bytes | bytearray | tuple[str, bytes] | Profile
 """A file, folder or `@list`; a file's content, alone or after its name; or a profile."""
 Inputs = Input | Iterable[Input]
+Where = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
 
 class Options(TypedDict, total=False):
@@ -24,7 +25,7 @@ class Options(TypedDict, total=False):
     format: str
     mode: str
     metric: str | Sequence[str]
-    where: str | Sequence[str] | Mapping[str, str | Sequence[str]]
+    where: Where
     keep_going: bool
     threads: int
     demangle: bool

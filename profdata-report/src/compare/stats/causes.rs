@@ -306,7 +306,9 @@ impl Search<'_, '_, '_, '_> {
 
         let is_below = |it: &usize| self.depth(*it) > self.depth(cause) && moved_from.is_none();
         let mut below = Vec::from_iter(explains.iter().copied().filter(is_below));
-        below.retain(|&it| held[effect.measure][it] > 0.0);
+        below.retain(|&it| {
+            held[effect.measure][it] > 0.0 && self.series(it).row != self.series(cause).row
+        });
         below.sort_by(|&a, &b| held[effect.measure][b].total_cmp(&held[effect.measure][a]));
         let largest = |is_inclusive| {
             let kind = below

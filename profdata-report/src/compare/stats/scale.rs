@@ -24,28 +24,26 @@ impl Factor {
     pub const ONE: Factor = Factor { value: 1.0, variance: 0.0 };
 
     /// The weighted median of each bucket's value over its reference, refined by the mean of those
-    /// near it. With few samples of size `quantum`, near is at least the counting noise.
-    fn common(values: impl Iterator<Item = f64>, references: &[f64], quantum: f64) -> Factor {
+    /// near it. `noise` gives a bucket's deviation from its place and the scatter of all ratios.
+    fn common(values: &[f64], references: &[f64], noise: impl Fn(usize, f64) -> f64) -> Factor {
         let whole: f64 = references.iter().map(|each| each.abs()).sum();
-        let known = Vec::from_iter(values.zip(references.iter().copied()).filter(|it| it.1 > 0.0));
+        let known = Vec::from_iter((0..values.len()).filter(|&at| references[at] > 0.0));
         if known.len() < FEWEST_BUCKETS {
             return Factor::ONE;
         }
-        let weight = |reference: f64| (reference / whole).min(HEAVIEST);
-        let median_of = |term: &dyn Fn(f64) -> f64| {
-            weighted_median(&mut Vec::from_iter(
-                known.iter().map(|it| (term(it.0 / it.1), weight(it.1))),
-            ))
+        let ratio = |at: usize| values[at] / references[at];
+        let weight = |at: usize| (references[at] / whole).min(HEAVIEST);
+        let median_of = |term: &dyn Fn(usize) -> f64| {
+            weighted_median(&mut Vec::from_iter(known.iter().map(|&at| (term(at), weight(at)))))
         };
-        let median = median_of(&|ratio| ratio);
-        let deviation = MAD_TO_DEVIATION * median_of(&|ratio| (ratio - median).abs());
+        let median = median_of(&ratio);
+        let scatter = MAD_TO_DEVIATION * median_of(&|at| (ratio(at) - median).abs());
         let (mut sum, mut weights, mut variance) = (0.0, 0.0, 0.0);
-        for &(value, reference) in &known {
-            let deviation = deviation.max((quantum / reference).sqrt());
-            if (value / reference - median).abs() <= NEAR * deviation {
-                sum += weight(reference) * value / reference;
-                weights += weight(reference);
-                variance += (weight(reference) * deviation).powi(2);
+        for (at, deviation) in known.iter().map(|&at| (at, noise(at, scatter))) {
+            if (ratio(at) - median).abs() <= NEAR * deviation {
+                sum += weight(at) * ratio(at);
+                weights += weight(at);
+                variance += (weight(at) * deviation).powi(2);
             }
         }
         if sum > 0.0 {
@@ -78,7 +76,9 @@ pub fn run_scales(all: &Observations, measure: usize, range: &Range<usize>) -> V
     let means = bucket_means(all, measure, range);
     let scales = Vec::from_iter(range.clone().map(|at| {
         let values = all.buckets.clone().map(|bucket| all.of(measure, bucket)[at]);
-        Factor::common(values, &means, all.quanta[measure][at]).value
+        let counting = |bucket: usize| (all.quanta[measure][at] / means[bucket]).sqrt();
+        Factor::common(&Vec::from_iter(values), &means, |it, scatter| scatter.max(counting(it)))
+            .value
     }));
     let mean = scales.iter().sum::<f64>() / scales.len() as f64;
     scales.into_iter().map(|scale| scale / mean).collect()
@@ -94,18 +94,22 @@ pub fn between_sides(
     if !all.subject.measures[measure].follows_machine || all.subject.normalize {
         return Factor::ONE;
     }
+    // Each bucket's mean, and the variance of that.
     let [base, head] = [0, 1].map(|side| {
+        let (range, count) = (sides[side].clone(), sides[side].len() as f64);
+        let quantum = all.quanta[measure][range.clone()].iter().sum::<f64>() / count;
         Vec::from_iter(all.buckets.clone().map(|bucket| {
-            let values = all.of(measure, bucket)[sides[side].clone()].iter().zip(&scales[side]);
-            values.map(|(value, scale)| value / scale).sum::<f64>() / sides[side].len() as f64
+            let values = all.of(measure, bucket)[range.clone()].iter().zip(&scales[side]);
+            let values = values.map(|(value, scale)| value / scale);
+            let mean = values.clone().sum::<f64>() / count;
+            let squares: f64 = values.map(|value| (value - mean).powi(2)).sum();
+            (mean, (squares / (count - 1.0).max(1.0)).max(quantum * mean) / count)
         }))
     });
     // Against the middle of both sides, neither's noise biases the ratio.
-    let middle = Vec::from_iter(base.iter().zip(&head).map(|(base, head)| (base + head) / 2.0));
-    let quanta = sides.iter().map(|side| {
-        all.quanta[measure][side.clone()].iter().sum::<f64>() / (side.len() as f64).powi(2)
-    });
-    match Factor::common(head.into_iter(), &middle, quanta.sum::<f64>() / 4.0) {
+    let middle = Vec::from_iter(base.iter().zip(&head).map(|(base, head)| (base.0 + head.0) / 2.0));
+    let noise = |at: usize, _| (base[at].1 + head[at].1).sqrt() / (2.0 * middle[at]);
+    match Factor::common(&Vec::from_iter(head.iter().map(|each| each.0)), &middle, noise) {
         Factor { value: part @ ..1.99, variance } => {
             Factor { value: part / (2.0 - part), variance: variance * (2.0 / (2.0 - part)).powi(2) }
         }
