@@ -130,7 +130,7 @@ impl OldPack<'_> {
         file.seek(SeekFrom::Start(body))?;
         let stored = BufReader::new(file.take(header.stored_length));
         let plain: Box<dyn Read> = match header.codec {
-            header::ZSTD => Box::new(zstd::Decoder::with_buffer(stored)?),
+            header::ZSTD => Box::new(super::compression::stream(stored)?),
             _ => Box::new(stored),
         };
         let mut plain = plain.take(header.plain_length);

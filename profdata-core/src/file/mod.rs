@@ -2,6 +2,7 @@
 
 mod append;
 mod codec;
+mod compression;
 mod decode;
 mod decode_keys;
 mod encode;

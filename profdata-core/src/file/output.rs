@@ -1,8 +1,31 @@
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+/// The path of a temporary file, which is removed when this is dropped.
+#[derive(Debug)]
+struct TempPath(PathBuf);
+
+impl TempPath {
+    /// Opened as any new file is, so that it gets ordinary permissions.
+    fn create_in(folder: &Path) -> io::Result<(File, TempPath)> {
+        let name = format!(".profdata-{:016x}", RandomState::new().hash_one(process_id()));
+        let path = folder.join(name);
+        Ok((File::create_new(&path)?, TempPath(path)))
+    }
+}
+
+/// A forked child has its parent's random state, but not its id. WebAssembly has neither.
+fn process_id() -> u32 {
+    if cfg!(target_family = "wasm") { 0 } else { std::process::id() }
+}
+
+impl Drop for TempPath {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.0);
+    }
+}
 
 /// A file that replaces the one at its path whole, or not at all.
 ///
@@ -24,11 +47,7 @@ impl AtomicFile {
             return Ok(AtomicFile { writer: writer(file), rename: None });
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        // Opened as any new file is, so that it gets ordinary permissions and not 0600.
-        let temporary = tempfile::Builder::new()
-            .prefix(".profdata-")
-            .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
-        let (file, temporary) = temporary.into_parts();
+        let (file, temporary) = TempPath::create_in(target.parent().unwrap_or(&target))?;
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }
@@ -45,7 +64,7 @@ impl AtomicFile {
     pub fn commit(mut self) -> io::Result<()> {
         self.sync()?;
         match self.rename {
-            Some((temporary, target)) => Ok(temporary.persist(target)?),
+            Some((temporary, target)) => fs::rename(&temporary.0, target),
             None => Ok(()),
         }
     }

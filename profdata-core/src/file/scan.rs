@@ -34,7 +34,7 @@ impl<'a> Record<'a> {
         self.header.check_decodable()?;
         let length = self.header.plain_length as usize;
         let body = if self.header.codec == header::ZSTD {
-            let plain = zstd::bulk::decompress(self.stored, length);
+            let plain = super::compression::decompress(self.stored, length);
             Cow::Owned(plain.map_err(|error| malformed(format!("zstd refuses it ({error})")))?)
         } else {
             Cow::Borrowed(self.stored)

@@ -2,12 +2,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::AtomicFile;
+use super::compression;
 use super::encode::Body;
 use super::header::{self, Header, least_stored_length};
 use crate::limits::{MAX_METRIC_TEXT_BYTES, MAX_RECORD_BYTES};
 use crate::{Error, Metric, Pack, ProfileData};
 
-const ZSTD_LEVEL: i32 = 3;
 const ZSTD_SKIPPABLE_FRAME: u32 = 0x184d_2a50;
 
 impl ProfileData {
@@ -75,17 +75,10 @@ fn group(bodies: impl Iterator<Item = Body>) -> io::Result<Vec<u8>> {
             let message = format!("the profile is past the limit of {MAX_RECORD_BYTES} bytes");
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let mut packed = zstd::bulk::compress(&body.bytes, ZSTD_LEVEL)?;
-        if let Some(missing @ 1..) =
-            least_stored_length(plain_length).checked_sub(packed.len() as u64)
-        {
-            packed.extend(
-                [ZSTD_SKIPPABLE_FRAME, missing as u32].map(u32::to_le_bytes).as_flattened(),
-            );
-            packed.resize(packed.len() + missing as usize, 0);
-        }
-        let compressed = packed.len() < body.bytes.len();
-        let stored = if compressed { packed } else { body.bytes };
+        let packed = compression::compress(&body.bytes)?.map(|packed| padded(packed, plain_length));
+        let packed = packed.filter(|packed| packed.len() < body.bytes.len());
+        let compressed = packed.is_some();
+        let stored = packed.unwrap_or(body.bytes);
         let header = Header {
             version: header::VERSION,
             mode: body.mode as u8,
@@ -110,4 +103,14 @@ fn group(bodies: impl Iterator<Item = Body>) -> io::Result<Vec<u8>> {
         out[at..at + header::LENGTH].copy_from_slice(&bytes);
     }
     Ok(out)
+}
+
+/// Pads frames that expand by more than a reader allows.
+fn padded(mut packed: Vec<u8>, plain_length: u64) -> Vec<u8> {
+    if let Some(missing @ 1..) = least_stored_length(plain_length).checked_sub(packed.len() as u64)
+    {
+        packed.extend([ZSTD_SKIPPABLE_FRAME, missing as u32].map(u32::to_le_bytes).as_flattened());
+        packed.resize(packed.len() + missing as usize, 0);
+    }
+    packed
 }

@@ -7,8 +7,28 @@ use super::registry::delay_forks;
 /// Hot paths add up raw ticks, which become nanoseconds only in a profile.
 pub(super) enum Clock {
     /// The processor's cycle counter where that is steady, or else the system's clock.
+    #[cfg(feature = "cycle-counter")]
     Real(quanta::Clock),
-    Replaced(fn() -> u64),
+    Nanoseconds(fn() -> u64),
+}
+
+/// Bare WebAssembly has no clock, files or processes, and `std` panics when asked for them.
+pub(super) const HAS_SYSTEM: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+
+#[cfg(feature = "cycle-counter")]
+fn best_clock() -> Clock {
+    Clock::Real(quanta::Clock::new())
+}
+
+/// With no clock at all, times are zero unless [`set_clock`] gave one.
+#[cfg(not(feature = "cycle-counter"))]
+fn best_clock() -> Clock {
+    static START: std::sync::LazyLock<std::time::Instant> =
+        std::sync::LazyLock::new(std::time::Instant::now);
+    let now = || if HAS_SYSTEM { START.elapsed().as_nanos() as u64 } else { 0 };
+    // Started here, where no fork can interrupt it.
+    now();
+    Clock::Nanoseconds(now)
 }
 
 static CLOCK: OnceLock<Clock> = OnceLock::new();
@@ -17,7 +37,7 @@ static CLOCK: OnceLock<Clock> = OnceLock::new();
 pub(super) fn clock() -> &'static Clock {
     CLOCK.get().unwrap_or_else(|| {
         let _forks = delay_forks();
-        CLOCK.get_or_init(|| Clock::Real(quanta::Clock::new()))
+        CLOCK.get_or_init(best_clock)
     })
 }
 
@@ -30,22 +50,24 @@ pub(super) fn ticks_if_in_use() -> Option<u64> {
 /// It must be called before anything is timed.
 pub fn set_clock(nanoseconds: fn() -> u64) -> Result<(), RecordError> {
     let _forks = delay_forks();
-    CLOCK.set(Clock::Replaced(nanoseconds)).map_err(|_| RecordError::ClockInUse)
+    CLOCK.set(Clock::Nanoseconds(nanoseconds)).map_err(|_| RecordError::ClockInUse)
 }
 
 impl Clock {
     #[inline(always)]
     pub fn ticks(&self) -> u64 {
         match self {
+            #[cfg(feature = "cycle-counter")]
             Clock::Real(clock) => clock.raw(),
-            Clock::Replaced(now) => now(),
+            Clock::Nanoseconds(now) => now(),
         }
     }
 
     pub fn nanoseconds(&self, ticks: u64) -> u64 {
         match self {
+            #[cfg(feature = "cycle-counter")]
             Clock::Real(clock) => clock.delta_as_nanos(0, ticks),
-            Clock::Replaced(_) => ticks,
+            Clock::Nanoseconds(_) => ticks,
         }
     }
 }

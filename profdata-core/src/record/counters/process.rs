@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Instant;
 
 use crate::record::RecordError;
+use crate::record::clock::HAS_SYSTEM;
 use crate::record::registry::registry;
 use crate::record::switch::COMPILED_IN;
 use crate::text::printable;
@@ -12,14 +13,14 @@ use crate::{CountersBuilder, MergeRule, Metric, ProfileData, Unit};
 const GROUP: &str = "process";
 
 pub(super) struct Shared {
-    started: Instant,
+    started: Option<Instant>,
     figures: Vec<(Metric, i64)>,
     in_use: bool,
 }
 
 impl Default for Shared {
     fn default() -> Shared {
-        Shared { started: Instant::now(), figures: Vec::new(), in_use: false }
+        Shared { started: HAS_SYSTEM.then(Instant::now), figures: Vec::new(), in_use: false }
     }
 }
 
@@ -38,14 +39,18 @@ pub fn set_process_metric(metric: &Metric, value: i64) {
 
 /// User time, system time and peak memory, where the system gives them.
 #[cfg(unix)]
+#[allow(unsafe_code)]
+#[allow(clippy::useless_conversion, reason = "a C long has 32 bits on some systems")]
 fn usage() -> Option<[i64; 3]> {
-    use nix::sys::resource::{UsageWho, getrusage};
-    use nix::sys::time::TimeValLike;
-    let usage = getrusage(UsageWho::RUSAGE_SELF).ok()?;
+    // SAFETY: zeros are a valid `rusage`, which the call fills.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_SELF, &mut usage) == 0).then_some(usage)?
+    };
+    let [user, system] = [usage.ru_utime, usage.ru_stime]
+        .map(|time| i64::from(time.tv_sec) * 1_000_000_000 + i64::from(time.tv_usec) * 1000);
     let bytes_in_unit: i64 = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
-    #[allow(clippy::useless_conversion, reason = "a C long has 32 bits on some systems")]
-    let peak = i64::from(usage.max_rss()) * bytes_in_unit;
-    Some([usage.user_time().num_nanoseconds(), usage.system_time().num_nanoseconds(), peak])
+    Some([user, system, i64::from(usage.ru_maxrss) * bytes_in_unit])
 }
 
 #[cfg(not(unix))]
@@ -56,8 +61,8 @@ fn usage() -> Option<[i64; 3]> {
 fn figures() -> Vec<(Metric, i64)> {
     let shared = &registry().counters.process;
     let time = |name, group| Metric::new(name, Unit::NANOSECONDS).with_group(group);
-    let real = shared.started.elapsed().as_nanos().try_into().unwrap_or(i64::MAX);
-    let mut figures = vec![(time("real time", GROUP), real)];
+    let real = shared.started.map(|it| it.elapsed().as_nanos().try_into().unwrap_or(i64::MAX));
+    let mut figures = Vec::from_iter(real.map(|real| (time("real time", GROUP), real)));
     if let Some([user, system, peak]) = usage() {
         let memory =
             Metric::new("peak memory", Unit::BYTES).with_rule(MergeRule::Max).with_group(GROUP);
@@ -77,7 +82,7 @@ pub(in crate::record) fn is_in_use() -> bool {
 /// The system starts a forked child's figures again, so real time must follow.
 #[cfg(unix)]
 pub(in crate::record) fn restart() {
-    registry().counters.process.started = Instant::now();
+    registry().counters.process.started = Some(Instant::now());
 }
 
 pub(in crate::record) fn profile(_: &mut Vec<RecordError>) -> Result<ProfileData, RecordError> {

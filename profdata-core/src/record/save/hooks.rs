@@ -4,11 +4,6 @@
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-#[cfg(unix)]
-use nix::libc;
-#[cfg(unix)]
-use nix::sys::signal::{SigSet, SigmaskHow, Signal};
-
 use super::finish;
 #[cfg(unix)]
 use super::fork;
@@ -71,6 +66,9 @@ fn call_at_exit() {
 
 #[cfg(not(any(target_os = "linux", target_os = "android", target_os = "freebsd")))]
 fn call_at_exit() {
+    if !crate::record::clock::HAS_SYSTEM {
+        return;
+    }
     // SAFETY: this is the C library's signature. It only stores the pointer.
     unsafe extern "C" {
         safe fn atexit(hook: extern "C" fn()) -> std::ffi::c_int;
@@ -98,14 +96,22 @@ fn stay_loaded() {
 
 /// Until it is dropped, holds back from this thread the signals whose handlers commonly exit.
 /// Not all signals: garbage collectors stop threads with some, and wait for them.
-pub struct DeferredSignals(#[cfg(unix)] Option<SigSet>);
+pub struct DeferredSignals(#[cfg(unix)] libc::sigset_t);
 
 impl DeferredSignals {
     #[cfg(unix)]
     pub fn new() -> DeferredSignals {
-        use Signal::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-        let signals = SigSet::from_iter([SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM]);
-        DeferredSignals(signals.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok())
+        use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+        // SAFETY: zeros are a valid set, and each call writes only to the sets that it is given.
+        unsafe {
+            let [mut held, mut before]: [libc::sigset_t; 2] = std::mem::zeroed();
+            libc::sigemptyset(&mut held);
+            for signal in [SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+                libc::sigaddset(&mut held, signal);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
+            DeferredSignals(before)
+        }
     }
 
     #[cfg(not(unix))]
@@ -117,6 +123,7 @@ impl DeferredSignals {
 #[cfg(unix)]
 impl Drop for DeferredSignals {
     fn drop(&mut self) {
-        _ = self.0.as_ref().map(SigSet::thread_set_mask);
+        // SAFETY: it reads the set that `new` filled.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
     }
 }

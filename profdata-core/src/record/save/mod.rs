@@ -13,6 +13,7 @@ use std::time::Duration;
 
 pub(super) use self::hooks::watch_forks;
 use self::saver::{Saver, cannot_write, saver};
+use super::clock::HAS_SYSTEM;
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, instruments, problem};
 use crate::file::{AtomicFile, is_stream};
@@ -57,6 +58,9 @@ fn open(path: &Path, appends: bool) -> Result<(), RecordError> {
     if !COMPILED_IN {
         return Ok(());
     }
+    if !HAS_SYSTEM {
+        return Err(cannot_write(path)(std::io::ErrorKind::Unsupported.into()).into());
+    }
     switch::start();
     let pattern = std::path::absolute(path).map_err(cannot_write(path))?;
     let (file, _) = output::expand(&pattern);
@@ -79,7 +83,9 @@ pub fn set_label(key: &str, value: &str) {
 }
 
 fn change(change: impl FnOnce(&mut Saver)) {
-    saver().map(|mut saver| change(&mut saver)).unwrap_or_else(problem::report);
+    if HAS_SYSTEM {
+        saver().map(|mut saver| change(&mut saver)).unwrap_or_else(problem::report);
+    }
 }
 
 /// Adds to the output what was recorded since the last save. If the process is killed later,
@@ -103,6 +109,9 @@ fn finish() {
 
 fn save_changes(is_last: bool, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {
     const LONGEST_PAUSE: Duration = Duration::from_millis(10);
+    if !HAS_SYSTEM {
+        return Err(RecordError::NoOutput);
+    }
     saver()?.gather(is_last, problems)?;
     // Waiting with nothing locked lets the program fork, and lets a signal handler exit and save.
     let mut pause = Duration::from_micros(50);
