@@ -223,8 +223,13 @@ impl<'s, 'a> Window<'s, 'a> {
             HashMap::new();
         for candidate in &candidates {
             let Candidate { series, at, sign, ref around, .. } = *candidate;
-            let is_near = |it: &(usize, f64)| it.1 == sign && candidate.could_be_at(it.0);
-            if explained.get(&series).is_some_and(|known| known.iter().any(is_near)) {
+            // A stronger candidate has placed the step that lies between these bounds.
+            let is_placed = |series: usize| {
+                let is_this =
+                    |it: &(usize, f64)| it.1 == sign && around.start < it.0 && it.0 < around.end;
+                explained.get(&series).is_some_and(|known| known.iter().any(is_this))
+            };
+            if is_placed(series) {
                 continue;
             }
             let (judgement, findings) =
@@ -233,7 +238,8 @@ impl<'s, 'a> Window<'s, 'a> {
                         [around.start, at, around.end].map(|value| self.starts[value]);
                     (judge(&self.all, [from..at, at..to], limits), [None, None])
                 });
-            let Some(effect) = judgement.shown(series, sign) else { continue };
+            let effect = judgement.shown(series, sign).filter(|it| judgement.is_clearly_large(it));
+            let Some(effect) = effect else { continue };
             let (cause, change, explains) = if series == TOTAL {
                 (TOTAL, Change::of_effect(judgement, effect), vec![TOTAL])
             } else {
@@ -248,8 +254,7 @@ impl<'s, 'a> Window<'s, 'a> {
             let own = candidates.iter().filter(|it| it.series == cause && it.sign == sign);
             let own = own.filter(|it| around.contains(&it.at)).min_by_key(|it| it.at.abs_diff(at));
             let own = own.unwrap_or(candidate);
-            let is_known = |it: &(usize, f64)| it.1 == sign && own.could_be_at(it.0);
-            let is_new = !explained.get(&cause).is_some_and(|known| known.iter().any(is_known));
+            let is_new = !is_placed(cause);
             explains.iter().for_each(|&it| explained.entry(it).or_default().push((own.at, sign)));
             if is_new && self.own.contains(&own.at) && change.moved_from().is_none() {
                 let mean = |value: usize| {

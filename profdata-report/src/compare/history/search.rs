@@ -7,8 +7,6 @@ use crate::compare::stats::{Observations, TOTAL, root, run_scales};
 
 /// A step of fewer standard errors is not worth a test.
 const LEAST_SCORE: f64 = 4.0;
-/// A point whose squared score is within this of the best fits about as well.
-const AS_GOOD: f64 = 12.0;
 
 /// A possible step. Positions count the label's values.
 pub struct Candidate {
@@ -18,15 +16,7 @@ pub struct Candidate {
     pub sign: f64,
     /// Up to the series' neighbouring steps.
     pub around: Range<usize>,
-    /// Where else the step could be.
-    plausible: Range<usize>,
     score: f64,
-}
-
-impl Candidate {
-    pub fn could_be_at(&self, value: usize) -> bool {
-        self.plausible.contains(&value)
-    }
 }
 
 /// One series in one measure, as square roots.
@@ -133,12 +123,13 @@ pub fn candidates(all: &Observations, starts: &[usize], threshold: f64) -> Vec<C
                 if (after - before).abs() <= threshold / 2.0 * before.abs() {
                     continue;
                 }
-                let fits =
-                    |&it: &usize| levels.score(&around, it).powi(2) >= score * score - AS_GOOD;
-                let first = (around.start + 1..at).find(fits).unwrap_or(at);
-                let last = (at..around.end).rfind(fits).unwrap_or(at);
-                let (sign, plausible) = (score.signum(), first..last + 1);
-                found.push(Candidate { series, at, sign, around, plausible, score: score.abs() });
+                found.push(Candidate {
+                    series,
+                    at,
+                    sign: score.signum(),
+                    around,
+                    score: score.abs(),
+                });
             }
         }
     }

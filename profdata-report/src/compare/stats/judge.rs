@@ -162,6 +162,12 @@ impl Judgement<'_, '_, '_> {
         change > self.limits.threshold + 1e-12
     }
 
+    /// Whether a change is over the threshold even at the near end of its noise.
+    pub fn is_clearly_large(&self, effect: &Effect) -> bool {
+        let (test, sign) = (effect.test, effect.test.difference().signum());
+        self.is_over_threshold(sign * test.delta_at(-sign * CLEAR) / test.means[0].abs())
+    }
+
     /// Whether a measure shows that a series rose (`sign` 1) or fell (-1).
     pub fn shows(&self, series: usize, measure: usize, sign: f64) -> bool {
         let (role, evidence) = (self.all.subject.measures[measure].role, &self.evidence[measure]);
