@@ -64,6 +64,12 @@ pub const MAX_DECIMALS: u8 = 18;
 /// The most zones that are recorded inside one another.
 pub const MAX_ZONE_DEPTH: usize = 1 << 16;
 
+/// How many distinct call paths a `Profiler` keeps, unless it is told otherwise.
+pub const DEFAULT_PATHS_PER_PROFILER: u32 = 1 << 16;
+
+/// Likewise for each thread of the default profiler.
+pub const DEFAULT_PATHS_PER_THREAD: u32 = 1 << 20;
+
 /// The most bytes that are kept of a note on a zone.
 pub const MAX_NOTE_BYTES: usize = 120;
 

@@ -1,6 +1,7 @@
 use std::sync::OnceLock;
 
 use super::registry::delay_forks;
+use super::store::DEFAULT;
 use super::{Gauge, Lock, Zone, switch};
 
 /// A live viewer of events, which works beside the built-in counts.
@@ -60,7 +61,7 @@ pub fn add_backend(backend: impl Backend + 'static) {
     while let Err(refused) = end.set(link) {
         (end, link) = (&end.wait().next, refused);
     }
-    switch::set(switch::LIVE, true);
+    switch::set(&DEFAULT, switch::LIVE, true);
 }
 
 pub(super) fn backends() -> impl Iterator<Item = &'static dyn Backend> {

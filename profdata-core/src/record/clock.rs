@@ -1,8 +1,24 @@
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+use std::thread::ThreadId;
 
 use super::RecordError;
 use super::registry::delay_forks;
+use super::store::lock;
+
+/// What the time of a [`Profiler`](super::Profiler)'s calls and statements is measured by.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub enum ZoneClock {
+    /// Real time, in which waiting counts.
+    #[default]
+    Wall,
+    /// The CPU time of the thread that runs the VM. Each reading is a system call. Where there is
+    /// no such clock (outside Unix), it is real time.
+    ThreadCpu,
+    /// A function that gives nanoseconds, as a test has. It must not use the profiler.
+    Custom(fn() -> u64),
+}
 
 /// Hot paths add up raw ticks, which become nanoseconds only in a profile.
 pub(super) enum Clock {
@@ -10,6 +26,7 @@ pub(super) enum Clock {
     #[cfg(feature = "cycle-counter")]
     Real(quanta::Clock),
     Nanoseconds(fn() -> u64),
+    ThreadCpu(Mutex<CpuTime>),
 }
 
 /// Bare WebAssembly has no clock, files or processes, and `std` panics when asked for them.
@@ -31,6 +48,45 @@ fn best_clock() -> Clock {
     Clock::Nanoseconds(now)
 }
 
+/// CPU time that goes on from its last reading when another thread takes over.
+#[derive(Default)]
+pub(super) struct CpuTime {
+    total: u64,
+    last: Option<(ThreadId, u64)>,
+}
+
+impl CpuTime {
+    #[inline(never)]
+    fn read(time: &Mutex<CpuTime>, takes_over: bool) -> u64 {
+        thread_local!(static HERE: ThreadId = std::thread::current().id());
+        let (mut time, here) = (lock(time), HERE.with(|id| *id));
+        let since = time.last.filter(|last| last.0 == here).map(|last| last.1);
+        if since.is_some() || takes_over {
+            let now = thread_cpu_nanoseconds().unwrap_or(0);
+            time.total += now.saturating_sub(since.unwrap_or(now));
+            time.last = Some((here, now));
+        }
+        time.total
+    }
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+pub(super) fn thread_cpu_nanoseconds() -> Option<u64> {
+    let mut time = std::mem::MaybeUninit::uninit();
+    // SAFETY: the pointer is to a `timespec`, which the call fills in if it succeeds.
+    let time = unsafe {
+        (libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr()) == 0)
+            .then(|| time.assume_init())
+    }?;
+    Some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+#[cfg(not(unix))]
+pub(super) fn thread_cpu_nanoseconds() -> Option<u64> {
+    None
+}
+
 static CLOCK: OnceLock<Clock> = OnceLock::new();
 
 /// The first call calibrates, which takes milliseconds, so no disabled path may make it.
@@ -41,9 +97,9 @@ pub(super) fn clock() -> &'static Clock {
     })
 }
 
-/// The ticks now, unless nothing was ever timed.
-pub(super) fn ticks_if_in_use() -> Option<u64> {
-    CLOCK.get().map(Clock::ticks)
+/// The clock, unless nothing was ever timed.
+pub(super) fn clock_if_in_use() -> Option<&'static Clock> {
+    CLOCK.get()
 }
 
 /// Replaces the clock with one that gives nanoseconds, as a test does to get exact times.
@@ -54,12 +110,32 @@ pub fn set_clock(nanoseconds: fn() -> u64) -> Result<(), RecordError> {
 }
 
 impl Clock {
+    /// `None` for the process's clock.
+    pub fn of(clock: ZoneClock) -> Option<Clock> {
+        match clock {
+            ZoneClock::Wall => None,
+            ZoneClock::ThreadCpu => {
+                thread_cpu_nanoseconds().map(|_| Clock::ThreadCpu(Mutex::default()))
+            }
+            ZoneClock::Custom(now) => Some(Clock::Nanoseconds(now)),
+        }
+    }
+
+    /// The ticks for a thread that reads or switches, and may not be the one that runs the VM.
+    pub fn peek(&self) -> u64 {
+        match self {
+            Clock::ThreadCpu(time) => CpuTime::read(time, false),
+            _ => self.ticks(),
+        }
+    }
+
     #[inline(always)]
     pub fn ticks(&self) -> u64 {
         match self {
             #[cfg(feature = "cycle-counter")]
             Clock::Real(clock) => clock.raw(),
             Clock::Nanoseconds(now) => now(),
+            Clock::ThreadCpu(time) => CpuTime::read(time, true),
         }
     }
 
@@ -67,7 +143,7 @@ impl Clock {
         match self {
             #[cfg(feature = "cycle-counter")]
             Clock::Real(clock) => clock.delta_as_nanos(0, ticks),
-            Clock::Nanoseconds(_) => ticks,
+            Clock::Nanoseconds(_) | Clock::ThreadCpu(_) => ticks,
         }
     }
 }
@@ -79,11 +155,14 @@ pub(super) struct Stopwatch(AtomicU64);
 
 const STOPPED: u64 = 1 << 63;
 
-pub(super) static ZONE_TIME: Stopwatch = Stopwatch(AtomicU64::new(0));
-pub(super) static TYPECHECK_TIME: Stopwatch = Stopwatch(AtomicU64::new(0));
-pub(super) static LOCK_TIME: Stopwatch = Stopwatch(AtomicU64::new(0));
+pub(super) static TYPECHECK_TIME: Stopwatch = Stopwatch::new();
+pub(super) static LOCK_TIME: Stopwatch = Stopwatch::new();
 
 impl Stopwatch {
+    pub const fn new() -> Stopwatch {
+        Stopwatch(AtomicU64::new(0))
+    }
+
     /// The reading when the clock gives `ticks`.
     #[inline(always)]
     pub fn at(&self, ticks: u64) -> u64 {

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::instruments::{Gather, Source};
 use super::ledger::Cursor;
+use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, instruments, problem, thread, zones};
 use crate::{Merger, Mode, ProfileData};
@@ -15,8 +16,13 @@ use crate::{Merger, Mode, ProfileData};
 /// A zone or statement that is still running on another thread counts up to that thread's last
 /// event.
 pub fn profiles() -> Result<Vec<ProfileData>, RecordError> {
+    thread::charge_elapsed_time();
+    profiles_of(&DEFAULT)
+}
+
+pub(super) fn profiles_of(store: &Store) -> Result<Vec<ProfileData>, RecordError> {
     problem::collecting(|problems| {
-        let (profiles, failures) = Interval::new().gather(problems);
+        let (profiles, failures) = Interval::new().gather(store, problems);
         failures.into_iter().next().map_or(Ok(profiles), |(_, error)| Err(error))
     })
 }
@@ -50,7 +56,17 @@ impl Interval {
     }
 
     pub(super) fn advance(&mut self, problems: &mut Vec<RecordError>) -> Vec<ProfileData> {
-        let (profiles, failures) = self.gather(problems);
+        thread::charge_elapsed_time();
+        self.advance_in(&DEFAULT, problems)
+    }
+
+    /// An interval must stay with one store.
+    pub(super) fn advance_in(
+        &mut self,
+        store: &Store,
+        problems: &mut Vec<RecordError>,
+    ) -> Vec<ProfileData> {
+        let (profiles, failures) = self.gather(store, problems);
         problems.extend(failures.into_iter().map(failed));
         profiles
     }
@@ -62,7 +78,7 @@ impl Interval {
         for (name, source) in instruments::all_that_may_have_counted() {
             let seen = self.by_instrument.entry(name.clone()).or_default();
             seen.cursor.is_skipping = true;
-            match seen.read(&source, problems) {
+            match seen.read(&DEFAULT, &source, problems) {
                 Ok((_, totals)) => seen.totals = totals,
                 Err(error) => problems.push(failed((name, error))),
             }
@@ -73,21 +89,23 @@ impl Interval {
     /// The changes by mode, and the instruments that failed.
     fn gather(
         &mut self,
+        store: &Store,
         problems: &mut Vec<RecordError>,
     ) -> (Vec<ProfileData>, Vec<(String, RecordError)>) {
         if !COMPILED_IN {
             return Default::default();
         }
-        switch::start();
-        thread::charge_elapsed_time();
-        let sources = instruments::chosen(problems);
-        problems.extend(zones::unknown_subsystem());
+        if store.is_default() {
+            switch::start();
+        }
+        let sources = instruments::chosen(store, problems);
+        problems.extend(store.is_default().then(zones::unknown_subsystem).flatten());
 
         let mut by_mode: BTreeMap<Mode, ProfileData> = BTreeMap::new();
         let mut failures = Vec::new();
         for (name, source) in sources {
             let seen = self.by_instrument.entry(name.clone()).or_default();
-            let added = seen.read(&source, problems).and_then(|(change, totals)| {
+            let added = seen.read(store, &source, problems).and_then(|(change, totals)| {
                 let mut all = match by_mode.get(&change.mode()) {
                     Some(others) => merged(others, &change)?,
                     None => change,
@@ -107,15 +125,16 @@ impl Seen {
     /// The change, and the totals to remember once that is delivered.
     fn read(
         &mut self,
+        store: &Store,
         source: &Source,
         problems: &mut Vec<RecordError>,
     ) -> Result<(ProfileData, Option<ProfileData>), RecordError> {
         let now = match source {
             Source::BuiltIn(built_in) => match built_in.gather {
                 Gather::Changes(read) => {
-                    return Ok((read(built_in.mode, &mut self.cursor, problems)?, None));
+                    return Ok((read(store, built_in.mode, &mut self.cursor, problems)?, None));
                 }
-                Gather::Totals(read) => read(problems)?,
+                Gather::Totals(read) => read(store, problems)?,
             },
             Source::Added(instrument) => catch_unwind(AssertUnwindSafe(|| instrument.profile()))
                 .unwrap_or(Err(RecordError::Panicked))?,

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use hashbrown::HashMap;
 
 use super::ledger::{Cursor, Dirty, Entry};
-use super::registry::{leak_text, registry};
+use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN, HEAP};
-use super::thread::with_recorder;
+use super::thread::{Recorder, with_recorder};
 use super::zones::Paths;
 use super::{RecordError, allocator};
 use crate::build::Draft;
@@ -73,13 +73,17 @@ pub(super) struct Shared {
 impl ValueType {
     /// The type of this name. This takes a lock, so keep the result.
     pub fn declare(name: &str) -> ValueType {
+        switch::start();
+        ValueType::declare_in(&DEFAULT, name)
+    }
+
+    pub(super) fn declare_in(store: &Store, name: &str) -> ValueType {
         if !COMPILED_IN {
             return ValueType(0);
         }
-        switch::start();
-        let Shared { by_name, names } = &mut registry().heap;
+        let Shared { by_name, names } = &mut store.registry().heap;
         by_name.get(name).copied().unwrap_or_else(|| {
-            let (kind, name) = (ValueType(names.len() as u32), leak_text(name));
+            let (kind, name) = (ValueType(names.len() as u32), store.keep_text(name));
             by_name.insert(name, kind);
             names.push(name);
             kind
@@ -89,23 +93,25 @@ impl ValueType {
     /// Charges one value to the open zones. Keep the result with the value, to free it.
     #[inline(always)]
     pub fn allocate(self, bytes: usize) -> Allocation {
-        Allocation { cells: if switch::is_on(HEAP) { self.charge(bytes) } else { None }, bytes }
+        if switch::is_on(HEAP) { self.charge(bytes) } else { Allocation::default() }
     }
 
-    fn charge(self, bytes: usize) -> Option<&'static HeapCells> {
-        let cells = with_recorder(HEAP, |recorder| {
-            let path = recorder.path();
-            recorder.heap.get(&(path, self)).copied().unwrap_or_else(|| {
-                let cells = recorder.publish(HeapCells::new, |cells| Entry::Heap {
-                    path,
-                    kind: self,
-                    cells,
-                });
-                recorder.heap.insert((path, self), cells);
-                cells
-            })
+    fn charge(self, bytes: usize) -> Allocation {
+        with_recorder(HEAP, |recorder| recorder.allocate(self, bytes)).unwrap_or_default()
+    }
+}
+
+impl Recorder {
+    #[inline]
+    pub(super) fn allocate(&mut self, kind: ValueType, bytes: usize) -> Allocation {
+        let path = self.path();
+        let cells = self.heap.get(&(path, kind)).copied().unwrap_or_else(|| {
+            let cells = self.publish(HeapCells::new, |cells| Entry::Heap { path, kind, cells });
+            self.heap.insert((path, kind), cells);
+            cells
         });
-        cells.inspect(|cells| cells.allocate(bytes))
+        cells.allocate(bytes);
+        Allocation { cells: Some(cells), bytes }
     }
 }
 
@@ -120,6 +126,18 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    /// The value now has this size. It stays one object of the stack that allocated it, which is
+    /// charged for any growth.
+    #[inline]
+    pub fn resize(&mut self, bytes: usize) {
+        if let Some(cells) = self.cells {
+            let old = std::mem::replace(&mut self.bytes, bytes);
+            let count = if bytes > old { &cells.allocated[0] } else { &cells.freed[0] };
+            count.fetch_add(bytes.abs_diff(old) as u64, Release);
+            cells.dirty.set();
+        }
+    }
+
     /// Takes the value off the stack that allocated it. Any thread may do this.
     #[inline(always)]
     pub fn free(self) {
@@ -129,23 +147,26 @@ impl Allocation {
     }
 }
 
-pub(super) fn is_in_use() -> bool {
-    !registry().heap.names.is_empty() || allocator::is_in_use()
+pub(super) fn is_in_use(store: &Store) -> bool {
+    !store.registry().heap.names.is_empty() || (store.is_default() && allocator::is_in_use())
 }
 
 pub(super) fn profile(
+    store: &Store,
     mode: Mode,
     cursor: &mut Cursor,
     _: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
     let less_freed = matches!(mode, Mode::HeapSummaryRetained | Mode::HeapFlameRetained);
     let mut outside = [0; 2];
-    let now = allocator::OUTSIDE_ZONES.read(less_freed);
-    cursor.read_array(0, now.into_iter(), |at, change| outside[at] = change);
+    if store.is_default() {
+        let now = allocator::OUTSIDE_ZONES.read(less_freed);
+        cursor.read_array(0, now.into_iter(), |at, change| outside[at] = change);
+    }
 
     let (mut paths, mut rows) = (Paths::default(), Vec::new());
     {
-        let registry = &mut *registry();
+        let registry = &mut *store.registry();
         let read = |entry| match entry {
             Entry::Heap { path, kind, cells } => {
                 Some(((path, registry.heap.names[kind.0 as usize]), cells.read(less_freed)))

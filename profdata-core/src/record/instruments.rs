@@ -5,6 +5,7 @@ use std::sync::Arc;
 use self::Gather::{Changes, Totals};
 use super::ledger::Cursor;
 use super::registry::registry;
+use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, counters, heap, opcodes, statements, typecheck, zones};
 use crate::{Mode, ProfileData};
@@ -35,19 +36,24 @@ type Problems = Vec<RecordError>;
 #[derive(Clone, Copy)]
 pub(super) enum Gather {
     /// Gives what changed since the cursor last moved.
-    Changes(fn(Mode, &mut Cursor, &mut Problems) -> Result<ProfileData, RecordError>),
+    Changes(fn(&Store, Mode, &mut Cursor, &mut Problems) -> Result<ProfileData, RecordError>),
     /// Gives all that was recorded, which is little.
-    Totals(fn(&mut Problems) -> Result<ProfileData, RecordError>),
+    Totals(fn(&Store, &mut Problems) -> Result<ProfileData, RecordError>),
 }
 
 pub(super) struct BuiltIn {
     pub mode: Mode,
     switch: u32,
     pub gather: Gather,
-    is_in_use: fn() -> bool,
+    is_in_use: fn(&Store) -> bool,
 }
 
-const fn built_in(mode: Mode, switch: u32, gather: Gather, is_in_use: fn() -> bool) -> BuiltIn {
+const fn built_in(
+    mode: Mode,
+    switch: u32,
+    gather: Gather,
+    is_in_use: fn(&Store) -> bool,
+) -> BuiltIn {
     BuiltIn { mode, switch, gather, is_in_use }
 }
 
@@ -92,8 +98,8 @@ static BUILT_IN: [BuiltIn; 13] = [
     built_in(
         Mode::Counters,
         switch::PROCESS,
-        Totals(counters::process_profile),
-        counters::process_is_in_use,
+        Totals(|_, problems| counters::process_profile(problems)),
+        |_| counters::process_is_in_use(),
     ),
 ];
 
@@ -110,16 +116,16 @@ pub(super) enum Source {
 }
 
 impl Source {
-    fn set_enabled(&self, enabled: bool) {
+    fn set_enabled(&self, store: &Store, enabled: bool) {
         match self {
-            Source::BuiltIn(built_in) => switch::set(built_in.switch, enabled),
+            Source::BuiltIn(built_in) => switch::set(store, built_in.switch, enabled),
             Source::Added(instrument) => instrument.set_enabled(enabled),
         }
     }
 
-    fn is_in_use(&self) -> bool {
+    fn is_in_use(&self, store: &Store) -> bool {
         match self {
-            Source::BuiltIn(built_in) => (built_in.is_in_use)(),
+            Source::BuiltIn(built_in) => (built_in.is_in_use)(store),
             Source::Added(instrument) => instrument.is_in_use(),
         }
     }
@@ -142,6 +148,15 @@ impl Default for Shared {
 }
 
 impl Shared {
+    /// Without the instruments that are about the whole process.
+    pub fn of_one_profiler() -> Shared {
+        let mut shared = Shared::default();
+        shared.all.retain(|(_, source)| {
+            !matches!(source, Source::BuiltIn(it) if it.switch & (switch::PROCESS | switch::TYPECHECK) != 0)
+        });
+        shared
+    }
+
     fn unknown(&self, names: &[String]) -> Option<RecordError> {
         let known = Vec::from_iter(self.all.iter().map(|(name, _)| name.clone()));
         let name = names.iter().find(|name| !known.contains(name))?.clone();
@@ -168,13 +183,15 @@ pub(super) fn select_later(list: &str) -> u32 {
     bits
 }
 
-pub(super) fn set_all(enabled: bool) {
+pub(super) fn set_all(store: &Store, enabled: bool) {
     let instruments = {
-        let shared = &mut registry().instruments;
+        let shared = &mut store.registry().instruments;
         (shared.has_all, shared.had_all) = (enabled, shared.had_all || enabled);
         shared.all.clone()
     };
-    instruments.iter().for_each(|(_, instrument)| instrument.set_enabled(enabled && COMPILED_IN));
+    instruments
+        .iter()
+        .for_each(|(_, instrument)| instrument.set_enabled(store, enabled && COMPILED_IN));
 }
 
 pub(super) fn any_chosen() -> bool {
@@ -186,17 +203,21 @@ pub(super) fn any_chosen() -> bool {
 /// If a name is unknown, nothing changes and the error lists the known ones.
 pub fn enable(list: &str) -> Result<(), RecordError> {
     switch::start();
+    enable_in(&DEFAULT, list)
+}
+
+pub(super) fn enable_in(store: &Store, list: &str) -> Result<(), RecordError> {
     let (names, all) = parse(list);
     let chosen = {
-        let shared = &mut registry().instruments;
+        let shared = &mut store.registry().instruments;
         shared.unknown(&names).map_or(Ok(()), Err)?;
         shared.named.retain(|name| !names.contains(name));
         shared.named.extend(names.iter().cloned());
         Vec::from_iter(shared.all.iter().filter(|(name, _)| names.contains(name)).cloned())
     };
-    chosen.iter().for_each(|(_, instrument)| instrument.set_enabled(COMPILED_IN));
+    chosen.iter().for_each(|(_, instrument)| instrument.set_enabled(store, COMPILED_IN));
     if all {
-        set_all(true);
+        set_all(store, true);
     }
     Ok(())
 }
@@ -204,9 +225,13 @@ pub fn enable(list: &str) -> Result<(), RecordError> {
 /// Adds an instrument. It is switched on at once if it was already asked for.
 pub fn add_instrument(instrument: Arc<dyn Instrument>) -> Result<(), RecordError> {
     switch::start();
+    add_to(&DEFAULT, instrument)
+}
+
+pub(super) fn add_to(store: &Store, instrument: Arc<dyn Instrument>) -> Result<(), RecordError> {
     let name = instrument.name().to_ascii_lowercase();
     let is_wanted = {
-        let shared = &mut registry().instruments;
+        let shared = &mut store.registry().instruments;
         if shared.all.iter().any(|(known, _)| *known == name) {
             return Err(RecordError::DuplicateInstrument { name });
         }
@@ -225,14 +250,14 @@ pub fn instrument_names() -> Vec<String> {
 }
 
 /// The instruments that owe a profile: those that were named, and those in use if all were on.
-pub(super) fn chosen(problems: &mut Vec<RecordError>) -> Vec<(String, Source)> {
+pub(super) fn chosen(store: &Store, problems: &mut Vec<RecordError>) -> Vec<(String, Source)> {
     let (all, named, had_all) = {
-        let shared = &registry().instruments;
+        let shared = &store.registry().instruments;
         problems.extend(shared.unknown(&shared.named));
         (shared.all.clone(), shared.named.clone(), shared.had_all)
     };
     all.into_iter()
-        .filter(|(name, source)| named.contains(name) || (had_all && source.is_in_use()))
+        .filter(|(name, source)| named.contains(name) || (had_all && source.is_in_use(store)))
         .collect()
 }
 
@@ -240,7 +265,7 @@ pub(super) fn chosen(problems: &mut Vec<RecordError>) -> Vec<(String, Source)> {
 #[cfg(unix)]
 pub(super) fn all_that_may_have_counted() -> Vec<(String, Source)> {
     let mut sources = registry().instruments.all[..BUILT_IN.len()].to_vec();
-    let chosen = chosen(&mut Vec::new()).into_iter();
+    let chosen = chosen(&DEFAULT, &mut Vec::new()).into_iter();
     sources.extend(chosen.filter(|(_, source)| matches!(source, Source::Added(_))));
     sources
 }

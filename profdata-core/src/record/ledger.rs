@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use hashbrown::HashMap;
 
 use super::heap::HeapCells;
-use super::registry::leak;
+use super::store::Store;
 use super::thread::Cells;
 use super::{Statement, ValueType, Zone};
 
@@ -24,8 +24,8 @@ pub(super) struct Dirty(AtomicBool);
 pub(super) static UNWATCHED: Dirty = Dirty(AtomicBool::new(false));
 
 impl Dirty {
-    pub fn new() -> &'static Dirty {
-        leak(Dirty(AtomicBool::new(false)))
+    pub fn new(store: &Store) -> &'static Dirty {
+        store.keep(Dirty(AtomicBool::new(false)))
     }
 
     /// Call it after the write, so that the reader who clears the flag sees that write.
@@ -54,18 +54,19 @@ pub(super) struct Ledger {
 
 impl Ledger {
     /// Makes cells that set the right flag, and lists them.
-    pub fn add<T>(
+    pub fn add<T: Send + Sync>(
         &mut self,
+        store: &Store,
         new: fn(&'static Dirty) -> T,
         entry: impl FnOnce(&'static T) -> Entry,
     ) -> &'static T {
         let block = self.entries.len() / BLOCK;
         if block == self.blocks.len() {
-            self.blocks.push((Dirty::new(), 0));
+            self.blocks.push((Dirty::new(store), 0));
         }
         let (dirty, version) = &mut self.blocks[block];
         *version += 1;
-        let cells = leak(new(dirty));
+        let cells = store.keep(new(dirty));
         self.entries.push(entry(cells));
         cells
     }

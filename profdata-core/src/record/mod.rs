@@ -15,6 +15,8 @@
 //! until then a call costs a load and a branch. The feature `no-recording` removes even that.
 //! Misuse never panics: it is returned as a [`RecordError`] or handed to [`on_problem`].
 //!
+//! The free functions record into the default profiler. A [`Profiler`] is one of its own, for one VM.
+//!
 //! A `declare` function looks a thing up by name, under a lock: call it once and keep the result.
 
 mod allocator;
@@ -29,9 +31,11 @@ mod ledger;
 mod live;
 mod opcodes;
 mod problem;
+mod profiler;
 mod registry;
 mod save;
 mod statements;
+mod store;
 mod switch;
 mod thread;
 mod typecheck;
@@ -39,7 +43,7 @@ mod zones;
 
 pub use allocator::TrackingAllocator;
 pub use backend::{Backend, LockEvent, add_backend};
-pub use clock::set_clock;
+pub use clock::{ZoneClock, set_clock};
 pub use counters::{
     CounterSet, Gauge, Lock, LockHold, LockWait, ProcessMonitor, ProcessReport, Snapshot,
     set_process_metric,
@@ -55,9 +59,12 @@ pub use live::tracing::ZoneLayer;
 pub use live::tracy::start_tracy;
 pub use opcodes::{OpcodeRecorder, Opcodes, Procedure};
 pub use problem::{RecordError, on_problem};
+pub use profiler::{
+    Branch, Call, Counter, Function, HeapType, HeapValue, OpcodeCounter, Profiler, StatementProbe,
+};
 pub use save::{save, save_at_exit, set_label, set_output, set_output_appending, set_producer};
 pub use statements::Statement;
-pub use switch::{is_enabled, set_enabled};
+pub use switch::{is_enabled, is_recording, set_enabled};
 pub use typecheck::{TypecheckGuard, typecheck};
 pub use zones::{
     InTask, OpenZone, Subsystem, Task, Zone, ZoneGuard, note, set_note_limit, set_subsystem_mask,

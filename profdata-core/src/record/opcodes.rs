@@ -1,14 +1,17 @@
 //! Opcodes and adjacent pairs, in arrays indexed by opcode.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use hashbrown::HashMap;
 
 use super::RecordError;
 use super::ledger::Cursor;
 use super::problem::{self, stored};
-use super::registry::{Count, leak_text, registry};
+use super::registry::Count;
+use super::store::{DEFAULT, Store};
 use super::switch::{self, BYTECODE, COMPILED_IN, PAIRS};
+use super::zones::OTHER;
 use crate::{Mode, ProfileData, TableBuilder};
 
 type Counts = &'static [Count];
@@ -16,6 +19,7 @@ type Counts = &'static [Count];
 /// A VM's instruction set. An opcode is a position among its names.
 #[derive(Clone, Copy, Debug)]
 pub struct Opcodes {
+    store: &'static Store,
     names: &'static [String],
     id: usize,
 }
@@ -29,6 +33,7 @@ pub struct Procedure(usize);
 #[must_use]
 pub struct OpcodeRecorder {
     opcodes: Opcodes,
+    state: &'static AtomicU32,
     counts: Counts,
     arrays: Arrays,
     /// Past the end when there is no previous opcode.
@@ -42,7 +47,7 @@ pub struct OpcodeRecorder {
 struct Arrays {
     by_procedure: Vec<Option<Counts>>,
     /// A row is made when its opcode first runs, so a large instruction set stays small.
-    pairs: &'static [OnceLock<Counts>],
+    pairs: &'static [OnceLock<Box<[Count]>>],
 }
 
 #[derive(Default)]
@@ -57,43 +62,51 @@ pub(super) struct Shared {
 struct Set {
     names: &'static [String],
     counts: Vec<(Procedure, Counts)>,
-    pairs: Vec<&'static [OnceLock<Counts>]>,
+    pairs: Vec<&'static [OnceLock<Box<[Count]>>]>,
     idle: Vec<Arrays>,
 }
 
-fn zeros<T: Default>(length: usize) -> &'static [T] {
-    Vec::from_iter(std::iter::repeat_with(T::default).take(length)).leak()
+fn zeros<T: Default>(length: usize) -> Box<[T]> {
+    std::iter::repeat_with(T::default).take(length).collect()
 }
 
 impl Opcodes {
     /// The set with these names, which should not include operands. There may be any number.
     pub fn declare(names: impl IntoIterator<Item: Into<String>>) -> Opcodes {
-        if !COMPILED_IN {
-            return Opcodes { names: &[], id: 0 };
-        }
         switch::start();
+        Opcodes::declare_in(&DEFAULT, names)
+    }
+
+    pub(super) fn declare_in(
+        store: &'static Store,
+        names: impl IntoIterator<Item: Into<String>>,
+    ) -> Opcodes {
+        if !COMPILED_IN {
+            return Opcodes { store, names: &[], id: 0 };
+        }
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
-        let sets = &mut registry().opcodes.sets;
+        let sets = &mut store.registry().opcodes.sets;
         let id = sets.iter().position(|set| set.names == names).unwrap_or_else(|| {
-            sets.push(Set { names: names.leak(), ..Set::default() });
+            sets.push(Set { names: store.keep(names).as_slice(), ..Set::default() });
             sets.len() - 1
         });
-        Opcodes { names: sets[id].names, id }
+        Opcodes { store, names: sets[id].names, id }
     }
 
     /// A recorder for one interpreter loop.
     pub fn recorder(self) -> OpcodeRecorder {
         let mut recorder = OpcodeRecorder {
             opcodes: self,
+            state: self.store.state,
             counts: &[],
             arrays: Arrays::default(),
             previous: usize::MAX,
             gaps: 0,
         };
         if COMPILED_IN {
-            let set = &mut registry().opcodes.sets[self.id];
+            let set = &mut self.store.registry().opcodes.sets[self.id];
             recorder.arrays = set.idle.pop().unwrap_or_else(|| {
-                let pairs = zeros(self.names.len());
+                let pairs = &**self.store.keep(zeros(self.names.len()));
                 set.pairs.push(pairs);
                 Arrays { by_procedure: Vec::new(), pairs }
             });
@@ -107,12 +120,19 @@ impl Procedure {
     /// The procedure of this name. The empty name, like the default, is no procedure. This takes
     /// a lock, so keep the result.
     pub fn declare(name: &str) -> Procedure {
+        Procedure::find(&DEFAULT, name, usize::MAX)
+    }
+
+    /// Once there are `limit` procedures, further names all give one more.
+    pub(super) fn find(store: &Store, name: &str, limit: usize) -> Procedure {
         if !COMPILED_IN || name.is_empty() {
             return Procedure::default();
         }
-        let Shared { procedures, procedure_names, .. } = &mut registry().opcodes;
+        let Shared { procedures, procedure_names, .. } = &mut store.registry().opcodes;
+        let has_room = procedures.len() < limit || procedures.contains_key(name);
+        let name = if has_room { name } else { OTHER.name() };
         procedures.get(name).copied().unwrap_or_else(|| {
-            let (procedure, name) = (Procedure(procedures.len() + 1), leak_text(name));
+            let (procedure, name) = (Procedure(procedures.len() + 1), store.keep_text(name));
             procedures.insert(name, procedure);
             procedure_names.push(name);
             procedure
@@ -135,7 +155,7 @@ impl OpcodeRecorder {
 
     #[inline(always)]
     fn record_with(&mut self, opcode: usize, add: impl FnOnce(&Count)) {
-        let state = switch::state() & (BYTECODE | PAIRS);
+        let state = if COMPILED_IN { self.state.load(Relaxed) & (BYTECODE | PAIRS) } else { 0 };
         if state == BYTECODE
             && let Some(count) = self.counts.get(opcode)
         {
@@ -152,8 +172,9 @@ impl OpcodeRecorder {
         if state & PAIRS == 0 {
             return;
         }
-        if self.gaps != switch::gaps() {
-            (self.gaps, self.previous) = (switch::gaps(), usize::MAX);
+        let gaps = self.opcodes.store.gaps.load(Relaxed);
+        if self.gaps != gaps {
+            (self.gaps, self.previous) = (gaps, usize::MAX);
         }
         if let Some(row) = self.arrays.pairs.get(std::mem::replace(&mut self.previous, opcode)) {
             row.get_or_init(|| zeros(self.counts.len()))[opcode].inc();
@@ -171,8 +192,9 @@ impl OpcodeRecorder {
 
     #[cold]
     fn new_counts(&mut self, procedure: Procedure) -> Counts {
-        let counts = zeros(self.opcodes.names.len());
-        registry().opcodes.sets[self.opcodes.id].counts.push((procedure, counts));
+        let store = self.opcodes.store;
+        let counts = &**store.keep(zeros(self.opcodes.names.len()));
+        store.registry().opcodes.sets[self.opcodes.id].counts.push((procedure, counts));
         let known = &mut self.arrays.by_procedure;
         known.resize(known.len().max(procedure.0 + 1), None);
         known[procedure.0].insert(counts)
@@ -193,25 +215,28 @@ fn unknown(opcode: usize, known: usize) {
 impl Drop for OpcodeRecorder {
     fn drop(&mut self) {
         if COMPILED_IN {
-            registry().opcodes.sets[self.opcodes.id].idle.push(std::mem::take(&mut self.arrays));
+            self.opcodes.store.registry().opcodes.sets[self.opcodes.id]
+                .idle
+                .push(std::mem::take(&mut self.arrays));
         }
     }
 }
 
-pub(super) fn is_in_use() -> bool {
-    !registry().opcodes.sets.is_empty()
+pub(super) fn is_in_use(store: &Store) -> bool {
+    !store.registry().opcodes.sets.is_empty()
 }
 
 pub(super) fn profile(
+    store: &Store,
     mode: Mode,
     cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
-    let shared = &registry().opcodes;
+    let shared = &store.registry().opcodes;
     let first_new = shared.sets.len() - cursor.newly_declared(&shared.sets).len();
     let mut sums: HashMap<[&str; 2], i128> = HashMap::new();
     let mut add = |key, count| *sums.entry(key).or_default() += count;
-    let mut read = |counts: Counts, changed: &mut dyn FnMut(usize, i128)| {
+    let mut read = |counts: &[Count], changed: &mut dyn FnMut(usize, i128)| {
         cursor.read_array(counts.as_ptr().addr(), counts.iter().map(Count::get), changed);
     };
     for (id, Set { names, counts, pairs, .. }) in shared.sets.iter().enumerate() {

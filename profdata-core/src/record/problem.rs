@@ -85,6 +85,15 @@ pub enum RecordError {
         /// The number of names.
         known: usize,
     },
+    /// A branch has no such outcome, so it was not counted.
+    #[error("outcome {outcome} is not among the {known} of its branch")]
+    #[non_exhaustive]
+    UnknownOutcome {
+        /// The outcome.
+        outcome: u16,
+        /// The number of outcomes.
+        known: u16,
+    },
     /// The clock can be replaced only before it is first read.
     #[error("the clock is already in use")]
     #[non_exhaustive]

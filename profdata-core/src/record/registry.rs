@@ -1,12 +1,13 @@
 //! All that threads share, behind one lock that only slow paths take.
 //!
-//! What hot paths write is leaked, so that they can hold plain references to it, and is reused
+//! What hot paths write is kept by the store, so that they can hold plain references to it, and is reused
 //! once its thread ends. Memory thus depends on names and stacks, not on events or past threads.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::store::DEFAULT;
 use super::{counters, heap, instruments, opcodes, problem, statements, thread, typecheck, zones};
 
 #[derive(Default)]
@@ -22,11 +23,9 @@ pub(super) struct Registry {
     pub zones: zones::Shared,
 }
 
-/// The host's code is never called while this is held.
+/// The default profiler's.
 pub(super) fn registry() -> MutexGuard<'static, Registry> {
-    static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
-    super::save::watch_forks();
-    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+    DEFAULT.registry()
 }
 
 thread_local!(static DELAYS_FORKS: Cell<bool> = const { Cell::new(false) });

@@ -1,10 +1,13 @@
 //! Time and executions by statement, and coverage.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
 use hashbrown::HashMap;
 
 use super::RecordError;
 use super::ledger::{Cursor, Entry};
-use super::registry::{leak_text, registry};
+use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN, COVERAGE, STATEMENT};
 use super::thread::{Cells, Recorder, with_recorder};
 use crate::{CoverageBuilder, Mode, ProfileData, Span, TableBuilder};
@@ -13,10 +16,95 @@ use crate::{CoverageBuilder, Mode, ProfileData, Span, TableBuilder};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Statement(u32);
 
+/// What coverage counts. Each has a [`Statement`]'s number, and a branch one for each outcome.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Item {
+    Span(Span),
+    Function { name: Arc<str>, line: u32 },
+    Branch { line: u32, block: u32, outcomes: u16 },
+}
+
+/// An item that gets its number only when there is something to record.
+#[derive(Debug)]
+pub(super) struct Site {
+    pub file: Box<str>,
+    item: Item,
+    number: AtomicU32,
+}
+
+const NO_NUMBER: u32 = u32::MAX;
+
+impl Site {
+    pub fn new(store: &Store, file: &str, item: Item) -> Arc<Site> {
+        let is_covered = !file.is_empty() || !matches!(item, Item::Function { .. });
+        let site = Arc::new(Site { file: file.into(), item, number: AtomicU32::new(NO_NUMBER) });
+        if COMPILED_IN && is_covered {
+            let shared = &mut store.registry().statements;
+            if store.is_on(COVERAGE) {
+                shared.declare_site(store, &site);
+            } else {
+                shared.wait(&site);
+            }
+        }
+        site
+    }
+
+    #[inline]
+    pub fn statement(&self, store: &Store) -> Statement {
+        match self.number.load(Relaxed) {
+            NO_NUMBER => store.registry().statements.declare_site(store, self),
+            number => Statement(number),
+        }
+    }
+
+    /// The name and the line, if it is a function.
+    pub fn function(&self) -> (&str, u32) {
+        if let Item::Function { name, line } = &self.item { (name, *line) } else { ("", 0) }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Shared {
-    by_file: HashMap<&'static str, HashMap<Span, Statement>>,
-    declared: Vec<(&'static str, Span)>,
+    by_file: HashMap<&'static str, HashMap<Item, Statement>>,
+    /// With the outcome, for a branch.
+    declared: Vec<(&'static str, Item, u16)>,
+    /// Made while coverage was off. Those that are left when it goes on are covered.
+    waiting: Vec<Weak<Site>>,
+}
+
+impl Shared {
+    fn declare(&mut self, store: &Store, file: &str, item: &Item) -> Statement {
+        let Shared { by_file, declared, .. } = self;
+        let file = by_file.get_key_value(file).map_or_else(|| store.keep_text(file), |it| *it.0);
+        *by_file.entry(file).or_default().entry(item.clone()).or_insert_with(|| {
+            let first = Statement(declared.len() as u32);
+            let outcomes = if let Item::Branch { outcomes, .. } = item { *outcomes } else { 1 };
+            declared.extend((0..outcomes).map(|outcome| (file, item.clone(), outcome)));
+            first
+        })
+    }
+
+    fn declare_site(&mut self, store: &Store, site: &Site) -> Statement {
+        let statement = self.declare(store, &site.file, &site.item);
+        site.number.store(statement.0, Relaxed);
+        statement
+    }
+
+    fn wait(&mut self, site: &Arc<Site>) {
+        if self.waiting.len() == self.waiting.capacity() {
+            self.waiting.retain(|site| site.strong_count() > 0);
+            // Room for as many again, so that sweeping takes constant time for each site.
+            self.waiting.shrink_to(2 * self.waiting.len() + 16);
+            self.waiting.reserve_exact(self.waiting.len() + 16);
+        }
+        self.waiting.push(Arc::downgrade(site));
+    }
+
+    pub fn declare_waiting(&mut self, store: &Store) {
+        for site in std::mem::take(&mut self.waiting).iter().filter_map(Weak::upgrade) {
+            self.declare_site(store, &site);
+        }
+    }
 }
 
 impl Statement {
@@ -27,12 +115,12 @@ impl Statement {
             return Statement(0);
         }
         switch::start();
-        let Shared { by_file, declared } = &mut registry().statements;
-        let file = by_file.get_key_value(file).map_or_else(|| leak_text(file), |known| *known.0);
-        *by_file.entry(file).or_default().entry(span).or_insert_with(|| {
-            declared.push((file, span));
-            Statement(declared.len() as u32 - 1)
-        })
+        DEFAULT.registry().statements.declare(&DEFAULT, file, &Item::Span(span))
+    }
+
+    /// The number of a branch's later outcome.
+    pub(super) fn plus(self, outcome: u16) -> Statement {
+        Statement(self.0 + u32::from(outcome))
     }
 
     /// The statement begins. It gets this thread's time until another begins or resumes.
@@ -61,21 +149,24 @@ impl Statement {
 }
 
 fn run(statement: Option<Statement>, begins: bool) {
-    with_recorder(STATEMENT | COVERAGE, |recorder| {
-        let cells = statement.map(|statement| recorder.cells_of(statement));
-        cells.filter(|_| begins).inspect(|cells| cells.enter());
-        let mut is_timed = switch::is_on(STATEMENT);
-        if is_timed || recorder.statement_cells.is_some() {
-            recorder.charge_statement(recorder.clock.ticks());
-            // That may have used up the deadline of a switch that went off just now.
-            is_timed = switch::is_on(STATEMENT);
-        }
-        recorder.stack.statement = statement.filter(|_| is_timed);
-        recorder.statement_cells = cells.filter(|_| is_timed);
-    });
+    with_recorder(STATEMENT | COVERAGE, |recorder| recorder.run(statement, begins));
 }
 
 impl Recorder {
+    #[inline]
+    pub(super) fn run(&mut self, statement: Option<Statement>, begins: bool) {
+        let cells = statement.map(|statement| self.cells_of(statement));
+        cells.filter(|_| begins).inspect(|cells| cells.enter());
+        let mut is_timed = self.store.is_on(STATEMENT);
+        if is_timed || self.statement_cells.is_some() {
+            self.charge_statement(self.clock.ticks());
+            // That may have used up the deadline of a switch that went off just now.
+            is_timed = self.store.is_on(STATEMENT);
+        }
+        self.stack.statement = statement.filter(|_| is_timed);
+        self.statement_cells = cells.filter(|_| is_timed);
+    }
+
     #[inline]
     pub(super) fn cells_of(&mut self, statement: Statement) -> &'static Cells {
         let index = statement.0 as usize;
@@ -87,42 +178,64 @@ impl Recorder {
     }
 }
 
-pub(super) fn is_in_use() -> bool {
-    !registry().statements.declared.is_empty()
+pub(super) fn is_in_use(store: &Store) -> bool {
+    !store.registry().statements.declared.is_empty()
 }
 
 pub(super) fn profile(
+    store: &Store,
     mode: Mode,
     cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
     let mut rows = Vec::new();
     {
-        let registry = &mut *registry();
+        let registry = &mut *store.registry();
         let declared = &registry.statements.declared;
         if mode == Mode::Coverage {
-            rows.extend(cursor.newly_declared(declared).iter().map(|&place| (place, [0, 0])));
+            rows.extend(
+                cursor.newly_declared(declared).iter().map(|place| (place.clone(), [0, 0])),
+            );
         }
         let read = |entry| {
             let Entry::Statement { statement, cells } = entry else { return None };
-            let place = declared[statement.0 as usize];
-            let [time, count] = cells.read(place.0, problems);
+            let place = &declared[statement.0 as usize];
+            let [time, count] = cells.read(store, place.0, problems);
             Some((place, [if mode == Mode::Coverage { 0 } else { time }, count]))
         };
         cursor.read_ledgers(&mut registry.threads.ledgers, read, |_, place, values| {
-            rows.extend((values != [0, 0]).then_some((place, values)));
+            rows.extend((values != [0, 0]).then(|| (place.clone(), values)));
         });
     }
     if mode == Mode::Coverage {
-        let mut coverage = CoverageBuilder::new();
-        for ((file, span), [_, count]) in rows {
-            coverage.add_span(file, span, count.unsigned_abs());
+        let (mut coverage, mut evaluated) = (CoverageBuilder::new(), hashbrown::HashSet::new());
+        for ((file, item, outcome), [_, count]) in rows {
+            let count = count.unsigned_abs();
+            match item {
+                Item::Span(span) => coverage.add_span(file, span, count),
+                Item::Function { name, line } => {
+                    coverage.add_function(file, &name, (line, 0), count)
+                }
+                Item::Branch { line, block, outcomes } => {
+                    let mut add = |outcome: u16, count| {
+                        let (block, outcome) = (block.to_string(), outcome.to_string());
+                        coverage.add_branch(file, line, (&block, &outcome), count);
+                    };
+                    add(outcome, Some(count).filter(|&count| count > 0));
+                    // Once a condition is evaluated, its other outcomes are 0 and not unknown.
+                    if count > 0 && evaluated.insert((file, line, block, outcomes)) {
+                        (0..outcomes).for_each(|other| add(other, Some(0)));
+                    }
+                }
+            }
         }
         return Ok(coverage.build());
     }
     let mut table = TableBuilder::new(mode)?;
-    for ((file, span), values) in rows {
-        table.add([file, &span.to_string()], values)?;
+    for ((file, item, _), values) in rows {
+        if let Item::Span(span) = item {
+            table.add([file, &span.to_string()], values)?;
+        }
     }
     Ok(table.build()?)
 }

@@ -6,8 +6,9 @@
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::clock::{LOCK_TIME, TYPECHECK_TIME, ZONE_TIME, ticks_if_in_use};
-use super::registry::{delay_forks, registry};
+use super::clock::{Clock, LOCK_TIME, TYPECHECK_TIME};
+use super::registry::delay_forks;
+use super::store::{DEFAULT, Store};
 use super::{instruments, problem, zones};
 
 pub const COMPILED_IN: bool = !cfg!(feature = "no-recording");
@@ -50,30 +51,26 @@ pub fn is_on(bits: u32) -> bool {
     state() & bits != 0
 }
 
-static GAPS: AtomicU32 = AtomicU32::new(0);
-
-/// How often opcode pairs were switched off.
-#[inline(always)]
-pub fn gaps() -> u32 {
-    GAPS.load(Relaxed)
-}
-
 /// Switches recorders, and stops or resumes the time of what is open on any thread.
-pub fn set(bits: u32, on: bool) {
-    let now = ticks_if_in_use();
-    let registry = registry();
-    let before = if on { STATE.fetch_or(bits, Relaxed) } else { STATE.fetch_and(!bits, Relaxed) };
+pub(super) fn set(store: &Store, bits: u32, on: bool) {
+    let now = store.clock_if_in_use().map(Clock::peek);
+    let (mut registry, state) = (store.registry(), store.state);
+    let before = if on { state.fetch_or(bits, Relaxed) } else { state.fetch_and(!bits, Relaxed) };
     let after = if on { before | bits } else { before & !bits };
     if before & !after & PAIRS != 0 {
-        GAPS.fetch_add(1, Relaxed);
+        store.gaps.fetch_add(1, Relaxed);
+    }
+    if !before & after & COVERAGE != 0 {
+        registry.statements.declare_waiting(store);
     }
     let Some(now) = now else { return };
     if before & !after & STATEMENT != 0 {
         registry.threads.end_statements(now);
     }
-    for (stopwatch, users) in
-        [(&ZONE_TIME, ZONES), (&TYPECHECK_TIME, TYPECHECK), (&LOCK_TIME, COUNTERS | LIVE)]
-    {
+    let stopwatches =
+        [(&store.zone_time, ZONES), (&TYPECHECK_TIME, TYPECHECK), (&LOCK_TIME, COUNTERS | LIVE)];
+    // Only the default profiler has type checks and locks.
+    for (stopwatch, users) in stopwatches.into_iter().take(if store.is_default() { 3 } else { 1 }) {
         if (before & users == 0) != (after & users == 0) {
             stopwatch.set_running(on, now);
         }
@@ -110,7 +107,14 @@ pub fn variable(name: &str) -> Option<String> {
 /// and locks that are open get no time until recording is on again.
 pub fn set_enabled(enabled: bool) {
     start();
-    instruments::set_all(enabled);
+    instruments::set_all(&DEFAULT, enabled);
+}
+
+/// False if no event of any kind would be recorded. It is one load, so an interpreter can ask on
+/// each call, and otherwise run a copy of its loop that records nothing.
+#[inline(always)]
+pub fn is_recording() -> bool {
+    state() != 0
 }
 
 /// Whether any of the built-in instruments is on.

@@ -10,11 +10,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use hashbrown::HashMap;
 
-use super::clock::{Clock, ZONE_TIME, clock};
+use super::clock::Clock;
 use super::heap::HeapCells;
 use super::ledger::{Dirty, Entry, Ledger};
 use super::problem::stored;
-use super::registry::{Count, leak, registry};
+use super::registry::{Count, registry};
+use super::store::{DEFAULT, Store};
 use super::zones::Stack;
 use super::{RecordError, ValueType, switch};
 
@@ -45,8 +46,8 @@ impl Cells {
     }
 
     /// Nanoseconds and entries.
-    pub fn read(&self, name: &str, problems: &mut Vec<RecordError>) -> [i64; 2] {
-        [clock().nanoseconds(self.ticks.get()), self.count.get()]
+    pub fn read(&self, store: &Store, name: &str, problems: &mut Vec<RecordError>) -> [i64; 2] {
+        [store.clock().nanoseconds(self.ticks.get()), self.count.get()]
             .map(|value| stored(value, name, problems))
     }
 }
@@ -78,6 +79,7 @@ pub(super) struct Path {
 }
 
 pub(super) struct Recorder {
+    pub store: &'static Store,
     pub id: usize,
     pub clock: &'static Clock,
     pub paths: Vec<Path>,
@@ -122,7 +124,7 @@ pub(super) fn with_recorder<T>(needed: u32, record: impl FnOnce(&mut Recorder) -
         |owner| {
             let mut slot = owner.0.try_borrow_mut().ok()?;
             if slot.is_none() {
-                adopt(&mut slot, needed);
+                adopt(&DEFAULT, &mut slot, needed);
             }
             slot.as_mut().map(record)
         },
@@ -143,7 +145,7 @@ fn with_late_recorder<T>(needed: u32, record: impl FnOnce(&mut Recorder) -> T) -
     LATE.with(|late| {
         let mut slot = late.try_borrow_mut().ok()?;
         if slot.is_none() {
-            adopt(&mut slot, needed);
+            adopt(&DEFAULT, &mut slot, needed);
         }
         let result = slot.as_mut().map(record);
         if let Some(recorder) = slot.take_if(|recorder| recorder.stack.is_idle()) {
@@ -154,19 +156,22 @@ fn with_late_recorder<T>(needed: u32, record: impl FnOnce(&mut Recorder) -> T) -
 }
 
 #[cold]
-fn adopt(slot: &mut Option<Recorder>, needed: u32) {
-    switch::start();
-    if !switch::is_on(needed) {
+pub(super) fn adopt(store: &'static Store, slot: &mut Option<Recorder>, needed: u32) {
+    if store.is_default() && needed != 0 {
+        switch::start();
+    }
+    if !store.is_on(needed) {
         return;
     }
-    let clock = clock();
-    let shared = &mut registry().threads;
+    let clock = store.clock();
+    let shared = &mut store.registry().threads;
     *slot = Some(shared.idle.pop().unwrap_or_else(|| {
-        let (id, statement_deadline) = (shared.ledgers.len(), leak(AtomicU64::new(NEVER)));
+        let (id, statement_deadline) = (shared.ledgers.len(), store.keep(AtomicU64::new(NEVER)));
         shared.ledgers.push(Ledger::default());
         shared.statement_deadlines.push(statement_deadline);
-        let outside = leak(Cells::new(Dirty::new()));
+        let outside = store.keep(Cells::new(Dirty::new(store)));
         Recorder {
+            store,
             id,
             clock,
             paths: vec![Path { zone: 0, cells: outside, last_child: 0 }],
@@ -187,18 +192,18 @@ fn adopt(slot: &mut Option<Recorder>, needed: u32) {
 
 impl Recorder {
     /// Makes cells and lists them in this recorder's ledger.
-    pub fn publish<T>(
+    pub fn publish<T: Send + Sync>(
         &self,
         new: fn(&'static Dirty) -> T,
         entry: impl FnOnce(&'static T) -> Entry,
     ) -> &'static T {
-        registry().threads.ledgers[self.id].add(new, entry)
+        self.store.registry().threads.ledgers[self.id].add(self.store, new, entry)
     }
 
     /// Counters on different cores may be a little apart, so time can seem to go back.
     #[inline(always)]
     pub fn charge_zone(&mut self, ticks: u64) {
-        let now = ZONE_TIME.at(ticks);
+        let now = self.store.zone_time.at(ticks);
         self.zone_cells.charge(now.saturating_sub(std::mem::replace(&mut self.zone_since, now)));
     }
 
@@ -213,16 +218,20 @@ impl Recorder {
         cells.inspect(|cells| cells.charge(until.saturating_sub(since)));
     }
 
-    pub fn charge_both(&mut self) {
-        let now = self.clock.ticks();
+    pub fn charge_both(&mut self, now: u64) {
         self.charge_zone(now);
         self.charge_statement(now);
+    }
+
+    /// Before a profile is made.
+    pub fn charge_until_now(&mut self) {
+        self.charge_both(self.clock.peek());
     }
 }
 
 /// Brings this thread's open zone and statement up to now.
 pub(super) fn charge_elapsed_time() {
-    with_recorder(0, Recorder::charge_both);
+    with_recorder(0, Recorder::charge_until_now);
 }
 
 impl Drop for Owner {

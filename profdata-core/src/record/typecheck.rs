@@ -8,6 +8,7 @@ use super::clock::{TYPECHECK_TIME, clock};
 use super::ledger::Cursor;
 use super::problem::stored;
 use super::registry::{leak_text, registry};
+use super::store::Store;
 use super::switch::{self, TYPECHECK};
 use crate::{Mode, ProfileData, TableBuilder};
 
@@ -61,17 +62,18 @@ impl Drop for TypecheckGuard {
     }
 }
 
-pub(super) fn is_in_use() -> bool {
-    !registry().typecheck.checks.is_empty()
+pub(super) fn is_in_use(store: &Store) -> bool {
+    !store.registry().typecheck.checks.is_empty()
 }
 
 pub(super) fn profile(
+    store: &Store,
     mode: Mode,
     cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
     let mut table = TableBuilder::new(mode)?;
-    let checks = &registry().typecheck.checks;
+    let checks = &store.registry().typecheck.checks;
     let mut rows = Vec::from_iter(cursor.newly_declared(checks).iter().map(|check| (check.0, 0)));
     let times = checks.iter().map(|check| clock().nanoseconds(check.1));
     cursor.read_array(0, times, |at, time| rows.push((checks[at].0, time)));

@@ -3,6 +3,7 @@
 mod declare;
 mod gauge;
 mod lock;
+mod named;
 mod process;
 mod snapshot;
 mod table;
@@ -10,6 +11,7 @@ mod table;
 pub use declare::Declaration;
 pub use gauge::{Gauge, register_gauge};
 pub use lock::{Lock, LockHold, LockWait};
+pub(super) use named::Named;
 #[cfg(unix)]
 pub(super) use process::restart as restart_process_statistics;
 pub use process::{ProcessMonitor, ProcessReport, set_process_metric};
@@ -18,7 +20,7 @@ pub use snapshot::{CounterSet, Counters, Snapshot, snapshot, thread_snapshot, wi
 pub use table::{LinkedSet, Slot, Table};
 
 use super::RecordError;
-use super::registry::registry;
+use super::store::Store;
 use crate::{CountersBuilder, MergeRule, ProfileData};
 
 #[derive(Default)]
@@ -27,17 +29,23 @@ pub(super) struct Shared {
     open_scopes: usize,
     gauges: Vec<&'static Gauge>,
     locks: hashbrown::HashMap<&'static str, &'static Lock>,
+    named: Vec<&'static Named>,
+    by_name: hashbrown::HashMap<String, Vec<&'static Named>>,
     process: process::Shared,
 }
 
 impl Shared {
     fn is_untouched(&self) -> bool {
-        self.tables.is_empty() && self.gauges.is_empty() && self.locks.is_empty()
+        self.tables.is_empty()
+            && self.gauges.is_empty()
+            && self.locks.is_empty()
+            && self.named.is_empty()
     }
 }
 
-pub(super) fn is_in_use() -> bool {
-    !registry().counters.is_untouched() || inventory::iter::<LinkedSet>().next().is_some()
+pub(super) fn is_in_use(store: &Store) -> bool {
+    !store.registry().counters.is_untouched()
+        || (store.is_default() && inventory::iter::<LinkedSet>().next().is_some())
 }
 
 /// The program's counters at zero, for a run that counted nothing.
@@ -58,12 +66,15 @@ fn zeros() -> Result<ProfileData, RecordError> {
     Ok(builder.build()?)
 }
 
-pub(super) fn profile(problems: &mut Vec<RecordError>) -> Result<ProfileData, RecordError> {
-    if registry().counters.is_untouched() {
+pub(super) fn profile(
+    store: &Store,
+    problems: &mut Vec<RecordError>,
+) -> Result<ProfileData, RecordError> {
+    if store.is_default() && store.registry().counters.is_untouched() {
         return zeros();
     }
     let (tables, gauges, mut locks) = {
-        let shared = &registry().counters;
+        let shared = &store.registry().counters;
         let tables = Vec::from_iter(shared.tables.iter().map(|each| each.table));
         (tables, shared.gauges.clone(), Vec::from_iter(shared.locks.values().copied()))
     };
@@ -79,6 +90,7 @@ pub(super) fn profile(problems: &mut Vec<RecordError>) -> Result<ProfileData, Re
     }
     counters.extend(gauges.iter().flat_map(|gauge| gauge.counters()));
     counters.extend(locks.iter().flat_map(|lock| lock.counters(problems)));
+    counters.extend(store.registry().counters.named.iter().filter_map(|it| it.read(problems)));
     // A clash of names costs the later counter, not the whole profile.
     problems.extend(
         counters

@@ -9,6 +9,7 @@ mod task;
 use std::panic::Location;
 
 use hashbrown::HashMap;
+pub(super) use notes::add as add_note;
 pub use notes::{note, set_note_limit};
 pub(super) use profile::{Paths, is_in_use, profile};
 pub(super) use stack::Stack;
@@ -16,7 +17,7 @@ pub(super) use subsystem::unknown_subsystem;
 pub use subsystem::{Subsystem, set_subsystem_mask};
 pub use task::{InTask, Task};
 
-use super::registry::{leak, leak_text, registry};
+use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN, ZONES};
 use super::thread::{is_ending, with_recorder};
 use super::{RecordError, problem};
@@ -49,6 +50,28 @@ impl hashbrown::Equivalent<NamedKey<'static>> for Borrowed<'_> {
     fn equivalent(&self, key: &NamedKey<'static>) -> bool {
         self.0 == *key
     }
+}
+
+/// Stands for the calls past the limit on paths.
+pub(super) static OTHER: Zone =
+    Zone { subsystem: Subsystem::main(), name: "(other)", file: "", line: 0 };
+
+/// The zone with this subsystem, name, file and line. If it is new, it is made if `may_add`.
+pub(super) fn find(
+    store: &Store,
+    (subsystem, name, file, line): (&'static Subsystem, &str, &str, u32),
+    may_add: bool,
+) -> Option<&'static Zone> {
+    let named = &mut store.registry().zones.named;
+    let owner = std::ptr::from_ref(subsystem).addr();
+    let known = named.get(&Borrowed(NamedKey(owner, name, file, line))).copied();
+    if known.is_some() || !may_add {
+        return known;
+    }
+    let (name, file) = (store.keep_text(name), store.keep_text(file));
+    let zone = store.keep(Zone { subsystem, name, file, line });
+    named.insert(NamedKey(owner, name, file, line), zone);
+    Some(zone)
 }
 
 /// Times the rest of the block: `let _zone = zone!(GC, "mark");`.
@@ -87,13 +110,7 @@ impl Zone {
         if !COMPILED_IN {
             return &NOTHING;
         }
-        let named = &mut registry().zones.named;
-        let owner = std::ptr::from_ref(subsystem).addr();
-        named.get(&Borrowed(NamedKey(owner, name, file, line))).copied().unwrap_or_else(|| {
-            let zone = leak(Zone { subsystem, name: leak_text(name), file: leak_text(file), line });
-            named.insert(NamedKey(owner, zone.name, zone.file, line), zone);
-            zone
-        })
+        find(&DEFAULT, (subsystem, name, file, line), true).unwrap_or(&NOTHING)
     }
 
     /// The name in reports.

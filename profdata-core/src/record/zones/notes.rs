@@ -5,9 +5,9 @@ use crate::limits::MAX_NOTE_BYTES;
 use crate::record::RecordError;
 use crate::record::backend::backends;
 use crate::record::ledger::Entry;
-use crate::record::registry::leak_text;
+use crate::record::profiler::{Profiler, with_recorder_of};
 use crate::record::switch::{self, ZONES};
-use crate::record::thread::{Cells, Recorder, with_recorder};
+use crate::record::thread::{Cells, Recorder};
 
 /// Ends a note that is cut short, and stands for the notes past the limit.
 const MORE: &str = "…";
@@ -36,18 +36,18 @@ pub(super) fn read_environment() -> Result<(), RecordError> {
 #[inline(always)]
 pub fn note(text: impl Display) {
     if switch::is_on(ZONES) {
-        add(&text);
+        add(None, &text);
     }
 }
 
-fn add(text: &dyn Display) {
+pub(in crate::record) fn add(profiler: Option<&Profiler>, text: &dyn Display) {
     let limit = LIMIT.load(Relaxed);
     let is_wanted =
         |recorder: &mut Recorder| recorder.stack.open.last().is_some_and(|open| open.notes < limit);
-    if with_recorder(0, is_wanted) == Some(true) {
+    if with_recorder_of(profiler, 0, is_wanted) == Some(true) {
         let mut short = Short(String::new());
         _ = write!(short, "{text}");
-        with_recorder(0, |recorder| recorder.note(&short.0, limit.into()));
+        with_recorder_of(profiler, 0, |recorder| recorder.note(&short.0, limit.into()));
     }
 }
 
@@ -74,7 +74,7 @@ impl Recorder {
         let find = |text: &str| known.iter().find(|(kept, _)| *kept == text).map(|note| note.1);
         let kept = if known.len() < limit || find(text).is_some() { text } else { MORE };
         let cells = find(kept).unwrap_or_else(|| {
-            let text = leak_text(kept);
+            let text = self.store.keep_text(kept);
             let cells =
                 self.publish(Cells::new, |cells| Entry::Zone { path, note: Some(text), cells });
             self.notes.entry(path).or_default().push((text, cells));

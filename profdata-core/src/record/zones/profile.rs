@@ -5,7 +5,7 @@ use crate::build::Draft;
 use crate::keys::{LabelsId, NodeId};
 use crate::record::RecordError;
 use crate::record::ledger::{Cursor, Entry};
-use crate::record::registry::registry;
+use crate::record::store::Store;
 use crate::{Frame, Label, Metric, Mode, ProfileData, TableBuilder, Unit};
 
 /// The stacks of zones that some rows need, copied out of the ledgers and numbered from 1, so that
@@ -54,23 +54,24 @@ impl Paths {
     }
 }
 
-pub(in crate::record) fn is_in_use() -> bool {
-    let registry = registry();
+pub(in crate::record) fn is_in_use(store: &Store) -> bool {
+    let registry = store.registry();
     !registry.zones.named.is_empty()
         || registry.threads.ledgers.iter().any(|ledger| !ledger.paths.is_empty())
 }
 
 pub(in crate::record) fn profile(
+    store: &Store,
     mode: Mode,
     cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
     let (mut paths, mut rows) = (Paths::default(), Vec::new());
     cursor.read_ledgers(
-        &mut registry().threads.ledgers,
+        &mut store.registry().threads.ledgers,
         |entry| match entry {
             Entry::Zone { path, note, cells } => {
-                Some(((path, note), cells.read("a zone", problems)))
+                Some(((path, note), cells.read(store, "a zone", problems)))
             }
             _ => None,
         },

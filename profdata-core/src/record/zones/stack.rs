@@ -1,12 +1,11 @@
 //! The open zones of a thread or a task.
 
-use super::Zone;
+use super::{OTHER, Zone};
 use crate::limits::MAX_ZONE_DEPTH;
 use crate::record::Statement;
 use crate::record::backend::backends;
 use crate::record::ledger::Entry;
-use crate::record::registry::registry;
-use crate::record::switch::{self, LIVE, STATEMENT};
+use crate::record::switch::{LIVE, STATEMENT};
 use crate::record::thread::{Cells, OPEN_ZONE, Path, Recorder};
 
 #[derive(Debug, Default)]
@@ -45,18 +44,18 @@ impl Recorder {
 
     /// The zone's serial number, unless it is too deep.
     #[inline(always)]
-    pub(super) fn open(&mut self, zone: &'static Zone) -> Option<u64> {
+    pub(in crate::record) fn open(&mut self, zone: &'static Zone) -> Option<u64> {
         if self.stack.open.len() >= MAX_ZONE_DEPTH {
             return None;
         }
         let (path, cells) = self.child(self.path(), zone);
-        let backends = if switch::is_on(LIVE) { self.tell_opened(zone) } else { 0 };
+        let backends = if self.store.is_on(LIVE) { self.tell_opened(zone) } else { 0 };
         cells.enter();
         self.serial += 1;
         self.stack.open.push(Open { serial: self.serial, zone, path, backends, notes: 0, cells });
         self.charge_zone(self.clock.ticks());
         self.zone_cells = cells;
-        OPEN_ZONE.set(Some(cells));
+        self.tell_allocator(Some(cells));
         Some(self.serial)
     }
 
@@ -72,13 +71,23 @@ impl Recorder {
         (child, self.paths[child as usize].cells)
     }
 
+    pub(in crate::record) fn is_full(&self) -> bool {
+        self.paths.len() > self.store.path_limit()
+    }
+
     #[cold]
     fn new_path(&mut self, parent: u32, zone: &'static Zone) -> u32 {
+        if self.paths[parent as usize].zone == std::ptr::from_ref(&OTHER).addr() {
+            return parent;
+        }
+        if self.is_full() && !std::ptr::eq(zone, &OTHER) {
+            return self.child(parent, &OTHER).0;
+        }
         let path = self.paths.len() as u32;
         let cells = {
-            let ledger = &mut registry().threads.ledgers[self.id];
+            let ledger = &mut self.store.registry().threads.ledgers[self.id];
             ledger.paths.push((parent, zone));
-            ledger.add(Cells::new, |cells| Entry::Zone { path, note: None, cells })
+            ledger.add(self.store, Cells::new, |cells| Entry::Zone { path, note: None, cells })
         };
         let address = std::ptr::from_ref(zone).addr();
         self.paths.push(Path { zone: address, cells, last_child: path });
@@ -101,7 +110,7 @@ impl Recorder {
 
     /// False if that zone is not the innermost.
     #[inline(always)]
-    pub(super) fn close_innermost(&mut self, serial: u64) -> bool {
+    pub(in crate::record) fn close_innermost(&mut self, serial: u64) -> bool {
         let now = self.clock.ticks();
         let Some(closed) = self.stack.open.pop_if(|open| open.serial == serial) else {
             return false;
@@ -118,11 +127,27 @@ impl Recorder {
     fn resume_innermost(&mut self) {
         let cells = self.stack.open.last().map(|open| open.cells);
         self.zone_cells = cells.unwrap_or_else(|| self.paths[0].cells);
-        OPEN_ZONE.set(cells);
+        self.tell_allocator(cells);
+    }
+
+    #[inline(always)]
+    fn tell_allocator(&self, cells: Option<&'static Cells>) {
+        if self.store.is_default() {
+            OPEN_ZONE.set(cells);
+        }
+    }
+
+    /// Gives `child` the open zones, which it cannot close and which get no more calls.
+    pub(super) fn bequeath(&self, child: &mut Stack) {
+        let inherited = |open: &Open| Open { serial: 0, backends: 0, ..*open };
+        (child.open, child.recorder) = (self.stack.open.iter().map(inherited).collect(), self.id);
     }
 
     /// Closes a zone and those inside it. Returns its name and the innermost's, if it was open.
-    pub(super) fn close_through(&mut self, serial: u64) -> Option<(&'static str, &'static str)> {
+    pub(in crate::record) fn close_through(
+        &mut self,
+        serial: u64,
+    ) -> Option<(&'static str, &'static str)> {
         let depth = self.stack.open.iter().rposition(|open| open.serial == serial)?;
         let names = (self.stack.open[depth].zone.name, self.stack.open.last()?.zone.name);
         while let Some(innermost) = self.stack.open[depth..].last() {
@@ -133,7 +158,7 @@ impl Recorder {
 
     /// Pauses the running zones and statement into `other`, and resumes those that it held.
     pub(in crate::record) fn exchange(&mut self, other: &mut Stack) {
-        self.charge_both();
+        self.charge_both(self.clock.ticks());
         self.stack.recorder = self.id;
         std::mem::swap(&mut self.stack, other);
         if self.stack.recorder != self.id {
@@ -145,9 +170,9 @@ impl Recorder {
             }
         }
         self.resume_innermost();
-        self.stack.statement.take_if(|_| !switch::is_on(STATEMENT));
+        self.stack.statement.take_if(|_| !self.store.is_on(STATEMENT));
         self.statement_cells = self.stack.statement.map(|statement| self.cells_of(statement));
-        if self.stack.task != other.task {
+        if self.stack.task != other.task && self.store.is_default() {
             backends().for_each(|backend| backend.task_switched(self.stack.task));
         }
     }

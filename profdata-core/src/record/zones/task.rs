@@ -3,8 +3,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use super::Stack;
+use crate::record::profiler::{Profiler, with_recorder_of};
 use crate::record::switch::{COMPILED_IN, STATEMENT, ZONES};
-use crate::record::thread::{Recorder, with_recorder};
+use crate::record::thread::Recorder;
 
 /// The zones of a coroutine, fiber or future. They get no time while it is switched out, and go
 /// on wherever it runs next. While it runs, the thread's own zones pause.
@@ -13,18 +14,36 @@ pub struct Task {
     stack: Stack,
     /// Between the two calls of `swap`, whether the first took effect.
     swapped_in: Option<bool>,
+    /// `None` for the default one.
+    profiler: Option<Profiler>,
 }
 
 impl Default for Task {
     fn default() -> Task {
-        static TASKS: AtomicU64 = AtomicU64::new(0);
-        let mut stack = Stack::default();
-        stack.task = COMPILED_IN.then(|| TASKS.fetch_add(1, Relaxed) + 1);
-        Task { stack, swapped_in: None }
+        Task::of(None)
     }
 }
 
 impl Task {
+    pub(in crate::record) fn of(profiler: Option<Profiler>) -> Task {
+        static TASKS: AtomicU64 = AtomicU64::new(0);
+        let mut stack = Stack::default();
+        stack.task = COMPILED_IN.then(|| TASKS.fetch_add(1, Relaxed) + 1);
+        Task { stack, swapped_in: None, profiler }
+    }
+
+    pub(in crate::record) fn under_open_zones(mut self) -> Task {
+        if COMPILED_IN {
+            with_recorder_of(self.profiler.as_ref(), 0, |it| it.bequeath(&mut self.stack));
+        }
+        self
+    }
+
+    /// A task whose zones appear under those that are open now, even after they close.
+    pub fn child() -> Task {
+        Task::new().under_open_zones()
+    }
+
     /// A task with no open zones.
     pub fn new() -> Task {
         Task::default()
@@ -55,13 +74,19 @@ impl Task {
 
     fn exchange(&mut self) -> bool {
         let exchange = |recorder: &mut Recorder| recorder.exchange(&mut self.stack);
-        COMPILED_IN && with_recorder(ZONES | STATEMENT, exchange).is_some()
+        COMPILED_IN
+            && with_recorder_of(self.profiler.as_ref(), ZONES | STATEMENT, exchange).is_some()
     }
 
     /// Makes `future` a task, so that it can hold a [`ZoneGuard`](super::ZoneGuard) across an
     /// `await`.
     pub fn wrap<F: Future>(future: F) -> InTask<F> {
-        InTask { task: Task::new(), future: Some(Box::pin(future)) }
+        Task::new().around(future)
+    }
+
+    /// Like [`wrap`](Task::wrap), in this task.
+    pub fn around<F: Future>(self, future: F) -> InTask<F> {
+        InTask { task: self, future: Some(Box::pin(future)) }
     }
 }
 
