@@ -34,6 +34,19 @@ def build_vm(target: Path, *options: str) -> Path:
     return target / "release/examples/vm"
 
 
+def instructions(bench: Bench, command: Command) -> int:
+    """How many the command executes, which a busy machine does not change."""
+    counts = bench.scratch / "cachegrind.out"
+    tool = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}"]
+    subprocess.run(
+        [*tool, "--trace-children=yes", *command],
+        cwd=bench.scratch,
+        check=True,
+        capture_output=True,
+    )
+    return int(re.findall(r"summary: (\d+)", counts.read_text())[0])
+
+
 def example_vm(bench: Bench) -> None:
     vm = build_vm(PROJECT / "target")
     bare = build_vm(PROJECT / "target/no-recording", "--features", "no-recording")
@@ -49,12 +62,20 @@ def example_vm(bench: Bench) -> None:
         **{name: recording(name, size) for name in INSTRUMENTS},
     )
     result = (bench.scratch / "bare.out").read_text()
-    print("example VM, CPU time over that with recording compiled out:")
+    small = size // 10
+    least = instructions(bench, [bare, "--size", str(small)])
+    print("example VM, CPU time and instructions over those with recording compiled out:")
     for name in ["off", *INSTRUMENTS]:
         expect(f"result with {name}", (bench.scratch / f"{name}.out").read_text(), result)
-        bench.note(f"{name}: {costs[name].cpu_seconds / costs['bare'].cpu_seconds:.2f}x")
+        command = [vm, "--size", str(small)] if name == "off" else recording(name, small)
+        time = costs[name].cpu_seconds / costs["bare"].cpu_seconds
+        bench.note(f"{name}: {time:.2f}x, {instructions(bench, command) / least:.3f}x")
     growth = costs["all"].peak_bytes / costs["short"].peak_bytes
     bench.note(f"100 times the events take {growth:.2f}x the memory")
+
+
+def generated_code(_: Bench) -> None:
+    subprocess.run(["cargo", "bench", "--quiet", "--bench", "memory"], cwd=PROJECT, check=True)
 
 
 def c_zone(bench: Bench) -> None:
@@ -74,4 +95,4 @@ def c_zone(bench: Bench) -> None:
     print(f"a zone from C: {statistics.median(ratios):.2f}x one from Rust; compiled out, no symbol")
 
 
-JOBS = [events, example_vm, c_zone]
+JOBS = [events, example_vm, generated_code, c_zone]

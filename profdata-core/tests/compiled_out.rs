@@ -1,7 +1,7 @@
 //! With `no-recording`, the same calls compile and do nothing.
 #![cfg(feature = "no-recording")]
 
-use profdata_core::record::{self, Opcodes, Statement, ValueType};
+use profdata_core::record::{self, Opcodes, Profiler, Statement, ValueType};
 use profdata_core::{Span, zone};
 
 profdata_core::counters! {
@@ -18,6 +18,12 @@ fn nothing_is_recorded_or_written() {
     Opcodes::declare(["op"]).recorder().record(0);
     Statement::declare("f", Span::new((1, 1), (1, 2))).hit();
     ValueType::declare("list").allocate(8).free();
+    let profiler = Profiler::new();
+    profiler.enable("all").unwrap();
+    drop(profiler.function("f", "f", 1).enter());
+    profiler.opcodes(["op"]).record(0);
+    profiler.save(folder.path().join("own.bin")).unwrap();
+    assert!(!profiler.is_recording() && profiler.take().unwrap().is_empty());
     record::save().unwrap();
 
     assert!(!record::is_enabled() && record::profiles().unwrap().is_empty());

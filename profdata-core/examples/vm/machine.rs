@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use profdata_core::MergeRule;
-use profdata_core::record::{Lock, OpcodeRecorder, Opcodes, Statement, ValueType};
+use profdata_core::record::{self, Lock, OpcodeRecorder, Opcodes, Statement, ValueType};
 
 use crate::compile::{Function, Instruction, OPCODES, Op};
 use crate::heap::Heap;
@@ -59,34 +59,53 @@ impl<'a> Machine<'a> {
         result
     }
 
+    /// The interpreter is compiled twice, and each call tests one switch to choose. So while
+    /// recording is off, an instruction costs nothing more.
+    #[inline(always)]
     fn call(&mut self, index: usize, argument: i64) -> i64 {
+        if record::is_recording() {
+            self.call_recording(index, argument)
+        } else {
+            self.work::<false>(index, argument)
+        }
+    }
+
+    #[inline(never)]
+    fn call_recording(&mut self, index: usize, argument: i64) -> i64 {
         let function = &self.functions[index];
         let _zone = function.zone.enter();
         self.opcodes.set_procedure(function.procedure);
         self.depth += 1;
         Stat::Calls.inc();
         Stat::Depth.max(self.depth);
-        if self.slowed == Some(index) && argument >= 4 {
-            self.interpret(function, argument / 4);
-        }
-        let result = self.interpret(function, argument);
+        let result = self.work::<true>(index, argument);
         self.depth -= 1;
         result
     }
 
-    fn interpret(&mut self, function: &'a Function, argument: i64) -> i64 {
+    fn work<const RECORDS: bool>(&mut self, index: usize, argument: i64) -> i64 {
+        let function = &self.functions[index];
+        if self.slowed == Some(index) && argument >= 4 {
+            self.interpret::<RECORDS>(function, argument / 4);
+        }
+        self.interpret::<RECORDS>(function, argument)
+    }
+
+    fn interpret<const RECORDS: bool>(&mut self, function: &'a Function, argument: i64) -> i64 {
         let mut frame = Frame { function, locals: [argument, 0, 0], next: 0 };
         loop {
             let instruction = &function.code[frame.next];
-            if instruction.begins_statement {
-                instruction.statement.hit();
+            if RECORDS {
+                if instruction.begins_statement {
+                    instruction.statement.hit();
+                }
+                let dispatched = if instruction.is_fused { Op::Fused } else { instruction.op };
+                self.opcodes.record(dispatched as usize);
             }
-            let dispatched = if instruction.is_fused { Op::Fused } else { instruction.op };
-            self.opcodes.record(dispatched as usize);
             crate::tick(1);
-            let mut result = self.execute(instruction, &mut frame);
+            let mut result = self.execute::<RECORDS>(instruction, &mut frame);
             if instruction.is_fused {
-                result = self.execute(&function.code[frame.next], &mut frame);
+                result = self.execute::<RECORDS>(&function.code[frame.next], &mut frame);
             }
             if let Some(result) = result {
                 return result;
@@ -105,7 +124,11 @@ impl<'a> Machine<'a> {
 
     /// The function's result, once it returns.
     #[inline(always)]
-    fn execute(&mut self, instruction: &Instruction, frame: &mut Frame) -> Option<i64> {
+    fn execute<const RECORDS: bool>(
+        &mut self,
+        instruction: &Instruction,
+        frame: &mut Frame,
+    ) -> Option<i64> {
         let operand = instruction.operand as usize;
         frame.next += 1;
         match instruction.op {
@@ -116,17 +139,23 @@ impl<'a> Machine<'a> {
             Op::Sub => self.binary(i64::wrapping_sub),
             Op::Mul => self.binary(i64::wrapping_mul),
             Op::Less => self.binary(|left, right| (left < right).into()),
-            Op::JumpUnless if self.pop() != 0 => Stat::NotTaken.inc(),
             Op::JumpUnless => {
-                Stat::Taken.inc();
-                frame.next = operand;
+                let is_taken = self.pop() == 0;
+                if is_taken {
+                    frame.next = operand;
+                }
+                if RECORDS {
+                    if is_taken { Stat::Taken } else { Stat::NotTaken }.inc();
+                }
             }
             Op::Call => {
                 let argument = self.pop();
                 let result = self.call(operand, argument);
                 self.stack.push(result);
-                self.opcodes.set_procedure(frame.function.procedure);
-                instruction.statement.resume();
+                if RECORDS {
+                    self.opcodes.set_procedure(frame.function.procedure);
+                    instruction.statement.resume();
+                }
             }
             Op::Return => return Some(self.pop()),
             Op::NewString => self.heap.allocate(self.types[0], operand),

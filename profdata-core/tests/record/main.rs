@@ -6,6 +6,7 @@ mod counters;
 mod instruments;
 mod interpreter;
 mod life_cycle;
+mod profiler;
 mod saving;
 #[cfg(unix)]
 mod sharing;

@@ -1,0 +1,39 @@
+//! Memory does not grow with code that is gone, or with profilers that are.
+#![cfg(not(feature = "no-recording"))]
+
+mod work;
+
+use profdata_core::record::Profiler;
+use work::{functions, left_and_peak, profilers};
+
+#[test]
+fn generated_functions_leave_only_what_they_recorded() {
+    for instruments in ["", "time-flame,bytecode,heap-flame-retained"] {
+        let [(_, few), (left, many)] = [1000, 10_000].map(|count| {
+            left_and_peak(|| {
+                let profiler = Profiler::new();
+                profiler.enable(instruments).unwrap();
+                profiler.set_path_limit(500);
+                functions(&profiler, count);
+            })
+        });
+        assert!(many * 10 < few * 11, "{instruments}: {many} bytes against {few}");
+        assert_eq!(left, 0);
+    }
+}
+
+#[test]
+fn the_default_profiler_keeps_nothing_of_them_while_it_is_off() {
+    let profiler = Profiler::global();
+    profiler.set_enabled(false);
+    functions(&profiler, 100);
+    let (left, _) = left_and_peak(|| functions(&profiler, 10_000));
+    assert!(left < 4096, "{left} bytes");
+}
+
+#[test]
+fn a_dropped_profiler_leaves_nothing() {
+    let [few, many] = [10, 100].map(|count| left_and_peak(|| profilers(count)));
+    assert_eq!((few.0, many.0), (0, 0));
+    assert!(many.1 * 10 < few.1 * 11, "{many:?} against {few:?}");
+}
