@@ -27,9 +27,55 @@
 #define PROFDATA_ZONES_ON 24448
 
 /**
+ * A condition of the program.
+ */
+typedef struct profdata_branch profdata_branch;
+
+/**
+ * An open call.
+ */
+typedef struct profdata_call profdata_call;
+
+/**
+ * A function of the program. Once it is freed, only what it recorded is left.
+ */
+typedef struct profdata_function profdata_function;
+
+/**
+ * A kind of value on the heap.
+ */
+typedef struct profdata_heap_type profdata_heap_type;
+
+/**
+ * A live value, which one thread uses at a time.
+ */
+typedef struct profdata_heap_value profdata_heap_value;
+
+/**
+ * Counts opcodes and their pairs for one interpreter loop, on one thread at a time.
+ */
+typedef struct profdata_opcode_counter profdata_opcode_counter;
+
+/**
  * Counts opcodes and their pairs for one interpreter loop.
  */
 typedef struct profdata_opcode_recorder profdata_opcode_recorder;
+
+/**
+ * All that one VM records. Each handle that is made from it keeps it alive, so they may be freed
+ * in any order.
+ */
+typedef struct profdata_profiler profdata_profiler;
+
+/**
+ * A counter of one profiler.
+ */
+typedef struct profdata_profiler_counter profdata_profiler_counter;
+
+/**
+ * A statement of the program.
+ */
+typedef struct profdata_statement_probe profdata_statement_probe;
 
 /**
  * The zones of a coroutine or fiber.
@@ -65,6 +111,11 @@ typedef struct profdata_allocation {
 typedef struct profdata_lock_use {
   uint64_t opaque[8];
 } profdata_lock_use;
+
+/**
+ * What calls and statements are timed by. A later release may have more clocks.
+ */
+typedef uint32_t profdata_zone_clock;
 
 /**
  * An open zone. Zero is one that is closed, or that was not recorded.
@@ -113,6 +164,16 @@ typedef struct profdata_open_zone {
  */
 #define PROFDATA_MERGE_MAX 1
 
+/**
+ * Real time, in which waiting counts.
+ */
+#define PROFDATA_ZONE_CLOCK_WALL 0
+
+/**
+ * The CPU time of the thread that runs the VM.
+ */
+#define PROFDATA_ZONE_CLOCK_THREAD_CPU 1
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -126,6 +187,84 @@ extern const uint32_t *profdata_switches;
  * The message of this thread's last error, or "". It is valid until the thread's next call.
  */
 const char *profdata_last_error(void);
+
+/**
+ * Declares a function, which the caller owns. Unless `file` is "", it is in the coverage.
+ */
+profdata_status profdata_function_new(const struct profdata_profiler *profiler,
+                                      profdata_text name,
+                                      profdata_text file,
+                                      uint32_t line,
+                                      struct profdata_function **function);
+
+/**
+ * Frees a function. Null is allowed.
+ */
+profdata_status profdata_function_free(struct profdata_function *function);
+
+/**
+ * Counts a call, and times it until `profdata_call_end`. `open` is null if it is not timed.
+ */
+profdata_status profdata_function_enter(const struct profdata_function *function,
+                                        struct profdata_call **open);
+
+/**
+ * Ends a call and any still open inside it, frees it, and sets `*open` to null, which is allowed.
+ */
+profdata_status profdata_call_end(struct profdata_call **open);
+
+/**
+ * Declares a statement, which the caller owns. One that exists while coverage is on is there even
+ * if it never runs. `covers_lines` says that when it runs, all its lines do.
+ */
+profdata_status profdata_statement_probe_new(const struct profdata_profiler *profiler,
+                                             profdata_text file,
+                                             uint32_t line,
+                                             uint32_t column,
+                                             uint32_t end_line,
+                                             uint32_t end_column,
+                                             bool covers_lines,
+                                             struct profdata_statement_probe **statement);
+
+/**
+ * Frees a statement. Null is allowed.
+ */
+profdata_status profdata_statement_probe_free(struct profdata_statement_probe *statement);
+
+/**
+ * The statement begins. It gets the time until another begins or resumes.
+ */
+profdata_status profdata_statement_probe_hit(const struct profdata_statement_probe *statement);
+
+/**
+ * The statement goes on, as when a call returns into it.
+ */
+profdata_status profdata_statement_probe_resume(const struct profdata_statement_probe *statement);
+
+/**
+ * The interpreter stops, so no statement gets its time.
+ */
+profdata_status profdata_profiler_leave_statement(const struct profdata_profiler *profiler);
+
+/**
+ * Declares a condition, which the caller owns. `block` tells apart those of one line.
+ */
+profdata_status profdata_branch_new(const struct profdata_profiler *profiler,
+                                    profdata_text file,
+                                    uint32_t line,
+                                    uint32_t block,
+                                    uint16_t outcomes,
+                                    struct profdata_branch **branch);
+
+/**
+ * Frees a condition. Null is allowed.
+ */
+profdata_status profdata_branch_free(struct profdata_branch *branch);
+
+/**
+ * Counts one of the outcomes, which are numbered from 0.
+ */
+profdata_status profdata_branch_hit(const struct profdata_branch *branch, uint16_t outcome);
 
 /**
  * Switches every instrument on, or all of them off.
@@ -360,6 +499,147 @@ profdata_status profdata_set_process_metric(profdata_text name,
 profdata_status profdata_process_report(char *line, size_t size);
 
 /**
+ * Makes a profiler with everything off, which the caller owns.
+ */
+profdata_status profdata_profiler_new(profdata_zone_clock clock,
+                                      struct profdata_profiler **profiler);
+
+/**
+ * Makes a handle, which the caller owns, of the profiler that calls with no handle record into.
+ */
+profdata_status profdata_profiler_global(struct profdata_profiler **profiler);
+
+/**
+ * Frees a profiler, once its other handles are freed too. Null is allowed.
+ */
+profdata_status profdata_profiler_free(struct profdata_profiler *profiler);
+
+/**
+ * Switches on the instruments in a list such as "bytecode,time-flame".
+ */
+profdata_status profdata_profiler_enable(const struct profdata_profiler *profiler,
+                                         profdata_text instruments);
+
+/**
+ * Switches every instrument on, or all of them off.
+ */
+profdata_status profdata_profiler_set_enabled(const struct profdata_profiler *profiler,
+                                              bool enabled);
+
+/**
+ * Says whether any event would be recorded.
+ */
+profdata_status profdata_profiler_is_recording(const struct profdata_profiler *profiler,
+                                               bool *is_recording);
+
+/**
+ * Sets how many distinct call paths are kept. Further calls go to the frame "(other)".
+ */
+profdata_status profdata_profiler_set_path_limit(const struct profdata_profiler *profiler,
+                                                 uint32_t paths);
+
+/**
+ * Replaces the file at `path` with all that was recorded so far.
+ */
+profdata_status profdata_profiler_save(const struct profdata_profiler *profiler,
+                                       profdata_text path);
+
+/**
+ * Says what the innermost open call is working on.
+ */
+profdata_status profdata_profiler_note(const struct profdata_profiler *profiler,
+                                       profdata_text text);
+
+/**
+ * Makes a task of this profiler, which the caller owns. If it `inherits`, its calls appear under
+ * those that are open now.
+ */
+profdata_status profdata_profiler_task_new(const struct profdata_profiler *profiler,
+                                           bool inherits,
+                                           struct profdata_task **task);
+
+/**
+ * Declares a counter, which the caller owns. `group` may be "".
+ */
+profdata_status profdata_profiler_counter_new(const struct profdata_profiler *profiler,
+                                              profdata_text name,
+                                              profdata_text group,
+                                              profdata_text unit,
+                                              profdata_merge_rule rule,
+                                              struct profdata_profiler_counter **counter);
+
+/**
+ * Frees a counter, whose count stays. Null is allowed.
+ */
+profdata_status profdata_profiler_counter_free(struct profdata_profiler_counter *counter);
+
+/**
+ * Adds `amount`, or by the rule `PROFDATA_MERGE_MAX` keeps the largest.
+ */
+profdata_status profdata_profiler_counter_add(const struct profdata_profiler_counter *counter,
+                                              uint64_t amount);
+
+/**
+ * Makes a counter, which the caller owns, of the opcodes with these `count` names.
+ */
+profdata_status profdata_opcode_counter_new(const struct profdata_profiler *profiler,
+                                            const profdata_text *names,
+                                            size_t count,
+                                            struct profdata_opcode_counter **counter);
+
+/**
+ * Frees a counter of opcodes, whose counts stay. Null is allowed.
+ */
+profdata_status profdata_opcode_counter_free(struct profdata_opcode_counter *counter);
+
+/**
+ * Counts one execution as `weight`: 1, or such as its cycles.
+ */
+profdata_status profdata_opcode_counter_record_weighted(struct profdata_opcode_counter *counter,
+                                                        size_t opcode,
+                                                        uint64_t weight);
+
+/**
+ * Counts the opcodes that follow under this function's name.
+ */
+profdata_status profdata_opcode_counter_set_function(struct profdata_opcode_counter *counter,
+                                                     const struct profdata_function *function);
+
+/**
+ * Keeps the next opcode from pairing with the last, as between two programs.
+ */
+profdata_status profdata_opcode_counter_break_sequence(struct profdata_opcode_counter *counter);
+
+/**
+ * Declares a kind of value, such as "list", which the caller owns.
+ */
+profdata_status profdata_heap_type_new(const struct profdata_profiler *profiler,
+                                       profdata_text name,
+                                       struct profdata_heap_type **heap_type);
+
+/**
+ * Frees a kind of value. Null is allowed.
+ */
+profdata_status profdata_heap_type_free(struct profdata_heap_type *heap_type);
+
+/**
+ * Charges one value to the open calls. Keep `value` with it; it is null if it is not recorded.
+ */
+profdata_status profdata_heap_type_allocate(const struct profdata_heap_type *heap_type,
+                                            size_t bytes,
+                                            struct profdata_heap_value **value);
+
+/**
+ * The value now has this size. Growth is charged to the calls that made it. Null is allowed.
+ */
+profdata_status profdata_heap_value_resize(struct profdata_heap_value *value, size_t bytes);
+
+/**
+ * The value is freed. Null is allowed.
+ */
+profdata_status profdata_heap_value_free(struct profdata_heap_value *value);
+
+/**
  * Declares a zone, and its subsystem if that is new. `file` may be "".
  */
 profdata_status profdata_zone_declare(profdata_text subsystem,
@@ -419,6 +699,18 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #endif  // __cplusplus
 
 #ifdef PROFDATA_DISABLE
+#define profdata_function_new(...) PROFDATA_PRIVATE_REMOVED(profdata_function_new(__VA_ARGS__))
+#define profdata_function_free(...) PROFDATA_PRIVATE_REMOVED(profdata_function_free(__VA_ARGS__))
+#define profdata_function_enter(...) PROFDATA_PRIVATE_REMOVED(profdata_function_enter(__VA_ARGS__))
+#define profdata_call_end(...) PROFDATA_PRIVATE_REMOVED(profdata_call_end(__VA_ARGS__))
+#define profdata_statement_probe_new(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_new(__VA_ARGS__))
+#define profdata_statement_probe_free(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_free(__VA_ARGS__))
+#define profdata_statement_probe_hit(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_hit(__VA_ARGS__))
+#define profdata_statement_probe_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_resume(__VA_ARGS__))
+#define profdata_profiler_leave_statement(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_leave_statement(__VA_ARGS__))
+#define profdata_branch_new(...) PROFDATA_PRIVATE_REMOVED(profdata_branch_new(__VA_ARGS__))
+#define profdata_branch_free(...) PROFDATA_PRIVATE_REMOVED(profdata_branch_free(__VA_ARGS__))
+#define profdata_branch_hit(...) PROFDATA_PRIVATE_REMOVED(profdata_branch_hit(__VA_ARGS__))
 #define profdata_set_enabled(...) PROFDATA_PRIVATE_REMOVED(profdata_set_enabled(__VA_ARGS__))
 #define profdata_enable(...) PROFDATA_PRIVATE_REMOVED(profdata_enable(__VA_ARGS__))
 #define profdata_save_at_exit(...) PROFDATA_PRIVATE_REMOVED(profdata_save_at_exit(__VA_ARGS__))
@@ -459,6 +751,29 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_lock_released(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_released(__VA_ARGS__))
 #define profdata_set_process_metric(...) PROFDATA_PRIVATE_REMOVED(profdata_set_process_metric(__VA_ARGS__))
 #define profdata_process_report(...) PROFDATA_PRIVATE_REMOVED(profdata_process_report(__VA_ARGS__))
+#define profdata_profiler_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_new(__VA_ARGS__))
+#define profdata_profiler_global(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_global(__VA_ARGS__))
+#define profdata_profiler_free(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_free(__VA_ARGS__))
+#define profdata_profiler_enable(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_enable(__VA_ARGS__))
+#define profdata_profiler_set_enabled(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_set_enabled(__VA_ARGS__))
+#define profdata_profiler_is_recording(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_is_recording(__VA_ARGS__))
+#define profdata_profiler_set_path_limit(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_set_path_limit(__VA_ARGS__))
+#define profdata_profiler_save(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_save(__VA_ARGS__))
+#define profdata_profiler_note(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_note(__VA_ARGS__))
+#define profdata_profiler_task_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_task_new(__VA_ARGS__))
+#define profdata_profiler_counter_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_new(__VA_ARGS__))
+#define profdata_profiler_counter_free(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_free(__VA_ARGS__))
+#define profdata_profiler_counter_add(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_add(__VA_ARGS__))
+#define profdata_opcode_counter_new(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_new(__VA_ARGS__))
+#define profdata_opcode_counter_free(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_free(__VA_ARGS__))
+#define profdata_opcode_counter_record_weighted(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_record_weighted(__VA_ARGS__))
+#define profdata_opcode_counter_set_function(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_set_function(__VA_ARGS__))
+#define profdata_opcode_counter_break_sequence(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_break_sequence(__VA_ARGS__))
+#define profdata_heap_type_new(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_type_new(__VA_ARGS__))
+#define profdata_heap_type_free(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_type_free(__VA_ARGS__))
+#define profdata_heap_type_allocate(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_type_allocate(__VA_ARGS__))
+#define profdata_heap_value_resize(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_value_resize(__VA_ARGS__))
+#define profdata_heap_value_free(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_value_free(__VA_ARGS__))
 #define profdata_zone_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_declare(__VA_ARGS__))
 #define profdata_zone_start(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_start(__VA_ARGS__))
 #define profdata_zone_stop(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_stop(__VA_ARGS__))

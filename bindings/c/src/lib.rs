@@ -4,10 +4,13 @@
 #![allow(clippy::missing_safety_doc, reason = "the rules are the same for every function")]
 
 mod boundary;
+mod code;
 mod control;
 mod counters;
 mod ids;
 mod interpreter;
 mod locks;
 mod process;
+mod profiler;
+mod tallies;
 mod zones;

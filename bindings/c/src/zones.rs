@@ -17,7 +17,7 @@ pub struct profdata_open_zone {
 }
 
 /// The zones of a coroutine or fiber.
-pub struct profdata_task(Task);
+pub struct profdata_task(pub Task);
 
 /// Declares a zone, and its subsystem if that is new. `file` may be "".
 #[unsafe(no_mangle)]

@@ -209,6 +209,19 @@ def test_the_guide_works_as_it_is_written(tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
+def test_two_profilers_are_separate_and_leak_nothing(prefix, tmp_path):
+    assert run(build(prefix, tmp_path, "cc", TESTS / "profilers.c"), cwd=tmp_path).stderr == ""
+    for turns in (1, 2):
+        file = tmp_path / f"{turns}.bin"
+        assert stacks(file) == {"main": 1, "main;work": turns}
+        assert stacks(file, mode="bytecode") == {"Add;work": turns}
+        assert stacks(file, "space", "heap-flame-allocated") == {"main;work;list": 24 * turns}
+        assert totals(shown(file)["counters"]) == {"steps": 5 * turns}
+        lcov = run(PROFDATA, "convert", file, "--mode", "coverage", "--to", "lcov", "-o", "-")
+        expected = {f"FNDA:{turns},work", "BRDA:3,0,0,0", f"BRDA:3,0,1,{turns}", f"DA:3,{turns}"}
+        assert expected <= set(lcov.stdout.splitlines())
+
+
 def test_a_cpp_guard_closes_on_exceptions_and_files_merge(prefix, tmp_path):
     program = build(prefix, tmp_path, "c++", "-std=c++11", TESTS / "guard.cpp")
     for _ in range(2):

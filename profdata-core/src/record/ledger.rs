@@ -13,7 +13,7 @@ use super::store::Store;
 use super::thread::Cells;
 use super::{Statement, ValueType, Zone};
 
-const BLOCK: usize = 256;
+pub(super) const BLOCK: usize = 256;
 
 /// Has a cache line to itself, since threads write theirs all the time.
 #[derive(Debug)]
@@ -32,6 +32,11 @@ impl Dirty {
     #[inline(always)]
     pub fn set(&self) {
         self.0.store(true, Release);
+    }
+
+    /// Clears the flag, and says whether it was set.
+    pub fn take(&self) -> bool {
+        self.0.load(Relaxed) && self.0.swap(false, Acquire)
     }
 }
 
@@ -81,6 +86,8 @@ pub(super) struct Cursor {
     ledgers: Vec<(Vec<u64>, Vec<[i64; 2]>)>,
     /// The values of counts that are in no ledger, by a key of the mode's choice.
     arrays: HashMap<usize, Vec<i128>>,
+    /// The versions of blocks that are in no ledger, likewise.
+    versions: HashMap<usize, u64>,
     declared: usize,
 }
 
@@ -100,7 +107,7 @@ impl Cursor {
             versions.resize(blocks.len(), 0);
             values.resize(entries.len(), [0; 2]);
             for (block, (dirty, version)) in blocks.iter_mut().enumerate() {
-                *version += u64::from(dirty.0.load(Relaxed) && dirty.0.swap(false, Acquire));
+                *version += u64::from(dirty.take());
                 if std::mem::replace(&mut versions[block], *version) == *version {
                     continue;
                 }
@@ -134,6 +141,11 @@ impl Cursor {
                 changed(at, change);
             }
         }
+    }
+
+    /// Whether this reader has yet to see this version of a block.
+    pub fn is_new(&mut self, key: usize, version: u64) -> bool {
+        self.versions.insert(key, version) != Some(version)
     }
 
     /// The part of a growing list of declarations that is new.

@@ -1,12 +1,13 @@
 //! Opcodes and adjacent pairs, in arrays indexed by opcode.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use hashbrown::HashMap;
 
 use super::RecordError;
-use super::ledger::Cursor;
+use super::ledger::{BLOCK, Cursor, Dirty, UNWATCHED};
 use super::problem::{self, stored};
 use super::registry::Count;
 use super::store::{DEFAULT, Store};
@@ -35,6 +36,8 @@ pub struct OpcodeRecorder {
     opcodes: Opcodes,
     state: &'static AtomicU32,
     counts: Counts,
+    /// The flag of their block, which is set when they are left, and not for each opcode.
+    dirty: &'static Dirty,
     arrays: Arrays,
     /// Past the end when there is no previous opcode.
     previous: usize,
@@ -45,7 +48,10 @@ pub struct OpcodeRecorder {
 /// One recorder's counts. The next recorder goes on with them.
 #[derive(Debug, Default)]
 struct Arrays {
-    by_procedure: Vec<Option<Counts>>,
+    /// With the flag and the number of their block.
+    by_procedure: Vec<Option<(Counts, &'static Dirty, usize)>>,
+    /// The block of the counts in use, which a reader always looks at.
+    current: Option<&'static AtomicUsize>,
     /// A row is made when its opcode first runs, so a large instruction set stays small.
     pairs: &'static [OnceLock<Box<[Count]>>],
 }
@@ -63,7 +69,24 @@ struct Set {
     names: &'static [String],
     counts: Vec<(Procedure, Counts)>,
     pairs: Vec<&'static [OnceLock<Box<[Count]>>]>,
+    /// For each block of `counts`, its flag and its version, as in a ledger.
+    blocks: Vec<(&'static Dirty, u64)>,
+    current: Vec<&'static AtomicUsize>,
     idle: Vec<Arrays>,
+}
+
+impl Set {
+    fn changed_blocks(&mut self, cursor: &mut Cursor) -> Vec<usize> {
+        // Before the flags, so that a block that is being left is seen one way or the other.
+        for current in &self.current {
+            self.blocks.get(current.load(Acquire)).inspect(|(dirty, _)| dirty.set());
+        }
+        let changed = self.blocks.iter_mut().enumerate().filter_map(|(block, (dirty, version))| {
+            *version += u64::from(dirty.take());
+            cursor.is_new(std::ptr::from_ref(*dirty).addr(), *version).then_some(block)
+        });
+        changed.collect()
+    }
 }
 
 fn zeros<T: Default>(length: usize) -> Box<[T]> {
@@ -99,6 +122,7 @@ impl Opcodes {
             opcodes: self,
             state: self.store.state,
             counts: &[],
+            dirty: &UNWATCHED,
             arrays: Arrays::default(),
             previous: usize::MAX,
             gaps: 0,
@@ -108,7 +132,9 @@ impl Opcodes {
             recorder.arrays = set.idle.pop().unwrap_or_else(|| {
                 let pairs = &**self.store.keep(zeros(self.names.len()));
                 set.pairs.push(pairs);
-                Arrays { by_procedure: Vec::new(), pairs }
+                let current = self.store.keep(AtomicUsize::new(usize::MAX));
+                set.current.push(current);
+                Arrays { by_procedure: Vec::new(), current: Some(current), pairs }
             });
         }
         recorder.set_procedure(Procedure::default());
@@ -186,18 +212,26 @@ impl OpcodeRecorder {
     pub fn set_procedure(&mut self, procedure: Procedure) {
         if COMPILED_IN {
             let known = self.arrays.by_procedure.get(procedure.0).copied().flatten();
-            self.counts = known.unwrap_or_else(|| self.new_counts(procedure));
+            let (counts, dirty, block) = known.unwrap_or_else(|| self.new_counts(procedure));
+            self.dirty.set();
+            (self.counts, self.dirty) = (counts, dirty);
+            self.arrays.current.inspect(|current| current.store(block, Release));
         }
     }
 
     #[cold]
-    fn new_counts(&mut self, procedure: Procedure) -> Counts {
+    fn new_counts(&mut self, procedure: Procedure) -> (Counts, &'static Dirty, usize) {
         let store = self.opcodes.store;
         let counts = &**store.keep(zeros(self.opcodes.names.len()));
-        store.registry().opcodes.sets[self.opcodes.id].counts.push((procedure, counts));
+        let set = &mut store.registry().opcodes.sets[self.opcodes.id];
+        let block = set.counts.len() / BLOCK;
+        if block == set.blocks.len() {
+            set.blocks.push((Dirty::new(store), 0));
+        }
+        set.counts.push((procedure, counts));
         let known = &mut self.arrays.by_procedure;
         known.resize(known.len().max(procedure.0 + 1), None);
-        known[procedure.0].insert(counts)
+        *known[procedure.0].insert((counts, set.blocks[block].0, block))
     }
 
     /// Keeps the next opcode from pairing with the last, as between two programs.
@@ -215,6 +249,7 @@ fn unknown(opcode: usize, known: usize) {
 impl Drop for OpcodeRecorder {
     fn drop(&mut self) {
         if COMPILED_IN {
+            self.dirty.set();
             self.opcodes.store.registry().opcodes.sets[self.opcodes.id]
                 .idle
                 .push(std::mem::take(&mut self.arrays));
@@ -232,7 +267,9 @@ pub(super) fn profile(
     cursor: &mut Cursor,
     problems: &mut Vec<RecordError>,
 ) -> Result<ProfileData, RecordError> {
-    let shared = &store.registry().opcodes;
+    let shared = &mut store.registry().opcodes;
+    let sets = shared.sets.iter_mut().filter(|_| mode == Mode::Bytecode);
+    let changed = Vec::from_iter(sets.map(|set| set.changed_blocks(cursor)));
     let first_new = shared.sets.len() - cursor.newly_declared(&shared.sets).len();
     let mut sums: HashMap<[&str; 2], i128> = HashMap::new();
     let mut add = |key, count| *sums.entry(key).or_default() += count;
@@ -244,7 +281,8 @@ pub(super) fn profile(
             // That an opcode never runs is worth knowing, once.
             let new_names = names.iter().filter(|_| id >= first_new);
             let mut unused = hashbrown::HashSet::<&String>::from_iter(new_names);
-            for (procedure, counts) in counts {
+            let blocks = changed[id].iter().map(|block| counts[block * BLOCK..].iter().take(BLOCK));
+            for (procedure, counts) in blocks.flatten() {
                 let procedure =
                     procedure.0.checked_sub(1).map_or("", |at| shared.procedure_names[at]);
                 read(counts, &mut |opcode, count| {

@@ -87,6 +87,28 @@ fn switches_are_a_profilers_own_and_take_gives_the_changes() {
 }
 
 #[test]
+fn take_misses_no_opcode_among_many_functions() {
+    let profiler = profiler("bytecode");
+    let functions = Vec::from_iter((0..600).map(|at| profiler.function(&format!("f{at}"), "", 0)));
+    let mut opcodes = profiler.opcodes(["A"]);
+    for function in &functions {
+        opcodes.set_function(function);
+        opcodes.record(0);
+    }
+    let taken = || rows(&pick(profiler.take().unwrap(), Mode::Bytecode));
+    assert_eq!(taken().len(), 600);
+    opcodes.record(0);
+    opcodes.set_function(&functions[300]);
+    opcodes.record(0);
+    assert_eq!(rows_of(&profiler, Mode::Bytecode).len(), 600);
+    assert_eq!(taken(), ["A|f300 [1]", "A|f599 [1]"]);
+    opcodes.record(0);
+    drop(opcodes);
+    profiler.opcodes(["A"]).record(0);
+    assert_eq!(taken(), ["A [1]", "A|f300 [1]"]);
+}
+
+#[test]
 fn handles_outlive_their_profiler_and_cannot_reach_another() {
     let (first, second) = (profiler("all"), profiler("all"));
     let (function, mut opcodes) = (first.function("theirs", "", 0), second.opcodes(["A"]));

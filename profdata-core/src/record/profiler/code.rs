@@ -115,6 +115,14 @@ impl Function {
 #[must_use = "the call ends when this is dropped"]
 pub struct Call(Option<(u64, Profiler)>);
 
+impl Call {
+    /// If not, there is no need to keep it.
+    #[inline]
+    pub fn is_timed(&self) -> bool {
+        self.0.is_some()
+    }
+}
+
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
@@ -174,7 +182,9 @@ impl Branch {
     #[inline(always)]
     pub fn hit(&self, outcome: u16) {
         if !self.profiler.is_on(COVERAGE) {
-        } else if outcome < self.outcomes {
+            return;
+        }
+        if outcome < self.outcomes {
             self.profiler.cover(&self.site, outcome);
         } else {
             problem::report(RecordError::UnknownOutcome { outcome, known: self.outcomes });

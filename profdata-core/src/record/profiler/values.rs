@@ -38,6 +38,12 @@ impl HeapType {
 pub struct HeapValue(Option<(Allocation, Profiler)>);
 
 impl HeapValue {
+    /// If not, there is no need to keep it.
+    #[inline]
+    pub fn is_recorded(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// The value now has this size. See [`Allocation::resize`].
     #[inline]
     pub fn resize(&mut self, bytes: usize) {
