@@ -67,7 +67,7 @@ def example_vm(bench: Bench) -> None:
     print("example VM, CPU time and instructions over those with recording compiled out:")
     for name in ["off", *INSTRUMENTS]:
         expect(f"result with {name}", (bench.scratch / f"{name}.out").read_text(), result)
-        command = [vm, "--size", str(small)] if name == "off" else recording(name, small)
+        command: Command = [vm, "--size", str(small)] if name == "off" else recording(name, small)
         time = costs[name].cpu_seconds / costs["bare"].cpu_seconds
         bench.note(f"{name}: {time:.2f}x, {instructions(bench, command) / least:.3f}x")
     growth = costs["all"].peak_bytes / costs["short"].peak_bytes

@@ -110,7 +110,7 @@ impl Opcodes {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
         let sets = &mut store.registry().opcodes.sets;
         let id = sets.iter().position(|set| set.names == names).unwrap_or_else(|| {
-            sets.push(Set { names: store.keep(names).as_slice(), ..Set::default() });
+            sets.push(Set { names: store.keep_slice(names.into()), ..Set::default() });
             sets.len() - 1
         });
         Opcodes { store, names: sets[id].names, id }
@@ -130,7 +130,7 @@ impl Opcodes {
         if COMPILED_IN {
             let set = &mut self.store.registry().opcodes.sets[self.id];
             recorder.arrays = set.idle.pop().unwrap_or_else(|| {
-                let pairs = &**self.store.keep(zeros(self.names.len()));
+                let pairs = self.store.keep_slice(zeros(self.names.len()));
                 set.pairs.push(pairs);
                 let current = self.store.keep(AtomicUsize::new(usize::MAX));
                 set.current.push(current);
@@ -222,7 +222,7 @@ impl OpcodeRecorder {
     #[cold]
     fn new_counts(&mut self, procedure: Procedure) -> (Counts, &'static Dirty, usize) {
         let store = self.opcodes.store;
-        let counts = &**store.keep(zeros(self.opcodes.names.len()));
+        let counts = store.keep_slice(zeros(self.opcodes.names.len()));
         let set = &mut store.registry().opcodes.sets[self.opcodes.id];
         let block = set.counts.len() / BLOCK;
         if block == set.blocks.len() {

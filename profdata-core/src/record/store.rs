@@ -121,6 +121,11 @@ impl Store {
         reference
     }
 
+    pub fn keep_slice<T: Send + Sync + 'static>(&self, items: Box<[T]>) -> &'static [T] {
+        // A leaked box that nothing points to would trouble a host's leak checker.
+        if self.is_default() { Box::leak(items) } else { self.keep::<Box<[T]>>(items) }
+    }
+
     pub fn keep_text(&self, text: &str) -> &'static str {
         if self.is_default() { text.to_owned().leak() } else { self.keep(Box::<str>::from(text)) }
     }
