@@ -15,6 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ..cbindgen::Config::default()
     };
     config.export.rename.insert("AtomicU32".to_owned(), "uint32_t".to_owned());
+    config.export.rename.insert("AtomicU64".to_owned(), "uint64_t".to_owned());
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/lib.rs");
     let mut bytes = Vec::new();
     cbindgen::Builder::new().with_config(config).with_src(source).generate()?.write(&mut bytes);

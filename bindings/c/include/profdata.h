@@ -8,7 +8,7 @@
  *            yours to keep anywhere and to move; pass back only one that a call filled in, or zeros.
  * Threads    Any call may be made on any thread. A task or an opcode recorder is used by one thread
  *            at a time. A zone is stopped on the thread, or in the task, that started it. No call
- *            is safe in a signal handler.
+ *            but profdata_ticker_tick is safe in a signal handler.
  * fork       Once an output is set, a child saves only its own counts. It must not declare anything
  *            if another thread was declaring at the fork. A parent that then ends with _exit, as in
  *            daemon(), calls profdata_save first.
@@ -32,12 +32,16 @@
 
 #define PROFDATA_PRIVATE_REMOVED(call) __extension__({ (void)sizeof(call); PROFDATA_OK; })
 #define PROFDATA_IS_ON(bits) 0
+#define PROFDATA_IS_DUE(flag) ((void)sizeof(flag), 0)
 #define PROFDATA_ZONE(subsystem, name) ((void)0)
 
 #else
 
 /* Whether any of the PROFDATA_..._ON bits is set: one load and a test, inline. */
 #define PROFDATA_IS_ON(bits) (__atomic_load_n(profdata_switches, __ATOMIC_RELAXED) & (bits))
+
+/* Whether a sampler wants a stack: one load of what profdata_sampler_flag gave. */
+#define PROFDATA_IS_DUE(flag) __builtin_expect(__atomic_load_n(flag, __ATOMIC_RELAXED) != 0, 0)
 
 static inline profdata_open_zone profdata_private_scope_begin(
     uint32_t *zone, const char *subsystem, const char *name, const char *file, uint32_t line) {

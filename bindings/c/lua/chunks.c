@@ -1,41 +1,87 @@
 /* Names functions by where they are defined, not by how they are called, so that a function has
  * one name in every run, even when a tail call hides the name. */
-#include <ctype.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "host.h"
 
-#define NAME_SIZE 128
+/* A function that begins on some line. */
+typedef struct {
+    char *name;
+    Function *function;
+} Definition;
 
 typedef struct {
-    uint32_t statement, zone;
-    /* What the function that is defined on this line is called there, if anything. */
-    char *name;
+    uint32_t statement, names;
+    Definition *definitions;
+    size_t capacity;
 } Line;
 
 struct Chunk {
-    Chunk *next;
-    char *path;
+    /* Lua's name for it, and the one in profiles, which no other chunk has. */
+    char *name, *path;
+    /* In the first chunk of a name, how many have that name. */
+    unsigned namesakes;
+    bool is_covered;
     Line *lines;
     size_t capacity;
 };
 
+/* An open-addressed hash table, at most half full. */
 typedef struct {
-    lua_CFunction function;
-    char name[NAME_SIZE];
-    uint32_t zone;
+    struct Slot {
+        uint64_t hash;
+        Chunk *chunk;
+    } *slots;
+    size_t size, capacity;
+} Index;
+
+typedef struct {
+    lua_CFunction address;
+    Function function;
 } LibraryFunction;
 
-static Chunk *chunks;
+static Index by_name, by_content;
 static LibraryFunction *library;
 static size_t library_size, library_capacity;
 
+/* The size of the UTF-8 character here, or 0 if there is none. */
+static size_t character_size(const unsigned char *at) {
+    if (*at < 0x80) return 1;
+    size_t size = *at < 0xc2 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : *at < 0xf5 ? 4 : 0;
+    if (at[1] < (*at == 0xe0 ? 0xa0 : *at == 0xf0 ? 0x90 : 0x80)) return 0;
+    if (at[1] > (*at == 0xed ? 0x9f : *at == 0xf4 ? 0x8f : 0xbf)) return 0;
+    for (size_t i = 2; i < size; i++) {
+        if ((at[i] & 0xc0) != 0x80) return 0;
+    }
+    return size;
+}
+
+/* A new string, as printf makes it, with ? for each byte that is not UTF-8. */
+__attribute__((format(printf, 1, 2))) static char *text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *made = with_room(NULL, &(size_t){0}, 0, size);
+    va_start(arguments, format);
+    vsnprintf(made, size, format, arguments);
+    va_end(arguments);
+    for (char *at = made; *at; at += size) {
+        size = character_size((unsigned char *)at);
+        if (!size) *at = '?';
+    }
+    return made;
+}
+
 static int by_address_and_name(const void *a, const void *b) {
     const LibraryFunction *left = a, *right = b;
-    uintptr_t x = (uintptr_t)left->function, y = (uintptr_t)right->function;
-    return x != y ? (x > y) - (x < y) : *left->name ? strcmp(left->name, right->name) : 0;
+    uintptr_t x = (uintptr_t)left->address, y = (uintptr_t)right->address;
+    if (x != y) return (x > y) - (x < y);
+    return left->function.label ? strcmp(left->function.label, right->function.label) : 0;
 }
 
 void name_library_functions(lua_State *L) {
@@ -45,29 +91,33 @@ void name_library_functions(lua_State *L) {
         bool is_global = strcmp(module, LUA_GNAME) == 0;
         for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
             if (!lua_iscfunction(L, -1)) continue;
+            const char *name = lua_tostring(L, -2);
             library = with_room(library, &library_capacity, library_size, sizeof *library);
-            LibraryFunction *entry = &library[library_size++];
-            entry->function = lua_tocfunction(L, -1);
-            snprintf(entry->name, NAME_SIZE, "%s%s%s", is_global ? "" : module, is_global ? "" : ".",
-                     lua_tostring(L, -2));
+            library[library_size++] = (LibraryFunction){
+                lua_tocfunction(L, -1),
+                {.label = is_global ? text("%s", name) : text("%s.%s", module, name), .file = ""},
+            };
         }
     }
     lua_pop(L, 1);
     qsort(library, library_size, sizeof *library, by_address_and_name);
 }
 
-static uint32_t zone_of_c_function(lua_CFunction function) {
-    static LibraryFunction unknown = {.name = "[C]"};
-    LibraryFunction key = {.function = function};
+static Function *c_function(lua_CFunction address) {
+    static Function unknown = {.label = "[C]", .file = ""};
+    LibraryFunction key = {.address = address};
     LibraryFunction *found = bsearch(&key, library, library_size, sizeof key, by_address_and_name);
-    if (!found) found = &unknown;
-    if (!found->zone) profdata_zone_declare("C", found->name, "", 0, &found->zone);
-    return found->zone;
+    return found ? &found->function : &unknown;
 }
 
 static Line *line_at(Chunk *chunk, int line) {
     chunk->lines = with_room(chunk->lines, &chunk->capacity, (size_t)line, sizeof(Line));
     return &chunk->lines[line];
+}
+
+static Definition *definition_at(Line *line, uint32_t ordinal) {
+    line->definitions = with_room(line->definitions, &line->capacity, ordinal, sizeof(Definition));
+    return &line->definitions[ordinal];
 }
 
 uint32_t statement_at(Chunk *chunk, int line) {
@@ -76,66 +126,101 @@ uint32_t statement_at(Chunk *chunk, int line) {
     return *statement;
 }
 
-static bool is_name_part(char c) { return isalnum((unsigned char)c) || c == '_' || c == '.' || c == ':'; }
-
-/* The NAME in `function NAME(` or `NAME = function(`. */
-static char *name_in(const char *text) {
-    const char *keyword = strstr(text, "function");
-    if (!keyword) return NULL;
-    const char *start = keyword + strlen("function");
-    start += strspn(start, " \t");
-    const char *end = start;
-    while (is_name_part(*end)) end++;
-    if (end == start) {
-        for (end = keyword; end > text && strchr(" \t=", end[-1]);) end--;
-        if (!memchr(end, '=', (size_t)(keyword - end))) return NULL;
-        for (start = end; start > text && is_name_part(start[-1]);) start--;
-    }
-    return end > start ? strndup(start, (size_t)(end - start)) : NULL;
+void add_name(Chunk *chunk, int number, const char *name, size_t length) {
+    Line *line = line_at(chunk, number);
+    definition_at(line, line->names++)->name = length ? strndup(name, length) : NULL;
 }
 
-static void read_names(Chunk *chunk) {
-    FILE *file = fopen(chunk->path, "r");
+static void read_names_in_file(Chunk *chunk, const char *path) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
     if (!file) return;
-    char *text = NULL;
-    size_t size = 0;
-    for (int line = 1; getline(&text, &size, file) >= 0; line++) line_at(chunk, line)->name = name_in(text);
-    free(text);
+    char *source = NULL;
+    if (getdelim(&source, &(size_t){0}, 0, file) > 0) read_names(chunk, source);
+    free(source);
     fclose(file);
 }
 
-/* The function is on top of the stack. The chunk that is found moves to the front of the list. */
-static Chunk *chunk_of(lua_State *L, const lua_Debug *function) {
-    bool is_file = function->source[0] == '@';
-    const char *path = is_file ? function->source + 1 : function->short_src;
-    Chunk **link = &chunks;
-    while (*link && strcmp((*link)->path, path) != 0) link = &(*link)->next;
-    Chunk *chunk = *link;
-    if (chunk) {
-        *link = chunk->next;
-    } else {
-        chunk = with_room(NULL, &(size_t){0}, 0, sizeof *chunk);
-        chunk->path = strcpy(with_room(NULL, &(size_t){0}, strlen(path), 1), path);
-        if (is_file) read_names(chunk);
-        declare_lines(L, chunk);
+/* The slot of the chunk with this hash and name, or the empty one where it would go. */
+static struct Slot *probe(const Index *index, uint64_t hash, const char *name) {
+    for (size_t at = hash % index->capacity;; at = (at + 1) % index->capacity) {
+        struct Slot *slot = &index->slots[at];
+        if (!slot->chunk || (slot->hash == hash && strcmp(slot->chunk->name, name) == 0)) return slot;
     }
-    chunk->next = chunks;
-    return chunks = chunk;
 }
 
-uint32_t zone_of_call(lua_State *L, lua_Debug *call, Chunk **chunk) {
-    lua_getinfo(L, "Sf", call);
-    lua_CFunction in_c = lua_tocfunction(L, -1);
-    *chunk = in_c ? NULL : chunk_of(L, call);
-    lua_pop(L, 1);
-    if (in_c) return zone_of_c_function(in_c);
-
-    Line *line = line_at(*chunk, call->linedefined);
-    if (!line->zone) {
-        const char *name = line->name ? line->name : call->linedefined ? "anonymous" : "main";
-        char label[4096];
-        snprintf(label, sizeof label, "%s (%s:%d)", name, (*chunk)->path, call->linedefined);
-        profdata_zone_declare("Lua", label, (*chunk)->path, call->linedefined, &line->zone);
+/* The caller fills in a place that is empty. */
+static Chunk **place_in(Index *index, uint64_t hash, const char *name) {
+    if (2 * index->size >= index->capacity) {
+        Index grown = {.size = index->size};
+        grown.slots = with_room(NULL, &grown.capacity, index->capacity + 8, sizeof(struct Slot));
+        for (size_t at = 0; at < index->capacity; at++) {
+            struct Slot slot = index->slots[at];
+            if (slot.chunk) *probe(&grown, slot.hash, slot.chunk->name) = slot;
+        }
+        free(index->slots);
+        *index = grown;
     }
-    return line->zone;
+    struct Slot *slot = probe(index, hash, name);
+    index->size += !slot->chunk;
+    slot->hash = hash;
+    return &slot->chunk;
+}
+
+static Chunk *chunk_of(const lua_Debug *function, uint64_t content) {
+    const char *source = function->source;
+    char *name = text("%s", *source == '@' ? source + 1 : function->short_src);
+    Chunk **place = place_in(&by_content, content, name);
+    if (*place) {
+        free(name);
+        return *place;
+    }
+    Chunk *chunk = *place = with_room(NULL, &(size_t){0}, 0, sizeof *chunk);
+    *chunk = (Chunk){.name = name, .path = name};
+    Chunk **first = place_in(&by_name, hash_bytes(HASH_START, name, strlen(name)), name);
+    if (!*first) *first = chunk;
+    if (++(*first)->namesakes > 1) chunk->path = text("%s#%u", name, (*first)->namesakes);
+    if (*source == '@') read_names_in_file(chunk, source + 1);
+    else if (*source != '=') read_names(chunk, source);
+    return chunk;
+}
+
+static Function *lua_function(const lua_Debug *call, const Identity *identity) {
+    Chunk *chunk = chunk_of(call, identity->content);
+    int line = call->linedefined;
+    Definition *definition = definition_at(line_at(chunk, line), identity->ordinal);
+    if (!definition->function) {
+        const char *name = definition->name ? definition->name : line ? "anonymous" : "main";
+        definition->function = with_room(NULL, &(size_t){0}, 0, sizeof(Function));
+        *definition->function = (Function){
+            .chunk = chunk,
+            .label = identity->ordinal
+                         ? text("%s (%s:%d#%u)", name, chunk->path, line, identity->ordinal + 1)
+                         : text("%s (%s:%d)", name, chunk->path, line),
+            .file = chunk->path,
+            .line = (uint32_t)line,
+        };
+    }
+    return definition->function;
+}
+
+Function *function_of(lua_State *L, lua_Debug *call) {
+    lua_getinfo(L, "f", call);
+    lua_CFunction in_c = lua_tocfunction(L, -1);
+    Identity *identity = in_c ? NULL : identify(L);
+    lua_pop(L, 1);
+    if (!identity) return c_function(in_c);
+    if (!identity->function) {
+        lua_getinfo(L, "S", call);
+        identity->function = lua_function(call, identity);
+    }
+    return identity->function;
+}
+
+void cover_chunk(lua_State *L, lua_Debug *call, Chunk *chunk) {
+    if (chunk->is_covered) return;
+    chunk->is_covered = true;
+    lua_getinfo(L, "f", call);
+    declare_lines(L, chunk);
+    lua_pop(L, 1);
 }

@@ -40,7 +40,7 @@ void *recording_allocator(void *unused, void *block, size_t old_size, size_t siz
         free(header);
         header = NULL;
     } else {
-        header = size <= SIZE_MAX - sizeof *header ? realloc(header, sizeof *header + size) : NULL;
+        header = reallocate(header, sizeof *header, old_size, size);
         if (!header) return NULL;
         *header = (Header){.info.type = old.info.type};
         if (!block && old.info.type == LUA_TTHREAD) *(void **)(header + 1) = NULL;

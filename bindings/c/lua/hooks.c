@@ -72,8 +72,14 @@ static void on_call(lua_State *L, lua_Debug *event) {
     lua_Debug caller;
     close_from(lua_getstack(L, 1, &caller) ? depth_of(caller.i_ci) : 0);
     running->frames = with_room(running->frames, &running->capacity, running->depth, sizeof(Frame));
-    Frame frame = {.call = event->i_ci};
-    profdata_zone_start(zone_of_call(L, event, &frame.chunk), &frame.zone);
+    Function *function = function_of(L, event);
+    if (!function->zone) {
+        if (function->chunk) cover_chunk(L, event, function->chunk);
+        profdata_zone_declare(function->chunk ? "Lua" : "C", function->label, function->file,
+                              function->line, &function->zone);
+    }
+    Frame frame = {.call = event->i_ci, .chunk = function->chunk};
+    profdata_zone_start(function->zone, &frame.zone);
     running->frames[running->depth++] = frame;
 }
 

@@ -13,4 +13,5 @@ mod locks;
 mod process;
 mod profiler;
 mod tallies;
+mod sampling;
 mod zones;

@@ -31,6 +31,7 @@ pub(super) fn profiles_of(store: &Store) -> Result<Vec<ProfileData>, RecordError
 #[derive(Clone, Debug, Default)]
 pub struct Interval {
     by_instrument: BTreeMap<String, Seen>,
+    samples: super::sampling::SamplesSeen,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -116,6 +117,11 @@ impl Interval {
                 Ok(())
             });
             failures.extend(added.err().map(|error| (name, error)));
+        }
+        let samples = super::registry::registry().samples.clone();
+        match samples.changes(&mut self.samples) {
+            Ok(sampled) => by_mode.extend(sampled.into_iter().map(|each| (each.mode(), each))),
+            Err(error) => failures.push(("samples".to_owned(), error)),
         }
         (by_mode.into_values().collect(), failures)
     }

@@ -33,6 +33,7 @@ mod opcodes;
 mod problem;
 mod profiler;
 mod registry;
+mod sampling;
 mod save;
 mod statements;
 mod store;
@@ -62,6 +63,7 @@ pub use problem::{RecordError, on_problem};
 pub use profiler::{
     Branch, Call, Counter, Function, HeapType, HeapValue, OpcodeCounter, Profiler, StatementProbe,
 };
+pub use sampling::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
 pub use save::{save, save_at_exit, set_label, set_output, set_output_appending, set_producer};
 pub use statements::Statement;
 pub use switch::{is_enabled, is_recording, set_enabled};

@@ -98,6 +98,13 @@ pub enum RecordError {
     #[error("the clock is already in use")]
     #[non_exhaustive]
     ClockInUse,
+    /// A sampler could not be started.
+    #[error("cannot sample: {reason}")]
+    #[non_exhaustive]
+    CannotSample {
+        /// Why not.
+        reason: String,
+    },
     /// There is nowhere to save to.
     #[error("no output is set")]
     #[non_exhaustive]

@@ -17,6 +17,7 @@ pub(super) struct Registry {
     pub instruments: instruments::Shared,
     pub opcodes: opcodes::Shared,
     pub problems: problem::Problems,
+    pub samples: super::sampling::Samples,
     pub statements: statements::Shared,
     pub threads: thread::Shared,
     pub typecheck: typecheck::Shared,

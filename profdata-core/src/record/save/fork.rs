@@ -31,6 +31,7 @@ pub extern "C" fn in_child() {
             if let Some((registry, forks, mut saver)) = HELD.take().map(ManuallyDrop::into_inner) {
                 drop((registry, forks));
                 restart_process_statistics();
+                crate::record::sampling::restart_in_child();
                 if super::hooks::is_installed() {
                     saver.begin_in_child(problems);
                 }

@@ -1,0 +1,204 @@
+//! Sampling time and allocations.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicU64;
+
+use profdata_core::Frame;
+use profdata_core::record::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
+
+use crate::boundary::{
+    Outcome, PROFDATA_ERROR_ID, always, call, fail, failed, list, present, profdata_status,
+    profdata_text,
+};
+
+/// Samples elapsed time, waiting included.
+pub const PROFDATA_SAMPLE_WALL: u32 = 0;
+/// Samples the CPU time of the thread that runs the VM.
+pub const PROFDATA_SAMPLE_CPU: u32 = 1;
+/// Added to either: starts no thread, because the runtime calls `profdata_ticker_tick`.
+pub const PROFDATA_SAMPLE_OWN_TIMER: u32 = 2;
+
+/// Samples the time of one VM. One thread uses it at a time.
+pub struct profdata_sampler(Sampler, Ticker);
+
+/// Makes a sampler due. It may outlive the sampler.
+pub struct profdata_ticker(Ticker);
+
+/// Samples the allocations of one VM. One thread uses it at a time.
+pub struct profdata_allocation_sampler(AllocationSampler);
+
+/// One level of a sampled stack.
+#[repr(C)]
+pub struct profdata_frame {
+    /// The function.
+    name: profdata_text,
+    /// Its file, or "".
+    file: profdata_text,
+    /// The line that is running, or 0.
+    line: u32,
+    /// The line on which the function begins, or 0.
+    start_line: u32,
+}
+
+/// All frames are checked first, so that a bad one leaves the sampler as it was.
+unsafe fn checked<'a>(frames: *const profdata_frame, count: usize) -> Outcome<Vec<Frame<'a>>> {
+    // SAFETY: the caller gives `count` frames.
+    let frames = if count == 0 { &[] } else { unsafe { list(frames, count, "frames") }? };
+    let check = |frame: &'a profdata_frame| {
+        let (name, file) = (frame.name.get("a frame's name")?, frame.file.get("a frame's file")?);
+        Ok(Frame::new(name).at(file, frame.line).starting_at(frame.start_line))
+    };
+    frames.iter().map(check).collect()
+}
+
+fn push_all(frames: Vec<Frame>, stack: &mut SampledStack) {
+    frames.into_iter().for_each(|frame| stack.push(frame));
+}
+
+/// Starts to sample `rate` times a second, with `PROFDATA_SAMPLE_` options. The caller owns it.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_sampler_new(
+    rate: u32,
+    options: u32,
+    sampler: Option<&mut MaybeUninit<Box<profdata_sampler>>>,
+) -> profdata_status {
+    call(|| {
+        let out = present(sampler, "sampler")?;
+        let mut sampling = match options & !PROFDATA_SAMPLE_OWN_TIMER {
+            PROFDATA_SAMPLE_WALL => Sampling::wall(rate),
+            PROFDATA_SAMPLE_CPU => Sampling::cpu(rate),
+            _ => return Err(fail(PROFDATA_ERROR_ID, format_args!("unknown options {options}"))),
+        };
+        if options & PROFDATA_SAMPLE_OWN_TIMER != 0 {
+            sampling = sampling.with_own_timer();
+        }
+        let sampler = Sampler::start(sampling).map_err(failed)?;
+        let ticker = sampler.ticker();
+        out.write(Box::new(profdata_sampler(sampler, ticker)));
+        Ok(())
+    })
+}
+
+/// Gives the flag to poll with `PROFDATA_IS_DUE`. It lasts as long as the sampler.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_sampler_flag(
+    sampler: Option<&profdata_sampler>,
+    flag: Option<&mut MaybeUninit<*const AtomicU64>>,
+) -> profdata_status {
+    call(|| {
+        present(flag, "flag")?.write(present(sampler, "sampler")?.1.flag());
+        Ok(())
+    })
+}
+
+/// Charges the time since the last sample to a stack of `count` frames, outermost first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn profdata_sampler_sample(
+    sampler: Option<&mut profdata_sampler>,
+    frames: *const profdata_frame,
+    count: usize,
+) -> profdata_status {
+    call(|| {
+        // SAFETY: the caller gives `count` frames.
+        let frames = unsafe { checked(frames, count) }?;
+        present(sampler, "sampler").map(|it| it.0.sample(|stack| push_all(frames, stack)))
+    })
+}
+
+/// Says that the VM is idle, or leaves this thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_sampler_pause(
+    sampler: Option<&mut profdata_sampler>,
+) -> profdata_status {
+    call(|| present(sampler, "sampler").map(|sampler| sampler.0.pause()))
+}
+
+/// Says that the VM runs again, on this thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_sampler_resume(
+    sampler: Option<&mut profdata_sampler>,
+) -> profdata_status {
+    call(|| present(sampler, "sampler").map(|sampler| sampler.0.resume()))
+}
+
+/// Stops a sampler. Its samples stay with the profiler. Null is allowed.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_sampler_free(sampler: Option<Box<profdata_sampler>>) -> profdata_status {
+    always(|| drop(sampler))
+}
+
+/// Makes a ticker for a timer of the runtime's own. The caller owns it.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_ticker_new(
+    sampler: Option<&profdata_sampler>,
+    ticker: Option<&mut MaybeUninit<Box<profdata_ticker>>>,
+) -> profdata_status {
+    call(|| {
+        let (sampler, out) = (present(sampler, "sampler")?, present(ticker, "ticker")?);
+        out.write(Box::new(profdata_ticker(sampler.0.ticker())));
+        Ok(())
+    })
+}
+
+/// Makes a sample due. Any thread may call it, and with a ticker that is not null, so may a signal
+/// handler.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_ticker_tick(ticker: Option<&profdata_ticker>) -> profdata_status {
+    call(|| present(ticker, "ticker").map(|ticker| ticker.0.tick()))
+}
+
+/// Frees a ticker. Null is allowed.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_ticker_free(ticker: Option<Box<profdata_ticker>>) -> profdata_status {
+    always(|| drop(ticker))
+}
+
+/// Starts to sample allocations, once in `period` bytes on average. The caller owns it.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_allocation_sampler_new(
+    period: u32,
+    sampler: Option<&mut MaybeUninit<Box<profdata_allocation_sampler>>>,
+) -> profdata_status {
+    call(|| {
+        let out = present(sampler, "sampler")?;
+        let sampler = AllocationSampler::start(period).map_err(failed)?;
+        out.write(Box::new(profdata_allocation_sampler(sampler)));
+        Ok(())
+    })
+}
+
+/// Counts an allocation, and says whether to call `profdata_allocation_sampler_sample` for it.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_allocation_sampler_count(
+    sampler: Option<&mut profdata_allocation_sampler>,
+    bytes: usize,
+    is_chosen: Option<&mut MaybeUninit<bool>>,
+) -> profdata_status {
+    call(|| {
+        let out = present(is_chosen, "is_chosen")?.write(false);
+        *out = present(sampler, "sampler")?.0.count(bytes);
+        Ok(())
+    })
+}
+
+/// Charges what was chosen since the last sample to a stack of `count` frames, outermost first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn profdata_allocation_sampler_sample(
+    sampler: Option<&mut profdata_allocation_sampler>,
+    frames: *const profdata_frame,
+    count: usize,
+) -> profdata_status {
+    call(|| {
+        // SAFETY: the caller gives `count` frames.
+        let frames = unsafe { checked(frames, count) }?;
+        present(sampler, "sampler").map(|it| it.0.sample(|stack| push_all(frames, stack)))
+    })
+}
+
+/// Frees an allocation sampler. Its samples stay with the profiler. Null is allowed.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_allocation_sampler_free(
+    sampler: Option<Box<profdata_allocation_sampler>>,
+) -> profdata_status {
+    always(|| drop(sampler))
+}

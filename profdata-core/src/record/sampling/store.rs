@@ -1,0 +1,196 @@
+//! The samples of one profiler, as a call tree of bounded size for each mode.
+
+use std::hash::BuildHasher;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+
+use super::SampledStack;
+use crate::build::Draft;
+use crate::keys::{LabelsId, NodeId};
+use crate::record::RecordError;
+use crate::record::registry::delay_forks;
+use crate::{Frame, Metric, Mode, Period, ProfileData, Unit};
+
+/// A reader passes over each block of this many paths that did not change.
+const BLOCK: usize = 256;
+const OTHER_PATHS: &str = "(other paths)";
+
+/// Shared by a profiler and its samplers.
+#[derive(Clone, Debug, Default)]
+pub(in crate::record) struct Samples(Arc<Mutex<Vec<Tree>>>);
+
+/// What one reader has seen: for each tree, its version and each path's values.
+#[derive(Clone, Debug, Default)]
+pub(in crate::record) struct SamplesSeen(Vec<(u64, Vec<[i64; 2]>)>);
+
+#[derive(Debug)]
+struct Tree {
+    mode: Mode,
+    period: Period,
+    frames: SampledStack,
+    frame_index: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+    /// Parents first. Path 0 is the empty one, whose values are those past the limit.
+    paths: Vec<Path>,
+    children: HashMap<(u32, u32), u32>,
+    /// How many samples there are, and how many there were at each block's last change.
+    version: u64,
+    block_versions: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Path {
+    parent: u32,
+    frame: u32,
+    values: [i64; 2],
+}
+
+impl Samples {
+    fn with<T>(&self, work: impl FnOnce(&mut Vec<Tree>) -> T) -> T {
+        let _forks = delay_forks();
+        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Makes `mode` a sampled one, and returns the number of its tree.
+    pub(super) fn open(&self, mode: Mode, period: Period) -> Result<usize, RecordError> {
+        self.with(|trees| {
+            let Some(at) = trees.iter().position(|tree| tree.mode == mode) else {
+                trees.push(Tree::new(mode, period));
+                return Ok(trees.len() - 1);
+            };
+            let known = &mut trees[at].period;
+            if known.kind() != period.kind() {
+                return Err(super::time::cannot("one profile cannot mix wall and CPU time"));
+            }
+            *known = period.max(known.clone());
+            Ok(at)
+        })
+    }
+
+    pub(super) fn add(&self, tree: usize, stack: &SampledStack, values: [i64; 2], limit: usize) {
+        self.with(|trees| trees[tree].add(stack, values, limit));
+    }
+
+    pub fn modes(&self) -> Vec<Mode> {
+        self.with(|trees| trees.iter().map(|tree| tree.mode).collect())
+    }
+
+    /// For each sampled mode, what was added since `seen`.
+    pub fn changes(&self, seen: &mut SamplesSeen) -> Result<Vec<ProfileData>, RecordError> {
+        let drafts = self.with(|trees| {
+            seen.0.resize_with(trees.len(), Default::default);
+            let drafts = trees.iter().zip(&mut seen.0);
+            Vec::from_iter(drafts.map(|(tree, seen)| (tree.draft(seen), tree.period.clone())))
+        });
+        let build = |(draft, period): (Result<Draft, RecordError>, Period)| {
+            let mut profile = draft?.build()?;
+            profile.metadata_mut().set_period(period).set_runs(1);
+            Ok(profile)
+        };
+        drafts.into_iter().map(build).collect()
+    }
+}
+
+impl Tree {
+    fn new(mode: Mode, period: Period) -> Tree {
+        Tree {
+            mode,
+            period,
+            frames: SampledStack::default(),
+            frame_index: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
+            paths: vec![Path::default()],
+            children: HashMap::new(),
+            version: 0,
+            block_versions: Vec::new(),
+        }
+    }
+
+    fn find_frame(&self, frame: Frame) -> Option<u32> {
+        let is_it = |&known: &u32| self.frames.get(known as usize) == frame;
+        self.frame_index.find(self.hasher.hash_one(frame), is_it).copied()
+    }
+
+    fn add_frame(&mut self, frame: Frame) -> u32 {
+        let number = self.frames.len() as u32;
+        self.frames.push(frame);
+        let hash = |&known: &u32| self.hasher.hash_one(self.frames.get(known as usize));
+        self.frame_index.insert_unique(hash(&number), number, hash);
+        number
+    }
+
+    /// A stack that does not fit whole leaves nothing behind.
+    fn path_of(&mut self, stack: &SampledStack, limit: usize) -> Option<u32> {
+        let mut path = 0;
+        for depth in 0..stack.len() {
+            let frame = self.find_frame(stack.get(depth));
+            if let Some(&child) = frame.and_then(|frame| self.children.get(&(path, frame))) {
+                path = child;
+                continue;
+            }
+            if self.paths.len() - 1 + stack.len() - depth > limit.min(u32::MAX as usize) {
+                return None;
+            }
+            let frame = frame.unwrap_or_else(|| self.add_frame(stack.get(depth)));
+            let parent = std::mem::replace(&mut path, self.paths.len() as u32);
+            self.children.insert((parent, frame), path);
+            self.paths.push(Path { parent, frame, values: [0; 2] });
+        }
+        Some(path)
+    }
+
+    fn add(&mut self, stack: &SampledStack, values: [i64; 2], limit: usize) {
+        let path = self.path_of(stack, limit).unwrap_or(0) as usize;
+        let sums = &mut self.paths[path].values;
+        *sums = [0, 1].map(|at| sums[at].saturating_add(values[at]));
+        self.version += 1;
+        self.block_versions.resize(self.paths.len().div_ceil(BLOCK), 0);
+        self.block_versions[path / BLOCK] = self.version;
+    }
+
+    fn draft(&self, (version, seen): &mut (u64, Vec<[i64; 2]>)) -> Result<Draft, RecordError> {
+        let mut draft = if self.mode == Mode::TimeFlame {
+            let time = Metric::new("time", Unit::NANOSECONDS);
+            Draft::with_metrics(self.mode, [time, Metric::new("samples", Unit::COUNT)])?
+        } else {
+            Draft::new(self.mode)
+        };
+        seen.resize(self.paths.len(), [0; 2]);
+        let mut nodes = HashMap::new();
+        for (block, _) in self.block_versions.iter().enumerate().filter(|(_, at)| **at > *version) {
+            for (path, then) in seen.iter_mut().enumerate().skip(block * BLOCK).take(BLOCK) {
+                let now = self.paths[path].values;
+                let then = std::mem::replace(then, now);
+                if now != then {
+                    let node = self.node(path as u32, &mut nodes, &mut draft);
+                    let row = draft.dictionary.tree_row(node, LabelsId(0));
+                    draft.tally.add_row(row, [0, 1].map(|at| now[at] - then[at]));
+                }
+            }
+        }
+        *version = self.version;
+        Ok(draft)
+    }
+
+    fn node(&self, mut path: u32, nodes: &mut HashMap<u32, NodeId>, draft: &mut Draft) -> NodeId {
+        let dictionary = &mut draft.dictionary;
+        if path == 0 {
+            let frame = dictionary.bare_frame(OTHER_PATHS);
+            return dictionary.child(NodeId::ROOT, frame);
+        }
+        let mut missing = Vec::new();
+        while path != 0 && !nodes.contains_key(&path) {
+            missing.push(path);
+            path = self.paths[path as usize].parent;
+        }
+        let mut node = nodes.get(&path).copied().unwrap_or(NodeId::ROOT);
+        for path in missing.into_iter().rev() {
+            let frame = self.frames.get(self.paths[path as usize].frame as usize);
+            let frame = frame.intern(dictionary);
+            node = dictionary.child(node, frame);
+            nodes.insert(path, node);
+        }
+        node
+    }
+}
