@@ -16,12 +16,13 @@ import noise_jobs
 import pack_jobs
 import python_jobs
 import recording_jobs
+import sampling_jobs
 import scaling_jobs
 import view_jobs
 from harness import PROJECT, Bench
 
 MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
-MODULES += [noise_jobs, recording_jobs, python_jobs]
+MODULES += [noise_jobs, recording_jobs, sampling_jobs, python_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 
