@@ -13,12 +13,15 @@ TARGET := $(or $(CARGO_TARGET_DIR),../../target)/$(if $(filter dev,$(PROFILE)),d
 SHARED := libprofdata.$(if $(filter Darwin,$(shell uname)),dylib,so)
 SYSTEM_LIBS := -lpthread -ldl -lm$(if $(findstring tracy,$(FEATURES)), -lstdc++)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' ../../Cargo.toml)
+# Lua's shared library is several percent slower than the static one, which the program lua has.
+LUA_ARCHIVE = $(wildcard $(shell pkg-config --variable=libdir lua5.4)/liblua5.4.a)
+LUA_LIBS = $(if $(LUA_ARCHIVE),-rdynamic $(LUA_ARCHIVE),$(shell pkg-config --libs lua5.4))
 
 .PHONY: all lib install header clean
 
 all: lib
 	$(CC) $(CFLAGS) -Iinclude $$(pkg-config --cflags lua5.4) lua/*.c build/libprofdata.a \
-		$$(pkg-config --libs lua5.4) $(SYSTEM_LIBS) -o build/lua-profile
+		$(LUA_LIBS) $(SYSTEM_LIBS) -o build/lua-profile
 
 lib:
 	$(CARGO) build -p profdata-c --lib --profile $(PROFILE) --features "$(FEATURES)"

@@ -30,3 +30,14 @@ fn nothing_is_recorded_or_written() {
     assert_eq!(Stat::snapshot().get(Stat::Steps), 0);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn nothing_is_sampled() {
+    let profiler = record::Profiler::new();
+    let mut sampler = profiler.sampler(record::Sampling::cpu(1000)).unwrap();
+    sampler.ticker().tick();
+    assert!(!sampler.is_due());
+    sampler.sample(|_| panic!("the stack was walked"));
+    assert!(!profiler.allocation_sampler(1).unwrap().count(1 << 20));
+    assert!(profiler.profiles().unwrap().is_empty());
+}

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU64;
 
 use profdata_core::Frame;
-use profdata_core::record::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
+use profdata_core::record::{AllocationSampler, Profiler, SampledStack, Sampler, Sampling, Ticker};
 
 use crate::boundary::{
     Outcome, PROFDATA_ERROR_ID, always, call, fail, failed, list, present, profdata_status,
@@ -72,7 +72,7 @@ pub extern "C" fn profdata_sampler_new(
         if options & PROFDATA_SAMPLE_OWN_TIMER != 0 {
             sampling = sampling.with_own_timer();
         }
-        let sampler = Sampler::start(sampling).map_err(failed)?;
+        let sampler = Profiler::global().sampler(sampling).map_err(failed)?;
         let ticker = sampler.ticker();
         out.write(Box::new(profdata_sampler(sampler, ticker)));
         Ok(())
@@ -161,7 +161,7 @@ pub extern "C" fn profdata_allocation_sampler_new(
 ) -> profdata_status {
     call(|| {
         let out = present(sampler, "sampler")?;
-        let sampler = AllocationSampler::start(period).map_err(failed)?;
+        let sampler = Profiler::global().allocation_sampler(period).map_err(failed)?;
         out.write(Box::new(profdata_allocation_sampler(sampler)));
         Ok(())
     })

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use profdata_core::Span;
 use profdata_core::record::{Procedure, Statement, Subsystem, Zone, typecheck};
 
-const FILE: &str = "program.vm";
+pub const FILE: &str = "program.vm";
 const SOURCE: &str = include_str!("program.vm");
 
 pub static PROGRAM: Subsystem = Subsystem::new("PROGRAM");
@@ -34,6 +34,7 @@ pub struct Instruction {
     pub is_fused: bool,
     pub statement: Statement,
     pub begins_statement: bool,
+    pub line: u32,
 }
 
 pub struct Function {
@@ -88,7 +89,14 @@ fn assemble(lines: &[(u32, &str)], functions: &[&str]) -> Result<Vec<Instruction
             let operand = operand.parse().ok().or(places.get(operand).map(|&place| place as i64));
             let operand = operand.ok_or(format!("{FILE}:{number}: bad operand"))?;
             let (op, begins_statement) = (opcode(name)?, at == 0);
-            code.push(Instruction { op, operand, is_fused: false, statement, begins_statement });
+            code.push(Instruction {
+                op,
+                operand,
+                is_fused: false,
+                statement,
+                begins_statement,
+                line: number,
+            });
         }
     }
     Ok(code)

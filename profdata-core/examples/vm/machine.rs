@@ -3,9 +3,9 @@
 use std::sync::Mutex;
 
 use profdata_core::MergeRule;
-use profdata_core::record::{self, Lock, OpcodeRecorder, Opcodes, Statement, ValueType};
+use profdata_core::record::{self, Lock, OpcodeRecorder, Opcodes, Sampler, Statement, ValueType};
 
-use crate::compile::{Function, Instruction, OPCODES, Op};
+use crate::compile::{FILE, Function, Instruction, OPCODES, Op};
 use crate::heap::Heap;
 
 profdata_core::counters! {
@@ -29,13 +29,17 @@ pub struct Machine<'a> {
     types: [ValueType; 2],
     /// A function that does a quarter more work than it needs to.
     pub slowed: Option<usize>,
+    pub sampler: Option<Sampler>,
 }
 
 struct Frame<'a> {
     function: &'a Function,
     locals: [i64; 3],
     next: usize,
+    caller: Caller<'a>,
 }
+
+type Caller<'a> = Option<&'a Frame<'a>>;
 
 impl<'a> Machine<'a> {
     pub fn new(functions: &'a [Function], output: &'a Mutex<Vec<i64>>) -> Machine<'a> {
@@ -49,11 +53,14 @@ impl<'a> Machine<'a> {
             output_lock: Lock::declare("output"),
             types: ["string", "list"].map(ValueType::declare),
             slowed: None,
+            sampler: None,
         }
     }
 
     pub fn run(&mut self, function: usize, argument: i64) -> i64 {
-        let result = self.call(function, argument);
+        self.sampler.iter_mut().for_each(Sampler::resume);
+        let result = self.call(function, argument, None);
+        self.sampler.iter_mut().for_each(Sampler::pause);
         Statement::leave();
         self.heap.collect("exit");
         result
@@ -62,37 +69,42 @@ impl<'a> Machine<'a> {
     /// The interpreter is compiled twice, and each call tests one switch to choose. So while
     /// recording is off, an instruction costs nothing more.
     #[inline(always)]
-    fn call(&mut self, index: usize, argument: i64) -> i64 {
+    fn call(&mut self, index: usize, argument: i64, caller: Caller) -> i64 {
         if record::is_recording() {
-            self.call_recording(index, argument)
+            self.call_recording(index, argument, caller)
         } else {
-            self.work::<false>(index, argument)
+            self.work::<false>(index, argument, caller)
         }
     }
 
     #[inline(never)]
-    fn call_recording(&mut self, index: usize, argument: i64) -> i64 {
+    fn call_recording(&mut self, index: usize, argument: i64, caller: Caller) -> i64 {
         let function = &self.functions[index];
         let _zone = function.zone.enter();
         self.opcodes.set_procedure(function.procedure);
         self.depth += 1;
         Stat::Calls.inc();
         Stat::Depth.max(self.depth);
-        let result = self.work::<true>(index, argument);
+        let result = self.work::<true>(index, argument, caller);
         self.depth -= 1;
         result
     }
 
-    fn work<const RECORDS: bool>(&mut self, index: usize, argument: i64) -> i64 {
+    fn work<const RECORDS: bool>(&mut self, index: usize, argument: i64, caller: Caller) -> i64 {
         let function = &self.functions[index];
         if self.slowed == Some(index) && argument >= 4 {
-            self.interpret::<RECORDS>(function, argument / 4);
+            self.interpret::<RECORDS>(function, argument / 4, caller);
         }
-        self.interpret::<RECORDS>(function, argument)
+        self.interpret::<RECORDS>(function, argument, caller)
     }
 
-    fn interpret<const RECORDS: bool>(&mut self, function: &'a Function, argument: i64) -> i64 {
-        let mut frame = Frame { function, locals: [argument, 0, 0], next: 0 };
+    fn interpret<const RECORDS: bool>(
+        &mut self,
+        function: &'a Function,
+        argument: i64,
+        caller: Caller,
+    ) -> i64 {
+        let mut frame = Frame { function, locals: [argument, 0, 0], next: 0, caller };
         loop {
             let instruction = &function.code[frame.next];
             if RECORDS {
@@ -110,6 +122,14 @@ impl<'a> Machine<'a> {
             if let Some(result) = result {
                 return result;
             }
+        }
+    }
+
+    /// A safe point. There is one in each loop, and on each side of a call.
+    #[inline(always)]
+    fn poll(&mut self, frame: &Frame) {
+        if let Some(sampler) = self.sampler.as_mut().filter(|sampler| sampler.is_due()) {
+            sample(sampler, frame);
         }
     }
 
@@ -140,6 +160,7 @@ impl<'a> Machine<'a> {
             Op::Mul => self.binary(i64::wrapping_mul),
             Op::Less => self.binary(|left, right| (left < right).into()),
             Op::JumpUnless => {
+                self.poll(frame);
                 let is_taken = self.pop() == 0;
                 if is_taken {
                     frame.next = operand;
@@ -149,15 +170,19 @@ impl<'a> Machine<'a> {
                 }
             }
             Op::Call => {
+                self.poll(frame);
                 let argument = self.pop();
-                let result = self.call(operand, argument);
+                let result = self.call(operand, argument, Some(frame));
                 self.stack.push(result);
                 if RECORDS {
                     self.opcodes.set_procedure(frame.function.procedure);
                     instruction.statement.resume();
                 }
             }
-            Op::Return => return Some(self.pop()),
+            Op::Return => {
+                self.poll(frame);
+                return Some(self.pop());
+            }
             Op::NewString => self.heap.allocate(self.types[0], operand),
             Op::NewList => self.heap.allocate(self.types[1], operand),
             Op::Keep => self.heap.keep_last(),
@@ -174,4 +199,15 @@ impl<'a> Machine<'a> {
         let _holding = waiting.acquired();
         output.push(value);
     }
+}
+
+#[cold]
+fn sample(sampler: &mut Sampler, innermost: &Frame) {
+    sampler.sample(|stack| {
+        for Frame { function, next, .. } in std::iter::successors(Some(innermost), |it| it.caller) {
+            let line = function.code[next - 1].line;
+            stack.push(profdata_core::Frame::new(function.name).at(FILE, line));
+        }
+        stack.reverse();
+    });
 }

@@ -4,6 +4,7 @@
 //! PROFDATA_FILE=run.bin cargo run --release --example vm
 //!
 //! --profile LIST   record only these instruments, such as bytecode,time-flame
+//! --sample HZ      sample CPU time, and record only what --profile names beside it
 //! --size N         turns of each loop (default 100000)
 //! --fuse A,B       run each A that is followed by B in one dispatch
 //! --slow FUNCTION  make a loop of the program do a quarter more turns
@@ -20,7 +21,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use machine::Machine;
-use profdata_core::record::{self, ProcessMonitor, Task};
+use profdata_core::record::{self, ProcessMonitor, Profiler, Sampling, Task};
 
 static CLOCK_IS_FAKE: AtomicBool = AtomicBool::new(false);
 thread_local!(static FAKE_NANOSECONDS: Cell<u64> = const { Cell::new(0) });
@@ -34,17 +35,19 @@ fn tick(nanoseconds: u64) {
 
 struct Options {
     size: i64,
+    sampling: Option<Sampling>,
     fuse: Option<[compile::Op; 2]>,
     slow: Option<String>,
 }
 
 fn options() -> Result<Options, Box<dyn Error>> {
-    let mut options = Options { size: 100_000, fuse: None, slow: None };
+    let mut options = Options { size: 100_000, sampling: None, fuse: None, slow: None };
     let mut arguments = std::env::args().skip(1);
     while let Some(flag) = arguments.next() {
         let mut value = || arguments.next().ok_or(format!("{flag} needs a value"));
         match flag.as_str() {
             "--profile" => record::enable(&value()?)?,
+            "--sample" => options.sampling = Some(Sampling::cpu(value()?.parse()?)),
             "--size" => options.size = value()?.parse()?,
             "--slow" => options.slow = Some(value()?),
             "--fake-clock" => {
@@ -64,6 +67,8 @@ fn options() -> Result<Options, Box<dyn Error>> {
 
 fn run() -> Result<(), Box<dyn Error>> {
     let options = options()?;
+    let sampler = || options.sampling.map(|it| Profiler::global().sampler(it)).transpose();
+    let (main_sampler, worker_sampler) = (sampler()?, sampler()?);
     record::set_producer("example vm");
     record::save_at_exit();
     heap::GC.register();
@@ -75,14 +80,15 @@ fn run() -> Result<(), Box<dyn Error>> {
     let (main, worker) = (find("main")?, find("worker")?);
     let slowed = options.slow.as_deref().map(find).transpose()?;
     let output = Mutex::new(Vec::new());
-    let machine = || {
+    let machine = |sampler| {
         let mut machine = Machine::new(&functions, &output);
         machine.slowed = slowed;
+        machine.sampler = sampler;
         machine
     };
     std::thread::scope(|scope| {
-        scope.spawn(|| Task::new().run(|| machine().run(worker, options.size)));
-        let mut machine = machine();
+        scope.spawn(|| Task::new().run(|| machine(worker_sampler).run(worker, options.size)));
+        let mut machine = machine(main_sampler);
         machine.run(main, options.size);
         machine.heap.publish_figures();
     });

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::instruments::{Gather, Source};
 use super::ledger::Cursor;
+use super::sampling::SamplesSeen;
 use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, instruments, problem, thread, zones};
@@ -31,7 +32,7 @@ pub(super) fn profiles_of(store: &Store) -> Result<Vec<ProfileData>, RecordError
 #[derive(Clone, Debug, Default)]
 pub struct Interval {
     by_instrument: BTreeMap<String, Seen>,
-    samples: super::sampling::SamplesSeen,
+    samples: SamplesSeen,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -76,6 +77,7 @@ impl Interval {
     #[cfg(unix)]
     pub(super) fn restart(&mut self, problems: &mut Vec<RecordError>) {
         thread::charge_elapsed_time();
+        self.samples.skip(&DEFAULT);
         for (name, source) in instruments::all_that_may_have_counted() {
             let seen = self.by_instrument.entry(name.clone()).or_default();
             seen.cursor.is_skipping = true;
@@ -118,8 +120,8 @@ impl Interval {
             });
             failures.extend(added.err().map(|error| (name, error)));
         }
-        let samples = super::registry::registry().samples.clone();
-        match samples.changes(&mut self.samples) {
+        // Samples take the place of zones, which measure the same thing.
+        match self.samples.advance(store) {
             Ok(sampled) => by_mode.extend(sampled.into_iter().map(|each| (each.mode(), each))),
             Err(error) => failures.push(("samples".to_owned(), error)),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use self::Gather::{Changes, Totals};
 use super::ledger::Cursor;
-use super::registry::registry;
+use super::registry::{Registry, registry};
 use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, counters, heap, opcodes, statements, typecheck, zones};
@@ -195,8 +195,8 @@ pub(super) fn set_all(store: &Store, enabled: bool) {
 }
 
 pub(super) fn any_chosen() -> bool {
-    let shared = &registry().instruments;
-    shared.had_all || !shared.named.is_empty()
+    let Registry { instruments, samples, .. } = &*registry();
+    instruments.had_all || !instruments.named.is_empty() || samples.is_in_use()
 }
 
 /// Switches on the instruments in a list such as `bytecode,time-flame`, or `all` of them.

@@ -3,7 +3,8 @@
 
 mod work;
 
-use profdata_core::record::Profiler;
+use profdata_core::Frame;
+use profdata_core::record::{Profiler, Sampling};
 use work::{functions, left_and_peak, profilers};
 
 #[test]
@@ -34,6 +35,25 @@ fn the_default_profiler_keeps_nothing_of_them_while_it_is_off() {
 #[test]
 fn a_dropped_profiler_leaves_nothing() {
     let [few, many] = [10, 100].map(|count| left_and_peak(|| profilers(count)));
+    assert_eq!((few.0, many.0), (0, 0));
+    assert!(many.1 * 10 < few.1 * 11, "{many:?} against {few:?}");
+}
+
+#[test]
+fn samples_of_generated_code_are_bounded_and_go_with_their_profiler() {
+    let [few, many] = [1000, 10_000].map(|count| {
+        left_and_peak(|| {
+            let profiler = Profiler::new();
+            profiler.set_path_limit(500);
+            let mut sampler = profiler.sampler(Sampling::wall(1).with_own_timer()).unwrap();
+            let mut allocations = profiler.allocation_sampler(1).unwrap();
+            for name in (0..count).map(|number| format!("f{number:05}")) {
+                sampler.sample(|stack| stack.push(Frame::new(&name)));
+                assert!(allocations.count(1000));
+                allocations.sample(|stack| stack.push(Frame::new(&name)));
+            }
+        })
+    });
     assert_eq!((few.0, many.0), (0, 0));
     assert!(many.1 * 10 < few.1 * 11, "{many:?} against {few:?}");
 }

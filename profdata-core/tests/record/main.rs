@@ -7,6 +7,7 @@ mod instruments;
 mod interpreter;
 mod life_cycle;
 mod profiler;
+mod sampling;
 mod saving;
 #[cfg(unix)]
 mod sharing;

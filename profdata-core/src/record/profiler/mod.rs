@@ -165,7 +165,7 @@ impl Profiler {
     }
 
     #[inline(always)]
-    fn store(&self) -> &'static Store {
+    pub(super) fn store(&self) -> &'static Store {
         self.core.store
     }
 

@@ -1,11 +1,11 @@
 //! Samples of allocated bytes, as a Poisson process: no pattern of sizes can hide from it.
 
 use std::hash::{BuildHasher, RandomState};
+use std::mem::take;
 
-use super::time::cannot;
-use super::{SampledStack, Samples};
-use crate::record::RecordError;
+use super::{SampledStack, cannot, store};
 use crate::record::switch::COMPILED_IN;
+use crate::record::{Profiler, RecordError};
 use crate::{Mode, Period};
 
 /// Samples the allocations of one VM. Each sample is scaled up by its chance of being taken, so
@@ -20,37 +20,37 @@ pub struct AllocationSampler {
     random: u64,
     /// The bytes and objects that the next stack will get.
     owed: [i64; 2],
-    samples: Samples,
+    profiler: Profiler,
     tree: usize,
     stack: SampledStack,
 }
 
-impl AllocationSampler {
-    /// Starts to sample for the default profiler, once in `period` bytes on average.
-    pub fn start(period: u32) -> Result<AllocationSampler, RecordError> {
-        AllocationSampler::new(crate::record::registry::registry().samples.clone(), period)
-    }
-
-    pub(in crate::record) fn new(
-        samples: Samples,
-        period: u32,
-    ) -> Result<AllocationSampler, RecordError> {
+impl Profiler {
+    /// Starts to sample a VM's allocations, once in `period` bytes on average, whatever the
+    /// switches say.
+    pub fn allocation_sampler(&self, period: u32) -> Result<AllocationSampler, RecordError> {
         if period == 0 {
             return Err(cannot("the period is 0 bytes"));
         }
-        let stated = || Period::new(period.into(), "space", "bytes");
-        let sampler = AllocationSampler {
+        let mut sampler = AllocationSampler {
             left: 0,
             period: period.into(),
             random: 0,
             owed: [0; 2],
-            tree: if COMPILED_IN { samples.open(Mode::HeapFlameAllocated, stated())? } else { 0 },
-            samples,
+            profiler: self.clone(),
+            tree: 0,
             stack: SampledStack::default(),
         };
-        Ok(if COMPILED_IN { sampler.with_seed(RandomState::new().hash_one(0)) } else { sampler })
+        if !COMPILED_IN {
+            return Ok(sampler);
+        }
+        let period = Period::new(period.into(), "space", "bytes");
+        sampler.tree = self.store().registry().samples.open(Mode::HeapFlameAllocated, period)?;
+        Ok(sampler.with_seed(RandomState::new().hash_one(0)))
     }
+}
 
+impl AllocationSampler {
     /// Makes the choice of samples repeatable.
     #[must_use]
     pub fn with_seed(mut self, seed: u64) -> AllocationSampler {
@@ -89,7 +89,7 @@ impl AllocationSampler {
     pub fn sample(&mut self, walk: impl FnOnce(&mut SampledStack)) {
         if COMPILED_IN && self.owed != [0; 2] {
             self.stack.refill(walk);
-            self.samples.add(self.tree, &self.stack, std::mem::take(&mut self.owed), 1 << 16);
+            store::add(self.profiler.store(), self.tree, &self.stack, take(&mut self.owed));
         }
     }
 

@@ -13,3 +13,9 @@ pub use time::{Sampler, Sampling};
 pub use timer::Ticker;
 #[cfg(unix)]
 pub(super) use timer::restart_in_child;
+
+use super::RecordError;
+
+fn cannot(reason: impl Into<String>) -> RecordError {
+    RecordError::CannotSample { reason: reason.into() }
+}

@@ -1,24 +1,22 @@
 //! The samples of one profiler, as a call tree of bounded size for each mode.
 
 use std::hash::BuildHasher;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use super::SampledStack;
+use super::{SampledStack, cannot};
 use crate::build::Draft;
 use crate::keys::{LabelsId, NodeId};
 use crate::record::RecordError;
-use crate::record::registry::delay_forks;
+use crate::record::store::Store;
+use crate::record::zones::OTHER;
 use crate::{Frame, Metric, Mode, Period, ProfileData, Unit};
 
 /// A reader passes over each block of this many paths that did not change.
 const BLOCK: usize = 256;
-const OTHER_PATHS: &str = "(other paths)";
 
-/// Shared by a profiler and its samplers.
-#[derive(Clone, Debug, Default)]
-pub(in crate::record) struct Samples(Arc<Mutex<Vec<Tree>>>);
+#[derive(Debug, Default)]
+pub(in crate::record) struct Samples(Vec<Tree>);
 
 /// What one reader has seen: for each tree, its version and each path's values.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +29,7 @@ struct Tree {
     frames: SampledStack,
     frame_index: HashTable<u32>,
     hasher: DefaultHashBuilder,
-    /// Parents first. Path 0 is the empty one, whose values are those past the limit.
+    /// Parents first. Path 0 is the empty one.
     paths: Vec<Path>,
     children: HashMap<(u32, u32), u32>,
     /// How many samples there are, and how many there were at each block's last change.
@@ -47,48 +45,51 @@ struct Path {
 }
 
 impl Samples {
-    fn with<T>(&self, work: impl FnOnce(&mut Vec<Tree>) -> T) -> T {
-        let _forks = delay_forks();
-        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
     /// Makes `mode` a sampled one, and returns the number of its tree.
-    pub(super) fn open(&self, mode: Mode, period: Period) -> Result<usize, RecordError> {
-        self.with(|trees| {
-            let Some(at) = trees.iter().position(|tree| tree.mode == mode) else {
-                trees.push(Tree::new(mode, period));
-                return Ok(trees.len() - 1);
-            };
-            let known = &mut trees[at].period;
-            if known.kind() != period.kind() {
-                return Err(super::time::cannot("one profile cannot mix wall and CPU time"));
-            }
-            *known = period.max(known.clone());
-            Ok(at)
-        })
+    pub(super) fn open(&mut self, mode: Mode, period: Period) -> Result<usize, RecordError> {
+        let Some(at) = self.0.iter().position(|tree| tree.mode == mode) else {
+            self.0.push(Tree::new(mode, period));
+            return Ok(self.0.len() - 1);
+        };
+        let known = &mut self.0[at].period;
+        if known.kind() != period.kind() {
+            return Err(cannot("one profiler cannot mix wall and CPU time"));
+        }
+        *known = period.max(known.clone());
+        Ok(at)
     }
 
-    pub(super) fn add(&self, tree: usize, stack: &SampledStack, values: [i64; 2], limit: usize) {
-        self.with(|trees| trees[tree].add(stack, values, limit));
+    pub fn is_in_use(&self) -> bool {
+        !self.0.is_empty()
     }
+}
 
-    pub fn modes(&self) -> Vec<Mode> {
-        self.with(|trees| trees.iter().map(|tree| tree.mode).collect())
-    }
+pub(super) fn add(store: &Store, tree: usize, stack: &SampledStack, values: [i64; 2]) {
+    store.registry().samples.0[tree].add(stack, values, store.path_limit());
+}
 
-    /// For each sampled mode, what was added since `seen`.
-    pub fn changes(&self, seen: &mut SamplesSeen) -> Result<Vec<ProfileData>, RecordError> {
-        let drafts = self.with(|trees| {
-            seen.0.resize_with(trees.len(), Default::default);
-            let drafts = trees.iter().zip(&mut seen.0);
+impl SamplesSeen {
+    /// For each sampled mode, what was added since the last call.
+    pub fn advance(&mut self, store: &Store) -> Result<Vec<ProfileData>, RecordError> {
+        let drafts = {
+            let trees = &store.registry().samples.0;
+            self.0.resize_with(trees.len(), Default::default);
+            let drafts = trees.iter().zip(&mut self.0);
             Vec::from_iter(drafts.map(|(tree, seen)| (tree.draft(seen), tree.period.clone())))
-        });
+        };
         let build = |(draft, period): (Result<Draft, RecordError>, Period)| {
             let mut profile = draft?.build()?;
             profile.metadata_mut().set_period(period).set_runs(1);
             Ok(profile)
         };
         drafts.into_iter().map(build).collect()
+    }
+
+    /// Passes over all that there is.
+    #[cfg(unix)]
+    pub fn skip(&mut self, store: &Store) {
+        let seen = |tree: &Tree| (tree.version, tree.paths.iter().map(|it| it.values).collect());
+        self.0 = store.registry().samples.0.iter().map(seen).collect();
     }
 }
 
@@ -120,28 +121,32 @@ impl Tree {
         number
     }
 
-    /// A stack that does not fit whole leaves nothing behind.
-    fn path_of(&mut self, stack: &SampledStack, limit: usize) -> Option<u32> {
+    /// Adds the path if it is new and `may_add`.
+    fn child(&mut self, parent: u32, frame: Frame, may_add: bool) -> Option<u32> {
+        let known = self.find_frame(frame);
+        let child = known.and_then(|frame| self.children.get(&(parent, frame)).copied());
+        if child.is_some() || !may_add {
+            return child;
+        }
+        let (frame, path) = (known.unwrap_or_else(|| self.add_frame(frame)), self.paths.len());
+        self.children.insert((parent, frame), path as u32);
+        self.paths.push(Path { parent, frame, values: [0; 2] });
+        Some(path as u32)
+    }
+
+    fn path_of(&mut self, stack: &SampledStack, limit: usize) -> u32 {
         let mut path = 0;
         for depth in 0..stack.len() {
-            let frame = self.find_frame(stack.get(depth));
-            if let Some(&child) = frame.and_then(|frame| self.children.get(&(path, frame))) {
-                path = child;
-                continue;
+            match self.child(path, stack.get(depth), self.paths.len() <= limit) {
+                Some(child) => path = child,
+                None => return self.child(path, Frame::new(OTHER.name()), true).unwrap_or(path),
             }
-            if self.paths.len() - 1 + stack.len() - depth > limit.min(u32::MAX as usize) {
-                return None;
-            }
-            let frame = frame.unwrap_or_else(|| self.add_frame(stack.get(depth)));
-            let parent = std::mem::replace(&mut path, self.paths.len() as u32);
-            self.children.insert((parent, frame), path);
-            self.paths.push(Path { parent, frame, values: [0; 2] });
         }
-        Some(path)
+        path
     }
 
     fn add(&mut self, stack: &SampledStack, values: [i64; 2], limit: usize) {
-        let path = self.path_of(stack, limit).unwrap_or(0) as usize;
+        let path = self.path_of(stack, limit) as usize;
         let sums = &mut self.paths[path].values;
         *sums = [0, 1].map(|at| sums[at].saturating_add(values[at]));
         self.version += 1;
@@ -175,10 +180,6 @@ impl Tree {
 
     fn node(&self, mut path: u32, nodes: &mut HashMap<u32, NodeId>, draft: &mut Draft) -> NodeId {
         let dictionary = &mut draft.dictionary;
-        if path == 0 {
-            let frame = dictionary.bare_frame(OTHER_PATHS);
-            return dictionary.child(NodeId::ROOT, frame);
-        }
         let mut missing = Vec::new();
         while path != 0 && !nodes.contains_key(&path) {
             missing.push(path);

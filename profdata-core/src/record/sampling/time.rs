@@ -5,9 +5,10 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use super::timer::{Subscription, Wall};
-use super::{SampledStack, Samples, Ticker};
-use crate::record::RecordError;
+use super::{SampledStack, Ticker, cannot, store};
+use crate::record::clock::{HAS_SYSTEM, thread_cpu_nanoseconds};
 use crate::record::switch::COMPILED_IN;
+use crate::record::{Profiler, RecordError};
 use crate::{Mode, Period};
 
 const MAX_RATE: u32 = 100_000;
@@ -45,10 +46,6 @@ impl Sampling {
     }
 }
 
-pub(super) fn cannot(reason: impl Into<String>) -> RecordError {
-    RecordError::CannotSample { reason: reason.into() }
-}
-
 /// Samples the time of one VM, from when it is made until it is dropped.
 ///
 /// Its profiler's `time-flame` then holds these samples, with `time` and `samples`, and no zones.
@@ -56,7 +53,7 @@ pub(super) fn cannot(reason: impl Into<String>) -> RecordError {
 pub struct Sampler {
     ticker: Ticker,
     subscription: Option<Subscription>,
-    samples: Samples,
+    profiler: Profiler,
     tree: usize,
     stack: SampledStack,
     period: u64,
@@ -84,23 +81,30 @@ impl Reading {
     }
 }
 
-impl Sampler {
-    /// Starts to sample for the default profiler.
-    pub fn start(sampling: Sampling) -> Result<Sampler, RecordError> {
-        Sampler::new(crate::record::registry::registry().samples.clone(), sampling)
-    }
-
-    pub(in crate::record) fn new(
-        samples: Samples,
-        Sampling { rate, is_cpu, has_own_timer, clock }: Sampling,
-    ) -> Result<Sampler, RecordError> {
+impl Profiler {
+    /// Starts to sample a VM's time, whatever the switches say. A profiler can have many samplers,
+    /// such as one for each thread, if they all use wall time or all use CPU time.
+    ///
+    /// ```
+    /// use profdata_core::Frame;
+    /// use profdata_core::record::{Profiler, Sampling};
+    ///
+    /// let profiler = Profiler::new();
+    /// let mut sampler = profiler.sampler(Sampling::wall(1000))?;
+    /// if sampler.is_due() {
+    ///     sampler.sample(|stack| stack.push(Frame::new("main").at("main.star", 3)));
+    /// }
+    /// # Ok::<(), profdata_core::record::RecordError>(())
+    /// ```
+    pub fn sampler(&self, sampling: Sampling) -> Result<Sampler, RecordError> {
+        let Sampling { rate, is_cpu, has_own_timer, clock } = sampling;
         if !(1..=MAX_RATE).contains(&rate) {
             return Err(cannot(format!("the rate is {rate} Hz, and must be 1 to {MAX_RATE}")));
         }
         let wall = match clock {
             _ if !COMPILED_IN => Wall::Given(|| 0),
             Some(clock) => Wall::Given(clock),
-            None if cfg!(all(target_family = "wasm", target_os = "unknown")) => {
+            None if !HAS_SYSTEM => {
                 return Err(cannot("this system has no clock or timer"));
             }
             None => Wall::Since(Instant::now()),
@@ -109,7 +113,7 @@ impl Sampler {
         let mut sampler = Sampler {
             ticker: Ticker::new(wall),
             subscription: None,
-            samples,
+            profiler: self.clone(),
             tree: 0,
             stack: SampledStack::default(),
             period: period.as_nanos() as u64,
@@ -120,7 +124,7 @@ impl Sampler {
         if !COMPILED_IN {
             return Ok(sampler);
         }
-        if is_cpu && thread_cpu_time().is_none() {
+        if is_cpu && thread_cpu_nanoseconds().is_none() {
             return Err(cannot("this system has no CPU clock"));
         }
         if !has_own_timer {
@@ -128,11 +132,13 @@ impl Sampler {
         }
         let kind = if is_cpu { "cpu" } else { "wall" };
         let period = Period::new(sampler.period as i64, kind, "nanoseconds");
-        sampler.tree = sampler.samples.open(Mode::TimeFlame, period)?;
+        sampler.tree = self.store().registry().samples.open(Mode::TimeFlame, period)?;
         sampler.resume();
         Ok(sampler)
     }
+}
 
+impl Sampler {
     /// Whether to call [`Sampler::sample`]: one load. Ask at safe points, and also just before a
     /// native function's frame is popped, so that it gets its own time.
     #[inline(always)]
@@ -147,7 +153,7 @@ impl Sampler {
     pub fn sample(&mut self, walk: impl FnOnce(&mut SampledStack)) {
         if COMPILED_IN && let Some(time) = self.weigh() {
             self.stack.refill(walk);
-            self.samples.add(self.tree, &self.stack, [time, 1], 1 << 16);
+            store::add(self.profiler.store(), self.tree, &self.stack, [time, 1]);
         }
     }
 
@@ -175,7 +181,7 @@ impl Sampler {
     }
 
     fn read(&self) -> Reading {
-        let cpu = self.is_cpu.then(|| Some((thread::current().id(), thread_cpu_time()?)));
+        let cpu = self.is_cpu.then(|| Some((thread::current().id(), thread_cpu_nanoseconds()?)));
         Reading { wall: self.ticker.now(), cpu: cpu.flatten() }
     }
 
@@ -201,15 +207,4 @@ impl Sampler {
     pub fn ticker(&self) -> Ticker {
         self.ticker.clone()
     }
-}
-
-#[cfg(unix)]
-fn thread_cpu_time() -> Option<u64> {
-    let time = nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now().ok()?;
-    Duration::from(time).as_nanos().try_into().ok()
-}
-
-#[cfg(not(unix))]
-fn thread_cpu_time() -> Option<u64> {
-    None
 }

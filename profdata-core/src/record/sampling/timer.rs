@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::time::cannot;
+use super::cannot;
 use crate::record::registry::delay_forks;
+use crate::record::save::DeferredSignals;
+use crate::record::store::lock;
 use crate::record::switch::COMPILED_IN;
 use crate::record::{RecordError, problem};
 
@@ -75,7 +77,7 @@ static LOST_IN_FORK: AtomicBool = AtomicBool::new(false);
 fn with_timer<T>(work: impl FnOnce(&mut Timer) -> T) -> T {
     static TIMER: Mutex<Timer> = Mutex::new(Timer { by_period: BTreeMap::new(), thread: None });
     let _forks = delay_forks();
-    work(&mut TIMER.lock().unwrap_or_else(PoisonError::into_inner))
+    work(&mut lock(&TIMER))
 }
 
 impl Timer {
@@ -105,10 +107,8 @@ impl Timer {
 
 fn spawn() -> std::io::Result<JoinHandle<()>> {
     // The thread inherits this mask, so that it takes none of the program's signals.
-    #[cfg(unix)]
-    let mask = nix::sys::signal::SigSet::all()
-        .thread_swap_mask(nix::sys::signal::SigmaskHow::SIG_BLOCK)?;
-    let spawned = thread::Builder::new().name("profdata-timer".to_owned()).spawn(|| {
+    let _signals = DeferredSignals::all();
+    thread::Builder::new().name("profdata-timer".to_owned()).spawn(|| {
         let id = thread::current().id();
         let is_this = |running: &JoinHandle<()>| running.thread().id() == id;
         while let Some(next) =
@@ -116,10 +116,7 @@ fn spawn() -> std::io::Result<JoinHandle<()>> {
         {
             thread::park_timeout(next.saturating_duration_since(Instant::now()));
         }
-    });
-    #[cfg(unix)]
-    let _ = mask.thread_set_mask();
-    spawned
+    })
 }
 
 /// Ticks until it is dropped.

@@ -118,6 +118,19 @@ impl DeferredSignals {
     pub fn new() -> DeferredSignals {
         DeferredSignals()
     }
+
+    /// Holds back every signal, for as long as it takes to start a thread.
+    pub fn all() -> DeferredSignals {
+        let deferred = DeferredSignals::new();
+        // SAFETY: zeros are a valid set, and only that is written to.
+        #[cfg(unix)]
+        unsafe {
+            let mut held: libc::sigset_t = std::mem::zeroed();
+            libc::sigfillset(&mut held);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &held, std::ptr::null_mut());
+        }
+        deferred
+    }
 }
 
 #[cfg(unix)]

@@ -11,7 +11,7 @@ mod sharing;
 use std::path::Path;
 use std::time::Duration;
 
-pub(super) use self::hooks::watch_forks;
+pub(super) use self::hooks::{DeferredSignals, watch_forks};
 use self::saver::{Saver, cannot_write, saver};
 use super::clock::HAS_SYSTEM;
 use super::switch::{self, COMPILED_IN};
@@ -20,7 +20,8 @@ use crate::file::{AtomicFile, is_stream};
 
 /// If `PROFDATA_FILE` is set, switches recording on and saves to that file when the process
 /// exits. Instruments that were chosen with [`enable`](super::enable) or `PROFDATA` stay the only
-/// ones. See [`set_output`] for the path; a failure goes to [`on_problem`](super::on_problem).
+/// ones, and so does a sampler that was started before.
+/// See [`set_output`] for the path; a failure goes to [`on_problem`](super::on_problem).
 pub fn save_at_exit() {
     let Some(path) =
         std::env::var_os("PROFDATA_FILE").filter(|path| COMPILED_IN && !path.is_empty())

@@ -1,0 +1,45 @@
+-- What the sampling host replaces in Lua's library must behave as Lua's own does.
+local function show(...) print((table.concat({ ... }, " "))) end
+local function try(...)
+  local results = table.pack(pcall(...))
+  for i = 1, results.n do
+    results[i] = type(results[i]) == "table" and "table" or tostring(results[i]):gsub("0x%x+", "")
+  end
+  show(table.unpack(results))
+end
+
+local next_value = coroutine.wrap(function(a, b)
+  local guard <close> = setmetatable({}, { __close = function(_, why) show("closed", why) end })
+  show(coroutine.yield(a + b, "two"))
+  error("boom")
+end)
+try(next_value, 1, 2)
+try(function() return (next_value("x", "y")) end)
+try(function() return (next_value()) end)
+try(coroutine.wrap(function() error({}) end))
+try(coroutine.wrap(function() end))
+try(coroutine.wrap, 1)
+try(coroutine.resume, 1)
+try(coroutine.resume, coroutine.running())
+try(coroutine.close, (coroutine.running()))
+local suspended = coroutine.create(function()
+  local guard <close> = setmetatable({}, { __close = function() error("late") end })
+  coroutine.yield()
+end)
+try(coroutine.resume, suspended)
+try(coroutine.close, suspended)
+
+try(load, "return +")
+try(load, {})
+try(load("return ...", "=name", "t", {}), 4)
+try(loadfile, "missing.lua")
+try(dofile, "missing.lua")
+package.path, package.cpath = "./?.lua", "./?.so"
+try(require, "missing")
+io.open("module.lua", "w"):write("return coroutine.isyieldable() and coroutine.yield(5), 6"):close()
+try(dofile, "module.lua")
+try(require, "module")
+local yielding = coroutine.wrap(dofile)
+try(yielding, "module.lua")
+try(yielding, 7)
+os.exit(0, true)

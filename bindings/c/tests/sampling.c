@@ -1,0 +1,55 @@
+/* Samples from the library's timer, in a parent and its child, and samples allocations. */
+#include <assert.h>
+#include <profdata.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void sample_once(profdata_sampler *sampler, const char *name) {
+    const uint64_t *flag;
+    assert(profdata_sampler_flag(sampler, &flag) == PROFDATA_OK);
+    assert(profdata_sampler_resume(sampler) == PROFDATA_OK);
+    usleep(1000);
+    while (!PROFDATA_IS_DUE(flag)) usleep(100);
+    profdata_frame frames[] = {{"main", "a.vm", 9, 1}, {name, "", 0, 0}};
+    assert(profdata_sampler_sample(sampler, frames, 2) == PROFDATA_OK);
+    assert(profdata_sampler_pause(sampler) == PROFDATA_OK);
+}
+
+int main(void) {
+    profdata_sampler *sampler;
+    assert(profdata_sampler_new(0, PROFDATA_SAMPLE_WALL, &sampler) == PROFDATA_ERROR_FAILED);
+    assert(strstr(profdata_last_error(), "0 Hz"));
+    assert(profdata_sampler_new(100, 8, &sampler) == PROFDATA_ERROR_ID);
+    assert(profdata_sampler_new(100, PROFDATA_SAMPLE_WALL, NULL) == PROFDATA_ERROR_NULL);
+    assert(profdata_sampler_new(1000, PROFDATA_SAMPLE_WALL, &sampler) == PROFDATA_OK);
+    profdata_save_at_exit();
+
+    profdata_frame nameless = {NULL, "", 0, 0}, garbled = {"\xff", "", 0, 0};
+    assert(profdata_sampler_sample(sampler, &nameless, 1) == PROFDATA_ERROR_NULL);
+    assert(profdata_sampler_sample(sampler, &garbled, 1) == PROFDATA_ERROR_TEXT);
+    assert(profdata_sampler_sample(sampler, NULL, 1) == PROFDATA_ERROR_NULL);
+    assert(profdata_sampler_pause(NULL) == PROFDATA_ERROR_NULL);
+
+    sample_once(sampler, "parent");
+    pid_t child = fork();
+    sample_once(sampler, child ? "parent" : "child");
+    profdata_ticker *ticker;
+    assert(profdata_ticker_new(sampler, &ticker) == PROFDATA_OK);
+    profdata_sampler_free(sampler);
+    assert(profdata_ticker_tick(ticker) == PROFDATA_OK);
+    profdata_ticker_free(ticker);
+    if (!child) return 0;
+
+    profdata_allocation_sampler *allocations;
+    bool is_chosen;
+    assert(profdata_allocation_sampler_new(16, &allocations) == PROFDATA_OK);
+    assert(profdata_allocation_sampler_count(allocations, 5000, &is_chosen) == PROFDATA_OK);
+    assert(is_chosen);
+    profdata_frame frame = {"grow", "", 0, 0};
+    assert(profdata_allocation_sampler_sample(allocations, &frame, 1) == PROFDATA_OK);
+    profdata_allocation_sampler_free(allocations);
+
+    int status;
+    return wait(&status) != child || status != 0;
+}
