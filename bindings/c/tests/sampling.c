@@ -39,7 +39,8 @@ int main(void) {
     profdata_sampler_free(sampler);
     assert(profdata_ticker_tick(ticker) == PROFDATA_OK);
     profdata_ticker_free(ticker);
-    if (!child) return 0;
+    /* A leak check would report the thread that only the parent has. */
+    if (!child) _exit(profdata_save());
 
     profdata_allocation_sampler *allocations;
     bool is_chosen;
