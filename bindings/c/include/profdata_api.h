@@ -27,6 +27,26 @@
 #define PROFDATA_ZONES_ON 24448
 
 /**
+ * Samples elapsed time, waiting included.
+ */
+#define PROFDATA_SAMPLE_WALL 0
+
+/**
+ * Samples the CPU time of the thread that runs the VM.
+ */
+#define PROFDATA_SAMPLE_CPU 1
+
+/**
+ * Added to either: starts no thread, because the runtime calls `profdata_ticker_tick`.
+ */
+#define PROFDATA_SAMPLE_OWN_TIMER 2
+
+/**
+ * Samples the allocations of one VM. One thread uses it at a time.
+ */
+typedef struct profdata_allocation_sampler profdata_allocation_sampler;
+
+/**
  * A condition of the program.
  */
 typedef struct profdata_branch profdata_branch;
@@ -73,6 +93,11 @@ typedef struct profdata_profiler profdata_profiler;
 typedef struct profdata_profiler_counter profdata_profiler_counter;
 
 /**
+ * Samples the time of one VM. One thread uses it at a time.
+ */
+typedef struct profdata_sampler profdata_sampler;
+
+/**
  * A statement of the program.
  */
 typedef struct profdata_statement_probe profdata_statement_probe;
@@ -81,6 +106,11 @@ typedef struct profdata_statement_probe profdata_statement_probe;
  * The zones of a coroutine or fiber.
  */
 typedef struct profdata_task profdata_task;
+
+/**
+ * Makes a sampler due. It may outlive the sampler.
+ */
+typedef struct profdata_ticker profdata_ticker;
 
 /**
  * What a call returns: `PROFDATA_OK`, or an error that `profdata_last_error` explains. A later
@@ -116,6 +146,28 @@ typedef struct profdata_lock_use {
  * What calls and statements are timed by. A later release may have more clocks.
  */
 typedef uint32_t profdata_zone_clock;
+
+/**
+ * One level of a sampled stack.
+ */
+typedef struct profdata_frame {
+  /**
+   * The function.
+   */
+  profdata_text name;
+  /**
+   * Its file, or "".
+   */
+  profdata_text file;
+  /**
+   * The line that is running, or 0.
+   */
+  uint32_t line;
+  /**
+   * The line on which the function begins, or 0.
+   */
+  uint32_t start_line;
+} profdata_frame;
 
 /**
  * An open zone. Zero is one that is closed, or that was not recorded.
@@ -559,6 +611,85 @@ profdata_status profdata_profiler_task_new(const struct profdata_profiler *profi
                                            struct profdata_task **task);
 
 /**
+ * Starts to sample `rate` times a second, with `PROFDATA_SAMPLE_` options. The caller owns it.
+ */
+profdata_status profdata_sampler_new(const struct profdata_profiler *profiler,
+                                     uint32_t rate,
+                                     uint32_t options,
+                                     struct profdata_sampler **sampler);
+
+/**
+ * Gives the flag to poll with `PROFDATA_IS_DUE`. It lasts as long as the sampler.
+ */
+profdata_status profdata_sampler_flag(const struct profdata_sampler *sampler,
+                                      const uint64_t **flag);
+
+/**
+ * Charges the time since the last sample to a stack of `count` frames, outermost first.
+ */
+profdata_status profdata_sampler_sample(struct profdata_sampler *sampler,
+                                        const struct profdata_frame *frames,
+                                        size_t count);
+
+/**
+ * Says that the VM is idle, or leaves this thread.
+ */
+profdata_status profdata_sampler_pause(struct profdata_sampler *sampler);
+
+/**
+ * Says that the VM runs again, on this thread.
+ */
+profdata_status profdata_sampler_resume(struct profdata_sampler *sampler);
+
+/**
+ * Stops a sampler. Its samples stay with the profiler. Null is allowed.
+ */
+profdata_status profdata_sampler_free(struct profdata_sampler *sampler);
+
+/**
+ * Makes a ticker for a timer of the runtime's own. The caller owns it.
+ */
+profdata_status profdata_ticker_new(const struct profdata_sampler *sampler,
+                                    struct profdata_ticker **ticker);
+
+/**
+ * Makes a sample due. Any thread may call it, and with a ticker that is not null, so may a signal
+ * handler.
+ */
+profdata_status profdata_ticker_tick(const struct profdata_ticker *ticker);
+
+/**
+ * Frees a ticker. Null is allowed.
+ */
+profdata_status profdata_ticker_free(struct profdata_ticker *ticker);
+
+/**
+ * Starts to sample allocations, once in `period` bytes on average. The caller owns it.
+ */
+profdata_status profdata_allocation_sampler_new(const struct profdata_profiler *profiler,
+                                                uint32_t period,
+                                                struct profdata_allocation_sampler **sampler);
+
+/**
+ * Counts an allocation, and says whether to call `profdata_allocation_sampler_sample` for it.
+ */
+profdata_status profdata_allocation_sampler_count(struct profdata_allocation_sampler *sampler,
+                                                  size_t bytes,
+                                                  bool *is_chosen);
+
+/**
+ * Charges what was chosen since the last sample to a stack of `count` frames, outermost first.
+ */
+profdata_status profdata_allocation_sampler_sample(struct profdata_allocation_sampler *sampler,
+                                                   const struct profdata_frame *frames,
+                                                   size_t count);
+
+/**
+ * Frees an allocation sampler. Its samples stay with the profiler. Null is allowed.
+ */
+profdata_status profdata_allocation_sampler_free(struct profdata_allocation_sampler *sampler);
+
+/**
  * Declares a counter, which the caller owns. `group` may be "".
  */
 profdata_status profdata_profiler_counter_new(const struct profdata_profiler *profiler,
@@ -761,6 +892,19 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_profiler_save(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_save(__VA_ARGS__))
 #define profdata_profiler_note(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_note(__VA_ARGS__))
 #define profdata_profiler_task_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_task_new(__VA_ARGS__))
+#define profdata_sampler_new(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_new(__VA_ARGS__))
+#define profdata_sampler_flag(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_flag(__VA_ARGS__))
+#define profdata_sampler_sample(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_sample(__VA_ARGS__))
+#define profdata_sampler_pause(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_pause(__VA_ARGS__))
+#define profdata_sampler_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_resume(__VA_ARGS__))
+#define profdata_sampler_free(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_free(__VA_ARGS__))
+#define profdata_ticker_new(...) PROFDATA_PRIVATE_REMOVED(profdata_ticker_new(__VA_ARGS__))
+#define profdata_ticker_tick(...) PROFDATA_PRIVATE_REMOVED(profdata_ticker_tick(__VA_ARGS__))
+#define profdata_ticker_free(...) PROFDATA_PRIVATE_REMOVED(profdata_ticker_free(__VA_ARGS__))
+#define profdata_allocation_sampler_new(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_new(__VA_ARGS__))
+#define profdata_allocation_sampler_count(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_count(__VA_ARGS__))
+#define profdata_allocation_sampler_sample(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_sample(__VA_ARGS__))
+#define profdata_allocation_sampler_free(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_free(__VA_ARGS__))
 #define profdata_profiler_counter_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_new(__VA_ARGS__))
 #define profdata_profiler_counter_free(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_free(__VA_ARGS__))
 #define profdata_profiler_counter_add(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_add(__VA_ARGS__))

@@ -73,9 +73,12 @@ static int on_close(lua_State *L) {
 }
 
 bool start_sampling(lua_State *L, uint32_t rate, uint32_t clock) {
-    if (profdata_sampler_new(rate, clock | PROFDATA_SAMPLE_OWN_TIMER, &sampler) != PROFDATA_OK) {
-        return false;
-    }
+    profdata_profiler *profiler;
+    profdata_profiler_global(&profiler);
+    profdata_status status =
+        profdata_sampler_new(profiler, rate, clock | PROFDATA_SAMPLE_OWN_TIMER, &sampler);
+    profdata_profiler_free(profiler);
+    if (status != PROFDATA_OK) return false;
     profdata_ticker_new(sampler, &ticker);
     profdata_sampler_flag(sampler, &flag);
 

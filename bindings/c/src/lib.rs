@@ -12,6 +12,6 @@ mod interpreter;
 mod locks;
 mod process;
 mod profiler;
-mod tallies;
 mod sampling;
+mod tallies;
 mod zones;

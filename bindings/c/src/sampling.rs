@@ -4,12 +4,13 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU64;
 
 use profdata_core::Frame;
-use profdata_core::record::{AllocationSampler, Profiler, SampledStack, Sampler, Sampling, Ticker};
+use profdata_core::record::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
 
 use crate::boundary::{
     Outcome, PROFDATA_ERROR_ID, always, call, fail, failed, list, present, profdata_status,
     profdata_text,
 };
+use crate::profiler::profdata_profiler;
 
 /// Samples elapsed time, waiting included.
 pub const PROFDATA_SAMPLE_WALL: u32 = 0;
@@ -58,6 +59,7 @@ fn push_all(frames: Vec<Frame>, stack: &mut SampledStack) {
 /// Starts to sample `rate` times a second, with `PROFDATA_SAMPLE_` options. The caller owns it.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_sampler_new(
+    profiler: Option<&profdata_profiler>,
     rate: u32,
     options: u32,
     sampler: Option<&mut MaybeUninit<Box<profdata_sampler>>>,
@@ -72,7 +74,7 @@ pub extern "C" fn profdata_sampler_new(
         if options & PROFDATA_SAMPLE_OWN_TIMER != 0 {
             sampling = sampling.with_own_timer();
         }
-        let sampler = Profiler::global().sampler(sampling).map_err(failed)?;
+        let sampler = present(profiler, "profiler")?.0.sampler(sampling).map_err(failed)?;
         let ticker = sampler.ticker();
         out.write(Box::new(profdata_sampler(sampler, ticker)));
         Ok(())
@@ -156,12 +158,14 @@ pub extern "C" fn profdata_ticker_free(ticker: Option<Box<profdata_ticker>>) -> 
 /// Starts to sample allocations, once in `period` bytes on average. The caller owns it.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_allocation_sampler_new(
+    profiler: Option<&profdata_profiler>,
     period: u32,
     sampler: Option<&mut MaybeUninit<Box<profdata_allocation_sampler>>>,
 ) -> profdata_status {
     call(|| {
         let out = present(sampler, "sampler")?;
-        let sampler = Profiler::global().allocation_sampler(period).map_err(failed)?;
+        let sampler =
+            present(profiler, "profiler")?.0.allocation_sampler(period).map_err(failed)?;
         out.write(Box::new(profdata_allocation_sampler(sampler)));
         Ok(())
     })

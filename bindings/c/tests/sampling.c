@@ -17,12 +17,15 @@ static void sample_once(profdata_sampler *sampler, const char *name) {
 }
 
 int main(void) {
+    profdata_profiler *profiler;
     profdata_sampler *sampler;
-    assert(profdata_sampler_new(0, PROFDATA_SAMPLE_WALL, &sampler) == PROFDATA_ERROR_FAILED);
+    assert(profdata_profiler_global(&profiler) == PROFDATA_OK);
+    assert(profdata_sampler_new(NULL, 100, PROFDATA_SAMPLE_WALL, &sampler) == PROFDATA_ERROR_NULL);
+    assert(profdata_sampler_new(profiler, 0, PROFDATA_SAMPLE_WALL, &sampler) == PROFDATA_ERROR_FAILED);
     assert(strstr(profdata_last_error(), "0 Hz"));
-    assert(profdata_sampler_new(100, 8, &sampler) == PROFDATA_ERROR_ID);
-    assert(profdata_sampler_new(100, PROFDATA_SAMPLE_WALL, NULL) == PROFDATA_ERROR_NULL);
-    assert(profdata_sampler_new(1000, PROFDATA_SAMPLE_WALL, &sampler) == PROFDATA_OK);
+    assert(profdata_sampler_new(profiler, 100, 8, &sampler) == PROFDATA_ERROR_ID);
+    assert(profdata_sampler_new(profiler, 100, PROFDATA_SAMPLE_WALL, NULL) == PROFDATA_ERROR_NULL);
+    assert(profdata_sampler_new(profiler, 1000, PROFDATA_SAMPLE_WALL, &sampler) == PROFDATA_OK);
     profdata_save_at_exit();
 
     profdata_frame nameless = {NULL, "", 0, 0}, garbled = {"\xff", "", 0, 0};
@@ -44,7 +47,8 @@ int main(void) {
 
     profdata_allocation_sampler *allocations;
     bool is_chosen;
-    assert(profdata_allocation_sampler_new(16, &allocations) == PROFDATA_OK);
+    assert(profdata_allocation_sampler_new(profiler, 16, &allocations) == PROFDATA_OK);
+    profdata_profiler_free(profiler);
     assert(profdata_allocation_sampler_count(allocations, 5000, &is_chosen) == PROFDATA_OK);
     assert(is_chosen);
     profdata_frame frame = {"grow", "", 0, 0};
