@@ -1,5 +1,6 @@
 /* Names functions by where they are defined, not by how they are called, so that a function has
  * one name in every run, even when a tail call hides the name. */
+#define _GNU_SOURCE
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,15 +65,13 @@ static size_t character_size(const unsigned char *at) {
 __attribute__((format(printf, 1, 2))) static char *text(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    char *made;
+    if (vasprintf(&made, format, arguments) < 0) out_of_memory();
     va_end(arguments);
-    char *made = with_room(NULL, &(size_t){0}, 0, size);
-    va_start(arguments, format);
-    vsnprintf(made, size, format, arguments);
-    va_end(arguments);
-    for (char *at = made; *at; at += size) {
-        size = character_size((unsigned char *)at);
-        if (!size) *at = '?';
+    for (char *at = made; *at;) {
+        size_t size = character_size((unsigned char *)at);
+        if (size) at += size;
+        else *at++ = '?';
     }
     return made;
 }

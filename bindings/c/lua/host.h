@@ -67,7 +67,9 @@ void *recording_allocator(void *unused, void *block, size_t old_size, size_t siz
 /* Keeps what is alive now as the retained heap. */
 void freeze_heap(void);
 
-/* main.c: makes room for item `index` of a growing array, with zeros. Exits if memory runs out. */
+/* main.c */
+_Noreturn void out_of_memory(void);
+/* Makes room for item `index` of a growing array, with zeros. Exits if memory runs out. */
 void *with_room(void *items, size_t *capacity, size_t index, size_t item_size);
 #define HASH_START 0xcbf29ce484222325u
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);

@@ -5,14 +5,16 @@
 
 #include "host.h"
 
+void out_of_memory(void) {
+    fputs("lua-profile: out of memory\n", stderr);
+    exit(1);
+}
+
 void *with_room(void *items, size_t *capacity, size_t index, size_t item_size) {
     if (index < *capacity) return items;
     size_t grown = 2 * index + 1;
     char *moved = realloc(items, grown * item_size);
-    if (!moved) {
-        fputs("lua-profile: out of memory\n", stderr);
-        exit(1);
-    }
+    if (!moved) out_of_memory();
     memset(moved + *capacity * item_size, 0, (grown - *capacity) * item_size);
     *capacity = grown;
     return moved;

@@ -7,10 +7,10 @@ from test_c import BINDINGS, TESTS, build, prefix, run, shown, stacks, totals  #
 
 # Works until the profiler has surely had a few ticks.
 SPIN = """\
-function spin() local stop = os.clock() + 0.1 repeat for i = 1, 1e4 do end until os.clock() > stop end
+function spin() local t = os.clock() repeat for i = 1, 1e4 do end until os.clock() > t + 0.1 end
 """
 NAMESAKES = """\
-local function a() spin() end local function b() spin() end local s, c = "function x(", function() spin() end
+function a() spin() end function b() spin() end s = "function x(" c = function() spin() end
 a() b() c()
 for _, code in ipairs { "spin()", "spin() local other", "spin()" } do load(code, "=same")() end
 load("return function() spin() end", "=caf\\xe9")()()

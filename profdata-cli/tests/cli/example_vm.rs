@@ -141,3 +141,16 @@ fn a_run_that_is_added_after_a_torn_tail_is_not_lost() {
         assert_eq!(folder.total("joined --mode bytecode --keep-going"), expected, "cut at {cut}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_sampled_run_is_a_time_flame_of_both_threads_and_nothing_else() {
+    let folder = Folder::with(&[]);
+    run_vm(&folder, "run.bin", "--sample 1000 --size 200000");
+    let shown = folder.json("show run.bin");
+    let [flame] = &shown["profiles"].as_array().unwrap()[..] else { panic!("{shown}") };
+    assert_eq!(flame["mode"], "time-flame");
+    assert_eq!(flame["metrics"][1]["name"], "samples");
+    let names = flame["rows"].to_string();
+    assert!(["main", "build", "worker", "checksum"].iter().all(|it| names.contains(it)), "{names}");
+}
