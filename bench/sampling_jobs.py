@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
-import subprocess
 
 from answers import expect
 from harness import PROJECT, Bench
 from measure import Command, output_of
-from recording_jobs import build_vm
+from recording_jobs import build_vm, instructions
 
 # The same calls, three times as often under `three` as under `one`.
 SPLIT = """
@@ -21,14 +19,8 @@ for turn = 1, tonumber(arg[1]) do sum = sum + three(14 + turn % 7) + one(14 + tu
 print(sum)
 """
 CHUNKS = "for n = 1, tonumber(arg[1]) do load('return ' .. n)() end"
-
-
-def instructions(bench: Bench, command: Command) -> int:
-    """Valgrind runs about 50 times slower, so a sampler there is given a fiftieth of its rate."""
-    count = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
-    counted: Command = ["env", "PROFDATA_FILE=counted.bin", *count, *command]
-    done = subprocess.run(counted, cwd=bench.scratch, check=True, capture_output=True, text=True)
-    return int(re.findall(r"I\s+refs:\s+([\d,]+)", done.stderr)[0].replace(",", ""))
+# Valgrind runs about 50 times slower, so this is 1000 Hz in the time that the work would take.
+RATE_IN_VALGRIND = "20"
 
 
 def sampled_lua(bench: Bench) -> None:
@@ -56,7 +48,7 @@ def sampled_lua(bench: Bench) -> None:
     )
     counts = [
         instructions(bench, [*command, "split.lua", "200"])
-        for command in (["lua5.4"], [str(host), "--sample", "20"])
+        for command in (["lua5.4"], [str(host), "--sample", RATE_IN_VALGRIND])
     ]
     seconds = {name: cost.cpu_seconds for name, cost in costs.items()}
     print("lua-profile --sample 1000, against lua5.4:")
@@ -78,7 +70,7 @@ def sampled_vm(bench: Bench) -> None:
     expect("the program's result", results[0], results[1])
     counts = [
         instructions(bench, [*command, "--size", "300000"])
-        for command in ([str(bare)], [str(vm), "--sample", "20"])
+        for command in ([str(bare)], [str(vm), "--sample", RATE_IN_VALGRIND])
     ]
     print("example VM sampled at 1000 Hz, against recording compiled out:")
     bench.note(f"CPU time {costs['sampled'].cpu_seconds / costs['bare'].cpu_seconds:.2f}x")
