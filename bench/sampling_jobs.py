@@ -31,6 +31,7 @@ def sampled_lua(bench: Bench) -> None:
     saving: Command = ["env", "PROFDATA_FILE=run.bin", host]
     costs = bench.time(
         plain=["lua5.4", "split.lua", "2000"],
+        seldom=[*saving, "--sample", "1", "split.lua", "2000"],
         few=[*saving, "chunks.lua", "10000"],
         many=[*saving, "chunks.lua", "100000"],
         sampled=[*saving, "--sample", "1000", "split.lua", "2000"],
@@ -53,6 +54,7 @@ def sampled_lua(bench: Bench) -> None:
     seconds = {name: cost.cpu_seconds for name, cost in costs.items()}
     print("lua-profile --sample 1000, against lua5.4:")
     bench.note(f"CPU time {seconds['sampled'] / seconds['plain']:.3f}x")
+    bench.note(f"CPU time at 1 Hz {seconds['seldom'] / seconds['plain']:.3f}x")
     bench.note(f"instructions {counts[1] / counts[0]:.3f}x")
     samples = flame["metrics"][1]["total"]
     bench.note(f"a 75% share is reported as {three / (three + one):.1%}, from {samples} samples")
