@@ -1,6 +1,7 @@
 //! Opcodes, statements and the heap.
 
-use std::mem::{MaybeUninit, take, transmute};
+use std::ffi::c_void;
+use std::mem::{MaybeUninit, take};
 
 use profdata_core::Span;
 use profdata_core::record::{Allocation, OpcodeRecorder, Opcodes, Procedure, Statement, ValueType};
@@ -140,10 +141,25 @@ pub extern "C" fn profdata_statement_leave() -> profdata_status {
 }
 
 /// A live value on the runtime's heap. Zero is one that is freed, or that was not recorded.
+/// Its fields are private.
 #[repr(C)]
 #[derive(Default)]
 pub struct profdata_allocation {
-    opaque: [usize; 2],
+    cells: *const c_void,
+    bytes: usize,
+}
+
+impl profdata_allocation {
+    fn take(&mut self) -> Allocation {
+        let profdata_allocation { cells, bytes } = take(self);
+        // SAFETY: the caller got the pointer from `of`, or zeroed it.
+        unsafe { Allocation::from_raw(cells.cast(), bytes) }
+    }
+
+    fn of(allocation: Allocation) -> profdata_allocation {
+        let (cells, bytes) = allocation.into_raw();
+        profdata_allocation { cells: cells.cast(), bytes }
+    }
 }
 
 /// Declares a kind of value, such as "list".
@@ -169,9 +185,7 @@ pub extern "C" fn profdata_value_type_allocate(
 ) -> profdata_status {
     call(|| {
         let out = present(allocation, "allocation")?.write(profdata_allocation::default());
-        let allocation = VALUE_TYPES.get(value_type)?.allocate(bytes);
-        // SAFETY: the sizes are equal, and C only keeps the bytes.
-        *out = unsafe { transmute::<Allocation, profdata_allocation>(allocation) };
+        *out = profdata_allocation::of(VALUE_TYPES.get(value_type)?.allocate(bytes));
         Ok(())
     })
 }
@@ -181,10 +195,20 @@ pub extern "C" fn profdata_value_type_allocate(
 pub extern "C" fn profdata_allocation_free(
     allocation: Option<&mut profdata_allocation>,
 ) -> profdata_status {
+    call(|| present(allocation, "allocation").map(|allocation| allocation.take().free()))
+}
+
+/// The value now has this size. The stack that allocated it is charged for any growth.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_allocation_resize(
+    allocation: Option<&mut profdata_allocation>,
+    bytes: usize,
+) -> profdata_status {
     call(|| {
-        let stored = take(present(allocation, "allocation")?);
-        // SAFETY: the caller got these bytes from `profdata_value_type_allocate`, or zeroed them.
-        unsafe { transmute::<profdata_allocation, Allocation>(stored) }.free();
+        let stored = present(allocation, "allocation")?;
+        let mut allocation = stored.take();
+        allocation.resize(bytes);
+        *stored = profdata_allocation::of(allocation);
         Ok(())
     })
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::missing_safety_doc, reason = "the rules are the same for every function")]
 
 mod boundary;
+mod bytes;
 mod code;
 mod control;
 mod counters;

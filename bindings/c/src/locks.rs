@@ -1,6 +1,8 @@
 //! Lock hooks.
 
-use std::mem::{MaybeUninit, take, transmute};
+use std::ffi::c_void;
+use std::mem::{MaybeUninit, take};
+use std::ptr;
 
 use profdata_core::record::{Lock, LockHold, LockWait};
 
@@ -9,32 +11,33 @@ use crate::ids::Ids;
 
 static LOCKS: Ids<String, &Lock> = Ids::new(4, "lock");
 
-/// One thread's use of a lock, from waiting to releasing.
+/// One thread's use of a lock, from waiting to releasing. Its fields are private, and all zeros is
+/// a use that has ended.
 #[repr(C)]
 #[derive(Default)]
 pub struct profdata_lock_use {
-    opaque: [u64; 8],
-}
-
-/// What a `profdata_lock_use` holds. All zeros is a use that has ended.
-#[repr(C, align(8))]
-#[derive(Default)]
-struct LockUse {
-    waiting: LockWait,
-    holding: LockHold,
+    waiting: *const c_void,
+    waiting_since: u64,
+    holding: *const c_void,
+    holding_since: u64,
     /// Room to grow, since programs have the size compiled in.
     spare: [u64; 4],
 }
 
 impl profdata_lock_use {
-    fn take(&mut self) -> LockUse {
-        // SAFETY: the caller got these bytes from `of`, or zeroed them.
-        unsafe { transmute(take(self)) }
+    fn take(&mut self) -> (LockWait, LockHold) {
+        let profdata_lock_use { waiting, waiting_since, holding, holding_since, .. } = take(self);
+        // SAFETY: the caller got these pointers from `of`, or zeroed them. Locks are never freed.
+        let [waiting, holding] = [waiting, holding].map(|it| unsafe { it.cast::<Lock>().as_ref() });
+        (LockWait::from_raw(waiting, waiting_since), LockHold::from_raw(holding, holding_since))
     }
 
-    fn of(usage: LockUse) -> profdata_lock_use {
-        // SAFETY: the sizes are equal, and C only keeps the bytes.
-        unsafe { transmute(usage) }
+    fn of(waiting: LockWait, holding: LockHold) -> profdata_lock_use {
+        let [(waiting, waiting_since), (holding, holding_since)] =
+            [waiting.into_raw(), holding.into_raw()].map(|(lock, since)| {
+                (lock.map_or(ptr::null(), |it| ptr::from_ref(it).cast()), since)
+            });
+        profdata_lock_use { waiting, waiting_since, holding, holding_since, spare: [0; 4] }
     }
 }
 
@@ -60,7 +63,7 @@ pub extern "C" fn profdata_lock_waiting(
     call(|| {
         let usage = present(usage, "usage")?.write(profdata_lock_use::default());
         let waiting = LOCKS.get(lock)?.waiting();
-        *usage = profdata_lock_use::of(LockUse { waiting, ..LockUse::default() });
+        *usage = profdata_lock_use::of(waiting, LockHold::default());
         Ok(())
     })
 }
@@ -70,8 +73,8 @@ pub extern "C" fn profdata_lock_waiting(
 pub extern "C" fn profdata_lock_acquired(usage: Option<&mut profdata_lock_use>) -> profdata_status {
     call(|| {
         let usage = present(usage, "usage")?;
-        let holding = usage.take().waiting.acquired();
-        *usage = profdata_lock_use::of(LockUse { holding, ..LockUse::default() });
+        let holding = usage.take().0.acquired();
+        *usage = profdata_lock_use::of(LockWait::default(), holding);
         Ok(())
     })
 }

@@ -126,6 +126,20 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    #[doc(hidden)]
+    pub fn into_raw(self) -> (*const (), usize) {
+        (self.cells.map_or(std::ptr::null(), |cells| std::ptr::from_ref(cells).cast()), self.bytes)
+    }
+
+    /// # Safety
+    /// `cells` is null, or came from [`Allocation::into_raw`].
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub unsafe fn from_raw(cells: *const (), bytes: usize) -> Allocation {
+        // SAFETY: by this function's condition, it was such a reference.
+        Allocation { cells: unsafe { cells.cast::<HeapCells>().as_ref() }, bytes }
+    }
+
     /// The value now has this size. It stays one object of the stack that allocated it, which is
     /// charged for any growth.
     #[inline]

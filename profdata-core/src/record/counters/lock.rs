@@ -102,6 +102,16 @@ pub struct LockWait {
 }
 
 impl LockWait {
+    #[doc(hidden)]
+    pub fn into_raw(mut self) -> (Option<&'static Lock>, u64) {
+        (self.lock.take(), self.since)
+    }
+
+    #[doc(hidden)]
+    pub fn from_raw(lock: Option<&'static Lock>, since: u64) -> LockWait {
+        LockWait { lock, since }
+    }
+
     /// This thread now has the lock, until the result is dropped.
     #[inline(always)]
     pub fn acquired(mut self) -> LockHold {
@@ -128,6 +138,18 @@ impl Drop for LockWait {
 pub struct LockHold {
     lock: Option<&'static Lock>,
     since: u64,
+}
+
+impl LockHold {
+    #[doc(hidden)]
+    pub fn into_raw(mut self) -> (Option<&'static Lock>, u64) {
+        (self.lock.take(), self.since)
+    }
+
+    #[doc(hidden)]
+    pub fn from_raw(lock: Option<&'static Lock>, since: u64) -> LockHold {
+        LockHold { lock, since }
+    }
 }
 
 impl Drop for LockHold {
