@@ -119,6 +119,20 @@ typedef struct profdata_ticker profdata_ticker;
 typedef int32_t profdata_status;
 
 /**
+ * The content of a profdata file, which the caller owns. All zeros is none.
+ */
+typedef struct profdata_bytes {
+  /**
+   * The first byte.
+   */
+  uint8_t *data;
+  /**
+   * How many there are.
+   */
+  size_t length;
+} profdata_bytes;
+
+/**
  * UTF-8 text that ends in NUL.
  */
 typedef const char *profdata_text;
@@ -130,16 +144,26 @@ typedef uint32_t profdata_merge_rule;
 
 /**
  * A live value on the runtime's heap. Zero is one that is freed, or that was not recorded.
+ * Its fields are private.
  */
 typedef struct profdata_allocation {
-  size_t opaque[2];
+  const void *cells;
+  size_t bytes;
 } profdata_allocation;
 
 /**
- * One thread's use of a lock, from waiting to releasing.
+ * One thread's use of a lock, from waiting to releasing. Its fields are private, and all zeros is
+ * a use that has ended.
  */
 typedef struct profdata_lock_use {
-  uint64_t opaque[8];
+  const void *waiting;
+  uint64_t waiting_since;
+  const void *holding;
+  uint64_t holding_since;
+  /**
+   * Room to grow, since programs have the size compiled in.
+   */
+  uint64_t spare[4];
 } profdata_lock_use;
 
 /**
@@ -239,6 +263,23 @@ extern const uint32_t *profdata_switches;
  * The message of this thread's last error, or "". It is valid until the thread's next call.
  */
 const char *profdata_last_error(void);
+
+/**
+ * Gives all that was recorded so far.
+ */
+profdata_status profdata_profiler_bytes(const struct profdata_profiler *profiler,
+                                        struct profdata_bytes *bytes);
+
+/**
+ * Gives what was recorded since the last take.
+ */
+profdata_status profdata_profiler_take(const struct profdata_profiler *profiler,
+                                       struct profdata_bytes *bytes);
+
+/**
+ * Frees the bytes, and leaves none.
+ */
+profdata_status profdata_bytes_free(struct profdata_bytes *bytes);
 
 /**
  * Declares a function, which the caller owns. Unless `file` is "", it is in the coverage.
@@ -515,6 +556,11 @@ profdata_status profdata_value_type_allocate(uint32_t value_type,
  * The value is freed, on any thread.
  */
 profdata_status profdata_allocation_free(struct profdata_allocation *allocation);
+
+/**
+ * The value now has this size. The stack that allocated it is charged for any growth.
+ */
+profdata_status profdata_allocation_resize(struct profdata_allocation *allocation, size_t bytes);
 
 /**
  * Declares the hooks for the locks of one name.
@@ -830,6 +876,9 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #endif  // __cplusplus
 
 #ifdef PROFDATA_DISABLE
+#define profdata_profiler_bytes(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_bytes(__VA_ARGS__))
+#define profdata_profiler_take(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_take(__VA_ARGS__))
+#define profdata_bytes_free(...) PROFDATA_PRIVATE_REMOVED(profdata_bytes_free(__VA_ARGS__))
 #define profdata_function_new(...) PROFDATA_PRIVATE_REMOVED(profdata_function_new(__VA_ARGS__))
 #define profdata_function_free(...) PROFDATA_PRIVATE_REMOVED(profdata_function_free(__VA_ARGS__))
 #define profdata_function_enter(...) PROFDATA_PRIVATE_REMOVED(profdata_function_enter(__VA_ARGS__))
@@ -876,6 +925,7 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_value_type_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_value_type_declare(__VA_ARGS__))
 #define profdata_value_type_allocate(...) PROFDATA_PRIVATE_REMOVED(profdata_value_type_allocate(__VA_ARGS__))
 #define profdata_allocation_free(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_free(__VA_ARGS__))
+#define profdata_allocation_resize(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_resize(__VA_ARGS__))
 #define profdata_lock_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_declare(__VA_ARGS__))
 #define profdata_lock_waiting(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_waiting(__VA_ARGS__))
 #define profdata_lock_acquired(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_acquired(__VA_ARGS__))

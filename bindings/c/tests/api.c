@@ -112,6 +112,7 @@ static void interpreter(void) {
     OK(profdata_value_type_declare("list", &list));
     OK(profdata_value_type_allocate(list, 100, &freed));
     OK(profdata_value_type_allocate(list, 20, &kept));
+    OK(profdata_allocation_resize(&freed, 1));
     OK(profdata_allocation_free(&freed));
     OK(profdata_allocation_free(&freed));
 }

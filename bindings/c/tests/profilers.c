@@ -2,6 +2,7 @@
 #undef NDEBUG
 #include <assert.h>
 #include <profdata.h>
+#include <stdio.h>
 
 #define OK(call) assert((call) == PROFDATA_OK)
 
@@ -71,6 +72,16 @@ int main(void) {
     }
     for (int i = 0; i < 2; i++) {
         OK(profdata_profiler_save(profilers[i], i ? "2.bin" : "1.bin"));
+        profdata_bytes bytes;
+        FILE *file = fopen(i ? "2-twice.bin" : "1-twice.bin", "wb");
+        for (int turn = 0; turn < 3; turn++) {
+            /* All of it, the same again as the first take, and nothing as the second. */
+            OK((turn ? profdata_profiler_take : profdata_profiler_bytes)(profilers[i], &bytes));
+            assert(fwrite(bytes.data, 1, bytes.length, file) == bytes.length);
+            OK(profdata_bytes_free(&bytes));
+            OK(profdata_bytes_free(&bytes));
+        }
+        fclose(file);
         OK(profdata_profiler_free(profilers[i]));
         OK(profdata_function_enter(mains[i], &open));
         OK(profdata_function_free(mains[i]));

@@ -214,6 +214,7 @@ def test_two_profilers_are_separate_and_leak_nothing(prefix, tmp_path):
     for turns in (1, 2):
         file = tmp_path / f"{turns}.bin"
         assert stacks(file) == {"main": 1, "main;work": turns}
+        assert stacks(tmp_path / f"{turns}-twice.bin") == {"main": 2, "main;work": 2 * turns}
         assert stacks(file, mode="bytecode") == {"Add;work": turns}
         assert stacks(file, "space", "heap-flame-allocated") == {"main;work;list": 24 * turns}
         assert totals(shown(file)["counters"]) == {"steps": 5 * turns}

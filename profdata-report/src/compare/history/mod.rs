@@ -179,6 +179,9 @@ impl Check {
     }
 }
 
+/// A judgement's findings, each worked out when it is first needed.
+type FallsAndRises = [Option<Vec<Finding>>; 2];
+
 /// The observations of some neighbouring values.
 struct Window<'s, 'a> {
     all: Observations<'s, 'a>,
@@ -219,8 +222,7 @@ impl<'s, 'a> Window<'s, 'a> {
             Limits { threshold: check.threshold, floor: check.floor, risk, knows_noise: true };
         // For each series, the values and directions of the steps that account for it.
         let mut explained: HashMap<usize, Vec<(usize, f64)>> = HashMap::new();
-        let mut judged: HashMap<[usize; 3], (Judgement, [Option<Vec<Finding>>; 2])> =
-            HashMap::new();
+        let mut judged: HashMap<[usize; 3], (Judgement, FallsAndRises)> = HashMap::new();
         for candidate in &candidates {
             let Candidate { series, at, sign, ref around, .. } = *candidate;
             // A stronger candidate has placed the step that lies between these bounds.
