@@ -3,13 +3,23 @@
 use std::borrow::Cow;
 
 use profdata_core::Frame;
-use profdata_core::raw::{FrameId, Keys, StrId};
+use profdata_core::raw::{FrameId, FrameKey, Keys, StrId};
 
 use super::moves::{self, Start};
 use super::{Group, Groups, Level, Member, NO_GROUP, Place, Side, paths, sightings};
 
 fn frame<'a>(sides: &[Side<'a>], member: Member) -> Frame<'a> {
     Frame::stored(sides[member.side as usize].keys(), FrameId(member.at))
+}
+
+/// A frame without its texts, which is all that sorting needs.
+#[inline]
+fn details(sides: &[Side], member: Member) -> FrameKey {
+    sides[member.side as usize].keys().frames.get(FrameId(member.at))
+}
+
+fn start_line(sides: &[Side], member: Member) -> Option<u32> {
+    Some(details(sides, member).start_line).filter(|&line| line != 0)
 }
 
 fn file_of(keys: &Keys, frame: usize) -> StrId {
@@ -62,14 +72,17 @@ pub(super) fn group(groups: &mut Groups) {
         return;
     }
     let name = |member: &Member| {
-        let keys = sides[member.side as usize].keys();
-        &keys.strings[keys.frames.get(FrameId(member.at)).name]
+        &sides[member.side as usize].keys().strings[details(&sides, *member).name]
+    };
+    let is_namesake = |a: &Member, b: &Member| match a.side == b.side {
+        true => details(&sides, *a).name == details(&sides, *b).name,
+        false => name(a) == name(b),
     };
     // Each side's frames are in order of name already.
     if sides.len() > 1 {
         members.sort_by_key(name);
     }
-    let mut by_name = Vec::from_iter(members.chunk_by_mut(|a, b| name(a) == name(b)));
+    let mut by_name = Vec::from_iter(members.chunk_by_mut(is_namesake));
     let is_bare = |side: &Side| side.keys().frames.iter().all(|frame| frame.is_bare());
     if groups.level == Level::Name || sides.iter().all(is_bare) {
         for same in by_name {
@@ -86,23 +99,20 @@ fn described(sides: &[Side], members: &[Member]) -> Group {
     if let [only] = members {
         return Group::of(*only);
     }
-    let rank = |member: &Member| {
-        let frame = frame(sides, *member);
-        (
-            member.side,
-            frame.file().is_some(),
-            frame.start_line().is_some(),
-            frame.module().is_some(),
-        )
+    // The file, start line and module, each 0 if it is unknown.
+    let place = |member: Member| {
+        let (frame, keys) = (details(sides, member), sides[member.side as usize].keys());
+        [frame.file.0, frame.start_line, keys.modules[frame.module.index()].path.0]
     };
+    let rank = |member: &Member| (member.side, place(*member).map(|part| part != 0));
     let mut group = Group::of(members.iter().copied().max_by_key(rank).unwrap_or(members[0]));
-    let ours = frame(sides, group.speaker);
+    let ours = place(group.speaker);
     for member in members.iter().filter(|member| member.side == group.speaker.side) {
-        let theirs = frame(sides, *member);
-        group.one_file &= theirs.file().is_none() || theirs.file() == ours.file();
-        group.one_start &=
-            theirs.start_line().is_none() || theirs.start_line() == ours.start_line();
-        group.one_module &= theirs.module().is_none() || theirs.module() == ours.module();
+        let theirs = place(*member);
+        let agrees = |part: usize| theirs[part] == 0 || theirs[part] == ours[part];
+        group.one_file &= agrees(0);
+        group.one_start &= agrees(1);
+        group.one_module &= agrees(2);
     }
     group
 }
@@ -119,7 +129,7 @@ fn adopt_strays(
     if is_vague(&first) || !(first.name().contains('.') || first.name().contains("::")) {
         return;
     }
-    let symbol = |it: &Member| (it.side, modules.get(*it), frame(sides, *it).start_line());
+    let symbol = |it: &Member| (it.side, modules.get(*it), start_line(sides, *it));
     same_name.sort_by_key(|member| (symbol(member), homes.get(*member)));
     for same in same_name.chunk_by(|a, b| symbol(a) == symbol(b)) {
         let by_home = same.chunk_by(|a, b| homes.get(*a) == homes.get(*b));
@@ -152,7 +162,7 @@ impl Functions {
             homes.set(member, home);
         }
 
-        let start = |member: &Member| frame(sides, *member).start_line();
+        let start = |member: &Member| start_line(sides, *member);
         let for_all =
             |value| ByMember(sides.iter().map(|side| vec![value; side.members()]).collect());
         let (mut numbers, mut things, mut count) = (for_all(0), for_all(NO_GROUP), 0);
@@ -195,7 +205,7 @@ impl Functions {
     fn add(&self, groups: &mut Groups, members: &mut [Member]) {
         let sides = groups.sides.clone();
         let own_key = |member: Member| {
-            let is_type = frame(&sides, member).is_value_type();
+            let is_type = details(&sides, member).value_type;
             (is_type, self.homes.get(member), self.numbers.get(member))
         };
         // A frame with no place belongs to the function of its name, if there is only one.
@@ -228,9 +238,9 @@ impl Functions {
             }
             // Counted from the function's start, a line stays the same when the function moves.
             let offset = |member: &Member| {
-                let frame = frame(&sides, *member);
-                let start = frame.start_line().filter(|_| stray(member).is_none()).unwrap_or(0);
-                Some((stray(member), i64::from(frame.line()?) - i64::from(start)))
+                let FrameKey { line, start_line, .. } = details(&sides, *member);
+                let start = if stray(member).is_none() { start_line } else { 0 };
+                (line != 0).then(|| (stray(member), i64::from(line) - i64::from(start)))
             };
             same.sort_by_key(offset);
             for line in same.chunk_by(|a, b| offset(a) == offset(b)) {

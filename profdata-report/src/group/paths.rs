@@ -50,8 +50,10 @@ pub fn files(sides: &[Side], path_of: impl Fn(&Keys, usize) -> StrId) -> Vec<Vec
     let ids = Vec::from_iter(sides.iter().map(|side| {
         Vec::from_iter((0..side.members()).map(|member| path_of(side.keys(), member)))
     }));
-    let mut numbers: Vec<HashMap<StrId, u32>> =
-        ids.iter().map(|ids| ids.iter().map(|&id| (id, 0)).collect()).collect();
+    let mut numbers: Vec<HashMap<StrId, u32>> = ids
+        .iter()
+        .map(|ids| ids.chunk_by(|a, b| a == b).map(|same| (same[0], 0)).collect())
+        .collect();
     let mut paths = vec![""];
     for (side, numbers) in sides.iter().zip(&numbers) {
         paths.extend(numbers.keys().map(|&id| &side.keys().strings[id]));
