@@ -74,7 +74,8 @@ impl Step {
 }
 
 impl History {
-    /// The changes in order of the label's values; at one value, the total is last.
+    /// The changes in order of the label's values; at one value, the worse ones are first and the
+    /// total is last.
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
@@ -174,7 +175,9 @@ impl Check {
                 }
             }
         }
-        history.steps.sort_by_key(|step| (step.position, step.change.key().is_empty()));
+        history
+            .steps
+            .sort_by_key(|step| (step.position, step.change.key().is_empty(), !step.is_worse));
         Ok(history)
     }
 }

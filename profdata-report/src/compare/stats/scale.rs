@@ -107,7 +107,10 @@ pub fn between_sides(
         }))
     });
     // Against the middle of both sides, neither's noise biases the ratio.
-    let middle = Vec::from_iter(base.iter().zip(&head).map(|(base, head)| (base.0 + head.0) / 2.0));
+    // What is new or gone says nothing about the machine, and gets no reference.
+    let middle =
+        |base: f64, head: f64| if base.min(head) > 0.0 { (base + head) / 2.0 } else { 0.0 };
+    let middle = Vec::from_iter(base.iter().zip(&head).map(|(base, head)| middle(base.0, head.0)));
     let noise = |at: usize, _| (base[at].1 + head[at].1).sqrt() / (2.0 * middle[at]);
     match Factor::common(&Vec::from_iter(head.iter().map(|each| each.0)), &middle, noise) {
         Factor { value: part @ ..1.99, variance } => {
