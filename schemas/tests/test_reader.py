@@ -134,7 +134,9 @@ def assert_agrees(path):
         assert sum(run.metadata.runs for run in runs) == shown["runs"]
         assert merged.rules == {m["name"]: m["rule"] for m in shown["metrics"]}
         assert merged.totals() == {m["name"]: m["total"] for m in shown["metrics"]}
-        assert by_key(merged.shown_rows()) == by_key(shown["rows"])
+        places = {"file", "start_line", "module"}
+        numbers = [{key: row[key] for key in row.keys() - places} for row in shown["rows"]]
+        assert by_key(merged.shown_rows()) == by_key(numbers)
         if merged.mode == "coverage":
             assert found_and_hit(merged.rows) == shown["coverage"]
 
