@@ -127,4 +127,6 @@ fn main() {
     compare("zone", "a measureme interval", zones, intervals);
 
     saves(folder.path());
+    // The folder is gone by the time of the save at exit.
+    _ = record::set_output("/dev/null");
 }
