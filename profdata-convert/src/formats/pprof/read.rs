@@ -69,10 +69,14 @@ struct Parts<'a> {
 impl<'a> Parts<'a> {
     fn split(file: &'a [u8], expansion: &Expansion) -> Result<Parts<'a>, Broken<'a>> {
         let mut parts = Parts { period_type: &file[..0], ..Parts::default() };
-        let mut longest = 0;
+        let (mut longest, mut uncounted) = (0, 0usize);
         wire::fields(file, |number, value| {
-            parts.held.add(cost(number, value, &mut longest));
-            expansion.check().map_err(|reason| Broken::at(file, reason))?;
+            // Counted in batches, since the total is thread-local and fields are many.
+            uncounted = uncounted.saturating_add(cost(number, value, &mut longest));
+            if uncounted >= 1 << 16 {
+                parts.held.add(std::mem::take(&mut uncounted));
+                expansion.check().map_err(|reason| Broken::at(file, reason))?;
+            }
             match (number, value) {
                 (1, Value::Bytes(message)) => parts.sample_types.push(message),
                 (2, Value::Bytes(message)) => parts.samples.push(message),
