@@ -1,5 +1,7 @@
 //! The only module that calls inferno, which takes folded text and reads meaning into names.
 
+use std::borrow::Cow;
+use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::ops::Range;
 
@@ -65,7 +67,7 @@ impl Picture<'_> {
             (0..).find(|&digits| whole / 10i128.pow(digits) < 1 << 62).unwrap_or(0);
         let mut palette = PaletteMap::default();
         let narrowest = (whole + NARROWEST - 1) / NARROWEST;
-        let wide = extents(self.tree, own_widths).filter(|(_, x)| x.end - x.start >= narrowest);
+        let wide = extents(self.tree, own_widths, narrowest);
         let (mut frames, deepest) = self.frames(wide, 10i128.pow(dropped_digits), &mut palette);
 
         let mut depth = frames.iter().map(|frame| frame.depth).max().unwrap_or(0);
@@ -90,15 +92,13 @@ impl Picture<'_> {
         let mut svg = Vec::new();
         from_lines(&mut options, folded(&frames).lines().rev(), &mut svg)?;
 
-        svg.retain(|&byte| byte != GUARD);
-        svg.iter_mut().filter(|byte| **byte == SEMICOLON).for_each(|byte| *byte = b';');
-        out.write_all(&svg)
+        out.write_all(&without_stand_ins(&svg))
     }
 
     /// As many of these nodes as fit, as frames in preorder, and the depth of the deepest of all.
     fn frames(
         &self,
-        extents: impl Iterator<Item = (usize, Range<i128>)>,
+        extents: Vec<(usize, Range<i128>)>,
         divisor: i128,
         palette: &mut PaletteMap,
     ) -> (Vec<Frame>, usize) {
@@ -128,7 +128,7 @@ impl Picture<'_> {
     /// Also gives the label its colour.
     fn label(&self, node: usize, palette: &mut PaletteMap) -> String {
         let Shape { label, color } = (self.shape)(node);
-        let label = adapt(&label);
+        let label = adapt(label);
         if let Some([r, g, b]) = color {
             palette.insert(&label, Color { r, g, b });
         }
@@ -136,25 +136,34 @@ impl Picture<'_> {
     }
 }
 
-/// Where each node begins and ends, from the left: its children first, and then its own width.
-/// A node comes after its children, so no table of widths is needed.
+/// Where each node of at least this width begins and ends, from the left: its children first, and
+/// then its own width. A node comes after its children, so no table of widths is needed.
 fn extents(
     tree: &NameTree,
-    own_widths: impl Iterator<Item = (u32, i128)>,
-) -> impl Iterator<Item = (usize, Range<i128>)> {
-    let (mut nodes, mut own_widths) =
-        (tree.nodes.iter().zip(0..).peekable(), own_widths.peekable());
+    mut own_widths: impl Iterator<Item = (u32, i128)>,
+    narrowest: i128,
+) -> Vec<(usize, Range<i128>)> {
     // The path to the latest node: each with its start and its own width.
-    let (mut open, mut x) = (Vec::new(), 0);
-    std::iter::from_fn(move || {
-        while let Some((_, id)) = nodes.next_if(|(node, _)| node.depth as usize == open.len()) {
-            let own = own_widths.next_if(|&(node, _)| node == id).map_or(0, |(_, width)| width);
-            open.push((id as usize, x, own));
+    let mut open: Vec<(usize, i128, i128)> = Vec::new();
+    let (mut wide, mut x, mut next_own) = (Vec::new(), 0, own_widths.next());
+    for id in 0..=tree.nodes.len() {
+        let depth = tree.nodes.get(id).map_or(0, |node| node.depth as usize);
+        for (node, start, own) in open.drain(depth..).rev() {
+            x += own;
+            if x - start >= narrowest {
+                wide.push((node, start..x));
+            }
         }
-        let (node, start, own) = open.pop()?;
-        x += own;
-        Some((node, start..x))
-    })
+        let own = match next_own {
+            Some((node, width)) if node as usize == id => {
+                next_own = own_widths.next();
+                width
+            }
+            _ => 0,
+        };
+        open.push((id, x, own));
+    }
+    wide
 }
 
 impl Frame {
@@ -163,14 +172,30 @@ impl Frame {
     }
 }
 
-fn adapt(label: &str) -> String {
-    let guard = char::from(GUARD);
-    let mut text = printable(label).replace(';', &char::from(SEMICOLON).to_string());
-    if text.starts_with(|first: char| first == '#' || first.is_whitespace()) {
-        text.insert(0, guard);
+fn adapt(mut label: String) -> String {
+    if let Cow::Owned(escaped) = printable(&label) {
+        label = escaped;
     }
-    text.push(guard);
-    text
+    if label.contains(';') {
+        label = label.replace(';', &char::from(SEMICOLON).to_string());
+    }
+    if label.starts_with(|first: char| first == '#' || first.is_whitespace()) {
+        label.insert(0, GUARD.into());
+    }
+    label.push(GUARD.into());
+    label
+}
+
+/// Undoes [`adapt`] in the finished picture.
+fn without_stand_ins(svg: &[u8]) -> Vec<u8> {
+    let (mut plain, mut copied) = (Vec::with_capacity(svg.len()), 0);
+    for at in memchr::memchr2_iter(GUARD, SEMICOLON, svg) {
+        plain.extend_from_slice(&svg[copied..at]);
+        plain.extend((svg[at] == SEMICOLON).then_some(b';'));
+        copied = at + 1;
+    }
+    plain.extend_from_slice(&svg[copied..]);
+    plain
 }
 
 /// Calls `line` with each stretch of the picture, left to right: its frames and its width.
@@ -208,7 +233,7 @@ fn folded(frames: &[Frame]) -> String {
     stretches(frames, |path, width| {
         // inferno drops a line with no frames, so the root's own width gets one of its own.
         text.push_str(if path.is_empty() { "(other)" } else { path });
-        text.push_str(&format!(" {width}\n"));
+        let _ = writeln!(text, " {width}");
     });
     text
 }

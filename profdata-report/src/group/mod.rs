@@ -241,7 +241,11 @@ impl<'a> Groups<'a> {
             return tables::paths(self, side);
         }
         let is_coarse = matches!(self.level, Level::File | Level::Module);
-        NameTree::of_stacks(self.sides[side].keys(), |node| self.of_node(side, node), is_coarse)
+        let (keys, ids) = (self.sides[side].keys(), &self.ids[side][..]);
+        if self.level.is_place() {
+            return NameTree::of_stacks(keys, |node| self.of_node(side, node), is_coarse);
+        }
+        NameTree::of_stacks(keys, |node| ids[keys.nodes[node.index()].frame.index()], false)
     }
 
     /// The self value of each node of [`Groups::paths`] that has one, in node order.
