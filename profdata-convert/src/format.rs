@@ -93,6 +93,10 @@ formats! {
     Pystats = "pystats" in pystats,
     /// The CSV and text profiles of starlark-rust.
     Starlark = "starlark" in starlark,
+    /// JaCoCo's coverage XML.
+    Jacoco = "jacoco" in jacoco,
+    /// Istanbul's coverage JSON, from nyc, Jest, Vitest and c8.
+    Istanbul = "istanbul" in istanbul,
     /// One stack on each line, as in `main;eval 12`.
     Folded = "folded" in folded,
 }

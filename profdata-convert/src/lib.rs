@@ -29,4 +29,6 @@ pub use export::export;
 pub use format::{Format, UnknownFormat};
 pub use load::{Loaded, LoadedPacks, Loader, Notes, Source};
 pub use options::Options;
+#[doc(inline)]
+pub use profdata_core::raw::KeepOfRuns;
 pub use shape::Shaping;

@@ -54,13 +54,16 @@ pub mod raw {
         is_native, read_whole,
     };
     pub use crate::keys::{
-        BATCH, Dictionary, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId, Module,
+        BATCH, Dictionary, Fact, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId, Module,
         ModuleId, Node, NodeId, RowId, Site, StrId,
     };
     pub use crate::merge::{
-        Collector, Condition, Input, KnownLabels, Selection, Tally, Unselected,
+        Collector, Condition, Input, KeepOfRuns, KnownLabels, Selection, Tally, Unselected,
     };
     pub use crate::mode::Shape;
-    pub use crate::model::{NameTree, Profile, outermost_calls, sums_by_group};
+    pub use crate::model::{
+        NameTree, Point, PointKind, Points, Profile, SEPARATORS, is_absolute, outermost_calls,
+        split_tag, sums_by_group, tagged, without_dots,
+    };
     pub use crate::text::{guard_cell, printable, unguard_cell};
 }

@@ -27,7 +27,7 @@ impl Loader {
             notes.warnings.push(self.nothing_added());
             return Ok(notes);
         }
-        let packs = collector.finish_packs()?;
+        let packs = notes.finish(collector)?;
         for (key, _) in &self.labels {
             if packs.iter().flat_map(Pack::runs).any(|run| run.metadata().label(key).is_none()) {
                 notes.warnings.push(format!("runs that come from a pack get no label {key}"));

@@ -15,8 +15,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 pub(crate) use expansion::Expansion;
-use profdata_core::raw::{Collector, Purpose, Selection};
-use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
+use profdata_core::raw::{Collector, KeepOfRuns, Purpose, Selection};
+use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
 pub(crate) use reading::{Reading, check_size, too_deep};
 pub use source::Source;
 
@@ -109,6 +109,13 @@ impl Loader {
         self
     }
 
+    /// Sets what [`Loader::load_packs`] keeps of each run's coverage. Keeping less saves memory.
+    #[must_use]
+    pub fn keep_of_runs(mut self, keep: KeepOfRuns) -> Loader {
+        self.selection.keep_of_runs = keep;
+        self
+    }
+
     /// Uses at most this many threads.
     #[must_use]
     pub fn threads(mut self, threads: NonZeroUsize) -> Loader {
@@ -125,15 +132,16 @@ impl Loader {
 
     /// The merge of the inputs: one profile for each mode.
     pub fn load(&self, sources: &[Source]) -> Result<Loaded, Error> {
-        let (collector, notes) = self.collect(sources, Collector::new)?;
-        Ok(Loaded { profiles: collector.finish()?, notes })
+        let (collector, mut notes) = self.collect(sources, Collector::new)?;
+        let packs = notes.finish(collector)?;
+        Ok(Loaded { profiles: packs.into_iter().map(Pack::into_merged).collect(), notes })
     }
 
     /// The inputs with their runs kept apart: one pack for each mode. An input is one run,
     /// unless it is a pack.
     pub fn load_packs(&self, sources: &[Source]) -> Result<LoadedPacks, Error> {
-        let (collector, notes) = self.collect(sources, Collector::keeping_runs)?;
-        Ok(LoadedPacks { packs: collector.finish_packs()?, notes })
+        let (collector, mut notes) = self.collect(sources, Collector::keeping_runs)?;
+        Ok(LoadedPacks { packs: notes.finish(collector)?, notes })
     }
 
     fn collect(
@@ -213,6 +221,14 @@ pub struct Notes {
 }
 
 impl Notes {
+    /// Ends a merge, and notes what only its result can show.
+    fn finish(&mut self, collector: Collector) -> Result<Vec<Pack>, Error> {
+        let packs = collector.finish_packs()?;
+        let coverage = packs.iter().filter_map(|pack| pack.merged().as_coverage());
+        self.warnings.extend(coverage.flat_map(Coverage::version_conflicts));
+        Ok(packs)
+    }
+
     /// The inputs, or parts of them, that [`Loader::keep_going`] skipped.
     pub fn skipped(&self) -> &[Error] {
         &self.skipped

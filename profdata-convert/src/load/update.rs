@@ -99,7 +99,7 @@ impl Update<'_> {
         let share = self.collect(self.loader, new)?.require_any()?;
         let (collector, mut notes) = share.shaped(self.loader)?;
         notes.warnings.push(format!("{} was missing or empty, so it is begun", self.name()));
-        self.write(&collector.finish_packs()?, &[], notes)
+        self.write(&notes.finish(collector)?, &[], notes)
     }
 
     fn add(&self, old: &Ordered, new: &Ordered) -> Result<Notes, Error> {
@@ -121,7 +121,7 @@ impl Update<'_> {
         if total.is_empty() {
             return Ok(notes);
         }
-        let packs = total.finish_packs()?;
+        let packs = notes.finish(total)?;
         if !later.unknown_sections.is_empty() {
             // The copied records were not decoded, so nothing yet says that they merge with these.
             let mut bytes = later.copied.clone();
@@ -136,7 +136,7 @@ impl Update<'_> {
         let mut share = self.collect(&loader, old)?.require_any()?;
         let mut later = std::mem::take(&mut share.later);
         let (collector, mut notes) = share.shaped(&loader)?;
-        let packs = collector.finish_packs()?;
+        let packs = notes.finish(collector)?;
 
         if loader.selection.may_drop() {
             let all = workers::collect(&self.whole(Purpose::Read), old, Collector::new);

@@ -1,4 +1,4 @@
-const SEPARATORS: [char; 2] = ['/', '\\'];
+use profdata_core::raw::{SEPARATORS, is_absolute};
 
 /// Maps source paths, and remembers which rules were of use.
 pub struct Mapper<'a> {
@@ -38,7 +38,7 @@ impl<'a> Mapper<'a> {
 fn after<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let has_drive = |path: &str| path.as_bytes().get(1) == Some(&b':');
     if folder.is_empty() {
-        return (!path.starts_with(SEPARATORS) && !has_drive(path)).then_some(path);
+        return (!is_absolute(path)).then_some(path);
     }
     let folder = folder.trim_end_matches(SEPARATORS);
     let (start, rest) = path.split_at_checked(folder.len())?;

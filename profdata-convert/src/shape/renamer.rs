@@ -1,7 +1,9 @@
 //! Carries keys from an old dictionary into a new one, with names rewritten and paths mapped.
 
+use hashbrown::HashMap;
 use profdata_core::raw::{
-    Dictionary, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, StrId,
+    Dictionary, Fact, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, StrId, split_tag,
+    without_dots,
 };
 
 use profdata_core::{FilterEffect, Mode};
@@ -22,13 +24,25 @@ pub struct Renamer<'a, 'm> {
     texts: Vec<Option<StrId>>,
     names: Vec<Option<StrId>>,
     paths: Vec<Option<StrId>>,
+    roots: HashMap<StrId, StrId>,
 }
 
 impl<'a, 'm> Renamer<'a, 'm> {
     pub fn new(old: &'a Keys, shaping: &'a Shaping, mapper: &'a mut Mapper<'m>) -> Self {
         let [texts, names, paths] = [(); 3].map(|()| vec![None; old.strings.count()]);
         let (new, matched) = (Dictionary::default(), vec![false; shaping.renames.len()]);
-        Renamer { old, new, shaping, matched, renamed: 0, mapper, texts, names, paths }
+        Renamer {
+            old,
+            new,
+            shaping,
+            matched,
+            renamed: 0,
+            mapper,
+            texts,
+            names,
+            paths,
+            roots: HashMap::new(),
+        }
     }
 
     /// The renamings that matched a name.
@@ -70,6 +84,26 @@ impl<'a, 'm> Renamer<'a, 'm> {
         })
     }
 
+    /// A source file of coverage: its stored path, and the spellings that a pattern may match.
+    pub fn source_file(&mut self, id: StrId) -> (StrId, [StrId; 2]) {
+        let (name, tag) = split_tag(&self.old.strings[id]);
+        let mapped = self.mapper.map(name).or_else(|| self.mapper.map(&without_dots(name)));
+        let name = mapped.as_deref().unwrap_or(name);
+        let spellings = [self.new.string(name), self.new.string(&*without_dots(name))];
+        (self.new.string([name, tag].concat()), spellings)
+    }
+
+    /// Folders, one on each line. One that is mapped to nothing is the current one.
+    fn roots(&mut self, id: StrId) -> StrId {
+        *self.roots.entry(id).or_insert_with(|| {
+            let mapped = self.old.strings[id].lines().map(|root| match self.mapper.map(root) {
+                Some(new) if new.is_empty() => ".".to_owned(),
+                new => new.unwrap_or_else(|| root.to_owned()),
+            });
+            self.new.string(Vec::from_iter(mapped).join("\n"))
+        })
+    }
+
     pub fn item(&mut self, mut item: Item) -> Item {
         match &mut item {
             Item::Line { .. } | Item::Span(_) => {}
@@ -77,6 +111,8 @@ impl<'a, 'm> Renamer<'a, 'm> {
             Item::Branch { block, branch, .. } => {
                 (*block, *branch) = (self.text(*block), self.text(*branch))
             }
+            Item::Fact { fact: Fact::Root, text, .. } => *text = self.roots(*text),
+            Item::Fact { text, .. } => *text = self.text(*text),
         }
         item
     }

@@ -1,6 +1,6 @@
 //! Says where each old row goes, for each shape of profile.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use profdata_core::Mode;
 use profdata_core::limits::MAX_INVERTED_FRAMES;
 use profdata_core::raw::{Keys, NodeId, RowId, Shape, Site, StrId, Tally};
@@ -59,14 +59,17 @@ impl Shaper<'_, '_> {
 
     fn coverage_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) {
         let Shaper { renamer, filter, .. } = self;
-        let mut files = HashSet::new();
+        let (mut files, mut counted) = (HashMap::new(), HashSet::new());
         for row in present {
             let Site { file, item } = renamer.old.rows.coverage.get(row.index());
-            let file = renamer.path(file);
-            let fate = filter.fate(renamer.new.keys(), &[file]);
-            if files.insert(file) {
-                filter.count(fate);
-            }
+            let (file, fate) = *files.entry(file).or_insert_with(|| {
+                let (file, spellings) = renamer.source_file(file);
+                let fate = filter.fate(renamer.new.keys(), &spellings);
+                if counted.insert(spellings[1]) {
+                    filter.count(fate);
+                }
+                (file, fate)
+            });
             if fate == Fate::Kept {
                 let item = renamer.item(item);
                 rows[row.index()] = Some(renamer.new.coverage_row(Site { file, item }));

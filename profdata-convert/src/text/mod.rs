@@ -7,6 +7,7 @@ pub mod json;
 mod lines;
 mod series;
 mod shared_lines;
+pub mod xml;
 
 pub use decimal::{Decimal, DecimalColumn, Decimals, whole_number};
 pub use lines::{Line, Lines, head_lines};

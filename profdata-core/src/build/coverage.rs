@@ -1,5 +1,7 @@
+use hashbrown::HashMap;
+
 use super::Draft;
-use crate::keys::{Item, Site};
+use crate::keys::{Fact, Item, Site, StrId};
 use crate::{Mode, ProfileData, Span};
 
 /// Builds a `coverage` profile. Add what never ran too, with a count of 0.
@@ -14,11 +16,15 @@ use crate::{Mode, ProfileData, Span};
 /// assert_eq!((lines.hit(), lines.found()), (1, 2));
 /// ```
 #[derive(Debug)]
-pub struct CoverageBuilder(Draft);
+pub struct CoverageBuilder {
+    draft: Draft,
+    /// By file and name, the line of the first function.
+    first_lines: HashMap<(StrId, StrId), u32>,
+}
 
 impl Default for CoverageBuilder {
     fn default() -> CoverageBuilder {
-        CoverageBuilder(Draft::new(Mode::Coverage))
+        CoverageBuilder { draft: Draft::new(Mode::Coverage), first_lines: HashMap::new() }
     }
 }
 
@@ -34,6 +40,7 @@ impl CoverageBuilder {
     }
 
     /// Adds to the count of a function. Its first or last line is 0 if it is not known.
+    /// Two of one name at different lines are two functions.
     pub fn add_function(
         &mut self,
         file: &str,
@@ -41,10 +48,14 @@ impl CoverageBuilder {
         (line, end_line): (u32, u32),
         count: u64,
     ) {
-        let name = self.0.dictionary.string(name);
-        self.add(file, Item::Function { name }, count);
-        if line != 0 {
-            self.add(file, Item::FunctionLines { name, line, end_line }, 0);
+        let name = self.draft.dictionary.string(name);
+        if line == 0 {
+            return self.add(file, Item::Function { name }, count);
+        }
+        self.add(file, Item::FunctionLines { name, line, end_line }, count);
+        let key = (self.draft.dictionary.string(file), name);
+        if *self.first_lines.entry(key).or_insert(line) != line {
+            self.add(file, Item::Fact { line: 0, fact: Fact::Namesakes, text: StrId(0) }, 0);
         }
     }
 
@@ -57,7 +68,8 @@ impl CoverageBuilder {
         (block, branch): (&str, &str),
         count: Option<u64>,
     ) {
-        let (block, branch) = (self.0.dictionary.string(block), self.0.dictionary.string(branch));
+        let (block, branch) =
+            (self.draft.dictionary.string(block), self.draft.dictionary.string(branch));
         let item = Item::Branch { line, block, branch, evaluated: count.is_some() };
         self.add(file, item, count.unwrap_or(0));
     }
@@ -68,13 +80,13 @@ impl CoverageBuilder {
     }
 
     fn add(&mut self, file: &str, item: Item, count: u64) {
-        let Draft { dictionary, tally, .. } = &mut self.0;
+        let Draft { dictionary, tally, .. } = &mut self.draft;
         let file = dictionary.string(file);
         tally.add(dictionary.coverage_row(Site { file, item }), 0, count);
     }
 
     /// The profile of what was added so far.
     pub fn build(&self) -> ProfileData {
-        self.0.build().expect("coverage counts saturate, so they cannot overflow")
+        self.draft.build().expect("coverage counts saturate, so they cannot overflow")
     }
 }

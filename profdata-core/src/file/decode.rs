@@ -21,7 +21,7 @@ pub enum RecordError {
 /// The payloads of a body's sections, by tag.
 #[derive(Default)]
 pub struct Sections<'a> {
-    single: [Option<&'a [u8]>; wire::RUN as usize],
+    single: [Option<&'a [u8]>; wire::SOURCES as usize + 1],
     runs: Vec<&'a [u8]>,
     /// The tags of skippable sections that later releases added.
     pub unknown: Vec<u32>,
@@ -35,7 +35,7 @@ impl<'a> Sections<'a> {
             match tag {
                 0 => return Err(malformed("there is no section 0")),
                 wire::RUN => sections.runs.push(payload),
-                wire::STRINGS..wire::RUN => {
+                wire::STRINGS..=wire::SOURCES => {
                     let earlier = sections.single[tag as usize].replace(payload);
                     if earlier.is_some() {
                         return Err(malformed(format!("section {tag} is there twice")));
@@ -46,6 +46,10 @@ impl<'a> Sections<'a> {
             }
         }
         if sections.runs.is_empty() { Err(malformed("it holds no run")) } else { Ok(sections) }
+    }
+
+    pub fn has(&self, tag: u32) -> bool {
+        self.single[tag as usize].is_some()
     }
 
     pub fn get<T: Deserialize<'a>>(&self, tag: u32) -> Result<T, Damage> {

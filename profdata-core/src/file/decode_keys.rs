@@ -1,10 +1,10 @@
 //! Turns a record's sections into keys. Every index is checked here, so later code can trust it.
 
 use super::decode::Sections;
-use super::{malformed, tree_coding, wire};
-use crate::keys::{FrameKey, Item, Keys, LabelKey, Module, ModuleId, Site, StrId, Strings};
+use super::{decode_coverage, malformed, tree_coding, wire};
+use crate::keys::{FrameKey, Keys, LabelKey, Module, ModuleId, StrId, Strings};
 use crate::mode::Shape;
-use crate::{Damage, Mode, Span};
+use crate::{Damage, Mode};
 
 pub fn keys(mode: Mode, sections: &Sections) -> Result<Keys, Damage> {
     let strings = strings(&sections.get(wire::STRINGS)?)
@@ -15,10 +15,7 @@ pub fn keys(mode: Mode, sections: &Sections) -> Result<Keys, Damage> {
         Shape::Table => {
             table(&sections.get(wire::TABLE)?, mode, &mut keys).ok_or_else(|| invalid("table"))?;
         }
-        Shape::Coverage => {
-            coverage(&sections.get(wire::COVERAGE)?, &mut keys)
-                .ok_or_else(|| invalid("coverage"))?;
-        }
+        Shape::Coverage => keys.rows.coverage = decode_coverage::sites(sections, &keys)?,
         Shape::Tree => {
             frames(&sections.get(wire::FRAMES)?, &mut keys).ok_or_else(|| invalid("frames"))?;
             labels(&sections.get(wire::LABELS)?, &mut keys).ok_or_else(|| invalid("labels"))?;
@@ -40,12 +37,12 @@ fn strings(section: &wire::Strings) -> Option<Strings> {
 }
 
 /// Checks string ids.
-fn string_ids(keys: &Keys) -> impl Fn(u32) -> Option<StrId> + use<> {
+pub fn string_ids(keys: &Keys) -> impl Fn(u32) -> Option<StrId> + use<> {
     let count = keys.strings.count();
     move |id| ((id as usize) < count).then_some(StrId(id))
 }
 
-fn offset(line: u32, by: i64) -> Option<u32> {
+pub fn offset(line: u32, by: i64) -> Option<u32> {
     i64::from(line).checked_add(by)?.try_into().ok()
 }
 
@@ -107,50 +104,5 @@ fn labels(section: &wire::Labels, keys: &mut Keys) -> Option<()> {
         });
         keys.label_sets.push(set.collect::<Option<_>>()?);
     }
-    Some(())
-}
-
-fn coverage(section: &wire::Coverage, keys: &mut Keys) -> Option<()> {
-    let text = string_ids(keys);
-    let mut sites = Vec::new();
-    for wire::File { path, items } in &section.files {
-        let file = text(*path)?;
-        let mut last = 0;
-        let mut step = |by| offset(last, by).inspect(|&line| last = line);
-        for item in items {
-            let item = match *item {
-                wire::Item::Line { line_step } => Item::Line { line: step(line_step)? },
-                wire::Item::Function { name } => Item::Function { name: text(name)? },
-                wire::Item::FunctionLines { name, line, end_line } => {
-                    Item::FunctionLines { name: text(name)?, line, end_line }
-                }
-                wire::Item::Branch { line_step, block, branch, evaluated } => {
-                    let (block, branch) = (text(block)?, text(branch)?);
-                    Item::Branch { line: step(line_step)?, block, branch, evaluated }
-                }
-                wire::Item::Span {
-                    line_step,
-                    column,
-                    end_line_offset,
-                    end_column,
-                    statements,
-                    covers_lines,
-                } => {
-                    let line = step(line_step)?;
-                    let end_line = offset(line, end_line_offset)?;
-                    Item::Span(Span {
-                        line,
-                        column,
-                        end_line,
-                        end_column,
-                        statements,
-                        covers_lines,
-                    })
-                }
-            };
-            sites.push(Site { file, item });
-        }
-    }
-    keys.rows.coverage = sites.into_iter().collect();
     Some(())
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{codec, tree_coding, wire};
-use crate::keys::{Item, Keys, Sites};
+use crate::keys::{Item, Keys, Kind, Sites};
 use crate::mode::Shape;
 use crate::model::Profile;
 use crate::{MergeRule, Metadata, Metric, Mode, Pack};
@@ -84,7 +84,7 @@ impl Body {
         body.section(wire::METRICS, &metrics(profile, earlier));
         match profile.mode.shape() {
             Shape::Table => body.section(wire::TABLE, &table(keys)),
-            Shape::Coverage => body.section(wire::COVERAGE, &coverage(keys)),
+            Shape::Coverage => body.coverage(&keys.rows.coverage),
             Shape::Tree => {
                 body.section(wire::FRAMES, &frames(keys));
                 body.section(wire::LABELS, &labels(keys));
@@ -92,6 +92,17 @@ impl Body {
             }
         }
         body
+    }
+
+    /// Uses the older section where it will do, so that earlier releases read the record.
+    fn coverage(&mut self, sites: &Sites) {
+        let sources = sites.by_file().map(|rows| source(sites, rows));
+        if sites.has(Kind::Fact) || (sites.has(Kind::Function) && sites.has(Kind::FunctionLines)) {
+            self.section(wire::SOURCES, &wire::Sources { files: sources.collect() });
+        } else {
+            let files = sources.map(|source| source.file).collect();
+            self.section(wire::COVERAGE, &wire::Coverage { files });
+        }
     }
 }
 
@@ -180,37 +191,39 @@ fn labels(keys: &Keys) -> wire::Labels {
     wire::Labels { sets: sets.collect() }
 }
 
-fn coverage(keys: &Keys) -> wire::Coverage {
-    let files = keys.rows.coverage.by_file().map(|rows| coverage_file(&keys.rows.coverage, rows));
-    wire::Coverage { files: files.collect() }
-}
-
-fn coverage_file(sites: &Sites, rows: Range<usize>) -> wire::File {
+fn source(sites: &Sites, rows: Range<usize>) -> wire::Source {
     let path = sites.get(rows.start).file.0;
     let mut last = 0;
     let mut step = |line: u32| i64::from(line) - i64::from(std::mem::replace(&mut last, line));
-    let items = rows.map(|row| match sites.get(row).item {
-        Item::Line { line } => wire::Item::Line { line_step: step(line) },
-        Item::Function { name } => wire::Item::Function { name: name.0 },
-        Item::FunctionLines { name, line, end_line } => {
-            wire::Item::FunctionLines { name: name.0, line, end_line }
-        }
-        Item::Branch { line, block, branch, evaluated } => wire::Item::Branch {
-            line_step: step(line),
-            block: block.0,
-            branch: branch.0,
-            evaluated,
-        },
-        Item::Span(span) => wire::Item::Span {
-            line_step: step(span.line),
-            column: span.column,
-            end_line_offset: i64::from(span.end_line) - i64::from(span.line),
-            end_column: span.end_column,
-            statements: span.statements,
-            covers_lines: span.covers_lines,
-        },
+    let mut facts = Vec::new();
+    let items = rows.filter_map(|row| {
+        Some(match sites.get(row).item {
+            Item::Line { line } => wire::Item::Line { line_step: step(line) },
+            Item::Function { name } => wire::Item::Function { name: name.0 },
+            Item::FunctionLines { name, line, end_line } => {
+                wire::Item::FunctionLines { name: name.0, line, end_line }
+            }
+            Item::Branch { line, block, branch, evaluated } => wire::Item::Branch {
+                line_step: step(line),
+                block: block.0,
+                branch: branch.0,
+                evaluated,
+            },
+            Item::Span(span) => wire::Item::Span {
+                line_step: step(span.line),
+                column: span.column,
+                end_line_offset: i64::from(span.end_line) - i64::from(span.line),
+                end_column: span.end_column,
+                statements: span.statements,
+                covers_lines: span.covers_lines,
+            },
+            Item::Fact { line, fact, text } => {
+                facts.push(wire::Fact { kind: fact as u32, line, text: text.0 });
+                return None;
+            }
+        })
     });
-    wire::File { path, items: items.collect() }
+    wire::Source { file: wire::File { path, items: items.collect() }, facts }
 }
 
 fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {

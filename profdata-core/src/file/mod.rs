@@ -4,6 +4,7 @@ mod append;
 mod codec;
 mod compression;
 mod decode;
+mod decode_coverage;
 mod decode_keys;
 mod encode;
 mod extend;

@@ -13,6 +13,7 @@ pub const LABELS: u32 = 5;
 pub const TREE: u32 = 6;
 pub const COVERAGE: u32 = 7;
 pub const RUN: u32 = 8;
+pub const SOURCES: u32 = 9;
 
 pub const INLINED: u8 = 1;
 pub const VALUE_TYPE: u8 = 2;
@@ -168,6 +169,25 @@ pub enum Item {
         statements: u32,
         covers_lines: bool,
     },
+}
+
+/// Takes the place of [`Coverage`] for what that cannot hold.
+#[derive(Serialize, Deserialize)]
+pub struct Sources {
+    pub files: Vec<Source>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Source {
+    pub file: File,
+    pub facts: Vec<Fact>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fact {
+    pub kind: u32,
+    pub line: u32,
+    pub text: u32,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 
 mod canonical;
 mod dictionary;
+mod fact;
 mod frames;
 mod held;
 mod import;
@@ -17,6 +18,7 @@ mod sites;
 mod strings;
 
 pub use dictionary::Dictionary;
+pub use fact::Fact;
 pub use frames::{FrameKey, Frames};
 pub use held::Held;
 pub(crate) use sites::Kind;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::index::Index;
-use super::{RowId, StrId, order};
+use super::{Fact, RowId, StrId, order};
 use crate::Span;
 
 /// Something in a source file that coverage counts.
@@ -13,8 +13,8 @@ pub struct Site {
     pub item: Item,
 }
 
-/// What only some inputs know (where a function is, that a branch was never evaluated) is a row
-/// of its own with a count of 0, so that merging stays a union of rows.
+/// What only some inputs know (that a branch was never evaluated, or a [`Fact`]) is a row of its
+/// own, so that merging stays a union of rows. A `Function` is one whose line is unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Item {
     Line { line: u32 },
@@ -22,6 +22,7 @@ pub enum Item {
     FunctionLines { name: StrId, line: u32, end_line: u32 },
     Branch { line: u32, block: StrId, branch: StrId, evaluated: bool },
     Span(Span),
+    Fact { line: u32, fact: Fact, text: StrId },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +32,7 @@ pub(crate) enum Kind {
     FunctionLines,
     Branch,
     Span,
+    Fact,
 }
 
 impl Site {
@@ -47,6 +49,7 @@ impl Item {
             Item::Line { .. } | Item::Span(_) => {}
             Item::Function { name } | Item::FunctionLines { name, .. } => *name = text(*name),
             Item::Branch { block, branch, .. } => (*block, *branch) = (text(*block), text(*branch)),
+            Item::Fact { text: id, .. } => *id = text(*id),
         }
         self
     }
@@ -60,6 +63,7 @@ impl Item {
             Item::FunctionLines { .. } => Kind::FunctionLines,
             Item::Branch { .. } => Kind::Branch,
             Item::Span(_) => Kind::Span,
+            Item::Fact { .. } => Kind::Fact,
         }
     }
 
@@ -68,7 +72,10 @@ impl Item {
     fn split(self) -> (u32, Item) {
         let line = match self {
             Item::Function { .. } | Item::FunctionLines { .. } => 0,
-            Item::Line { line } | Item::Branch { line, .. } | Item::Span(Span { line, .. }) => line,
+            Item::Line { line }
+            | Item::Branch { line, .. }
+            | Item::Span(Span { line, .. })
+            | Item::Fact { line, .. } => line,
         };
         (line, self.moved(line.wrapping_neg()))
     }
@@ -77,7 +84,9 @@ impl Item {
     fn moved(mut self, lines: u32) -> Item {
         match &mut self {
             Item::Function { .. } | Item::FunctionLines { .. } => {}
-            Item::Line { line } | Item::Branch { line, .. } => *line = line.wrapping_add(lines),
+            Item::Line { line } | Item::Branch { line, .. } | Item::Fact { line, .. } => {
+                *line = line.wrapping_add(lines)
+            }
             Item::Span(Span { line, end_line, .. }) => {
                 (*line, *end_line) = (line.wrapping_add(lines), end_line.wrapping_add(lines));
             }
@@ -146,6 +155,11 @@ impl Sites {
 
     pub fn iter(&self) -> impl Iterator<Item = Site> {
         (0..self.count()).map(|row| self.get(row))
+    }
+
+    /// Whether any row is of this kind, which must not be lines.
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.forms.iter().any(|form| form.kind() == kind)
     }
 
     /// Each stretch of rows that are in one file.

@@ -164,7 +164,8 @@ impl<'a> Input<'a> {
         match packed_source {
             _ if !*keeps_runs => {}
             Some(source) => {
-                input_runs.push(KeptRun::new(mode, dictionary.keys(), run, source, common)?)
+                let keep = selection.keep_of_runs;
+                input_runs.push(KeptRun::new(mode, keep, dictionary.keys(), run, source, common)?)
             }
             None => {
                 if unpacked.source.is_none() {
@@ -207,12 +208,12 @@ impl<'a> Input<'a> {
         }
         let modes = (self.source.clone(), std::mem::take(&mut self.selected_modes));
         self.collector.check_modes(&modes)?;
+        let keep = self.collector.selection.keep_of_runs;
         for (&mode, lane) in &mut self.collector.lanes {
             lane.total.check(mode, &lane.input)?;
             if lane.unpacked.source.is_some() {
-                let keys = lane.dictionary.keys();
-                let run =
-                    KeptRun::new(mode, keys, &lane.unpacked, &self.source.name, &mut lane.common)?;
+                let (keys, name) = (lane.dictionary.keys(), &self.source.name);
+                let run = KeptRun::new(mode, keep, keys, &lane.unpacked, name, &mut lane.common)?;
                 lane.input_runs.insert(lane.unpacked_at, run);
             }
         }

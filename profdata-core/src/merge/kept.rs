@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::Tally;
 use super::tally::Source;
+use super::{KeepOfRuns, Tally};
 use crate::keys::{Keys, RowId};
 use crate::metadata::Origin;
 use crate::model::{Grid, Profile, widen};
@@ -26,32 +26,35 @@ pub(super) struct KeptRun {
     source: Box<str>,
     metadata: Metadata,
     metrics: Arc<[Metric]>,
+    keep: KeepOfRuns,
     grid: Grid,
 }
 
 impl KeptRun {
     pub fn new(
         mode: Mode,
+        keep: KeepOfRuns,
         keys: &Keys,
         run: &Tally,
         source: &str,
         common: &mut Common,
     ) -> Result<KeptRun, MergeError> {
         let mut grid = Grid::default();
-        store(mode, keys, run, &mut grid)?;
+        let keep = if mode == Mode::Coverage { keep } else { KeepOfRuns::All };
+        store(mode, keep, keys, run, &mut grid)?;
         let metrics = Vec::from_iter(run.metrics().cloned());
         let metrics = common.metrics.get_or_insert_with(&metrics[..], |new| new.into()).clone();
         let mut metadata = run.metadata.clone();
         metadata.origin.intern(&mut common.origins);
         let order = run.source.as_ref().map_or(0, |source| source.order);
-        Ok(KeptRun { order, source: source.into(), metadata, metrics, grid })
+        Ok(KeptRun { order, source: source.into(), metadata, metrics, keep, grid })
     }
 
     /// Gives each row the id that it has in another dictionary.
     pub fn renumber(&mut self, ids: &[RowId]) {
         let rows = Vec::from_iter(self.grid.rows().map(|row| ids[row as usize].0));
         let values = Vec::from_iter((0..self.metrics.len()).flat_map(|at| self.grid.column(at)));
-        self.grid.fill(rows.into_iter(), &values);
+        fill(&mut self.grid, self.keep, rows.into_iter(), &values);
     }
 
     /// Moves each row to its place in `keys`, or drops it if it has none.
@@ -73,7 +76,7 @@ impl KeptRun {
             }
         }
         scratch.seal(&Source { order: self.order, name: Arc::from(&*self.source) });
-        store(mode, keys, scratch, &mut self.grid)
+        store(mode, self.keep, keys, scratch, &mut self.grid)
     }
 
     /// This run in the rows, metrics and units of `merged`.
@@ -102,7 +105,13 @@ impl KeptRun {
     }
 }
 
-fn store(mode: Mode, keys: &Keys, run: &Tally, grid: &mut Grid) -> Result<(), MergeError> {
+fn store(
+    mode: Mode,
+    keep: KeepOfRuns,
+    keys: &Keys,
+    run: &Tally,
+    grid: &mut Grid,
+) -> Result<(), MergeError> {
     let mut values = Vec::with_capacity(run.columns.len() * run.rows.len());
     for column in &run.columns {
         for (slot, &row) in run.rows.iter().enumerate() {
@@ -110,8 +119,24 @@ fn store(mode: Mode, keys: &Keys, run: &Tally, grid: &mut Grid) -> Result<(), Me
             values.push(stored.ok_or_else(|| column.overflow(keys.describe(mode.shape(), row)))?);
         }
     }
-    grid.fill(run.rows.iter().map(|row| row.0), &values);
+    fill(grid, keep, run.rows.iter().map(|row| row.0), &values);
     Ok(())
+}
+
+fn fill(
+    grid: &mut Grid,
+    keep: KeepOfRuns,
+    rows: impl ExactSizeIterator<Item = u32> + Clone,
+    values: &[i64],
+) {
+    if keep == KeepOfRuns::All {
+        return grid.fill(rows, values);
+    }
+    // Ascending rows may become a bitmap.
+    let mut hits = Vec::from_iter(rows.zip(values).filter(|hit| *hit.1 != 0));
+    hits.sort_by_key(|hit| hit.0);
+    let counts = hits.iter().map(|hit| if keep == KeepOfRuns::Hits { *hit.1 } else { 1 });
+    grid.fill(hits.iter().map(|hit| hit.0), &Vec::from_iter(counts));
 }
 
 /// Where a run's own metrics go among the merged profile's.

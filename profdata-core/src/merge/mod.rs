@@ -16,7 +16,7 @@ use std::path::Path;
 pub use collector::Collector;
 pub use input::Input;
 pub use labels::{Condition, KnownLabels, Unselected};
-pub use selection::Selection;
+pub use selection::{KeepOfRuns, Selection};
 pub use tally::Tally;
 
 use crate::{Error, MergeError, Mode, Pack, ProfileData, file};

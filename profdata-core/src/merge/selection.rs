@@ -5,6 +5,19 @@ use crate::keys::{Keys, LabelsId};
 use crate::mode::Shape;
 use crate::{Metric, Mode};
 
+/// What each run of a pack keeps of its coverage. The merge of the runs always has all of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeepOfRuns {
+    /// Every count, and what never ran.
+    #[default]
+    All,
+    /// The counts above 0.
+    Hits,
+    /// What ran, with a count of 1. This takes at most a bit for each line, branch and so on.
+    Reached,
+}
+
 /// The part of each input that a merge takes.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -18,6 +31,8 @@ pub struct Selection {
     pub handed_down: Vec<String>,
     /// Whether `mode` and `metric` only name what an input holds, and drop nothing else.
     pub only_names: bool,
+    /// What kept runs hold of their coverage.
+    pub keep_of_runs: KeepOfRuns,
 }
 
 impl Selection {

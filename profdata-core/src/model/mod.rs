@@ -12,7 +12,8 @@ mod tree;
 use std::sync::Arc;
 
 pub use coverage::{
-    BranchCount, Coverage, CoverageSummary, FileCoverage, FoundAndHit, FunctionCount, Span,
+    BranchCount, Coverage, CoverageSummary, FileCoverage, FoundAndHit, FunctionCount, Point,
+    PointKind, Points, SEPARATORS, Span, is_absolute, split_tag, tagged, without_dots,
 };
 pub use frame::{Frame, Label};
 pub use functions::{FunctionValues, outermost_calls, sums_by_group};
@@ -22,7 +23,7 @@ pub use pack::{Pack, Run};
 pub use table::{Table, TableRow};
 pub use tree::{CallTree, Stack};
 
-use crate::keys::Keys;
+use crate::keys::{Keys, Kind};
 use crate::{Metadata, Metric, Mode, Ratio};
 
 /// A profile of any shape: rows, and a column of values for each metric.
@@ -50,8 +51,12 @@ impl Profile {
     }
 
     /// Whether a row counts towards totals. A heap summary's rows without a function are a
-    /// second view of the same allocations, unless they are the only view.
+    /// second view of the same allocations, unless they are the only view. Facts about coverage
+    /// count runs, not executions.
     pub fn counts_in_total(&self, row: usize) -> bool {
+        if self.mode == Mode::Coverage {
+            return self.keys.rows.coverage.get(row).item.kind() != Kind::Fact;
+        }
         let rows = &self.keys.rows.table;
         let has_function = |key: &[crate::keys::StrId; 2]| key[0].0 != 0;
         !self.mode.is_heap_summary()
@@ -93,7 +98,7 @@ macro_rules! profile_data {
         impl From<Profile> for ProfileData {
             fn from(profile: Profile) -> ProfileData {
                 match profile.mode {
-                    $(Mode::$mode => ProfileData::$mode { $field: $shape(profile) },)*
+                    $(Mode::$mode => ProfileData::$mode { $field: $shape::new(profile) },)*
                 }
             }
         }

@@ -18,6 +18,11 @@ impl Pack {
         &self.merged
     }
 
+    /// The merge, without the runs.
+    pub fn into_merged(self) -> ProfileData {
+        self.merged
+    }
+
     /// The runs, in the order in which they were added.
     pub fn runs(&self) -> &[Run] {
         &self.runs
@@ -54,6 +59,9 @@ impl Run {
             _ => self.metrics.binary_search(&metric).ok(),
         };
         let (column, rows) = column.map_or((0, 0), |column| (column, self.grid.len()));
-        (0..rows).map(move |slot| (self.grid.row(slot) as usize, self.grid.value(column, slot)))
+        self.grid
+            .rows()
+            .zip(0..rows)
+            .map(move |(row, slot)| (row as usize, self.grid.value(column, slot)))
     }
 }

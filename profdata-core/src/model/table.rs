@@ -7,6 +7,10 @@ use super::Profile;
 pub struct Table(pub(super) Profile);
 
 impl Table {
+    pub(super) fn new(profile: Profile) -> Table {
+        Table(profile)
+    }
+
     /// The rows, sorted by key.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = TableRow<'_>> {
         (0..self.0.keys.rows.table.len()).map(|index| TableRow { profile: &self.0, index })

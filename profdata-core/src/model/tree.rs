@@ -7,6 +7,10 @@ use super::{Frame, FunctionValues, Label, Profile, functions};
 pub struct CallTree(pub(super) Profile);
 
 impl CallTree {
+    pub(super) fn new(profile: Profile) -> CallTree {
+        CallTree(profile)
+    }
+
     /// Each distinct stack with its labels and self values, callers before callees.
     pub fn stacks(&self) -> impl ExactSizeIterator<Item = Stack<'_>> {
         (0..self.0.keys.rows.tree.len()).map(|index| Stack { profile: &self.0, index })

@@ -1,13 +1,13 @@
 //! Cobertura's XML: packages of classes, each with a file name, methods and lines.
 
+mod lines;
 mod read;
 mod write;
-mod xml;
 
 use profdata_core::Mode;
-use quick_xml::events::Event;
 
 use crate::format::{Codec, Reader, Writer};
+use crate::text::xml::{attribute, first_tags};
 
 pub const CODEC: Codec = Codec {
     recognises,
@@ -17,23 +17,11 @@ pub const CODEC: Codec = Codec {
 
 /// Clover's root is `coverage` too, so a rate or the first child must bear it out.
 fn recognises(head: &[u8]) -> bool {
-    if !head.trim_ascii_start().starts_with(b"<") {
-        return false;
-    }
-    let mut reader = quick_xml::Reader::from_reader(head);
-    let mut in_root = false;
-    loop {
-        match reader.read_event() {
-            Ok(Event::Start(tag) | Event::Empty(tag)) => match tag.name().as_ref() {
-                name if in_root => return matches!(name, b"sources" | b"packages"),
-                b"coverage" if matches!(xml::attribute(&tag, "line-rate"), Ok(Some(_))) => {
-                    return true;
-                }
-                b"coverage" => in_root = true,
-                _ => return false,
-            },
-            Ok(Event::Eof) | Err(_) => return false,
-            Ok(_) => {}
-        }
-    }
+    let mut tags = first_tags(head);
+    tags.next().filter(|root| root.name().as_ref() == b"coverage").is_some_and(|root| {
+        matches!(attribute(&root, "line-rate"), Ok(Some(_)))
+            || tags
+                .next()
+                .is_some_and(|tag| matches!(tag.name().as_ref(), b"sources" | b"packages"))
+    })
 }

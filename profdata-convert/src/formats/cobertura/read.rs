@@ -1,62 +1,67 @@
+use std::collections::BTreeSet;
 use std::io::Read;
 
-use hashbrown::HashMap;
-use profdata_core::limits::{ALWAYS_CLAIMED_BRANCHES, MIN_BYTES_PER_BRANCH};
-use profdata_core::raw::{Held, Item, StrId};
+use hashbrown::{HashMap, HashSet};
+use profdata_core::raw::{Held, StrId};
 use quick_xml::events::BytesStart;
 
-use super::xml::{Tag, attribute, for_each_tag, required};
+use super::lines::{condition, line};
 use crate::error::{Fault, Place};
-use crate::formats::lcov::Sites;
+use crate::formats::coverage::{BranchBudget, Function, Line, Listed, Sites};
 use crate::load::Reading;
-use crate::text::{quote, whole_number};
+use crate::text::xml::{Tag, attribute, for_each_tag, parsed, required};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let report = Sites::read(reading, |sites| {
+    let is_whole = Sites::read(reading, |sites| {
         let mut report = Report::default();
-        for_each_tag(text, sites.expansion, |tag, bytes_read| match tag {
-            Tag::Open(tag) => report.open(sites, &tag, bytes_read),
-            Tag::Close => {
-                report.close(sites);
-                Ok(())
+        for_each_tag(text, "coverage", sites.expansion, |tag, bytes_read| {
+            match tag {
+                Tag::Open(tag) => report.open(sites, &tag, bytes_read)?,
+                Tag::Text(text) => report.add_to_source(text),
+                Tag::Close(name) => report.close(name),
             }
+            Ok(())
         })?;
-        if !report.has_root {
-            return Err(Fault::Invalid(Place::End, "there is no <coverage> element".into()));
-        }
-        Ok(report)
+        report.add_to(sites).map_err(|reason| Fault::Invalid(Place::End, reason))
     })?;
-    reading.lose_if(report.has_sources, "the folders to which the paths are relative");
-    reading.lose_if(report.has_bare_percentage, "branches that are given only as a percentage");
+    reading.lose_if(!is_whole, "branches that are given only as a percentage");
     Ok(())
 }
 
 #[derive(Default)]
 struct Report {
-    depth: u64,
+    /// What the root element claims.
+    lines_valid: Option<f64>,
+    line_rate: Option<f64>,
+    roots: BTreeSet<String>,
+    files: Vec<File>,
+    positions: HashMap<StrId, usize>,
+    // The elements that are open.
+    source: Option<Vec<u8>>,
     class: Option<Class>,
     method: Option<Method>,
-    /// The class and signature of the first method of each name in each file.
-    owners: HashMap<(StrId, StrId), (StrId, StrId)>,
+    line: Option<Line>,
+    budget: BranchBudget,
     held: Held,
-    branches: u64,
-    has_root: bool,
-    has_sources: bool,
-    has_bare_percentage: bool,
 }
 
-struct Class {
-    depth: u64,
-    file: StrId,
+#[derive(Default)]
+struct File {
     name: StrId,
-    /// The name as it goes before a method's, cut short so that copying it stays cheap.
-    prefix: String,
+    listed: Listed,
+    /// These mostly repeat the lines of their classes.
+    method_lines: Vec<Line>,
+}
+
+#[derive(Clone, Copy)]
+struct Class {
+    file: usize,
+    name: StrId,
 }
 
 struct Method {
-    depth: u64,
-    file: StrId,
     name: StrId,
+    signature: StrId,
     /// Only some producers say how often a method was called.
     calls: Option<u64>,
     /// The lowest line, and its hits.
@@ -66,115 +71,126 @@ struct Method {
 
 impl Report {
     fn open(&mut self, sites: &mut Sites, tag: &BytesStart, bytes_read: u64) -> Result<(), String> {
-        self.depth += 1;
+        let mut text =
+            |name| Ok::<_, String>(sites.string(&attribute(tag, name)?.unwrap_or_default()));
         match tag.name().as_ref() {
-            b"coverage" if self.depth == 1 => self.has_root = true,
-            name if self.depth == 1 => {
-                return Err(format!("the root element is {}, not \"coverage\"", quote(name)));
+            b"coverage" => {
+                self.lines_valid = attribute(tag, "lines-valid")?.as_deref().and_then(parsed);
+                self.line_rate = attribute(tag, "line-rate")?.as_deref().and_then(parsed);
             }
-            b"source" => self.has_sources = true,
+            b"source" => self.source = Some(Vec::new()),
             b"class" if self.class.is_some() => return Err("a class is inside a class".into()),
             b"class" => {
-                let file = sites.string(&required(tag, "filename")?);
-                let name = attribute(tag, "name")?.unwrap_or_default();
-                let prefix = class_prefix(&name);
-                self.class =
-                    Some(Class { depth: self.depth, file, name: sites.string(&name), prefix });
+                let (name, path) = (text("name")?, sites.string(&required(tag, "filename")?));
+                let file = *self.positions.entry(path).or_insert_with(|| {
+                    self.held.add(2 * size_of::<File>());
+                    self.files.push(File { name: path, ..File::default() });
+                    self.files.len() - 1
+                });
+                self.class = Some(Class { file, name });
             }
             b"method" if self.method.is_some() => return Err("a method is inside a method".into()),
-            b"method" => self.method = Some(self.method(sites, tag)?),
-            b"line" => self.line(sites, tag, bytes_read)?,
+            b"method" => {
+                self.class.ok_or("a method is outside any class")?;
+                let (signature, name) = (text("signature")?, sites.string(&required(tag, "name")?));
+                let calls = attribute(tag, "hits")?.map(|hits| sites.count(&hits)).transpose()?;
+                self.method =
+                    Some(Method { name, signature, calls, first_line: None, most_hits: 0 });
+                self.held.add(2 * size_of::<Function>());
+            }
+            b"line" if self.line.is_some() => return Err("a line is inside a line".into()),
+            b"line" => {
+                let class = self.class.ok_or("a line is outside any class")?;
+                let line = line(sites, tag, class.name)?;
+                if let Some(branches) = &line.branches {
+                    self.budget.charge(branches.counts.map_or(0, |counts| counts.1), bytes_read)?;
+                    self.held.add(size_of_val(&**branches) + 8 * branches.missed.len());
+                }
+                self.held.add(2 * size_of::<Line>());
+                self.line = Some(line);
+            }
+            b"condition" => {
+                if let (Some(line), Some(condition)) = (&mut self.line, condition(tag)?) {
+                    self.held.add(4 * size_of_val(&condition));
+                    line.branches.get_or_insert_default().conditions.push(condition);
+                }
+            }
             _ => {}
         }
         Ok(())
     }
 
-    fn close(&mut self, sites: &mut Sites) {
-        if let Some(method) = self.method.take_if(|method| method.depth == self.depth) {
+    fn add_to_source(&mut self, text: &[u8]) {
+        if let Some(source) = &mut self.source {
+            self.held.add(4 * text.len());
+            source.extend_from_slice(text);
+        }
+    }
+
+    fn close(&mut self, name: &[u8]) {
+        if let Some(source) = self.source.take() {
+            self.held.add(size_of::<String>());
+            let root = String::from_utf8_lossy(source.trim_ascii());
+            self.roots.extend((!root.is_empty()).then(|| root.into_owned()));
+        }
+        let Some(class) = self.class else { return };
+        let file = &mut self.files[class.file];
+        if let Some(line) = self.line.take_if(|_| name == b"line") {
+            let Some(method) = &mut self.method else { return file.listed.lines.push(line) };
+            method.first_line =
+                method.first_line.into_iter().chain([(line.number, line.hits)]).min();
+            method.most_hits = method.most_hits.max(line.hits);
+            file.method_lines.push(line);
+        } else if let Some(method) = self.method.take_if(|_| name == b"method") {
             let (line, hits) = method.first_line.unwrap_or_default();
             // A method whose first line never ran may still have run, as a lambda in it may.
             let calls = method.calls.unwrap_or(if hits > 0 { hits } else { method.most_hits });
-            sites.add_function(method.file, method.name, (line, 0), calls);
+            let qualifiers = (class.name, method.signature);
+            file.listed.functions.push(Function {
+                name: method.name,
+                lines: (line, 0),
+                qualifiers,
+                calls,
+            });
+        } else if name == b"class" {
+            self.class = None;
         }
-        self.class.take_if(|class| class.depth == self.depth);
-        self.depth = self.depth.saturating_sub(1);
     }
 
-    /// A method keeps its bare name, as in lcov, unless another in its file has that name.
-    fn method(&mut self, sites: &mut Sites, tag: &BytesStart) -> Result<Method, String> {
-        let class = self.class.as_ref().ok_or("a method is outside any class")?;
-        let bare = required(tag, "name")?;
-        let signature = attribute(tag, "signature")?.unwrap_or_default();
-        let (mut name, owner) = (sites.string(&bare), (class.name, sites.string(&signature)));
-        if *self.owners.entry((class.file, name)).or_insert(owner) != owner {
-            name = sites.string(&[class.prefix.as_bytes(), b".", &bare, &signature].concat());
-        }
-        self.held.set(self.owners.allocation_size());
-        let calls = attribute(tag, "hits")?.map(|hits| sites.count(&hits)).transpose()?;
-        Ok(Method {
-            depth: self.depth,
-            file: class.file,
-            name,
-            calls,
-            first_line: None,
-            most_hits: 0,
-        })
+    /// Some producers list a line only in its method, and others put declarations there that are
+    /// not code. The reading that is nearer to the root's figures is the one meant.
+    fn counts_method_lines(&self) -> bool {
+        let figures = |lines: &mut dyn Iterator<Item = &Line>| {
+            lines.fold((0.0, 0.0), |(found, hit), it| (found + 1.0, hit + f64::from(it.hits > 0)))
+        };
+        let without = figures(&mut self.files.iter().flat_map(|file| &file.listed.lines));
+        let more = figures(&mut self.files.iter().flat_map(|file| &file.method_lines));
+        let error = |(found, hit): (f64, f64)| match (self.lines_valid, self.line_rate) {
+            (Some(valid), _) => (valid - found).abs(),
+            (_, Some(rate)) if without.0 > 0.0 => (rate - hit / found).abs(),
+            _ => 0.0,
+        };
+        error((without.0 + more.0, without.1 + more.1)) <= error(without)
     }
 
-    fn line(&mut self, sites: &mut Sites, tag: &BytesStart, bytes_read: u64) -> Result<(), String> {
-        let file = self.class.as_ref().ok_or("a line is outside any class")?.file;
-        let number = required(tag, "number")?;
-        let line = whole_number(number.trim_ascii())
-            .ok_or_else(|| format!("{} is not a line number", quote(&number)))?;
-        let hits = sites.count(&required(tag, "hits")?)?;
-        // A method's lines repeat those of its class.
-        if let Some(method) = &mut self.method {
-            method.first_line = method.first_line.into_iter().chain([(line, hits)]).min();
-            method.most_hits = method.most_hits.max(hits);
-            return Ok(());
+    fn add_to(mut self, sites: &mut Sites) -> Result<bool, String> {
+        for File { listed, method_lines, .. } in
+            self.files.iter_mut().filter(|it| !it.method_lines.is_empty())
+        {
+            let mut known = HashSet::<u32>::from_iter(listed.lines.iter().map(|line| line.number));
+            method_lines.sort_by_key(|line| std::cmp::Reverse(line.hits));
+            method_lines.retain(|line| known.insert(line.number));
         }
-        sites.add(file, Item::Line { line }, hits);
-
-        let Some(conditions) = attribute(tag, "condition-coverage")? else { return Ok(()) };
-        if !conditions.contains(&b'(') {
-            let branch = attribute(tag, "branch")?;
-            self.has_bare_percentage |= branch.is_some_and(|is| is.eq_ignore_ascii_case(b"true"));
-            return Ok(());
+        let counts_method_lines = self.counts_method_lines();
+        let roots = Vec::from_iter(self.roots).join("\n");
+        let root =
+            if matches!(&*roots, "." | "./") { StrId(0) } else { sites.string(roots.as_bytes()) };
+        let mut is_whole = true;
+        for File { name, mut listed, method_lines } in self.files {
+            listed.lines.extend(method_lines.into_iter().filter(|_| counts_method_lines));
+            let file = listed.path(sites, name, root);
+            is_whole &= listed.add_to(sites, file)?;
         }
-        let (taken, found) = taken_and_found(&conditions)
-            .ok_or_else(|| format!("{} is not like 50% (1/2)", quote(&conditions)))?;
-        self.branches += u64::from(found);
-        if self.branches > ALWAYS_CLAIMED_BRANCHES + bytes_read / MIN_BYTES_PER_BRANCH {
-            return Err(format!(
-                "the branches are past the limit of {ALWAYS_CLAIMED_BRANCHES} and one for every \
-                 {MIN_BYTES_PER_BRANCH} bytes"
-            ));
-        }
-        // Which were taken is not said. Taking the first ones makes a merge a lower bound.
-        let (block, evaluated) = (sites.string(b"0"), hits > 0 || taken > 0);
-        for index in 0..found {
-            sites.expansion.check()?;
-            let branch = sites.string(index.to_string().as_bytes());
-            sites.add(
-                file,
-                Item::Branch { line, block, branch, evaluated },
-                (index < taken).into(),
-            );
-        }
-        Ok(())
+        Ok(is_whole)
     }
-}
-
-/// The end of a class's name, which is what tells it from the others in its file.
-fn class_prefix(name: &[u8]) -> String {
-    const KEPT: usize = 256;
-    String::from_utf8_lossy(&name[name.len().saturating_sub(KEPT)..]).into_owned()
-}
-
-/// The two numbers of `50% (1/2)`.
-fn taken_and_found(conditions: &[u8]) -> Option<(u32, u32)> {
-    let (_, rest) = std::str::from_utf8(conditions).ok()?.split_once('(')?;
-    let (taken, found) = rest.split_once(')')?.0.split_once('/')?;
-    let (taken, found) = (taken.trim().parse().ok()?, found.trim().parse().ok()?);
-    (taken <= found).then_some((taken, found))
 }

@@ -1,14 +1,14 @@
 //! Writes what `coverage-04.dtd` allows: a package for each folder, and a class for each file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::io::{self, Write};
 
-use profdata_core::raw::printable;
+use profdata_core::raw::{is_absolute, printable};
 use profdata_core::{FileCoverage, FoundAndHit, ProfileData};
 
 use crate::export::Losses;
-use crate::formats::lcov::{add_span_losses, check_span_lines};
+use crate::formats::coverage::{add_fact_losses, add_span_losses, check_span_lines};
 
 /// A folder's rates, and its files with theirs.
 type Package<'a> = (Rates, Vec<(FileCoverage<'a>, Rates)>);
@@ -18,7 +18,10 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     losses.add_runs(profile);
     let mut all = Rates::default();
     let mut packages: BTreeMap<&str, Package> = BTreeMap::new();
+    let mut roots = BTreeSet::new();
     for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
+        roots.extend(file.roots());
+        roots.extend((file.roots().next().is_none() && !is_absolute(file.path())).then_some("."));
         let summary = file.summary();
         let rates = Rates { lines: summary.lines(), branches: summary.branches() };
         let folder = file.path().rsplit_once(['/', '\\']).map_or(".", |(folder, _)| folder);
@@ -35,12 +38,19 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     }
     let millis = profile.metadata().start_nanos().unwrap_or(0) / 1_000_000;
     writeln!(out, r#" version="{}" timestamp="{millis}">"#, env!("CARGO_PKG_VERSION"))?;
-    writeln!(out, "  <packages>")?;
+    // gcovr refuses a report without one.
+    roots.extend(roots.is_empty().then_some("."));
+    writeln!(out, "  <sources>")?;
+    for root in roots {
+        writeln!(out, "    <source>{}</source>", escaped(root, losses))?;
+    }
+    writeln!(out, "  </sources>\n  <packages>")?;
     for (folder, (rates, files)) in packages {
         let name = escaped(folder, losses);
         writeln!(out, "    <package name=\"{name}\" {rates}>\n      <classes>")?;
         for (file, rates) in files {
             add_span_losses(&file, losses);
+            add_fact_losses(&file, true, losses);
             let path = escaped(file.path(), losses);
             writeln!(out, r#"        <class name="{path}" filename="{path}" {rates}>"#)?;
             write_methods(&file, out, losses)?;
@@ -58,10 +68,15 @@ fn write_methods(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses) 
     for function in file.functions() {
         losses.add_if(function.end_line().is_some(), "the last lines of functions");
         let name = escaped(function.name(), losses);
-        let (line, calls) = (function.line().unwrap_or(0), function.count());
+        let calls = function.count();
         write!(out, r#"            <method name="{name}" signature="" "#)?;
-        write!(out, r#"line-rate="{}" branch-rate="1" complexity="0">"#, calls.min(1))?;
-        writeln!(out, r#"<lines><line number="{line}" hits="{calls}"/></lines></method>"#)?;
+        write!(out, r#"line-rate="{}" branch-rate="1" complexity="0""#, calls.min(1))?;
+        match function.line() {
+            Some(line) => {
+                writeln!(out, r#"><lines><line number="{line}" hits="{calls}"/></lines></method>"#)?
+            }
+            None => writeln!(out, r#" hits="{calls}"><lines/></method>"#)?,
+        }
     }
     writeln!(out, "          </methods>")
 }
@@ -74,6 +89,7 @@ fn write_lines(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses) ->
         *found += 1;
     }
     losses.add_if(!conditions.is_empty(), "which branches of a line were taken, and how often");
+    let missed_targets = file.missed_targets();
 
     writeln!(out, "          <lines>")?;
     // Blocks may stand for millions of lines, so they are not collected.
@@ -90,10 +106,13 @@ fn write_lines(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses) ->
         match branches {
             Some((taken, found)) => {
                 let percent = 100 * taken / found;
-                writeln!(
-                    out,
-                    r#"branch="true" condition-coverage="{percent}% ({taken}/{found})"/>"#
-                )?;
+                write!(out, r#"branch="true" condition-coverage="{percent}% ({taken}/{found})""#)?;
+                let is_all =
+                    |targets: &&Vec<_>| taken < found && targets.len() as u64 == found - taken;
+                if let Some(targets) = missed_targets.get(&line).filter(is_all) {
+                    write!(out, r#" missing-branches="{}""#, escaped(&targets.join(","), losses))?;
+                }
+                writeln!(out, "/>")?;
             }
             None => writeln!(out, r#"branch="false"/>"#)?,
         }

@@ -1,13 +1,11 @@
 //! lcov's tracefiles: for each source file, records such as `DA:12,3` up to `end_of_record`.
 
+mod functions;
 mod plain;
 mod read;
-mod sites;
 mod write;
 
 use profdata_core::Mode;
-pub use sites::Sites;
-pub use write::{add_span_losses, check_span_lines};
 
 use crate::format::{Codec, Reader, Writer};
 use crate::text::head_lines;

@@ -3,34 +3,29 @@
 
 use profdata_core::raw::{Item, StrId};
 
-use super::Sites;
+use super::functions::Functions;
+use crate::formats::coverage::Sites;
 use crate::text::Lines;
 
 /// Some fields, and the text after them.
 type Parsed<'t, T> = Option<(T, &'t [u8])>;
 
 /// Takes the plain records that come next, in the order in which producers write their kinds.
-pub fn add_records(lines: &mut Lines, sites: &mut Sites, file: StrId) {
+pub fn add_records(lines: &mut Lines, sites: &mut Sites, functions: &mut Functions, file: StrId) {
     lines.take_plain(
         |text| number_and_name(text.strip_prefix(b"FN:")?),
-        |(line, name)| {
-            let name = sites.function_name(name);
-            sites.add_function(file, name, (line, 0), 0);
-        },
+        |(line, name)| functions.declare(sites, file, name, (line, 0), 0),
     );
     lines.take_plain(
         |text| number_and_name(text.strip_prefix(b"FNDA:")?),
-        |(count, name)| {
-            let name = sites.function_name(name);
-            sites.add(file, Item::Function { name }, count.into());
-        },
+        |(count, name)| functions.count(sites, name, count.into()),
     );
     lines.take_plain(plain_branch, |(line, [block, branch], count)| {
         let (block, branch) = (sites.digit(block), sites.digit(branch));
         let item = Item::Branch { line, block, branch, evaluated: count.is_some() };
         sites.add(file, item, count.unwrap_or(0));
     });
-    lines.take_plain(plain_line, |(line, count)| sites.add(file, Item::Line { line }, count));
+    lines.take_plain(plain_line, |(line, count)| _ = sites.add(file, Item::Line { line }, count));
 }
 
 /// `12,name`, where the name cannot be taken for a second number and has no space at its end.
@@ -39,7 +34,8 @@ fn number_and_name(text: &[u8]) -> Parsed<'_, (u32, &[u8])> {
     let (number, rest) = short_number(text)?;
     let rest = rest.strip_prefix(b",")?;
     let (name, rest) = rest.split_at(memchr::memchr2(b'\n', b'\r', rest)?);
-    let is_plain = !name.first()?.is_ascii_digit() && !name.last()?.is_ascii_whitespace();
+    let is_plain =
+        !matches!(name.first()?, b'0'..=b'9' | b'-' | b',') && !name.last()?.is_ascii_whitespace();
     is_plain.then_some(((number, name), rest))
 }
 

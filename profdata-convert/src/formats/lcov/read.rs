@@ -2,10 +2,12 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Held, Item, StrId};
+use profdata_core::raw::{Fact, Held, Item, StrId};
 
-use super::{END_OF_RECORD, Sites, plain};
+use super::functions::Functions;
+use super::{END_OF_RECORD, plain};
 use crate::error::Fault;
+use crate::formats::coverage::Sites;
 use crate::load::Reading;
 use crate::text::{Lines, quote, whole_number};
 
@@ -16,7 +18,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         while let Some((number, line)) = lines.next_filled()? {
             tracefile.record(sites, line).map_err(|why| Fault::at_line(number, why))?;
             if let Some(file) = tracefile.file {
-                plain::add_records(&mut lines, sites, file);
+                plain::add_records(&mut lines, sites, &mut tracefile.functions, file);
             }
         }
         match tracefile.file {
@@ -39,7 +41,7 @@ fn split(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
 
 /// The number before the first comma, and the text after it.
 #[inline]
-pub fn leading_number(fields: &[u8]) -> Option<(u32, &[u8])> {
+fn leading_number(fields: &[u8]) -> Option<(u32, &[u8])> {
     let (number, rest) = split(fields, b',')?;
     Some((whole_number(number)?, rest))
 }
@@ -48,8 +50,6 @@ pub fn leading_number(fields: &[u8]) -> Option<(u32, &[u8])> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Detail {
     TestNames,
-    Versions,
-    Checksums,
     BranchMarks,
     Conditions,
 }
@@ -58,9 +58,7 @@ impl Detail {
     fn words(self) -> &'static str {
         match self {
             Detail::TestNames => "the names of the tests",
-            Detail::Versions => "the versions of the source files",
-            Detail::Checksums => "the checksums of the lines",
-            Detail::BranchMarks => "which branches are exceptions, fall through or are unreachable",
+            Detail::BranchMarks => "which branches are exceptions or fall through",
             Detail::Conditions => "MC/DC coverage",
         }
     }
@@ -72,6 +70,9 @@ struct Tracefile {
     file: Option<StrId>,
     /// The first and last line of each `FNL` in the section, by its index.
     function_lines: HashMap<u32, (u32, u32)>,
+    functions: Functions,
+    /// The line of the last `BA`, and how many it has had.
+    bazel_branches: (u32, usize),
     dropped: BTreeSet<Detail>,
     held: Held,
 }
@@ -81,7 +82,8 @@ impl Tracefile {
         // Joining files may put a byte order mark here, or the next line straight after this one.
         line = line.trim_ascii_start();
         if let Some(rest) = line.strip_prefix(END_OF_RECORD) {
-            (self.file, line) = (None, rest);
+            self.file.take().into_iter().for_each(|file| self.functions.end_section(sites, file));
+            line = rest;
         }
         line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         if matches!(line, [] | [b'#', ..]) {
@@ -99,26 +101,48 @@ impl Tracefile {
                     split_branch(fields).ok_or_else(|| unlike("BRDA:12,0,1,3"))?;
                 let evaluated = taken != b"-";
                 let count = if evaluated { sites.count(taken)? } else { 0 };
-                let (block, branch) = (sites.string(self.unmarked(block)), sites.string(branch));
+                let (marks, block) = split_marks(block);
+                self.drop_if(marks.iter().any(|&mark| mark != b'U'), Detail::BranchMarks);
+                if marks.contains(&b'U') {
+                    sites.add_fact(file()?, Fact::Unreachable, line, &[block, branch].join(&b','));
+                }
+                let (block, branch) = (sites.string(block), sites.string(branch));
                 sites.add(file()?, Item::Branch { line, block, branch, evaluated }, count);
+            }
+            // From older Bazel: 0 is not reached, 1 not taken and 2 taken.
+            b"BA" => {
+                let Some((line, &[state @ b'0'..=b'2'])) = leading_number(fields) else {
+                    return Err(unlike("BA:12,2"));
+                };
+                let (last, earlier) = self.bazel_branches;
+                let number = if last == line { earlier } else { 0 };
+                self.bazel_branches = (line, number + 1);
+                let (block, branch) = (sites.number(0), sites.number(number));
+                let item = Item::Branch { line, block, branch, evaluated: state != b'0' };
+                sites.add(file()?, item, (state == b'2').into());
             }
             b"DA" => {
                 let (line, rest) = leading_number(fields).ok_or_else(|| unlike("DA:12,3"))?;
                 let (count, checksum) = split(rest, b',').unwrap_or((rest, b""));
-                self.drop_if(!checksum.is_empty(), Detail::Checksums);
                 let count = sites.count(count)?;
                 sites.add(file()?, Item::Line { line }, count);
+                // Base64, which some pad.
+                if let Some(checksum @ [_, ..]) = checksum.split(|&byte| byte == b'=').next() {
+                    sites.add_fact(file()?, Fact::Version, line, checksum);
+                }
             }
             b"FN" => {
-                let (line, rest) = leading_number(fields).ok_or_else(|| unlike("FN:12,name"))?;
-                let (end_line, name) = leading_number(rest).unwrap_or((0, rest));
-                let name = sites.function_name(name);
-                sites.add_function(file()?, name, (line, end_line), 0);
+                let parts =
+                    split(fields, b',').and_then(|(at, rest)| Some((function_line(at)?, rest)));
+                let (line, rest) = parts.ok_or_else(|| unlike("FN:12,name"))?;
+                let (end_line, name) = last_line(rest).unwrap_or((0, rest));
+                self.functions.declare(sites, file()?, name, (line, end_line), 0);
             }
             b"FNDA" => {
+                file()?;
                 let (count, name) = split(fields, b',').ok_or_else(|| unlike("FNDA:3,name"))?;
-                let (count, name) = (sites.count(count)?, sites.function_name(name));
-                sites.add(file()?, Item::Function { name }, count);
+                let count = sites.count(count)?;
+                self.functions.count(sites, name, count);
             }
             b"FNL" => {
                 file()?;
@@ -132,8 +156,8 @@ impl Tracefile {
                 let (index, (count, name)) = parts.ok_or_else(|| unlike("FNA:0,3,name"))?;
                 let lines = (self.function_lines.get(&index))
                     .ok_or_else(|| format!("no FNL line before it has the index {index}"))?;
-                let (count, name) = (sites.count(count)?, sites.function_name(name));
-                sites.add_function(file()?, name, *lines, count);
+                let count = sites.count(count)?;
+                self.functions.declare(sites, file()?, name, *lines, count);
             }
             b"SF" | b"KF" if open.is_some() => {
                 return Err("the section before is cut short: end_of_record is missing".into());
@@ -142,6 +166,7 @@ impl Tracefile {
                 self.file = Some(sites.string(fields));
                 // Clearing would cost the capacity of the largest section each time.
                 self.function_lines = HashMap::new();
+                self.bazel_branches = (0, 0);
             }
             // Totals are counted from the details, since producers get them wrong.
             b"LF" | b"LH" | b"FNF" | b"FNH" | b"BRF" | b"BRH" | b"MCF" | b"MCH" | b"MRF"
@@ -149,25 +174,39 @@ impl Tracefile {
                 whole_number::<u64>(fields.trim_ascii()).ok_or_else(|| unlike("LF:12"))?;
             }
             b"TN" => self.drop_if(!fields.is_empty(), Detail::TestNames),
-            b"VER" => self.drop_if(true, Detail::Versions),
+            b"VER" => sites.add_fact(file()?, Fact::Version, 0, fields),
             b"MCDC" => self.drop_if(true, Detail::Conditions),
             _ => return Err(unknown()),
         }
         Ok(())
     }
 
-    /// A block's number without lcov 2's marks, so that it is the same block as lcov 1's.
-    fn unmarked<'t>(&mut self, block: &'t [u8]) -> &'t [u8] {
-        let marks = block.iter().take_while(|mark| matches!(mark, b'e' | b'f' | b'U')).count();
-        let is_marked = marks > 0 && whole_number::<u64>(&block[marks..]).is_some();
-        self.drop_if(is_marked, Detail::BranchMarks);
-        if is_marked { &block[marks..] } else { block }
-    }
-
     fn drop_if(&mut self, dropped: bool, detail: Detail) {
         if dropped {
             self.dropped.insert(detail);
         }
+    }
+}
+
+/// lcov 2's marks, and the block's number without them, which is the same as lcov 1's.
+fn split_marks(block: &[u8]) -> (&[u8], &[u8]) {
+    let marks = block.iter().take_while(|mark| matches!(mark, b'e' | b'f' | b'U')).count();
+    let is_marked = marks > 0 && whole_number::<u64>(&block[marks..]).is_some();
+    block.split_at(if is_marked { marks } else { 0 })
+}
+
+/// The last line and the name in what follows `FN:12,`, if it begins with a last line.
+pub fn last_line(rest: &[u8]) -> Option<(u32, &[u8])> {
+    let (line, name) = split(rest, b',').filter(|_| !rest[0].is_ascii_alphabetic())?;
+    Some((function_line(line)?, name))
+}
+
+/// 0 for what producers write when a function has no line.
+fn function_line(text: &[u8]) -> Option<u32> {
+    match text {
+        b"" | b"undefined" | b"null" | b"NaN" => Some(0),
+        [b'-', digits @ ..] => whole_number::<u64>(digits).map(|_| 0),
+        digits => whole_number(digits),
     }
 }
 
@@ -185,5 +224,5 @@ fn split_branch(fields: &[u8]) -> Option<BranchFields<'_>> {
 fn split_location(fields: &[u8]) -> Option<(u32, (u32, u32))> {
     let (index, rest) = leading_number(fields)?;
     let (line, end_line) = split(rest, b',').unwrap_or((rest, b"0"));
-    Some((index, (whole_number(line)?, whole_number(end_line)?)))
+    Some((index, (function_line(line)?, function_line(end_line)?)))
 }

@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use profdata_core::limits::{ALWAYS_EXPORTED_LINES, MAX_EXPORTED_LINES_PER_SPAN};
 use profdata_core::raw::printable;
 use profdata_core::{FileCoverage, ProfileData};
 
-use super::read::leading_number;
+use super::functions::written_name;
+use super::read::last_line;
 use crate::export::Losses;
+use crate::formats::coverage::{add_fact_losses, add_span_losses, check_span_lines, stable_hash};
 
-const RESPELLED: &str = "the spelling of names with control characters or stray spaces or commas";
+const RESPELLED: &str = "the spelling of names with control characters or stray spaces";
 
 pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
     check_span_lines(profile)?;
@@ -18,6 +19,7 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     writeln!(out, "TN:")?;
     for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
         add_span_losses(&file, losses);
+        add_fact_losses(&file, false, losses);
         writeln!(out, "SF:{}", field(file.path(), losses))?;
         write_functions(&file, out, losses)?;
         write_branches(&file, out, losses)?;
@@ -31,57 +33,35 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     Ok(())
 }
 
-/// A format of whole lines spells out each line of a span, and one span can claim billions.
-pub fn check_span_lines(profile: &ProfileData) -> io::Result<()> {
-    let (mut spans, mut lines) = (0u64, 0u64);
-    for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
-        // Spans come in order of their first lines, and may overlap.
-        let mut next = 0;
-        for (span, _) in file.spans().filter(|(span, _)| span.covers_lines()) {
-            let first = u64::from(span.start().0);
-            let end = (u64::from(span.end().0).max(first) + 1).max(next);
-            (spans, lines, next) = (spans + 1, lines + (end - first.max(next)), end);
-        }
-    }
-    if lines > ALWAYS_EXPORTED_LINES + MAX_EXPORTED_LINES_PER_SPAN * spans {
-        let message = format!(
-            "the spans cover {lines} lines, past the limit of {ALWAYS_EXPORTED_LINES} plus \
-             {MAX_EXPORTED_LINES_PER_SPAN} for each span"
-        );
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
-    }
-    Ok(())
-}
-
-/// Notes what a format of whole lines loses of a file's statements.
-pub fn add_span_losses(file: &FileCoverage, losses: &mut Losses) {
-    let has = |covering| file.spans().any(|(span, _)| span.covers_lines() == covering);
-    losses.add_if(has(true), "the blocks of statements, which are written as their lines");
-    losses.add_if(has(false), "statement coverage");
-}
-
 fn write_functions(
     file: &FileCoverage,
     out: &mut dyn Write,
     losses: &mut Losses,
 ) -> io::Result<()> {
-    let mut functions = file.functions();
+    let functions = file.functions();
     if functions.is_empty() {
         return Ok(());
     }
-    functions.sort_by_key(|function| function.line());
-    let names = Vec::from_iter(functions.iter().map(|each| field(each.name(), losses)));
-    for (function, name) in functions.iter().zip(&names) {
+    // lcov 2 refuses line 0, and checks a function against the lines that follow its start.
+    let last = file.line_runs().last().map(|(lines, _)| *lines.end());
+    let last = functions.iter().filter_map(|function| function.line()).chain(last).max();
+    let mut spare_lines = (1..).map(|step| last.unwrap_or(0).saturating_add(step));
+    let mut written = Vec::from_iter(functions.iter().enumerate().map(|(at, function)| {
+        let name = written_name(function, at > 0 && functions[at - 1].name() == function.name());
+        let line = function.line().or_else(|| spare_lines.next()).unwrap_or(1);
+        (line, field(&name, losses).into_owned(), function)
+    }));
+    written.sort_by_key(|each| each.0);
+    for (line, name, function) in &written {
         // lcov 1 would take a last line for the name.
         losses.add_if(function.end_line().is_some(), "the last lines of functions");
-        let line = function.line().unwrap_or(0);
-        match leading_number(name.as_bytes()) {
+        match last_line(name.as_bytes()) {
             // Without a last line, the start of this name would be read as one.
-            Some(_) => writeln!(out, "FN:{line},{},{name}", function.end_line().unwrap_or(line))?,
+            Some(_) => writeln!(out, "FN:{line},{},{name}", function.end_line().unwrap_or(*line))?,
             None => writeln!(out, "FN:{line},{name}")?,
         }
     }
-    for (function, name) in functions.iter().zip(&names) {
+    for (_, name, function) in &written {
         writeln!(out, "FNDA:{},{name}", function.count())?;
     }
     let hit = functions.iter().filter(|function| function.count() > 0).count();
@@ -98,11 +78,14 @@ fn write_branches(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses)
     branches
         .sort_by_key(|each| (each.line(), rank(each.block()), each.block(), rank(each.branch())));
     for each in &branches {
-        losses.add_if(each.block().contains(','), RESPELLED);
-        let block = field(each.block(), losses).replace(',', ";");
+        // lcov takes only a number for a block. A hash is the same in every export.
+        let block = each.block().parse::<u64>().unwrap_or_else(|_| {
+            losses.add_if(true, "the names of conditions, which are written as numbers");
+            stable_hash(each.block().bytes().map(u32::from)) % 1_000_000_007
+        });
         // Text ids stay, though only lcov 2 reads them: numbered, they would no longer merge
         // with the producer's next run.
-        let has_text = [each.block(), each.branch()].iter().any(|id| id.parse::<u64>().is_err());
+        let has_text = each.branch().parse::<u64>().is_err();
         losses.add_if(has_text, "numbers for some branches, which therefore only lcov 2 shows");
         write!(out, "BRDA:{},{block},{},", each.line(), field(each.branch(), losses))?;
         match each.count() {

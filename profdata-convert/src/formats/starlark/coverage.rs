@@ -2,11 +2,12 @@
 
 use std::io::{self, Read, Write};
 
-use profdata_core::raw::{Item, Site, printable};
-use profdata_core::{Coverage, Mode, Span};
+use profdata_core::raw::{Fact, Item, printable};
+use profdata_core::{Coverage, Span};
 
 use crate::error::Fault;
 use crate::export::Losses;
+use crate::formats::coverage::Sites;
 use crate::load::Reading;
 use crate::text::{Lines, head_lines, quote, whole_number};
 
@@ -41,17 +42,20 @@ pub fn split(line: &[u8]) -> Option<(&[u8], Span)> {
 }
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let (dictionary, tally) = reading.input.begin_run(Mode::Coverage);
-    let count = tally.column(&Mode::Coverage.standard_metrics()[0]);
-    let mut lines = Lines::new(text);
-    while let Some((number, line)) = lines.next_filled()? {
-        let (file, span) = split(line.trim_ascii_start()).ok_or_else(|| {
-            Fault::at_line(number, format!("{} is not like file.star:2:5-16", quote(line)))
-        })?;
-        let site = Site { file: dictionary.string(file), item: Item::Span(span) };
-        tally.add(dictionary.coverage_row(site), count, 1);
-    }
-    Ok(reading.input.end_run(Mode::Coverage)?)
+    Sites::read(reading, |sites| {
+        let (mut lines, mut last_file) = (Lines::new(text), None);
+        while let Some((number, line)) = lines.next_filled()? {
+            let (file, span) = split(line.trim_ascii_start()).ok_or_else(|| {
+                Fault::at_line(number, format!("{} is not like file.star:2:5-16", quote(line)))
+            })?;
+            let file = sites.string(file);
+            if last_file.replace(file) != Some(file) {
+                sites.add_fact(file, Fact::OnlyHits, 0, b"");
+            }
+            sites.add(file, Item::Span(span), 1);
+        }
+        Ok(())
+    })
 }
 
 pub fn write(coverage: &Coverage, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {

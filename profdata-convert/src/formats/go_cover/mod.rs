@@ -1,29 +1,40 @@
 //! Go's coverage profiles: `mode: count`, then `file.go:3.14,5.2 statements count` for each block.
 
+mod write;
+
 use std::io::Read;
 
 use hashbrown::HashSet;
-use profdata_core::Span;
 use profdata_core::limits::ALWAYS_CLAIMED_LINES;
-use profdata_core::raw::{Item, StrId};
+use profdata_core::raw::{Fact, Item, StrId};
+use profdata_core::{Mode, Span};
 
-use super::lcov::Sites;
+use super::coverage::Sites;
 use crate::error::Fault;
-use crate::format::{Codec, Reader};
+use crate::format::{Codec, Reader, Writer};
 use crate::load::Reading;
 use crate::text::{Lines, head_lines, quote, whole_number};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec = Codec {
+    recognises,
+    reader: Reader::Text(read),
+    writer: Some(Writer { holds: |mode| mode == Mode::Coverage, write: write::write }),
+};
 
 /// Scripts that join profiles often drop the mode lines.
 fn recognises(head: &[u8]) -> bool {
-    head_lines(head).next().is_some_and(|line| is_mode(line) || split_block(line).is_some())
+    head_lines(head).next().is_some_and(|line| mode(line).is_some() || split_block(line).is_some())
 }
 
-fn is_mode(line: &[u8]) -> bool {
+/// `atomic` counts as `count` does.
+fn mode(line: &[u8]) -> Option<&'static str> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let mode = line.trim_ascii_start().strip_prefix(b"mode:").map(<[u8]>::trim_ascii_start);
-    matches!(mode, Some(b"set" | b"count" | b"atomic"))
+    match mode? {
+        b"set" => Some(Fact::SET),
+        b"count" | b"atomic" => Some("count"),
+        _ => None,
+    }
 }
 
 /// The file, the block and the text of its count. A path may hold anything, so it is read last.
@@ -45,23 +56,29 @@ fn split_block(line: &[u8]) -> Option<(&[u8], Span, &[u8])> {
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Sites::read(reading, |sites| {
         let (mut lines, mut budget) = (Lines::new(text), LineBudget::default());
+        let (mut counting, mut last_file) = ("count", None);
         while let Some((number, line)) = lines.next_filled()? {
-            if !is_mode(line) {
-                add_block(sites, &mut budget, line)
-                    .map_err(|reason| Fault::at_line(number, reason))?;
+            if let Some(mode) = mode(line) {
+                (counting, last_file) = (mode, None);
+                continue;
+            }
+            let file =
+                add_block(sites, &mut budget, line).map_err(|why| Fault::at_line(number, why))?;
+            if last_file.replace(file) != Some(file) {
+                sites.add_fact(file, Fact::CounterMode, 0, counting.as_bytes());
             }
         }
         Ok(())
     })
 }
 
-fn add_block(sites: &mut Sites, budget: &mut LineBudget, record: &[u8]) -> Result<(), String> {
+fn add_block(sites: &mut Sites, budget: &mut LineBudget, record: &[u8]) -> Result<StrId, String> {
     let (file, span, count) = split_block(record)
         .ok_or_else(|| format!("{} is not like file.go:3.14,5.2 2 1", quote(record)))?;
     let (file, count) = (sites.string(file), sites.count(count)?);
     budget.charge(file, span, record.len() as u64)?;
     sites.add(file, Item::Span(span), count);
-    Ok(())
+    Ok(file)
 }
 
 /// Other formats spell out each line of a block, so a few bytes must not claim billions.

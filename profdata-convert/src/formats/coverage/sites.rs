@@ -1,7 +1,7 @@
-//! What the readers of coverage share: finding rows, and counts as producers write them.
+//! Finds the rows of coverage, and reads counts as producers write them.
 
 use profdata_core::Mode;
-use profdata_core::raw::{Dictionary, Item, Keys, RowId, Site, StrId, Tally};
+use profdata_core::raw::{Dictionary, Fact, Item, Keys, RowId, Site, StrId, Tally};
 
 use crate::error::Fault;
 use crate::load::{Expansion, Reading};
@@ -23,6 +23,7 @@ pub struct Sites<'a> {
     digits: [Option<StrId>; 10],
     has_negative: bool,
     has_fraction: bool,
+    has_nan: bool,
 }
 
 impl Sites<'_> {
@@ -43,9 +44,13 @@ impl Sites<'_> {
             digits: [None; 10],
             has_negative: false,
             has_fraction: false,
+            has_nan: false,
         };
         let result = fill(&mut sites)?;
-        let Sites { has_negative, has_fraction, .. } = sites;
+        let Sites { has_negative, has_fraction, has_nan, .. } = sites;
+        if has_nan {
+            reading.warn("counts that are not a number are read as 0");
+        }
         if has_negative {
             reading.warn("negative counts are read as 0");
         }
@@ -58,6 +63,18 @@ impl Sites<'_> {
 
     pub fn string(&mut self, text: &[u8]) -> StrId {
         self.dictionary.string(text)
+    }
+
+    pub fn text(&self, id: StrId) -> &str {
+        &self.dictionary.keys().strings[id]
+    }
+
+    /// The id of a block or a branch that has only a number.
+    pub fn number(&mut self, number: usize) -> StrId {
+        match u8::try_from(number) {
+            Ok(digit @ 0..=9) => self.digit(b'0' + digit),
+            _ => self.string(number.to_string().as_bytes()),
+        }
     }
 
     /// Most ids of blocks and branches are one digit, which needs no hashing.
@@ -73,7 +90,7 @@ impl Sites<'_> {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, file: StrId, mut item: Item, count: u64) {
+    pub fn add(&mut self, file: StrId, mut item: Item, count: u64) -> RowId {
         // A branch has two rows side by side, and guessing the first spares a wrong guess.
         let (rows, offset) = match &mut item {
             Item::Branch { evaluated, .. } => (2, usize::from(std::mem::take(evaluated))),
@@ -87,6 +104,12 @@ impl Sites<'_> {
         };
         self.next = first + rows;
         let row = RowId((first + offset) as u32);
+        self.add_to_row(row, count);
+        row
+    }
+
+    #[inline(always)]
+    pub fn add_to_row(&mut self, row: RowId, count: u64) {
         if count != 0 || !self.total.is_some_and(|total| total.has(row)) {
             self.tally.add(row, self.column, count);
         }
@@ -102,7 +125,8 @@ impl Sites<'_> {
         let Keys { strings, rows, .. } = self.dictionary.keys();
         let guesses = self.next..rows.coverage.count().min(self.next + GUESSES);
         for row in guesses {
-            if let Item::Function { name } = rows.coverage.get(row).item
+            if let Item::Function { name } | Item::FunctionLines { name, .. } =
+                rows.coverage.get(row).item
                 && strings.bytes(name) == text
             {
                 self.next = row;
@@ -114,11 +138,35 @@ impl Sites<'_> {
 
     /// A first or last line of 0 is not known.
     #[inline]
-    pub fn add_function(&mut self, file: StrId, name: StrId, lines: (u32, u32), count: u64) {
-        self.add(file, Item::Function { name }, count);
-        if let (line @ 1.., end_line) = lines {
-            self.add(file, Item::FunctionLines { name, line, end_line }, 0);
+    pub fn add_function(
+        &mut self,
+        file: StrId,
+        name: StrId,
+        lines: (u32, u32),
+        count: u64,
+    ) -> RowId {
+        let item = match lines {
+            (0, _) => Item::Function { name },
+            (line, end_line) => Item::FunctionLines { name, line, end_line },
+        };
+        self.add(file, item, count)
+    }
+
+    /// Notes whether a file's functions have one name at two lines, which would otherwise be a
+    /// sign of two versions.
+    pub fn note_namesakes(&mut self, file: StrId, places: &mut [(StrId, u32)]) {
+        places.sort_unstable();
+        if places
+            .windows(2)
+            .any(|pair| pair[0].0 == pair[1].0 && ![0, pair[1].1].contains(&pair[0].1))
+        {
+            self.add_fact(file, Fact::Namesakes, 0, b"");
         }
+    }
+
+    pub fn add_fact(&mut self, file: StrId, fact: Fact, line: u32, text: &[u8]) {
+        let text = self.string(text);
+        self.add(file, Item::Fact { line, fact, text }, 0);
     }
 
     /// The count in a field, or why there is none.
@@ -128,9 +176,14 @@ impl Sites<'_> {
     }
 
     /// Counters that threads race on go below zero, and scripts print large ones as `1.2e+21`.
+    /// JavaScript's sums may be `NaN`, which JSON has as `null`.
     #[cold]
     fn unusual_count(&mut self, text: &[u8]) -> Result<u64, String> {
         let text = text.trim_ascii();
+        if text.eq_ignore_ascii_case(b"NaN") || matches!(text, b"null" | b"undefined") {
+            self.has_nan = true;
+            return Ok(0);
+        }
         let Some(number) = Decimal::parse(text) else {
             let is_huge = !text.is_empty() && text.iter().all(u8::is_ascii_digit);
             return is_huge.then_some(u64::MAX).ok_or(format!("{} is not a count", quote(text)));

@@ -1,0 +1,194 @@
+//! JaCoCo's XML: packages, each with classes of methods and with source files of lines.
+//! It counts instructions and not executions, so what ran has a count of 1.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use hashbrown::HashMap;
+use profdata_core::raw::{Fact, Held, StrId};
+use quick_xml::events::BytesStart;
+
+use super::coverage::{BranchBudget, Branches, Function, Line, Listed, Sites};
+use crate::error::{Fault, Place};
+use crate::format::{Codec, Reader};
+use crate::load::Reading;
+use crate::text::xml::{Tag, attribute, first_tags, for_each_tag, required, required_number};
+
+pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+
+/// A longer name of a package or a group is refused, since each of its files has a copy.
+const LONGEST_FOLDER: usize = 4096;
+
+fn recognises(head: &[u8]) -> bool {
+    let mut tags = first_tags(head);
+    tags.next().is_some_and(|root| root.name().as_ref() == b"report")
+        && tags.next().map_or(memchr::memmem::find(head, b"//JACOCO//").is_some(), |first| {
+            matches!(first.name().as_ref(), b"sessioninfo" | b"group" | b"package" | b"counter")
+        })
+}
+
+fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let has_unplaced = Sites::read(reading, |sites| {
+        let mut report = Report::default();
+        for_each_tag(text, "report", sites.expansion, |tag, bytes_read| match tag {
+            Tag::Open(tag) => report.open(sites, &tag, bytes_read),
+            Tag::Close(name) => report.close(sites, name),
+            Tag::Text(_) => Ok(()),
+        })?;
+        let has_unplaced = report.has_unplaced;
+        report.add_to(sites).map_err(|reason| Fault::Invalid(Place::End, reason))?;
+        Ok(has_unplaced)
+    })?;
+    if has_unplaced {
+        reading.warn("some classes have no line numbers, so only their methods count");
+    }
+    reading.lose_if(true, "the counts of instructions and the complexity");
+    Ok(())
+}
+
+#[derive(Default)]
+struct Report {
+    /// Each with its groups and its path.
+    files: Vec<(StrId, StrId, Listed)>,
+    // The elements that are open.
+    groups: Vec<String>,
+    package: Option<Package>,
+    class: Option<Class>,
+    method: Option<Function>,
+    source: Option<(String, Vec<Line>)>,
+    has_unplaced: bool,
+    budget: BranchBudget,
+    held: Held,
+}
+
+#[derive(Default)]
+struct Package {
+    folder: String,
+    classes: Vec<Class>,
+    files: BTreeMap<String, Listed>,
+}
+
+struct Class {
+    name: StrId,
+    source: Option<String>,
+    methods: Vec<Function>,
+}
+
+impl Report {
+    fn open(&mut self, sites: &mut Sites, tag: &BytesStart, bytes_read: u64) -> Result<(), String> {
+        let owned = |text: &[u8]| String::from_utf8_lossy(text).into_owned();
+        let name = || required(tag, "name").map(|name| owned(&name));
+        let number = |name| attribute(tag, name)?.map_or(Ok(0), |_| required_number(tag, name));
+        let is_inside = self.class.is_some() || self.source.is_some();
+        match tag.name().as_ref() {
+            b"counter" => {
+                if let Some(method) = &mut self.method {
+                    method.calls |= u64::from(number("covered")? > 0);
+                }
+                return Ok(());
+            }
+            b"group" if self.package.is_none() => self.groups.push(name()?),
+            b"package" if self.package.is_none() => {
+                self.package = Some(Package { folder: name()?, ..Package::default() });
+            }
+            b"class" if self.package.is_some() && !is_inside => {
+                let source = attribute(tag, "sourcefilename")?.as_deref().map(owned);
+                let name = sites.string(&required(tag, "name")?);
+                self.class = Some(Class { name, source, methods: Vec::new() });
+            }
+            b"method" if self.method.is_none() => {
+                let class = self.class.as_ref().ok_or("a method is outside any class")?.name;
+                let signature = sites.string(&attribute(tag, "desc")?.unwrap_or_default());
+                let (name, lines) = (sites.string(&required(tag, "name")?), (number("line")?, 0));
+                self.has_unplaced |= lines.0 == 0;
+                self.method =
+                    Some(Function { name, lines, qualifiers: (class, signature), calls: 0 });
+            }
+            b"sourcefile" if self.package.is_some() && !is_inside => {
+                self.source = Some((name()?, Vec::new()));
+            }
+            b"line" => {
+                let (_, lines) = self.source.as_mut().ok_or("a line is outside any source file")?;
+                let (taken, missed) = (number("cb")?, number("mb")?);
+                let found = taken.saturating_add(missed);
+                self.budget.charge(found, bytes_read)?;
+                let branches = Branches { counts: Some((taken, found)), ..Branches::default() };
+                lines.push(Line {
+                    number: required_number(tag, "nr")?,
+                    hits: (number("ci")? > 0).into(),
+                    class: StrId(0),
+                    branches: (found > 0).then(|| branches.into()),
+                });
+            }
+            b"group" | b"package" | b"class" | b"method" | b"sourcefile" => {
+                return Err(format!("a {} is out of place", owned(tag.name().as_ref())));
+            }
+            _ => return Ok(()),
+        }
+        self.held.add(2 * size_of::<Class>() + tag.len());
+        Ok(())
+    }
+
+    fn close(&mut self, sites: &mut Sites, name: &[u8]) -> Result<(), String> {
+        match (name, &mut self.package) {
+            (b"group", _) => _ = self.groups.pop(),
+            (b"method", _) => {
+                self.class.iter_mut().for_each(|it| it.methods.extend(self.method.take()))
+            }
+            (b"class", Some(package)) => package.classes.extend(self.class.take()),
+            (b"sourcefile", Some(package)) => {
+                let (name, lines) = self.source.take().unwrap_or_default();
+                package.files.entry(name).or_default().lines.extend(lines);
+            }
+            (b"package", package) => {
+                let mut package = package.take().unwrap_or_default();
+                let depth = self.groups.iter().take(LONGEST_FOLDER).map(|name| name.len() + 1);
+                if package.folder.len() + depth.sum::<usize>() >= LONGEST_FOLDER {
+                    return Err(format!(
+                        "a package's name is past the limit of {LONGEST_FOLDER} bytes"
+                    ));
+                }
+                package.place_methods(sites);
+                let groups = sites.string(self.groups.join("/").as_bytes());
+                let joint = if package.folder.is_empty() { "" } else { "/" };
+                for (name, listed) in package.files {
+                    let path = sites.string(format!("{}{joint}{name}", package.folder).as_bytes());
+                    sites.expansion.check()?;
+                    self.files.push((groups, path, listed));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The groups, which are the modules of a build, serve as roots where two have one path.
+    fn add_to(self, sites: &mut Sites) -> Result<(), String> {
+        let mut bearers: HashMap<StrId, usize> = HashMap::new();
+        self.files.iter().for_each(|file| *bearers.entry(file.1).or_default() += 1);
+        for (groups, path, mut listed) in self.files {
+            let file = listed.path(sites, path, if bearers[&path] > 1 { groups } else { StrId(0) });
+            if !listed.lines.is_empty() {
+                let version = format!("{:016x}", listed.hash_of_lines());
+                sites.add_fact(file, Fact::Version, 0, version.as_bytes());
+            }
+            listed.add_to(sites, file)?;
+        }
+        Ok(())
+    }
+}
+
+impl Package {
+    /// A class that does not name its source is in the one named after its outermost class.
+    fn place_methods(&mut self, sites: &Sites) {
+        for Class { name, source, methods } in self.classes.drain(..) {
+            let source = source.unwrap_or_else(|| {
+                let simple = sites.text(name).rsplit('/').next().unwrap_or_default();
+                let stem = format!("{}.", simple.split('$').next().unwrap_or_default());
+                let known = self.files.range(stem.clone()..).next().map(|(name, _)| name);
+                known.filter(|name| name.starts_with(&stem)).cloned().unwrap_or(stem + "class")
+            });
+            self.files.entry(source).or_default().functions.extend(methods);
+        }
+    }
+}

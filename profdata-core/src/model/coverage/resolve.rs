@@ -1,0 +1,152 @@
+//! Makes the files that reports show from the stored rows: joins their parts, and applies facts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::identity::{self, Identity};
+use crate::keys::{Fact, Item, Kind, Site, Sites, StrId, Strings};
+use crate::model::Profile;
+
+/// Items in order, each with its count.
+type Rows = Vec<(Item, u64)>;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Resolved {
+    /// Sorted by path.
+    pub files: Vec<File>,
+    /// The rows of the files whose stored rows are not what reports show.
+    pub sites: Sites,
+    pub counts: Vec<i64>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct File {
+    pub path: String,
+    pub identity: Identity,
+    /// Its rows in [`Resolved`], or `None` if it is its only part as that is stored.
+    pub rows: Option<Range<usize>>,
+}
+
+impl Resolved {
+    pub fn new(profile: &Profile) -> Resolved {
+        let (strings, stored) = (&profile.keys.strings, &profile.keys.rows.coverage);
+        let (mut files, mut counts) = (Vec::new(), Vec::new());
+        let sites = identity::files(&profile.keys).into_iter().flat_map(|(path, identity)| {
+            let mut facts = stored.of_kind(identity.parts[0].clone(), Kind::Fact);
+            let differs = identity.parts.len() > 1
+                || facts.any(|row| has_effect(stored.get(row).item, strings));
+            let rows = if differs { rewritten(profile, &identity.parts) } else { Rows::new() };
+            let range = differs.then(|| counts.len()..counts.len() + rows.len());
+            counts.extend(rows.iter().map(|row| row.1.cast_signed()));
+            files.push(File { path, identity, rows: range });
+            rows.into_iter().map(|(item, _)| Site { file: StrId(0), item })
+        });
+        Resolved { sites: sites.collect(), files, counts }
+    }
+}
+
+fn has_effect(item: Item, strings: &Strings) -> bool {
+    match item {
+        Item::Fact { fact: Fact::CounterMode, text, .. } => &strings[text] == Fact::SET,
+        Item::Fact { fact, .. } => {
+            matches!(fact, Fact::LinesAreStarts | Fact::Unreachable | Fact::MissedBranch)
+        }
+        _ => false,
+    }
+}
+
+fn rewritten(profile: &Profile, parts: &[Range<usize>]) -> Rows {
+    let (strings, stored) = (&profile.keys.strings, &profile.keys.rows.coverage);
+    let rows = parts.iter().cloned().flatten();
+    let mut rows = summed(
+        rows.map(|row| (stored.get(row).item, profile.columns[0][row].cast_unsigned())).collect(),
+    );
+    let facts = rows.split_off(rows.partition_point(|row| row.0.kind() < Kind::Fact));
+    let of = |wanted| of_fact(facts.iter().copied(), wanted);
+
+    if of(Fact::CounterMode).map(|(_, text, _)| &strings[text]).eq([Fact::SET]) {
+        let blocks = rows.iter_mut().filter(|row| row.0.kind() == Kind::Span);
+        blocks.for_each(|(_, count)| *count = (*count).min(1));
+    }
+    let unreachable =
+        of(Fact::Unreachable).map(|(line, ids, _)| (line, strings[ids].split_once(',')));
+    let unreachable = BTreeSet::from_iter(unreachable);
+    rows.retain(|row| match row.0 {
+        Item::Branch { line, block, branch, .. } => {
+            !unreachable.contains(&(line, Some((&strings[block], &strings[branch]))))
+        }
+        _ => true,
+    });
+    for (line, missed) in missed_by_all(of(Fact::MissedBranch)) {
+        take_all_but(missed.len(), line, &mut rows, strings);
+    }
+    if of(Fact::LinesAreStarts).next().is_some() {
+        rows = summed([starting_lines(&rows), rows].concat());
+    }
+    rows.extend(&facts);
+    rows
+}
+
+fn summed(mut rows: Rows) -> Rows {
+    rows.sort_by_key(|row| row.0);
+    rows.dedup_by(|next, row| {
+        let is_same = next.0 == row.0;
+        row.1 = row.1.saturating_add(if is_same { next.1 } else { 0 });
+        is_same
+    });
+    rows
+}
+
+/// The line, text and count of each fact of one kind.
+pub fn of_fact(
+    rows: impl Iterator<Item = (Item, u64)>,
+    wanted: Fact,
+) -> impl Iterator<Item = (u32, StrId, u64)> {
+    rows.filter_map(move |(item, count)| match item {
+        Item::Fact { line, fact, text } if fact == wanted => Some((line, text, count)),
+        _ => None,
+    })
+}
+
+/// For each line on which runs named the branches that they missed, the targets that all missed.
+pub fn missed_by_all(facts: impl Iterator<Item = (u32, StrId, u64)>) -> BTreeMap<u32, Vec<StrId>> {
+    let (mut missed, mut runs) = (BTreeMap::new(), 0);
+    for (line, target, count) in facts {
+        // The number of runs comes first, since it has no text.
+        if target == StrId(0) {
+            missed.insert(line, Vec::new());
+            runs = count;
+        } else if let Some(targets) = missed.get_mut(&line).filter(|_| count >= runs) {
+            targets.push(target);
+        }
+    }
+    missed
+}
+
+/// Whether this is one of the branches that stand for a line's bare number of them.
+pub fn is_numbered(item: Item, strings: &Strings) -> bool {
+    matches!(item, Item::Branch { block, branch, evaluated: true, .. }
+        if &strings[block] == "0" && strings[branch].parse::<u32>().is_ok())
+}
+
+fn take_all_but(missed: usize, line: u32, rows: &mut Rows, strings: &Strings) {
+    let first = Item::Branch { line, block: StrId(0), branch: StrId(0), evaluated: false };
+    let start = rows.partition_point(|row| row.0 < first);
+    let on_line = rows[start..]
+        .iter_mut()
+        .take_while(|row| matches!(row.0, Item::Branch { line: at, .. } if at == line));
+    let untaken = Vec::from_iter(on_line.filter(|row| row.1 == 0 && is_numbered(row.0, strings)));
+    let surplus = untaken.len().saturating_sub(missed);
+    untaken.into_iter().take(surplus).for_each(|row| row.1 = 1);
+}
+
+fn starting_lines(rows: &Rows) -> Rows {
+    let mut lines: BTreeMap<u32, u64> = BTreeMap::new();
+    for &(item, count) in rows {
+        if let Item::Span(span) = item {
+            let highest = lines.entry(span.line).or_default();
+            *highest = count.max(*highest);
+        }
+    }
+    lines.into_iter().map(|(line, count)| (Item::Line { line }, count)).collect()
+}
