@@ -15,7 +15,7 @@ MAGIC = b"\x89PRFDAT\n"
 HEADER = struct.Struct("<8sHBBHHQQII")
 MAX_LENGTH = 2**30
 MAX_EXPANSION = 32
-STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN = range(1, 9)
+STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN, SOURCES = range(1, 10)
 TABLE_MODES = (
     "none",
     "bytecode",
@@ -89,6 +89,7 @@ class CoverageItem(NamedTuple):
     evaluated: bool = False
     statements: int = 0
     covers_lines: bool = False
+    fact: int = 0
 
 
 Key = tuple[str, str] | Stack | CoverageItem
@@ -254,7 +255,7 @@ def read_tree(data: Cursor, frames: list[Frame], labels: Cursor, strings: list[s
     return [Stack(stack, label_sets[number]) for stack, number in rows]
 
 
-def read_coverage_file(data: Cursor, strings: list[str]) -> Iterator[CoverageItem]:
+def read_coverage_file(data: Cursor, strings: list[str], has_facts: bool) -> Iterator[CoverageItem]:
     path, line = data.string(strings), 0
     for _ in range(data.unsigned()):
         kind = ("line", "function", "function lines", "branch", "span")[data.unsigned()]
@@ -278,6 +279,9 @@ def read_coverage_file(data: Cursor, strings: list[str]) -> Iterator[CoverageIte
                     covers_lines=data.flag(),
                 )
             yield item
+    for _ in range(data.unsigned() if has_facts else 0):
+        fact, line = data.unsigned(), data.unsigned()
+        yield CoverageItem(path, "fact", data.string(strings), line=line, fact=fact)
 
 
 def read_run(
@@ -307,7 +311,7 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
     sections: dict[int, list[Cursor]] = {}
     while not body.at_end():
         tag, required, payload = body.unsigned(), body.flag(), body.blob()
-        if STRINGS <= tag <= RUN:
+        if STRINGS <= tag <= SOURCES:
             sections.setdefault(tag, []).append(Cursor(payload))
         else:
             require(not required, f"unknown required section {tag}")
@@ -325,8 +329,9 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
         keys = read_tree(only(TREE), read_frames(only(FRAMES), strings), only(LABELS), strings)
     else:
         keys = []
-        for _ in range(only(COVERAGE).unsigned()):
-            keys += read_coverage_file(only(COVERAGE), strings)
+        files = only(SOURCES if SOURCES in sections else COVERAGE)
+        for _ in range(files.unsigned()):
+            keys += read_coverage_file(files, strings, SOURCES in sections)
     require(RUN in sections, "no run")
     runs = [read_run(data, mode, metrics, ratios, keys) for data in sections[RUN]]
     for tag, payloads in sections.items():

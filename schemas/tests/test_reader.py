@@ -96,8 +96,9 @@ def found_and_hit(rows):
         (count,) = values.values()
         if item.kind == "line":
             counts["lines"][item.path, item.line] += count
-        elif item.kind == "function":
-            counts["functions"][item] += count
+        elif item.kind in ("function", "function lines"):
+            # The files that are tested have no two functions of one name.
+            counts["functions"][item.path, item.name] += count
         elif item.kind == "branch":
             counts["branches"][item._replace(evaluated=True)] += count
         elif item.kind == "span":

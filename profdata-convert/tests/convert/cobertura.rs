@@ -24,7 +24,7 @@ fn lines_count_once_and_overloads_stay_apart() {
     assert_eq!(line_counts(&profile), [(2, 3), (5, 0)]);
     let functions = profile.as_coverage().unwrap().files().next().unwrap().functions();
     let functions = Vec::from_iter(functions.iter().map(|each| (each.name(), each.count())));
-    assert_eq!(functions, [("<init>", 3), ("A.<init>(I)V", 0)]);
+    assert_eq!(functions, [("<init>", 3), ("<init>", 0)]);
     assert_robust(Loader::new(), REPORT);
 }
 

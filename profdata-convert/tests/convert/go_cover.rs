@@ -1,5 +1,6 @@
 use profdata_convert::{Format, Loader, Place};
 
+use crate::coverage_merging::merged;
 use crate::lcov::{line_counts, totals};
 use crate::support::*;
 
@@ -44,4 +45,24 @@ fn long_blocks_share_one_limit_and_repeats_are_free() {
     let (place, reason) = fault(Loader::new(), format!("{block}b{block}"));
     assert_eq!(place, Place::Line(2));
     assert!(reason.contains("limit of 1048576 lines"), "{reason}");
+}
+
+#[test]
+fn set_mode_merges_by_or_and_an_empty_block_has_no_lines() {
+    let set = "mode: set\na.go:1.1,2.2 1 1\na.go:4.1,6.2 0 0\n";
+    let profile = merged(&[set, set]);
+    assert_eq!(line_counts(&profile), [(1, 1), (2, 1)]);
+    assert_eq!(exported_text(&profile, Format::GoCover), set);
+
+    let mixed = merged(&[set, "mode: count\na.go:1.1,2.2 1 5\n"]);
+    let expected = "mode: count\na.go:1.1,2.2 1 6\na.go:4.1,6.2 0 0\n";
+    assert_eq!(exported_text(&mixed, Format::GoCover), expected);
+}
+
+#[test]
+fn lines_are_exported_as_blocks() {
+    let (bytes, losses) =
+        exported(&read("SF:a.go\nDA:3,2\nDA:4,0\nend_of_record"), Format::GoCover);
+    assert_eq!(line_counts(&read(bytes)), [(3, 2), (4, 0)]);
+    assert_eq!(losses, ["real blocks, so each line counts as one statement"]);
 }

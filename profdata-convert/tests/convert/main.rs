@@ -3,11 +3,14 @@
 mod callgrind;
 mod chrome_trace;
 mod cobertura;
+mod coverage_merging;
 mod cpuprofile;
 mod damage;
 mod folded;
 mod go_cover;
 mod heapprofile;
+mod istanbul;
+mod jacoco;
 mod julia;
 mod lcov;
 mod limits;

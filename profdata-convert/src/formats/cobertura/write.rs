@@ -1,6 +1,7 @@
 //! Writes what `coverage-04.dtd` allows: a package for each folder, and a class for each file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Write};
 
@@ -18,10 +19,12 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     losses.add_runs(profile);
     let mut all = Rates::default();
     let mut packages: BTreeMap<&str, Package> = BTreeMap::new();
-    let mut roots = BTreeSet::new();
+    let mut roots: BTreeMap<&str, usize> = BTreeMap::new();
     for file in profile.as_coverage().into_iter().flat_map(|coverage| coverage.files()) {
-        roots.extend(file.roots());
-        roots.extend((file.roots().next().is_none() && !is_absolute(file.path())).then_some("."));
+        let is_rootless = file.roots().next().is_none() && !is_absolute(file.path());
+        for root in file.roots().chain(is_rootless.then_some(".")) {
+            *roots.entry(root).or_default() += 1;
+        }
         let summary = file.summary();
         let rates = Rates { lines: summary.lines(), branches: summary.branches() };
         let folder = file.path().rsplit_once(['/', '\\']).map_or(".", |(folder, _)| folder);
@@ -38,10 +41,12 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     }
     let millis = profile.metadata().start_nanos().unwrap_or(0) / 1_000_000;
     writeln!(out, r#" version="{}" timestamp="{millis}">"#, env!("CARGO_PKG_VERSION"))?;
-    // gcovr refuses a report without one.
-    roots.extend(roots.is_empty().then_some("."));
+    // gcovr needs one, and takes the first for every file.
+    let mut roots = Vec::from_iter(roots);
+    roots.sort_by_key(|&(_, files)| Reverse(files));
+    roots.extend(roots.is_empty().then_some((".", 0)));
     writeln!(out, "  <sources>")?;
-    for root in roots {
+    for (root, _) in roots {
         writeln!(out, "    <source>{}</source>", escaped(root, losses))?;
     }
     writeln!(out, "  </sources>\n  <packages>")?;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use profdata_core::raw::printable;
-use profdata_core::{FileCoverage, ProfileData};
+use profdata_core::{FileCoverage, FunctionCount, ProfileData};
 
 use super::functions::written_name;
 use super::read::last_line;
@@ -42,13 +42,11 @@ fn write_functions(
     if functions.is_empty() {
         return Ok(());
     }
-    // lcov 2 refuses line 0, and checks a function against the lines that follow its start.
-    let last = file.line_runs().last().map(|(lines, _)| *lines.end());
-    let last = functions.iter().filter_map(|function| function.line()).chain(last).max();
-    let mut spare_lines = (1..).map(|step| last.unwrap_or(0).saturating_add(step));
+    let stand_in =
+        functions.iter().any(|it| it.line().is_none()).then(|| stand_in_line(file, &functions));
     let mut written = Vec::from_iter(functions.iter().enumerate().map(|(at, function)| {
         let name = written_name(function, at > 0 && functions[at - 1].name() == function.name());
-        let line = function.line().or_else(|| spare_lines.next()).unwrap_or(1);
+        let line = function.line().or(stand_in.flatten()).unwrap_or(1);
         (line, field(&name, losses).into_owned(), function)
     }));
     written.sort_by_key(|each| each.0);
@@ -66,6 +64,17 @@ fn write_functions(
     }
     let hit = functions.iter().filter(|function| function.count() > 0).count();
     writeln!(out, "FNF:{}\nFNH:{hit}", functions.len())
+}
+
+/// Where the functions without a line go. lcov 2 refuses line 0, and checks that a function ran
+/// just if its lines did; those on one line are aliases to it, and are checked together.
+fn stand_in_line(file: &FileCoverage, functions: &[FunctionCount]) -> Option<u32> {
+    let (ran, runs) = (|| functions.iter().filter(|it| it.count() > 0), file.line_runs());
+    let (function, line) = match ran().next() {
+        Some(_) => (ran().find_map(FunctionCount::line), runs.iter().find(|run| run.1 > 0)),
+        None => (functions.iter().find_map(FunctionCount::line), runs.last()),
+    };
+    function.or(line.map(|(lines, _)| *lines.start())).filter(|&line| line > 0)
 }
 
 fn write_branches(file: &FileCoverage, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
