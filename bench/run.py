@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import cliffs
+import coverage_jobs
 import format_jobs
 import main_jobs
 import noise_jobs
@@ -22,7 +23,7 @@ import view_jobs
 from harness import PROJECT, Bench
 
 MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
-MODULES += [noise_jobs, recording_jobs, sampling_jobs, python_jobs]
+MODULES += [noise_jobs, recording_jobs, sampling_jobs, python_jobs, coverage_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 

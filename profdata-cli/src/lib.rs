@@ -20,7 +20,7 @@ Examples:
   profdata render --flame out.svg     draw merged.bin
   profdata show runs/ --top 10        list what is largest in a whole folder
 
-Exit status: 0 when done, 1 if `check` found a regression, 2 on an error.";
+Exit status: 0 when done, 1 if `check` fails, 2 on an error.";
 
 /// Merge, render and convert the profiles of language runtimes.
 ///

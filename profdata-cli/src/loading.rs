@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use profdata_convert::{Error, Format, Loaded, LoadedPacks, Loader, Notes, Source};
+use profdata_core::FilterEffect;
 
 use crate::messages::{note, warning};
 use crate::output::{cannot_write, explain};
@@ -33,7 +34,7 @@ pub fn update(
     let notes = with_progress(loader, sources, update)
         .map_err(|error| explain(error.into(), cannot_write(output)))?;
     tell(&notes);
-    tell_filters(&notes);
+    tell_filters(notes.filters());
     tell_losses(format, notes.losses());
     Ok(())
 }
@@ -67,8 +68,8 @@ pub fn tell(notes: &Notes) {
 }
 
 /// For outputs that have no place to say it.
-pub fn tell_filters(notes: &Notes) {
-    for effect in notes.filters() {
+pub fn tell_filters(effects: &[FilterEffect]) {
+    for effect in effects {
         note(format_args!("{}: {}", effect.mode(), profdata_report::describe_filter(effect)));
     }
 }

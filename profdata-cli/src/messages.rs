@@ -171,6 +171,20 @@ fn report_hint(error: &Report) -> Option<String> {
         Report::ShortHistory { .. } => {
             Some("add runs with `profdata pack --append`, or compare two with `check`".to_owned())
         }
+        Report::PatchUnmatched { sources, covered: Some(covered), .. } if !sources.is_empty() => {
+            Some(format!(
+                "covered paths are like {covered}; --map-path OLD=NEW changes their start"
+            ))
+        }
+        Report::NothingToMeasure { sources, .. } if !sources.is_empty() => {
+            Some("measure those files, or leave them out of the diff".to_owned())
+        }
+        Report::PatchUnmatched { .. } | Report::NothingToMeasure { .. } => {
+            Some("if that is as it should be, `check --allow-empty` passes it".to_owned())
+        }
+        Report::AmbiguousPath { .. } => Some(
+            "give more of the path, or make the covered paths the project's with --map-path".into(),
+        ),
         Report::UnknownLabel { .. } => Some("`profdata show --labels` lists the labels".to_owned()),
         _ => None,
     }

@@ -1,6 +1,57 @@
 //! The options that reports share.
 
-use profdata_report::GroupBy;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use profdata_convert::Source;
+use profdata_report::{Error, GroupBy};
+
+use crate::output::{Outputs, is_stdout, print, protect_inputs};
+
+/// The forms of an answer.
+#[derive(clap::Args)]
+pub struct Printing {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+
+    /// Write a summary for a pull request, to standard output unless a file is named
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    pub markdown: Option<PathBuf>,
+}
+
+type Form<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Error>;
+
+impl Printing {
+    pub fn protect(&self, sources: &[Source]) -> Result<()> {
+        self.markdown.iter().try_for_each(|file| protect_inputs(file, sources))
+    }
+
+    /// Writes the summary if one was asked for, and then JSON, or text if standard output is free.
+    pub fn write(&self, text: Form, json: Form, markdown: Form) -> Result<()> {
+        if let Some(path) = &self.markdown {
+            let mut outputs = Outputs::default();
+            outputs.write(path, markdown)?;
+            outputs.commit()?;
+        }
+        match self.markdown.as_deref().is_some_and(is_stdout) {
+            _ if self.json => print(json),
+            true => Ok(()),
+            false => print(text),
+        }
+    }
+}
+
+/// Writes a report in the forms that a [`Printing`] asks for.
+macro_rules! answer {
+    ($printing:expr, $report:ident) => {
+        $printing.write(&|out| $report.write_text(out), &|out| $report.write_json(out), &|out| {
+            $report.write_markdown(out)
+        })
+    };
+}
+pub(crate) use answer;
 
 #[derive(clap::Args)]
 pub struct Grouping {

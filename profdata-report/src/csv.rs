@@ -1,11 +1,11 @@
 use std::io::{self, Write};
 
 use profdata_core::raw::guard_cell;
-use profdata_core::{CoverageSummary, Metric, Mode, ProfileData};
+use profdata_core::{Metric, Mode, ProfileData};
 
 use crate::group::{Groups, Level};
-use crate::rows::{Row, by_name, coverage_kinds, groups_of, sorted, without_stack};
-use crate::{Error, GroupBy, Place, SortBy};
+use crate::rows::{Row, by_name, groups_of, sorted, without_stack};
+use crate::{CoverageKind, Error, GroupBy, Place, SortBy};
 
 /// A profile as CSV: one header, exact numbers, and no total among the rows.
 ///
@@ -132,14 +132,16 @@ fn counters(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<
 }
 
 fn coverage(profile: &ProfileData, sheet: &mut Sheet<impl Write>) -> io::Result<()> {
-    let kinds = coverage_kinds(&CoverageSummary::default());
     let headings =
-        kinds.iter().flat_map(|(kind, _)| [format!("{kind} found"), format!("{kind} hit")]);
+        CoverageKind::ALL.iter().flat_map(|it| [format!("{it} found"), format!("{it} hit")]);
     sheet.row(["file".to_owned()].into_iter().chain(headings), [])?;
     for row in by_name(profile) {
-        let kinds = coverage_kinds(&row.coverage.unwrap_or_default());
-        let numbers = kinds.iter().flat_map(|(_, kind)| [kind.found(), kind.hit()]);
-        sheet.row(row.key, numbers.map(|number| number.to_string()))?;
+        let shares = CoverageKind::ALL.map(|kind| row.coverage.unwrap_or_default().get(kind));
+        let numbers = shares.iter().flat_map(|share| [share.whole(), Some(share.hit)]);
+        sheet.row(
+            row.key,
+            numbers.map(|number| number.map_or(String::new(), |it| it.to_string())),
+        )?;
     }
     Ok(())
 }

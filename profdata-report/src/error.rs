@@ -3,7 +3,7 @@ use std::io;
 use profdata_core::raw::list;
 use profdata_core::{Metric, Mode};
 
-use crate::GroupBy;
+use crate::{CoverageKind, GroupBy};
 
 /// Why a report was not written.
 #[derive(Debug, thiserror::Error)]
@@ -151,7 +151,84 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// A patch cannot be read.
+    #[error("cannot read the patch {name}: {cause}")]
+    #[non_exhaustive]
+    ReadPatch {
+        /// The patch's name.
+        name: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A patch is not a whole unified diff.
+    #[error("{name}, line {line}: {reason}")]
+    #[non_exhaustive]
+    BadPatch {
+        /// The patch's name.
+        name: String,
+        /// The line, from 1.
+        line: usize,
+        /// What is wrong there.
+        reason: String,
+    },
+    /// No file of a patch has coverage.
+    #[error("{}", match files {
+        0 => format!("the patch in {name} is empty"),
+        _ => format!("no file that the patch in {name} changes has coverage{}", such_as(sources)),
+    })]
+    #[non_exhaustive]
+    PatchUnmatched {
+        /// The patch's name.
+        name: String,
+        /// How many files it changes.
+        files: usize,
+        /// Those that gain lines and have the extension of a covered file.
+        sources: Vec<String>,
+        /// The path of one covered file.
+        covered: Option<String>,
+    },
+    /// A path matches several files equally well.
+    #[error("{path} matches several files{}", such_as(candidates))]
+    #[non_exhaustive]
+    AmbiguousPath {
+        /// The path.
+        path: String,
+        /// The files.
+        candidates: Vec<String>,
+    },
+    /// The lines that a patch adds hold nothing to which a minimum could apply.
+    #[error("the patch adds no {kind} that are measured{}", match sources.is_empty() {
+        true => String::new(),
+        false => format!(", and changes source that has no coverage{}", such_as(sources)),
+    })]
+    #[non_exhaustive]
+    NothingToMeasure {
+        /// What was to be counted.
+        kind: CoverageKind,
+        /// The changed source files that have no coverage.
+        sources: Vec<String>,
+    },
+    /// A check needs a minimum and has none, or one that cannot be.
+    #[error("the check needs a minimum between 0% and 100%")]
+    BadMinimum,
+    /// A line of a covered file is not one that can run.
+    #[error("{place} holds no code that is measured")]
+    #[non_exhaustive]
+    NoCode {
+        /// As `FILE:LINE`.
+        place: String,
+    },
     /// The output could not be written.
     #[error(transparent)]
     Write(#[from] io::Error),
+}
+
+/// The first few paths after a colon, if there are any.
+fn such_as(paths: &[String]) -> String {
+    const MOST: usize = 10;
+    match paths.len() {
+        0 => String::new(),
+        1..=MOST => format!(": {}", paths.join(", ")),
+        all => format!(": {} and {} more", paths[..MOST].join(", "), all - MOST),
+    }
 }

@@ -1,14 +1,15 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use profdata_core::{CoverageSummary, FilterEffect, MergeRule, ProfileData, Unit};
+use profdata_core::{FilterEffect, MergeRule, ProfileData, Unit};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::coverage::share::{Shares, SharesJson};
 use crate::filters::sentences;
 use crate::group::Groups;
 use crate::pairs::{Advice, advice};
-use crate::rows::{coverage_kinds, groups_of_each, sorted};
+use crate::rows::{groups_of_each, sorted};
 use crate::{Error, GroupBy, Place, SortBy};
 
 /// Profiles as JSON, in the shape of `schemas/show.json`. Numbers are exact, so some need more
@@ -115,7 +116,7 @@ pub(crate) struct Profile<'a> {
     ratios: BTreeMap<&'a str, Option<f64>>,
     /// By kind: lines, functions, branches and statements.
     #[serde(skip_serializing_if = "Option::is_none")]
-    coverage: Option<Coverage>,
+    coverage: Option<SharesJson>,
     /// For opcode pairs.
     #[serde(skip_serializing_if = "Option::is_none")]
     advice: Option<Advice<'a>>,
@@ -149,21 +150,7 @@ struct Row<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     inclusive: Option<BTreeMap<&'a str, Exact>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    coverage: Option<Coverage>,
-}
-
-type Coverage = BTreeMap<&'static str, FoundAndHit>;
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-struct FoundAndHit {
-    found: u64,
-    hit: u64,
-}
-
-fn coverage(summary: CoverageSummary) -> Coverage {
-    let kinds = coverage_kinds(&summary).into_iter();
-    kinds.map(|(name, kind)| (name, FoundAndHit { found: kind.found(), hit: kind.hit() })).collect()
+    coverage: Option<SharesJson>,
 }
 
 impl JsonReport {
@@ -189,7 +176,7 @@ impl JsonReport {
             place: row.place,
             values: by_metric(row.values),
             inclusive: row.inclusive.map(by_metric),
-            coverage: row.coverage.map(coverage),
+            coverage: row.coverage.as_ref().map(Shares::json),
         });
         let ratios =
             profile.ratios().iter().map(|ratio| (ratio.name(), profile.ratio_value(ratio)));
@@ -202,7 +189,7 @@ impl JsonReport {
             filters: sentences(&self.filters, profile.mode()).collect(),
             metrics: metrics.collect(),
             ratios: ratios.collect(),
-            coverage: profile.as_coverage().map(|all| coverage(all.summary())),
+            coverage: profile.as_coverage().map(|all| Shares::total(all).json()),
             advice: advice(profile, top),
             key_columns: groups.key_columns(),
             rows: rows.collect(),

@@ -1,5 +1,5 @@
 //! Reports of profdata profiles: terminal tables, CSV, JSON and flame graphs; and diffs, regression
-//! checks and blame.
+//! checks, blame and coverage gates.
 //!
 //! ```
 //! use profdata_core::{CallTreeBuilder, Mode};
@@ -16,6 +16,7 @@
 //! ```
 
 mod compare;
+mod coverage;
 mod csv;
 mod error;
 mod filters;
@@ -26,6 +27,7 @@ mod json;
 mod labels;
 mod names;
 mod pairs;
+mod patch;
 mod quantity;
 mod rows;
 mod sources;
@@ -37,6 +39,7 @@ pub use compare::{
     Blame, BlamedGroup, BlamedRun, Change, Check, Diff, DiffOptions, DiffRow, History, RunList,
     Step, Verdict,
 };
+pub use coverage::{CoverageKind, Missed, MissedFile, SelectOptions, SelectedRun, Selection};
 pub use error::Error;
 pub use filters::describe_filter;
 pub use flame::FlameGraph;
@@ -44,6 +47,7 @@ pub use group::{GroupBy, Place};
 pub use html::HtmlReport;
 pub use json::JsonReport;
 pub use labels::LabelList;
+pub use patch::{Patch, PatchCoverage};
 pub use rows::SortBy;
 pub use text::TextReport;
 pub use views::{CallSite, Calls, Cost, ListedFile, ListedLine, Listing, TopDown};

@@ -30,7 +30,13 @@ pub fn near<'a>(profiles: impl Iterator<Item = &'a ProfileData>, name: &str) -> 
                 names.extend(profile.metrics().iter().map(|each| each.name()))
             }
             Shape::Tree => names.extend(keys.frames.iter().map(|frame| &keys.strings[frame.name])),
-            _ => names.extend(keys.strings.iter()),
+            Shape::Coverage => {
+                for file in profile.as_coverage().into_iter().flat_map(|it| it.files()) {
+                    names.push(file.path());
+                    names.extend(file.functions().iter().map(|function| function.name()));
+                }
+            }
+            Shape::Table => names.extend(keys.strings.iter()),
         }
     }
     names.sort_unstable();

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use profdata_core::raw::{NodeId, sums_by_group};
-use profdata_core::{CoverageSummary, FoundAndHit, Mode, ProfileData};
+use profdata_core::{Mode, ProfileData};
 
 use crate::Error;
+use crate::coverage::share::Shares;
 use crate::group::{GroupBy, Groups, Level, NO_GROUP, Place, levels};
 use crate::text::key_text;
 
@@ -34,7 +35,7 @@ pub struct Row<'a> {
     pub values: Vec<i128>,
     /// By metric, for a function.
     pub inclusive: Option<Vec<i128>>,
-    pub coverage: Option<CoverageSummary>,
+    pub coverage: Option<Shares>,
     /// A heap summary's row by type alone, which repeats what the rows by function hold.
     pub is_second_view: bool,
 }
@@ -79,13 +80,11 @@ pub fn of_side_where<'a>(
 ) -> Vec<Row<'a>> {
     let (profile, raw) = (groups.profile(side), groups.profile(side).raw());
     if let Some(coverage) = profile.as_coverage() {
-        let mut counts = raw.columns[0].iter().map(|&count| raw.widen(count));
-        let sites = raw.keys.rows.coverage.by_file();
-        return Vec::from_iter(coverage.files().zip(sites).map(|(file, sites)| Row {
+        return Vec::from_iter(coverage.files().map(|file| Row {
             group: NO_GROUP,
             key: vec![file.path()],
-            values: vec![counts.by_ref().take(sites.len()).sum()],
-            coverage: Some(file.summary()),
+            values: vec![file.executions().cast_signed()],
+            coverage: Some(Shares::of_file(&file)),
             ..Row::default()
         }));
     }
@@ -155,14 +154,4 @@ pub fn without_stack(profile: &ProfileData) -> Option<Vec<i128>> {
     let count = raw.keys.rows.tree.partition_point(|row| row.0 == NodeId::ROOT);
     let sum = |column: &Vec<i64>| column[..count].iter().copied().map(i128::from).sum();
     (count > 0).then(|| raw.columns.iter().map(sum).collect())
-}
-
-/// The kinds of thing that coverage counts, by name.
-pub fn coverage_kinds(summary: &CoverageSummary) -> [(&'static str, FoundAndHit); 4] {
-    [
-        ("lines", summary.lines()),
-        ("functions", summary.functions()),
-        ("branches", summary.branches()),
-        ("statements", summary.statements()),
-    ]
 }

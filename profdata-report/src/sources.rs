@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hashbrown::HashMap;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{FileCoverage, Mode, ProfileData};
 use walkdir::WalkDir;
 
 use crate::Error;
@@ -41,10 +41,13 @@ fn file_name(path: &str) -> &str {
 }
 
 fn paths_of(profile: &ProfileData) -> Vec<&str> {
+    if let Some(coverage) = profile.as_coverage() {
+        return coverage.files().map(|file| file.path()).collect();
+    }
     let keys = &*profile.raw().keys;
     let statements = keys.rows.table.iter().filter(|_| profile.mode() == Mode::Statement);
     let ids = keys.frames.iter().map(|frame| frame.file).chain(statements.map(|key| key[0]));
-    let mut ids = Vec::from_iter(ids.chain(keys.rows.coverage.iter().map(|site| site.file)));
+    let mut ids = Vec::from_iter(ids);
     ids.dedup();
     ids.sort_unstable();
     ids.dedup();
@@ -130,6 +133,16 @@ impl<'a> Sources<'a> {
             ([], Some((root, file))) if !self.is_taken(path, root, &file) => Ok(file),
             ([], _) => Err(ABSENT.into()),
         }
+    }
+
+    /// A covered file's path with its root, if the folders hold some of that root too.
+    pub fn under_root(&self, file: &FileCoverage) -> String {
+        let rooted = file.roots().map(|root| format!("{root}/{}", file.path()));
+        let found = rooted.filter_map(|path| {
+            let length = path.len() - self.by_ending(&path)?.0.len();
+            (length > file.path().len()).then_some((length, path))
+        });
+        found.max().map_or_else(|| file.path().to_owned(), |(_, path)| path)
     }
 
     /// The text of the file that `path` stands for, or the reason why there is none.

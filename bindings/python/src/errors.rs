@@ -77,7 +77,9 @@ impl From<profdata_report::Error> for Raised {
             DifferentModes { .. } => "DifferentModesError",
             DifferentMetrics { .. } => "DifferentMetricsError",
             EmptySide { .. } => "EmptyError",
-            SourceFolder { .. } => "ReadError",
+            SourceFolder { .. } | ReadPatch { .. } => "ReadError",
+            BadPatch { .. } => "FormatError",
+            PatchUnmatched { .. } | NothingToMeasure { .. } => "EmptyError",
             _ => "UsageError",
         };
         Raised(class, error.to_string())

@@ -2,6 +2,7 @@
 //! Whatever can take long runs without the interpreter lock.
 
 mod build;
+mod coverage;
 mod errors;
 mod load;
 mod options;
@@ -23,6 +24,8 @@ mod _native {
     use super::build::{call_tree, counters, coverage, table};
     #[pymodule_export]
     use super::command;
+    #[pymodule_export]
+    use super::coverage::{Patch, blame, gate, select};
     #[pymodule_export]
     use super::load::{check, expand, history, label_values, load, load_part, load_whole};
     #[pymodule_export]

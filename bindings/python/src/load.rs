@@ -7,9 +7,10 @@ use profdata_report::Check;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::coverage::Gating;
 use crate::errors::{Raised, Result};
 use crate::options::Given;
-use crate::profiles::{Profiles, text_of};
+use crate::profiles::{Profiles, forms};
 
 #[derive(FromPyObject)]
 pub enum Input {
@@ -17,7 +18,7 @@ pub enum Input {
     Named(String, PyBackedBytes),
 }
 
-fn sources(inputs: Vec<Input>) -> Result<Vec<Source>> {
+pub fn sources(inputs: Vec<Input>) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     for input in inputs {
         match input {
@@ -39,9 +40,9 @@ pub fn expand(py: Python, arguments: Vec<PathBuf>) -> Result<Vec<OsString>> {
 }
 
 /// What was skipped, and the warnings.
-type Remarks = (Vec<String>, Vec<String>);
+pub type Remarks = (Vec<String>, Vec<String>);
 
-fn remarks(notes: &[&Notes]) -> Remarks {
+pub fn remarks(notes: &[&Notes]) -> Remarks {
     let skipped = notes.iter().flat_map(|notes| notes.skipped()).map(ToString::to_string);
     (skipped.collect(), notes.iter().flat_map(|notes| notes.warnings()).cloned().collect())
 }
@@ -107,20 +108,17 @@ pub fn check(
     py: Python,
     sides: [(Vec<Input>, Given); 2],
     judging: Judging,
+    gating: Gating,
 ) -> Result<([String; 3], Remarks)> {
     let check = judging.check()?;
     py.detach(|| {
+        let check = gating.apply(check)?;
         let [base, head] = sides.map(|(inputs, options)| {
             Ok::<_, Raised>(options.parse()?.loader()?.load_packs(&sources(inputs)?)?)
         });
         let (base, head) = (base?, head?);
         let verdict = check.run(base.packs(), head.packs())?;
-        let reports = [
-            text_of(|out| verdict.write_json(out))?,
-            text_of(|out| verdict.write_text(out))?,
-            text_of(|out| verdict.write_markdown(out))?,
-        ];
-        Ok((reports, remarks(&[base.notes(), head.notes()])))
+        Ok((forms!(verdict), remarks(&[base.notes(), head.notes()])))
     })
 }
 
@@ -137,12 +135,7 @@ pub fn history(
     py.detach(|| {
         let loaded = loader.load_packs(&sources(inputs)?)?;
         let history = check.history(loaded.packs(), by)?;
-        let reports = [
-            text_of(|out| history.write_json(out))?,
-            text_of(|out| history.write_text(out))?,
-            text_of(|out| history.write_markdown(out))?,
-        ];
-        Ok((reports, remarks(&[loaded.notes()])))
+        Ok((forms!(history), remarks(&[loaded.notes()])))
     })
 }
 

@@ -7,10 +7,11 @@ use profdata_convert::export;
 use profdata_core::raw::{AtomicFile, list};
 use profdata_core::{FilterEffect, Mode, ProfileData};
 use profdata_report::{
-    CsvReport, Diff, DiffOptions, FlameGraph, GroupBy, HtmlReport, JsonReport, TextReport,
+    CsvReport, Diff, DiffOptions, FlameGraph, GroupBy, HtmlReport, JsonReport, Missed, TextReport,
 };
 use pyo3::prelude::*;
 
+use crate::coverage::Patch;
 use crate::errors::{Raised, Result};
 
 pub fn parse<T: FromStr<Err: Display>>(name: &str) -> Result<T> {
@@ -24,6 +25,18 @@ pub fn text_of(
     write(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
+
+/// A report as JSON, text and Markdown.
+macro_rules! forms {
+    ($report:ident) => {
+        [
+            $crate::profiles::text_of(|out| $report.write_json(out))?,
+            $crate::profiles::text_of(|out| $report.write_text(out))?,
+            $crate::profiles::text_of(|out| $report.write_markdown(out))?,
+        ]
+    };
+}
+pub(crate) use forms;
 
 /// One profile for each mode.
 #[pyclass(frozen, module = "profdata._native")]
@@ -75,6 +88,19 @@ impl Profiles {
             labels.iter().for_each(|(key, value)| _ = profile.metadata_mut().set_label(key, value));
         }
         Profiles { profiles, filters: self.filters.clone() }
+    }
+
+    fn limited(&self, py: Python, patch: &Patch) -> Result<Profiles> {
+        let limited = py.detach(|| patch.0.limit(&self.profiles))?;
+        let filters = [&self.filters, limited.filters()].concat();
+        Ok(Profiles { profiles: vec![limited.profile().clone()], filters })
+    }
+
+    fn missed(&self, py: Python) -> Result<[String; 3]> {
+        py.detach(|| {
+            let missed = Missed::new(&self.profiles)?.filters(&self.filters);
+            Ok(forms!(missed))
+        })
     }
 
     fn equals(&self, other: &Profiles) -> bool {
@@ -136,25 +162,28 @@ impl Profiles {
         })
     }
 
-    #[pyo3(signature = (head, normalize, kind, top=None, group_by=None))]
+    #[pyo3(signature = (head, settings, kind, top=None, group_by=None))]
     fn diff(
         &self,
         py: Python,
         head: &Profiles,
-        normalize: bool,
+        settings: (bool, Option<Patch>),
         kind: &str,
         top: Option<usize>,
         group_by: Option<&str>,
     ) -> Result<String> {
+        let (normalize, patch) = settings;
         let options = DiffOptions::new()
             .group_by(grouping(group_by, kind))
             .normalize(normalize)
             .filters(&self.filters, &head.filters);
+        let options = patch.into_iter().fold(options, |options, patch| options.patch(patch.0));
         py.detach(|| {
             let diff =
                 Diff::new(&self.profiles, &head.profiles, options.top(top.unwrap_or(usize::MAX)))?;
             match kind {
                 "text" => text_of(|out| diff.write_text(out)),
+                "markdown" => text_of(|out| diff.write_markdown(out)),
                 "json" => text_of(|out| diff.write_json(out)),
                 "html" => text_of(|out| HtmlReport::new().write_diff(&diff, out)),
                 _ => self.only().and_then(|only| text_of(|out| diff.write_flame(only.mode(), out))),

@@ -1,21 +1,22 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use profdata_convert::KeepOfRuns;
 
 use super::show::DEFAULT_ROWS;
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::{load_packs, tell_filters};
-use crate::output::print;
-use crate::reporting::Grouping;
+use crate::reporting::{Grouping, Printing, answer};
 
-/// Rank the runs by what they put into a function or row
+/// Rank the runs by what they put into a function or row, or name those that reached a line
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   profdata blame main.parse runs/
-  profdata blame Add,Return all.bin --mode bytecode-pairs --by host")]
+  profdata blame Add,Return all.bin --mode bytecode-pairs --by host
+  profdata blame src/a.c:2 tests/")]
 pub struct Blame {
-    /// A function, counter or source file, or a table's key or a part of it
+    /// A function, counter, source file or FILE:LINE, or a table's key or a part of it
     name: String,
 
     #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
@@ -29,9 +30,8 @@ pub struct Blame {
     #[arg(long, value_name = "N")]
     top: Option<usize>,
 
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    printing: Printing,
 
     #[command(flatten)]
     grouping: Grouping,
@@ -42,16 +42,18 @@ pub struct Blame {
 
 impl Blame {
     pub fn run(self) -> Result<()> {
-        let loaded = load_packs(self.reading.loader()?, &self.reading.sources(&self.inputs)?)?;
-        tell_filters(loaded.notes());
+        let sources = self.reading.sources(&self.inputs)?;
+        self.printing.protect(&sources)?;
+        let loaded = load_packs(self.reading.loader()?.keep_of_runs(KeepOfRuns::Hits), &sources)?;
+        tell_filters(loaded.notes().filters());
         let blame = profdata_report::Blame::grouped(
             loaded.packs(),
             &self.name,
             &self.grouping.for_people(),
         )?;
         let blame = self.by.iter().try_fold(blame, |blame, key| blame.by(key))?;
-        let top = self.top.or((!self.json).then_some(DEFAULT_ROWS));
+        let top = self.top.or((!self.printing.json).then_some(DEFAULT_ROWS));
         let blame = top.into_iter().fold(blame, profdata_report::Blame::top);
-        print(|out| if self.json { blame.write_json(out) } else { blame.write_text(out) })
+        answer!(self.printing, blame)
     }
 }

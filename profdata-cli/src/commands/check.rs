@@ -1,33 +1,48 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_report::{self as report, describe_filter};
+use profdata_convert::{Error as Load, Source};
+use profdata_core::MergeError;
+use profdata_report::{self as report, Verdict, describe_filter};
 
-use crate::inputs::{Reading, SidePicking};
-use crate::loading::load_packs;
-use crate::output::{Outputs, is_closed_pipe, is_stdout, print, protect_inputs};
-use crate::reporting::{Grouping, percentage};
+use crate::inputs::{Reading, SidePicking, read_patch};
+use crate::loading::{load, load_packs};
+use crate::output::is_closed_pipe;
+use crate::reporting::{Grouping, Printing, answer, percentage};
 
-/// Fail if something got worse by more than noise and a threshold
+/// Fail if something got worse by more than noise and a threshold, or if coverage is too low
 #[derive(clap::Args)]
 #[command(after_help = "\
 Each file, or each run of a pack, is one observation. Give at least 3 a side; 10 is better.
+Coverage is merged, and --metric picks its lines, branches, functions or statements.
 
 Examples:
   profdata check --base main/ --head branch/
   profdata check --base main.bin --head runs/ --threshold 2% --markdown summary.md
   profdata check --head nightly.bin --base-where commit=1 --head-where commit=2
+  profdata check --head tests/ --min 80% --patch change.diff
 
-Exit status: 0 if it passes, 1 on a regression, 2 on an error.")]
+Exit status: 0 if it passes, 1 on a regression or below the minimum, 2 on an error.")]
 pub struct Check {
     /// The runs to compare against [default with --base-where: those of --head]
-    #[arg(long, value_name = "INPUT", required_unless_present = "base_where", num_args = 1..)]
+    #[arg(long, value_name = "INPUT", required_unless_present_any = ["base_where", "min"], num_args = 1..)]
     base: Vec<PathBuf>,
 
     /// The runs to judge
     #[arg(long, value_name = "INPUT", required = true, num_args = 1..)]
     head: Vec<PathBuf>,
+
+    /// Fail if less of the code ran; this needs no base
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    min: Option<f64>,
+
+    /// Apply --min to the lines that this unified diff adds; - is standard input
+    #[arg(long, value_name = "FILE", requires = "min")]
+    patch: Option<PathBuf>,
+
+    /// Pass a patch that adds nothing to measure, unless it changes source that has no coverage
+    #[arg(long, requires = "patch")]
+    allow_empty: bool,
 
     #[command(flatten)]
     picking: SidePicking,
@@ -58,13 +73,8 @@ pub struct Judging {
     #[arg(long, value_name = "METRIC")]
     better: Vec<String>,
 
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-
-    /// Write a summary for a pull request, to standard output unless a file is named
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
-    pub markdown: Option<PathBuf>,
+    #[command(flatten)]
+    pub printing: Printing,
 
     #[command(flatten)]
     grouping: Grouping,
@@ -76,47 +86,73 @@ impl Judging {
         let check = self.threshold.into_iter().fold(check, report::Check::threshold);
         let check = self.floor.into_iter().fold(check, report::Check::floor);
         let check = self.better.iter().fold(check, report::Check::better);
-        check.group_by(self.grouping.for_output(self.json))
-    }
-
-    /// Writes the summary if one was asked for, and says whether standard output is still free.
-    pub fn write_markdown(
-        &self,
-        write: impl FnOnce(&mut dyn Write) -> Result<(), report::Error>,
-    ) -> Result<bool> {
-        let Some(path) = &self.markdown else { return Ok(true) };
-        let mut outputs = Outputs::default();
-        outputs.write(path, write)?;
-        outputs.commit()?;
-        Ok(!is_stdout(path))
+        check.group_by(self.grouping.for_output(self.printing.json))
     }
 }
 
 impl Check {
-    pub fn run(self) -> Result<u8> {
-        let base = if self.base.is_empty() { &self.head } else { &self.base };
+    pub fn run(mut self) -> Result<u8> {
+        let has_base = !self.base.is_empty() || self.picking.picks_base();
+        let base = if has_base && self.base.is_empty() { &self.head } else { &self.base };
         let sides = self.reading.sides(base, &self.head)?;
-        self.judging.markdown.iter().try_for_each(|file| protect_inputs(file, &sides.concat()))?;
+        let sources = sides.concat();
+        self.judging.printing.protect(&sources)?;
+
+        let mut check = self.judging.check().allow_empty(self.allow_empty);
+        check = read_patch(self.patch.as_deref(), &sources)?
+            .into_iter()
+            .fold(check, report::Check::patch);
+        if let Some(min) = self.min {
+            check = self.reading.take_kind()?.into_iter().fold(check.min(min), report::Check::kind);
+        }
+        let verdict = match has_base {
+            true => self
+                .compare(&check, &sides)
+                .or_else(|error| self.as_coverage(error, check, &sides))?,
+            false => self.gate(&check, &sides[1])?,
+        };
+        // A closed pipe must not turn a failure into a pass.
+        match answer!(self.judging.printing, verdict) {
+            Err(error) if !is_closed_pipe(&error) => Err(error),
+            _ => Ok(u8::from(!verdict.passed())),
+        }
+    }
+
+    fn gate(&self, check: &report::Check, head: &[Source]) -> Result<Verdict> {
+        let [_, loader] = self.picking.loaders(&self.reading)?;
+        let head = load(loader, head)?;
+        let mut verdict = check.gate(head.profiles())?;
+        head.notes().filters().iter().for_each(|it| verdict.add_note(describe_filter(it)));
+        Ok(verdict)
+    }
+
+    fn compare(&self, check: &report::Check, sides: &[Vec<Source>; 2]) -> Result<Verdict> {
         let [base, head] = self.picking.loaders(&self.reading)?;
         let (base, head) = (load_packs(base, &sides[0])?, load_packs(head, &sides[1])?);
-
-        let mut verdict = self.judging.check().run(base.packs(), head.packs())?;
+        let mut verdict = check.run(base.packs(), head.packs())?;
         for (side, notes) in [("base", base.notes()), ("head", head.notes())] {
             for effect in notes.filters() {
                 verdict.add_note(format!("{side}: {}", describe_filter(effect)));
             }
         }
+        Ok(verdict)
+    }
 
-        let prints_text = self.judging.write_markdown(|out| verdict.write_markdown(out))?;
-        let printed = match prints_text {
-            _ if self.judging.json => print(|out| verdict.write_json(out)),
-            true => print(|out| verdict.write_text(out)),
-            false => Ok(()),
+    /// `branches` is also a CPU's counter, so it is a kind of coverage only if no input has it.
+    fn as_coverage(
+        &mut self,
+        error: anyhow::Error,
+        check: report::Check,
+        sides: &[Vec<Source>; 2],
+    ) -> Result<Verdict> {
+        let is_missing =
+            matches!(error.downcast_ref(), Some(Load::Merge(MergeError::MissingMetric { .. })));
+        let (true, Ok(Some(kind))) = (is_missing, self.reading.take_kind()) else {
+            return Err(error);
         };
-        // A closed pipe must not turn a failure into a pass.
-        match printed {
-            Err(error) if !is_closed_pipe(&error) => Err(error),
-            _ => Ok(u8::from(!verdict.passed())),
-        }
+        self.compare(&check.kind(kind), sides).map_err(|second| match second.downcast_ref() {
+            Some(report::Error::MissingMode { .. }) => error,
+            _ => second,
+        })
     }
 }

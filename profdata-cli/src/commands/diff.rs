@@ -6,10 +6,10 @@ use profdata_report::{DiffOptions, HtmlReport};
 
 use super::render::{mode_to_draw, only_mode};
 use super::show::DEFAULT_ROWS;
-use crate::inputs::{Reading, SidePicking};
+use crate::inputs::{Reading, SidePicking, read_patch};
 use crate::loading::load;
 use crate::output::{Outputs, is_stdout, print, protect_inputs};
-use crate::reporting::Grouping;
+use crate::reporting::{Grouping, Printing};
 
 /// Show what changed between two profiles
 #[derive(clap::Args)]
@@ -17,7 +17,8 @@ use crate::reporting::Grouping;
 Examples:
   profdata diff before.bin after.bin
   profdata diff main/ branch/ --normalize --flame change.svg
-  profdata diff nightly.bin --base-where commit=1 --head-where commit=2")]
+  profdata diff nightly.bin --base-where commit=1 --head-where commit=2
+  profdata diff main.info tests/ --patch change.diff")]
 pub struct Diff {
     /// What it was: a file, folder or @LIST
     base: PathBuf,
@@ -41,9 +42,12 @@ pub struct Diff {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    /// The unified diff from BASE to HEAD, so that coverage follows renames and shifted lines
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+
+    #[command(flatten)]
+    printing: Printing,
 
     /// Show this many rows [default: 20, or all with --json]
     #[arg(long, value_name = "N")]
@@ -66,7 +70,10 @@ impl Diff {
             slice::from_ref(&self.base),
             slice::from_ref(self.head.as_ref().unwrap_or(&self.base)),
         )?;
-        let files = Vec::from_iter([&self.flame, &self.csv, &self.html].into_iter().flatten());
+        let Printing { json, ref markdown } = self.printing;
+        let patch = read_patch(self.patch.as_deref(), &sides.concat())?;
+        let files =
+            Vec::from_iter([&self.flame, &self.csv, &self.html, markdown].into_iter().flatten());
         files.iter().try_for_each(|file| protect_inputs(file, &sides.concat()))?;
         let [base, head] = self.picking.loaders(&self.reading)?;
         let (base, head) = (load(base, &sides[0])?, load(head, &sides[1])?);
@@ -74,19 +81,21 @@ impl Diff {
         let options = DiffOptions::new()
             .normalize(self.normalize)
             .filters(base.notes().filters(), head.notes().filters());
+        let options = patch.into_iter().fold(options, DiffOptions::patch);
         let options = self
             .top
-            .or((!self.json).then_some(DEFAULT_ROWS))
+            .or((!json).then_some(DEFAULT_ROWS))
             .into_iter()
             .fold(options, DiffOptions::top);
         let compare = |is_for_programs: bool| {
             let options = options.clone().group_by(self.grouping.for_output(is_for_programs));
             profdata_report::Diff::new(base.profiles(), head.profiles(), options)
         };
-        let prints_text = !self.json && !files.iter().any(|file| is_stdout(file));
-        let is_for_people = prints_text || self.flame.is_some() || self.html.is_some();
+        let prints_text = !json && !files.iter().any(|file| is_stdout(file));
+        let is_for_people =
+            prints_text || [&self.flame, &self.html, markdown].iter().any(|it| it.is_some());
         let for_people = is_for_people.then(|| compare(false)).transpose()?;
-        let for_programs = (self.json || self.csv.is_some()).then(|| compare(true)).transpose()?;
+        let for_programs = (json || self.csv.is_some()).then(|| compare(true)).transpose()?;
 
         let mut outputs = Outputs::default();
         if let Some((path, diff)) = self.flame.as_ref().zip(for_people.as_ref()) {
@@ -100,8 +109,11 @@ impl Diff {
         if let Some((path, diff)) = self.html.as_ref().zip(for_people.as_ref()) {
             outputs.write(path, |out| HtmlReport::new().write_diff(diff, out))?;
         }
+        if let Some((path, diff)) = markdown.as_ref().zip(for_people.as_ref()) {
+            outputs.write(path, |out| diff.write_markdown(out))?;
+        }
         outputs.commit()?;
-        if let Some(diff) = for_programs.filter(|_| self.json) {
+        if let Some(diff) = for_programs.filter(|_| json) {
             print(|out| diff.write_json(out))?;
         } else if let Some(diff) = for_people.filter(|_| prints_text) {
             print(|out| diff.write_text(out))?;

@@ -6,7 +6,7 @@ use profdata_report::describe_filter;
 use super::check::Judging;
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::load_packs;
-use crate::output::{print, protect_inputs};
+use crate::reporting::answer;
 
 /// Find the commits at which the total or a function changed level
 #[derive(clap::Args)]
@@ -34,17 +34,10 @@ pub struct History {
 impl History {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
-        self.judging.markdown.iter().try_for_each(|file| protect_inputs(file, &sources))?;
+        self.judging.printing.protect(&sources)?;
         let loaded = load_packs(self.reading.loader()?, &sources)?;
         let mut history = self.judging.check().history(loaded.packs(), &self.by)?;
         loaded.notes().filters().iter().for_each(|it| history.add_note(describe_filter(it)));
-
-        let prints_text = self.judging.write_markdown(|out| history.write_markdown(out))?;
-        if self.judging.json {
-            print(|out| history.write_json(out))?;
-        } else if prints_text {
-            print(|out| history.write_text(out))?;
-        }
-        Ok(())
+        answer!(self.judging.printing, history)
     }
 }

@@ -134,7 +134,7 @@ fn write(
     let mut outputs = Outputs::default();
     let lost = outputs.write(output, |out| export(loaded.profiles(), format, out))?;
     outputs.commit()?;
-    tell_filters(loaded.notes());
+    tell_filters(loaded.notes().filters());
 
     if to.is_some() {
         tell_losses(format, &[loaded.notes().losses(), &lost].concat());

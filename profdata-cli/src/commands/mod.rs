@@ -6,6 +6,7 @@ mod manuals;
 mod merge;
 mod pack;
 mod render;
+mod select;
 mod show;
 mod verify;
 
@@ -22,6 +23,7 @@ pub enum Command {
     Check(check::Check),
     History(history::History),
     Blame(blame::Blame),
+    Select(select::Select),
     Verify(verify::Verify),
     Completions(manuals::Completions),
     Man(manuals::Man),
@@ -39,6 +41,7 @@ impl Command {
             Command::Diff(command) => command.run()?,
             Command::History(command) => command.run()?,
             Command::Blame(command) => command.run()?,
+            Command::Select(command) => command.run()?,
             Command::Check(command) => return command.run(),
             Command::Completions(command) => command.run()?,
             Command::Man(command) => command.run()?,

@@ -65,7 +65,7 @@ impl Pack {
         let mut outputs = Outputs::default();
         outputs.write(output, |out| profdata_core::Pack::write_to(loaded.packs(), out))?;
         outputs.commit()?;
-        tell_filters(loaded.notes());
+        tell_filters(loaded.notes().filters());
         Ok(())
     }
 }

@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_convert::Notes;
 use profdata_core::raw::list;
-use profdata_core::{Mode, Pack, ProfileData};
+use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
 use profdata_report::{CsvReport, FlameGraph, HtmlReport};
 
-use crate::inputs::{INPUT_HELP, Reading};
+use crate::inputs::{INPUT_HELP, Reading, read_patch};
 use crate::loading::{load_packs, tell_filters};
 use crate::messages::{note, refuse};
 use crate::output::{Outputs, protect_inputs};
@@ -43,6 +42,10 @@ pub struct Render {
     #[arg(long, value_name = "DIR", requires = "html")]
     source: Vec<PathBuf>,
 
+    /// Limit coverage to the lines that this unified diff adds; - is standard input
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+
     /// The title of the flame graph or the page
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
@@ -60,20 +63,33 @@ impl Render {
         for output in [&self.flame, &self.csv, &self.html].into_iter().flatten() {
             protect_inputs(output, &sources)?;
         }
-        if self.html.is_some() && sources.len() <= MOST_CHARTED_INPUTS {
+        if let Some(patch) = read_patch(self.patch.as_deref(), &sources)? {
+            let loaded = self.reading.load(&sources)?;
+            let limited = patch.limit(loaded.profiles())?;
+            self.write(
+                vec![limited.profile()],
+                &[],
+                &[loaded.notes().filters(), limited.filters()].concat(),
+            )
+        } else if self.html.is_some() && sources.len() <= MOST_CHARTED_INPUTS {
             let loaded = load_packs(self.reading.loader()?, &sources)?;
             self.write(
                 loaded.packs().iter().map(Pack::merged).collect(),
                 loaded.packs(),
-                loaded.notes(),
+                loaded.notes().filters(),
             )
         } else {
             let loaded = self.reading.load(&sources)?;
-            self.write(loaded.profiles().iter().collect(), &[], loaded.notes())
+            self.write(loaded.profiles().iter().collect(), &[], loaded.notes().filters())
         }
     }
 
-    fn write(&self, profiles: Vec<&ProfileData>, packs: &[Pack], notes: &Notes) -> Result<()> {
+    fn write(
+        &self,
+        profiles: Vec<&ProfileData>,
+        packs: &[Pack],
+        filters: &[FilterEffect],
+    ) -> Result<()> {
         let modes: Vec<Mode> = profiles.iter().map(|profile| profile.mode()).collect();
 
         let mut outputs = Outputs::default();
@@ -87,7 +103,7 @@ impl Render {
                 .into_iter()
                 .fold(FlameGraph::new(), FlameGraph::title)
                 .group_by(self.grouping.for_people())
-                .filters(notes.filters());
+                .filters(filters);
             let profile = profiles[mode_to_draw(&modes)?];
             outputs.write(path, |out| graph.write(profile, out))?;
         }
@@ -95,13 +111,12 @@ impl Render {
             let profile = profiles[only_mode(&modes, "a CSV file")?];
             let report = CsvReport::new().group_by(self.grouping.for_programs());
             outputs.write(path, |out| report.write(profile, out))?;
-            tell_filters(notes);
+            tell_filters(filters);
         }
         if let Some(path) = &self.html {
             let report = HtmlReport::new().group_by(self.grouping.for_people());
             let report = self.title.iter().fold(report, HtmlReport::title);
-            let report =
-                self.source.iter().fold(report, HtmlReport::source).filters(notes.filters());
+            let report = self.source.iter().fold(report, HtmlReport::source).filters(filters);
             outputs.write(path, |out| {
                 if packs.is_empty() {
                     report.write(profiles, out)

@@ -1,21 +1,23 @@
 use std::path::PathBuf;
+use std::slice;
 
 use anyhow::Result;
 use profdata_core::raw::list;
 use profdata_core::{Mode, ProfileData};
 use profdata_report::{
-    Calls, JsonReport, LabelList, Listing, RunList, SortBy, TextReport, TopDown,
+    Calls, JsonReport, LabelList, Listing, Missed, RunList, SortBy, TextReport, TopDown,
 };
 
-use crate::inputs::{INPUT_HELP, Reading};
+use crate::inputs::{INPUT_HELP, Reading, read_patch};
 use crate::loading::{load_packs, tell_filters};
 use crate::messages::note;
 use crate::output::{print, wants_color};
-use crate::reporting::{Grouping, percentage};
+use crate::reporting::{Grouping, Printing, answer, percentage};
 
 pub const DEFAULT_ROWS: usize = 20;
+const OTHER_VIEWS: [&str; 5] = ["tree", "calls", "list", "runs", "labels"];
 
-/// Print totals and the largest rows, the call tree, callers or source
+/// Print totals and the largest rows, the call tree, callers, source or missed lines
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("view"), after_help = "\
 Examples:
@@ -23,7 +25,8 @@ Examples:
   profdata show runs/ --where host=a --top 5
   profdata show cpu.pb.gz --json
   profdata show cpu.pb.gz --sort inclusive --group-by function
-  profdata show cpu.pb.gz --tree --floor 5%")]
+  profdata show cpu.pb.gz --tree --floor 5%
+  profdata show tests/ --missed --patch change.diff")]
 pub struct Show {
     #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
     inputs: Vec<PathBuf>,
@@ -59,6 +62,19 @@ pub struct Show {
     /// Find source files under this folder, by the end of their path; may be repeated
     #[arg(long, value_name = "DIR", default_value = ".", requires = "list")]
     source: Vec<PathBuf>,
+
+    /// List the lines that coverage missed, and the branches that were partly taken
+    #[arg(long, group = "view", conflicts_with = "group_by")]
+    missed: bool,
+
+    /// Write the missed lines for a pull request, to standard output unless a file is named
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    #[arg(conflicts_with_all = OTHER_VIEWS)]
+    markdown: Option<PathBuf>,
+
+    /// Limit coverage to the lines that this unified diff adds; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = OTHER_VIEWS)]
+    patch: Option<PathBuf>,
 
     /// List the runs, with their sources, labels and totals
     #[arg(long, group = "view", conflicts_with = "group_by")]
@@ -101,14 +117,25 @@ impl Show {
         }
         if self.runs {
             let loaded = load_packs(self.reading.loader()?, &sources)?;
-            tell_filters(loaded.notes());
+            tell_filters(loaded.notes().filters());
             let list = self.top.into_iter().fold(RunList::new(loaded.packs()), RunList::top);
             return print_as!(self.json, list);
         }
+        let printing = Printing { json: self.json, markdown: self.markdown.clone() };
+        printing.protect(&sources)?;
+        let patch = read_patch(self.patch.as_deref(), &sources)?;
         let (loaded, by) = (self.reading.load(&sources)?, self.grouping.for_output(self.json));
-        let (profiles, filters) = (loaded.profiles(), loaded.notes().filters());
+        let limited = patch.map(|patch| patch.limit(loaded.profiles())).transpose()?;
+        let profiles =
+            limited.as_ref().map_or(loaded.profiles(), |it| slice::from_ref(it.profile()));
+        let filters =
+            &[loaded.notes().filters(), limited.as_ref().map_or(&[], |it| it.filters())].concat();
+        if self.missed || self.markdown.is_some() {
+            let missed = Missed::new(profiles)?.top(top).filters(filters);
+            return answer!(printing, missed);
+        }
         if self.tree || self.calls.is_some() || self.list.is_some() {
-            tell_filters(loaded.notes());
+            tell_filters(loaded.notes().filters());
             let profile = self.profile_to_view(profiles);
             return match (&self.calls, &self.list) {
                 (Some(pattern), _) => {

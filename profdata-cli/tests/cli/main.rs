@@ -2,6 +2,7 @@
 
 mod appending;
 mod comparing;
+mod coverage_answers;
 mod errors;
 mod example_vm;
 mod faults;

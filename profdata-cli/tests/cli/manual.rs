@@ -16,6 +16,10 @@ fn folder() -> Folder {
         ("pairs", "Opcode[0],Opcode[1],Count\nAdd,Return,3\n"),
         ("list.txt", "a.bin\nb.bin\n"),
         ("src/a.c", "int main;\n"),
+        ("main.info", "SF:src/a.c\nDA:1,1\nend_of_record\n"),
+        ("tests/1.info", "SF:src/a.c\nDA:1,1\nDA:2,0\nBRDA:1,0,0,1\nend_of_record\n"),
+        ("tests/2.info", "SF:src/a.c\nDA:1,1\nDA:2,1\nend_of_record\n"),
+        ("change.diff", "--- a/src/a.c\n+++ b/src/a.c\n@@ -1,0 +2 @@\n+int more;\n"),
     ]);
     for name in
         "a.bin total.bin before.bin merged.bin shards/1 base/1 head/1 main/1 branch/1".split(' ')
@@ -87,7 +91,7 @@ fn the_examples_in_the_help_run() {
     let folder = Folder::with(&[]);
     for command in [
         "", "merge", "render", "show", "convert", "pack", "diff", "check", "history", "blame",
-        "verify",
+        "select", "verify",
     ] {
         assert!(run_examples(&folder.ok(&format!("{command} --help")), "  ") > 0, "{command}");
     }

@@ -1,6 +1,5 @@
 //! One change, as `check` and `history` report it.
 
-use profdata_core::raw::printable;
 use profdata_core::{Metric, Mode, Unit};
 use serde::Serialize;
 
@@ -9,7 +8,7 @@ use crate::Place;
 use crate::group::OwnedPlace;
 use crate::json::Exact;
 use crate::names::shortened;
-use crate::quantity::{average, heading, in_unit, relative_change};
+use crate::quantity::{average, heading, in_unit, relative_change, three_digits};
 use crate::text::Grid;
 
 /// Deep stacks would otherwise make a verdict far larger than its profiles.
@@ -194,6 +193,9 @@ impl Change {
     /// The cells under [`HEADINGS`].
     pub(super) fn figures(&self) -> Vec<String> {
         let ([base, head], unit) = (self.means, self.metric.unit());
+        if self.mode == Mode::Coverage && unit.name() == "percent" {
+            return self.percentages();
+        }
         let value = |steps: f64| match unit.name() {
             SHARE => format!("{:.2}%", 100.0 * steps),
             _ => average(unit, steps),
@@ -205,6 +207,22 @@ impl Change {
         let interval = self.bounds.map(|[low, high]| format!("{} to {}", end(low), end(high)));
         let change = relative_change(self.compared[0], self.compared[1]);
         vec![value(base), value(head), change, interval.unwrap_or("-".into())]
+    }
+
+    /// Shares of code, rounded down, with enough decimals to differ if they do.
+    fn percentages(&self) -> Vec<String> {
+        let at = |decimals: usize| {
+            let one = 10f64.powi(decimals as i32);
+            self.means.map(|it| format!("{:.decimals$}%", (it * one + 1e-4).floor() / one))
+        };
+        let [base, head] =
+            (1..9).map(at).find(|[base, head]| base != head).unwrap_or_else(|| at(1));
+        let change = match 100.0 * self.relative() {
+            small if small < 0.0 && small > -0.1 => format!("{}%", three_digits(small)),
+            small if small > 0.0 && small < 0.1 => format!("+{}%", three_digits(small)),
+            _ => relative_change(self.means[0], self.means[1]),
+        };
+        vec![base, head, change, "-".into()]
     }
 
     /// The share of the change, and the path that holds it.
@@ -241,12 +259,6 @@ impl Change {
             moved_from: self.moved_from(),
         }
     }
-}
-
-/// Text as a Markdown code span, in which nothing is markup, a link or a mention. Look-alikes
-/// stand for the two characters that could end the span or its table cell.
-pub fn code(text: &str) -> String {
-    format!("`{}`", printable(text).replace('`', "ˋ").replace('|', "∣"))
 }
 
 #[derive(Serialize)]

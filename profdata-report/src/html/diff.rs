@@ -6,7 +6,8 @@ use super::data::{Bar, Column, Measure, Names, Section, Table};
 use super::flame::Stacks;
 use super::tables::{MOST_CELLS, key_columns};
 use crate::Diff;
-use crate::compare::diff::{Basis, ModeDiff, Pair, spell_lines};
+use crate::compare::diff::{Basis, ModeDiff, Pair};
+use crate::coverage::lines::spell;
 use crate::quantity::counted;
 
 pub fn section(whole: &Diff, diff: &ModeDiff, names: &mut Names) -> Section {
@@ -22,6 +23,8 @@ pub fn section(whole: &Diff, diff: &ModeDiff, names: &mut Names) -> Section {
             ("change".into(), format!("{delta} ({relative})")),
         ];
     }
+    let shares = diff.coverage_changes().into_iter().map(|(kind, text)| (kind.to_string(), text));
+    section.totals.splice(..0, shares);
     section.tables = vec![table(diff, names)];
     if let Some(joint) = diff.sides.profiles[0].as_tree().and_then(|_| diff.joint().ok()) {
         let column =
@@ -56,14 +59,17 @@ fn table(diff: &ModeDiff, names: &mut Names) -> Table {
     keys.retain(|(_, ids)| ids.is_empty() || ids.iter().any(|&id| id != names.id("")));
     let lines = Vec::from_iter(rows.iter().flat_map(|row| &row.lines));
     if !lines.is_empty() {
-        keys.push((
-            "newly covered".into(),
-            lines.iter().map(|each| names.id(&spell_lines(&each.newly_covered))).collect(),
-        ));
-        keys.push((
-            "no longer covered".into(),
-            lines.iter().map(|each| names.id(&spell_lines(&each.no_longer_covered))).collect(),
-        ));
+        let all = Vec::from_iter(
+            lines.iter().map(|it| [&it.newly_covered, &it.no_longer_covered, &it.newly_missed]),
+        );
+        for (at, heading) in
+            ["newly covered", "no longer covered", "new and missed"].iter().enumerate()
+        {
+            keys.push((
+                heading.to_string(),
+                all.iter().map(|it| names.id(&spell(it[at]))).collect(),
+            ));
+        }
     }
     let left_out = diff.rows.len() - rows.len();
     let note = (left_out > 0)

@@ -8,11 +8,11 @@ use profdata_core::{FileCoverage, Mode, ProfileData};
 use super::data::{Bar, Column, Files, Names, Source, Table};
 use super::tables::keyed;
 use crate::SortBy;
+use crate::coverage::share::Shares;
 use crate::group::{Groups, Level, first_line};
 use crate::quantity::{self, counted, grouped};
-use crate::rows::{self, Row, coverage_kinds};
+use crate::rows::{self, Row};
 use crate::sources::Sources;
-use crate::text::{covered, fraction};
 
 const MOST_FILES: usize = 10_000;
 const MOST_FILE_BYTES: u64 = 4 << 20;
@@ -58,15 +58,16 @@ pub fn of(profile: &ProfileData, sources: &mut Texts, names: &mut Names) -> Opti
 
 fn of_coverage(mut files: Vec<FileCoverage>, sources: &mut Texts, names: &mut Names) -> Files {
     let left_out = files.drain(files.len().min(MOST_FILES)..).count();
-    let kinds = Vec::from_iter(files.iter().map(|file| coverage_kinds(&file.summary())));
-    let present = (0..4).filter(|&kind| kinds.iter().any(|file| file[kind].1.found() > 0));
-    let columns = present.map(|kind| {
-        let each = || kinds.iter().map(move |file| file[kind].1);
+    let shares = Vec::from_iter(files.iter().map(Shares::of_file));
+    let columns = shares.iter().copied().sum::<Shares>().kinds().into_iter().map(|kind| {
+        let each = || shares.iter().map(move |file| file.get(kind));
         Column {
-            heading: kinds[0][kind].0.to_owned(),
+            heading: kind.to_string(),
             metric: None,
-            values: each().map(|each| each.hit() as f64 / each.found().max(1) as f64).collect(),
-            texts: each().map(|each| format!("{}  {:>6}", fraction(each), covered(each))).collect(),
+            values: each()
+                .map(|it| it.whole().map_or(0.0, |of| it.hit as f64 / of.max(1) as f64))
+                .collect(),
+            texts: each().map(|it| format!("{}  {:>6}", it.fraction(), it.percent())).collect(),
             bar: Bar::Level,
             whole: 1.0,
         }
@@ -77,7 +78,10 @@ fn of_coverage(mut files: Vec<FileCoverage>, sources: &mut Texts, names: &mut Na
         columns: columns.collect(),
         note: (left_out > 0).then(|| format!("Left out: the last {}.", counted(left_out, "file"))),
     };
-    let sources = files.iter().map(|file| sources.source(file.path(), vec![coverage_marks(file)]));
+    let sources = files.iter().map(|file| {
+        let path = sources.sources.under_root(file);
+        sources.source(&path, vec![coverage_marks(file)])
+    });
     Files { table, sources: sources.collect() }
 }
 

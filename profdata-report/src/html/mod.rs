@@ -16,6 +16,7 @@ use profdata_core::raw::printable;
 use profdata_core::{FilterEffect, Pack, ProfileData, Run};
 use sha2::{Digest, Sha256};
 
+use crate::coverage::share::Shares;
 use crate::filters::sentences;
 use crate::quantity::{self, counted, heading};
 use crate::rows::{groups_of_each, sorted};
@@ -171,12 +172,9 @@ fn summary(profile: &ProfileData) -> Section {
     facts.extend(metadata.labels().map(|(key, value)| format!("{key}={value}")));
     let mut section = Section::new(profile.mode(), facts);
     if let Some(coverage) = profile.as_coverage() {
-        let kinds = crate::rows::coverage_kinds(&coverage.summary())
-            .into_iter()
-            .filter(|each| each.1.found() > 0);
-        let text =
-            |kind| format!("{} ({})", crate::text::covered(kind), crate::text::fraction(kind));
-        section.totals = kinds.map(|(name, kind)| (name.to_owned(), text(kind))).collect();
+        let total = Shares::total(coverage);
+        let kinds = total.kinds().into_iter();
+        section.totals = kinds.map(|kind| (kind.to_string(), total.get(kind).spell(1))).collect();
     } else if profile.mode() == profdata_core::Mode::Counters {
         let ratios = profile.ratios().iter().take(6);
         section.totals = vec![("counters".to_owned(), quantity::grouped(profile.metrics().len()))];

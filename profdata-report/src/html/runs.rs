@@ -81,11 +81,14 @@ pub fn of(groups: &Groups, all_runs: &[Run], rows: &[Row], names: &mut Names) ->
 /// For each stored row, a bit for each of the chosen rows that it counts towards.
 fn members(groups: &Groups, chosen: &[&Row]) -> Vec<u128> {
     let chosen = chosen.iter().zip(0..).map(|(row, at)| (row, 1 << at));
-    if groups.mode() == Mode::Coverage {
+    if let Some(coverage) = groups.profile(0).as_coverage() {
         let bits: HashMap<&str, u128> = chosen.map(|(row, bit)| (row.key[0], bit)).collect();
-        let keys = &*groups.profile(0).raw().keys;
-        let by_name = Vec::from_iter(keys.strings.iter().map(|name| *bits.get(name).unwrap_or(&0)));
-        return keys.rows.coverage.iter().map(|site| by_name[site.file.index()]).collect();
+        let mut members = vec![0; groups.profile(0).raw().keys.rows.len()];
+        for file in coverage.files() {
+            let Some(&bit) = bits.get(file.path()) else { continue };
+            file.stored().for_each(|(row, _)| members[row] = bit);
+        }
+        return members;
     }
     let mut bits = vec![0; groups.count()];
     chosen.for_each(|(row, bit)| bits[row.group as usize] = bit);

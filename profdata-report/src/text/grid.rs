@@ -2,6 +2,8 @@ use std::io::{self, Write};
 
 use profdata_core::raw::printable;
 
+use super::code;
+
 /// Columns of figures, aligned right, and a name at the end of each line, where its length and
 /// its script cannot upset the alignment.
 pub struct Grid {
@@ -32,6 +34,21 @@ impl Grid {
             writeln!(out, "{}", if at == 0 { style.bold(line) } else { line.to_owned() })?;
         }
         Ok(())
+    }
+
+    /// Headings and names may quote input; figures must not.
+    pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        let heading = |text: &String| match text.chars().all(|it| it.is_alphabetic() || it == ' ') {
+            true => text.clone(),
+            false => code(text),
+        };
+        let (headings, name) = &self.lines[0];
+        let headings = Vec::from_iter(headings.iter().chain([name]).map(heading));
+        writeln!(out, "| {} |\n|{}---|", headings.join(" | "), "--:|".repeat(headings.len() - 1))?;
+        for (figures, name) in &self.lines[1..] {
+            writeln!(out, "| {} | {} |", figures.join(" | "), code(name))?;
+        }
+        writeln!(out)
     }
 }
 

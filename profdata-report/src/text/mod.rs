@@ -5,15 +5,16 @@ mod coverage;
 mod grid;
 mod keyed;
 mod pairs;
+mod prose;
 
 use std::io::{self, Write};
 
 pub(crate) use counters::{groups as counter_groups, ratio_text, wholes};
-pub(crate) use coverage::{covered, fraction};
 pub(crate) use grid::{Grid, Style};
 pub(crate) use keyed::key_text;
 use profdata_core::raw::printable;
 use profdata_core::{FilterEffect, Mode, ProfileData};
+pub(crate) use prose::{Prose, code};
 
 use crate::filters::sentences;
 use crate::rows::groups_of_each;

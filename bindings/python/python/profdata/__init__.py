@@ -6,6 +6,7 @@
 from . import errors
 from ._builders import CallTreeBuilder, CountersBuilder, CoverageBuilder, Metric, TableBuilder
 from ._compare import Diff, History, Verdict, check, diff, history
+from ._coverage import Missed, Runs, blame, missed, select
 from ._load import Input, Inputs, Options, convert, merge, read, write
 from ._profile import Profile
 from .errors import Error
@@ -20,16 +21,21 @@ __all__ = [
     "Input",
     "Inputs",
     "Metric",
+    "Missed",
     "Options",
     "Profile",
+    "Runs",
     "TableBuilder",
     "Verdict",
+    "blame",
     "check",
     "convert",
     "diff",
     "errors",
     "history",
     "merge",
+    "missed",
     "read",
+    "select",
     "write",
 ]

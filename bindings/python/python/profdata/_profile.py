@@ -14,12 +14,18 @@ from .errors import LossWarning
 Number = int | Decimal
 Columns = dict[str, list[Any]]
 Path = str | PathLike[str]
+Patch = Path | bytes
+"""A unified diff's file, or its content as bytes."""
 
 SHOWN_ROWS = 20
 
 
 def exact_json(text: str) -> Any:
     return json.loads(text, parse_float=Decimal)
+
+
+def native_patch(patch: Patch) -> _native.Patch:
+    return _native.Patch(("the given bytes", patch) if isinstance(patch, bytes) else patch)
 
 
 def key_columns(shown: Mapping[str, Any]) -> Columns:
@@ -132,6 +138,10 @@ class Profile:
     def with_labels(self, labels: Mapping[str, str]) -> Profile:
         """A copy that has these labels too."""
         return Profile(self._native.labelled(dict(labels)), self.skipped)
+
+    def limited_to(self, patch: Patch) -> Profile:
+        """The coverage of the lines that a unified diff adds, as `--patch` gives it."""
+        return Profile(self._native.limited(native_patch(patch)), self.skipped)
 
     def write(self, path: Path, format: str = "native") -> None:
         """Replaces the file whole, or leaves it as it was."""

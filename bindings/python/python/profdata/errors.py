@@ -38,7 +38,7 @@ class MergeError(Error):
 
 
 class EmptyError(MergeError):
-    """There is nothing to merge, or one side of a comparison measured nothing."""
+    """There is nothing to merge, or a side of a comparison or a patch holds nothing to measure."""
 
 
 class DifferentModesError(MergeError):

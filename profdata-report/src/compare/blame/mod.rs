@@ -1,5 +1,6 @@
 //! Which runs account for a function or a row.
 
+mod line;
 mod target;
 mod write;
 
@@ -25,6 +26,8 @@ pub struct Blame<'a> {
     metric: &'a Metric,
     runs: Vec<BlamedRun<'a>>,
     median: f64,
+    /// For a line of covered source, whose runs are those that reached it: how many there are in all.
+    candidates: Option<usize>,
     groups: Option<(String, Vec<BlamedGroup<'a>>)>,
     top: Option<usize>,
 }
@@ -52,6 +55,9 @@ impl<'a> Blame<'a> {
     /// Ranks by a function's inclusive value, a counter, a source file's executions, or the rows
     /// with `name` in their key. If several modes know the name, `time-flame` or else the first
     /// is used; if none does, the error suggests near names.
+    ///
+    /// For coverage, `FILE:LINE` gives only the runs that reached that line. It is an error if the
+    /// line holds no code.
     pub fn new(packs: &'a [Pack], name: &str) -> Result<Blame<'a>, Error> {
         Blame::grouped(packs, name, &GroupBy::Name)
     }
@@ -67,6 +73,11 @@ impl<'a> Blame<'a> {
             .into_iter()
             .find_map(|(pack, level)| Some((pack, target::find(pack, level, name)?)));
         let Some((pack, target)) = found else {
+            for pack in packs {
+                if let Some(reached) = line::find(pack, name)? {
+                    return Ok(Blame::of_line(pack, reached));
+                }
+            }
             let near = crate::names::near(packs.iter().map(Pack::merged), name);
             return Err(Error::UnknownName { name: name.to_owned(), near });
         };
@@ -85,9 +96,33 @@ impl<'a> Blame<'a> {
             metric,
             runs,
             median,
+            candidates: None,
             groups: None,
             top: None,
         })
+    }
+
+    fn of_line(pack: &'a Pack, reached: line::Reached<'a>) -> Blame<'a> {
+        let metric = &pack.merged().metrics()[0];
+        let blamed = |(run, count): (_, u64)| BlamedRun {
+            run,
+            metric,
+            sum: count.into(),
+            is_outlier: false,
+        };
+        let mut runs = Vec::from_iter(reached.runs.into_iter().map(blamed));
+        runs.sort_by(|a, b| b.steps().total_cmp(&a.steps()));
+        Blame {
+            name: reached.place,
+            parts: Vec::new(),
+            mode: Mode::Coverage,
+            metric,
+            runs,
+            median: 0.0,
+            candidates: Some(pack.runs().len()),
+            groups: None,
+            top: None,
+        }
     }
 
     /// Also groups the runs by a label, which some of them must have.
@@ -97,7 +132,7 @@ impl<'a> Blame<'a> {
             let (runs, sum) = sums.entry(blamed.run.metadata().label(key)).or_default();
             (*runs, *sum) = (*runs + 1, *sum + blamed.steps());
         }
-        if sums.keys().all(Option::is_none) {
+        if !sums.is_empty() && sums.keys().all(Option::is_none) {
             return Err(Error::UnknownLabel { key: key.to_owned() });
         }
         let group = |(label, (runs, sum))| BlamedGroup {

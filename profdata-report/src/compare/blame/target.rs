@@ -70,12 +70,17 @@ pub fn find(pack: &Pack, level: Level, name: &str) -> Option<Target> {
             groups.marks_of_rows(0, |id| matched.binary_search(&id).is_ok())
         }
         Shape::Coverage => {
-            let sites = keys.rows.coverage.iter().map(|site| match site.item {
-                Item::Function { name } => is_name(name),
-                Item::Line { .. } | Item::Span(_) => is_name(site.file),
-                _ => false,
-            });
-            sites.collect()
+            let mut rows = vec![false; keys.rows.len()];
+            for file in profile.as_coverage()?.files() {
+                for (row, item) in file.stored() {
+                    rows[row] = match item {
+                        Item::Function { name } | Item::FunctionLines { name, .. } => is_name(name),
+                        Item::Line { .. } | Item::Span(_) => file.path() == name,
+                        _ => false,
+                    };
+                }
+            }
+            rows
         }
     };
     Some(Target { metric: profile.default_metric_index()?, rows, parts })

@@ -1,7 +1,6 @@
-use std::io::{self, Write};
+use std::io::Write;
 
 use profdata_core::Metadata;
-use profdata_core::raw::printable;
 use serde::{Serialize, Serializer};
 
 use super::{Blame, BlamedRun};
@@ -9,26 +8,49 @@ use crate::Error;
 use crate::compare::runs::{divisor, title};
 use crate::json::{Exact, write_document};
 use crate::quantity::{average, counted, grouped, heading};
-use crate::text::{Grid, Style};
+use crate::text::{Grid, Prose};
 
 impl Blame<'_> {
     fn limit(&self) -> usize {
         self.top.unwrap_or(usize::MAX)
     }
 
-    /// Writes tables for a terminal.
-    pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
-        let (out, unit) = (&mut io::BufWriter::new(out), self.metric.unit());
-        let (name, metric) = (printable(&self.name), heading(self.metric));
-        let outliers = counted(self.runs.iter().filter(|run| run.is_outlier).count(), "outlier");
-        let (runs, median) = (counted(self.runs.len(), "run"), average(unit, self.median));
-        writeln!(out, "{name} in {}: {runs}, median {median}, {outliers}", self.mode)?;
-        if let parts @ [_, _, ..] = &self.parts[..] {
-            let first = printable(&parts[..parts.len().min(5)].join(", ")).into_owned();
-            let more = if parts.len() > 5 { ", …" } else { "" };
-            writeln!(out, "this is {} together: {first}{more}", counted(parts.len(), "row"))?;
+    fn headline(&self) -> String {
+        let (name, reached) = (&self.name, self.runs.len());
+        match self.candidates.map(|all| counted(all, "run")) {
+            Some(all) if reached == 0 => format!("none of {all} reached {name}"),
+            Some(all) => format!("{} of {all} reached {name}", grouped(reached)),
+            None => {
+                let outliers =
+                    counted(self.runs.iter().filter(|it| it.is_outlier).count(), "outlier");
+                let (runs, median) =
+                    (counted(reached, "run"), average(self.metric.unit(), self.median));
+                format!("{name} in {}: {runs}, median {median}, {outliers}", self.mode)
+            }
         }
-        writeln!(out)?;
+    }
+
+    /// Writes tables for a terminal.
+    pub fn write_text(&self, mut out: impl Write) -> Result<(), Error> {
+        self.write(Prose::text(&mut out))
+    }
+
+    /// Writes a summary for a pull request.
+    pub fn write_markdown(&self, mut out: impl Write) -> Result<(), Error> {
+        self.write(Prose::markdown(&mut out))
+    }
+
+    fn write(&self, mut out: Prose) -> Result<(), Error> {
+        let (unit, metric) = (self.metric.unit(), heading(self.metric));
+        out.line(&self.headline())?;
+        if let parts @ [_, _, ..] = &self.parts[..] {
+            let first = parts[..parts.len().min(5)].join(", ");
+            let more = if parts.len() > 5 { ", …" } else { "" };
+            out.line(&format!("this is {} together: {first}{more}", counted(parts.len(), "row")))?;
+        }
+        if self.runs.is_empty() {
+            return Ok(out.finish()?);
+        }
 
         let whole: f64 = self.runs.iter().map(|run| run.steps().abs()).sum();
         let share = |part: f64| {
@@ -45,8 +67,7 @@ impl Blame<'_> {
                 ];
                 grid.push(figures, group.label.unwrap_or("(no label)"));
             }
-            grid.write(Style::default(), out)?;
-            writeln!(out)?;
+            out.grid(&grid)?;
         }
         let mut grid = Grid::new(vec![metric, "share".into(), String::new()], "run");
         for run in self.runs.iter().take(self.limit()) {
@@ -56,11 +77,12 @@ impl Blame<'_> {
                 &title(run.run),
             );
         }
-        grid.write(Style::default(), out)?;
+        out.grid(&grid)?;
         if self.limit() < self.runs.len() {
-            writeln!(out, "showing {} of {runs}", grouped(self.limit()))?;
+            let (part, whole) = (grouped(self.limit()), counted(self.runs.len(), "run"));
+            out.line(&format!("showing {part} of {whole}"))?;
         }
-        Ok(out.flush()?)
+        Ok(out.finish()?)
     }
 
     /// Writes JSON in the shape of `schemas/blame.json`.
@@ -86,7 +108,7 @@ struct BlameDocument<'a> {
     mode: &'a str,
     metric: &'a str,
     unit: &'a str,
-    /// Largest first.
+    /// Largest first. For a line of covered source, only those that reached it.
     #[serde(serialize_with = "ranked")]
     #[cfg_attr(test, schemars(with = "Vec<Ranked>"))]
     runs: &'a [BlamedRun<'a>],

@@ -2,40 +2,47 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::{CoverageSummary, FoundAndHit, Metric, Mode, ProfileData, Unit};
+use profdata_core::{Metric, Mode, ProfileData, Unit};
 
 use crate::compare::Change;
+use crate::coverage::among;
+use crate::coverage::share::{Share, Shares};
+use crate::{CoverageKind, Error};
 
 /// Each file that both sides have, and last the total, each with its share of the code.
 /// Runs of coverage are shards of one whole and not repeats, so each side is its merge.
-pub fn changes(profiles: [&ProfileData; 2]) -> Vec<(Change, f64)> {
-    let [Some(base), Some(head)] = profiles.map(ProfileData::as_coverage) else { return vec![] };
-    let totals = [base.summary(), head.summary()];
-    let has_lines = totals.iter().any(|total| total.lines().found() > 0);
-    let kind =
-        |summary: &CoverageSummary| if has_lines { summary.lines() } else { summary.statements() };
-    // A producer that lists only what ran is always at 100%, so there the counts are compared.
-    let has_rate = has_lines || totals.iter().map(kind).any(|total| total.hit() < total.found());
-    let metric = match (has_lines, has_rate) {
-        (true, _) => Metric::new("lines covered", Unit::new("percent")),
-        (false, true) => Metric::new("statements covered", Unit::new("percent")),
-        (false, false) => Metric::new("statements covered", Unit::COUNT),
+pub fn changes(
+    profiles: [&ProfileData; 2],
+    asked: Option<CoverageKind>,
+) -> Result<Vec<(Change, f64)>, Error> {
+    let (base, head) = (among([profiles[0]])?, among([profiles[1]])?);
+    let totals = [base, head].map(Shares::total);
+    let both: Shares = totals.into_iter().sum();
+    let kind = asked.unwrap_or(both.main_kind());
+    if asked.is_some() && both.get(kind).found == 0 {
+        return Err(Error::Lacks { mode: Mode::Coverage, what: kind.name() });
+    }
+    // Where a producer lists only what ran there is no share, so the counts are compared.
+    let has_rate = !both.get(kind).lists_only_hits;
+    let unit = if has_rate { Unit::new("percent") } else { Unit::COUNT };
+    let metric = Metric::new(format!("{kind} covered"), unit);
+    let value = |share: Share| match has_rate {
+        true => 100.0 * share.hit as f64 / share.found.max(1) as f64,
+        false => share.hit as f64,
     };
-    let value = |kind: FoundAndHit| {
-        kind.hit() as f64 * if has_rate { 100.0 / kind.found().max(1) as f64 } else { 1.0 }
-    };
-    let change = |key: Vec<String>, kinds: [FoundAndHit; 2]| {
-        Change::exact(Mode::Coverage, metric.clone(), key, kinds.map(value))
+    let change = |key: Vec<String>, shares: [Share; 2]| {
+        Change::exact(Mode::Coverage, metric.clone(), key, shares.map(value))
     };
 
-    let whole = kind(&totals[0]).found().max(1) as f64;
+    let whole = totals[0].get(kind).found.max(1) as f64;
     let in_head: BTreeMap<&str, _> =
-        head.files().map(|file| (file.path(), kind(&file.summary()))).collect();
+        head.files().map(|file| (file.path(), Shares::of_file(&file).get(kind))).collect();
     let files = base.files().filter_map(|file| {
-        let after = in_head.get(file.path()).copied().or((!has_rate).then(FoundAndHit::default))?;
-        let before = kind(&file.summary());
-        let share = before.found().max(after.found()) as f64 / whole;
+        let after = in_head.get(file.path()).copied().filter(|after| after.found > 0);
+        let after = after.or((!has_rate).then(Share::default))?;
+        let before = Shares::of_file(&file).get(kind);
+        let share = before.found.max(after.found) as f64 / whole;
         Some((change(vec![file.path().to_owned()], [before, after]), share))
     });
-    files.chain([(change(vec![], totals.each_ref().map(kind)), 1.0)]).collect()
+    Ok(files.chain([(change(vec![], totals.map(|it| it.get(kind))), 1.0)]).collect())
 }

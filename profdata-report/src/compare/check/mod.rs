@@ -1,9 +1,11 @@
 //! A regression check that knows noise. `docs/comparing.md` gives the method and its limits.
 
 mod coverage;
+mod minimum;
 mod write;
 
-use profdata_core::{Mode, Pack};
+use minimum::Minimum;
+use profdata_core::{Mode, Pack, ProfileData};
 
 use super::Change;
 use super::sides::{Sides, is_empty};
@@ -12,7 +14,7 @@ use super::stats::{
 };
 use crate::group::levels;
 use crate::quantity::{counted, heading, relative_change};
-use crate::{Error, GroupBy};
+use crate::{CoverageKind, Error, GroupBy, Patch};
 
 /// More runs on a side are averaged into this many observations, which bounds the memory.
 const MOST_OBSERVATIONS: usize = 1000;
@@ -29,12 +31,25 @@ pub struct Check {
     pub(super) group_by: GroupBy,
     pub(super) normalize: bool,
     better: Vec<String>,
+    min: Option<f64>,
+    kind: Option<CoverageKind>,
+    patch: Option<Patch>,
+    allows_empty: bool,
 }
 
 impl Default for Check {
     fn default() -> Check {
-        let (group_by, better) = (GroupBy::Name, Vec::new());
-        Check { threshold: 0.05, floor: 0.005, group_by, normalize: false, better }
+        Check {
+            threshold: 0.05,
+            floor: 0.005,
+            group_by: GroupBy::Name,
+            normalize: false,
+            better: Vec::new(),
+            min: None,
+            kind: None,
+            patch: None,
+            allows_empty: false,
+        }
     }
 }
 
@@ -52,7 +67,10 @@ pub struct Verdict {
     speeds: Vec<String>,
     tested: usize,
     left_out: usize,
+    /// Of the base and of the head. A gate alone has no base.
     runs: [usize; 2],
+    has_base: bool,
+    minimum: Option<Minimum>,
     notes: Vec<String>,
 }
 
@@ -109,6 +127,49 @@ impl Check {
         self
     }
 
+    /// Also fails if less than this fraction of the head's code ran.
+    #[must_use]
+    pub fn min(mut self, fraction: f64) -> Check {
+        self.min = Some(fraction);
+        self
+    }
+
+    /// Sets what coverage counts. The default is lines, or statements if there are only those.
+    #[must_use]
+    pub fn kind(mut self, kind: CoverageKind) -> Check {
+        self.kind = Some(kind);
+        self
+    }
+
+    /// Applies the [minimum](Check::min) to the lines that a patch adds, and no others.
+    #[must_use]
+    pub fn patch(mut self, patch: Patch) -> Check {
+        self.patch = Some(patch);
+        self
+    }
+
+    /// Passes a patch that adds nothing to measure, such as one to documents, which is otherwise an
+    /// error. It stays one if the patch also changes a source file that has no coverage.
+    #[must_use]
+    pub fn allow_empty(mut self, allow: bool) -> Check {
+        self.allows_empty = allow;
+        self
+    }
+
+    /// Tests the coverage among `head` against the [minimum](Check::min), which needs no base.
+    ///
+    /// It is an error if there is nothing to measure, or if the producer lists only what ran.
+    pub fn gate<'a>(
+        &self,
+        head: impl IntoIterator<Item = &'a ProfileData>,
+    ) -> Result<Verdict, Error> {
+        let head = Vec::from_iter(head);
+        let runs = head.iter().map(|profile| profile.metadata().runs()).max().unwrap_or(0);
+        let mut verdict = Verdict::new(self, None, runs as usize);
+        verdict.add_minimum(&head)?;
+        Ok(verdict)
+    }
+
     /// Tests the total and each row of every mode. Each run of a pack is one observation.
     ///
     /// It is an error if the sides differ in their modes or metrics, if one is empty, or if a
@@ -121,30 +182,24 @@ impl Check {
         let levels = levels(&self.group_by, pairs.iter().map(|sides| sides.profiles))?;
         let packs = base.iter().zip(head).filter(|(base, _)| base.merged().mode() != Mode::None);
         let most_runs = |side: &[Pack]| side.iter().map(|it| it.runs().len()).max().unwrap_or(0);
-        let mut verdict = Verdict {
-            check: self.clone(),
-            regressions: Vec::new(),
-            improvements: Vec::new(),
-            moved: Vec::new(),
-            totals: Vec::new(),
-            reaches: Vec::new(),
-            speeds: Vec::new(),
-            tested: 0,
-            left_out: 0,
-            runs: [base, head].map(most_runs),
-            notes: Vec::new(),
-        };
+        let mut verdict = Verdict::new(self, Some(most_runs(base)), most_runs(head));
+        if self.kind.is_some() {
+            crate::coverage::among(head_merged.iter().copied())?;
+        }
         let risk = RISK / pairs.iter().filter(|it| !is_exact(it.mode())).count().max(1) as f64;
         for ((sides, (base, head)), level) in pairs.iter().zip(packs).zip(levels) {
             verdict.note_limits(sides, [base, head].map(|pack| pack.runs().len()));
             if sides.mode() == Mode::Coverage {
-                verdict.add_coverage(sides);
+                verdict.add_coverage(sides)?;
             } else if !sides.metrics.is_empty() {
                 verdict.add(&Subject::new(sides, &[base, head], level, self.normalize)?, risk);
             }
         }
         for changes in [&mut verdict.regressions, &mut verdict.improvements] {
             changes.sort_by_key(|change| change.key().is_empty());
+        }
+        if self.min.is_some() || self.patch.is_some() {
+            verdict.add_minimum(&head_merged)?;
         }
         Ok(verdict)
     }
@@ -172,6 +227,24 @@ fn is_exact(mode: Mode) -> bool {
 }
 
 impl Verdict {
+    fn new(check: &Check, base_runs: Option<usize>, head_runs: usize) -> Verdict {
+        Verdict {
+            check: check.clone(),
+            regressions: Vec::new(),
+            improvements: Vec::new(),
+            moved: Vec::new(),
+            totals: Vec::new(),
+            reaches: Vec::new(),
+            speeds: Vec::new(),
+            tested: 0,
+            left_out: 0,
+            runs: [base_runs.unwrap_or(0), head_runs],
+            has_base: base_runs.is_some(),
+            minimum: None,
+            notes: Vec::new(),
+        }
+    }
+
     /// Whether there is no regression.
     pub fn passed(&self) -> bool {
         self.regressions.is_empty()
@@ -179,6 +252,7 @@ impl Verdict {
 
     /// The changes for the worse, largest first within each mode, with totals last. A function
     /// that is the cause stands for its callers and its [followers](Change::followers).
+    /// A [minimum](Check::min) that is not met comes last, as a total whose base is the minimum.
     pub fn regressions(&self) -> &[Change] {
         &self.regressions
     }
@@ -233,8 +307,20 @@ impl Verdict {
         }
     }
 
-    fn add_coverage(&mut self, sides: &Sides) {
-        let mut changes = coverage::changes(sides.profiles);
+    fn add_minimum(&mut self, head: &[&ProfileData]) -> Result<(), Error> {
+        let minimum = Minimum::test(&self.check, self.check.min.ok_or(Error::BadMinimum)?, head)?;
+        minimum.notes.iter().for_each(|note| self.add_note(note));
+        self.regressions.extend(minimum.shortfall());
+        self.minimum = Some(minimum);
+        Ok(())
+    }
+
+    fn add_coverage(&mut self, sides: &Sides) -> Result<(), Error> {
+        let mut changes = coverage::changes(sides.profiles, self.check.kind)?;
+        let [base, head] =
+            sides.profiles.map(|it| it.as_coverage().map_or(vec![], |it| it.doubts()));
+        let base = base.into_iter().map(|doubt| format!("base: {doubt}"));
+        base.chain(head).for_each(|doubt| self.add_note(doubt));
         let all = changes.len();
         changes.retain(|(change, share)| change.key().is_empty() || *share >= self.check.floor);
         (self.tested, self.left_out) =
@@ -248,6 +334,7 @@ impl Verdict {
                 self.file(change);
             }
         }
+        Ok(())
     }
 
     fn add(&mut self, subject: &Subject, risk: f64) {

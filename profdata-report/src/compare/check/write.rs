@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 
 use profdata_core::Mode;
-use profdata_core::raw::printable;
 use serde::Serialize;
 
+use super::minimum::{Minimum, MinimumJson};
 use super::{LARGE_SHARE, Reach, Verdict};
 use crate::Error;
-use crate::compare::change::{Change, ChangeJson, HEADINGS, code};
+use crate::compare::change::{Change, ChangeJson, HEADINGS};
 use crate::json::write_document;
 use crate::quantity::{counted, grouped, three_digits};
-use crate::text::{Grid, Style};
+use crate::text::{Grid, Prose, Style, code};
 
 /// A comment on a pull request has a limit on its length.
 const MOST_MARKDOWN_ROWS: usize = 25;
@@ -37,12 +37,36 @@ impl Reach {
 }
 
 impl Verdict {
+    /// The regressions but for a minimum that is not met.
+    fn against_base(&self) -> &[Change] {
+        let shortfalls = self.minimum.iter().filter(|minimum| !minimum.is_met()).count();
+        &self.regressions[..self.regressions.len() - shortfalls]
+    }
+
     fn headline(&self) -> String {
         let threshold = three_digits(100.0 * self.check.threshold);
-        match self.regressions.len() {
-            0 => format!("passed: no regression above {threshold}%"),
-            count => format!("failed: {} above {threshold}%", counted(count, "regression")),
+        let compared = self.has_base.then(|| match self.against_base().len() {
+            0 => format!("no regression above {threshold}%"),
+            count => format!("{} above {threshold}%", counted(count, "regression")),
+        });
+        let parts = compared.into_iter().chain(self.minimum.as_ref().map(Minimum::sentence));
+        let outcome = if self.passed() { "passed" } else { "failed" };
+        format!("{outcome}: {}", Vec::from_iter(parts).join("; "))
+    }
+
+    /// What was missed, and all that is said after the tables.
+    fn write_end(&self, mut out: Prose) -> io::Result<()> {
+        if let Some(missed) = self.minimum.as_ref().and_then(|minimum| minimum.missed.as_ref()) {
+            missed.clone().top(MOST_MARKDOWN_ROWS).write_files(&mut out)?;
         }
+        let reaches = self.reaches.iter().filter(|_| self.passed()).filter_map(Reach::sentence);
+        let remarks = self.speeds.iter().cloned().chain(reaches).chain(self.notes.iter().cloned());
+        let lines = Vec::from_iter(self.has_base.then(|| self.method()).into_iter().chain(remarks));
+        if !lines.is_empty() {
+            out.gap()?;
+        }
+        lines.iter().try_for_each(|line| out.line(line))?;
+        out.finish()
     }
 
     fn method(&self) -> String {
@@ -54,22 +78,14 @@ impl Verdict {
         )
     }
 
-    /// All that is said after the tables but the method.
-    fn remarks(&self) -> impl Iterator<Item = String> {
-        let reaches = self.reaches.iter().filter(|_| self.passed()).filter_map(Reach::sentence);
-        self.speeds.iter().cloned().chain(reaches).chain(self.notes.iter().cloned())
-    }
-
     fn sections(&self) -> impl Iterator<Item = (&str, &[Change])> {
         let all = [
-            ("regressions", &self.regressions),
+            ("regressions", self.against_base()),
             ("improvements", &self.improvements),
             ("moved", &self.moved),
             ("totals", &self.totals),
         ];
-        all.into_iter()
-            .filter(|(_, changes)| !changes.is_empty())
-            .map(|(name, changes)| (name, &changes[..]))
+        all.into_iter().filter(|(_, changes)| !changes.is_empty())
     }
 
     /// Writes the verdict for a terminal.
@@ -82,15 +98,14 @@ impl Verdict {
             writeln!(out)?;
             grid.write(Style::default(), out)?;
         }
-        writeln!(out, "\n{}", self.method())?;
-        self.remarks().try_for_each(|note| writeln!(out, "{}", printable(&note)))?;
-        Ok(out.flush()?)
+        Ok(self.write_end(Prose::text(out))?)
     }
 
     /// Writes a summary for a pull request.
     pub fn write_markdown(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
-        writeln!(out, "### Profile check {}", self.headline())?;
+        let subject = if self.has_base { "Profile" } else { "Coverage" };
+        writeln!(out, "### {subject} check {}", self.headline())?;
         for (section, changes) in self.sections() {
             writeln!(out, "\n| {section} | measure | {} | most of it in |", HEADINGS.join(" | "))?;
             writeln!(out, "|---|---|--:|--:|--:|--:|---|")?;
@@ -113,9 +128,7 @@ impl Verdict {
                 writeln!(out, "\nand {} more", grouped(changes.len() - MOST_MARKDOWN_ROWS))?;
             }
         }
-        writeln!(out, "\n- {}", self.method())?;
-        self.remarks().try_for_each(|note| writeln!(out, "- {}", code(&note)))?;
-        Ok(out.flush()?)
+        Ok(self.write_end(Prose::markdown(out))?)
     }
 
     /// Writes JSON in the shape of `schemas/check.json`.
@@ -132,6 +145,7 @@ impl Verdict {
                 in_total: reach.total,
                 with_more_runs: reach.better.map(|(in_rows, runs)| MoreRuns { runs, in_rows }),
             })),
+            minimum: self.minimum.as_ref().map(Minimum::json),
             threshold: self.check.threshold,
             floor: self.check.floor,
             runs: self.runs,
@@ -148,7 +162,8 @@ impl Verdict {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct CheckDocument<'a> {
     passed: bool,
-    /// Largest first within each mode; totals are last.
+    /// Largest first within each mode; totals are last. A minimum that is not met is a total whose
+    /// base is the minimum.
     regressions: Vec<ChangeJson<'a>>,
     improvements: Vec<ChangeJson<'a>>,
     /// Each mode's total, whether or not it changed.
@@ -157,6 +172,9 @@ struct CheckDocument<'a> {
     moved: Vec<ChangeJson<'a>>,
     /// For each mode whose noise is known.
     could_have_seen: Vec<ReachJson>,
+    /// With --min.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    minimum: Option<MinimumJson<'a>>,
     threshold: f64,
     floor: f64,
     /// The observations of the base and of the head.

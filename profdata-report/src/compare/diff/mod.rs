@@ -4,14 +4,14 @@ mod coverage;
 mod flame;
 mod write;
 
-pub use coverage::{LineChanges, spell as spell_lines};
+pub use coverage::LineChanges;
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
 
 use super::sides::{SharedMetric, Sides};
 use crate::group::{Groups, Level, levels};
 use crate::quantity::in_unit;
 use crate::rows::of_side;
-use crate::{Error, GroupBy, Place};
+use crate::{Error, GroupBy, Patch, Place};
 
 /// How a [`Diff`] is made and shown.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,7 @@ pub struct DiffOptions {
     group_by: GroupBy,
     top: Option<usize>,
     filters: [Vec<FilterEffect>; 2],
+    patch: Option<Patch>,
 }
 
 impl DiffOptions {
@@ -47,6 +48,14 @@ impl DiffOptions {
     #[must_use]
     pub fn top(mut self, rows: usize) -> DiffOptions {
         self.top = Some(rows);
+        self
+    }
+
+    /// Gives the change that leads from the base's source to the head's, so that coverage follows
+    /// renamed files and shifted lines. What is no longer covered is then untouched code.
+    #[must_use]
+    pub fn patch(mut self, patch: Patch) -> DiffOptions {
+        self.patch = Some(patch);
         self
     }
 
@@ -84,6 +93,7 @@ pub(crate) struct ModeDiff<'a> {
     pub metric: Option<&'a str>,
     pub total: Option<Pair>,
     pub rows: Vec<DiffRow<'a>>,
+    pub notes: Vec<String>,
 }
 
 /// A value on both sides.
@@ -176,6 +186,11 @@ impl<'a> DiffRow<'a> {
     pub fn no_longer_covered(&self) -> impl Iterator<Item = u32> {
         self.lines.iter().flat_map(|lines| &lines.no_longer_covered).cloned().flatten()
     }
+
+    /// A source file's lines of code that only the head has, and that did not run.
+    pub fn newly_missed(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter().flat_map(|lines| &lines.newly_missed).cloned().flatten()
+    }
 }
 
 impl<'a> Diff<'a> {
@@ -187,9 +202,12 @@ impl<'a> Diff<'a> {
     ) -> Result<Diff<'a>, Error> {
         let pairs = Sides::pair(&Vec::from_iter(base), &Vec::from_iter(head))?;
         let levels = levels(&options.group_by, pairs.iter().map(|sides| sides.profiles))?;
+        if options.patch.is_some() {
+            crate::coverage::among(pairs.iter().map(|sides| sides.profiles[1]))?;
+        }
         let modes = pairs.into_iter().zip(levels);
-        let modes = modes.map(|(sides, level)| ModeDiff::new(sides, level, options.normalize));
-        Ok(Diff { modes: modes.collect(), options })
+        let modes = modes.map(|(sides, level)| ModeDiff::new(sides, level, &options));
+        Ok(Diff { modes: modes.collect::<Result<_, _>>()?, options })
     }
 
     /// The modes that are compared.
@@ -214,24 +232,32 @@ impl<'a> Diff<'a> {
                 crate::filters::sentences(effects, mode).map(|text| format!("{side}: {text}")),
             )
         };
-        sides.flat_map(described).chain(self.of(mode).ok().and_then(ModeDiff::warning)).collect()
+        let notes = self.of(mode).into_iter().flat_map(|diff| diff.notes.clone());
+        sides.flat_map(described).chain(notes).collect()
     }
 }
 
 impl<'a> ModeDiff<'a> {
-    fn new(sides: Sides<'a>, level: Level, normalize: bool) -> ModeDiff<'a> {
+    fn new(sides: Sides<'a>, level: Level, options: &DiffOptions) -> Result<ModeDiff<'a>, Error> {
         let [base_runs, head_runs] = sides.runs();
         let basis = match sides.mode() {
             Mode::Coverage => Basis::Sums,
-            mode if normalize && mode != Mode::Counters => Basis::Shares,
+            mode if options.normalize && mode != Mode::Counters => Basis::Shares,
             _ if base_runs == head_runs => Basis::Sums,
             _ => Basis::PerRun,
         };
         let groups = Groups::new(sides.profiles, level);
-        let mut diff =
-            ModeDiff { sides, groups, basis, metric: None, total: None, rows: Vec::new() };
+        let mut diff = ModeDiff {
+            sides,
+            groups,
+            basis,
+            metric: None,
+            total: None,
+            rows: Vec::new(),
+            notes: Vec::new(),
+        };
         match diff.sides.mode() {
-            Mode::Coverage => coverage::compare(&mut diff),
+            Mode::Coverage => coverage::compare(&mut diff, options.patch.as_ref())?,
             Mode::Counters => diff.compare_counters(),
             _ => diff.compare_rows(),
         }
@@ -249,7 +275,8 @@ impl<'a> ModeDiff<'a> {
         };
         diff.rows
             .sort_by(|a, b| size(b).0.total_cmp(&size(a).0).then(size(b).1.total_cmp(&size(a).1)));
-        diff
+        diff.notes.extend(diff.warning());
+        Ok(diff)
     }
 
     fn warning(&self) -> Option<String> {

@@ -1,4 +1,4 @@
-//! A diff as text, CSV and JSON.
+//! A diff as text, Markdown, CSV and JSON.
 
 use std::io::{self, Write};
 
@@ -6,12 +6,14 @@ use profdata_core::Mode;
 use profdata_core::raw::printable;
 use serde::Serialize;
 
-use super::coverage::spell;
-use super::{Basis, Diff, DiffRow, ModeDiff, Pair};
+use super::coverage::spell_shares;
+use super::{Basis, Diff, DiffRow, LineChanges, ModeDiff, Pair};
+use crate::coverage::lines::{pairs, spell};
+use crate::coverage::share::{Shares, SharesJson};
 use crate::csv::{Sheet, place_cells, place_headings};
 use crate::json::{Exact, write_document};
 use crate::quantity::{self, counted, grouped, relative_change};
-use crate::text::{Grid, Style, key_text};
+use crate::text::{Grid, Prose, key_text};
 use crate::{Error, Place};
 
 impl Basis {
@@ -59,7 +61,7 @@ impl DiffRow<'_> {
     fn has_changed(&self) -> bool {
         let pairs = || [&self.own].into_iter().chain(&self.inclusive);
         pairs().any(|pair| pair.delta() != 0.0)
-            || self.lines.as_ref().is_some_and(|lines| lines.count() > 0)
+            || self.lines.as_ref().is_some_and(LineChanges::is_change)
     }
 }
 
@@ -80,63 +82,123 @@ impl ModeDiff<'_> {
         )
     }
 
-    fn write_text(&self, limit: usize, out: &mut dyn Write) -> io::Result<()> {
+    fn write(&self, limit: usize, out: &mut Prose) -> io::Result<()> {
         let mode = self.sides.mode();
-        writeln!(out, "{mode}: {}", self.heading())?;
-        if let Some([base, head, delta, relative]) =
-            self.total.as_ref().filter(|_| self.basis != Basis::Shares).map(Pair::readable)
-        {
-            writeln!(out, "total: {base} → {head} ({delta}, {relative})")?;
+        out.line(&format!("{mode}: {}", self.heading()))?;
+        let totals = self.coverage_totals();
+        for (kind, change) in self.coverage_changes() {
+            out.line(&format!("{kind}: {change}"))?;
+        }
+        let total = self.total.as_ref().filter(|_| self.basis != Basis::Shares && totals.is_none());
+        if let Some([base, head, delta, relative]) = total.map(Pair::readable) {
+            out.line(&format!("total: {base} → {head} ({delta}, {relative})"))?;
         }
         let changed = Vec::from_iter(self.rows.iter().filter(|row| row.has_changed()));
-        let Some(first) = changed.first() else { return writeln!(out, "nothing changed") };
-        let mut headings = vec!["base", "head", "change", ""];
-        headings
-            .extend(first.inclusive.iter().flat_map(|_| ["inclusive base", "head", "change", ""]));
-        let name = key_text(mode, self.key_columns());
-        let mut grid = Grid::new(headings.into_iter().map(str::to_owned).collect(), &name);
-        let shown = &changed[..changed.len().min(limit)];
-        for row in shown {
-            let pairs = [&row.own].into_iter().chain(&row.inclusive);
-            let name = row.label.clone().unwrap_or_else(|| key_text(mode, &row.key));
-            grid.push(pairs.flat_map(Pair::readable).collect(), &name);
+        if changed.is_empty() {
+            return out.line("nothing changed");
         }
-        writeln!(out)?;
-        grid.write(Style::default(), out)?;
+        let shown = &changed[..changed.len().min(limit)];
+        out.grid(&match totals {
+            Some(totals) => files_grid(shown, totals),
+            None => self.grid(shown, changed[0].inclusive.is_some()),
+        })?;
         if shown.len() < changed.len() {
-            writeln!(
-                out,
-                "showing {} of {}",
-                grouped(shown.len()),
-                counted(changed.len(), "change")
-            )?;
+            let (part, whole) = (grouped(shown.len()), counted(changed.len(), "change"));
+            out.line(&format!("showing {part} of {whole}"))?;
         }
         for (row, lines) in shown.iter().filter_map(|row| Some((row, row.lines.as_ref()?))) {
-            writeln!(out, "\n{}", printable(row.key[0]))?;
-            for (what, lines) in
-                [("newly", &lines.newly_covered), ("no longer", &lines.no_longer_covered)]
-            {
+            if lines.count() == 0 || lines.shares[1].is_none() {
+                continue;
+            }
+            out.gap()?;
+            out.line(row.key[0])?;
+            for (what, lines) in [
+                ("newly covered", &lines.newly_covered),
+                ("no longer covered", &lines.no_longer_covered),
+                ("new and missed", &lines.newly_missed),
+            ] {
                 if !lines.is_empty() {
-                    writeln!(out, "  {what} covered: {}", spell(lines))?;
+                    out.line(&format!("  {what}: {}", spell(lines)))?;
                 }
             }
         }
         Ok(())
     }
+
+    fn grid(&self, rows: &[&DiffRow], has_inclusive: bool) -> Grid {
+        let (mode, mut headings) = (self.sides.mode(), vec!["base", "head", "change", ""]);
+        if has_inclusive {
+            headings.extend(["inclusive base", "head", "change", ""]);
+        }
+        let name = key_text(mode, self.key_columns());
+        let mut grid = Grid::new(headings.into_iter().map(str::to_owned).collect(), &name);
+        for row in rows {
+            let pairs = [&row.own].into_iter().chain(&row.inclusive);
+            let name = row.label.clone().unwrap_or_else(|| key_text(mode, &row.key));
+            grid.push(pairs.flat_map(Pair::readable).collect(), &name);
+        }
+        grid
+    }
+}
+
+/// Each file's shares of the main kind, and of any other that changed where no line did.
+fn files_grid(rows: &[&DiffRow], totals: [Shares; 2]) -> Grid {
+    let files =
+        Vec::from_iter(rows.iter().filter_map(|row| Some((row.key[0], row.lines.as_ref()?))));
+    let both: Shares = totals.into_iter().sum();
+    let mut kinds = both.kinds();
+    kinds.retain(|&kind| {
+        let is_the_change = |file: &LineChanges| match file.shares {
+            [Some(base), Some(head)] => file.count() == 0 && base.get(kind) != head.get(kind),
+            _ => false,
+        };
+        kind == both.main_kind() || files.iter().any(|file| is_the_change(file.1))
+    });
+    let headings = kinds.iter().flat_map(|kind| [format!("base {kind}"), "head".to_owned()]);
+    let mut grid = Grid::new(headings.collect(), "file");
+    for (path, file) in files {
+        let figures = kinds.iter().flat_map(|&kind| {
+            let shares = file.shares.map(|side| side.unwrap_or_default().get(kind));
+            let texts = spell_shares(shares).into_iter().zip(shares);
+            texts.map(|(text, share)| match share.whole() {
+                Some(0) => "-".to_owned(),
+                Some(_) => text,
+                None => share.fraction(),
+            })
+        });
+        let name = match (&file.renamed_from, file.status()) {
+            (Some(old), _) => format!("{path} (was {old})"),
+            (_, Some(status)) => format!("{path} ({status})"),
+            _ => path.to_owned(),
+        };
+        grid.push(figures.collect(), &name);
+    }
+    grid
 }
 
 impl Diff<'_> {
-    /// Writes the rows that changed as tables for a terminal.
-    pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
-        let out = &mut io::BufWriter::new(out);
-        for (at, diff) in self.modes.iter().enumerate() {
-            write!(out, "{}", if at > 0 { "\n" } else { "" })?;
-            diff.write_text(self.options.top.unwrap_or(usize::MAX), out)?;
-            for sentence in self.filters(diff.sides.mode()) {
-                writeln!(out, "{}", printable(&sentence))?;
-            }
+    fn write(&self, mut out: Prose) -> Result<(), Error> {
+        if out.is_markdown {
+            out.headline("What changed")?;
         }
-        Ok(out.flush()?)
+        for (at, diff) in self.modes.iter().enumerate() {
+            if at > 0 {
+                out.gap()?;
+            }
+            diff.write(self.options.top.unwrap_or(usize::MAX), &mut out)?;
+            self.filters(diff.sides.mode()).iter().try_for_each(|sentence| out.line(sentence))?;
+        }
+        Ok(out.finish()?)
+    }
+
+    /// Writes the rows that changed as tables for a terminal.
+    pub fn write_text(&self, mut out: impl Write) -> Result<(), Error> {
+        self.write(Prose::text(&mut out))
+    }
+
+    /// Writes a summary for a pull request.
+    pub fn write_markdown(&self, mut out: impl Write) -> Result<(), Error> {
+        self.write(Prose::markdown(&mut out))
     }
 
     /// Writes every row of one mode as CSV.
@@ -179,6 +241,7 @@ impl Diff<'_> {
             runs: diff.sides.runs(),
             filters: self.filters(diff.sides.mode()),
             total: diff.total.as_ref().map(Values::of),
+            coverage: diff.coverage_totals().map(|totals| BothShares::of(totals.map(Some))),
             key_columns: diff.key_columns(),
             rows: diff
                 .rows
@@ -210,6 +273,8 @@ struct Profile<'a> {
     runs: [u64; 2],
     filters: Vec<String>,
     total: Option<Values>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<BothShares>,
     key_columns: &'a [&'a str],
     /// Largest change first.
     rows: Vec<Row<'a>>,
@@ -221,6 +286,21 @@ struct Values {
     base: Exact,
     head: Exact,
     delta: Exact,
+}
+
+/// By kind: lines, functions, branches and statements. Null on a side that lacks the file.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct BothShares {
+    base: Option<SharesJson>,
+    head: Option<SharesJson>,
+}
+
+impl BothShares {
+    fn of(sides: [Option<Shares>; 2]) -> BothShares {
+        let [base, head] = sides.map(|side| side.as_ref().map(Shares::json));
+        BothShares { base, head }
+    }
 }
 
 impl Values {
@@ -247,14 +327,22 @@ struct Row<'a> {
     newly_covered: Option<Vec<(u32, u32)>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     no_longer_covered: Option<Vec<(u32, u32)>>,
+    /// Code that only the head has, and that did not run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    newly_missed: Option<Vec<(u32, u32)>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<BothShares>,
+    /// For a source file that is new, removed or renamed: that word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    renamed_from: Option<&'a str>,
 }
 
 impl<'a> Row<'a> {
     fn of(row: &'a DiffRow) -> Row<'a> {
         let Values { base, head, delta } = Values::of(&row.own);
-        let runs = |lines: &[std::ops::RangeInclusive<u32>]| {
-            lines.iter().map(|run| run.clone().into_inner()).collect()
-        };
+        let file = row.lines.as_ref();
         Row {
             key: &row.key,
             place: row.place,
@@ -263,8 +351,12 @@ impl<'a> Row<'a> {
             head,
             delta,
             inclusive: row.inclusive.as_ref().map(Values::of),
-            newly_covered: row.lines.as_ref().map(|lines| runs(&lines.newly_covered)),
-            no_longer_covered: row.lines.as_ref().map(|lines| runs(&lines.no_longer_covered)),
+            newly_covered: file.map(|file| pairs(&file.newly_covered)),
+            no_longer_covered: file.map(|file| pairs(&file.no_longer_covered)),
+            newly_missed: file.map(|file| pairs(&file.newly_missed)),
+            coverage: file.map(|file| BothShares::of(file.shares)),
+            status: file.and_then(LineChanges::status),
+            renamed_from: file.and_then(|file| file.renamed_from.as_deref()),
         }
     }
 }

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::{History, Step};
 use crate::Error;
-use crate::compare::change::{ChangeJson, HEADINGS, code};
+use crate::compare::change::{ChangeJson, HEADINGS};
 use crate::json::write_document;
 use crate::quantity::{counted, grouped, three_digits};
-use crate::text::{Grid, Style};
+use crate::text::{Grid, Style, code};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// A comment on a pull request has a limit on its length.

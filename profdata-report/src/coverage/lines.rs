@@ -1,0 +1,84 @@
+//! Sets of lines, as ranges in order.
+
+use std::ops::RangeInclusive;
+
+use profdata_core::FileCoverage;
+
+pub type Lines = Vec<RangeInclusive<u32>>;
+
+pub fn size(lines: &[RangeInclusive<u32>]) -> u64 {
+    lines.iter().map(|range| u64::from(range.end() - range.start()) + 1).sum()
+}
+
+/// As in `3, 7-9`.
+pub fn spell(lines: &Lines) -> String {
+    let ranges = lines.iter().map(|range| match range.clone().into_inner() {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first}-{last}"),
+    });
+    Vec::from_iter(ranges).join(", ")
+}
+
+/// Each range as its first and last line, for JSON.
+pub fn pairs(lines: &Lines) -> Vec<(u32, u32)> {
+    lines.iter().map(|range| range.clone().into_inner()).collect()
+}
+
+/// Sorts ranges, and joins those that touch.
+pub fn joined(ranges: impl IntoIterator<Item = RangeInclusive<u32>>) -> Lines {
+    let mut ranges = Vec::from_iter(ranges);
+    ranges.sort_by_key(|range| *range.start());
+    ranges.dedup_by(|next, range| {
+        let joins = *next.start() <= range.end().saturating_add(1);
+        if joins {
+            *range = *range.start()..=*next.end().max(range.end());
+        }
+        joins
+    });
+    ranges
+}
+
+/// The parts of `lines` that lie in `range`.
+pub fn within(
+    lines: &[RangeInclusive<u32>],
+    range: RangeInclusive<u32>,
+) -> impl Iterator<Item = RangeInclusive<u32>> {
+    let (first, last) = range.into_inner();
+    let later = &lines[lines.partition_point(|each| *each.end() < first)..];
+    let touching = later.iter().take_while(move |each| *each.start() <= last);
+    touching.map(move |each| first.max(*each.start())..=last.min(*each.end()))
+}
+
+pub fn touches(lines: &[RangeInclusive<u32>], range: RangeInclusive<u32>) -> bool {
+    within(lines, range).next().is_some()
+}
+
+pub fn without(lines: &Lines, others: &Lines) -> Lines {
+    let mut left = Vec::new();
+    for range in lines {
+        let mut from = Some(*range.start());
+        for other in within(others, range.clone()) {
+            left.extend(
+                from.filter(|from| from < other.start()).map(|from| from..=other.start() - 1),
+            );
+            from = other.end().checked_add(1);
+        }
+        left.extend(from.filter(|from| from <= range.end()).map(|from| from..=*range.end()));
+    }
+    left
+}
+
+/// A file's lines that ran, and those that did not. Where it has no lines of its own, a statement
+/// stands for its first.
+pub fn hit_and_missed(file: &FileCoverage) -> [Lines; 2] {
+    let mut counted = file.line_runs();
+    if counted.is_empty() {
+        let statements = file.spans().filter(|(span, _)| span.statements() > 0);
+        counted.extend(statements.map(|(span, count)| (span.start().0..=span.start().0, count)));
+    }
+    let [hit, missed] = [true, false].map(|ran| {
+        joined(counted.iter().filter(|each| (each.1 > 0) == ran).map(|each| each.0.clone()))
+    });
+    let missed = without(&missed, &hit);
+    [hit, missed]
+}

@@ -1,0 +1,73 @@
+//! Greedy set cover over bitsets.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// A set of points, as the words of a bitset that are not zero.
+pub struct Set {
+    places: Box<[u32]>,
+    words: Box<[u64]>,
+}
+
+impl Set {
+    pub fn new(mut points: Vec<usize>) -> Set {
+        points.sort_unstable();
+        let words = points.chunk_by(|a, b| a / 64 == b / 64).map(|same| {
+            ((same[0] / 64) as u32, same.iter().fold(0, |word, point| word | 1u64 << (point % 64)))
+        });
+        let (places, words): (Vec<_>, Vec<_>) = words.unzip();
+        Set { places: places.into(), words: words.into() }
+    }
+
+    fn words(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.places.iter().zip(&self.words).map(|(&place, &word)| (place as usize, word))
+    }
+
+    pub fn len(&self) -> u64 {
+        self.words.iter().map(|word| u64::from(word.count_ones())).sum()
+    }
+
+    fn count_outside(&self, reached: &[u64]) -> u64 {
+        self.words().map(|(place, word)| u64::from((word & !reached[place]).count_ones())).sum()
+    }
+
+    fn points(&self) -> impl Iterator<Item = usize> {
+        self.words().flat_map(|(place, word)| {
+            (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| place * 64 + bit)
+        })
+    }
+}
+
+/// Takes the set that adds most until none adds anything; a tie goes to the earlier. A set's gain
+/// only falls, so its last known gain is a bound and few need to be counted again.
+fn greedy(sets: &[Set], among: impl Iterator<Item = usize>, points: usize) -> Vec<(usize, u64)> {
+    let mut bounds = BinaryHeap::from_iter(among.map(|at| (sets[at].len(), Reverse(at))));
+    let (mut reached, mut chosen) = (vec![0; points.div_ceil(64)], Vec::new());
+    while let Some((bound, Reverse(at))) = bounds.pop() {
+        match sets[at].count_outside(&reached) {
+            0 => {}
+            gain if gain < bound => bounds.push((gain, Reverse(at))),
+            gain => {
+                sets[at].words().for_each(|(place, word)| reached[place] |= word);
+                chosen.push((at, gain));
+            }
+        }
+    }
+    chosen
+}
+
+/// Sets that hold all the points that any does and of which none can be spared, each with the
+/// number of points that it adds to those before it.
+pub fn cover(sets: &[Set], points: usize) -> Vec<(usize, u64)> {
+    let chosen = greedy(sets, 0..sets.len(), points);
+    let mut holders = vec![0u32; points];
+    chosen.iter().flat_map(|each| sets[each.0].points()).for_each(|point| holders[point] += 1);
+    let needed = chosen.iter().rev().map(|each| each.0).filter(|&at| {
+        let is_needed = sets[at].points().any(|point| holders[point] == 1);
+        if !is_needed {
+            sets[at].points().for_each(|point| holders[point] -= 1);
+        }
+        is_needed
+    });
+    greedy(sets, needed, points)
+}
