@@ -1,12 +1,12 @@
 //! Cuts coverage down to the lines that a patch adds.
 
-use profdata_core::{
-    Coverage, CoverageBuilder, FileCoverage, FilterEffect, Mode, ProfileData, Span,
+use profdata_core::raw::{
+    Collector, Dictionary, Fact, Item, Selection, Site, StrId, Tally, tagged,
 };
+use profdata_core::{FileCoverage, FilterEffect, Mode, ProfileData, Span};
 
 use super::Patch;
 use crate::Error;
-use crate::coverage::among;
 use crate::coverage::files::FileIndex;
 use crate::coverage::lines::{Lines, size, touches, within};
 use crate::filters::remark;
@@ -46,44 +46,60 @@ impl Patch {
         &self,
         profiles: impl IntoIterator<Item = &'a ProfileData>,
     ) -> Result<PatchCoverage, Error> {
-        let found = profiles.into_iter().find(|profile| profile.mode() == Mode::Coverage);
-        let mut limited = self.limit_coverage(among(found)?)?;
-        if let Some(whole) = found {
-            *limited.profile.metadata_mut() = whole.metadata().clone();
-        }
-        Ok(limited)
-    }
-
-    fn limit_coverage(&self, coverage: &Coverage) -> Result<PatchCoverage, Error> {
+        let found = profiles.into_iter().find_map(|it| Some((it.metadata(), it.as_coverage()?)));
+        let (metadata, coverage) = found.ok_or(Error::MissingMode { mode: Mode::Coverage })?;
         let index = FileIndex::new(coverage);
         let matched = self.match_some(&index)?;
-        let (mut builder, mut files, mut lines) = (CoverageBuilder::new(), 0, 0);
-        for (file, change) in index.files.iter().zip(&matched.changes) {
-            let Some(change) = change else { continue };
-            add(&mut builder, file, &change.added);
-            (files, lines) = (files + 1, lines + size(&change.added));
-        }
-        let (files, lines) = (counted(files, "covered file"), counted(lines, "line"));
+        let changed = index.files.iter().zip(&matched.changes);
+        let changed = Vec::from_iter(changed.filter_map(|(file, it)| Some((file, &(*it)?.added))));
+        let mut profile = build(&changed).expect("one run of counts that saturate always merges");
+        *profile.metadata_mut() = metadata.clone();
+
+        let lines = counted(changed.iter().map(|each| size(each.1)).sum::<u64>(), "line");
+        let files = counted(changed.len(), "covered file");
         let scope = format!("limited to the {lines} that the patch adds to {files}");
         let notes = [scope].into_iter().chain(matched.notes());
         let filters = notes.map(|note| remark(Mode::Coverage, note)).collect();
-        Ok(PatchCoverage { profile: builder.build(), unmeasured: matched.unmeasured, filters })
+        Ok(PatchCoverage { profile, unmeasured: matched.unmeasured, filters })
     }
 }
 
-fn add(builder: &mut CoverageBuilder, file: &FileCoverage, added: &Lines) {
-    let (path, is_added) = (file.path(), |line: u32| touches(added, line..=line));
+/// `CoverageBuilder` would lose what is known about each file, such as its roots.
+fn build(changed: &[(&FileCoverage, &Lines)]) -> Option<ProfileData> {
+    let mut collector = Collector::new(Selection::default());
+    let mut input = collector.input(0, "patch");
+    input.offer(Mode::Coverage);
+    let (dictionary, tally) = input.begin_run(Mode::Coverage);
+    let column = tally.column(&Mode::Coverage.standard_metrics()[0]);
+    for ((file, added), number) in changed.iter().zip(0..) {
+        add(file, number, added, dictionary, (tally, column));
+    }
+    input.end_run(Mode::Coverage).and_then(|()| input.commit()).ok()?;
+    collector.finish().ok()?.pop()
+}
+
+fn add(
+    file: &FileCoverage,
+    number: u64,
+    added: &Lines,
+    dictionary: &mut Dictionary,
+    (tally, column): (&mut Tally, usize),
+) {
+    let (mut items, is_added) = (Vec::new(), |line: u32| touches(added, line..=line));
     for (lines, count) in file.line_runs() {
-        within(added, lines).flatten().for_each(|line| builder.add_line(path, line, count));
+        items.extend(within(added, lines).flatten().map(|line| (Item::Line { line }, count)));
     }
     for function in file.functions() {
         if let Some(line) = function.line().filter(|&line| is_added(line)) {
-            let lines = (line, function.end_line().unwrap_or(0));
-            builder.add_function(path, function.name(), lines, function.count());
+            let (name, end_line) =
+                (dictionary.string(function.name()), function.end_line().unwrap_or(0));
+            items.push((Item::FunctionLines { name, line, end_line }, function.count()));
         }
     }
-    for branch in file.branches().into_iter().filter(|branch| is_added(branch.line())) {
-        builder.add_branch(path, branch.line(), (branch.block(), branch.branch()), branch.count());
+    for each in file.branches().into_iter().filter(|branch| is_added(branch.line())) {
+        let [block, branch] = [each.block(), each.branch()].map(|id| dictionary.string(id));
+        let (line, evaluated) = (each.line(), each.count().is_some());
+        items.push((Item::Branch { line, block, branch, evaluated }, each.count().unwrap_or(0)));
     }
     for (span, count) in file.spans() {
         let first = span.start().0;
@@ -91,7 +107,27 @@ fn add(builder: &mut CoverageBuilder, file: &FileCoverage, added: &Lines) {
         if touches(added, first..=last) {
             // A block must not bring back its other lines.
             let bare = Span::new(span.start(), span.end()).with_statements(span.statements());
-            builder.add_span(path, bare, count);
+            items.push((Item::Span(bare), count));
         }
+    }
+    if items.is_empty() {
+        return;
+    }
+
+    let root = dictionary.string(Vec::from_iter(file.roots()).join("\n"));
+    let facts = [
+        Some((Fact::Namesakes, StrId(0))),
+        file.lists_only_hits().then_some((Fact::OnlyHits, StrId(0))),
+        (root != StrId(0)).then_some((Fact::Root, root)),
+    ];
+    items.extend(
+        facts.into_iter().flatten().map(|(fact, text)| (Item::Fact { line: 0, fact, text }, 0)),
+    );
+    let file = match root {
+        StrId(0) => dictionary.string(file.path()),
+        _ => dictionary.string(tagged(file.path().as_bytes(), number)),
+    };
+    for (item, count) in items {
+        tally.add(dictionary.coverage_row(Site { file, item }), column, count);
     }
 }
