@@ -1,4 +1,4 @@
-use profdata_core::{FilterEffect, Mode};
+use profdata_core::{Coverage, FilterEffect, Mode, ProfileData};
 
 use crate::quantity::{self, counted, heading};
 
@@ -25,4 +25,9 @@ pub(crate) fn sentences(effects: &[FilterEffect], mode: Mode) -> impl Iterator<I
 /// An effect that is a sentence of its own, and counts nothing.
 pub(crate) fn remark(mode: Mode, sentence: String) -> FilterEffect {
     FilterEffect::new(mode, sentence, (0, ""))
+}
+
+/// What a reader of the profile's figures should know.
+pub(crate) fn doubts(profile: &ProfileData) -> Vec<String> {
+    profile.as_coverage().map_or(Vec::new(), Coverage::doubts)
 }

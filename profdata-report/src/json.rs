@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::coverage::share::{Shares, SharesJson};
-use crate::filters::sentences;
+use crate::filters::{doubts, sentences};
 use crate::group::Groups;
 use crate::pairs::{Advice, advice};
 use crate::rows::{groups_of_each, sorted};
@@ -110,6 +110,9 @@ pub(crate) struct Profile<'a> {
     producers: Vec<&'a str>,
     /// What --focus and --hide removed, in words.
     filters: Vec<String>,
+    /// Why a figure is an estimate or a bound, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     metrics: Vec<Metric<'a>>,
     /// Figures derived from counters; null where the denominator is zero.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -187,6 +190,7 @@ impl JsonReport {
             labels: profile.metadata().labels().collect(),
             producers: profile.metadata().producers().collect(),
             filters: sentences(&self.filters, profile.mode()).collect(),
+            notes: doubts(profile),
             metrics: metrics.collect(),
             ratios: ratios.collect(),
             coverage: profile.as_coverage().map(|all| Shares::total(all).json()),

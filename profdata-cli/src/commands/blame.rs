@@ -8,7 +8,7 @@ use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::{load_packs, tell_filters};
 use crate::reporting::{Grouping, Printing, answer};
 
-/// Rank the runs by what they put into a function or row, or name those that reached a line
+/// Rank the runs by what they put into a function or row, or find those behind a line
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

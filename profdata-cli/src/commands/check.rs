@@ -10,7 +10,7 @@ use crate::loading::{load, load_packs};
 use crate::output::is_closed_pipe;
 use crate::reporting::{Grouping, Printing, answer, percentage};
 
-/// Fail if something got worse by more than noise and a threshold, or if coverage is too low
+/// Fail if something got worse by more than noise and a threshold, or coverage is low
 #[derive(clap::Args)]
 #[command(after_help = "\
 Each file, or each run of a pack, is one observation. Give at least 3 a side; 10 is better.

@@ -208,3 +208,14 @@ fn coverage_that_lists_only_hits_has_no_share() {
     }
     assert!(folder.ok("render a --csv -").ends_with(",,2\n"));
 }
+
+#[test]
+fn every_report_says_that_branches_are_a_lower_bound() {
+    let report = r#"<report name="r"><package name="p"><sourcefile name="A.java">
+        <line nr="1" mi="0" ci="3" mb="1" cb="1"/></sourcefile></package></report>"#;
+    let folder = Folder::with(&[("a", report), ("b", report)]);
+    for command in ["show", "show --json", "show --missed", "render --html -"] {
+        assert!(folder.ok(&format!("{command} a b")).contains("lower bound"), "{command}");
+        assert!(!folder.ok(&format!("{command} a")).contains("lower bound"), "{command}");
+    }
+}

@@ -33,7 +33,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         for_each_tag(text, "report", sites.expansion, |tag, bytes_read| match tag {
             Tag::Open(tag) => report.open(sites, &tag, bytes_read),
             Tag::Close(name) => report.close(sites, name),
-            Tag::Text(_) => Ok(()),
+            Tag::Text(_) | Tag::Instruction(_) => Ok(()),
         })?;
         let has_unplaced = report.has_unplaced;
         report.add_to(sites).map_err(|reason| Fault::Invalid(Place::End, reason))?;

@@ -16,6 +16,8 @@ pub enum Tag<'a> {
     /// A piece of the text between two tags.
     Text(&'a [u8]),
     Close(&'a [u8]),
+    /// A processing instruction, without its `<?` and `?>`.
+    Instruction(&'a [u8]),
 }
 
 /// The opening tags at the start of an input, if it begins like XML.
@@ -74,6 +76,7 @@ pub fn for_each_tag(
             }
             Ok(Event::Text(text)) => visit(Tag::Text(&text), reader.buffer_position()),
             Ok(Event::CData(text)) => visit(Tag::Text(&text), reader.buffer_position()),
+            Ok(Event::PI(text)) => visit(Tag::Instruction(&text), reader.buffer_position()),
             Ok(Event::GeneralRef(name)) => {
                 let reference = format!("&{};", String::from_utf8_lossy(&name));
                 let text = quick_xml::escape::unescape(&reference).unwrap_or(Cow::from(&reference));

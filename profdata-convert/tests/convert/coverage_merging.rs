@@ -172,7 +172,9 @@ fn roots_are_mapped_and_exported() {
     let mapped = read_with(Loader::new().shaping(Shaping::new().map_path("/r", "/s")), &text);
     assert_eq!(Vec::from_iter(files(&mapped)[0].roots()), ["/s/a & b"]);
     let rootless = exported_text(&read(tracefile("a", "DA:1,1")), Format::Cobertura);
-    assert!(rootless.contains("<source>.</source>"));
+    assert!(
+        rootless.contains(&format!("<source>{}<?", std::env::current_dir().unwrap().display()))
+    );
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! Finds a covered file by the end of its path.
 
 use hashbrown::HashMap;
+use profdata_core::raw::SEPARATORS;
 use profdata_core::{Coverage, FileCoverage};
 
 use crate::Error;
 
 /// The parts of a path, with `.` and `..` worked out.
 pub fn parts(path: &str) -> Vec<&str> {
-    resolved(path.split(['/', '\\']))
+    resolved(path.split(SEPARATORS))
 }
 
 fn resolved<'a>(all: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
@@ -48,7 +49,7 @@ impl<'a> FileIndex<'a> {
             roots.extend(roots.is_empty().then_some(""));
             for root in roots {
                 let texts = [root, file.path()].into_iter();
-                let path = resolved(texts.flat_map(|text| text.split(['/', '\\'])));
+                let path = resolved(texts.flat_map(|text| text.split(SEPARATORS)));
                 by_name.entry(path.last().copied().unwrap_or("")).or_default().push((at, path));
             }
         }

@@ -124,7 +124,8 @@ impl Missed {
         files.retain(|it| it.lines.len() + it.branches.len() + it.functions.len() > 0);
         files.sort_by_cached_key(|file| Reverse((size(&file.lines), file.branches.len())));
         let partial = coverage.files().filter(FileCoverage::lists_only_hits).count();
-        let notes = Vec::from_iter((partial > 0).then(|| {
+        let mut notes = coverage.doubts();
+        notes.extend((partial > 0).then(|| {
             format!("what {} missed is unknown: only what ran is listed", counted(partial, "file"))
         }));
         Missed { total, kind: kind.unwrap_or(total.main_kind()), files, notes, top: usize::MAX }

@@ -126,7 +126,7 @@ impl Shares {
     /// Lines, or statements if there are only those.
     pub fn main_kind(&self) -> CoverageKind {
         match [CoverageKind::Lines, CoverageKind::Statements].map(|kind| self.get(kind).found) {
-            [0, (1..)] => CoverageKind::Statements,
+            [0, statements] if statements > 0 => CoverageKind::Statements,
             _ => CoverageKind::Lines,
         }
     }

@@ -17,7 +17,7 @@ use profdata_core::{FilterEffect, Pack, ProfileData, Run};
 use sha2::{Digest, Sha256};
 
 use crate::coverage::share::Shares;
-use crate::filters::sentences;
+use crate::filters::{doubts, sentences};
 use crate::quantity::{self, counted, heading};
 use crate::rows::{groups_of_each, sorted};
 use crate::sources::Sources;
@@ -117,9 +117,8 @@ impl HtmlReport {
         for (groups, runs) in groups_of_each(profiles, &self.group_by)?.iter().zip(runs) {
             let profile = groups.profile(0);
             let mut section = summary(profile);
-            section.notes.extend(
-                sentences(&self.filters, profile.mode()).map(|text| printable(&text).into()),
-            );
+            let notes = sentences(&self.filters, profile.mode()).chain(doubts(profile));
+            section.notes.extend(notes.map(|text| printable(&text).into()));
             let rows = sorted(groups, SortBy::Own);
             section.tables = tables::of(groups, &rows, &mut names);
             section.files = files::of(profile, &mut sources, &mut names);

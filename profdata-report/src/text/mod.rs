@@ -16,7 +16,7 @@ use profdata_core::raw::printable;
 use profdata_core::{FilterEffect, Mode, ProfileData};
 pub(crate) use prose::{Prose, code};
 
-use crate::filters::sentences;
+use crate::filters::{doubts, sentences};
 use crate::rows::groups_of_each;
 use crate::{Error, GroupBy, SortBy, quantity};
 
@@ -91,7 +91,7 @@ impl TextReport {
                 _ => keyed::write(self, groups, out)?,
             }
             pairs::write(self, profile, out)?;
-            for sentence in sentences(&self.filters, profile.mode()) {
+            for sentence in sentences(&self.filters, profile.mode()).chain(doubts(profile)) {
                 writeln!(out, "{}", printable(&sentence))?;
             }
         }

@@ -25,3 +25,6 @@ fn recognises(head: &[u8]) -> bool {
                 .is_some_and(|tag| matches!(tag.name().as_ref(), b"sources" | b"packages"))
     })
 }
+
+/// Marks a `<source>` that no input gave, so that reading an export does not take it for a fact.
+const ASSUMED_ROOT: &str = "profdata assumed";

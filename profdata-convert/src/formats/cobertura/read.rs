@@ -5,6 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use profdata_core::raw::{Held, StrId};
 use quick_xml::events::BytesStart;
 
+use super::ASSUMED_ROOT;
 use super::lines::{condition, line};
 use crate::error::{Fault, Place};
 use crate::formats::coverage::{BranchBudget, Function, Line, Listed, Sites};
@@ -19,6 +20,10 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
                 Tag::Open(tag) => report.open(sites, &tag, bytes_read)?,
                 Tag::Text(text) => report.add_to_source(text),
                 Tag::Close(name) => report.close(name),
+                Tag::Instruction(text) if text == ASSUMED_ROOT.as_bytes() => {
+                    report.source = Some(b".".into())
+                }
+                Tag::Instruction(_) => {}
             }
             Ok(())
         })?;

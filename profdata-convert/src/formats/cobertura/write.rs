@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use profdata_core::raw::{is_absolute, printable};
 use profdata_core::{FileCoverage, FoundAndHit, ProfileData};
 
+use super::ASSUMED_ROOT;
 use crate::export::Losses;
 use crate::formats::coverage::{add_fact_losses, add_span_losses, check_span_lines};
 
@@ -47,7 +48,13 @@ pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) ->
     roots.extend(roots.is_empty().then_some((".", 0)));
     writeln!(out, "  <sources>")?;
     for (root, _) in roots {
-        writeln!(out, "    <source>{}</source>", escaped(root, losses))?;
+        if root == "." {
+            // gcovr passes over every file under a relative root.
+            let here = std::env::current_dir()?.display().to_string();
+            writeln!(out, "    <source>{}<?{ASSUMED_ROOT}?></source>", escaped(&here, losses))?;
+        } else {
+            writeln!(out, "    <source>{}</source>", escaped(root, losses))?;
+        }
     }
     writeln!(out, "  </sources>\n  <packages>")?;
     for (folder, (rates, files)) in packages {

@@ -33,8 +33,7 @@ impl Coverage {
         sentences
     }
 
-    #[doc(hidden)]
-    pub fn lower_bound(&self) -> Option<String> {
+    fn lower_bound(&self) -> Option<String> {
         let lines: usize = self.files().map(|file| file.unsure_lines()).sum();
         let plural = if lines == 1 { "" } else { "s" };
         (lines > 0).then(|| {

@@ -12,6 +12,7 @@ use super::sides::{Sides, is_empty};
 use super::stats::{
     Batch, FEWEST_RUNS, Judgement, Limits, Observations, RISK, Subject, TOTAL, judge,
 };
+use crate::filters::doubts;
 use crate::group::levels;
 use crate::quantity::{counted, heading, relative_change};
 use crate::{CoverageKind, Error, GroupBy, Patch};
@@ -317,8 +318,7 @@ impl Verdict {
 
     fn add_coverage(&mut self, sides: &Sides) -> Result<(), Error> {
         let mut changes = coverage::changes(sides.profiles, self.check.kind)?;
-        let [base, head] =
-            sides.profiles.map(|it| it.as_coverage().map_or(vec![], |it| it.doubts()));
+        let [base, head] = sides.profiles.map(doubts);
         let base = base.into_iter().map(|doubt| format!("base: {doubt}"));
         base.chain(head).for_each(|doubt| self.add_note(doubt));
         let all = changes.len();
