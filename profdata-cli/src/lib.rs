@@ -24,7 +24,7 @@ Exit status: 0 when done, 1 if `check` fails, 2 on an error.";
 
 /// Merge, render and convert the profiles of language runtimes.
 ///
-/// Every command reads every format, gzipped or not, and tells it by its content.
+/// Every command reads every format, also in gzip or zstd, and tells it by its content.
 #[derive(Parser)]
 #[command(name = "profdata", version, after_help = EXAMPLES, max_term_width = 100)]
 struct Cli {

@@ -61,9 +61,7 @@ fn load_hint(error: &Load) -> Option<String> {
         Load::Empty { .. } => {
             format!("if it is an empty profile, name its format with --from; {SKIP}")
         }
-        Load::Unrecognised { start, .. } if start.starts_with("PERFILE2") => {
-            "perf must print it first: perf script -i FILE | profdata show -".to_owned()
-        }
+        Load::Unrecognised { advice: Some(_), .. } => return None,
         Load::Unrecognised { .. } => {
             format!("--from names the format: {}; {SKIP}", list(Format::ALL))
         }

@@ -34,13 +34,15 @@ pub enum Error {
         input: String,
     },
     /// An input's content is in none of the formats.
-    #[error("{input} is in no format that profdata knows; it begins {start:?}")]
+    #[error("{input} is {}", what_it_is(start, *advice))]
     #[non_exhaustive]
     Unrecognised {
         /// The input's name.
         input: String,
         /// Its first few characters.
         start: String,
+        /// If the format is well known: which it is, and how to convert it.
+        advice: Option<&'static str>,
     },
     /// An input breaks the rules of its format.
     #[error("{input}: {place}: bad {format} input: {reason}")]
@@ -132,6 +134,23 @@ pub enum Error {
     /// The inputs do not merge.
     #[error(transparent)]
     Merge(#[from] MergeError),
+    /// Like [`Error::Invalid`], for a [`Reader`](crate::reader::Reader) that a program added.
+    #[error("{input}: {place}: bad {reader} input: {reason}")]
+    #[non_exhaustive]
+    InvalidForReader {
+        /// The input's name.
+        input: String,
+        /// The reader's name.
+        reader: &'static str,
+        /// Where the fault is.
+        place: Place,
+        /// What the fault is.
+        reason: String,
+    },
+}
+
+fn what_it_is(start: &str, advice: Option<&str>) -> String {
+    advice.map_or(format!("in no format that profdata knows; it begins {start:?}"), str::to_owned)
 }
 
 impl From<profdata_core::Error> for Error {
@@ -162,42 +181,5 @@ impl fmt::Display for Place {
             Place::Byte(offset) => write!(f, "at byte {offset}"),
             Place::End => f.write_str("at the end"),
         }
-    }
-}
-
-/// A reader's error, before the loader adds the input's name and format.
-#[derive(Debug)]
-pub(crate) enum Fault {
-    Io(io::Error),
-    Invalid(Place, String),
-    ModeNeeded(&'static [Mode]),
-    Other(Box<Error>),
-}
-
-impl Fault {
-    pub fn at_line(line: u64, reason: impl Into<String>) -> Fault {
-        Fault::Invalid(Place::Line(line), reason.into())
-    }
-
-    pub fn in_input(self, input: &str, format: Format) -> Error {
-        let input = input.to_owned();
-        match self {
-            Fault::Io(cause) => Error::Read { input, cause },
-            Fault::Invalid(place, reason) => Error::Invalid { input, format, place, reason },
-            Fault::ModeNeeded(modes) => Error::ModeNeeded { input, modes: modes.to_vec() },
-            Fault::Other(error) => *error,
-        }
-    }
-}
-
-impl From<io::Error> for Fault {
-    fn from(error: io::Error) -> Fault {
-        Fault::Io(error)
-    }
-}
-
-impl From<MergeError> for Fault {
-    fn from(error: MergeError) -> Fault {
-        Fault::Other(Box::new(error.into()))
     }
 }

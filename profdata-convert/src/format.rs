@@ -1,24 +1,14 @@
 //! The one table of formats.
 
 use std::fmt;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::str::FromStr;
 
 use profdata_core::raw::list;
 use profdata_core::{Mode, ProfileData};
 
-use crate::error::Fault;
 use crate::export::Losses;
-use crate::load::Reading;
-
-pub(crate) enum Reader {
-    /// Gets a stream of bytes.
-    Stream(fn(&mut dyn Read, &mut Reading) -> Result<(), Fault>),
-    /// Gets the whole input.
-    Binary(fn(&[u8], &mut Reading) -> Result<(), Fault>),
-    /// Gets a stream of UTF-8 with no byte order mark.
-    Text(fn(&mut dyn Read, &mut Reading) -> Result<(), Fault>),
-}
+use crate::reader::Reader;
 
 pub(crate) struct Writer {
     pub holds: fn(Mode) -> bool,
@@ -27,28 +17,20 @@ pub(crate) struct Writer {
 
 /// What each format's module provides.
 pub(crate) struct Codec {
-    /// Whether an input that begins with these bytes is in the format. A text format gets
-    /// decoded text, which may end in the middle of a line.
-    pub recognises: fn(&[u8]) -> bool,
     pub reader: Reader,
     pub writer: Option<Writer>,
 }
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $format:ident = $name:literal in $module:ident,)*) => {
+    ($($(#[$doc:meta])* $format:ident $(= $number:literal)? in $module:ident,)*) => {
         /// A file format for profiles.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        pub enum Format {$($(#[$doc])* $format,)*}
+        pub enum Format {$($(#[$doc])* $format $(= $number)?,)*}
 
         impl Format {
             /// Every format, in the order in which an input is tried against them.
             pub const ALL: &[Format] = &[$(Format::$format),*];
-
-            /// The name used on the command line.
-            pub fn name(self) -> &'static str {
-                match self {$(Format::$format => $name,)*}
-            }
 
             pub(crate) fn codec(self) -> &'static Codec {
                 match self {$(Format::$format => &crate::formats::$module::CODEC,)*}
@@ -57,51 +39,68 @@ macro_rules! formats {
     };
 }
 
-// Folded text has no mark of its own, so it comes last.
+// Folded text has no mark of its own, so it comes last. Released numbers stay as they are.
 formats! {
     /// profdata's own files.
-    Native = "native" in native,
+    Native in native,
     /// The protocol buffers of pprof and Go.
-    Pprof = "pprof" in pprof,
+    Pprof in pprof,
     /// speedscope's JSON.
-    Speedscope = "speedscope" in speedscope,
+    Speedscope in speedscope,
     /// V8's CPU profiles, from Node.js and Chrome.
-    CpuProfile = "cpuprofile" in cpuprofile,
+    CpuProfile in cpuprofile,
     /// V8's sampling heap profiles.
-    HeapProfile = "heapprofile" in heapprofile,
+    HeapProfile in heapprofile,
     /// Trace events, as from Chrome and `clang -ftime-trace`.
-    ChromeTrace = "chrome-trace" in chrome_trace,
+    ChromeTrace in chrome_trace,
     /// Cobertura's coverage XML.
-    Cobertura = "cobertura" in cobertura,
+    Cobertura in cobertura,
     /// lcov's tracefiles, of versions 1 and 2.
-    Lcov = "lcov" in lcov,
+    Lcov in lcov,
     /// What `go test -coverprofile` writes.
-    GoCover = "go-cover" in go_cover,
+    GoCover in go_cover,
     /// Valgrind's Callgrind files.
-    Callgrind = "callgrind" in callgrind,
+    Callgrind in callgrind,
     /// What Linux's `perf script` prints.
-    PerfScript = "perf-script" in perf_script,
+    PerfScript in perf_script,
     /// The Miden debugger's opcode histogram.
-    Miden = "miden" in miden,
+    Miden in miden,
     /// sui-eval's performance report.
-    Sui = "sui" in sui,
+    Sui in sui,
     /// Julia's timing counts.
-    Julia = "julia" in julia,
+    Julia in julia,
     /// The Mercury runtime's statistics.
-    Mercury = "mercury" in mercury,
+    Mercury in mercury,
     /// CPython's `--enable-pystats` dumps.
-    Pystats = "pystats" in pystats,
+    Pystats in pystats,
     /// The CSV and text profiles of starlark-rust.
-    Starlark = "starlark" in starlark,
+    Starlark in starlark,
     /// JaCoCo's coverage XML.
-    Jacoco = "jacoco" in jacoco,
+    Jacoco = 18 in jacoco,
     /// Istanbul's coverage JSON, from nyc, Jest, Vitest and c8.
-    Istanbul = "istanbul" in istanbul,
+    Istanbul in istanbul,
+    /// Java Flight Recorder's recordings, from the JDK and async-profiler.
+    Jfr in jfr,
+    /// What Python's cProfile and profile write.
+    Pstats in pstats,
+    /// The Firefox Profiler's JSON, Gecko's or processed, as from samply.
+    Firefox in firefox,
+    /// Valgrind's Massif files.
+    Massif in massif,
+    /// The JSON of Valgrind's DHAT, and of dhat-rs.
+    Dhat in dhat,
+    /// gperftools' binary CPU profiles.
+    Gperftools in gperftools,
     /// One stack on each line, as in `main;eval 12`.
-    Folded = "folded" in folded,
+    Folded = 17 in folded,
 }
 
 impl Format {
+    /// The name used on the command line.
+    pub fn name(self) -> &'static str {
+        self.codec().reader.name()
+    }
+
     /// Whether a profile of this mode can be written in the format.
     pub fn can_write(self, mode: Mode) -> bool {
         self.codec().writer.as_ref().is_some_and(|writer| (writer.holds)(mode))

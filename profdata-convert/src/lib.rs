@@ -21,6 +21,7 @@ mod format;
 mod formats;
 mod load;
 mod options;
+pub mod reader;
 mod shape;
 mod text;
 

@@ -12,6 +12,9 @@ pub const MAX_RECORD_EXPANSION: u64 = 32;
 /// One layer of gzip may have any ratio.
 pub const MAX_GZIP_EXPANSION: u64 = 50;
 
+/// Likewise for an input in zstd. It is about twice what gzip can reach.
+pub const MAX_ZSTD_EXPANSION: u64 = 2_000;
+
 /// How much of such an input is read whatever its size.
 pub const ALWAYS_INFLATED_BYTES: u64 = 16 << 20;
 

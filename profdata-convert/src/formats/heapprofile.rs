@@ -6,12 +6,12 @@ use profdata_core::raw::{Dictionary, Held, LabelsId, NodeId};
 use profdata_core::{Metric, Mode, Unit};
 
 use super::cpuprofile::{CallFrame, Function};
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading, RunBuilder};
 use crate::text::json::{Json, Number, head_keys};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec =
+    Codec { reader: Reader::text("heapprofile", recognises, read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
     head_keys(head).any(|key| key.top == b"head" && matches!(key.name, b"callFrame" | b"selfSize"))
@@ -26,7 +26,7 @@ struct Node {
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let (dictionary, tally) = reading.input.begin_run(Mode::HeapFlameRetained);
+    let RunBuilder { dictionary, tally, .. } = reading.run(Mode::HeapFlameRetained);
     let space = tally.column(&Metric::new("space", Unit::BYTES));
     let (mut nodes, mut has_samples) = (None, false);
     let mut json = Json::new(text);
@@ -51,7 +51,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         }
     }
     reading.lose_if(has_samples, "the sizes of single allocations");
-    Ok(reading.input.end_run(Mode::HeapFlameRetained)?)
+    reading.end_run(Mode::HeapFlameRetained)
 }
 
 /// The nodes, parents first.

@@ -12,13 +12,12 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::coverage::{Function, Sites, add_functions, stable_hash};
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::json::{Json, Text, head_keys};
 use crate::text::quote;
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec = Codec { reader: Reader::text("istanbul", recognises, read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
     let is_map = |name: &[u8]| matches!(name, b"statementMap" | b"fnMap" | b"branchMap");

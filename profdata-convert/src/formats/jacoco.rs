@@ -9,12 +9,12 @@ use profdata_core::raw::{Fact, Held, StrId};
 use quick_xml::events::BytesStart;
 
 use super::coverage::{BranchBudget, Branches, Function, Line, Listed, Sites};
-use crate::error::{Fault, Place};
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::error::Place;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::xml::{Tag, attribute, first_tags, for_each_tag, required, required_number};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec = Codec { reader: Reader::text("jacoco", recognises, read), writer: None };
 
 /// A longer name of a package or a group is refused, since each of its files has a copy.
 const LONGEST_FOLDER: usize = 4096;

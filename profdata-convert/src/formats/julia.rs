@@ -6,15 +6,14 @@ use std::io::Read;
 use profdata_core::raw::Held;
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::capture::{
     Counters, ROW_BYTES, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
 };
 use crate::text::{Lines, quote, whole_number};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec = Codec { reader: Reader::text("julia", recognises, read), writer: None };
 
 const TITLE: &str = "JULIA TIMINGS";
 const ROOT: &str = "ROOT";
@@ -139,14 +138,15 @@ impl Report {
     }
 
     fn add_run(&self, reading: &mut Reading) -> Result<(), Fault> {
-        let (dictionary, tally) = reading.input.begin_run(Mode::TimeSummary);
+        let mut run = reading.run(Mode::TimeSummary);
         for name in ["time", "inclusive_time"] {
-            tally.column(&Metric::new(name, Unit::new("cycles")));
+            run.metric(&Metric::new(name, Unit::new("cycles")));
         }
         for (name, cycles) in &self.events {
-            tally.add_row(dictionary.named_row(name, ""), *cycles);
+            let row = run.table_row(name, "");
+            run.add_all(row, *cycles);
         }
-        reading.input.end_run(Mode::TimeSummary)?;
+        reading.end_run(Mode::TimeSummary)?;
         self.counters.add_run(reading)
     }
 }

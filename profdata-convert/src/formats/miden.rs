@@ -8,16 +8,14 @@ use std::io::{self, Read, Write};
 use profdata_core::raw::{Held, StrId, printable};
 use profdata_core::{Mode, ProfileData};
 
-use crate::error::Fault;
 use crate::export::Losses;
-use crate::format::{Codec, Reader, Writer};
-use crate::load::Reading;
+use crate::format::{Codec, Writer};
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::capture::{ROW_BYTES, cut_short, lines_with, no_report, not_like};
 use crate::text::{Lines, whole_number};
 
 pub const CODEC: Codec = Codec {
-    recognises,
-    reader: Reader::Text(read),
+    reader: Reader::text("miden", recognises, read),
     writer: Some(Writer { holds: |mode| mode == Mode::Bytecode, write }),
 };
 
@@ -113,16 +111,15 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         reading.warn("it holds the histograms of several executions, which are added");
     }
 
-    let (dictionary, tally) = reading.input.begin_run(Mode::Bytecode);
-    let column = tally.column(&Mode::Bytecode.standard_metrics()[0]);
+    let mut run = reading.run(Mode::Bytecode);
+    let column = run.metric(&Mode::Bytecode.standard_metrics()[0]);
     for histogram in all() {
-        let procedure = dictionary.string(&histogram.procedure);
         for (name, count) in &histogram.rows {
-            let key = [dictionary.string(name), procedure];
-            tally.add(dictionary.table_row(key), column, *count);
+            let row = run.table_row(name, &histogram.procedure);
+            run.add(row, column, *count);
         }
     }
-    Ok(reading.input.end_run(Mode::Bytecode)?)
+    Ok(())
 }
 
 /// An operation's name that cannot be taken for a total or a heading.

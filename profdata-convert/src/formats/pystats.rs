@@ -7,15 +7,14 @@ use std::io::Read;
 use profdata_core::raw::Held;
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::capture::{
     CounterNames, Counters, ROW_BYTES, cut_short, lines_with, no_report, not_like, plain,
 };
 use crate::text::{Lines, whole_number};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec = Codec { reader: Reader::text("pystats", recognises, read), writer: None };
 
 const TITLE: &str = "Specialization stats:";
 const OPCODE: &str = "opcode[";
@@ -97,12 +96,13 @@ impl Dump {
             return Err(cut_short(self.line, "Object counts"));
         }
         for (mode, rows) in [(Mode::Bytecode, &self.opcodes), (Mode::BytecodePairs, &self.pairs)] {
-            let (dictionary, tally) = reading.input.begin_run(mode);
-            let column = tally.column(&mode.standard_metrics()[0]);
+            let mut run = reading.run(mode);
+            let column = run.metric(&mode.standard_metrics()[0]);
             for ([first, second], count) in rows {
-                tally.add(dictionary.named_row(first, second), column, *count);
+                let row = run.table_row(first, second);
+                run.add(row, column, *count);
             }
-            reading.input.end_run(mode)?;
+            reading.end_run(mode)?;
         }
         self.counters.add_run(reading)
     }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use profdata_core::limits::{
     ALWAYS_INFLATED_BYTES, ALWAYS_KEPT_BYTES, MAX_GZIP_EXPANSION, MAX_KEPT_PER_BYTE,
+    MAX_ZSTD_EXPANSION,
 };
 use profdata_core::raw::{Held, read_whole};
 
@@ -17,7 +18,7 @@ use profdata_core::raw::{Held, read_whole};
 const FEW_BYTES: usize = 64 << 20;
 
 /// One input's allowance, which grows as its file is read.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Expansion {
     stored_bytes: AtomicU64,
     is_records: AtomicBool,
@@ -40,17 +41,25 @@ impl Expansion {
         Watched(inflated, |_| self.check().map_err(too_large))
     }
 
-    /// Passes on bytes that may have been compressed twice, up to [`Expansion::most_bytes`].
+    /// Passes on bytes that were compressed twice, up to [`Expansion::most_bytes`].
     pub(super) fn bound(&self, inflated: impl Read) -> impl Read {
+        self.bound_by(inflated, MAX_GZIP_EXPANSION, "twice")
+    }
+
+    /// Passes on what zstd gave. Unlike gzip, it can make gigabytes of a few kilobytes.
+    pub(super) fn bound_zstd(&self, inflated: impl Read) -> impl Read {
+        self.bound_by(inflated, MAX_ZSTD_EXPANSION, "with zstd")
+    }
+
+    fn bound_by(&self, inflated: impl Read, times: u64, how: &'static str) -> impl Read {
         let mut total = 0;
         Watched(inflated, move |read| {
             total += read as u64;
-            if total <= self.most_bytes() {
+            if total <= ALWAYS_INFLATED_BYTES + times * self.stored_bytes.load(Relaxed) {
                 return Ok(());
             }
             Err(too_large(format!(
-                "it is compressed twice, and inflates past the limit of {} MiB plus \
-                 {MAX_GZIP_EXPANSION} times its size",
+                "it is compressed {how}, and inflates past the limit of {} MiB plus {times} times its size",
                 ALWAYS_INFLATED_BYTES >> 20
             )))
         })

@@ -1,12 +1,12 @@
 //! Loads many inputs at once, each straight into its thread's merge.
 
 mod append;
+mod compression;
 mod expansion;
-mod gzip;
 mod labels;
 mod open;
-mod reading;
 mod source;
+mod unread;
 mod update;
 mod workers;
 
@@ -17,9 +17,9 @@ use std::sync::Arc;
 pub(crate) use expansion::Expansion;
 use profdata_core::raw::{Collector, KeepOfRuns, Purpose, Selection};
 use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
-pub(crate) use reading::{Reading, check_size, too_deep};
 pub use source::Source;
 
+use crate::reader::Reader;
 use crate::{Error, Format, Shaping};
 
 /// Reads inputs of any format on all cores and merges them.
@@ -27,7 +27,10 @@ use crate::{Error, Format, Shaping};
 /// The result does not depend on the order of the inputs or on the number of threads.
 #[derive(Clone, Default)]
 pub struct Loader {
-    format: Option<Format>,
+    /// The reader of every input, if the content is not to decide.
+    given: Option<Reader>,
+    /// Tried before the built-in ones.
+    readers: Vec<Reader>,
     selection: Selection,
     shaping: Shaping,
     labels: Vec<(String, String)>,
@@ -47,8 +50,21 @@ impl Loader {
 
     /// Reads every input as this format.
     #[must_use]
-    pub fn format(mut self, format: Format) -> Loader {
-        self.format = Some(format);
+    pub fn format(self, format: Format) -> Loader {
+        self.read_as(format.codec().reader)
+    }
+
+    /// Adds a format. Its reader gets the inputs that it recognises, ahead of the built-in ones.
+    #[must_use]
+    pub fn reader(mut self, reader: Reader) -> Loader {
+        self.readers.push(reader);
+        self
+    }
+
+    /// Reads every input with this reader.
+    #[must_use]
+    pub fn read_as(mut self, reader: Reader) -> Loader {
+        self.given = Some(reader);
         self
     }
 
@@ -157,7 +173,8 @@ impl Loader {
 impl fmt::Debug for Loader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Loader");
-        fields.field("format", &self.format).field("selection", &self.selection);
+        fields.field("given", &self.given).field("readers", &self.readers);
+        fields.field("selection", &self.selection);
         fields.field("keep_going", &self.keep_going).field("threads", &self.threads);
         fields.field("shaping", &self.shaping).finish_non_exhaustive()
     }

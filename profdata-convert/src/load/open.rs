@@ -6,8 +6,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use profdata_core::limits::MAX_LINE_BYTES;
 use profdata_core::raw::Purpose;
 
-use super::{Reading, Source, gzip};
-use crate::format::Reader;
+use super::compression::Compression;
+use super::{Loader, Source, unread};
+use crate::reader::{Method, Reader, Reading};
 use crate::text::{excerpt, head_lines};
 use crate::{Error, Format};
 
@@ -30,77 +31,77 @@ fn extend(head: &mut Vec<u8>, length: usize, reader: &mut dyn Read) -> io::Resul
 /// Reads one input. `buffer` is reused from one to the next.
 pub(super) fn read(
     source: &Source,
-    given: Option<Format>,
+    loader: &Loader,
     buffer: &mut Vec<u8>,
     reading: &mut Reading,
 ) -> Result<(), Error> {
-    let failed = |cause| Error::Read { input: source.name().to_owned(), cause };
-    let mut reader: Box<dyn Read> =
-        Box::new(reading.expansion.count(source.open().map_err(failed)?));
+    let (failed, expansion) =
+        (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.expansion);
+    let mut rest: Box<dyn Read> = Box::new(expansion.count(source.open().map_err(failed)?));
     buffer.clear();
-    extend(buffer, HEAD, &mut reader).map_err(failed)?;
-    let is_gzipped = gzip::recognises(buffer);
-    // Twice, because pprof files are gzipped already and people gzip them again.
+    extend(buffer, HEAD, &mut rest).map_err(failed)?;
+    let is_compressed = Compression::of(buffer).is_some();
+    // Twice, because pprof files are gzipped already and people compress them again.
     for layer in 0..2 {
-        if gzip::recognises(buffer) {
-            let inflated = gzip::inflate(buffer, reader).map_err(failed)?;
-            reader = Box::new(reading.expansion.watch(inflated));
-            if layer > 0 {
-                reader = Box::new(reading.expansion.bound(reader));
-            }
-            extend(buffer, HEAD, &mut reader).map_err(failed)?;
+        let Some(compression) = Compression::of(buffer) else { break };
+        rest = Box::new(expansion.watch(compression.remove(buffer, rest).map_err(failed)?));
+        if layer > 0 {
+            rest = Box::new(expansion.bound(rest));
+        } else if compression == Compression::Zstd {
+            rest = Box::new(expansion.bound_zstd(rest));
         }
+        extend(buffer, HEAD, &mut rest).map_err(failed)?;
     }
 
-    let is_binary = |format: &Format| !matches!(format.codec().reader, Reader::Text(_));
-    let mut binary = Format::ALL.iter().copied().filter(is_binary);
-    let format = match given {
+    let built_in = Format::ALL.iter().map(|format| format.codec().reader);
+    let readers = loader.readers.iter().copied().chain(built_in);
+    let head = &buffer[..HEAD.min(buffer.len())];
+    let known = match loader.given {
         // The format that is given for new inputs need not be that of the file they are added to.
-        Some(format) if reading.purpose != Purpose::Update => Some(format),
-        _ => {
-            let head = &buffer[..HEAD.min(buffer.len())];
-            binary.find(|format| (format.codec().recognises)(head)).or(given)
-        }
+        Some(given) if reading.purpose != Purpose::Update => Some(given),
+        given => readers.clone().find(|it| !it.is_text() && (it.recognises)(head)).or(given),
     };
-    match format.map(|format| (format, &format.codec().reader)) {
-        Some((format, Reader::Stream(read))) => {
-            if !is_gzipped {
-                reading.expansion.trust_records();
+    let (reader, outcome) = match known.map(|reader| (reader, reader.method)) {
+        Some((reader, Method::Binary(read))) => {
+            if !is_compressed && reader.name() == Format::Native.name() {
+                expansion.trust_records();
             }
-            return read(&mut buffer.as_slice().chain(reader), reading)
-                .map_err(|fault| fault.in_input(source.name(), format));
+            (reader, read(&mut buffer.as_slice().chain(rest), reading))
         }
-        Some((format, Reader::Binary(read))) => {
-            let _held = reading.expansion.read_whole(reader, buffer).map_err(failed)?;
-            return read(buffer, reading).map_err(|fault| fault.in_input(source.name(), format));
+        Some((reader, Method::Whole(read))) => {
+            let _held = expansion.read_whole(rest, buffer).map_err(failed)?;
+            (reader, read(buffer, reading))
         }
-        _ => {}
-    }
-
-    let mut text = decode(buffer.as_slice().chain(reader));
-    let mut head = Vec::new();
-    let format = match given {
-        Some(format) => format,
-        None => match recognise_text(&mut head, &mut text).map_err(failed)? {
-            Some(format) => format,
-            None => return Err(unrecognised(source, &head)),
-        },
+        Some((reader, Method::Text(read))) => {
+            (reader, read(&mut decode(buffer.as_slice().chain(rest)), reading))
+        }
+        None => {
+            let (mut head, mut text) = (Vec::new(), decode(buffer.as_slice().chain(rest)));
+            let found = recognise_text(&mut head, &mut text, readers).map_err(failed)?;
+            let Some(reader @ Reader { method: Method::Text(read), .. }) = found else {
+                return Err(unrecognised(source, &head));
+            };
+            (reader, read(&mut head.as_slice().chain(text), reading))
+        }
     };
-    let Reader::Text(read) = format.codec().reader else { unreachable!("binary formats returned") };
-    read(&mut head.as_slice().chain(text), reading)
-        .map_err(|fault| fault.in_input(source.name(), format))
+    outcome.and_then(|()| reading.end_runs()).map_err(|fault| fault.in_input(source.name(), reader))
 }
 
-fn recognise_text(head: &mut Vec<u8>, text: &mut dyn Read) -> io::Result<Option<Format>> {
-    let is_text = |format: &Format| matches!(format.codec().reader, Reader::Text(_));
+fn recognise_text(
+    head: &mut Vec<u8>,
+    text: &mut dyn Read,
+    readers: impl Iterator<Item = Reader> + Clone,
+) -> io::Result<Option<Reader>> {
     let mut length = HEAD;
     loop {
         let ended = extend(head, length, text)?;
-        let found = (Format::ALL.iter().copied().filter(is_text))
-            .find(|format| (format.codec().recognises)(head));
-        // A log whose lines end in numbers looks like flat stacks, and a report may follow it.
-        let is_doubtful =
-            found == Some(Format::Folded) && length < DOUBTFUL_HEAD && !head.contains(&b';');
+        let found = readers.clone().find(|reader| reader.is_text() && (reader.recognises)(head));
+        // Any lines that end in numbers look like flat stacks, and in a log a report may follow.
+        let is_folded = found.is_some_and(|reader| reader.name() == Format::Folded.name());
+        if (found.is_none() || is_folded) && unread::advice(head).is_some() {
+            return Ok(None);
+        }
+        let is_doubtful = is_folded && length < DOUBTFUL_HEAD && !head.contains(&b';');
         if (found.is_some() && !is_doubtful) || ended || length >= MAX_LINE_BYTES {
             return Ok(found);
         }
@@ -109,9 +110,9 @@ fn recognise_text(head: &mut Vec<u8>, text: &mut dyn Read) -> io::Result<Option<
 }
 
 fn unrecognised(source: &Source, head: &[u8]) -> Error {
-    let input = source.name().to_owned();
+    let (input, advice) = (source.name().to_owned(), unread::advice(head));
     match head_lines(head).next() {
         None if head.len() < MAX_LINE_BYTES => Error::Empty { input },
-        line => Error::Unrecognised { input, start: excerpt(line.unwrap_or(head)) },
+        line => Error::Unrecognised { input, start: excerpt(line.unwrap_or(head)), advice },
     }
 }

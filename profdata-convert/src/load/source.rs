@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::open::decode;
 use crate::Error;
 
-/// One input of a [`Loader`](crate::Loader), in any format and gzipped or not.
+/// One input of a [`Loader`](crate::Loader), in any format and compressed or not.
 #[derive(Clone, Debug)]
 pub struct Source {
     name: String,

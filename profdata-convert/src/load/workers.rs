@@ -8,8 +8,9 @@ use std::thread;
 
 use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, list};
 
-use super::{Expansion, Loader, Notes, Reading, Source, labels, open};
+use super::{Expansion, Loader, Notes, Source, labels, open};
 use crate::Error;
+use crate::reader::{Reading, Remarks};
 
 /// What some threads have read. Remarks carry the place of their input, to be sorted by it.
 pub(super) struct Share {
@@ -17,6 +18,8 @@ pub(super) struct Share {
     any_read: bool,
     skipped: Vec<(usize, Error)>,
     warnings: Vec<(usize, String)>,
+    /// The names of the inputs that held nothing.
+    empty: Vec<(usize, String)>,
     losses: BTreeSet<&'static str>,
     /// What later releases wrote in the file that is being replaced.
     pub later: Leftovers,
@@ -39,6 +42,7 @@ impl Share {
     pub fn shaped(mut self, loader: &Loader) -> Result<(Collector, Notes), Error> {
         let losses = self.losses.into_iter().map(str::to_owned).collect();
         let mut warnings = in_order(self.warnings);
+        warnings.extend(warning_of_empty(&in_order(self.empty)));
         if self.any_read && !loader.is_part {
             warnings.extend(labels::unmatched(&self.collector));
         }
@@ -88,6 +92,15 @@ pub(super) fn collect(
     all.expect("the last thread leaves its share").map_err(|(_, error)| error)
 }
 
+/// One warning for all, since short processes leave many such profiles.
+fn warning_of_empty(names: &[String]) -> Option<String> {
+    Some(match names {
+        [] => return None,
+        [only] => format!("{only}: it holds no samples or counts"),
+        [first, ..] => format!("{} inputs hold no samples or counts, such as {first}", names.len()),
+    })
+}
+
 fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
     remarks.sort_by_key(|remark| remark.0);
     remarks.into_iter().map(|remark| remark.1).collect()
@@ -106,6 +119,7 @@ fn read_some(
         any_read: false,
         skipped: Vec::new(),
         warnings: Vec::new(),
+        empty: Vec::new(),
         losses: BTreeSet::new(),
         later: Leftovers::default(),
     };
@@ -146,15 +160,14 @@ fn read_one(
         keep_going: loader.keep_going,
         threads,
         purpose: loader.purpose,
-        leftovers: Leftovers::default(),
-        warnings: Vec::new(),
-        losses: BTreeSet::new(),
+        open: Vec::new(),
+        remarks: Remarks::default(),
     };
     reading.input.set_weight(source.weight);
     reading.input.set_labels(&loader.labels);
-    open::read(source, loader.format, buffer, &mut reading)?;
+    open::read(source, loader, buffer, &mut reading)?;
     let Leftovers { skipped, unknown_modes, unknown_sections, copied } =
-        std::mem::take(&mut reading.leftovers);
+        std::mem::take(&mut reading.remarks.leftovers);
     if !unknown_modes.is_empty() && !loader.selection.picks_mode() {
         let numbers = list(&Vec::from_iter(&unknown_modes));
         let fate = if loader.purpose == Purpose::Read { "skipped" } else { "kept as it is" };
@@ -165,8 +178,9 @@ fn read_one(
     share.later.unknown_sections.extend(unknown_sections);
     share.later.copied.extend(copied);
     share.skipped.extend(skipped.into_iter().map(|part| (order, part.into())));
-    share.warnings.extend(reading.warnings.into_iter().map(|warning| (order, warning)));
-    share.losses.extend(reading.losses);
+    share.warnings.extend(reading.remarks.warnings.into_iter().map(|warning| (order, warning)));
+    share.empty.extend((!reading.remarks.has_rows).then(|| (order, source.name().to_owned())));
+    share.losses.extend(reading.remarks.losses);
     Ok(())
 }
 
@@ -180,6 +194,7 @@ fn join(ours: Result<Share, Failure>, theirs: Result<Share, Failure>) -> Result<
     ours.any_read |= theirs.any_read;
     ours.skipped.extend(theirs.skipped);
     ours.warnings.extend(theirs.warnings);
+    ours.empty.extend(theirs.empty);
     ours.losses.extend(theirs.losses);
     ours.later.unknown_modes.extend(theirs.later.unknown_modes);
     ours.later.unknown_sections.extend(theirs.later.unknown_sections);

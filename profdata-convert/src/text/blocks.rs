@@ -1,6 +1,6 @@
 use super::Lines;
 use super::lines::count_line_ends;
-use crate::error::Fault;
+use crate::reader::Fault;
 
 /// Whole lines, each with its end.
 #[derive(Default)]

@@ -9,8 +9,8 @@ use profdata_core::limits::MAX_COUNTERS;
 use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Ratio};
 
-use crate::error::{Fault, Place};
-use crate::load::Reading;
+use crate::error::Place;
+use crate::reader::{Fault, Reading};
 use crate::text::{Decimal, quote};
 
 /// About what a named row of a report takes while it waits, apart from its name.
@@ -108,14 +108,14 @@ impl Counters {
     }
 
     pub fn add_run(&self, reading: &mut Reading) -> Result<(), Fault> {
-        let (dictionary, tally) = reading.input.begin_run(Mode::Counters);
-        let row = dictionary.named_row("", "");
+        let mut run = reading.run(Mode::Counters);
+        let row = run.table_row("", "");
         for (metric, value) in &self.values {
-            let column = tally.column(metric);
-            tally.add(row, column, *value);
+            let column = run.metric(metric);
+            run.add(row, column, *value);
         }
-        self.ratios.iter().for_each(|ratio| tally.add_ratio(ratio.clone()));
-        Ok(reading.input.end_run(Mode::Counters)?)
+        self.ratios.iter().for_each(|ratio| run.add_ratio(ratio.clone()));
+        reading.end_run(Mode::Counters)
     }
 }
 

@@ -12,7 +12,7 @@ use serde::de::{self, Deserialize, Deserializer, IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{Decimal, quote, whole_number};
-use crate::error::Fault;
+use crate::reader::Fault;
 
 const CHUNK: usize = 64 << 10;
 /// What a byte of a value costs in the buffer and decoded: `0,` may become eight bytes.

@@ -1,9 +1,10 @@
+use std::fmt;
 use std::io::{self, Read};
 use std::ops::Range;
 
 use profdata_core::limits::MAX_LINE_BYTES;
 
-use crate::error::Fault;
+use crate::reader::Fault;
 
 /// Small enough to stay in the processor's cache between being read and being parsed.
 const CHUNK: usize = 64 << 10;
@@ -27,13 +28,24 @@ pub struct Lines<'a> {
     number: u64,
 }
 
+impl fmt::Debug for Lines<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lines").field("number", &self.number).finish_non_exhaustive()
+    }
+}
+
 impl<'a> Lines<'a> {
+    /// The lines from where `reader` stands.
     pub fn new(reader: &'a mut dyn Read) -> Lines<'a> {
         Lines { reader, buffer: vec![0; FIRST_CHUNK], start: 0, end: 0, after_cr: false, number: 0 }
     }
 
+    /// The next line that is not blank, with its number and without white space at its end.
+    ///
+    /// # Errors
+    /// If the stream fails, or the line is longer than 64 MiB.
     #[inline]
-    pub fn next_filled(&mut self) -> Result<Option<Line<'_>>, Fault> {
+    pub fn next_filled(&mut self) -> Result<Option<(u64, &[u8])>, Fault> {
         while let Some(line) = self.advance()? {
             let length = self.buffer[line.clone()].trim_ascii_end().len();
             if length > 0 {
@@ -44,7 +56,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The next few lines, which may be none before the stream ends.
-    pub fn next_few(&mut self) -> Result<Option<Vec<Line<'_>>>, Fault> {
+    pub(crate) fn next_few(&mut self) -> Result<Option<Vec<Line<'_>>>, Fault> {
         let Some(first) = self.advance()? else { return Ok(None) };
         let mut few = Vec::with_capacity(FEW);
         few.push((self.number, first));
@@ -62,7 +74,7 @@ impl<'a> Lines<'a> {
     /// search for their end. It returns what follows a line's text, or `None` to stop there; and
     /// `apply` is called once a line feed is seen to follow.
     #[inline(always)]
-    pub fn take_plain<'s, T>(
+    pub(crate) fn take_plain<'s, T>(
         &'s mut self,
         parse: impl Fn(&'s [u8]) -> Option<(T, &'s [u8])>,
         mut apply: impl FnMut(T),

@@ -6,8 +6,9 @@ use profdata_core::raw::Held;
 use super::Lines;
 use super::blocks::{Block, Blocks};
 use super::lines::{FEW, Line};
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::load::Expansion;
+use crate::reader::Fault;
 
 const MOST_BYTES_ALONE: usize = 4 << 20;
 /// Joining threads costs as much for a byte that they keep as reading this many bytes does.

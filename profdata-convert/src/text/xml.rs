@@ -8,8 +8,9 @@ use profdata_core::raw::Held;
 use quick_xml::events::{BytesStart, Event};
 
 use super::{quote, whole_number};
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::load::Expansion;
+use crate::reader::Fault;
 
 pub enum Tag<'a> {
     Open(BytesStart<'a>),

@@ -80,23 +80,17 @@ impl<'a> Input<'a> {
 
     /// The dictionary of `mode`, and an empty tally for a run.
     pub fn begin_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally) {
-        let (dictionary, run, _) = self.begin_run_beside_total(mode);
+        let (dictionary, run, _) = self.open_run(mode);
+        run.clear();
         (dictionary, run)
     }
 
-    /// Like [`Input::begin_run`], and also the total so far, unless runs are kept apart. Adding 0
+    /// The run that has begun, and also the total so far, unless runs are kept apart. Adding 0
     /// to a sum that the total has changes nothing, so a reader of mostly zeros can leave that out.
-    pub fn begin_run_beside_total(
-        &mut self,
-        mode: Mode,
-    ) -> (&mut Dictionary, &mut Tally, Option<&Tally>) {
+    pub fn open_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally, Option<&Tally>) {
         let lane = self.collector.lanes.entry(mode).or_default();
-        lane.run.clear();
-        (
-            &mut lane.dictionary,
-            &mut lane.run,
-            Some(&lane.total).filter(|_| !self.collector.keeps_runs),
-        )
+        let total = Some(&lane.total).filter(|_| !self.collector.keeps_runs);
+        (&mut lane.dictionary, &mut lane.run, total)
     }
 
     /// Adds what is selected of the run to the input.

@@ -167,7 +167,8 @@ impl<'a> Label<'a> {
         }
     }
 
-    pub(crate) fn intern(&self, dictionary: &mut Dictionary) -> LabelKey {
+    #[doc(hidden)]
+    pub fn intern(&self, dictionary: &mut Dictionary) -> LabelKey {
         let (key, text) = (dictionary.string(self.key), dictionary.string(self.text));
         LabelKey { key, text, number: self.number }
     }

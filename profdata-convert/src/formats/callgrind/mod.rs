@@ -7,10 +7,12 @@ mod names;
 mod part;
 mod read;
 
-use crate::format::{Codec, Reader};
+use crate::format::Codec;
+use crate::reader::Reader;
 use crate::text::head_lines;
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read::read), writer: None };
+pub const CODEC: Codec =
+    Codec { reader: Reader::text("callgrind", recognises, read::read), writer: None };
 
 const KEYS: [&[u8]; 10] = [
     b"version",

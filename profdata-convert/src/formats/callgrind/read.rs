@@ -6,17 +6,17 @@ use profdata_core::raw::{Dictionary, FrameKey, LabelsId, Module, NodeId, StrId, 
 use super::names::Names;
 use super::part::{Part, cost};
 use super::{NEW_RUN, fields, number, split_key};
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::formats::address::set_address;
 use crate::formats::{THREAD, text_labels};
-use crate::load::{Reading, check_size};
+use crate::reader::{Fault, Reading, RunBuilder, check_size};
 use crate::text::{Lines, quote};
 
 const NO_CALL_COST: &str = "calls= must be followed by a line of costs";
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
-    let (dictionary, tally) = reading.input.begin_run(mode);
+    let RunBuilder { dictionary, tally, .. } = reading.run(mode);
     let state = State { positions: 1, line_field: Some(0), ..State::default() };
     let mut dump = Dump { dictionary, tally, state };
     let mut lines = Lines::new(text);
@@ -40,7 +40,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     reading.lose_if(state.has_calls, "the call edges, with their counts and inclusive costs");
     reading.lose_if(state.has_jumps, "the counts of jumps");
     reading.lose_if(state.has_addresses, "the addresses of instructions");
-    Ok(reading.input.end_run(mode)?)
+    Ok(())
 }
 
 #[derive(Default)]

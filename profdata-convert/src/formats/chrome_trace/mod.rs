@@ -11,13 +11,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use thread::{Doubts, Span, Thread};
 
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
+use crate::format::Codec;
 use crate::formats::{THREAD, text_labels};
-use crate::load::Reading;
+use crate::reader::{Fault, Reader, Reading, RunBuilder};
 use crate::text::json::{Json, Number, Text, head_keys};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec =
+    Codec { reader: Reader::text("chrome-trace", recognises, read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
     head_keys(head)
@@ -59,7 +59,7 @@ struct Trace {
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let expansion = reading.expansion;
-    let (dictionary, tally) = reading.input.begin_run(Mode::TimeFlame);
+    let RunBuilder { dictionary, tally, .. } = reading.run(Mode::TimeFlame);
     let time = tally.column(&Metric::new("time", Unit::NANOSECONDS));
     let mut trace = Trace::default();
     let mut json = Json::new(text);
@@ -106,7 +106,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     reading.lose_if(trace.has_args, "the arguments of the events");
     reading.lose_if(trace.has_other_events, "events other than B, E and X");
     reading.lose_if(trace.has_summaries, "clang's `Total` summaries");
-    Ok(reading.input.end_run(Mode::TimeFlame)?)
+    Ok(())
 }
 
 impl Trace {

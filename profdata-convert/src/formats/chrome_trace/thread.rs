@@ -2,8 +2,9 @@ use std::cmp::Reverse;
 
 use profdata_core::raw::{Dictionary, FrameId, LabelsId, NodeId, RowId};
 
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::load::Expansion;
+use crate::reader::Fault;
 
 /// Producers round a start and a duration apart, so an overlap of this many nanoseconds is noise.
 const ROUNDING: u64 = 1000;

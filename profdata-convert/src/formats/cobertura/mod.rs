@@ -6,12 +6,12 @@ mod write;
 
 use profdata_core::Mode;
 
-use crate::format::{Codec, Reader, Writer};
+use crate::format::{Codec, Writer};
+use crate::reader::Reader;
 use crate::text::xml::{attribute, first_tags};
 
 pub const CODEC: Codec = Codec {
-    recognises,
-    reader: Reader::Text(read::read),
+    reader: Reader::text("cobertura", recognises, read::read),
     writer: Some(Writer { holds: |mode| mode == Mode::Coverage, write: write::write }),
 };
 

@@ -7,9 +7,9 @@ use quick_xml::events::BytesStart;
 
 use super::ASSUMED_ROOT;
 use super::lines::{condition, line};
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::formats::coverage::{BranchBudget, Function, Line, Listed, Sites};
-use crate::load::Reading;
+use crate::reader::{Fault, Reading};
 use crate::text::xml::{Tag, attribute, for_each_tag, parsed, required};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {

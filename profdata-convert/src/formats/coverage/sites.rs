@@ -3,8 +3,8 @@
 use profdata_core::Mode;
 use profdata_core::raw::{Dictionary, Fact, Item, Keys, RowId, Site, StrId, Tally};
 
-use crate::error::Fault;
-use crate::load::{Expansion, Reading};
+use crate::load::Expansion;
+use crate::reader::{Fault, Reading};
 use crate::text::{Decimal, quote, whole_number};
 
 /// How many rows are tried for a function's name before hashing.
@@ -32,8 +32,9 @@ impl Sites<'_> {
         reading: &mut Reading,
         fill: impl FnOnce(&mut Sites) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        reading.run(Mode::Coverage);
         let expansion = reading.expansion;
-        let (dictionary, tally, total) = reading.input.begin_run_beside_total(Mode::Coverage);
+        let (dictionary, tally, total) = reading.input.open_run(Mode::Coverage);
         let mut sites = Sites {
             column: tally.column(&Mode::Coverage.standard_metrics()[0]),
             dictionary,
@@ -47,7 +48,9 @@ impl Sites<'_> {
             has_nan: false,
         };
         let result = fill(&mut sites)?;
-        let Sites { has_negative, has_fraction, has_nan, .. } = sites;
+        let Sites { has_negative, has_fraction, has_nan, next, .. } = sites;
+        // The run lacks the zeros that the total has.
+        reading.remarks.has_rows |= next > 0;
         if has_nan {
             reading.warn("counts that are not a number are read as 0");
         }
@@ -57,7 +60,7 @@ impl Sites<'_> {
         if has_fraction {
             reading.warn("counts are rounded to whole numbers");
         }
-        reading.input.end_run(Mode::Coverage)?;
+        reading.end_run(Mode::Coverage)?;
         Ok(result)
     }
 

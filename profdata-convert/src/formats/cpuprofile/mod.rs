@@ -13,13 +13,13 @@ use profdata_core::raw::LabelsId;
 use profdata_core::{Metric, Mode, Unit};
 use timeline::{Deltas, for_each_sample};
 
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading, RunBuilder};
 use crate::text::Series;
 use crate::text::json::{Json, head_keys};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec =
+    Codec { reader: Reader::text("cpuprofile", recognises, read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
     head_keys(head)
@@ -28,7 +28,7 @@ fn recognises(head: &[u8]) -> bool {
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let expansion = reading.expansion;
-    let (dictionary, tally) = reading.input.begin_run(Mode::TimeFlame);
+    let RunBuilder { dictionary, tally, .. } = reading.run(Mode::TimeFlame);
     let (mut nodes, mut start, mut end) = (None, None, None);
     let (mut samples, mut deltas) = (Series::default(), Deltas::default());
     let mut json = Json::new(text);
@@ -84,7 +84,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     }
     reading.lose_if(samples.len() > 1, "the order of the samples");
     reading.lose_if(nodes.has_line_ticks, "the hits on each line");
-    Ok(reading.input.end_run(Mode::TimeFlame)?)
+    Ok(())
 }
 
 fn nanos(json: &mut Json) -> Result<i64, Fault> {

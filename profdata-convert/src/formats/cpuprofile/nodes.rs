@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{CallFrame, Function};
-use crate::error::Fault;
 use crate::load::Expansion;
+use crate::reader::Fault;
 use crate::text::json::{Json, Whole};
 
 // About what a node and a link take until the stacks are made, the stacks included.

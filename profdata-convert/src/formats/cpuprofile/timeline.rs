@@ -3,8 +3,9 @@
 
 use profdata_core::raw::Held;
 
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::load::Expansion;
+use crate::reader::Fault;
 use crate::text::Series;
 
 /// How many samples are sorted together.

@@ -7,7 +7,7 @@ use profdata_core::{Metric, Unit};
 use super::BEFORE_AND_AFTER;
 use super::read::{MAX_DECIMALS, add, split_count};
 use super::stacks::Stacks;
-use crate::error::Fault;
+use crate::reader::Fault;
 use crate::text::{Decimal, DecimalColumn};
 
 #[derive(PartialEq, Eq, Hash)]

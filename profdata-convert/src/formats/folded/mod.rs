@@ -10,15 +10,15 @@ use profdata_core::{Metric, Mode, Unit};
 pub use read::{Layout, read_stacks};
 pub use write::write_stacks;
 
-use crate::format::{Codec, Reader, Writer};
+use crate::format::{Codec, Writer};
+use crate::reader::Reader;
 use crate::text::head_lines;
 
 /// The metrics of a differential file, in which every line has two counts.
 const BEFORE_AND_AFTER: [&str; 2] = ["before", "after"];
 
 pub const CODEC: Codec = Codec {
-    recognises,
-    reader: Reader::Text(|text, reading| {
+    reader: Reader::text("folded", recognises, |text, reading| {
         let layout = Layout {
             mode: reading.named_tree_mode().unwrap_or(Mode::Stacks),
             metric: Metric::new("samples", Unit::COUNT),

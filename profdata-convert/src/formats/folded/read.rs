@@ -6,8 +6,8 @@ use profdata_core::{Metric, Mode};
 
 use super::differential::Undecided;
 use super::stacks::Stacks;
-use crate::error::Fault;
-use crate::load::{Expansion, Reading, too_deep};
+use crate::load::Expansion;
+use crate::reader::{Fault, Reading, RunBuilder, too_deep};
 use crate::text::{Decimal, DecimalColumn, Line, Lines, SharedLines, quote};
 
 pub(super) const MAX_DECIMALS: u32 = 9;
@@ -33,7 +33,7 @@ pub fn read_stacks(
     reading: &mut Reading,
 ) -> Result<(), Fault> {
     let (threads, expansion) = (reading.threads, reading.expansion);
-    let (dictionary, tally) = reading.input.begin_run(layout.mode);
+    let RunBuilder { dictionary, tally, .. } = reading.run(layout.mode);
     let mut run = Run::new(dictionary, tally, layout);
     let mut lines = Lines::new(text);
     if !(layout.may_be_differential && run.read_differential(&mut lines)?) {
@@ -42,7 +42,7 @@ pub fn read_stacks(
     if run.counts.rounded {
         reading.warn(format_args!("counts are rounded to {MAX_DECIMALS} decimal places"));
     }
-    Ok(reading.input.end_run(layout.mode)?)
+    Ok(())
 }
 
 /// Where one thread's lines go.

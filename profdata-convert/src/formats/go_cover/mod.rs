@@ -10,14 +10,12 @@ use profdata_core::raw::{Fact, Item, StrId};
 use profdata_core::{Mode, Span};
 
 use super::coverage::Sites;
-use crate::error::Fault;
-use crate::format::{Codec, Reader, Writer};
-use crate::load::Reading;
+use crate::format::{Codec, Writer};
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::{Lines, head_lines, quote, whole_number};
 
 pub const CODEC: Codec = Codec {
-    recognises,
-    reader: Reader::Text(read),
+    reader: Reader::text("go-cover", recognises, read),
     writer: Some(Writer { holds: |mode| mode == Mode::Coverage, write: write::write }),
 };
 

@@ -7,14 +7,14 @@ mod write;
 
 use profdata_core::Mode;
 
-use crate::format::{Codec, Reader, Writer};
+use crate::format::{Codec, Writer};
+use crate::reader::Reader;
 use crate::text::head_lines;
 
 const END_OF_RECORD: &[u8] = b"end_of_record";
 
 pub const CODEC: Codec = Codec {
-    recognises,
-    reader: Reader::Text(read::read),
+    reader: Reader::text("lcov", recognises, read::read),
     writer: Some(Writer { holds: |mode| mode == Mode::Coverage, write: write::write }),
 };
 

@@ -6,9 +6,8 @@ use profdata_core::raw::{Fact, Held, Item, StrId};
 
 use super::functions::Functions;
 use super::{END_OF_RECORD, plain};
-use crate::error::Fault;
 use crate::formats::coverage::Sites;
-use crate::load::Reading;
+use crate::reader::{Fault, Reading};
 use crate::text::{Lines, quote, whole_number};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 
-use crate::error::Fault;
-use crate::load::Reading;
+use crate::reader::{Fault, Reading};
 use crate::text::capture::{ROW_BYTES, cut_short, not_like, plain};
 use crate::text::{Decimal, Lines};
 
@@ -136,23 +135,25 @@ impl Heap {
 
     pub fn add_run(&self, reading: &mut Reading) -> Result<(), Fault> {
         let (mode, tables) = (Mode::HeapSummaryAllocated, &self.tables);
-        if !reading.input.offer(mode) {
+        if !reading.wants(mode) {
             return Ok(());
         }
         if let Some(mismatch) = tables.mismatch() {
             let cause = if self.is_partial { "; report_stats lists only the top ten" } else { "" };
             reading.warn(format_args!("line {}: {mismatch}{cause}", tables.line));
         }
-        let (dictionary, tally) = reading.input.begin_run(mode);
-        tally.column(&Metric::new("space", Unit::new("words")));
-        tally.column(&Metric::new("objects", Unit::COUNT));
+        let mut run = reading.run(mode);
+        run.metric(&Metric::new("space", Unit::new("words")));
+        run.metric(&Metric::new("objects", Unit::COUNT));
         let [procedures, types] = &tables.views;
-        for (name, row) in procedures {
-            tally.add_row(dictionary.named_row(name, ""), *row);
+        for (name, values) in procedures {
+            let row = run.table_row(name, "");
+            run.add_all(row, *values);
         }
-        for (name, row) in types {
-            tally.add_row(dictionary.named_row("", name), *row);
+        for (name, values) in types {
+            let row = run.table_row("", name);
+            run.add_all(row, *values);
         }
-        Ok(reading.input.end_run(mode)?)
+        reading.end_run(mode)
     }
 }

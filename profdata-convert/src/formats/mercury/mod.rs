@@ -7,13 +7,12 @@ use std::io::Read;
 
 use self::memory::{BY_PROCEDURE, BY_TYPE, Heap, Tables};
 use self::standard::{Block, OPENING};
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::Lines;
 use crate::text::capture::{Counters, lines_with, no_report, plain, warn_of_cumulative};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec = Codec { reader: Reader::text("mercury", recognises, read), writer: None };
 
 const DISABLED: &str = "Memory profiling is not enabled.";
 const NO_PROFILE: &str =

@@ -3,7 +3,7 @@
 use profdata_core::{MergeRule, Metric, Unit};
 
 use super::memory::{BY_PROCEDURE, Tables};
-use crate::error::Fault;
+use crate::reader::Fault;
 use crate::text::capture::{Counters, cut_short, not_like, plain, thousandths};
 use crate::text::{Lines, whole_number};
 

@@ -6,8 +6,7 @@ use profdata_core::{Metric, Unit};
 
 use super::heading::without_modifiers;
 use super::words::hex;
-use crate::error::Fault;
-use crate::load::check_size;
+use crate::reader::{Fault, check_size};
 use crate::text::quote;
 
 const SAMPLES: &str = "samples";

@@ -9,10 +9,12 @@ mod words;
 
 use heading::Heading;
 
-use crate::format::{Codec, Reader};
+use crate::format::Codec;
+use crate::reader::Reader;
 use crate::text::{Decimal, head_lines};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read::read), writer: None };
+pub const CODEC: Codec =
+    Codec { reader: Reader::text("perf-script", recognises, read::read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
     let mut lines = head_lines(head).filter(|line| !line.starts_with(b"#")).take(8).peekable();

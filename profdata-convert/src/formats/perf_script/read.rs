@@ -5,14 +5,14 @@ use profdata_core::raw::{Dictionary, RowId, Tally};
 
 use super::events::Events;
 use super::script::{Script, Seen, begins_timed_sample};
-use crate::error::Fault;
-use crate::load::{Expansion, Reading};
+use crate::load::Expansion;
+use crate::reader::{Fault, Reading, RunBuilder};
 use crate::text::{Lines, SharedLines};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
     let (threads, expansion) = (reading.threads, reading.expansion);
-    let (dictionary, tally) = reading.input.begin_run(mode);
+    let RunBuilder { dictionary, tally, .. } = reading.run(mode);
     let (events, seen) = add_samples(Lines::new(text), threads, expansion, dictionary, tally)?;
     events.finish(tally);
 
@@ -32,7 +32,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         let events = "events that differ only in modifiers or in the kind of core";
         reading.warn(format_args!("{events} are added up as {name:?}"));
     }
-    Ok(reading.input.end_run(mode)?)
+    Ok(())
 }
 
 /// Only samples with a time are spread over threads, since only they show where one begins.

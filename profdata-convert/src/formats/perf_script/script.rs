@@ -7,9 +7,9 @@ use profdata_core::raw::{Dictionary, FrameId, Held, LabelsId, Tally};
 use super::events::{Event, Events};
 use super::frames::{Frames, KEY_BYTES, SourceLine, UNKNOWN, inherit_module, starts_with_address};
 use super::heading::Heading;
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::formats::{THREAD, text_labels};
-use crate::load::too_deep;
+use crate::reader::{Fault, too_deep};
 use crate::text::{quote, whole_number};
 
 /// The kernel cuts the name of a command to this length.

@@ -10,13 +10,13 @@ mod write;
 
 use profdata_core::raw::Shape;
 
-use crate::format::{Codec, Reader, Writer};
+use crate::format::{Codec, Writer};
+use crate::reader::Reader;
 
 /// Begins the comment in which our files say their mode.
 const MODE_COMMENT: &str = "profdata mode: ";
 
 pub const CODEC: Codec = Codec {
-    recognises: read::recognises,
-    reader: Reader::Binary(read::read),
+    reader: Reader::whole("pprof", read::recognises, read::read),
     writer: Some(Writer { holds: |mode| mode.shape() == Shape::Tree, write: write::write }),
 };

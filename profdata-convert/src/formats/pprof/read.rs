@@ -9,8 +9,9 @@ use super::locations::{Locations, Strings, Tables};
 use super::samples::Samples;
 use super::units::convertible;
 use super::wire::{self, Broken, Value};
-use crate::error::{Fault, Place};
-use crate::load::{Expansion, Reading};
+use crate::error::Place;
+use crate::load::Expansion;
+use crate::reader::{Fault, Reading, RunBuilder};
 
 /// The format has no magic number, so the first fields must look right and not be text.
 pub fn recognises(head: &[u8]) -> bool {
@@ -111,13 +112,12 @@ impl<'a> Parts<'a> {
 }
 
 pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
-    let mode = read_run(file, reading).map_err(|Broken(place, reason)| {
+    read_run(file, reading).map_err(|Broken(place, reason)| {
         Fault::Invalid(Place::Byte((place.as_ptr().addr() - file.as_ptr().addr()) as u64), reason)
-    })?;
-    Ok(reading.input.end_run(mode)?)
+    })
 }
 
-fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a>> {
+fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>> {
     let mut parts = Parts::split(file, reading.expansion)?;
     let strings = Strings(std::mem::take(&mut parts.strings));
     let (metrics, factors) = metrics(&parts, &strings)?;
@@ -134,26 +134,26 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<Mode, Broken<'a
         .or(reading.named_tree_mode())
         .unwrap_or(Mode::Stacks);
 
-    let (dictionary, tally) = reading.input.begin_run(mode);
+    let RunBuilder { dictionary, tally, expansion, .. } = reading.run(mode);
     for metric in &metrics {
         tally.column(metric);
     }
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
     let strings = Strings(dictionary.strings(strings.0.into_iter()));
-    let locations = Locations::read(&parts.tables, &strings, dictionary, reading.expansion)?;
+    let locations = Locations::read(&parts.tables, &strings, dictionary, expansion)?;
     let samples = Samples {
         locations: &locations,
         strings: &strings,
         factors: &factors,
         file_bytes: file.len(),
-        expansion: reading.expansion,
+        expansion,
     };
     samples.add(&parts.samples, dictionary, tally)?;
 
     reading.lose_if(locations.dropped_addresses, "the addresses of frames that have a symbol");
     reading.lose_if(comments.len() > usize::from(stated.is_some()), "pprof's comments");
     reading.lose_if(parts.drop_frames != 0, "pprof's pattern of frames to drop");
-    Ok(mode)
+    Ok(())
 }
 
 /// The metrics, and what turns each sample type's values into its metric's unit.

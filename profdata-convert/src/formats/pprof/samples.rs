@@ -5,7 +5,8 @@ use profdata_core::raw::{BATCH, Dictionary, LabelKey, LabelsId, StrId, Tally};
 
 use super::locations::{Locations, Strings};
 use super::wire::{self, Broken, Value};
-use crate::load::{Expansion, too_deep};
+use crate::load::Expansion;
+use crate::reader::too_deep;
 
 /// A batch of deep stacks ends early, at this many frames.
 const BATCH_FRAMES: usize = 1 << 14;

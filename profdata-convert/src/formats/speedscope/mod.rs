@@ -7,12 +7,12 @@ mod write;
 use profdata_core::raw::Shape;
 use profdata_core::{Metric, Unit};
 
-use crate::format::{Codec, Reader, Writer};
+use crate::format::{Codec, Writer};
+use crate::reader::Reader;
 use crate::text::json::head_keys;
 
 pub const CODEC: Codec = Codec {
-    recognises,
-    reader: Reader::Text(read::read),
+    reader: Reader::text("speedscope", recognises, read::read),
     writer: Some(Writer { holds: |mode| mode.shape() == Shape::Tree, write: write::write }),
 };
 

@@ -8,8 +8,8 @@ use profdata_core::raw::{Dictionary, FrameId, Held, NodeId, StrId};
 use serde::Deserialize;
 
 use super::Quantity;
-use crate::error::Fault;
-use crate::load::{Expansion, too_deep};
+use crate::load::Expansion;
+use crate::reader::{Fault, too_deep};
 use crate::text::json::{Json, Number, Text, Whole};
 use crate::text::{Decimals, Series};
 

@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::Quantity;
 use super::profile::{DECIMALS, Profiles};
-use crate::error::{Fault, Place};
+use crate::error::Place;
 use crate::formats::{THREAD, text_labels};
-use crate::load::Reading;
+use crate::reader::{Fault, Reading, RunBuilder};
 use crate::text::json::{Json, Text};
 use crate::text::{Decimal, DecimalColumn};
 
@@ -133,7 +133,7 @@ impl File {
     ) -> Result<(), Fault> {
         let expansion = reading.expansion;
         let check = || expansion.check().map_err(|reason| Fault::Invalid(Place::End, reason));
-        let (dictionary, tally) = reading.input.begin_run(mode);
+        let RunBuilder { dictionary, tally, .. } = reading.run(mode);
         if let Some(exporter) = &self.exporter {
             tally.metadata.add_producer(exporter);
         }
@@ -162,6 +162,6 @@ impl File {
                 check()?;
             }
         }
-        Ok(reading.input.end_run(mode)?)
+        reading.end_run(mode)
     }
 }

@@ -5,10 +5,9 @@ use std::io::{self, Read, Write};
 use profdata_core::raw::{Fact, Item, printable};
 use profdata_core::{Coverage, Span};
 
-use crate::error::Fault;
 use crate::export::Losses;
 use crate::formats::coverage::Sites;
-use crate::load::Reading;
+use crate::reader::{Fault, Reading};
 use crate::text::{Lines, head_lines, quote, whole_number};
 
 pub fn recognises(head: &[u8]) -> bool {

@@ -12,10 +12,9 @@ use profdata_core::limits::MAX_HEADER_BYTES;
 use profdata_core::{Metric, Mode, ProfileData, Unit};
 
 use super::folded;
-use crate::error::Fault;
 use crate::export::Losses;
-use crate::format::{Codec, Reader, Writer};
-use crate::load::Reading;
+use crate::format::{Codec, Writer};
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::head_lines;
 
 const FLAMES: &[Mode] = &[Mode::TimeFlame, Mode::HeapFlameAllocated, Mode::HeapFlameRetained];
@@ -23,8 +22,11 @@ const MAY_BE_EMPTY: &[Mode] =
     &[Mode::TimeFlame, Mode::HeapFlameAllocated, Mode::HeapFlameRetained, Mode::Coverage];
 
 pub const CODEC: Codec = Codec {
-    recognises: |head| sheet::Header::find(head).is_some() || coverage::recognises(head),
-    reader: Reader::Text(read),
+    reader: Reader::text(
+        "starlark",
+        |head| sheet::Header::find(head).is_some() || coverage::recognises(head),
+        read,
+    ),
     writer: Some(Writer {
         holds: |mode| MAY_BE_EMPTY.contains(&mode) || sheet::Layout::of(mode).is_some(),
         write,
@@ -39,7 +41,7 @@ fn flame_metric(mode: Mode) -> Metric {
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let named = reading.selection.mode;
+    let named = reading.named_mode();
     let mut head = Vec::new();
     text.take(MAX_HEADER_BYTES as u64).read_to_end(&mut head)?;
     if let Some(header) = sheet::Header::find(&head) {

@@ -5,8 +5,7 @@ use profdata_core::raw::{Dictionary, RowId, StrId, Tally, unguard_cell};
 use profdata_core::{Metric, Mode};
 
 use super::sheet::{Header, Role, csv_reader};
-use crate::error::Fault;
-use crate::load::Reading;
+use crate::reader::{Fault, Reading, RunBuilder};
 use crate::text::{Decimal, DecimalColumn, quote};
 
 /// Times are milliseconds, and may go down to nanoseconds.
@@ -15,13 +14,13 @@ const MAX_TIME_DECIMALS: u32 = 6;
 const SUM_NAMES: [&str; 5] = ["", "total", "totals", "grand total", "sum"];
 
 pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), Fault> {
-    let mode = match (header.layout.modes, reading.selection.mode) {
+    let mode = match (header.layout.modes, reading.named_mode()) {
         (&[only], _) => only,
         (modes, Some(named)) if modes.contains(&named) => named,
         (modes, _) => return Err(Fault::ModeNeeded(modes)),
     };
     let expansion = reading.expansion;
-    let (dictionary, tally) = reading.input.begin_run(mode);
+    let RunBuilder { dictionary, tally, .. } = reading.run(mode);
     let mut table = Table::new(mode, header, dictionary, tally);
 
     let text = &text[header.offset..];
@@ -64,7 +63,7 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
         }
     }
     reading.lose_if(header.layout.has_type_columns(), "the columns about callers");
-    Ok(reading.input.end_run(mode)?)
+    Ok(())
 }
 
 struct Table<'a> {

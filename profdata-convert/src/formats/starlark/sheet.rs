@@ -6,7 +6,7 @@ use profdata_core::limits::MAX_HEADER_BYTES;
 use profdata_core::{Mode, Unit};
 
 use super::coverage;
-use crate::error::Fault;
+use crate::reader::Fault;
 use crate::text::{Decimal, head_lines};
 
 /// What a column holds.

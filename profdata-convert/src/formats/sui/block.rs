@@ -2,8 +2,7 @@
 
 use profdata_core::{MergeRule, Metric, Ratio, Unit};
 
-use crate::error::Fault;
-use crate::load::Reading;
+use crate::reader::{Fault, Reading};
 use crate::text::capture::{CounterNames, Counters, cut_short, not_like, plain, thousandths};
 use crate::text::{Lines, quote, whole_number};
 

@@ -7,13 +7,12 @@ mod block;
 use std::io::Read;
 
 use self::block::{ELAPSED, TITLE, elapsed_metric};
-use crate::error::Fault;
-use crate::format::{Codec, Reader};
-use crate::load::Reading;
+use crate::format::Codec;
+use crate::reader::{Fault, Reader, Reading};
 use crate::text::Lines;
 use crate::text::capture::{CounterNames, Counters, lines_with, no_report, warn_of_cumulative};
 
-pub const CODEC: Codec = Codec { recognises, reader: Reader::Text(read), writer: None };
+pub const CODEC: Codec = Codec { reader: Reader::text("sui", recognises, read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
     // A long evaluation prints pages of progress first, which could pass for folded stacks.

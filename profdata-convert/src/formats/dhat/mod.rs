@@ -1,0 +1,9 @@
+//! The JSON of Valgrind's DHAT, and of dhat-rs.
+
+use crate::format::Codec;
+use crate::reader::{Fault, Reader};
+
+pub const CODEC: Codec = Codec {
+    reader: Reader::text("dhat", |_| false, |_, _| Err(Fault::at_byte(0, "it is not read yet"))),
+    writer: None,
+};

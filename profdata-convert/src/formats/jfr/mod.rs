@@ -1,0 +1,9 @@
+//! Java Flight Recorder's recordings, from the JDK and async-profiler.
+
+use crate::format::Codec;
+use crate::reader::{Fault, Reader};
+
+pub const CODEC: Codec = Codec {
+    reader: Reader::binary("jfr", |_| false, |_, _| Err(Fault::at_byte(0, "it is not read yet"))),
+    writer: None,
+};

@@ -1,0 +1,9 @@
+//! Valgrind's Massif files.
+
+use crate::format::Codec;
+use crate::reader::{Fault, Reader};
+
+pub const CODEC: Codec = Codec {
+    reader: Reader::text("massif", |_| false, |_, _| Err(Fault::at_byte(0, "it is not read yet"))),
+    writer: None,
+};

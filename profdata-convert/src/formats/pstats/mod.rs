@@ -1,0 +1,9 @@
+//! What Python's cProfile and profile write.
+
+use crate::format::Codec;
+use crate::reader::{Fault, Reader};
+
+pub const CODEC: Codec = Codec {
+    reader: Reader::whole("pstats", |_| false, |_, _| Err(Fault::at_byte(0, "it is not read yet"))),
+    writer: None,
+};
