@@ -41,6 +41,12 @@ pub fn warning(message: impl Display) {
 }
 
 pub fn failure(error: &anyhow::Error) {
+    if let Some(Load::Unrecognised { input, advice: Some(advice), .. }) = error.downcast_ref()
+        && let Some((what, remedy)) = advice.split_once("; ")
+    {
+        say("error: ", format_args!("{input} is {what}, which profdata does not read"));
+        return say("hint: ", remedy);
+    }
     say("error: ", format_args!("{error:#}"));
     let hint = None
         .or_else(|| error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()))
@@ -61,7 +67,6 @@ fn load_hint(error: &Load) -> Option<String> {
         Load::Empty { .. } => {
             format!("if it is an empty profile, name its format with --from; {SKIP}")
         }
-        Load::Unrecognised { advice: Some(_), .. } => return None,
         Load::Unrecognised { .. } => {
             format!("--from names the format: {}; {SKIP}", list(Format::ALL))
         }

@@ -2,10 +2,12 @@
 
 use memchr::memmem;
 
+use crate::text::capture::lines_with;
 use crate::text::head_lines;
 use crate::text::json::head_keys;
 
 /// What an input that begins with `head` is and what to do with it, as the end of "FILE is …".
+/// A semicolon parts the two.
 pub fn advice(head: &[u8]) -> Option<&'static str> {
     binary(head).or_else(|| json(head)).or_else(|| text(head))
 }
@@ -19,7 +21,7 @@ fn binary(head: &[u8]) -> Option<&'static str> {
     // memray compresses with LZ4, whose first literals follow its short header.
     let is_lz4 = begins(b"\x04\x22\x4d\x18");
     Some(if begins(b"PERFILE2") || begins(b"2ELIFREP") {
-        "perf's recording; run `perf script -i FILE | profdata show -`"
+        "perf's recording; perf must print it first: perf script -i FILE | profdata show -"
     } else if begins(b"SQLite format 3\0") {
         "an SQLite database; if it is coverage.py's, run `coverage lcov -o cov.lcov`"
     } else if begins(b"\0cvm") || begins(b"\0cwm") {
@@ -93,6 +95,9 @@ fn text(head: &[u8]) -> Option<&'static str> {
     } else if first.starts_with(b"heap profile:") || first.starts_with(b"heap_v2/") {
         "a heap profile of gperftools, jemalloc or Go, as text; run \
          `pprof -proto BINARY FILE > out.pb.gz`"
+    } else if lines_with(head, " %  ").any(|line| line.starts_with(b"ROOT ") && holds(line, " : "))
+    {
+        "the timing report of a Julia before 1.10; record again with a later one"
     } else if first.starts_with(b"v8-version,") {
         "V8's log; record again with `node --cpu-prof`"
     } else if first.starts_with(b"-:") && holds(first, "0:Source:") {

@@ -94,3 +94,8 @@ fn unsorted_stacks_add_up_as_their_text_does() {
     let expected = expected.iter().map(|(stack, count)| format!("{} {count}", stack.join("|")));
     assert!(rows(&read(text)).into_iter().eq(expected));
 }
+
+#[test]
+fn a_semicolon_at_the_end_is_no_frame() {
+    assert_eq!(rows(&read("main;load; 7\nmain;load 1\nmain; 2\n")), ["main 2", "main|load 8"]);
+}

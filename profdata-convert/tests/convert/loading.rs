@@ -253,3 +253,36 @@ fn every_member_of_a_gzip_file_counts() {
     let with_tail = [&one[..], b"not gzip at all", &4u32.to_le_bytes()].concat();
     assert!(matches!(load(Loader::new(), with_tail), Err(Error::Read { .. })));
 }
+
+#[test]
+fn any_input_may_be_in_zstd() {
+    let text = b"main;eval 5\n";
+    let zstd = |bytes: &[u8]| zstd::encode_all(bytes, 3).unwrap();
+    let skippable = b"\x50\x2a\x4d\x18\x01\0\0\0x".to_vec();
+    let native = exported(&read(text), Format::Native).0;
+    for bytes in [zstd(text), zstd(&gzip(text)), zstd(&native), [skippable, zstd(text)].concat()] {
+        assert_eq!(read(bytes), read(text));
+    }
+    assert_eq!(read(zstd(text).repeat(3)).total("samples"), Some(15));
+
+    let cut = load(Loader::new(), &zstd(text)[..12]).unwrap_err().to_string();
+    assert!(cut.contains("input: its zstd data is damaged or cut short"), "{cut}");
+    let bomb = [zstd(text), zstd(&vec![b'#'; 8 << 20]).repeat(4000)].concat();
+    let refusal = load(Loader::new().format(Format::Pprof), bomb).unwrap_err().to_string();
+    assert!(refusal.contains("with zstd, and inflates past the limit"), "{refusal}");
+}
+
+#[test]
+fn inputs_that_hold_nothing_are_named_in_one_warning() {
+    let warnings = |texts: &[&str]| {
+        let source =
+            |(at, text): (u32, &&str)| Source::bytes(at.to_string(), text.as_bytes().into());
+        let sources = Vec::from_iter((0..).zip(texts).map(source));
+        let loader = Loader::new().format(Format::Lcov).threads(1.try_into().unwrap());
+        loader.load(&sources).unwrap().notes().warnings().to_vec()
+    };
+    let unhit = "SF:a.c\nDA:1,0\nend_of_record\n";
+    assert!(warnings(&[unhit, unhit]).is_empty());
+    assert_eq!(warnings(&[unhit, "TN:\n"]), ["1: it holds no samples or counts"]);
+    assert_eq!(warnings(&["", unhit, ""]), ["2 inputs hold no samples or counts, such as 0"]);
+}

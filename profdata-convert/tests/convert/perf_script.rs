@@ -192,3 +192,22 @@ fn an_inlined_frame_is_in_the_module_of_its_address() {
     };
     assert_eq!([module(10), module(20)], [Some("/a".to_owned()), None]);
 }
+
+#[test]
+fn decoder_errors_and_metric_lines_are_not_samples() {
+    let sample = "app 7 [001] 2.5: 40 cycles:u:\n\t 4010 lex (/app)\n\t 4020 main (/app)\n\n";
+    let error =
+        " instruction trace error type 1 time 2.6 cpu 1 pid 7 tid 7 ip 0 code 8: Overflow\n";
+    let metric = "app 7 [001] 2.5: \tmetric:    0.50  insn per cycle\n";
+    let loaded = load(Loader::new(), [error, sample, metric, error, sample].concat()).unwrap();
+    assert_eq!(loaded.profiles(), [read(sample.repeat(2))]);
+    assert_eq!(loaded.notes().warnings(), ["input: perf lost some samples while it recorded"]);
+}
+
+#[test]
+fn frames_may_have_lost_their_indent() {
+    for heading in ["app 7 cycles:", "app 7 2.5: 40 cycles:"] {
+        let text = format!("{heading}\n\t  4010 lex (/app)\n\t  4020 main (/app)\n\n").repeat(2);
+        assert_eq!(read(text.replace("\t  ", "")), read(&text));
+    }
+}

@@ -102,8 +102,9 @@ impl<'a> Stacks<'a> {
 
     #[inline(always)]
     pub fn node(&mut self, caller: NodeId, leaf: &[u8]) -> NodeId {
-        if caller == NodeId::ROOT && leaf.is_empty() {
-            return NodeId::ROOT;
+        // heaptrack ends each stack with a `;`.
+        if leaf.is_empty() {
+            return caller;
         }
         let name = self.dictionary.guessed_string(leaf, self.leaf_guess);
         let frame = FrameKey { name, value_type: self.leaf_is_type, ..FrameKey::default() };

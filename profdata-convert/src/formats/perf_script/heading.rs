@@ -53,8 +53,11 @@ impl<'a> Heading<'a> {
         self.has_time || !self.event.is_empty()
     }
 
-    /// What `--show-task-events` and the like print in place of an event.
+    /// What `--show-task-events`, `-F +metric` and the like print in place of an event.
     pub fn side_record(&self) -> Option<&'a [u8]> {
+        if self.event == b"metric" && self.period.is_none() {
+            return Some(self.event);
+        }
         let texts = [self.event, self.details.trim_ascii_start(), self.command];
         texts.into_iter().find_map(|text| text.strip_prefix(b"PERF_RECORD_"))
     }

@@ -17,11 +17,13 @@ pub const CODEC: Codec =
     Codec { reader: Reader::text("perf-script", recognises, read::read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
-    let mut lines = head_lines(head).filter(|line| !line.starts_with(b"#")).take(8).peekable();
-    if lines.peek().is_none() {
+    let lines = Vec::from_iter(head_lines(head).filter(|line| !line.starts_with(b"#")).take(8));
+    if lines.is_empty() {
         return head_lines(head).any(|line| line.starts_with(b"# captured on"));
     }
-    lines.any(is_telling)
+    let is_call_graph =
+        |two: &[&[u8]]| Heading::parse(two[0]).is_marked() && script::is_trimmed_frame(two[1]);
+    lines.iter().copied().any(is_telling) || lines.windows(2).any(is_call_graph)
 }
 
 /// Whether a line has enough of perf's layout to come from nothing else.

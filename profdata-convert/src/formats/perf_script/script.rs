@@ -178,7 +178,8 @@ impl<'a> Script<'a> {
             return Ok(());
         }
         let heading = Heading::parse(line);
-        if let Some(kind) = heading.side_record() {
+        let side_record = is_decoder_error(line).then_some(&b"LOST"[..]).or(heading.side_record());
+        if let Some(kind) = side_record {
             state.seen.side_records = true;
             state.seen.lost_samples |= kind.starts_with(b"LOST");
             self.end_sample()?;
@@ -198,9 +199,12 @@ impl<'a> Script<'a> {
                 return Ok(());
             }
         }
-        // A call graph whose tabs have become spaces.
-        let is_indented = line[0] == b' ' && starts_with_address(line);
-        if is_indented && !heading.is_marked() && state.marked == Some(true) {
+        // A call graph whose tabs have become spaces, or were trimmed away.
+        let is_in_sample = matches!(state.within, Within::Sample { .. });
+        let is_frame = || {
+            line[0] == b' ' && starts_with_address(line) || is_in_sample && is_trimmed_frame(line)
+        };
+        if !heading.is_marked() && state.marked == Some(true) && is_frame() {
             return self.frame(line);
         }
         let is_sample = heading.is_marked()
@@ -295,6 +299,17 @@ impl<'a> Script<'a> {
 /// Such a line means the same whatever came before it.
 pub fn begins_timed_sample(line: &[u8]) -> bool {
     line[0] != b'\t' && !is_comment(line) && !is_trailer(line) && Heading::parse(line).has_time
+}
+
+/// An address, a symbol and a module, with no indent.
+pub fn is_trimmed_frame(line: &[u8]) -> bool {
+    line.ends_with(b")") && starts_with_address(line)
+}
+
+/// What the decoders of Intel PT and CoreSight print where their trace has a gap.
+fn is_decoder_error(line: &[u8]) -> bool {
+    let starts: [&[u8]; 2] = [b"instruction trace error type ", b"unknown AUX error type "];
+    starts.iter().any(|start| line.trim_ascii_start().starts_with(start))
 }
 
 fn is_comment(line: &[u8]) -> bool {
