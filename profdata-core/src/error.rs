@@ -251,7 +251,7 @@ pub enum BuildError {
 
 /// Items with commas between them, cut short where a runtime has hundreds of counters.
 pub fn list(items: &[impl Display]) -> String {
-    const SHOWN: usize = 24;
+    const SHOWN: usize = 32;
     let shown: Vec<String> = items.iter().take(SHOWN).map(ToString::to_string).collect();
     match items.len() {
         0 => "nothing".to_owned(),
