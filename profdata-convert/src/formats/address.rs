@@ -2,6 +2,8 @@
 
 use profdata_core::raw::{Dictionary, FrameKey, Module};
 
+use crate::reader::{FrameId, RunBuilder};
+
 /// Where linkers put an executable that is not position independent: Arm and RISC-V, lld, x86-64
 /// and AArch64, s390, x86, POWER.
 const FIXED_BASES: [u64; 6] = [0x1_0000, 0x20_0000, 0x40_0000, 0x100_0000, 0x804_8000, 0x1000_0000];
@@ -12,14 +14,26 @@ pub fn is_kernel(address: u64) -> bool {
     address >> 63 == 1
 }
 
+pub fn is_library(path: &str) -> bool {
+    path.ends_with(".so") || path.contains(".so.")
+}
+
 /// The address that does not depend on where the module was loaded. `offset` is in its file.
 pub fn unrelocated(address: u64, offset: u64, path: &str) -> u64 {
     let base = address.wrapping_sub(offset);
     let is_fixed = FIXED_BASES.iter().any(|&fixed| base.wrapping_sub(fixed) < SEGMENT_SLACK);
-    let is_library = path.ends_with(".so") || path.contains(".so.");
     // An offset from the start of the kernel's text is no address in `vmlinux`.
     let is_kernel_image = is_kernel(address) && !is_kernel(offset) && !path.contains(".ko");
-    if (is_fixed && !is_library) || is_kernel_image { address } else { offset }
+    if (is_fixed && !is_library(path)) || is_kernel_image { address } else { offset }
+}
+
+/// Interns the frame at an address that is already [`unrelocated`]. The module may be `""`.
+pub fn address_frame(module: &str, address: u64, run: &mut RunBuilder) -> FrameId {
+    let dictionary = &mut *run.dictionary;
+    let module = Module { path: dictionary.string(module), ..Module::default() };
+    let mut frame = FrameKey { module: dictionary.module(module), ..FrameKey::default() };
+    name_by_address(&mut frame, address, dictionary);
+    FrameId(dictionary.frame(frame))
 }
 
 /// Names `frame` by an address that is already [`unrelocated`].

@@ -1,13 +1,164 @@
-//! gperftools' binary CPU profiles.
+//! gperftools' binary CPU profiles, in words of the profiled machine.
+//!
+//! ```text
+//! 0, 3, 0, microseconds between samples, 0     the header
+//! samples, depth, addresses from the leaf      any number of records
+//! 0, 1, 0                                      the trailer, and then the mappings as text
+//! ```
 
+mod mappings;
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use hashbrown::HashMap;
+use profdata_core::limits::MAX_STACK_DEPTH;
+use profdata_core::raw::Held;
+use profdata_core::{Metric, Mode, Period, Unit};
+
+use self::mappings::Mappings;
+use super::address::address_frame;
 use crate::format::Codec;
-use crate::reader::{Fault, Reader};
+use crate::reader::{Fault, LabelsId, Reader, Reading, StackId, too_deep};
 
-pub const CODEC: Codec = Codec {
-    reader: Reader::binary(
-        "gperftools",
-        |_| false,
-        |_, _| Err(Fault::at_byte(0, "it is not read yet")),
-    ),
-    writer: None,
-};
+pub const CODEC: Codec =
+    Codec { reader: Reader::binary("gperftools", recognises, read), writer: None };
+
+/// The size and byte order of a word.
+#[derive(Clone, Copy)]
+struct Layout {
+    bytes: usize,
+    is_big_endian: bool,
+}
+
+impl Layout {
+    /// The layout in which an input begins with 0, 3 and 0.
+    fn of(head: &[u8]) -> Option<Layout> {
+        let layouts = [(8, false), (8, true), (4, false), (4, true)];
+        let mut layouts =
+            layouts.into_iter().map(|(bytes, is_big_endian)| Layout { bytes, is_big_endian });
+        layouts
+            .find(|each| head.chunks_exact(each.bytes).take(3).map(|w| each.word(w)).eq([0, 3, 0]))
+    }
+
+    fn word(self, bytes: &[u8]) -> u64 {
+        let shift_in = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
+        if self.is_big_endian {
+            bytes.iter().fold(0, shift_in)
+        } else {
+            bytes.iter().rfold(0, shift_in)
+        }
+    }
+}
+
+fn recognises(head: &[u8]) -> bool {
+    Layout::of(head).is_some()
+}
+
+struct Words<R> {
+    input: R,
+    layout: Layout,
+    offset: u64,
+}
+
+impl<R: BufRead> Words<R> {
+    fn word(&mut self) -> Result<u64, Fault> {
+        let bytes = &mut [0; 8][..self.layout.bytes];
+        self.input.read_exact(bytes).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                Fault::at_byte(self.offset, "it is cut off in a record")
+            }
+            _ => error.into(),
+        })?;
+        self.offset += bytes.len() as u64;
+        Ok(self.layout.word(bytes))
+    }
+
+    /// Reads the header, and gives the period in nanoseconds.
+    fn period(&mut self) -> Result<i64, Fault> {
+        let [_, _, _, micros, _] =
+            [self.word()?, self.word()?, self.word()?, self.word()?, self.word()?];
+        let nanos = i64::try_from(micros).ok().and_then(|micros| micros.checked_mul(1000));
+        nanos.filter(|&nanos| nanos > 0).ok_or_else(|| {
+            let reason = format!("the sampling period is {micros} microseconds");
+            Fault::at_byte(3 * self.layout.bytes as u64, reason)
+        })
+    }
+
+    /// The samples of each stack, which must wait for the mappings.
+    fn stacks(&mut self, period: i64, held: &mut Held) -> Result<HashMap<Vec<u64>, i64>, Fault> {
+        let (mut stacks, mut stack) = (HashMap::<Vec<u64>, i64>::new(), Vec::new());
+        while !self.input.fill_buf()?.is_empty() {
+            let (start, samples, depth) = (self.offset, self.word()?, self.word()?);
+            if depth > MAX_STACK_DEPTH as u64 {
+                return Err(Fault::at_byte(start, too_deep()));
+            }
+            stack.clear();
+            for _ in 0..depth {
+                stack.push(self.word()?);
+            }
+            if samples == 0 && stack == [0] {
+                break;
+            }
+            // The signal's context and the unwinder may both give the leaf.
+            if stack.len() > 1 && stack[0] == stack[1] {
+                stack.remove(1);
+            }
+            // A return address may be on the next line, or in the next function.
+            for address in stack.iter_mut().skip(1) {
+                *address = address.saturating_sub(1);
+            }
+            let sum = stacks.entry_ref(&stack[..]).or_insert_with(|| {
+                held.add(4 * size_of::<Vec<u64>>() + size_of_val(&stack[..]));
+                0
+            });
+            *sum = (sum.checked_add_unsigned(samples))
+                .filter(|sum| sum.checked_mul(period).is_some())
+                .ok_or_else(|| Fault::at_byte(start, "the number of samples is too large"))?;
+        }
+        Ok(stacks)
+    }
+}
+
+fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
+    let mut head = Vec::new();
+    (&mut *input).take(3 * 8).read_to_end(&mut head)?;
+    let layout = Layout::of(&head);
+    let layout = layout.ok_or_else(|| Fault::at_byte(0, "it lacks the header of a CPU profile"))?;
+    let mut words = Words { input: BufReader::new(head.chain(input)), layout, offset: 0 };
+    let (period, mut held) = (words.period()?, Held::default());
+    let stacks = words.stacks(period, &mut held)?;
+    let mappings = Mappings::read(&mut words.input)?;
+
+    let mut run = reading.run(Mode::TimeFlame);
+    run.metric(&Metric::new("samples", Unit::COUNT));
+    run.metric(&Metric::new("cpu", Unit::NANOSECONDS));
+    run.metadata().set_default_metric("cpu").set_period(Period::new(period, "cpu", "nanoseconds"));
+    let mut frames = HashMap::new();
+    for (addresses, &samples) in stacks.iter().filter(|(_, samples)| **samples > 0) {
+        let mut stack = StackId::ROOT;
+        for &address in addresses.iter().rev() {
+            let frame = *frames.entry(address).or_insert_with(|| {
+                held.add(4 * size_of::<u64>());
+                let (module, address) = mappings.locate(address);
+                address_frame(module, address, &mut run)
+            });
+            stack = run.call(stack, frame);
+            run.check_memory().map_err(|reason| Fault::at_byte(words.offset, reason))?;
+        }
+        let row = run.stack_row(stack, LabelsId::NONE);
+        run.add_all(row, [samples, samples * period]);
+    }
+
+    if mappings.is_empty() {
+        reading.warn(
+            "it ends without its mappings, as when the program is killed: samples may be \
+             missing, and its addresses are in no module",
+        );
+    } else if !frames.is_empty() {
+        reading.warn(
+            "it has addresses and no function names; to get them, run \
+             `pprof -proto BINARY FILE > named.pb.gz` on it, or on a merge written with `--to pprof`",
+        );
+    }
+    Ok(())
+}

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
+use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
 use crate::formats::address::{name_by_address, unrelocated};
 use crate::load::Expansion;
@@ -122,6 +123,7 @@ impl Locations {
     pub fn read<'a>(
         tables: &Tables<'a>,
         strings: &Strings<StrId>,
+        mut pruner: Option<&mut Pruner>,
         dictionary: &mut Dictionary,
         expansion: &Expansion,
     ) -> Result<Locations, Broken<'a>> {
@@ -152,6 +154,7 @@ impl Locations {
                 lines.push([0; 3]);
             }
 
+            let first = keys.len();
             for (at, &[function, line, column]) in lines.iter().enumerate() {
                 let Function { name, system_name, file, start_line } = if function == 0 {
                     Function::default()
@@ -177,7 +180,11 @@ impl Locations {
                 }
                 keys.push(frame);
             }
-            ids.push((id, lines.len(), message));
+            if let Some(pruner) = &mut pruner {
+                let dropped = pruner.location(id, &keys[first..], dictionary);
+                keys.drain(first..first + dropped);
+            }
+            ids.push((id, keys.len() - first, message));
 
             if keys.len() >= BATCH || place + 1 == tables.locations.len() {
                 frames.clear();

@@ -1,7 +1,9 @@
 //! pprof's `profile.proto`, as Go, gperftools, Parca and many others write it.
 
 mod locations;
+mod pattern;
 mod proto;
+mod prune;
 mod read;
 mod samples;
 mod units;

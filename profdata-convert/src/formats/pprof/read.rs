@@ -6,6 +6,7 @@ use profdata_core::{Metadata, Metric, Mode, Period};
 
 use super::MODE_COMMENT;
 use super::locations::{Locations, Strings, Tables};
+use super::prune::Pruner;
 use super::samples::Samples;
 use super::units::convertible;
 use super::wire::{self, Broken, Value};
@@ -58,6 +59,7 @@ struct Parts<'a> {
     tables: Tables<'a>,
     strings: Vec<&'a [u8]>,
     drop_frames: u64,
+    keep_frames: u64,
     start: u64,
     duration: u64,
     period_type: &'a [u8],
@@ -86,6 +88,7 @@ impl<'a> Parts<'a> {
                 (5, Value::Bytes(message)) => parts.tables.functions.push(message),
                 (6, Value::Bytes(text)) => parts.strings.push(text),
                 (7, Value::Number(index)) => parts.drop_frames = index,
+                (8, Value::Number(index)) => parts.keep_frames = index,
                 (9, Value::Number(_)) if parts.start != 0 => {
                     return Err(Broken::at(file, "it is several profiles joined end to end"));
                 }
@@ -98,7 +101,7 @@ impl<'a> Parts<'a> {
                     Ok(())
                 })?,
                 (14, Value::Number(index)) => parts.default_sample_type = index,
-                (16.., _) | (8 | 15, Value::Number(_)) => {}
+                (16.., _) | (15, Value::Number(_)) => {}
                 _ => return Err(Broken::at(file, format!("field {number} has the wrong type"))),
             }
             Ok(())
@@ -134,15 +137,27 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         .or(reading.named_tree_mode())
         .unwrap_or(Mode::Stacks);
 
+    let (drop, keep) =
+        (strings.get(parts.drop_frames, file)?, strings.get(parts.keep_frames, file)?);
+    // pprof too goes on without a pattern that it cannot compile.
+    let mut pruner = Pruner::new(drop, keep).unwrap_or_else(|reason| {
+        reading.warn(format!("its drop_frames and keep_frames are not applied: {reason}"));
+        None
+    });
+
     let RunBuilder { dictionary, tally, expansion, .. } = reading.run(mode);
     for metric in &metrics {
         tally.column(metric);
     }
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
     let strings = Strings(dictionary.strings(strings.0.into_iter()));
-    let locations = Locations::read(&parts.tables, &strings, dictionary, expansion)?;
+    let locations =
+        Locations::read(&parts.tables, &strings, pruner.as_mut(), dictionary, expansion)?;
+    let met_address = pruner.as_ref().is_some_and(|pruner| pruner.met_address);
+    let pruner = pruner.filter(Pruner::has_matched);
     let samples = Samples {
         locations: &locations,
+        pruner: pruner.as_ref(),
         strings: &strings,
         factors: &factors,
         file_bytes: file.len(),
@@ -152,7 +167,8 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
 
     reading.lose_if(locations.dropped_addresses, "the addresses of frames that have a symbol");
     reading.lose_if(comments.len() > usize::from(stated.is_some()), "pprof's comments");
-    reading.lose_if(parts.drop_frames != 0, "pprof's pattern of frames to drop");
+    reading.lose_if(pruner.is_some(), "the frames that pprof's drop_frames matches");
+    reading.lose_if(met_address, "pprof's drop_frames, for frames that have no symbol yet");
     Ok(())
 }
 

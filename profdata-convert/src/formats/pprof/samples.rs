@@ -4,6 +4,7 @@ use profdata_core::limits::{MAX_FRAMES_PER_BYTE, MAX_STACK_DEPTH};
 use profdata_core::raw::{BATCH, Dictionary, LabelKey, LabelsId, StrId, Tally};
 
 use super::locations::{Locations, Strings};
+use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
 use crate::load::Expansion;
 use crate::reader::too_deep;
@@ -14,6 +15,7 @@ const BATCH_FRAMES: usize = 1 << 14;
 /// What samples refer to.
 pub struct Samples<'t> {
     pub locations: &'t Locations,
+    pub pruner: Option<&'t Pruner>,
     pub strings: &'t Strings<StrId>,
     /// What multiplies each of a sample's values.
     pub factors: &'t [i64],
@@ -58,7 +60,7 @@ impl Samples<'_> {
         Ok(())
     }
 
-    /// Returns the sample's number of frames.
+    /// Returns the sample's number of frames before pruning.
     #[inline]
     fn read<'a>(
         &self,
@@ -96,8 +98,32 @@ impl Samples<'_> {
             return Err(Broken::at(sample, reason));
         }
         let depth = frames.len() - first_frame;
-        samples.push((depth, dictionary.label_set(labels)));
+        if let Some(pruner) = self.pruner {
+            frames.truncate(first_frame);
+            self.push_pruned(pruner, sample, frames)?;
+        }
+        samples.push((frames.len() - first_frame, dictionary.label_set(labels)));
         Ok(depth)
+    }
+
+    /// Reads a sample's stack again, which keeps pruning out of the loop that all files run.
+    #[cold]
+    fn push_pruned<'a>(
+        &self,
+        pruner: &Pruner,
+        sample: &'a [u8],
+        frames: &mut Vec<u32>,
+    ) -> Result<(), Broken<'a>> {
+        let mut ids = Vec::new();
+        wire::fields(sample, |number, value| match number {
+            1 => wire::repeated(value, sample, |id| {
+                ids.push(id);
+                Ok(())
+            }),
+            _ => Ok(()),
+        })?;
+        let kept = &ids[pruner.dropped_locations(&ids)..];
+        kept.iter().try_for_each(|&id| self.locations.push_frames(id, sample, frames))
     }
 }
 

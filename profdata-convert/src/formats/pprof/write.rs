@@ -9,6 +9,7 @@ use prost::Message;
 
 use super::{MODE_COMMENT, proto};
 use crate::export::Losses;
+use crate::formats::address::is_library;
 
 /// All of a file but its samples. Messages joined end to end are one message, so the samples are
 /// written as they are made, and these tables after them.
@@ -95,10 +96,16 @@ impl<'a> Tables<'a> {
             build_id: module.build_id.0,
             has_functions: module.limit == 0,
         });
+        // pprof takes the first mapping for the executable that is named on its command line.
+        let mut mappings = Vec::from_iter(mappings);
+        mappings.sort_by_key(|mapping| {
+            let path = &keys.strings[StrId(mapping.path)];
+            path.is_empty() || path.starts_with('[') || is_library(path)
+        });
         let duration = metadata.duration().unwrap_or_default().as_nanos();
         let message = proto::Profile {
             strings: keys.strings.iter().map(str::to_owned).collect(),
-            mappings: mappings.collect(),
+            mappings,
             start: metadata.start_nanos().unwrap_or(0),
             duration: duration.try_into().unwrap_or(i64::MAX),
             ..Default::default()
