@@ -153,3 +153,92 @@ fn larger_units_convert() {
         );
     }
 }
+
+#[test]
+fn a_real_heap_profile_gives_the_totals_of_pprof() {
+    let profile = read(testdata("real/go-heap.pb.gz"));
+    assert_eq!(profile.total("alloc_space"), Some(43_256));
+    assert_eq!(profile.total("inuse_space"), Some(18_464));
+    assert!(rows(&profile).contains(&"runtime.main|main.main|main.page 10 40960 4 16384".into()));
+}
+
+/// One sample. Its locations are split by `;` from the root, and their inlined calls by `+`.
+fn with_patterns(stack: &str, drop: &str, keep: &str) -> Vec<u8> {
+    let mut strings = vec!["", "samples", "count", drop, keep];
+    let (mut tables, mut sample) = (Vec::new(), vec![number(2, 1)]);
+    for (id, calls) in (1..).zip(stack.rsplit(';')) {
+        let mut location = vec![number(1, id)];
+        for name in calls.rsplit('+') {
+            let function = strings.len() as u64;
+            strings.push(name);
+            tables.extend(numbers(5, &[function, function]));
+            location.push(numbers(4, &[function]));
+        }
+        tables.extend(message(4, &location));
+        sample.push(number(1, id));
+    }
+    let strings = strings.iter().flat_map(|&text| message(6, &[text.into()])).collect();
+    [numbers(1, &[1, 2]), message(2, &sample), tables, strings, number(7, 3), number(8, 4)].concat()
+}
+
+#[test]
+fn frames_are_dropped_as_pprof_prunes_them() {
+    for (stack, drop, keep, expected) in [
+        ("main;new;f;new;g", "new", "", "main"),
+        ("main;renew;newer", "new", "", "main|renew|newer"),
+        ("main;rt.panic;f;rt.gc", r"rt\..*", r"rt\.panic", "main|rt.panic|f"),
+        ("main;f", "", "f", "main|f"),
+        ("new;new;main;new", "new", "", "new|new|main"),
+        ("main;f+new+g;h", "new", "", "main|f"),
+        ("main;new+f;g", "new", "", "main"),
+        ("f+new;g", "new", "", "f|g"),
+        ("main;.new(int)", "new", "", "main"),
+        ("main;T::operator()(int)", r"T::operator\(\)", "", "main"),
+        ("main;(anonymous namespace)::f(int)", ".*::f", "", "main"),
+        ("main;v<int>::{lambda}", r"v\<int\>::{lambda}", "", "main"),
+        ("main;new[]", r"\Qnew[]\E", "", "main"),
+        ("main;a[]", "[[:alpha:]][][]{2}", "", "main"),
+    ] {
+        let profile = read(with_patterns(stack, drop, keep));
+        assert_eq!(rows(&profile), [format!("{expected} 1")], "{stack}");
+        assert_eq!(read(exported(&profile, Format::Pprof).0), profile, "{stack}");
+    }
+    let sample = with_patterns("main;f+new(int)+g;h", r"[mn]ew|\Qa\E{2}", "f.*");
+    crate::damage::assert_survives_damage(&Loader::new(), &sample);
+}
+
+#[test]
+fn a_pattern_that_cannot_be_used_drops_nothing() {
+    for pattern in ["f|(", "f|(.{999}){999}"] {
+        let loaded = load(Loader::new(), with_patterns("main;f", pattern, "")).unwrap();
+        assert_eq!(rows(&loaded.profiles()[0]), ["main|f 1"]);
+        assert!(loaded.notes().warnings()[0].contains("are not applied"), "{pattern}");
+    }
+}
+
+#[test]
+fn an_export_names_the_executable_before_its_libraries() {
+    let sources = ["/lib/libc.so.6", "/opt/app"].map(|path| {
+        profdata_convert::Source::bytes(path, unsymbolized(path, 0x7f00_0000, "count"))
+    });
+    let loaded = Loader::new().load(&sources).unwrap();
+    let (gzipped, mut bytes) = (exported(&loaded.profiles()[0], Format::Pprof).0, Vec::new());
+    std::io::copy(&mut flate2::read::GzDecoder::new(&gzipped[..]), &mut bytes).unwrap();
+    let exported: Mappings = prost::Message::decode(&bytes[..]).unwrap();
+    let paths = exported.mappings.iter().map(|mapping| &exported.strings[mapping.path as usize]);
+    assert_eq!(Vec::from_iter(paths), ["/opt/app", "/lib/libc.so.6"]);
+}
+
+#[derive(prost::Message)]
+struct Mappings {
+    #[prost(message, repeated, tag = "3")]
+    mappings: Vec<Mapping>,
+    #[prost(string, repeated, tag = "6")]
+    strings: Vec<String>,
+}
+
+#[derive(prost::Message)]
+struct Mapping {
+    #[prost(uint32, tag = "5")]
+    path: u32,
+}

@@ -71,6 +71,9 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         file.add_run(reading, Mode::HeapFlameRetained, &[bytes("space")], at_peak)?;
         reading.lose_if(true, "DHAT's lifetimes, maxima, blocks at the peak and bytes at exit");
     }
+    if !file.points.is_empty() && file.points.iter().all(|point| point.frames.is_empty()) {
+        reading.warn("it has no stacks; build the program with debug information, unstripped");
+    }
     reading.lose_if(file.has_accesses, "DHAT's counts of reads and writes");
     Ok(())
 }

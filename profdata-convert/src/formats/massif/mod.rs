@@ -54,6 +54,7 @@ struct Process {
     best: Option<Snapshot>,
     snapshots: u64,
     largest_heap: u64,
+    is_heaptrack: bool,
     /// `--xtree-memory` writes what is in use, and then other measures as if they were snapshots.
     has_other_measures: bool,
 }
@@ -70,7 +71,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             let ended = process.end_snapshot().and_then(|()| process.add_to(reading));
             ended.map_err(|reason| Fault::at_line(number, reason))?;
             reading.end_run(Mode::HeapFlameRetained)?;
-            process = Process::default();
+            process = Process { is_heaptrack: process.is_heaptrack, ..Process::default() };
         }
         broken = process.line(line).err().map(|reason| (number, reason));
     }
@@ -89,6 +90,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
 impl Process {
     fn line(&mut self, line: &[u8]) -> Result<(), String> {
         let unexpected = || format!("expected a field or an entry of a tree, not {}", quote(line));
+        self.is_heaptrack |= line == b"desc: heaptrack";
         // A command with line breaks in its arguments makes a header of any lines.
         let in_header = self.current.is_none() && !line.starts_with(b"snapshot=");
         if in_header || line.starts_with(b"#") || is_header(line) {
@@ -97,7 +99,8 @@ impl Process {
         if let Some(number) = line.strip_prefix(b"snapshot=") {
             self.end_snapshot()?;
             let number = whole_number(number).ok_or_else(unexpected)?;
-            self.current = Some(Snapshot { number, ..Snapshot::default() });
+            let tree = Tree::new(self.is_heaptrack);
+            self.current = Some(Snapshot { number, tree, ..Snapshot::default() });
             return Ok(());
         }
         let snapshot = self.current.as_mut().ok_or_else(unexpected)?;
@@ -173,6 +176,16 @@ impl Process {
             )),
             _ => {}
         }
+        if let (true, bytes @ 1..) = (self.is_heaptrack, best.tree.bytes_without_stack()) {
+            reading.warn(format!(
+                "heaptrack gave {bytes} bytes no stack; for all stacks, run \
+                 `heaptrack_print FILE --flamegraph-cost-type peak -F out.folded`"
+            ));
+        }
+        if self.has_other_measures {
+            reading
+                .warn("of the measures of --xtree-memory, only the bytes in use (curB) are read");
+        }
         if best.stacks > 0 {
             reading.warn(format!("its {} bytes of thread stacks are not counted", best.stacks));
         }
@@ -182,7 +195,6 @@ impl Process {
         if best.tree.is_inconsistent {
             reading.warn("some entries have fewer bytes than their callers, whose bytes are used");
         }
-        reading.lose_if(self.has_other_measures, "Valgrind's measures other than bytes in use");
         reading.lose_if(self.snapshots > 1, "Massif's other snapshots");
         reading.lose_if(best.extra > 0, "the allocator's overhead (mem_heap_extra_B)");
     }

@@ -48,10 +48,15 @@ pub struct Tree {
     path: Vec<usize>,
     /// Whether some node has fewer bytes than its children.
     pub is_inconsistent: bool,
+    may_lack_children: bool,
     held: Held,
 }
 
 impl Tree {
+    pub fn new(may_lack_children: bool) -> Tree {
+        Tree { may_lack_children, ..Tree::default() }
+    }
+
     pub fn push(&mut self, entry: &Entry) -> Result<(), String> {
         let Entry { depth, children, bytes, text } = *entry;
         if depth > MAX_STACK_DEPTH {
@@ -85,10 +90,15 @@ impl Tree {
 
     fn close(&mut self, depth: usize) -> Result<(), String> {
         let mut closed = self.path.drain(depth..).map(|at| &self.nodes[at]);
-        match closed.rfind(|node| node.missing_children > 0 && node.own_bytes > 0) {
+        let incomplete = closed.rfind(|node| node.missing_children > 0 && node.own_bytes > 0);
+        match incomplete.filter(|_| !self.may_lack_children) {
             Some(node) => Err(format!("callers of {} are missing", quote(node.text.as_bytes()))),
             None => Ok(()),
         }
+    }
+
+    pub fn bytes_without_stack(&self) -> u64 {
+        self.nodes.first().map_or(0, |root| root.own_bytes)
     }
 
     /// Whether `--pages-as-heap` made it.
