@@ -103,7 +103,9 @@ fn a_cut_file_is_read_only_if_its_peak_is_whole() {
     for mark in ["snapshot=0", "mem_heap_B=9", "n1: 9"] {
         assert!(fault(Loader::new(), before(mark)).1.contains("snapshot"));
     }
-    assert!(fault(Loader::new(), before(" n0: 9")).1.contains("may be cut off"));
+    for mark in [" n0: 9", " 0x4A: f1"] {
+        assert!(fault(Loader::new(), before(mark)).1.contains("may be cut off"), "{mark}");
+    }
 }
 
 #[test]

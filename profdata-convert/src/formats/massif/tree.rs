@@ -27,7 +27,7 @@ impl<'a> Entry<'a> {
             depth: line.len() - rest.len(),
             children: whole_number(words.next()?.strip_suffix(b":")?)?,
             bytes: whole_number(words.next()?)?,
-            text: words.next().unwrap_or_default(),
+            text: words.next()?,
         })
     }
 }
