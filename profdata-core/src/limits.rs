@@ -45,7 +45,7 @@ pub const MAX_PATHS_PER_BYTE: u64 = 4;
 #[deprecated = "call paths count towards `ALWAYS_KEPT_BYTES`"]
 pub const ALWAYS_ADDED_PATHS: u64 = 4_000_000;
 
-/// The most frames in one stack of a folded, perf, speedscope or pprof input.
+/// The most frames in one stack of an input in another tool's format.
 pub const MAX_STACK_DEPTH: usize = 2_000_000;
 
 /// The most bytes in the name, the unit or the group of a metric, since each run has a copy.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
+use hashbrown::HashMap;
 use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, list};
 
 use super::{Expansion, Loader, Notes, Source, labels, open};
@@ -17,12 +18,15 @@ pub(super) struct Share {
     pub collector: Collector,
     any_read: bool,
     skipped: Vec<(usize, Error)>,
-    warnings: Vec<(usize, String)>,
-    /// The names of the inputs that held nothing.
-    empty: Vec<(usize, String)>,
+    warnings: Vec<(usize, Warning)>,
     losses: BTreeSet<&'static str>,
     /// What later releases wrote in the file that is being replaced.
     pub later: Leftovers,
+}
+
+struct Warning {
+    input: String,
+    message: String,
 }
 
 type Failure = (usize, Error);
@@ -41,8 +45,7 @@ impl Share {
 
     pub fn shaped(mut self, loader: &Loader) -> Result<(Collector, Notes), Error> {
         let losses = self.losses.into_iter().map(str::to_owned).collect();
-        let mut warnings = in_order(self.warnings);
-        warnings.extend(warning_of_empty(&in_order(self.empty)));
+        let mut warnings = without_repeats(&in_order(self.warnings));
         if self.any_read && !loader.is_part {
             warnings.extend(labels::unmatched(&self.collector));
         }
@@ -92,13 +95,21 @@ pub(super) fn collect(
     all.expect("the last thread leaves its share").map_err(|(_, error)| error)
 }
 
-/// One warning for all, since short processes leave many such profiles.
-fn warning_of_empty(names: &[String]) -> Option<String> {
-    Some(match names {
-        [] => return None,
-        [only] => format!("{only}: it holds no samples or counts"),
-        [first, ..] => format!("{} inputs hold no samples or counts, such as {first}", names.len()),
-    })
+/// What many inputs have in common is said once.
+fn without_repeats(warnings: &[Warning]) -> Vec<String> {
+    const MOST_REPEATS: usize = 5;
+    let mut repeats: HashMap<&str, usize> = HashMap::new();
+    warnings.iter().for_each(|warning| *repeats.entry(&warning.message).or_default() += 1);
+    let lines = warnings.iter().filter_map(|Warning { input, message }| {
+        match *repeats.get(&**message)? {
+            ..=MOST_REPEATS => Some(format!("{input}: {message}")),
+            all => {
+                repeats.remove(&**message);
+                Some(format!("{input}, and {} more inputs: {message}", all - 1))
+            }
+        }
+    });
+    lines.collect()
 }
 
 fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
@@ -119,7 +130,6 @@ fn read_some(
         any_read: false,
         skipped: Vec::new(),
         warnings: Vec::new(),
-        empty: Vec::new(),
         losses: BTreeSet::new(),
         later: Leftovers::default(),
     };
@@ -173,13 +183,16 @@ fn read_one(
         let fate = if loader.purpose == Purpose::Read { "skipped" } else { "kept as it is" };
         reading.warn(format_args!("mode {numbers} is from a newer profdata, and is {fate}"));
     }
+    if !reading.remarks.has_rows {
+        reading.warn("it holds no samples or counts");
+    }
     reading.input.commit()?;
     share.later.unknown_modes.extend(unknown_modes);
     share.later.unknown_sections.extend(unknown_sections);
     share.later.copied.extend(copied);
     share.skipped.extend(skipped.into_iter().map(|part| (order, part.into())));
-    share.warnings.extend(reading.remarks.warnings.into_iter().map(|warning| (order, warning)));
-    share.empty.extend((!reading.remarks.has_rows).then(|| (order, source.name().to_owned())));
+    let named = |message| (order, Warning { input: source.name().to_owned(), message });
+    share.warnings.extend(reading.remarks.warnings.into_iter().map(named));
     share.losses.extend(reading.remarks.losses);
     Ok(())
 }
@@ -194,7 +207,6 @@ fn join(ours: Result<Share, Failure>, theirs: Result<Share, Failure>) -> Result<
     ours.any_read |= theirs.any_read;
     ours.skipped.extend(theirs.skipped);
     ours.warnings.extend(theirs.warnings);
-    ours.empty.extend(theirs.empty);
     ours.losses.extend(theirs.losses);
     ours.later.unknown_modes.extend(theirs.later.unknown_modes);
     ours.later.unknown_sections.extend(theirs.later.unknown_sections);

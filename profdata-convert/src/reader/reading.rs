@@ -91,10 +91,11 @@ impl Reading<'_> {
 
     /// Tells the user something doubtful about this input. The input's name is put before it.
     pub fn warn(&mut self, message: impl Display) {
-        let (name, warnings) = (self.input.name(), &mut self.remarks.warnings);
+        let (message, warnings) = (message.to_string(), &mut self.remarks.warnings);
         match warnings.len() {
-            ..MOST_WARNINGS => warnings.push(format!("{name}: {message}")),
-            MOST_WARNINGS => warnings.push(format!("{name}: more warnings are left out")),
+            _ if warnings.contains(&message) => {}
+            ..MOST_WARNINGS => warnings.push(message),
+            MOST_WARNINGS => warnings.push("more warnings are left out".to_owned()),
             _ => {}
         }
     }

@@ -273,7 +273,7 @@ fn any_input_may_be_in_zstd() {
 }
 
 #[test]
-fn inputs_that_hold_nothing_are_named_in_one_warning() {
+fn inputs_that_hold_nothing_are_named_and_many_share_one_warning() {
     let warnings = |texts: &[&str]| {
         let source =
             |(at, text): (u32, &&str)| Source::bytes(at.to_string(), text.as_bytes().into());
@@ -284,5 +284,5 @@ fn inputs_that_hold_nothing_are_named_in_one_warning() {
     let unhit = "SF:a.c\nDA:1,0\nend_of_record\n";
     assert!(warnings(&[unhit, unhit]).is_empty());
     assert_eq!(warnings(&[unhit, "TN:\n"]), ["1: it holds no samples or counts"]);
-    assert_eq!(warnings(&["", unhit, ""]), ["2 inputs hold no samples or counts, such as 0"]);
+    assert_eq!(warnings(&[""; 9]), ["0, and 8 more inputs: it holds no samples or counts"]);
 }
