@@ -17,6 +17,15 @@ use crate::reader::Fault;
 const CHUNK: usize = 64 << 10;
 /// What a byte of a value costs in the buffer and decoded: `0,` may become eight bytes.
 const COST_OF_A_BYTE: usize = 5;
+/// How deep a large value that is skipped is taken apart. What lies deeper is buffered.
+const SKIPPED_LEVELS: usize = 8;
+
+/// How far a value reaches.
+struct Extent {
+    length: usize,
+    /// Whether it may hold a bare `NaN` or `Infinity`.
+    has_words: bool,
+}
 
 /// A position in a JSON text.
 pub struct Json<'a> {
@@ -27,7 +36,7 @@ pub struct Json<'a> {
     line: u64,
     /// Whether an object or array has just begun, so that no comma is due.
     at_first: bool,
-    /// The current record, if it had bytes that are not UTF-8.
+    /// The current record, if it had bytes that are not UTF-8, or a bare `NaN`.
     repaired: String,
     held: Held,
 }
@@ -93,7 +102,7 @@ impl<'a> Json<'a> {
         if !self.next_until(b'}')? {
             return Ok(None);
         }
-        let key = self.value()?;
+        let key = self.value::<Text>()?.lossy().into_owned();
         self.expect(b':')?;
         Ok(Some(key))
     }
@@ -121,6 +130,18 @@ impl<'a> Json<'a> {
         Ok(())
     }
 
+    /// Calls `read` with each key of the object that comes next, at that key's value.
+    pub fn members(
+        &mut self,
+        mut read: impl FnMut(&mut Self, &str) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.expect(b'{')?;
+        while let Some(key) = self.next_key()? {
+            read(self, &key)?;
+        }
+        Ok(())
+    }
+
     /// Decodes the next value as a [`Number`].
     #[inline]
     pub fn number(&mut self) -> Result<Number, Fault> {
@@ -138,7 +159,7 @@ impl<'a> Json<'a> {
 
     /// Passes a few digits before a comma, which is most of a long list, without serde_json.
     #[inline]
-    fn plain_item(&mut self) -> Option<i64> {
+    pub fn plain_item(&mut self) -> Option<i64> {
         let ahead: &[u8; 16] = self.buffer[self.start..].first_chunk()?;
         let length = ahead.iter().position(|byte| !byte.is_ascii_digit())?;
         let is_plain = ahead[length] == b',' && (length == 1 || ahead[0] != b'0');
@@ -149,7 +170,14 @@ impl<'a> Json<'a> {
 
     /// Decodes the next value.
     pub fn value<'s, T: Deserialize<'s>>(&'s mut self) -> Result<T, Fault> {
-        let length = self.value_length()?;
+        let extent = self.extent(MAX_WHOLE_INPUT_BYTES)?.ok_or_else(|| {
+            self.fault(format!("a value is past the limit of {MAX_WHOLE_INPUT_BYTES} bytes"))
+        })?;
+        self.decode(extent)
+    }
+
+    fn decode<'s, T: Deserialize<'s>>(&'s mut self, extent: Extent) -> Result<T, Fault> {
+        let Extent { length, has_words } = extent;
         if length == 0 {
             return Err(self.unexpected("a value"));
         }
@@ -158,9 +186,9 @@ impl<'a> Json<'a> {
         self.line += bytes.iter().filter(|&&byte| byte == b'\n').count() as u64;
         self.at_first = false;
         let text = match std::str::from_utf8(bytes) {
-            Ok(text) => text,
-            Err(_) => {
-                self.repaired = String::from_utf8_lossy(bytes).into_owned();
+            Ok(text) if !has_words => text,
+            _ => {
+                self.repaired = quote_non_finite(&String::from_utf8_lossy(bytes));
                 &self.repaired
             }
         };
@@ -176,10 +204,18 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// Checks and passes the next value.
+    /// Checks and passes the next value. A large one is passed in parts.
     pub fn skip(&mut self) -> Result<(), Fault> {
+        self.skip_levels(SKIPPED_LEVELS)
+    }
+
+    fn skip_levels(&mut self, levels: usize) -> Result<(), Fault> {
+        if let Some(extent) = self.extent(CHUNK as u64)? {
+            return self.decode::<IgnoredAny>(extent).map(drop);
+        }
         match self.peek()? {
-            Some(b'[') => self.each(|json| json.value::<IgnoredAny>().map(drop)),
+            Some(b'[') if levels > 0 => self.each(|json| json.skip_levels(levels - 1)),
+            Some(b'{') if levels > 0 => self.members(|json, _| json.skip_levels(levels - 1)),
             _ => self.value::<IgnoredAny>().map(drop),
         }
     }
@@ -197,33 +233,35 @@ impl<'a> Json<'a> {
         member.ok_or_else(|| self.fault(format!("missing field `{key}`")))
     }
 
-    /// Brings the next value into the buffer. Checking it is left to serde_json.
-    fn value_length(&mut self) -> Result<usize, Fault> {
+    /// Brings the next value into the buffer, unless it goes on past about `most` bytes.
+    /// Checking it is left to serde_json.
+    fn extent(&mut self, most: u64) -> Result<Option<Extent>, Fault> {
         self.peek()?;
-        let (mut length, mut depth, mut in_string) = (0, 0usize, false);
-        loop {
+        let (mut length, mut depth, mut in_string, mut has_words) = (0, 0usize, false, false);
+        let length = 'scan: loop {
             let rest = &self.buffer[self.start..];
             while let Some(&byte) = rest.get(length) {
                 match (in_string, byte) {
                     (true, b'\\') => length += 1,
-                    (true, b'"') if depth == 0 => return Ok(length + 1),
+                    (true, b'"') if depth == 0 => break 'scan length + 1,
                     (_, b'"') => in_string = !in_string,
                     (false, b'{' | b'[') => depth += 1,
-                    (false, b'}' | b']' | b',' | b'\n') if depth == 0 => return Ok(length),
-                    (false, b'}' | b']') if depth == 1 => return Ok(length + 1),
+                    (false, b'}' | b']' | b',' | b'\n') if depth == 0 => break 'scan length,
+                    (false, b'}' | b']') if depth == 1 => break 'scan length + 1,
                     (false, b'}' | b']') => depth -= 1,
+                    (false, b'N' | b'I') => has_words = true,
                     _ => {}
                 }
                 length += 1;
             }
-            if length as u64 > MAX_WHOLE_INPUT_BYTES {
-                let reason = format!("a value is past the limit of {MAX_WHOLE_INPUT_BYTES} bytes");
-                return Err(self.fault(reason));
+            if length as u64 > most {
+                return Ok(None);
             }
             if !self.fill()? {
-                return Ok(self.buffer.len());
+                break self.buffer.len();
             }
-        }
+        };
+        Ok(Some(Extent { length, has_words }))
     }
 
     /// False at the end of the stream.
@@ -240,6 +278,25 @@ impl<'a> Json<'a> {
             rest => format!("expected {wanted}, not {}", quote(rest)),
         })
     }
+}
+
+/// Python writes `NaN` and `Infinity` bare, which is not JSON. As strings they can be skipped, and
+/// are named in the error where a number is needed.
+fn quote_non_finite(mut text: &str) -> String {
+    let (mut quoted, mut in_string, mut is_escaped) = (String::new(), false, false);
+    while let Some(next) = text.chars().next() {
+        let mut words = ["NaN", "Infinity", "-Infinity"].into_iter();
+        if let Some(word) = words.find(|word| !in_string && text.starts_with(word)) {
+            quoted.extend(["\"", word, "\""]);
+            text = &text[word.len()..];
+            continue;
+        }
+        in_string ^= next == '"' && !is_escaped;
+        is_escaped = next == '\\' && !is_escaped;
+        quoted.push(next);
+        text = &text[next.len_utf8()..];
+    }
+    quoted
 }
 
 /// A number with no rounding. Some producers put it in quotes, to keep it from being a double.
@@ -285,6 +342,12 @@ impl<'de, T: TryFrom<i64>> Deserialize<'de> for Whole<T> {
 #[derive(Default)]
 pub struct Text<'a>(pub Cow<'a, [u8]>);
 
+impl Text<'_> {
+    pub fn lossy(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.0)
+    }
+}
+
 impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Text<'a>, D::Error> {
         struct Visitor;
@@ -305,6 +368,11 @@ impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
         }
         from.deserialize_bytes(Visitor)
     }
+}
+
+/// An id as text, so that `7` and `"7"` are one.
+pub fn unquoted(id: &RawValue) -> &str {
+    id.get().trim_matches('"')
 }
 
 /// A key near the start of an input.

@@ -1,10 +1,9 @@
 use std::cmp::Reverse;
 
-use profdata_core::raw::{Dictionary, FrameId, LabelsId, NodeId, RowId};
+use hashbrown::HashMap;
 
 use crate::error::Place;
-use crate::load::Expansion;
-use crate::reader::Fault;
+use crate::reader::{Fault, FrameId, LabelsId, MetricId, RunBuilder, StackId};
 
 /// Producers round a start and a duration apart, so an overlap of this many nanoseconds is noise.
 const ROUNDING: u64 = 1000;
@@ -24,21 +23,41 @@ pub struct Doubts {
     pub overlapping: u64,
 }
 
+#[derive(Clone, Copy)]
+enum Edge {
+    Begin(FrameId),
+    /// An `E` need not have a name.
+    End(Option<FrameId>),
+}
+
 /// One thread's events, in the order of the file.
 #[derive(Default)]
 pub struct Thread {
-    /// The time of each `B` with its frame, and of each `E`.
-    edges: Vec<(i64, Option<FrameId>)>,
+    edges: Vec<(i64, Edge)>,
     complete: Vec<Span>,
+    /// The `b` events that wait for their `e`.
+    begun: Vec<(i64, FrameId)>,
 }
 
 impl Thread {
     pub fn begin(&mut self, time: i64, frame: FrameId) {
-        self.edges.push((time, Some(frame)));
+        self.edges.push((time, Edge::Begin(frame)));
     }
 
-    pub fn end(&mut self, time: i64) {
-        self.edges.push((time, None));
+    pub fn end(&mut self, time: i64, frame: Option<FrameId>) {
+        self.edges.push((time, Edge::End(frame)));
+    }
+
+    /// clang writes a `b` and its `e` together, where it would have written an `X`.
+    pub fn begin_pair(&mut self, time: i64, frame: FrameId) {
+        self.begun.push((time, frame));
+    }
+
+    pub fn end_pair(&mut self, time: i64, doubts: &mut Doubts) {
+        match self.begun.pop() {
+            Some((start, frame)) => self.complete(start, time, frame),
+            None => doubts.never_begun += 1,
+        }
     }
 
     pub fn complete(&mut self, start: i64, end: i64, frame: FrameId) {
@@ -47,19 +66,13 @@ impl Thread {
 
     /// The spans that took time, each before those inside it.
     pub fn into_spans(mut self, last_time: i64, doubts: &mut Doubts) -> Vec<Span> {
-        let (mut spans, mut open) = (Vec::new(), Vec::new());
-        self.edges.sort_by_key(|&(time, _)| time);
-        for (time, frame) in self.edges {
-            if let Some(frame) = frame {
-                open.push(spans.len());
-                spans.push(Span { start: time, end: last_time, frame });
-            } else if let Some(innermost) = open.pop() {
-                spans[innermost].end = time;
-            } else {
-                doubts.never_begun += 1;
-            }
-        }
-        doubts.never_ended += open.len() as u64;
+        let mut spans = pair_edges(self.edges, last_time, doubts);
+        doubts.never_ended += self.begun.len() as u64;
+        spans.extend(self.begun.iter().map(|&(start, frame)| Span {
+            start,
+            end: last_time,
+            frame,
+        }));
 
         // Only the file's order tells which of two spans with the same times is the caller.
         // A producer that writes each span as it ends has the caller last.
@@ -76,23 +89,75 @@ impl Thread {
     }
 }
 
-/// Calls `visit` with each stretch of time and the row of the stack that was running in it.
-pub fn self_times(
+/// An `E` ends the innermost open span. But if it names another, which begins at the same time and
+/// later in the file, the two are an empty span that an unstable sort has turned round.
+fn pair_edges(mut edges: Vec<(i64, Edge)>, last_time: i64, doubts: &mut Doubts) -> Vec<Span> {
+    #[derive(Default)]
+    struct Begins {
+        unclaimed: usize,
+        claimed: usize,
+    }
+    let (mut spans, mut open) = (Vec::<Span>::new(), Vec::<usize>::new());
+    edges.sort_by_key(|&(time, _)| time);
+    for instant in edges.chunk_by(|one, next| one.0 == next.0) {
+        let mut ahead = HashMap::<FrameId, Begins>::new();
+        for (_, edge) in instant.iter().skip_while(|(_, edge)| matches!(edge, Edge::Begin(_))) {
+            if let Edge::Begin(frame) = edge {
+                ahead.entry(*frame).or_default().unclaimed += 1;
+            }
+        }
+        let mut has_ended = false;
+        for &(time, edge) in instant {
+            match edge {
+                Edge::Begin(frame) => {
+                    match ahead.get_mut(&frame).filter(|_| has_ended) {
+                        Some(begins) if begins.claimed > 0 => {
+                            begins.claimed -= 1;
+                            continue;
+                        }
+                        Some(begins) => begins.unclaimed -= 1,
+                        None => {}
+                    }
+                    open.push(spans.len());
+                    spans.push(Span { start: time, end: last_time, frame });
+                }
+                Edge::End(frame) => {
+                    has_ended = true;
+                    if frame != open.last().map(|&at| spans[at].frame)
+                        && let Some(begins) = frame.and_then(|frame| ahead.get_mut(&frame))
+                        && begins.unclaimed > 0
+                    {
+                        begins.unclaimed -= 1;
+                        begins.claimed += 1;
+                    } else if let Some(innermost) = open.pop() {
+                        spans[innermost].end = time;
+                    } else {
+                        doubts.never_begun += 1;
+                    }
+                }
+            }
+        }
+    }
+    doubts.never_ended += open.len() as u64;
+    spans
+}
+
+/// Adds each stretch of time to the stack that was running in it.
+pub fn add_self_times(
     spans: &[Span],
-    labels: LabelsId,
-    dictionary: &mut Dictionary,
+    (labels, metric): (LabelsId, MetricId),
+    run: &mut RunBuilder,
     doubts: &mut Doubts,
-    expansion: &Expansion,
-    mut visit: impl FnMut(RowId, u64),
 ) -> Result<(), Fault> {
     let mut clock = i64::MIN;
-    let mut run_until = |dictionary: &mut Dictionary, stack, time: i64| {
-        if stack != NodeId::ROOT && time > clock {
-            visit(dictionary.tree_row(stack, labels), time.abs_diff(clock));
+    let mut run_until = |run: &mut RunBuilder, stack, time: i64| {
+        if stack != StackId::ROOT && time > clock {
+            let row = run.stack_row(stack, labels);
+            run.add(row, metric, time.abs_diff(clock));
         }
         clock = clock.max(time);
     };
-    let mut open: Vec<(NodeId, i64)> = Vec::new();
+    let mut open: Vec<(StackId, i64)> = Vec::new();
     for &Span { start, mut end, frame } in spans {
         while let Some(&(stack, outer_end)) = open.last() {
             if outer_end >= end {
@@ -107,16 +172,16 @@ pub fn self_times(
                     break;
                 }
             }
-            run_until(dictionary, stack, outer_end.min(start));
+            run_until(run, stack, outer_end.min(start));
             open.pop();
         }
-        let caller = open.last().map_or(NodeId::ROOT, |&(stack, _)| stack);
-        run_until(dictionary, caller, start);
-        open.push((dictionary.child(caller, frame), end));
-        expansion.check().map_err(|reason| Fault::Invalid(Place::End, reason))?;
+        let caller = open.last().map_or(StackId::ROOT, |&(stack, _)| stack);
+        run_until(run, caller, start);
+        open.push((run.call(caller, frame), end));
+        run.check_memory().map_err(|reason| Fault::Invalid(Place::End, reason))?;
     }
     for (stack, end) in open.into_iter().rev() {
-        run_until(dictionary, stack, end);
+        run_until(run, stack, end);
     }
     Ok(())
 }

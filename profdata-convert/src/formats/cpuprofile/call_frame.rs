@@ -1,7 +1,12 @@
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, NodeId};
+//! JavaScript functions as frames.
+
+use profdata_core::Frame;
+use profdata_core::raw::FrameKey;
 use serde::Deserialize;
 
+use crate::reader::{FrameId, RunBuilder, StackId};
 use crate::text::json::{Text, Whole};
+use crate::text::whole_number;
 
 /// A function, as V8 describes it in both CPU and heap profiles.
 #[derive(Deserialize)]
@@ -14,35 +19,76 @@ pub struct CallFrame<'a> {
     column_number: Option<Whole<i64>>,
 }
 
-/// A [`CallFrame`] in a dictionary.
-#[derive(Clone, Copy)]
-pub struct Function {
-    frame: FrameId,
-    is_root: bool,
-}
-
 impl CallFrame<'_> {
-    pub fn intern(self, dictionary: &mut Dictionary) -> Function {
+    pub fn intern(self, run: &mut RunBuilder) -> Function {
         // V8 counts from 0, and has -1 for unknown.
         let from_one = |number: Option<Whole<i64>>| u32::try_from(number?.0).ok()?.checked_add(1);
-        let name = &*self.function_name.0;
-        let frame = FrameKey {
-            name: dictionary.string(if name.is_empty() { b"(anonymous)" } else { name }),
-            file: dictionary.string(self.url.unwrap_or_default().0),
-            start_line: from_one(self.line_number).unwrap_or(0),
-            column: from_one(self.column_number).unwrap_or(0),
-            ..FrameKey::default()
-        };
-        Function { frame: dictionary.frame(frame), is_root: name == b"(root)" }
+        let [line, column] =
+            [self.line_number, self.column_number].map(|number| from_one(number).unwrap_or(0));
+        let url = self.url.unwrap_or_default();
+        let start = Position { file: &url.lossy(), line, column };
+        Function::new(&self.function_name.lossy(), start, run)
     }
 }
 
+/// A place in a script, counted from 1. 0 is unknown.
+#[derive(Clone, Copy, Default)]
+pub struct Position<'a> {
+    pub file: &'a str,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl<'a> Position<'a> {
+    /// Reads `file:line:column` or `file:line`.
+    pub fn parse(text: &'a str) -> Option<Position<'a>> {
+        let split = |text: &'a str| {
+            let (rest, number) = text.rsplit_once(':').filter(|(rest, _)| !rest.is_empty())?;
+            Some((rest, whole_number(number.as_bytes())?))
+        };
+        let (rest, last) = split(text)?;
+        Some(match split(rest) {
+            Some((file, line)) => Position { file, line, column: last },
+            None => Position { file: rest, line: last, column: 0 },
+        })
+    }
+
+    /// The frame of the function that begins here, while `line` runs.
+    pub fn function(self, name: &'a str, line: u32) -> Frame<'a> {
+        let name = if name.is_empty() { "(anonymous)" } else { name };
+        Frame::new(name).at(self.file, line).starting_at(self.line)
+    }
+}
+
+/// Interns a frame with its function's column, which tells functions apart in minified code.
+pub fn frame_at_column(frame: Frame, column: u32, run: &mut RunBuilder) -> FrameId {
+    let frame = run.frame(frame);
+    if column == 0 {
+        return frame;
+    }
+    let key = FrameKey { column, ..run.dictionary.keys().frames.get(frame.0).to_owned() };
+    FrameId(run.dictionary.frame(key))
+}
+
+/// What a node of a call tree calls.
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub frame: FrameId,
+    /// Whether it only stands for the top of the tree, as V8's `(root)` does.
+    pub is_root: bool,
+}
+
 impl Function {
-    /// The stack made by calling this function. V8's `(root)` is no frame.
-    pub fn called_from(self, caller: NodeId, dictionary: &mut Dictionary) -> NodeId {
-        if self.is_root && caller == NodeId::ROOT {
-            return NodeId::ROOT;
+    pub fn new(name: &str, start: Position, run: &mut RunBuilder) -> Function {
+        let frame = frame_at_column(start.function(name, 0), start.column, run);
+        Function { frame, is_root: name == "(root)" }
+    }
+
+    /// The stack made by calling this function. The root is no frame.
+    pub fn called_from(self, caller: StackId, run: &mut RunBuilder) -> StackId {
+        if self.is_root && caller == StackId::ROOT {
+            return StackId::ROOT;
         }
-        dictionary.child(caller, self.frame)
+        run.call(caller, self.frame)
     }
 }

@@ -1,92 +1,182 @@
 //! V8's CPU profiles: a call tree, and the node and time of each sample.
+//!
+//! The tree is a list of `nodes`, with all times in microseconds. In the older layout it is nested
+//! under `head`, and `startTime` and `endTime` are in seconds.
 
-mod call_frame;
-mod nodes;
-mod timeline;
+pub mod call_frame;
+pub mod nested;
+pub mod nodes;
+pub mod timeline;
 
 use std::io::Read;
 use std::time::Duration;
 
-pub use call_frame::{CallFrame, Function};
+use hashbrown::HashMap;
 use nodes::Nodes;
-use profdata_core::raw::LabelsId;
+use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 use timeline::{Deltas, for_each_sample};
 
 use crate::format::Codec;
-use crate::reader::{Fault, Reader, Reading, RunBuilder};
+use crate::reader::{Fault, LabelsId, MetricId, Reader, Reading, RunBuilder, StackId};
 use crate::text::Series;
-use crate::text::json::{Json, head_keys};
+use crate::text::json::{Json, Number, head_keys};
 
 pub const CODEC: Codec =
     Codec { reader: Reader::text("cpuprofile", recognises, read), writer: None };
 
 fn recognises(head: &[u8]) -> bool {
-    head_keys(head)
-        .any(|key| matches!((key.top, key.name), (b"nodes", b"callFrame") | (b"timeDeltas", _)))
+    head_keys(head).any(|key| {
+        matches!(
+            (key.top, key.name),
+            (b"nodes", b"callFrame") | (b"timeDeltas", _) | (b"head", b"hitCount" | b"callUID")
+        )
+    })
+}
+
+/// Adds the metrics `time` and `samples`.
+pub fn sample_metrics(run: &mut RunBuilder) -> [MetricId; 2] {
+    [("time", Unit::NANOSECONDS), ("samples", Unit::COUNT)]
+        .map(|(name, unit)| run.metric(&Metric::new(name, unit)))
+}
+
+/// The call tree, of either layout.
+#[derive(Default)]
+struct Tree {
+    stacks: HashMap<i64, StackId>,
+    hits: Vec<(StackId, i64)>,
+    /// An id that two nested nodes have, which matters only if there are samples.
+    repeated_id: Option<i64>,
+    is_nested: bool,
+    has_line_ticks: bool,
+    held: Held,
+}
+
+impl Tree {
+    fn read_listed(json: &mut Json, run: &mut RunBuilder) -> Result<Tree, Fault> {
+        let mut nodes = Nodes::default();
+        json.each(|json| {
+            let line = json.line();
+            nodes.add_record(json.value()?, line, run).map_err(|why| Fault::at_line(line, why))
+        })?;
+        let stacks = nodes.stacks(run)?;
+        let hits = nodes.hits.iter().map(|(id, hits)| (stacks[id], (*hits).into())).collect();
+        Ok(Tree { stacks, hits, has_line_ticks: nodes.has_line_ticks, ..Tree::default() })
+    }
+
+    fn read_nested(json: &mut Json, run: &mut RunBuilder) -> Result<Tree, Fault> {
+        let mut tree = Tree { is_nested: true, ..Tree::default() };
+        for node in nested::read(json, run, nested::Value::HitCount)? {
+            if node.id.is_some_and(|id| tree.stacks.insert(id, node.stack).is_some()) {
+                tree.repeated_id = node.id;
+            }
+            tree.hits.extend((node.value > 0).then_some((node.stack, node.value)));
+            tree.held.add(2 * size_of::<nested::Node>());
+        }
+        Ok(tree)
+    }
+
+    /// `startTime` or `endTime`, with its line, in nanoseconds.
+    fn bound(&self, (time, line): (Number, u64)) -> Result<i128, Fault> {
+        let micros = Number(time.0.shifted(if self.is_nested { 6 } else { 0 }));
+        micros.micros_as_nanos().map(i128::from).map_err(|reason| Fault::at_line(line, reason))
+    }
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let expansion = reading.expansion;
-    let RunBuilder { dictionary, tally, .. } = reading.run(Mode::TimeFlame);
-    let (mut nodes, mut start, mut end) = (None, None, None);
-    let (mut samples, mut deltas) = (Series::default(), Deltas::default());
+    let mut run = reading.run(Mode::TimeFlame);
+    let (mut tree, mut start, mut end) = (None, None, None);
+    let (mut samples, mut deltas, mut timestamps) = (Series::default(), None, None);
     let mut json = Json::new(text);
-    json.expect(b'{')?;
     let mut samples_line = json.line();
-    while let Some(key) = json.next_key()? {
-        match key.as_str() {
-            "nodes" => nodes = Some(Nodes::read(&mut json, dictionary, expansion)?),
-            "startTime" => start = Some(nanos(&mut json)?),
-            "endTime" => end = Some(nanos(&mut json)?),
-            "timeDeltas" => {
-                deltas = Deltas::default();
-                json.each(|json| nanos(json).map(|delta| deltas.push(delta)))?;
-            }
+    json.members(|json, key| {
+        match key {
+            "nodes" => tree = Some(Tree::read_listed(json, &mut run)?),
+            "head" => tree = Some(Tree::read_nested(json, &mut run)?),
+            "startTime" => start = Some((json.number()?, json.line())),
+            "endTime" => end = Some((json.number()?, json.line())),
+            "timeDeltas" => deltas = Some(read_times(json, Deltas::push)?),
+            "timestamps" => timestamps = Some(read_times(json, Deltas::push_time)?),
             "samples" => {
                 (samples, samples_line) = (Series::default(), json.line());
                 json.each(|json| json.whole().map(|id| samples.push(id)))?;
             }
             _ => json.skip()?,
         }
-    }
-    let nodes = json.required(nodes, "nodes")?;
-    let length =
-        i128::from(json.required(end, "endTime")?) - i128::from(json.required(start, "startTime")?);
+        Ok(())
+    })?;
+    let tree = json.required(tree, "nodes")?;
+    let end = tree.bound(json.required(end, "endTime")?)?;
+    let length = end - tree.bound(json.required(start, "startTime")?)?;
     json.finish()?;
-    if samples.len() != deltas.len() {
-        let reason = format!("there are {} samples and {} timeDeltas", samples.len(), deltas.len());
-        return Err(Fault::at_line(samples_line, reason));
+
+    let fault = |reason| Fault::at_line(samples_line, reason);
+    let (times, times_key, end) = match (deltas, timestamps) {
+        (None, Some(timestamps)) => (timestamps, "timestamps", end),
+        (deltas, _) => (deltas.unwrap_or_default(), "timeDeltas", length),
+    };
+    let count = samples.len();
+    if count != times.len() && !(tree.is_nested && times.len() == 0) {
+        return Err(fault(format!("there are {count} samples and {} {times_key}", times.len())));
+    }
+    if let Some(id) = tree.repeated_id.filter(|_| count > 0) {
+        return Err(fault(format!("two nodes have the id {id}")));
     }
 
-    tally.column(&Metric::new("time", Unit::NANOSECONDS));
-    tally.column(&Metric::new("samples", Unit::COUNT));
+    sample_metrics(&mut run);
     if let Ok(length) = length.try_into() {
-        tally.metadata.set_duration(Duration::from_nanos(length));
+        run.metadata().set_duration(Duration::from_nanos(length));
     }
-    let mut add = |id: i64, time: i128, count: u32| -> Result<(), Fault> {
-        let missing = || Fault::at_line(samples_line, format!("no node has a sample's id, {id}"));
-        let stack = *nodes.stacks.get(&id).ok_or_else(missing)?;
-        tally.add_row(dictionary.tree_row(stack, LabelsId(0)), [time, count.into()]);
-        Ok(())
+    let stack = |id: i64| {
+        let missing = || fault(format!("no node has a sample's id, {id}"));
+        tree.stacks.get(&id).copied().ok_or_else(missing)
     };
-    for_each_sample((&samples, &deltas), length, expansion, |id, time| add(id, time, 1))?;
-    // Recording the samples is optional in V8. Each node still says how often it was hit.
-    if samples.len() == 0 && !nodes.hits.is_empty() {
-        let mut hits_left: i128 = nodes.hits.iter().map(|&(_, hits)| i128::from(hits)).sum();
-        let mut time_left = length.max(0);
-        for &(id, hits) in &nodes.hits {
-            let time = time_left * i128::from(hits) / hits_left;
-            add(id, time, hits)?;
-            (time_left, hits_left) = (time_left - time, hits_left - i128::from(hits));
-        }
+    if times.len() > 0 {
+        for_each_sample((&samples, &times), Some(end), &mut run, |run, id, time| {
+            stack(id).map(|stack| add(run, stack, time, 1))
+        })?;
+    } else if count > 0 {
+        let hits = samples.iter().map(|id| Ok((stack(id as i64)?, 1)));
+        share_out(length, count as i128, hits, &mut run)?;
+        reading.warn("the samples have no timestamps, so the time is shared out evenly");
+    } else if !tree.hits.is_empty() {
+        // Recording the samples is optional in V8. Each node still says how often it was hit.
+        let total = tree.hits.iter().map(|&(_, hits)| i128::from(hits)).sum();
+        share_out(length, total, tree.hits.iter().copied().map(Ok), &mut run)?;
         reading.warn("there are no samples, so the time is shared out by hitCount");
     }
-    reading.lose_if(samples.len() > 1, "the order of the samples");
-    reading.lose_if(nodes.has_line_ticks, "the hits on each line");
+    reading.lose_if(count > 1, "the order of the samples");
+    reading.lose_if(tree.has_line_ticks, "the hits on each line");
     Ok(())
 }
 
-fn nanos(json: &mut Json) -> Result<i64, Fault> {
-    json.number()?.micros_as_nanos().map_err(|reason| json.fault(reason))
+fn read_times(json: &mut Json, push: impl Fn(&mut Deltas, i64)) -> Result<Deltas, Fault> {
+    let mut times = Deltas::default();
+    json.each(|json| {
+        push(&mut times, json.number()?.micros_as_nanos().map_err(|reason| json.fault(reason))?);
+        Ok(())
+    })?;
+    Ok(times)
+}
+
+/// Divides `time` among `hits`, which add up to `hits_left`, with no remainder.
+fn share_out(
+    time: i128,
+    mut hits_left: i128,
+    hits: impl Iterator<Item = Result<(StackId, i64), Fault>>,
+    run: &mut RunBuilder,
+) -> Result<(), Fault> {
+    let mut time_left = time.max(0);
+    for hit in hits {
+        let (stack, hits) = hit?;
+        let time = time_left * i128::from(hits) / hits_left;
+        add(run, stack, time, hits);
+        (time_left, hits_left) = (time_left - time, hits_left - i128::from(hits));
+    }
+    Ok(())
+}
+
+fn add(run: &mut RunBuilder, stack: StackId, time: i128, samples: i64) {
+    let row = run.stack_row(stack, LabelsId::NONE);
+    run.add_all(row, [time, samples.into()]);
 }

@@ -1,20 +1,22 @@
+//! A call tree as a list. Nodes come in any order, and name their children, their parent or both.
+
 use hashbrown::HashMap;
-use profdata_core::raw::{Dictionary, Held, NodeId};
+use profdata_core::raw::Held;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{CallFrame, Function};
-use crate::load::Expansion;
-use crate::reader::Fault;
-use crate::text::json::{Json, Whole};
+use super::call_frame::{CallFrame, Function};
+use crate::reader::{Fault, RunBuilder, StackId};
+use crate::text::json::Whole;
 
 // About what a node and a link take until the stacks are made, the stacks included.
 const NODE_BYTES: usize = 160;
 const LINK_BYTES: usize = 32;
 
+/// A node as V8 writes it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Record<'a> {
+pub struct Record<'a> {
     id: Whole<i64>,
     #[serde(borrow)]
     call_frame: CallFrame<'a>,
@@ -31,76 +33,115 @@ struct Node {
     parent: Option<usize>,
 }
 
-/// A profile's call tree. Nodes come in any order, and name their children, their parent or both.
+struct Link {
+    parent: i64,
+    child: i64,
+    line: u64,
+}
+
+/// The nodes read so far.
+#[derive(Default)]
 pub struct Nodes {
-    pub stacks: HashMap<i64, NodeId>,
+    nodes: Vec<Node>,
+    positions: HashMap<i64, usize>,
+    links: Vec<Link>,
+    /// The id and the `hitCount` of each node that was hit.
     pub hits: Vec<(i64, u32)>,
     pub has_line_ticks: bool,
+    held: Held,
 }
 
 impl Nodes {
-    pub fn read(
-        json: &mut Json,
-        dictionary: &mut Dictionary,
-        expansion: &Expansion,
-    ) -> Result<Nodes, Fault> {
-        let (mut links, mut hits, mut has_line_ticks) = (Vec::new(), Vec::new(), false);
-        let (mut nodes, mut positions, mut held) = (Vec::new(), HashMap::new(), Held::default());
-        json.each(|json| {
-            let line = json.line();
-            let record: Record = json.value()?;
-            let id = record.id.0;
-            if positions.insert(id, positions.len()).is_some() {
-                return Err(Fault::at_line(line, format!("two nodes have the id {id}")));
+    /// `line` is the node's line in the input.
+    pub fn add_record(
+        &mut self,
+        record: Record,
+        line: u64,
+        run: &mut RunBuilder,
+    ) -> Result<(), String> {
+        let (id, children) = (record.id.0, record.children.unwrap_or_default());
+        self.held.add(LINK_BYTES * children.len());
+        self.add(id, record.call_frame.intern(run), record.parent.map(|it| it.0), line)?;
+        run.check_memory()?;
+        self.links.extend(children.iter().map(|child| Link { parent: id, child: child.0, line }));
+        self.hits.extend(record.hit_count.filter(|count| count.0 > 0).map(|count| (id, count.0)));
+        self.has_line_ticks |= record.position_ticks.is_some();
+        Ok(())
+    }
+
+    pub fn add(
+        &mut self,
+        id: i64,
+        function: Function,
+        parent: Option<i64>,
+        line: u64,
+    ) -> Result<(), String> {
+        if self.positions.insert(id, self.nodes.len()).is_some() {
+            return Err(format!("two nodes have the id {id}"));
+        }
+        self.held.add(NODE_BYTES);
+        self.links.extend(parent.map(|parent| Link { parent, child: id, line }));
+        self.nodes.push(Node { id, line, function, parent: None });
+        Ok(())
+    }
+
+    /// Makes a node that calls `(unknown)` for each id that a link or a sample has and no node has.
+    /// Gives their number.
+    pub fn fill_gaps(
+        &mut self,
+        sampled: impl Iterator<Item = i64>,
+        run: &mut RunBuilder,
+    ) -> Result<usize, String> {
+        let known = self.nodes.len();
+        let linked = Vec::from_iter(self.links.iter().flat_map(|link| [link.parent, link.child]));
+        for id in linked.into_iter().chain(sampled) {
+            if !self.positions.contains_key(&id) {
+                let unknown = Function { frame: run.named_frame("(unknown)"), is_root: false };
+                self.add(id, unknown, None, 0)?;
+                run.check_memory()?;
             }
-            held.add(NODE_BYTES + LINK_BYTES * record.children.as_ref().map_or(0, Vec::len));
-            expansion.check().map_err(|reason| Fault::at_line(line, reason))?;
-            links.extend(record.children.into_iter().flatten().map(|child| (id, child.0, line)));
-            links.extend(record.parent.map(|parent| (parent.0, id, line)));
-            hits.extend(record.hit_count.filter(|count| count.0 > 0).map(|count| (id, count.0)));
-            has_line_ticks |= record.position_ticks.is_some();
-            nodes.push(Node {
-                id,
-                line,
-                function: record.call_frame.intern(dictionary),
-                parent: None,
-            });
-            Ok(())
-        })?;
-        for (parent, child, line) in links {
+        }
+        Ok(self.nodes.len() - known)
+    }
+
+    /// The stack of each id.
+    pub fn stacks(&mut self, run: &mut RunBuilder) -> Result<HashMap<i64, StackId>, Fault> {
+        self.link()?;
+        let nodes = &self.nodes;
+        let mut stacks = HashMap::with_capacity(nodes.len());
+        let mut waiting = Vec::new();
+        for first in nodes {
+            let mut stack = StackId::ROOT;
+            for node in std::iter::successors(Some(first), |node| Some(&nodes[node.parent?])) {
+                if let Some(&known) = stacks.get(&node.id) {
+                    stack = known;
+                    break;
+                }
+                if waiting.len() == nodes.len() {
+                    let reason = format!("node {} is its own ancestor", node.id);
+                    return Err(Fault::at_line(node.line, reason));
+                }
+                waiting.push(node);
+            }
+            while let Some(node) = waiting.pop() {
+                stack = node.function.called_from(stack, run);
+                stacks.insert(node.id, stack);
+            }
+        }
+        Ok(stacks)
+    }
+
+    fn link(&mut self) -> Result<(), Fault> {
+        for Link { parent, child, line } in std::mem::take(&mut self.links) {
             let find = |id: i64| {
                 let missing = || Fault::at_line(line, format!("no node has the id {id}"));
-                positions.get(&id).copied().ok_or_else(missing)
+                self.positions.get(&id).copied().ok_or_else(missing)
             };
-            let parent = find(parent)?;
-            if nodes[find(child)?].parent.replace(parent).is_some_and(|other| other != parent) {
+            let (parent, at) = (find(parent)?, find(child)?);
+            if self.nodes[at].parent.replace(parent).is_some_and(|other| other != parent) {
                 return Err(Fault::at_line(line, format!("node {child} has two parents")));
             }
         }
-        Ok(Nodes { stacks: stacks(&nodes, dictionary)?, hits, has_line_ticks })
+        Ok(())
     }
-}
-
-fn stacks(nodes: &[Node], dictionary: &mut Dictionary) -> Result<HashMap<i64, NodeId>, Fault> {
-    let mut stacks = HashMap::with_capacity(nodes.len());
-    let mut waiting = Vec::new();
-    for first in nodes {
-        let mut stack = NodeId::ROOT;
-        for node in std::iter::successors(Some(first), |node| Some(&nodes[node.parent?])) {
-            if let Some(&known) = stacks.get(&node.id) {
-                stack = known;
-                break;
-            }
-            if waiting.len() == nodes.len() {
-                let reason = format!("node {} is its own ancestor", node.id);
-                return Err(Fault::at_line(node.line, reason));
-            }
-            waiting.push(node);
-        }
-        while let Some(node) = waiting.pop() {
-            stack = node.function.called_from(stack, dictionary);
-            stacks.insert(node.id, stack);
-        }
-    }
-    Ok(stacks)
 }

@@ -4,8 +4,7 @@
 use profdata_core::raw::Held;
 
 use crate::error::Place;
-use crate::load::Expansion;
-use crate::reader::Fault;
+use crate::reader::{Fault, RunBuilder};
 use crate::text::Series;
 
 /// How many samples are sorted together.
@@ -13,21 +12,37 @@ const BLOCK: usize = 4096;
 
 /// The nanoseconds between samples, as microseconds and a rest that is nearly always 0.
 #[derive(Default)]
-pub struct Deltas([Series; 2]);
+pub struct Deltas {
+    parts: [Series; 2],
+    /// The latest argument of [`Deltas::push_time`].
+    clock: i64,
+}
 
 impl Deltas {
     pub fn len(&self) -> usize {
-        self.0[0].len()
+        self.parts[0].len()
     }
 
-    pub fn push(&mut self, nanos: i64) {
-        self.0[0].push(nanos / 1000);
-        self.0[1].push(nanos % 1000);
+    pub fn push(&mut self, nanos: impl Into<i128>) {
+        let nanos = nanos.into();
+        self.parts[0].push(nanos / 1000);
+        self.parts[1].push(nanos % 1000);
+    }
+
+    /// Adds a sample by its time since 0, and not since the sample before.
+    pub fn push_time(&mut self, nanos: i64) {
+        let before = std::mem::replace(&mut self.clock, nanos);
+        self.push(i128::from(nanos) - i128::from(before));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = i128> {
+        let [micros, nanos] = &self.parts;
+        micros.iter().zip(nanos.iter()).map(|(micros, nanos)| micros * 1000 + nanos)
     }
 
     fn times(&self) -> impl Iterator<Item = i128> {
-        self.0[0].iter().zip(self.0[1].iter()).scan(0, |clock, (micros, nanos)| {
-            *clock += micros * 1000 + nanos;
+        self.iter().scan(0, |clock, delta| {
+            *clock += delta;
             Some(*clock)
         })
     }
@@ -45,19 +60,19 @@ impl Deltas {
     }
 }
 
-/// Calls `visit` with each sample's node and duration. The last one lasts until `end`.
+/// Calls `visit` with each sample's node and duration. The last one lasts until `end`, if known.
 pub fn for_each_sample(
     (samples, deltas): (&Series, &Deltas),
-    end: i128,
-    expansion: &Expansion,
-    mut visit: impl FnMut(i64, i128) -> Result<(), Fault>,
+    end: Option<i128>,
+    run: &mut RunBuilder,
+    mut visit: impl FnMut(&mut RunBuilder, i64, i128) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     let mut unread = deltas.times().zip(samples.iter().map(|id| id as i64));
     let (mut waiting, mut held, mut sorted, mut previous) = (Vec::new(), Held::default(), 0, None);
     for &later in &deltas.earliest_times()[1..] {
         waiting.extend(unread.by_ref().take(BLOCK));
         held.set(2 * size_of_val(&waiting[..]));
-        expansion.check().map_err(|reason| Fault::Invalid(Place::End, reason))?;
+        run.check_memory().map_err(|reason| Fault::Invalid(Place::End, reason))?;
         // After a long step back many samples wait, and sorting them each time would be quadratic.
         if waiting.len() < 2 * sorted && later != i128::MAX {
             continue;
@@ -66,10 +81,10 @@ pub fn for_each_sample(
         let ready = waiting.partition_point(|&(time, _)| time <= later);
         for (time, id) in waiting.drain(..ready) {
             if let Some((since, id)) = previous.replace((time, id)) {
-                visit(id, time - since)?;
+                visit(run, id, time - since)?;
             }
         }
         sorted = waiting.len();
     }
-    previous.map_or(Ok(()), |(since, id)| visit(id, (end - since).max(0)))
+    previous.map_or(Ok(()), |(since, id)| visit(run, id, (end.unwrap_or(since) - since).max(0)))
 }

@@ -1,0 +1,67 @@
+//! The `libs` of a profile.
+
+use profdata_core::raw::{Dictionary, Held, StrId};
+use serde::Deserialize;
+
+use crate::formats::address::unrelocated;
+use crate::reader::Fault;
+use crate::text::json::{Json, Number, Text};
+
+#[derive(Deserialize)]
+struct Record<'a> {
+    #[serde(borrow)]
+    path: Option<Text<'a>>,
+    name: Option<Text<'a>>,
+    start: Option<Number>,
+    end: Option<Number>,
+    offset: Option<Number>,
+}
+
+struct Mapping {
+    start: u64,
+    end: u64,
+    offset: u64,
+    path: StrId,
+}
+
+#[derive(Default)]
+pub struct Libraries {
+    /// In the order of the input.
+    pub paths: Vec<StrId>,
+    /// By address. Only a Gecko profile needs them.
+    mappings: Vec<Mapping>,
+    held: Held,
+}
+
+impl Libraries {
+    pub fn read(json: &mut Json, texts: &mut Dictionary) -> Result<Libraries, Fault> {
+        let mut libraries = Libraries::default();
+        json.each(|json| {
+            let record: Record = json.value()?;
+            let path = record.path.filter(|path| !path.0.is_empty()).or(record.name);
+            let path = texts.string(path.unwrap_or_default().0);
+            let [start, end, offset] = [record.start, record.end, record.offset]
+                .map(|number| number.and_then(|it| it.0.rounded()?.try_into().ok()).unwrap_or(0));
+            libraries.held.add(2 * size_of::<Mapping>());
+            libraries.paths.push(path);
+            libraries.mappings.extend((start < end).then_some(Mapping {
+                start,
+                end,
+                offset,
+                path,
+            }));
+            Ok(())
+        })?;
+        libraries.mappings.sort_by_key(|mapping| mapping.start);
+        Ok(libraries)
+    }
+
+    /// The library at a run-time address, and the address within it.
+    pub fn locate<'a>(&self, address: u64, texts: &'a Dictionary) -> Option<(&'a str, u64)> {
+        let after = self.mappings.partition_point(|mapping| mapping.start <= address);
+        let mapping = self.mappings[..after].last().filter(|mapping| address < mapping.end)?;
+        let path = &texts.keys().strings[mapping.path];
+        let offset = (address - mapping.start).wrapping_add(mapping.offset);
+        Some((path, unrelocated(address, offset, path)))
+    }
+}

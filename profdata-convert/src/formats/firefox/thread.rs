@@ -1,0 +1,120 @@
+//! A thread and its samples.
+
+use hashbrown::HashMap;
+use profdata_core::raw::{Dictionary, Held, StrId};
+use profdata_core::{Label, Metric, Mode, Unit};
+
+use super::stacks::Tables;
+use super::table::{Cell, MILLION, Table};
+use crate::formats::THREAD;
+use crate::reader::{Fault, RunBuilder, StackId};
+use crate::text::json::{Json, Text, unquoted};
+
+/// The label of a thread's process, since every Firefox process has a `GeckoMain`.
+const PROCESS: &str = "process";
+
+/// What the weights of the samples measure.
+#[derive(Clone, Copy, Default)]
+pub enum Weight {
+    #[default]
+    Samples,
+    Milliseconds,
+    Bytes,
+}
+
+impl Weight {
+    /// Bytes may be allocations or parts of a file, so they get no heap mode.
+    pub fn mode(self) -> Mode {
+        match self {
+            Weight::Samples | Weight::Milliseconds => Mode::TimeFlame,
+            Weight::Bytes => Mode::Stacks,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Thread {
+    name: StrId,
+    id: StrId,
+    process: StrId,
+    pub tables: Tables,
+    pub samples: Table,
+    pub weight: Weight,
+    pub has_allocations: bool,
+}
+
+impl Thread {
+    pub fn read(json: &mut Json, texts: &mut Dictionary) -> Result<Thread, Fault> {
+        let mut thread = Thread::default();
+        json.members(|json, key| {
+            let mut text = |json: &mut Json| {
+                json.value::<Option<Text>>().map(|text| texts.string(text.unwrap_or_default().0))
+            };
+            match key {
+                "name" => thread.name = text(json)?,
+                "processName" => thread.process = text(json)?,
+                "tid" => thread.id = texts.string(json.value::<Option<_>>()?.map_or("", unquoted)),
+                "samples" => thread.samples = Table::read(json, &["stack", "weight"])?,
+                "jsAllocations" | "nativeAllocations" => {
+                    thread.has_allocations |= Table::read(json, &["stack"])?.has_rows;
+                }
+                _ => thread.tables.read_member(key, json, texts)?,
+            }
+            Ok(())
+        })?;
+        thread.weight = match thread.samples.weight_type.as_deref() {
+            None | Some("samples") => Weight::Samples,
+            Some("tracing-ms") => Weight::Milliseconds,
+            Some("bytes") => Weight::Bytes,
+            Some(other) => return Err(json.fault(format!("unknown `weightType` {other:?}"))),
+        };
+        Ok(thread)
+    }
+
+    /// Adds the samples, of which each stands for `interval` nanoseconds. Says whether a sum of
+    /// weights had to be rounded.
+    pub fn add_samples(
+        &self,
+        stacks: &[StackId],
+        interval: Option<i64>,
+        texts: &Dictionary,
+        run: &mut RunBuilder,
+    ) -> Result<bool, Fault> {
+        let (mut sums, mut held) = (HashMap::<StackId, i128>::new(), Held::default());
+        self.samples.for_each(["stack", "weight"], |[stack, weight]| {
+            let stack = stack.lookup(stacks, "stack")?.unwrap_or(StackId::ROOT);
+            *sums.entry(stack).or_default() += match weight {
+                Cell::Null => MILLION,
+                Cell::Whole(weight) => i128::from(weight) * MILLION,
+                Cell::Millionths(weight) => weight.into(),
+                Cell::Other => return Err("the weight is not a number in range".to_owned()),
+            };
+            // Each will be a row too.
+            held.set(sums.len() * 4 * size_of::<i128>());
+            run.check_memory()
+        })?;
+
+        let text = |id| &texts.keys().strings[id];
+        let name = if text(self.name).is_empty() { self.id } else { self.name };
+        let labels = [(THREAD, text(name)), (PROCESS, text(self.process))].into_iter();
+        let labels = labels.filter(|(_, value)| !value.is_empty());
+        let labels = run.labels(&Vec::from_iter(labels.map(|(key, value)| Label::new(key, value))));
+        let (nanos_each, counted) = match self.weight {
+            Weight::Samples => (interval.map(i128::from), Some(("samples", Unit::COUNT))),
+            Weight::Milliseconds => (Some(MILLION), None),
+            Weight::Bytes => (None, Some(("space", Unit::BYTES))),
+        };
+        let time =
+            nanos_each.map(|each| (run.metric(&Metric::new("time", Unit::NANOSECONDS)), each));
+        let count = counted.map(|(name, unit)| (run.metric(&Metric::new(name, unit)), 1));
+        for (&stack, &sum) in &sums {
+            let row = run.stack_row(stack, labels);
+            for (metric, each) in time.into_iter().chain(count) {
+                // A saturated product is still past 64 bits, so the merge reports the overflow.
+                let millionths = sum.saturating_mul(each);
+                run.add(row, metric, millionths / MILLION + millionths % MILLION / (MILLION / 2));
+            }
+        }
+        Ok(count.is_some() && sums.values().any(|sum| sum % MILLION != 0))
+    }
+}
