@@ -65,3 +65,91 @@ fn a_thread_is_known_by_its_name_or_else_its_id() {
     assert_eq!(thread_total(&text, "UI", "time"), Some(10_001));
     assert_eq!(thread_total(&text, "io", "time"), Some(3_000));
 }
+
+fn warnings(text: &str) -> String {
+    load(Loader::new(), text).unwrap().notes().warnings().join("\n")
+}
+
+const CHUNKS: &str = r#"[
+{"ph":"P","name":"ProfileChunk","pid":1,"tid":9,"id":"0x1","ts":300,"args":{"data":{"endTime":200,
+"cpuProfile":{"nodes":[{"id":3,"parent":2,"callFrame":{"functionName":"b"}}],"samples":[3]},
+"timeDeltas":[30]}}},
+{"ph":"X","name":"RunTask","pid":1,"tid":1,"ts":100,"dur":90},
+{"ph":"P","name":"ProfileChunk","pid":2,"tid":9,"id":"0x1","ts":5,"args":{"data":{"timeDeltas":[1,7],
+"cpuProfile":{"nodes":[{"id":2,"callFrame":{"functionName":"c"}}],"samples":[2,2]}}}},
+{"ph":"P","name":"ProfileChunk","pid":1,"tid":9,"id":"0x1","ts":200,"args":{"data":{"cpuProfile":{
+"nodes":[{"id":1,"callFrame":{"functionName":"(root)"}},
+{"id":2,"parent":1,"callFrame":{"functionName":"a"}}],"samples":[2]},"timeDeltas":[10]}}},
+{"ph":"P","name":"Profile","pid":1,"tid":1,"id":"0x1","ts":100,"args":{"data":{"startTime":100}}}]
+"#;
+
+#[test]
+fn chunks_are_put_in_order_for_each_profile() {
+    assert_eq!(rows(&read(CHUNKS)), ["a 30000 1", "a|b 60000 1", "c 7000 2"]);
+    assert_eq!(thread_total(CHUNKS, "1", "samples"), Some(2));
+    assert!(warnings(CHUNKS).contains("events with a duration are skipped: 1"));
+    assert_eq!(fault(Loader::new(), CHUNKS.replace("[1,7]", "[1]")).0, Place::Line(6));
+    assert_robust(Loader::new(), CHUNKS);
+}
+
+#[test]
+fn nodes_that_a_trace_lost_are_reported() {
+    let text = CHUNKS.replace(r#""parent":2"#, r#""parent":8"#);
+    assert_eq!(rows(&read(&text))[0], "(unknown)|b 60000 1");
+    assert!(warnings(&text).contains("(unknown): 1"));
+}
+
+#[test]
+fn one_event_may_hold_a_whole_profile() {
+    let text = r#"[{"ph":"I","name":"CpuProfile","ts":9,"args":{"data":{"cpuProfile":{"startTime":1,
+"endTime":9,"nodes":[{"id":1,"callFrame":{"functionName":"a"}}],"samples":[1],"timeDeltas":[2]}}}}]"#;
+    assert_eq!(rows(&read(text)), ["a 6000 1"]);
+}
+
+#[test]
+fn samples_refer_to_stack_frames() {
+    let text = r#"{"stackFrames":{"x":{"name":"draw(a.js:4:2)","parent":1},"1":{"name":"[root]"},
+"2":{"name":"idle","parent":"1"}},"samples":[{"ts":"30","tid":1,"sf":2},{"ts":20,"tid":2,"sf":"2"},
+{"ts":"10","tid":1,"sf":"x","weight":"3"}]}"#;
+    assert_eq!(rows(&read(text))[0], "draw 20000 3");
+    assert_eq!(thread_total(text, "1", "samples"), Some(4));
+    assert_robust(Loader::new(), text);
+}
+
+#[test]
+fn only_clangs_asynchronous_pairs_count() {
+    let text = r#"[{"ph":"b","name":"Source","cat":"Source","id":0,"ts":2},
+{"ph":"e","name":"Source","cat":"Source","id":0,"ts":5},{"ph":"X","name":"a","ts":0,"dur":9}]"#;
+    assert_eq!(rows(&read(text)), ["a 6000", "a|Source 3000"]);
+    assert_robust(Loader::new(), text);
+    let other = text.replace(r#""cat":"Source""#, r#""cat":"net""#);
+    assert_eq!(rows(&read(&other)), ["a 9000"]);
+    assert!(warnings(&other.replace(r#""e""#, r#""b""#)).contains("asynchronous"));
+}
+
+#[test]
+fn an_end_before_its_begin_closes_no_other_span() {
+    let text = r#"[{"ph":"B","name":"a","ts":0},{"ph":"E","name":"b","ts":1},
+{"ph":"B","name":"b","ts":1},{"ph":"E","name":"a","ts":4},{"ph":"B","name":"a","ts":4},
+{"ph":"E","name":"renamed","ts":9}]"#;
+    assert_eq!(rows(&read(text)), ["a 9000"]);
+    assert_eq!(warnings(text), "");
+    assert_robust(Loader::new(), text);
+}
+
+#[test]
+fn a_bare_nan_matters_only_where_a_number_is_needed() {
+    let text = r#"[{"ph":"X","name":"\"NaN\\","ts":0,"dur":2,"args":{"v":[NaN,-Infinity]}}]"#;
+    assert_eq!(rows(&read(text)), [r#""NaN\ 2000"#]);
+    assert!(fault(Loader::new(), text.replace(":2", ":NaN")).1.contains("NaN"));
+    assert_robust(Loader::new(), text);
+}
+
+#[test]
+fn real_traces_are_read() {
+    assert_eq!(thread_total(testdata("real/chromium.json"), "CrRendererMain", "samples"), Some(17));
+    let hermes = rows(&read(testdata("real/hermes.json")));
+    assert_eq!(hermes, ["global|main|fill 47999000 1", "global|main|hash 92059000 5"]);
+    let clang = rows(&read(testdata("real/clang-19.json")));
+    assert!(clang.iter().any(|row| row.ends_with("|Source|Source 3000")), "{clang:?}");
+}

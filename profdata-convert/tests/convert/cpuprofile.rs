@@ -86,3 +86,32 @@ fn a_long_idle_profile_is_read_from_gzip() {
     ];
     assert_eq!(rows(&read(file.concat())), ["a 419430400000000 4194304", "b 0 1"]);
 }
+
+const NESTED: &str = r#"{"head":{"functionName":"(root)","id":1,"children":[
+{"children":[{"functionName":"hash","url":"s.js","lineNumber":3,"id":3,"hitCount":3}],
+"callFrame":{"functionName":"serve"},"id":2,"hitCount":1}]},"startTime":40,"endTime":41,
+"samples":[2,3],"timestamps":[40200000,40300000]}
+"#;
+
+#[test]
+fn the_nested_layout_is_read_with_or_without_samples() {
+    assert_eq!(rows(&read(NESTED)), ["serve 100000000 1", "serve|hash 700000000 1"]);
+    let untimed = NESTED.replace("timestamps", "other");
+    assert_eq!(rows(&read(&untimed)), ["serve 500000000 1", "serve|hash 500000000 1"]);
+    let unsampled = untimed.replace("samples", "more");
+    assert_eq!(rows(&read(unsampled)), ["serve 250000000 1", "serve|hash 750000000 3"]);
+    assert!(fault(Loader::new(), NESTED.replace("[2,3]", "[2]")).1.contains("2 timestamps"));
+    assert!(fault(Loader::new(), NESTED.replace("\"id\":3", "\"id\":2")).1.contains("two nodes"));
+    assert_robust(Loader::new(), NESTED);
+}
+
+#[test]
+fn real_profiles_of_both_layouts_agree_on_lines() {
+    for (name, samples) in [("real/node.cpuprofile", 32), ("real/nested.cpuprofile", 46)] {
+        let profile = read(testdata(name));
+        assert_eq!(profile.total("samples"), Some(samples));
+        let mut frames = profile.as_tree().unwrap().stacks().flat_map(|stack| stack.frames());
+        let main = frames.find(|frame| frame.name() == "main").unwrap();
+        assert_eq!((main.file(), main.start_line()), (Some("app.js"), Some(4)));
+    }
+}

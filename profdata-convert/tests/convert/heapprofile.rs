@@ -33,3 +33,8 @@ fn faults_have_their_place() {
         fault(Loader::new(), &PROFILE[..length]);
     }
 }
+
+#[test]
+fn a_real_profile_is_read() {
+    assert_eq!(read(testdata("real/node.heapprofile")).total("space"), Some(1_302_856));
+}

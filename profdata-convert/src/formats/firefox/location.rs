@@ -14,6 +14,7 @@ pub fn parse(location: &str, line: u32) -> (Frame<'_>, u32) {
     if let Some(frame) = native(location, line) {
         return (frame, 0);
     }
+    let location = without_source_index(location);
     match script(location) {
         Some((name, start)) => (start.function(name, line), start.column),
         // A label. Its line is in a file that it does not name.
@@ -34,11 +35,17 @@ fn native(location: &str, line: u32) -> Option<Frame<'_>> {
     Some(frame.in_module(library).at("", line))
 }
 
-/// `name (file:line:column)` or only the place, perhaps followed by `[index of the source]`.
-fn script(location: &str) -> Option<(&str, Position<'_>)> {
+/// A script's location may end in `[3]`, its index in `sources`, which differs from run to run.
+fn without_source_index(location: &str) -> &str {
     let indexed = location.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
-    let indexed = indexed.filter(|(_, index)| index.parse::<u32>().is_ok());
-    let location = indexed.map_or(location, |(rest, _)| rest);
+    let indexed = indexed.filter(|(rest, index)| {
+        index.parse::<u32>().is_ok() && (rest.contains(":/") || script(rest).is_some())
+    });
+    indexed.map_or(location, |(rest, _)| rest)
+}
+
+/// `name (file:line:column)`, or only the place.
+fn script(location: &str) -> Option<(&str, Position<'_>)> {
     let (name, place) = match location.strip_suffix(')') {
         Some(call) => call.split_once(" (")?,
         // A label may end in a URL with a port, but has a space before it.
