@@ -109,9 +109,10 @@ fn one_event_may_hold_a_whole_profile() {
 #[test]
 fn samples_refer_to_stack_frames() {
     let text = r#"{"stackFrames":{"x":{"name":"draw(a.js:4:2)","parent":1},"1":{"name":"[root]"},
-"2":{"name":"idle","parent":"1"}},"samples":[{"ts":"30","tid":1,"sf":2},{"ts":20,"tid":2,"sf":"2"},
+"2":{"name":"idle","parent":"1"}},"samples":[{"ts":"30","tid":1,"sf":2.0},{"ts":20,"tid":2,"sf":"2"},
 {"ts":"10","tid":1,"sf":"x","weight":"3"}]}"#;
     assert_eq!(rows(&read(text))[0], "draw 20000 3");
+    assert_eq!(warnings(text), "");
     assert_eq!(thread_total(text, "1", "samples"), Some(4));
     assert_robust(Loader::new(), text);
 }

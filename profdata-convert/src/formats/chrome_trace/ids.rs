@@ -27,7 +27,7 @@ impl Ids {
 
     /// An id as a number, which is negative if the id is not a number itself.
     pub fn numbered(&mut self, id: &str) -> i64 {
-        let number = id.parse().ok().filter(|&number| number >= 0);
+        let number = id.strip_suffix(".0").unwrap_or(id).parse().ok().filter(|&number| number >= 0);
         number.unwrap_or_else(|| -1 - self.texts.string(id).index() as i64)
     }
 
