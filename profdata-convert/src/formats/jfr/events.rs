@@ -1,0 +1,100 @@
+//! One pass over a chunk's events, which sums the samples by the keys that they refer to.
+
+use hashbrown::HashMap;
+use profdata_core::Mode;
+use profdata_core::raw::Held;
+
+use super::cursor::{Cursor, Damage};
+use super::pools::{Pools, Value};
+use super::types::Role;
+
+const CHECKPOINT_EVENT: u64 = 1;
+
+/// A way to sample. Two of one mode measure the same work, so a chunk gives only one of them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Sampler {
+    Execution,
+    CpuTime,
+    WallClock,
+    Allocation,
+    Tlab,
+    Malloc,
+}
+
+impl Sampler {
+    /// Those of a mode, the preferred one first.
+    pub fn of_mode(mode: Mode) -> [Sampler; 3] {
+        match mode {
+            Mode::TimeFlame => [Sampler::Execution, Sampler::CpuTime, Sampler::WallClock],
+            _ => [Sampler::Allocation, Sampler::Tlab, Sampler::Malloc],
+        }
+    }
+
+    pub fn of_event(name: &str) -> Option<Sampler> {
+        Some(match name {
+            "jdk.ExecutionSample" => Sampler::Execution,
+            "jdk.CPUTimeSample" => Sampler::CpuTime,
+            "profiler.WallClockSample" => Sampler::WallClock,
+            "jdk.ObjectAllocationSample" => Sampler::Allocation,
+            "jdk.ObjectAllocationInNewTLAB" | "jdk.ObjectAllocationOutsideTLAB" => Sampler::Tlab,
+            "profiler.Malloc" => Sampler::Malloc,
+            _ => return None,
+        })
+    }
+}
+
+/// The keys of a sample's constants.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub stack: u64,
+    pub thread: u64,
+    pub class: u64,
+}
+
+#[derive(Default)]
+pub struct Events {
+    /// By sampler: samples or bytes.
+    sums: [HashMap<Site, i128>; 6],
+    /// By type: how many events it has.
+    pub counts: Vec<u64>,
+    /// The `jdk.ActiveSetting` events.
+    pub settings: Vec<Value>,
+    held: Held,
+}
+
+impl Events {
+    /// Reads to the end of the chunk, and fills the pools, which may come after what needs them.
+    pub fn read(mut chunk: Cursor, pools: &mut Pools) -> Result<Events, Damage> {
+        let types = pools.types;
+        let samplers = Vec::from_iter(types.all.iter().map(|each| Sampler::of_event(&each.name)));
+        let setting = types.named("jdk.ActiveSetting");
+        let mut events = Events { counts: vec![0; types.all.len()], ..Events::default() };
+        while !chunk.is_done() {
+            let (id, mut event) = chunk.event()?;
+            if id == CHECKPOINT_EVENT {
+                pools.add(event)?;
+                continue;
+            }
+            let Some(of) = types.index(id) else { continue };
+            events.counts[of] += 1;
+            if let Some(sampler) = samplers[of] {
+                let numbers = types.numbers(of, &mut event)?;
+                let weight = match sampler {
+                    Sampler::Execution | Sampler::CpuTime => 1,
+                    _ => numbers[Role::Weight].cast_signed(),
+                };
+                let (stack, thread) = (numbers[Role::Stack], numbers[Role::Thread]);
+                let site = Site { stack, thread, class: numbers[Role::Class] };
+                *events.sums[sampler as usize].entry(site).or_default() += i128::from(weight);
+            } else if Some(of) == setting {
+                events.settings.push(Value::record(of, event));
+            }
+        }
+        events.held.set(events.sums.iter().map(HashMap::allocation_size).sum());
+        Ok(events)
+    }
+
+    pub fn sums(&self, sampler: Sampler) -> &HashMap<Site, i128> {
+        &self.sums[sampler as usize]
+    }
+}
