@@ -9,6 +9,7 @@ use super::pools::{Pools, Value};
 use super::types::Role;
 
 const CHECKPOINT_EVENT: u64 = 1;
+const EVENTS_PER_MEMORY_CHECK: u64 = 1 << 12;
 
 /// A way to sample. Two of one mode measure the same work, so a chunk gives only one of them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -77,6 +78,11 @@ impl Events {
             }
             let Some(of) = types.index(id) else { continue };
             events.counts[of] += 1;
+            if events.counts[of].is_multiple_of(EVENTS_PER_MEMORY_CHECK) {
+                let sums: usize = events.sums.iter().map(HashMap::allocation_size).sum();
+                events.held.set(sums + events.settings.capacity() * size_of::<Value>());
+                pools.check_memory(event.at)?;
+            }
             if let Some(sampler) = samplers[of] {
                 let numbers = types.numbers(of, &mut event)?;
                 let weight = match sampler {
@@ -90,7 +96,6 @@ impl Events {
                 events.settings.push(Value::record(of, event));
             }
         }
-        events.held.set(events.sums.iter().map(HashMap::allocation_size).sum());
         Ok(events)
     }
 

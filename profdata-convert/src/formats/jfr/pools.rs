@@ -8,6 +8,7 @@ use profdata_core::raw::Held;
 
 use super::cursor::{Cursor, Damage, Text};
 use super::types::{Field, STRING, Storage, Types};
+use crate::load::Expansion;
 
 /// Few bytes can refer to a long constant many times. This bounds the bytes that are decoded.
 const MAX_DECODED_PER_BYTE: usize = 256;
@@ -35,17 +36,19 @@ pub struct Pools<'a> {
     places: Vec<HashMap<u64, usize>>,
     strings: Option<usize>,
     allowance: Cell<usize>,
+    expansion: &'a Expansion,
     held: Held,
 }
 
 impl<'a> Pools<'a> {
-    pub fn new(chunk: &'a [u8], types: &'a Types) -> Pools<'a> {
+    pub fn new(chunk: &'a [u8], types: &'a Types, expansion: &'a Expansion) -> Pools<'a> {
         Pools {
             types,
             chunk,
             places: vec![HashMap::new(); types.all.len()],
             strings: types.named(STRING),
             allowance: Cell::new(chunk.len().saturating_mul(MAX_DECODED_PER_BYTE)),
+            expansion,
             held: Held::default(),
         }
     }
@@ -58,15 +61,23 @@ impl<'a> Pools<'a> {
         for _ in 0..event.count()? {
             let of = self.types.index(event.number()?);
             let of = of.ok_or_else(|| event.damage("a constant pool's type is not declared"))?;
-            let (places, storage) = (&mut self.places[of], self.types.all[of].storage);
-            let before = places.allocation_size();
             for _ in 0..event.count()? {
+                let places = &mut self.places[of];
+                let before = places.allocation_size();
                 places.entry(event.number()?).or_insert(event.at);
-                self.types.skip(storage, false, &mut event)?;
+                if places.allocation_size() > before {
+                    self.held.add(places.allocation_size() - before);
+                    self.check_memory(event.at)?;
+                }
+                self.types.skip(self.types.all[of].storage, false, &mut event)?;
             }
-            self.held.add(places.allocation_size() - before);
         }
         Ok(())
+    }
+
+    pub fn check_memory(&self, at: usize) -> Result<(), Damage> {
+        let reason = "a chunk needs memory past the limit for an input of this size";
+        self.expansion.check().map_err(|_| Damage(at, reason))
     }
 
     /// Counts work on the constant at `at` against the limit.

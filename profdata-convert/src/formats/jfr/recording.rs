@@ -40,6 +40,7 @@ pub struct Recording {
     unread: BTreeMap<&'static str, u64>,
     displaced: BTreeMap<String, u64>,
     has_truncated: bool,
+    mixes_clocks: bool,
 }
 
 impl Recording {
@@ -53,7 +54,7 @@ impl Recording {
     ) -> Result<(), Fault> {
         let fault = |damage: Damage| damage.in_chunk_at(start);
         let types = Types::read(Cursor::new(chunk, header.metadata_at)).map_err(fault)?;
-        let mut pools = Pools::new(chunk, &types);
+        let mut pools = Pools::new(chunk, &types, reading.expansion);
         let events = Events::read(Cursor::new(chunk, HEADER_BYTES), &mut pools).map_err(fault)?;
         let settings = Settings::read(&events.settings, &pools).map_err(fault)?;
 
@@ -75,6 +76,7 @@ impl Recording {
                 run.check_memory().map_err(|reason| Fault::at_byte(start, reason))?;
             }
             self.has_truncated |= stacks.has_truncated;
+            self.mixes_clocks |= sampler == Sampler::Execution && settings.mixes_clocks();
             let longest = run.metadata().period().map_or(0, |period| period.value());
             if let Some(period) = settings.period(sampler).filter(|new| new.value() > longest) {
                 run.metadata().set_period(period);
@@ -137,6 +139,10 @@ impl Recording {
                     "{count} {name} events are left out: only execution and allocation samples are read"
                 ));
             }
+        }
+        if self.mixes_clocks {
+            reading
+                .warn("its execution samples are of both the CPU and the wall clock, and add up");
         }
         if self.has_truncated {
             reading.warn(

@@ -23,6 +23,8 @@ pub struct Settings<'a> {
     event: Cow<'a, str>,
     interval: Option<i64>,
     wall_interval: Option<i64>,
+    /// Wall-clock samples are events of their own, as by default since async-profiler 4.
+    batches_wall: bool,
 }
 
 impl<'a> Settings<'a> {
@@ -38,6 +40,7 @@ impl<'a> Settings<'a> {
                 (Some(Sampler::CpuTime), "throttle") => settings.cpu_time_nanos = nanos(&value),
                 (Some(Sampler::Execution), "interval") => settings.interval = value.parse().ok(),
                 (Some(Sampler::Execution), "wall") => settings.wall_interval = value.parse().ok(),
+                (Some(Sampler::Execution), "nobatch") => settings.batches_wall = value == "false",
                 (None, "event") => settings.event = value,
                 _ => {}
             }
@@ -52,6 +55,11 @@ impl<'a> Settings<'a> {
             Sampler::Execution if self.event == "wall" => false,
             _ => self.enabled[sampler as usize],
         }
+    }
+
+    /// Whether the execution samples come from two clocks.
+    pub fn mixes_clocks(&self) -> bool {
+        self.wall_interval.is_some() && !self.batches_wall && !matches!(&*self.event, "" | "wall")
     }
 
     pub fn period(&self, sampler: Sampler) -> Option<Period> {
