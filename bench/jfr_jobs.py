@@ -59,9 +59,17 @@ def jfr_to_flame_graph(bench: Bench) -> None:
             peer=[*peer, html],
         )
         output_of([*peer, folded])
-        total = sum(int(line.rpartition(" ")[2]) for line in folded.read_text().splitlines())
-        ours = totals(shown(bench.profdata(), recording, "--mode", mode))[metric]
-        expect(f"{metric} of the recording", (ours, svg_total(svg)), (total, total))
+        # The converter drops samples with no stack trace, so only those with frames are compared.
+        # An allocation's line also has its class.
+        lines = [line for line in folded.read_text().splitlines() if ";" in line or not flags]
+        theirs = sum(int(line.rpartition(" ")[2]) for line in lines)
+        profile = shown(bench.profdata(), recording, "--mode", mode)
+        unknown = [
+            row["inclusive"][metric] for row in profile["rows"] if row["key"] == ["[unknown]"]
+        ]
+        total = totals(profile)[metric]
+        expect(f"{metric} of the flame graph", svg_total(svg), total)
+        expect(f"{metric} with a stack", total - sum(unknown), theirs)
         megabytes = recording.stat().st_size // 10**6
         bench.report(f"{megabytes} MB of JFR to {mode}", "jfr-converter", costs)
 

@@ -6,7 +6,7 @@ use profdata_core::raw::Held;
 
 use super::cursor::{Cursor, Damage};
 use super::pools::{Pools, Value};
-use super::types::Role;
+use super::types::{Role, Types};
 
 const CHECKPOINT_EVENT: u64 = 1;
 const EVENTS_PER_MEMORY_CHECK: u64 = 1 << 12;
@@ -65,9 +65,17 @@ pub struct Events {
 
 impl Events {
     /// Reads to the end of the chunk, and fills the pools, which may come after what needs them.
-    pub fn read(mut chunk: Cursor, pools: &mut Pools) -> Result<Events, Damage> {
+    /// Samples are only counted unless they are of the `named` mode, or none is named.
+    pub fn read(
+        mut chunk: Cursor,
+        pools: &mut Pools,
+        named: Option<Mode>,
+    ) -> Result<Events, Damage> {
         let types = pools.types;
-        let samplers = Vec::from_iter(types.all.iter().map(|each| Sampler::of_event(&each.name)));
+        let is_wanted =
+            |each: &Sampler| named.is_none_or(|mode| Sampler::of_mode(mode).contains(each));
+        let samplers = types.all.iter().map(|each| Sampler::of_event(&each.name).filter(is_wanted));
+        let samplers = Vec::from_iter(samplers);
         let setting = types.named("jdk.ActiveSetting");
         let mut events = Events { counts: vec![0; types.all.len()], ..Events::default() };
         while !chunk.is_done() {
@@ -97,6 +105,11 @@ impl Events {
             }
         }
         Ok(events)
+    }
+
+    pub fn has(&self, sampler: Sampler, types: &Types) -> bool {
+        let mut counts = types.all.iter().zip(&self.counts);
+        counts.any(|(each, count)| *count > 0 && Sampler::of_event(&each.name) == Some(sampler))
     }
 
     pub fn sums(&self, sampler: Sampler) -> &HashMap<Site, i128> {

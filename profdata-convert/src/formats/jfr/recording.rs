@@ -55,12 +55,14 @@ impl Recording {
         let fault = |damage: Damage| damage.in_chunk_at(start);
         let types = Types::read(Cursor::new(chunk, header.metadata_at)).map_err(fault)?;
         let mut pools = Pools::new(chunk, &types, reading.expansion);
-        let events = Events::read(Cursor::new(chunk, HEADER_BYTES), &mut pools).map_err(fault)?;
+        let events =
+            Events::read(Cursor::new(chunk, HEADER_BYTES), &mut pools, reading.named_mode())
+                .map_err(fault)?;
         let settings = Settings::read(&events.settings, &pools).map_err(fault)?;
 
         for mode in MODES {
             // The settings count too, lest an idle chunk bring in another sampler's events.
-            let ran = |each: &Sampler| settings.is_enabled(*each) || !events.sums(*each).is_empty();
+            let ran = |each: &Sampler| settings.is_enabled(*each) || events.has(*each, &types);
             let Some(sampler) = Sampler::of_mode(mode).into_iter().find(ran) else { continue };
             if !self.modes.contains(&mode) {
                 self.modes.push(mode);
