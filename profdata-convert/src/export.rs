@@ -29,6 +29,10 @@ pub fn export(
         return Err(Error::CannotExport { format, mode, possible });
     };
     let mut losses = Losses::default();
+    losses.add_if(
+        format != Format::Native && profile.metadata().has_estimated_paths(),
+        "the note that its call paths are estimated from call edges",
+    );
     let mut out = BufWriter::with_capacity(1 << 16, out);
     let written = (writer.write)(profile, &mut out, &mut losses).and_then(|()| out.flush());
     written.map(|()| losses.0).map_err(Error::Write)

@@ -27,7 +27,19 @@ pub(crate) fn remark(mode: Mode, sentence: String) -> FilterEffect {
     FilterEffect::new(mode, sentence, (0, ""))
 }
 
+/// A sentence that says so, if the call paths of any of the profiles are estimated. Reports
+/// include it; this is for outputs that have no place for it, such as CSV.
+pub fn describe_estimate<'a>(
+    profiles: impl IntoIterator<Item = &'a ProfileData>,
+) -> Option<&'static str> {
+    profiles.into_iter().any(|profile| profile.metadata().has_estimated_paths()).then_some(
+        "call paths and inclusive values are estimated from call edges; self values are exact",
+    )
+}
+
 /// What a reader of the profile's figures should know.
 pub(crate) fn doubts(profile: &ProfileData) -> Vec<String> {
-    profile.as_coverage().map_or(Vec::new(), Coverage::doubts)
+    let mut doubts = profile.as_coverage().map_or(Vec::new(), Coverage::doubts);
+    doubts.extend(describe_estimate([profile]).map(str::to_owned));
+    doubts
 }

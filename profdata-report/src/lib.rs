@@ -41,7 +41,7 @@ pub use compare::{
 };
 pub use coverage::{CoverageKind, Missed, MissedFile, SelectOptions, SelectedRun, Selection};
 pub use error::Error;
-pub use filters::describe_filter;
+pub use filters::{describe_estimate, describe_filter};
 pub use flame::FlameGraph;
 pub use group::{GroupBy, Place};
 pub use html::HtmlReport;

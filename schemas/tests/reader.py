@@ -3,7 +3,7 @@
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from typing import NamedTuple, TypeVar
 
@@ -15,7 +15,7 @@ MAGIC = b"\x89PRFDAT\n"
 HEADER = struct.Struct("<8sHBBHHQQII")
 MAX_LENGTH = 2**30
 MAX_EXPANSION = 32
-STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN, SOURCES = range(1, 10)
+STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN, SOURCES, ESTIMATES = range(1, 11)
 TABLE_MODES = (
     "none",
     "bytecode",
@@ -115,6 +115,7 @@ class Run:
     metrics: list[Metric]
     ratios: list[Ratio]
     rows: list[tuple[Key, dict[str, int]]]
+    has_estimated_paths: bool = False
 
 
 def require(condition: bool, problem: str) -> None:
@@ -311,7 +312,7 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
     sections: dict[int, list[Cursor]] = {}
     while not body.at_end():
         tag, required, payload = body.unsigned(), body.flag(), body.blob()
-        if STRINGS <= tag <= SOURCES:
+        if STRINGS <= tag <= ESTIMATES:
             sections.setdefault(tag, []).append(Cursor(payload))
         else:
             require(not required, f"unknown required section {tag}")
@@ -334,6 +335,8 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
             keys += read_coverage_file(files, strings, SOURCES in sections)
     require(RUN in sections, "no run")
     runs = [read_run(data, mode, metrics, ratios, keys) for data in sections[RUN]]
+    for number in from_gaps(only(ESTIMATES).numbers()) if ESTIMATES in sections else []:
+        runs[number] = replace(runs[number], has_estimated_paths=True)
     for tag, payloads in sections.items():
         require(all(data.at_end() for data in payloads), f"bytes left in section {tag}")
     return runs

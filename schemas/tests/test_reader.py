@@ -202,3 +202,8 @@ def test_padded_body_at_the_expansion_limit_is_read(tmp_path):
 def test_body_beyond_the_expansion_limit_is_refused():
     with pytest.raises(reader.FormatError, match="expands too much"):
         reader.read(padded_record(32 * (40 + 216) + 1))
+
+
+def test_estimates_are_of_single_runs():
+    runs = reader.read((ROOT / "testdata/golden/v1-estimates/pack.bin").read_bytes())
+    assert [run.has_estimated_paths for run in runs] == [False, True]

@@ -2,12 +2,13 @@ use std::path::PathBuf;
 use std::slice;
 
 use anyhow::Result;
-use profdata_report::{DiffOptions, HtmlReport};
+use profdata_report::{DiffOptions, HtmlReport, describe_estimate};
 
 use super::render::{mode_to_draw, only_mode};
 use super::show::DEFAULT_ROWS;
 use crate::inputs::{Reading, SidePicking, read_patch};
 use crate::loading::load;
+use crate::messages::note;
 use crate::output::{Outputs, is_stdout, print, protect_inputs};
 use crate::reporting::{Grouping, Printing};
 
@@ -105,6 +106,8 @@ impl Diff {
         if let Some((path, diff)) = self.csv.as_ref().zip(for_programs.as_ref()) {
             let mode = diff.modes()[only_mode(&diff.modes(), "a CSV file")?];
             outputs.write(path, |out| diff.write_csv(mode, out))?;
+            let profiles = base.profiles().iter().chain(head.profiles());
+            describe_estimate(profiles.filter(|it| it.mode() == mode)).into_iter().for_each(note);
         }
         if let Some((path, diff)) = self.html.as_ref().zip(for_people.as_ref()) {
             outputs.write(path, |out| HtmlReport::new().write_diff(diff, out))?;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use profdata_core::raw::list;
 use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
-use profdata_report::{CsvReport, FlameGraph, HtmlReport};
+use profdata_report::{CsvReport, FlameGraph, HtmlReport, describe_estimate};
 
 use crate::inputs::{INPUT_HELP, Reading, read_patch};
 use crate::loading::{load_packs, tell_filters};
@@ -112,6 +112,7 @@ impl Render {
             let report = CsvReport::new().group_by(self.grouping.for_programs());
             outputs.write(path, |out| report.write(profile, out))?;
             tell_filters(filters);
+            describe_estimate([profile]).into_iter().for_each(note);
         }
         if let Some(path) = &self.html {
             let report = HtmlReport::new().group_by(self.grouping.for_people());

@@ -1,6 +1,7 @@
 //! One module for each format. Each has a `CODEC`, which `format.rs` lists.
 
 mod address;
+mod call_graph;
 pub mod callgrind;
 pub mod chrome_trace;
 pub mod cobertura;

@@ -21,7 +21,7 @@ pub enum RecordError {
 /// The payloads of a body's sections, by tag.
 #[derive(Default)]
 pub struct Sections<'a> {
-    single: [Option<&'a [u8]>; wire::SOURCES as usize + 1],
+    single: [Option<&'a [u8]>; wire::ESTIMATES as usize + 1],
     runs: Vec<&'a [u8]>,
     /// The tags of skippable sections that later releases added.
     pub unknown: Vec<u32>,
@@ -35,7 +35,7 @@ impl<'a> Sections<'a> {
             match tag {
                 0 => return Err(malformed("there is no section 0")),
                 wire::RUN => sections.runs.push(payload),
-                wire::STRINGS..=wire::SOURCES => {
+                wire::STRINGS..=wire::ESTIMATES => {
                     let earlier = sections.single[tag as usize].replace(payload);
                     if earlier.is_some() {
                         return Err(malformed(format!("section {tag} is there twice")));
@@ -63,10 +63,11 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
     let metrics = metrics(mode, &declared.metrics)?;
     let rows = input.begin_run(mode).0.import(&decode_keys::keys(mode, &sections)?);
     let mut any_selected = false;
-    for payload in sections.runs {
+    let are_estimated = estimates(&sections)?;
+    for (payload, is_estimated) in sections.runs.into_iter().zip(are_estimated) {
         let run: wire::Run = codec::whole(payload)?;
         let (_, tally) = input.begin_run(mode);
-        tally.metadata = metadata(&run.metadata);
+        tally.metadata = metadata(&run.metadata, is_estimated);
         add_values(mode, &run, &metrics, &rows, tally)?;
         any_selected |= input.end_run_from(mode, run.source)?;
     }
@@ -74,6 +75,19 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
         input.add_ratios(mode, declared.ratios.into_iter().map(ratio));
     }
     Ok(())
+}
+
+/// For each run, whether its stacks are estimated.
+fn estimates(sections: &Sections) -> Result<Vec<bool>, Damage> {
+    let mut are_estimated = vec![false; sections.runs.len()];
+    if sections.has(wire::ESTIMATES) {
+        let mut rest = are_estimated.iter_mut();
+        for gap in sections.get::<wire::Estimates>(wire::ESTIMATES)?.run_gaps {
+            let run = rest.nth(gap as usize);
+            *run.ok_or_else(|| malformed("an estimate is of a run that the record lacks"))? = true;
+        }
+    }
+    Ok(are_estimated)
 }
 
 fn ratio(wire::Ratio { name, numerator, denominator, percent }: wire::Ratio) -> Ratio {
@@ -145,11 +159,12 @@ fn add_values(
     Ok(())
 }
 
-fn metadata(stored: &wire::Metadata) -> Metadata {
+fn metadata(stored: &wire::Metadata, has_estimated_paths: bool) -> Metadata {
     let origin = Origin {
         producers: stored.producers.iter().map(|&producer| producer.to_owned()).collect(),
         default_metric: stored.default_metric.map(str::to_owned),
         period: stored.period.as_ref().map(|each| Period::new(each.value, each.kind, each.unit)),
+        has_estimated_paths,
         ..Origin::default()
     };
     Metadata {

@@ -26,9 +26,19 @@ impl Body {
     fn section(&mut self, tag: u32, content: &impl Serialize) {
         let mut payload = Vec::new();
         codec::append(&mut payload, content);
+        let is_required = tag != wire::ESTIMATES;
         // The same bytes as a `wire::Section`, without serde visiting each byte of the payload.
-        codec::append(&mut self.bytes, &(tag, true, payload.len() as u64));
+        codec::append(&mut self.bytes, &(tag, is_required, payload.len() as u64));
         self.bytes.extend(payload);
+    }
+
+    /// Says which of the runs, in the order of their sections, have estimated stacks.
+    fn estimates(&mut self, are_estimated: &[bool]) {
+        let runs = (0..).zip(are_estimated).filter_map(|(at, is)| is.then_some(at));
+        let run_gaps = Vec::from_iter(gaps(runs));
+        if !run_gaps.is_empty() {
+            self.section(wire::ESTIMATES, &wire::Estimates { run_gaps });
+        }
     }
 
     pub fn of_profile(profile: &Profile) -> Body {
@@ -45,6 +55,7 @@ impl Body {
                 .collect(),
         };
         body.section(wire::RUN, &run);
+        body.estimates(&[profile.metadata.has_estimated_paths()]);
         body
     }
 
@@ -59,8 +70,9 @@ impl Body {
         let mut runs = pack.runs.iter().peekable();
         std::iter::from_fn(move || {
             runs.peek()?;
-            let mut body = keys.clone();
+            let (mut body, mut are_estimated) = (keys.clone(), Vec::new());
             while let Some(run) = runs.next_if(|_| body.bytes.len() < full) {
+                are_estimated.push(run.metadata.has_estimated_paths());
                 let columns = run.metrics.iter().enumerate();
                 let run = wire::Run {
                     source: Some(&run.source),
@@ -72,6 +84,7 @@ impl Body {
                 };
                 body.section(wire::RUN, &run);
             }
+            body.estimates(&are_estimated);
             Some(body)
         })
     }

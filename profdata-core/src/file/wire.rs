@@ -14,6 +14,7 @@ pub const TREE: u32 = 6;
 pub const COVERAGE: u32 = 7;
 pub const RUN: u32 = 8;
 pub const SOURCES: u32 = 9;
+pub const ESTIMATES: u32 = 10;
 
 pub const INLINED: u8 = 1;
 pub const VALUE_TYPE: u8 = 2;
@@ -188,6 +189,12 @@ pub struct Fact {
     pub kind: u32,
     pub line: u32,
     pub text: u32,
+}
+
+/// The record's runs whose stacks are estimated.
+#[derive(Serialize, Deserialize)]
+pub struct Estimates {
+    pub run_gaps: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -95,6 +95,12 @@ impl Metadata {
         self.origin.period.as_ref()
     }
 
+    /// Whether the stacks of any run were estimated from call edges, and not recorded. Self values
+    /// and totals are exact even so.
+    pub fn has_estimated_paths(&self) -> bool {
+        self.origin.has_estimated_paths
+    }
+
     /// The numbers of the modes that lay beside this one in the files, and were skipped because
     /// a later release added them. Writing the profiles back to those files would drop them.
     pub fn unknown_modes(&self) -> impl Iterator<Item = u8> {
@@ -143,6 +149,12 @@ impl Metadata {
         self
     }
 
+    /// Says whether the stacks are estimated from call edges. Reports then say so too.
+    pub fn set_estimated_paths(&mut self, are_estimated: bool) -> &mut Self {
+        self.origin.has_estimated_paths = are_estimated;
+        self
+    }
+
     /// Every rule here is associative and commutative, so no input is special.
     pub(crate) fn absorb(&mut self, other: &Metadata) {
         self.runs = self.runs.saturating_add(other.runs);
@@ -154,6 +166,7 @@ impl Metadata {
             ours.producers.extend(theirs.producers.iter().cloned());
             join(&mut ours.default_metric, &theirs.default_metric, Ord::min);
             join(&mut ours.period, &theirs.period, Ord::max);
+            ours.has_estimated_paths |= theirs.has_estimated_paths;
             ours.unknown_modes.extend(&theirs.unknown_modes);
         }
     }

@@ -13,6 +13,7 @@ pub(crate) struct Origin {
     pub producers: BTreeSet<String>,
     pub default_metric: Option<String>,
     pub period: Option<Period>,
+    pub has_estimated_paths: bool,
     /// A fact about the files that were read and not about the profile, so it is neither stored
     /// nor compared as part of a [`SharedOrigin`].
     pub unknown_modes: BTreeSet<u8>,
@@ -22,6 +23,7 @@ static UNKNOWN: Origin = Origin {
     producers: BTreeSet::new(),
     default_metric: None,
     period: None,
+    has_estimated_paths: false,
     unknown_modes: BTreeSet::new(),
 };
 
@@ -60,7 +62,7 @@ impl DerefMut for SharedOrigin {
 
 impl PartialEq for SharedOrigin {
     fn eq(&self, other: &SharedOrigin) -> bool {
-        (&self.producers, &self.default_metric, &self.period)
-            == (&other.producers, &other.default_metric, &other.period)
+        (&self.producers, &self.default_metric, &self.period, self.has_estimated_paths)
+            == (&other.producers, &other.default_metric, &other.period, other.has_estimated_paths)
     }
 }

@@ -7,7 +7,7 @@ use std::io::Write;
 pub(crate) use draw::{Picture, Shape};
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData};
 
-use crate::filters::sentences;
+use crate::filters::{doubts, sentences};
 use crate::names::shortened;
 use crate::quantity::{self, counted, heading};
 use crate::rows::groups_of;
@@ -71,7 +71,8 @@ impl FlameGraph {
             heading(metric),
             counted(profile.metadata().runs(), "run")
         );
-        subtitle.extend(sentences(&self.filters, profile.mode()).map(|text| format!("; {text}")));
+        let notes = doubts(profile).into_iter().chain(sentences(&self.filters, profile.mode()));
+        subtitle.extend(notes.map(|text| format!("; {text}")));
         let mut net = Vec::new();
         if raw.columns[at].iter().any(|&value| value < 0) && cells().any(|(_, value)| value < 0) {
             subtitle.push_str("; widths are magnitudes, and blue frames (−) are negative");

@@ -18,7 +18,7 @@ pub use top_down::TopDown;
 use crate::group::Groups;
 use crate::json::Exact;
 use crate::quantity::{self, heading, share};
-use crate::{Error, Place};
+use crate::{Error, Place, describe_estimate};
 
 /// A row with its cost in the default metric, in steps of that metric's unit.
 #[derive(Clone, Debug)]
@@ -82,6 +82,7 @@ struct Measure<'a> {
     total: i128,
     /// What shares are of. With negative values the net total may be tiny.
     magnitude: i128,
+    estimate: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -91,6 +92,9 @@ struct MeasureJson<'a> {
     metric: &'a str,
     unit: &'a str,
     total: Exact,
+    /// Why a figure is an estimate, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<&'a str>,
 }
 
 impl<'a> Measure<'a> {
@@ -100,7 +104,8 @@ impl<'a> Measure<'a> {
         let at = profile.default_metric_index().filter(is_added);
         let at = at.ok_or(Error::Lacks { mode, what: "default metric whose values are added" })?;
         let magnitude = raw.columns[at].iter().map(|&value| raw.widen(value).abs()).sum();
-        Ok(Measure { mode, at, metric: &profile.metrics()[at], total: raw.total(at), magnitude })
+        let (metric, estimate) = (&profile.metrics()[at], describe_estimate([profile]));
+        Ok(Measure { mode, at, metric, total: raw.total(at), magnitude, estimate })
     }
 
     fn of_stacks(profile: &'a ProfileData) -> Result<Measure<'a>, Error> {
@@ -113,7 +118,7 @@ impl<'a> Measure<'a> {
         if self.magnitude != self.total.abs() {
             writeln!(out, "shares are of the sum of magnitudes, {}", self.text(self.magnitude))?;
         }
-        Ok(())
+        self.estimate.iter().try_for_each(|note| writeln!(out, "{note}"))
     }
 
     fn text(&self, value: i128) -> String {
@@ -135,7 +140,8 @@ impl<'a> Measure<'a> {
 
     fn json(&self) -> MeasureJson<'a> {
         let (metric, unit) = (self.metric.name(), self.metric.unit().name());
-        MeasureJson { mode: self.mode.name(), metric, unit, total: self.exact(self.total) }
+        let (total, notes) = (self.exact(self.total), Vec::from_iter(self.estimate));
+        MeasureJson { mode: self.mode.name(), metric, unit, total, notes }
     }
 
     fn cost_json(&self, cost: &Cost<'a>) -> CostJson<'a> {

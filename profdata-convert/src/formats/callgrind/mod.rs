@@ -1,8 +1,9 @@
 //! Callgrind's format, of which Cachegrind and Xdebug write subsets.
 //!
-//! It has the costs of lines and of calls, and no stacks. Each line's own cost becomes a stack of
-//! one frame.
+//! It has the costs of lines and of calls, and no stacks. The stacks are estimated from the calls,
+//! and a caller's frame has the line of the call.
 
+mod graph;
 mod names;
 mod part;
 mod read;

@@ -1,14 +1,18 @@
 //! The events of one dump, and the check of its costs against the totals that it states.
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::raw::{Held, Tally};
+use profdata_core::raw::Held;
 use profdata_core::{Metric, Unit};
 
+use super::graph::Graph;
 use super::{fields, number};
+use crate::reader::{MetricId, RunBuilder};
 use crate::text::quote;
 
 pub struct Event {
     name: String,
+    pub metric: MetricId,
+    /// In the graph.
     pub column: usize,
     pub sum: i128,
 }
@@ -39,7 +43,8 @@ impl Part {
         &mut self,
         names: &[u8],
         is_xdebug: bool,
-        tally: &mut Tally,
+        run: &mut RunBuilder,
+        graph: &mut Graph,
     ) -> Result<(), String> {
         self.events.clear();
         let mut columns = HashSet::new();
@@ -50,11 +55,12 @@ impl Part {
                 "Memory" if is_xdebug => Some(Unit::BYTES),
                 _ => self.units.get(&name).cloned().or_else(|| unit_in(&name)),
             };
-            let column = tally.column(&Metric::new(&*name, unit.unwrap_or(Unit::COUNT)));
+            let metric = run.metric(&Metric::new(&*name, unit.unwrap_or(Unit::COUNT)));
+            let column = graph.column(metric);
             if !columns.insert(column) {
                 return Err(format!("the event {} is listed twice", quote(text)));
             }
-            self.events.push(Event { name, column, sum: 0 });
+            self.events.push(Event { name, metric, column, sum: 0 });
         }
         if self.events.is_empty() { Err("events: names no event".to_owned()) } else { Ok(()) }
     }
@@ -91,9 +97,13 @@ pub fn cost(text: &[u8]) -> Result<i128, String> {
     value.ok_or_else(|| format!("a cost must be a whole number of 64 bits, not {}", quote(text)))
 }
 
-/// The unit that ends text such as `Time_(10ns)`, `cpu(ms)` or `sysTime (elapsed ns)`.
+/// The unit that ends text such as `Time_(10ns)`, `cpu(ms)` or `sysTime (elapsed ns)`, or the
+/// unit of time that is all of it, as `Nanoseconds` is.
 fn unit_in(text: &str) -> Option<Unit> {
-    match text.strip_suffix(')')?.rsplit(['(', ' ']).next()? {
+    let Some(text) = text.strip_suffix(')') else {
+        return Some(Unit::new(&text.trim().to_lowercase())).filter(Unit::is_time);
+    };
+    match text.rsplit(['(', ' ']).next()? {
         "10ns" => Unit::SECONDS.with_decimals(8),
         "µs" => Some(Unit::MICROSECONDS),
         name => Some(Unit::new(name)).filter(|unit| unit.is_time() || *unit == Unit::BYTES),

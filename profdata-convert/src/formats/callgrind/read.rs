@@ -1,33 +1,38 @@
 use std::io::Read;
 
-use profdata_core::Mode;
-use profdata_core::raw::{Dictionary, FrameKey, LabelsId, Module, NodeId, StrId, Tally};
+use profdata_core::raw::{FrameKey, Module, StrId};
+use profdata_core::{Label, Mode};
 
+use super::graph::{Graph, Identity};
 use super::names::Names;
 use super::part::{Part, cost};
 use super::{NEW_RUN, fields, number, split_key};
 use crate::error::Place;
+use crate::formats::THREAD;
 use crate::formats::address::set_address;
-use crate::formats::{THREAD, text_labels};
-use crate::reader::{Fault, Reading, RunBuilder, check_size};
+use crate::formats::call_graph::JOINED;
+use crate::reader::{Fault, FrameId, LabelsId, Reading, RunBuilder, StackId, check_size};
 use crate::text::{Lines, quote};
 
 const NO_CALL_COST: &str = "calls= must be followed by a line of costs";
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
-    let RunBuilder { dictionary, tally, .. } = reading.run(mode);
     let state = State { positions: 1, line_field: Some(0), ..State::default() };
-    let mut dump = Dump { dictionary, tally, state };
+    let mut dump =
+        Dump { run: reading.run(mode), graph: Graph::default(), labels: LabelsId::NONE, state };
     let mut lines = Lines::new(text);
     while let Some((number, line)) = lines.next_filled()? {
         dump.line(line).map_err(|reason| Fault::at_line(number, reason))?;
     }
 
-    let mut state = dump.state;
+    let Dump { mut run, graph, mut state, .. } = dump;
     if state.in_call || state.part.events.is_empty() {
         let reason = if state.in_call { NO_CALL_COST } else { "there is no events: line" };
         return Err(Fault::Invalid(Place::End, reason.to_owned()));
+    }
+    if graph.add_to(&mut run).map_err(|reason| Fault::Invalid(Place::End, reason))? {
+        reading.warn(JOINED);
     }
     let lacks_totals =
         state.ends_in_totals && state.part.totals.is_none() && state.part.summary.is_none();
@@ -37,7 +42,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     } else if lacks_totals {
         reading.warn("there are no totals at the end, so the input may be cut short");
     }
-    reading.lose_if(state.has_calls, "the call edges, with their counts and inclusive costs");
+    reading.lose_if(state.has_calls, "the counts of calls");
     reading.lose_if(state.has_jumps, "the counts of jumps");
     reading.lose_if(state.has_addresses, "the addresses of instructions");
     Ok(())
@@ -55,12 +60,19 @@ struct State {
     function_file: StrId,
     /// The address that stands for the name of a function without a symbol, or 0.
     address: u64,
-    labels: LabelsId,
+    object: StrId,
+    /// The function's number in the graph, once it has a cost.
+    function: Option<u32>,
+    /// The target of the next call, as far as it is not that of the caller.
+    callee_object: Option<StrId>,
+    callee_file: Option<StrId>,
+    callee_name: StrId,
     /// The number of fields before the costs, and which of them is the line.
     positions: usize,
     line_field: Option<usize>,
     line: u64,
-    rows: usize,
+    /// With `--dump-bbs=yes` the one position is an offset in a block, and `ln=` gives the line.
+    in_blocks: bool,
     /// The next costs are a call's, which the callee's own lines count already.
     in_call: bool,
     /// The last line was of the command, whose arguments may hold line breaks.
@@ -82,8 +94,9 @@ impl State {
 }
 
 struct Dump<'a> {
-    dictionary: &'a mut Dictionary,
-    tally: &'a mut Tally,
+    run: RunBuilder<'a>,
+    graph: Graph,
+    labels: LabelsId,
     state: State,
 }
 
@@ -113,10 +126,14 @@ impl Dump<'_> {
         }
         match key {
             b"events" => {
-                check_size(state.rows, self.tally.metrics().len() + fields(value).count())?;
-                state.part.set_events(value, state.is_xdebug, self.tally)?;
+                check_size(self.graph.sites(), self.graph.metrics() + fields(value).count())?;
+                state.part.set_events(value, state.is_xdebug, &mut self.run, &mut self.graph)?;
             }
-            b"thread" => state.labels = text_labels(&[(THREAD, value)], self.dictionary),
+            b"thread" => {
+                let thread = String::from_utf8_lossy(value);
+                let label = (!thread.is_empty()).then(|| Label::new(THREAD, &thread));
+                (self.labels, state.function) = (self.run.labels(label.as_slice()), None);
+            }
             b"event" => state.part.describe_event(value),
             b"summary" => state.part.summary = Some(stated_costs(value)?),
             b"totals" => state.part.totals = Some(stated_costs(value)?),
@@ -148,10 +165,14 @@ impl Dump<'_> {
     }
 
     fn specification(&mut self, key: &[u8], value: &[u8]) -> Result<(), String> {
-        let (state, dictionary) = (&mut self.state, &mut *self.dictionary);
+        let (state, dictionary) = (&mut self.state, &mut *self.run.dictionary);
+        if matches!(key, b"ob" | b"fl" | b"fn") {
+            state.function = None;
+        }
         match key {
             b"ob" => {
                 let path = state.objects.path(value, dictionary)?;
+                state.object = path;
                 state.frame.module = dictionary.module(Module { path, ..Module::default() });
             }
             b"fl" => {
@@ -166,10 +187,19 @@ impl Dump<'_> {
                     name.starts_with(b"0x").then(|| number(name)).flatten().unwrap_or(0);
                 state.frame.file = state.function_file;
             }
-            // The target of a call or a jump may define a name that is used later.
-            b"cob" => _ = state.objects.resolve(value, dictionary)?,
-            b"cfi" | b"cfl" | b"jfi" => _ = state.files.resolve(value, dictionary)?,
-            b"cfn" | b"jfn" | b"frfn" => _ = state.functions.function(value, dictionary)?,
+            // Valgrind refers to objects and to callers that it never names.
+            b"cob" => state.callee_object = state.objects.path(value, dictionary).ok(),
+            b"frfn" => _ = state.functions.function(value, dictionary),
+            b"cfi" | b"cfl" => state.callee_file = Some(state.files.path(value, dictionary)?),
+            b"cfn" => state.callee_name = state.functions.function(value, dictionary)?,
+            // The target of a jump may define a name that is used later.
+            b"jfi" => _ = state.files.resolve(value, dictionary)?,
+            b"jfn" => _ = state.functions.function(value, dictionary)?,
+            b"bb" => (state.in_blocks, state.has_addresses) = (true, true),
+            b"ln" => {
+                state.line = number(value).ok_or_else(|| format!("{} is no line", quote(value)))?;
+                state.in_blocks = true;
+            }
             b"calls" => {
                 let count = fields(value).next().and_then(number);
                 count.ok_or_else(|| {
@@ -190,44 +220,60 @@ impl Dump<'_> {
             return Err("costs come before the events: line".to_owned());
         }
         let mut fields = fields(line);
-        for at in 0..state.positions {
+        for at in 0..if state.in_blocks { 1 } else { state.positions } {
             let text = fields.next().ok_or("the line lacks a position")?;
             let moved = position(text, state.line)
                 .ok_or_else(|| format!("{} is no position", quote(text)))?;
-            if state.line_field == Some(at) {
+            if state.line_field == Some(at) && !state.in_blocks {
                 state.line = moved;
             }
         }
         let is_call = std::mem::take(&mut state.in_call);
-        let mut row = None;
+        let callee = is_call.then(|| self.callee());
+        let mut site = None;
         for (at, text) in fields.enumerate() {
-            let event = state
-                .part
-                .events
-                .get_mut(at)
-                .ok_or("the line has more costs than there are events")?;
-            let value = cost(text)?;
-            if is_call || value == 0 {
+            let events = &mut self.state.part.events;
+            let event =
+                events.get_mut(at).ok_or("the line has more costs than there are events")?;
+            let (value, metric, column) = (cost(text)?, event.metric, event.column);
+            if value == 0 {
                 continue;
             }
-            let row = *row.get_or_insert_with(|| {
-                let line = state.line_field.and_then(|_| state.line.try_into().ok()).unwrap_or(0);
-                let node = if state.frame.name == StrId(0) {
-                    NodeId::ROOT
-                } else {
-                    let mut frame = FrameKey { line, ..state.frame };
-                    set_address(&mut frame, state.address, self.dictionary);
-                    let frame = self.dictionary.frame(frame);
-                    self.dictionary.child(NodeId::ROOT, frame)
-                };
-                self.dictionary.tree_row(node, state.labels)
-            });
-            event.sum = event.sum.saturating_add(value);
-            self.tally.add(row, event.column, value);
-            state.part.used = state.part.used.max(at + 1);
+            if !is_call {
+                event.sum = event.sum.saturating_add(value);
+                self.state.part.used = self.state.part.used.max(at + 1);
+            }
+            if self.state.frame.name != StrId(0) {
+                let site = *site.get_or_insert_with(|| self.site(callee));
+                self.graph.add(site, column, value);
+            } else if !is_call {
+                let row = self.run.stack_row(StackId::ROOT, self.labels);
+                self.run.add(row, metric, value);
+            }
         }
-        state.rows = state.rows.max(row.map_or(0, |row| self.tally.touch(row) + 1));
-        check_size(state.rows, self.tally.metrics().len())
+        check_size(self.graph.sites(), self.graph.metrics())
+    }
+
+    fn callee(&mut self) -> u32 {
+        let state = &mut self.state;
+        self.graph.function(Identity {
+            labels: self.labels,
+            object: state.callee_object.take().unwrap_or(state.object),
+            file: state.callee_file.take().unwrap_or(state.frame.file),
+            name: state.callee_name,
+        })
+    }
+
+    fn site(&mut self, callee: Option<u32>) -> usize {
+        let state = &mut self.state;
+        let (object, file, name) = (state.object, state.function_file, state.frame.name);
+        let identity = Identity { labels: self.labels, object, file, name };
+        let function = *state.function.get_or_insert_with(|| self.graph.function(identity));
+        let line = state.line_field.and_then(|_| state.line.try_into().ok()).unwrap_or(0);
+        // A public `Frame` has no address, and would hash its names again for each line.
+        let mut frame = FrameKey { line, ..state.frame };
+        set_address(&mut frame, state.address, self.run.dictionary);
+        self.graph.site(function, FrameId(self.run.dictionary.frame(frame)), callee)
     }
 }
 

@@ -11,7 +11,7 @@ use profdata_core::{Metric, Mode, Pack, Run};
 use super::runs::{divisor, total};
 use crate::group::levels;
 use crate::quantity::in_unit;
-use crate::{Error, GroupBy};
+use crate::{Error, GroupBy, describe_estimate};
 
 /// Iglewicz and Hoaglin's bound on the modified z-score.
 const OUTLIER_SCORE: f64 = 3.5;
@@ -30,6 +30,7 @@ pub struct Blame<'a> {
     candidates: Option<usize>,
     groups: Option<(String, Vec<BlamedGroup<'a>>)>,
     top: Option<usize>,
+    estimate: Option<&'static str>,
 }
 
 /// One run of a [`Blame`].
@@ -99,6 +100,7 @@ impl<'a> Blame<'a> {
             candidates: None,
             groups: None,
             top: None,
+            estimate: describe_estimate([pack.merged()]),
         })
     }
 
@@ -122,6 +124,7 @@ impl<'a> Blame<'a> {
             candidates: Some(pack.runs().len()),
             groups: None,
             top: None,
+            estimate: None,
         }
     }
 

@@ -48,6 +48,7 @@ impl Blame<'_> {
             let more = if parts.len() > 5 { ", …" } else { "" };
             out.line(&format!("this is {} together: {first}{more}", counted(parts.len(), "row")))?;
         }
+        self.estimate.iter().try_for_each(|note| out.line(note))?;
         if self.runs.is_empty() {
             return Ok(out.finish()?);
         }
@@ -96,6 +97,7 @@ impl Blame<'_> {
             groups: groups
                 .map(|each| Group { label: each.label, runs: each.runs, value: each.value() })
                 .collect(),
+            notes: Vec::from_iter(self.estimate),
         };
         Ok(write_document(&document, out)?)
     }
@@ -114,6 +116,9 @@ struct BlameDocument<'a> {
     runs: &'a [BlamedRun<'a>],
     /// With --by: the mean for each value of the label, largest first.
     groups: Vec<Group<'a>>,
+    /// Why a figure is an estimate, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<&'a str>,
 }
 
 #[derive(Serialize)]

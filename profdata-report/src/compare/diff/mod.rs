@@ -11,7 +11,7 @@ use super::sides::{SharedMetric, Sides};
 use crate::group::{Groups, Level, levels};
 use crate::quantity::in_unit;
 use crate::rows::of_side;
-use crate::{Error, GroupBy, Patch, Place};
+use crate::{Error, GroupBy, Patch, Place, describe_estimate};
 
 /// How a [`Diff`] is made and shown.
 #[derive(Clone, Debug, Default)]
@@ -276,6 +276,7 @@ impl<'a> ModeDiff<'a> {
         diff.rows
             .sort_by(|a, b| size(b).0.total_cmp(&size(a).0).then(size(b).1.total_cmp(&size(a).1)));
         diff.notes.extend(diff.warning());
+        diff.notes.extend(describe_estimate(diff.sides.profiles).map(str::to_owned));
         Ok(diff)
     }
 

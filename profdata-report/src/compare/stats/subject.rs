@@ -10,7 +10,7 @@ use crate::compare::runs::divisor;
 use crate::compare::sides::{SharedMetric, Sides};
 use crate::group::{Groups, Level, NO_GROUP};
 use crate::quantity::heading;
-use crate::{Error, Place};
+use crate::{Error, Place, describe_estimate};
 
 /// Why a metric is looked at, cleanest evidence first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,7 +120,9 @@ impl<'a> Subject<'a> {
         });
         let shares =
             "values are shares of each run's total, so one row's fall is a rise of the others";
-        periods.into_iter().chain(self.normalize.then(|| shares.to_owned()))
+        let estimate = describe_estimate(self.packs.iter().map(|pack| pack.merged()));
+        let others = self.normalize.then_some(shares).into_iter().chain(estimate);
+        periods.into_iter().chain(others.map(str::to_owned))
     }
 
     pub fn mode(&self) -> Mode {
