@@ -1,5 +1,5 @@
 use profdata_convert::{Loader, Place};
-use profdata_core::Unit;
+use profdata_core::{ProfileData, Unit};
 
 use crate::support::*;
 
@@ -39,10 +39,11 @@ fn warnings(text: &str) -> Vec<String> {
 #[test]
 fn own_costs_add_up_over_parts_and_recursion() {
     let profile = read(DUMP);
-    assert_eq!(rows(&profile), ["(below main) 1 2", "(below main) 4 0", "fib 24 33"]);
-    let frames = profile.as_tree().unwrap().stacks().map(|stack| stack.frames()[0]);
+    let expected = ["(below main) 1 2", "(below main)|fib 24 33", "(below main) 4 0"];
+    assert_eq!(rows(&profile), expected);
+    let frames = profile.as_tree().unwrap().stacks().filter_map(|stack| stack.frames().pop());
     let places = frames.map(|frame| (frame.file().unwrap(), frame.line().unwrap()));
-    assert_eq!(Vec::from_iter(places), [("app.c", 5), ("fib.h", 7), ("app.c", 6)]);
+    assert_eq!(Vec::from_iter(places), [("app.c", 5), ("app.c", 6), ("fib.h", 7)]);
     assert_eq!(warnings(DUMP), [""; 0]);
     assert_robust(Loader::new(), DUMP);
 }
@@ -94,4 +95,104 @@ fn threads_and_functions_without_a_symbol_are_kept() {
     let text = "version: 1\nthread: 2\nevents: Ir\nob=/a.so\nfn=0x0000000000001139\n0 5\n";
     assert_eq!(thread_total(text, "2", "Ir"), Some(5));
     assert_eq!(leaves(&read(text)), [("0x0000000000001139", Some("/a.so"), Some(0x1139))]);
+}
+
+/// A function's inclusive value in the first metric.
+pub fn inclusive(profile: &ProfileData, name: &str) -> i64 {
+    let stacks = profile.as_tree().unwrap().stacks();
+    let holding = stacks.filter(|stack| stack.frames().iter().any(|frame| frame.name() == name));
+    holding.map(|stack| stack.values().next().unwrap()).sum()
+}
+
+/// A function with its self cost, and its callees with their inclusive costs.
+fn function(name: &str, own: i64, calls: &[(&str, i64)]) -> String {
+    let calls = calls.iter().map(|(to, cost)| format!("cfn={to}\ncalls=1 1\n1 {cost}\n"));
+    format!("fn={name}\n1 {own}\n{}", String::from_iter(calls))
+}
+
+fn graph(functions: &[String]) -> String {
+    format!("events: Ir\n{}", functions.concat())
+}
+
+#[test]
+fn a_real_file_has_the_inclusive_costs_of_callgrind_annotate() {
+    let text = testdata("real/callgrind.out");
+    let profile = read(&text);
+    let costs = ["main", "total", "large", "small"].map(|name| inclusive(&profile, name));
+    assert_eq!((profile.total("Ir"), costs), (Some(3780), [3780, 3540, 3056, 717]));
+    assert!(profile.metadata().has_estimated_paths());
+    assert_robust(Loader::new(), text);
+}
+
+#[test]
+fn a_function_is_shared_among_its_callers() {
+    let text = graph(&[
+        function("a", 1, &[("f", 30)]),
+        function("b", 0, &[("f", 60)]),
+        function("f", 40, &[("g", 80), ("f", 500)]),
+        function("g", 80, &[]),
+    ]);
+    let expected = ["a 1", "a|f 10", "a|f|g 20", "b|f 20", "b|f|g 40", "f 10", "f|g 20"];
+    assert_eq!(rows(&read(text)), expected);
+    assert!(!read(graph(&[function("f", 1, &[])])).metadata().has_estimated_paths());
+}
+
+#[test]
+fn a_cycle_may_be_entered_anywhere() {
+    let text = graph(&[
+        function("a", 0, &[("even", 60)]),
+        function("b", 0, &[("odd", 40)]),
+        function("even", 90, &[("odd", 700)]),
+        function("odd", 10, &[("even", 800)]),
+    ]);
+    assert_eq!(rows(&read(text)), ["a|even 60", "b|odd 10", "b|odd|even 30"]);
+}
+
+#[test]
+fn freed_memory_keeps_its_sign() {
+    let text = graph(&[
+        function("a", 0, &[("f", 30)]),
+        function("b", 0, &[("f", -20)]),
+        function("f", 50, &[("free", -40)]),
+        function("free", -40, &[]),
+    ]);
+    let profile = read(text);
+    assert_eq!(["a", "b", "f", "free"].map(|name| inclusive(&profile, name)), [30, -20, 10, -40]);
+}
+
+#[test]
+fn a_trillion_paths_give_few_stacks_and_exact_inclusive_costs() {
+    let name = |level: i64, side: &str| format!("{side}{level}");
+    let level = |at: i64| {
+        let callees = [name(at + 1, "l"), name(at + 1, "r")];
+        let calls = callees.each_ref().map(|callee| (callee.as_str(), 500 * (39 - at)));
+        ["l", "r"].map(|side| function(&name(at, side), 1000, &calls))
+    };
+    let profile = read(graph(&Vec::from_iter((0..40).flat_map(level))));
+    assert!(rows(&profile).len() < 3000);
+    for at in [0, 7, 20, 39] {
+        assert_eq!(inclusive(&profile, &name(at, "r")), 1000 * (40 - at));
+    }
+}
+
+#[test]
+fn many_callers_of_a_long_chain_are_joined_with_a_warning() {
+    let callers = (0..2000).map(|at| function(&format!("c{at}"), 0, &[("f0", 1)]));
+    let chain =
+        (0..2000).map(|at| function(&format!("f{at}"), 0, &[(&format!("f{}", at + 1), 2000)]));
+    let text = graph(&Vec::from_iter(callers.chain(chain).chain([function("f2000", 2000, &[])])));
+    let loaded = load(Loader::new(), text).unwrap();
+    assert!(loaded.notes().warnings()[0].contains("too many paths"));
+    assert_eq!(loaded.profiles()[0].total("Ir"), Some(2000));
+}
+
+#[test]
+fn other_producers_and_options_are_read() {
+    let named = read("event: ns : Nanoseconds\nevents: ns\nfn=f\n1 2\n");
+    assert_eq!(*named.metrics()[0].unit(), Unit::NANOSECONDS);
+    let loose =
+        "events: Ir\nfl=a\nfn=f\nfrfn=(8)\ncob=(2)\ncfn=g\ncalls=1 9\n4 5\nfl=b\nfn=g\n9 5\n";
+    assert_eq!(rows(&read(loose)), ["f|g 5"]);
+    let blocks = read("events: Ir\nfn=f\nbb=0x1000 2 1\nln=7\n3 10\n");
+    assert_eq!(blocks.as_tree().unwrap().stacks().next().unwrap().frames()[0].line(), Some(7));
 }

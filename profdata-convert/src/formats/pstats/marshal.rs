@@ -40,7 +40,7 @@ pub struct Stats<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Object<'a> {
+pub enum Object<'a> {
     Whole(i64),
     Real(f64),
     Text(&'a [u8]),
@@ -82,8 +82,8 @@ pub fn parse<'a>(bytes: &'a [u8], run: &RunBuilder) -> Result<Stats<'a>, Fault> 
     }
 }
 
-struct Parser<'a, 'r> {
-    rest: &'a [u8],
+pub struct Parser<'a, 'r> {
+    pub rest: &'a [u8],
     objects: Vec<Object<'a>>,
     /// Python 2 refers only to interned strings, and numbers them apart.
     interned: Vec<&'a [u8]>,
@@ -93,7 +93,7 @@ struct Parser<'a, 'r> {
     run: &'r RunBuilder<'r>,
 }
 
-type Parsed<T> = Result<T, &'static str>;
+pub type Parsed<T> = Result<T, &'static str>;
 
 const CUT_SHORT: &str = "the input is cut short";
 
@@ -124,7 +124,7 @@ impl<'a> Parser<'a, '_> {
         if self.rest.is_empty() { Ok(()) } else { Err("bytes follow the statistics".to_owned()) }
     }
 
-    fn check_memory(&mut self) -> Result<(), String> {
+    pub fn check_memory(&mut self) -> Result<(), String> {
         let Stats { entries, edges, .. } = &self.stats;
         let objects = self.objects.len() + self.interned.len() + edges.len();
         self.held.set(2 * (objects * size_of::<Object>() + 2 * entries.len() * size_of::<Entry>()));
@@ -196,7 +196,14 @@ impl<'a> Parser<'a, '_> {
             Object::Whole(line) => line.try_into().unwrap_or(0),
             _ => return Err(NO_FUNCTION),
         };
-        let (key, entries) = ((file, line, self.text()?), &mut self.stats.entries);
+        let name = match self.kind()? {
+            (b'c', slot) => {
+                self.skip_code().map(|()| self.keep(slot, Object::Text(b"<code object>")))?
+            }
+            (kind, slot) => self.scalar_of(kind, slot)?,
+        };
+        let Object::Text(name) = name else { return Err(NO_FUNCTION) };
+        let (key, entries) = ((file, line, name), &mut self.stats.entries);
         let number = *self.numbers.entry(key).or_insert_with(|| {
             entries.push(Entry { key, ..Entry::default() });
             entries.len() as u32 - 1
@@ -240,7 +247,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(always)]
-    fn scalar_of(&mut self, kind: u8, slot: Option<usize>) -> Parsed<Object<'a>> {
+    pub fn scalar_of(&mut self, kind: u8, slot: Option<usize>) -> Parsed<Object<'a>> {
         let object = match kind {
             b'r' => self.reference()?,
             b'i' => Object::Whole(i32::from_le_bytes(self.array()?).into()),
@@ -285,7 +292,7 @@ impl<'a> Parser<'a, '_> {
 
     /// An object's type, and its place among the referable objects if it is one.
     #[inline(always)]
-    fn kind(&mut self) -> Parsed<(u8, Option<usize>)> {
+    pub fn kind(&mut self) -> Parsed<(u8, Option<usize>)> {
         let [kind] = self.array()?;
         let slot = (kind & REFERABLE != 0).then(|| {
             self.objects.push(Object::Other);
@@ -323,7 +330,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(always)]
-    fn length(&mut self) -> Parsed<usize> {
+    pub fn length(&mut self) -> Parsed<usize> {
         Ok(u32::from_le_bytes(self.array()?) as usize)
     }
 
@@ -334,7 +341,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(always)]
-    fn bytes(&mut self, length: usize) -> Parsed<&'a [u8]> {
+    pub fn bytes(&mut self, length: usize) -> Parsed<&'a [u8]> {
         let (bytes, rest) = self.rest.split_at_checked(length).ok_or(CUT_SHORT)?;
         self.rest = rest;
         Ok(bytes)

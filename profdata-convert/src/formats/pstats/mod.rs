@@ -4,6 +4,7 @@
 //! values are `(primitive calls, calls, tottime, cumtime, callers)`. `callers` maps functions to
 //! `(calls, primitive calls, tottime, cumtime)`, or, from `profile`, to a number of calls.
 
+mod code;
 mod marshal;
 
 use profdata_core::{Frame, Metric, Mode, Unit};
