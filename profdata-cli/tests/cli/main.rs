@@ -4,6 +4,7 @@ mod appending;
 mod comparing;
 mod coverage_answers;
 mod errors;
+mod estimates;
 mod example_vm;
 mod faults;
 mod labels;
