@@ -20,6 +20,7 @@ pub struct Entry<'a> {
     /// In seconds, as all times here.
     pub own: f64,
     pub inclusive: f64,
+    pub is_recursive: bool,
     is_listed: bool,
 }
 
@@ -36,7 +37,6 @@ pub struct Stats<'a> {
     pub edges: Vec<Edge>,
     /// Whether edges have only counts.
     pub lacks_times: bool,
-    pub has_recursion: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -154,8 +154,8 @@ impl<'a> Parser<'a, '_> {
         if entry.is_listed {
             return Err("a function is listed twice");
         }
-        *entry = Entry { key: entry.key, calls, own, inclusive, is_listed: true };
-        self.stats.has_recursion |= primitive != calls;
+        let is_recursive = primitive != calls;
+        *entry = Entry { key: entry.key, calls, own, inclusive, is_recursive, is_listed: true };
         Ok(function)
     }
 

@@ -58,7 +58,8 @@ fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
     if added.map_err(|reason| Fault::Invalid(Place::End, reason))? {
         reading.warn(JOINED);
     }
-    reading.lose_if(stats.has_recursion, "which calls were recursive");
+    let has_recursion = stats.entries.iter().any(|entry| entry.is_recursive);
+    reading.lose_if(has_recursion, "which calls were recursive");
     Ok(())
 }
 
@@ -73,11 +74,14 @@ fn nanoseconds(seconds: f64) -> i128 {
 
 /// Estimates the times of edges that have only counts, by iterative proportional fitting: a
 /// function's calls should take its `cumtime`, and those that it makes its `cumtime - tottime`.
+/// That does not hold for a recursive function, whose `cumtime` is of its outermost calls.
 fn fit_times(Stats { entries, edges, .. }: &mut Stats) {
     // `profile` makes up a caller of the outermost function, which never ran.
     edges.retain(|edge| entries[edge.caller as usize].calls > 0);
     for edge in edges.iter_mut() {
-        edge.time = if edge.caller == edge.callee { 0.0 } else { edge.calls as f64 };
+        let callee = &entries[edge.callee as usize];
+        let mean = callee.inclusive.max(0.0) / callee.calls.max(1) as f64;
+        edge.time = if edge.caller == edge.callee { 0.0 } else { edge.calls as f64 * mean };
     }
     let mut sums = vec![0.0; entries.len()];
     for by_caller in [false, true].repeat(FITTING_ROUNDS) {
@@ -87,7 +91,9 @@ fn fit_times(Stats { entries, edges, .. }: &mut Stats) {
         for edge in edges.iter_mut().filter(|edge| edge.time > 0.0) {
             let entry = &entries[end(edge)];
             let due = entry.inclusive - if by_caller { entry.own } else { 0.0 };
-            edge.time = edge.time / sums[end(edge)] * due.max(0.0);
+            if !entry.is_recursive {
+                edge.time = edge.time / sums[end(edge)] * due.max(0.0);
+            }
         }
     }
 }
