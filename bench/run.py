@@ -12,9 +12,11 @@ from pathlib import Path
 import cliffs
 import coverage_jobs
 import format_jobs
+import jfr_jobs
 import main_jobs
 import noise_jobs
 import pack_jobs
+import pstats_jobs
 import python_jobs
 import recording_jobs
 import sampling_jobs
@@ -24,6 +26,7 @@ from harness import PROJECT, Bench
 
 MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
 MODULES += [noise_jobs, recording_jobs, sampling_jobs, python_jobs, coverage_jobs]
+MODULES += [jfr_jobs, pstats_jobs]
 JOBS = {job.__name__.replace("_", "-"): job for module in MODULES for job in module.JOBS}
 
 

@@ -6,13 +6,14 @@
  * @param {number} metric
  */
 function viewsOf(section, metric) {
-  const { flame, files, runs, tables, mode } = section;
-  /** @type {Map<string, [string, () => Child]>} */
+  const { flame, tables, mode } = section;
+  /** @type {Views} */
   const views = new Map();
   if (flame) {
     views.set("flame", ["Flame graph", () => flameView(section, metric, flame.topDown)]);
     views.set("bottom-up", ["Bottom-up", () => flameView(section, metric, flame.bottomUp)]);
     views.set("table", ["Functions", () => functionsView(section, flame, metric)]);
+    addSourceViews(views, section, metric);
   } else if (mode === "counters") {
     const group = (/** @type {Table} */ table) =>
       element("div", "", element("h2", "", table.title), tableView(table, metric));
@@ -21,7 +22,7 @@ function viewsOf(section, metric) {
       () => element("div", tables.length > 1 ? "groups" : "", ...tables.map(group)),
     ]);
   } else {
-    if (files) views.set("files", ["Files", () => filesView(section, files, metric)]);
+    addSourceViews(views, section, metric);
     if (mode === "bytecode-pairs" && section.metrics.length) {
       views.set("heat-map", ["Heat map", () => heatMapView(tables[0], metric)]);
     }
@@ -29,7 +30,7 @@ function viewsOf(section, metric) {
       views.set(`table${index || ""}`, [table.title, () => tableView(table, metric)]),
     );
   }
-  if (runs) views.set("runs", ["Runs", () => runsView(runs)]);
+  addRunViews(views, section, metric);
   return views;
 }
 

@@ -76,3 +76,24 @@ function titleName(title) {
   titleNames.set(title, name);
   return name;
 }
+
+/**
+ * @param {Views} views
+ * @param {Section} section
+ * @param {number} metric
+ */
+function addRunViews(views, { runs }, metric) {
+  if (runs) views.set("runs", ["Runs", () => runsView(runs, metric)]);
+}
+
+/**
+ * The views that show a function over the runs, each as its label and the change of state.
+ * @param {Section} section
+ * @param {number} name
+ * @returns {[string, Record<string, string | number>][]}
+ */
+function runLinksOf({ runs }, name) {
+  return runs?.series.some((each) => each.name === name)
+    ? [["Spread over the runs", { view: "runs" }]]
+    : [];
+}

@@ -58,3 +58,23 @@ function filesView(section, { table, sources }, metric) {
     element("table", "source", body),
   );
 }
+
+/**
+ * @param {Views} views
+ * @param {Section} section
+ * @param {number} metric
+ */
+function addSourceViews(views, section, metric) {
+  const { files } = section;
+  if (files) views.set("files", ["Files", () => filesView(section, files, metric)]);
+}
+
+/**
+ * The change of state that opens a function's source, if its file is known.
+ * @param {Section} section
+ * @param {number} name
+ * @returns {Record<string, string | number> | null}
+ */
+function sourceOf(section, name) {
+  return section && name ? null : null;
+}

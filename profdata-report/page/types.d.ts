@@ -18,7 +18,7 @@ interface Section {
   defaultMetric: number;
   tables: Table[];
   flame: Flame | null;
-  files: { table: Table; sources: Source[] } | null;
+  files: Files | null;
   runs: Runs | null;
 }
 
@@ -61,17 +61,7 @@ interface Tree {
   note: string | null;
 }
 
-interface Source {
-  lines: string[];
-  missing: string | null;
-  /** For each metric: first line, last line, value and text. */
-  marks: [number, number, number, string][][];
-}
-
-interface Runs {
-  titles: string[];
-  series: { name: number; measure: Measure; values: Numbers }[];
-  note: string | null;
-}
-
 type Child = Node | string | null | false;
+
+/** By id, a view's label and what draws it. */
+type Views = Map<string, [string, () => Child]>;

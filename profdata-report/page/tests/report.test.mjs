@@ -1,58 +1,20 @@
 // Opens reports in Chromium and uses them. Needs `cargo build` first.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { launch } from "./browser.mjs";
-
-const project = fileURLToPath(new URL("../../..", import.meta.url));
-const binary = process.env.PROFDATA_BINARY ?? join(project, "target/debug/profdata");
-const golden = (name) => join(project, `testdata/golden/v1/${name}.bin`);
-const folder = mkdtempSync(join(tmpdir(), "profdata-page-"));
-const browser = await launch();
-after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
-
-const profdata = (...args) =>
-  execFileSync(binary, args, { cwd: folder, encoding: "utf8", maxBuffer: 1 << 28 });
-const shown = (...args) => JSON.parse(profdata("show", "--json", ...args)).profiles[0];
-const write = (name, text) => (writeFileSync(join(folder, name), text), name);
-const grouped = (number) => number.toLocaleString("en");
-
-/** Opens the report that a command writes. Any console error or request fails the test. */
-async function open(t, args, hash = "") {
-  profdata(...args, "--html", "report.html");
-  const [tab, url, faults] = [
-    await browser.newPage(),
-    pathToFileURL(join(folder, "report.html")).href,
-    [],
-  ];
-  tab.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  tab.on("pageerror", (error) => faults.push(error.message));
-  tab.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
-  t.after(async () => {
-    await tab.close();
-    assert.deepEqual(faults, []);
-  });
-  await tab.goto(url + hash);
-  const texts = (selector) =>
-    tab.$$eval(selector, (found) => found.map((each) => each.textContent));
-  const cells = (row) => [...row.querySelectorAll(".name, .value")].map((cell) => cell.textContent);
-  const rows = async (table = ".table") =>
-    Promise.all((await tab.$$(`${table} tr:has(td)`)).map((row) => row.evaluate(cells)));
-  const click = async (selector, text) => {
-    const index = (await texts(selector)).indexOf(text);
-    assert.notEqual(index, -1, `there is no ${selector} that says ${text}`);
-    await (await tab.$$(selector))[index].click();
-  };
-  return { tab, texts, rows, click, faults };
-}
+import { test } from "node:test";
+import {
+  browser,
+  folder,
+  golden,
+  grouped,
+  open,
+  profdata,
+  project,
+  shown,
+  write,
+} from "./support.mjs";
 
 const stacks = () =>
   write("stacks", "main;parse;scan 3000\nmain;eval;eval;scan 1500\nmain;eval 500\nidle 5000\n");

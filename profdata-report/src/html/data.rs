@@ -5,6 +5,8 @@ use profdata_core::raw::{common_factor, printable};
 use profdata_core::{Metric, Mode};
 use serde::{Serialize, Serializer};
 
+use super::files::Files;
+use super::runs::Runs;
 use crate::names::shortened;
 use crate::quantity::heading;
 
@@ -162,36 +164,4 @@ pub struct Calls {
     pub callees: Vec<u32>,
     pub columns: Vec<Numbers>,
     pub note: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Files {
-    pub table: Table,
-    /// For each row of the table.
-    pub sources: Vec<Source>,
-}
-
-#[derive(Serialize)]
-pub struct Source {
-    pub lines: Vec<String>,
-    /// Why there are no lines.
-    pub missing: Option<String>,
-    /// For each metric: runs of lines, as first, last, value and text.
-    pub marks: Vec<Vec<(u32, u32, f64, String)>>,
-}
-
-#[derive(Serialize)]
-pub struct Runs {
-    pub titles: Vec<String>,
-    /// The total if there is one, and then the largest functions or rows.
-    pub series: Vec<Series>,
-    pub note: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Series {
-    pub name: u32,
-    pub measure: Measure,
-    /// For each run.
-    pub values: Numbers,
 }

@@ -1,11 +1,15 @@
 //! Coverage and statement times by source file, with the text of the files.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use profdata_core::raw::printable;
 use profdata_core::{FileCoverage, Mode, ProfileData};
 
-use super::data::{Bar, Column, Files, Names, Source, Table};
+use serde::Serialize;
+
+use super::HtmlReport;
+use super::data::{Bar, Column, Names, Table};
 use super::tables::keyed;
 use crate::SortBy;
 use crate::coverage::share::Shares;
@@ -19,6 +23,37 @@ const MOST_FILE_BYTES: u64 = 4 << 20;
 const MOST_BYTES: u64 = 64 << 20;
 const MOST_MARKS: usize = 2_000_000;
 
+#[derive(Serialize)]
+pub struct Files {
+    pub table: Table,
+    /// For each row of the table.
+    pub sources: Vec<Source>,
+}
+
+#[derive(Serialize)]
+pub struct Source {
+    pub lines: Vec<String>,
+    /// Why there are no lines.
+    pub missing: Option<String>,
+    /// For each metric: runs of lines, as first, last, value and text.
+    pub marks: Vec<Vec<(u32, u32, f64, String)>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    folders: Vec<PathBuf>,
+}
+
+impl HtmlReport {
+    /// Shows source text beside coverage and statement times. Each call adds a folder, in which
+    /// files are found by the end of their path. Nothing outside the folders is read.
+    #[must_use]
+    pub fn source(mut self, folder: impl Into<PathBuf>) -> HtmlReport {
+        self.files.folders.push(folder.into());
+        self
+    }
+}
+
 /// Source files, up to what a page can hold.
 pub struct Texts<'a> {
     sources: Sources<'a>,
@@ -27,8 +62,11 @@ pub struct Texts<'a> {
 }
 
 impl<'a> Texts<'a> {
-    pub fn new(sources: Sources<'a>) -> Texts<'a> {
-        Texts { sources, bytes: 0, marks: 0 }
+    pub fn new(
+        options: &'a Options,
+        profiles: &[&'a ProfileData],
+    ) -> Result<Texts<'a>, crate::Error> {
+        Ok(Texts { sources: Sources::new(&options.folders, profiles)?, bytes: 0, marks: 0 })
     }
 
     fn read(&mut self, path: &str) -> Result<Vec<String>, String> {
@@ -49,7 +87,8 @@ impl<'a> Texts<'a> {
     }
 }
 
-pub fn of(profile: &ProfileData, sources: &mut Texts, names: &mut Names) -> Option<Files> {
+pub fn of(groups: &Groups, sources: &mut Texts, names: &mut Names) -> Option<Files> {
+    let profile = groups.profile(0);
     match profile.as_coverage() {
         Some(coverage) => Some(of_coverage(coverage.files().collect(), sources, names)),
         None => (profile.mode() == Mode::Statement).then(|| of_statements(profile, sources, names)),

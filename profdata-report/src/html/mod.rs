@@ -8,22 +8,24 @@ mod runs;
 mod tables;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use base64::Engine;
 use data::{Names, Page, Section};
 use profdata_core::raw::printable;
-use profdata_core::{FilterEffect, Pack, ProfileData, Run};
+use profdata_core::{FilterEffect, Pack, ProfileData};
 use sha2::{Digest, Sha256};
 
 use crate::coverage::share::Shares;
 use crate::filters::{doubts, sentences};
 use crate::quantity::{self, counted, heading};
 use crate::rows::{groups_of_each, sorted};
-use crate::sources::Sources;
 use crate::{Diff, Error, GroupBy, SortBy};
 
-const STYLE: &str = include_str!("../../page/style.css");
+const STYLE: &str = concat!(
+    include_str!("../../page/style.css"),
+    include_str!("../../page/source.css"),
+    include_str!("../../page/runs.css"),
+);
 const SCRIPT: &str = concat!(
     "'use strict';\n",
     include_str!("../../page/dom.js"),
@@ -32,7 +34,9 @@ const SCRIPT: &str = concat!(
     include_str!("../../page/calls.js"),
     include_str!("../../page/heatmap.js"),
     include_str!("../../page/source.js"),
+    include_str!("../../page/folders.js"),
     include_str!("../../page/runs.js"),
+    include_str!("../../page/history.js"),
     include_str!("../../page/main.js"),
 );
 
@@ -42,7 +46,8 @@ const SCRIPT: &str = concat!(
 #[derive(Clone, Debug, Default)]
 pub struct HtmlReport {
     title: Option<String>,
-    folders: Vec<PathBuf>,
+    files: files::Options,
+    runs: runs::Options,
     group_by: GroupBy,
     filters: Vec<FilterEffect>,
 }
@@ -57,14 +62,6 @@ impl HtmlReport {
     #[must_use]
     pub fn title(mut self, title: impl Into<String>) -> HtmlReport {
         self.title = Some(title.into());
-        self
-    }
-
-    /// Shows source text beside coverage and statement times. Each call adds a folder, in which
-    /// files are found by the end of their path. Nothing outside the folders is read.
-    #[must_use]
-    pub fn source(mut self, folder: impl Into<PathBuf>) -> HtmlReport {
-        self.folders.push(folder.into());
         self
     }
 
@@ -89,12 +86,12 @@ impl HtmlReport {
         profiles: impl IntoIterator<Item = &'a ProfileData>,
         out: impl Write,
     ) -> Result<(), Error> {
-        self.write_sections(profiles.into_iter().map(|profile| (profile, &[][..])), out)
+        self.write_sections(profiles.into_iter().map(|profile| (profile, None)), out)
     }
 
     /// Like [`HtmlReport::write`], and shows how values spread over the runs.
     pub fn write_packs(&self, packs: &[Pack], out: impl Write) -> Result<(), Error> {
-        self.write_sections(packs.iter().map(|pack| (pack.merged(), pack.runs())), out)
+        self.write_sections(packs.iter().map(|pack| (pack.merged(), Some(pack))), out)
     }
 
     /// Writes the report of a diff.
@@ -107,23 +104,23 @@ impl HtmlReport {
 
     fn write_sections<'a>(
         &self,
-        profiles: impl Iterator<Item = (&'a ProfileData, &'a [Run])>,
+        profiles: impl Iterator<Item = (&'a ProfileData, Option<&'a Pack>)>,
         out: impl Write,
     ) -> Result<(), Error> {
-        let (profiles, runs): (Vec<_>, Vec<_>) = profiles.unzip();
-        let mut sources = files::Texts::new(Sources::new(&self.folders, &profiles)?);
+        let (profiles, packs): (Vec<_>, Vec<_>) = profiles.unzip();
+        let mut sources = files::Texts::new(&self.files, &profiles)?;
         let mut names = Names::default();
         let mut sections = Vec::new();
-        for (groups, runs) in groups_of_each(profiles, &self.group_by)?.iter().zip(runs) {
+        for (groups, pack) in groups_of_each(profiles, &self.group_by)?.iter().zip(packs) {
             let profile = groups.profile(0);
             let mut section = summary(profile);
             let notes = sentences(&self.filters, profile.mode()).chain(doubts(profile));
             section.notes.extend(notes.map(|text| printable(&text).into()));
             let rows = sorted(groups, SortBy::Own);
             section.tables = tables::of(groups, &rows, &mut names);
-            section.files = files::of(profile, &mut sources, &mut names);
+            section.files = files::of(groups, &mut sources, &mut names);
             section.flame = flame::of_profile(groups, &mut names);
-            section.runs = runs::of(groups, runs, &rows, &mut names);
+            section.runs = pack.and_then(|pack| runs::of(self, groups, pack, &rows, &mut names));
             sections.push(section);
         }
         Ok(self.write_page("Profile", sections, names, out)?)

@@ -4,9 +4,12 @@ use std::cmp::Reverse;
 
 use hashbrown::HashMap;
 use profdata_core::raw::printable;
-use profdata_core::{Mode, Run};
+use profdata_core::{Mode, Pack};
 
-use super::data::{Measure, Names, Runs, Series};
+use serde::Serialize;
+
+use super::HtmlReport;
+use super::data::{Measure, Names, Numbers};
 use crate::compare::runs::{divisor, title, total};
 use crate::group::Groups;
 use crate::quantity::{grouped, heading};
@@ -15,7 +18,33 @@ use crate::rows::Row;
 const MOST_RUNS: usize = 20_000;
 const MOST_VALUES: usize = 100_000;
 
-pub fn of(groups: &Groups, all_runs: &[Run], rows: &[Row], names: &mut Names) -> Option<Runs> {
+#[derive(Serialize)]
+pub struct Runs {
+    pub titles: Vec<String>,
+    /// The total if there is one, and then the largest functions or rows.
+    pub series: Vec<Series>,
+    pub note: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Series {
+    pub name: u32,
+    pub measure: Measure,
+    /// For each run.
+    pub values: Numbers,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {}
+
+pub fn of(
+    _report: &HtmlReport,
+    groups: &Groups,
+    pack: &Pack,
+    rows: &[Row],
+    names: &mut Names,
+) -> Option<Runs> {
+    let all_runs = pack.runs();
     let profile = groups.profile(0);
     let leading = profile.default_metric_index().filter(|_| all_runs.len() > 1)?;
     let runs = &all_runs[all_runs.len().saturating_sub(MOST_RUNS)..];

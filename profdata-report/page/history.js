@@ -1,0 +1,1 @@
+// A total or a function over commits.
