@@ -1,70 +1,93 @@
 // The function table, and the callers and callees of the chosen function.
 
-const MOST_NEIGHBOURS = 25;
+const FIRST_NEIGHBOURS = 25;
+
+/**
+ * A call tree's table of functions or of value types.
+ * @param {Section} section
+ * @param {Table} table
+ * @param {number} metric
+ */
+function functionsView(section, table, metric) {
+  const names = table.keys[0]?.[1] ?? [];
+  const chosen = page.names.indexOf(state.get("fn") ?? "\0");
+  const list = tableView(table, metric, {
+    onlyMetric: true,
+    choose: (row) => go({ fn: page.names[names[row]], all: "" }),
+    chosen: names.indexOf(chosen),
+    keeps: rowFilter(section, table),
+    beside: (row) => placeLink(section, names[row], `place-${row}`),
+  });
+  const view = section.flame?.views[metric];
+  if (chosen < 0 || !section.flame || !view) return list;
+  return element(
+    "div",
+    "split",
+    list,
+    callsPanel(section, section.flame.calls, metric, view, chosen),
+  );
+}
 
 /**
  * @param {Section} section
- * @param {Flame} flame
+ * @param {Flame["calls"]} calls
  * @param {number} metric
+ * @param {FlameColumns} view
+ * @param {number} chosen
  */
-function functionsView(section, flame, metric) {
-  const names = section.tables[0].keys[0]?.[1] ?? [];
-  const chosen = page.names.indexOf(state.get("fn") ?? "\0");
-  const choose = (/** @type {number} */ row) => go({ fn: page.names[names[row]] });
-  const table = tableView(section.tables[0], metric, {
-    onlyMetric: true,
-    choose,
-    chosen: names.indexOf(chosen),
-  });
-  const view = flame.views[metric];
-  if (chosen < 0 || !view) return table;
+function callsPanel(section, { callers, callees, columns, note: leftOut }, metric, view, chosen) {
+  const widths = columns[view[0]][1];
+  const spellCall = (/** @type {number} */ call) =>
+    view[2] === null
+      ? spell(section.metrics[metric], at(columns[view[1]], call))
+      : spellChange(section, at(columns[view[2]], call), at(columns[view[1]], call));
+  const opened = state.get("all")?.split(",") ?? [];
+  const types = new Set(section.places.types);
 
-  const [{ callers, callees, columns, note: leftOut }, measure] = [
-    flame.calls,
-    section.metrics[metric],
-  ];
-  /** @type {(title: string, own: number[], other: number[]) => HTMLElement} */
-  const list = (title, own, other) => {
-    const widths = columns[view[0]][1];
-    const calls = own.flatMap((name, call) => (name === chosen && widths[call] ? [call] : []));
+  /** @type {(title: string, own: number[], other: number[], ofTypes?: boolean) => Child} */
+  const list = (title, own, other, ofTypes = false) => {
+    const id = title.toLowerCase();
+    const calls = own.flatMap((name, call) =>
+      name === chosen && widths[call] && types.has(other[call]) === ofTypes ? [call] : [],
+    );
+    if (ofTypes && !calls.length) return null;
     calls.sort((a, b) => widths[b] - widths[a]);
-    const rows = calls.slice(0, MOST_NEIGHBOURS).map((call) => {
-      const name = page.names[other[call]];
-      const values = [view[2], view[1]].flatMap((column) =>
-        column === null ? [] : at(columns[column], call),
-      );
-      const text = element(
-        "span",
-        "value",
-        values.map((value) => spell(measure, value)).join(" → "),
-      );
-      const link = button(`${title}-${call}`, element("bdi", "", name), () => go({ fn: name }));
+    const rows = calls.slice(0, opened.includes(id) ? undefined : FIRST_NEIGHBOURS).map((call) => {
+      const fn = page.names[other[call]];
+      const link = button(`${id}-${call}`, element("bdi", "", fn), () => go({ fn, all: "" }));
+      const value = element("span", "value", spellCall(call));
       return element(
         "tr",
         "",
-        element("td", "name", link),
-        element("td", "", text, bar(widths[call] / widths[calls[0]])),
+        element("td", "name", link, placeLink(section, other[call], `${id}-place-${call}`)),
+        element("td", "", value, bar(widths[call] / widths[calls[0]])),
       );
     });
-    const rest = calls.length > rows.length ? `and ${calls.length - rows.length} more` : null;
+    const openAll = () => {
+      go({ all: [...opened, id].join() });
+      document.getElementById(`${id}-${calls[FIRST_NEIGHBOURS]}`)?.focus();
+    };
+    const rest = calls.length - rows.length;
     return element(
       "div",
-      title.toLowerCase(),
+      id,
       element("h3", "", title),
-      element("table", "", ...rows),
-      note(rows.length ? rest : "none"),
+      rows.length ? oneTabStop(element("table", "", element("tbody", "", ...rows))) : note("none"),
+      rest > 0 && button(`all-${id}`, `and ${rest.toLocaleString("en")} more`, openAll),
     );
   };
-  const hasRuns = section.runs?.series.some((series) => series.name === chosen);
+  const place = placeTextOf(section, chosen);
+  const close = button("close", "Close", () => go({ fn: "", all: "" }));
   const panel = element(
     "aside",
     "",
     element("h2", "", element("bdi", "", page.names[chosen])),
-    !!hasRuns && button("spread", "Spread over the runs", () => go({ view: "runs" })),
-    button("close", "Close", () => go({ fn: "" })),
+    place && element("p", "place", element("bdi", "", place)),
+    element("div", "links", ...functionLinks(section, chosen), close),
     list("Callers", callees, callers),
-    list("Callees", callers, callees),
+    !types.has(chosen) && list("Callees", callers, callees),
+    list("Allocates", callers, callees, true),
     note(leftOut),
   );
-  return element("div", "split", table, panel);
+  return Object.assign(panel, { ariaLabel: "Callers and callees" });
 }

@@ -1,26 +1,8 @@
-// What every view needs: the data, the state in the URL, elements and numbers.
+// What every view needs: the data, elements and numbers.
 // The page's scripts are joined into one, so their top-level names are shared.
 
 /** @type {Page} */
 const page = JSON.parse(document.getElementById("data")?.textContent ?? "");
-
-let state = new URLSearchParams(location.hash.slice(1));
-
-/**
- * Changes the view. An empty value removes its key.
- * @param {Record<string, string | number>} changes
- * @param {boolean} isTyping Keystrokes replace each other in the history.
- */
-function go(changes, isTyping = false) {
-  for (const [key, value] of Object.entries(changes)) {
-    if (value === "") state.delete(key);
-    else state.set(key, String(value));
-  }
-  // In a notebook the page is inside a frame that has no address of its own.
-  if (location.protocol !== "about:")
-    history[isTyping ? "replaceState" : "pushState"](null, "", `#${state}`);
-  render();
-}
 
 /**
  * Strings only ever become text nodes, so no name can be markup.
@@ -52,22 +34,6 @@ function button(id, label, onClick, isPressed) {
 /** @param {string | null} text */
 function note(text) {
   return text === null ? null : element("p", "note", text);
-}
-
-/** The search as a regular expression, or as plain text if it is none. */
-function searchPattern() {
-  const text = state.get("q");
-  if (!text) return null;
-  /** @type {RegExp | null} */
-  let pattern = null;
-  try {
-    pattern = new RegExp(text, "i");
-  } catch {
-    // It is then searched for as it is.
-  }
-  const lower = text.toLowerCase();
-  return (/** @type {string} */ name) =>
-    name.toLowerCase().includes(lower) || !!pattern?.test(name);
 }
 
 /**
@@ -116,16 +82,6 @@ function spell(measure, steps) {
   const scaled = amount / size;
   const digits = Math.abs(scaled) < 100 ? THREE_DIGITS : { maximumFractionDigits: 0 };
   return amount ? scaled.toLocaleString("en", digits) + name : "0";
-}
-
-/**
- * @param {number} base
- * @param {number} head
- */
-function relativeChange(base, head) {
-  if (base === head) return "0%";
-  if (base === 0 || head === 0) return base ? "gone" : "new";
-  return (head > base ? "+" : "") + percent(head - base, Math.abs(base));
 }
 
 /**

@@ -47,7 +47,9 @@ function paint(frame, name, value, base) {
  */
 function fitted(name, pixels) {
   const fits = name.length * CHARACTER_PIXELS <= pixels;
-  return fits ? name : name.replace(/^(?:[\w.@-]+(?:\/|::))+(?=\w+(?:\.|::))/, "");
+  if (fits) return name;
+  const start = name.slice(0, 1000);
+  return start.replace(/^(?:[\w.@-]+(?:\/|::))+(?=\w+(?:\.|::))/, "");
 }
 
 /**
@@ -87,25 +89,31 @@ function flameView(section, metric, tree) {
   const view = section.flame?.views[metric];
   if (!view) return note("This metric's values do not add up, so they have no flame graph.");
   const [widths, measure, children] = [
-    tree.columns[view[0]][1],
+    filteredWidths(section, tree, view),
     section.metrics[metric],
     childrenOf(tree),
   ];
-  if (!widths[0]) return note("The profile is empty.");
+  if (!widths[0]) {
+    const empty = changeFilter(section)
+      ? `No stack is ${state.get("only")}.`
+      : "The profile is empty.";
+    return element("div", "", note(empty), note(tree.note));
+  }
   const nameOf = (/** @type {number} */ node) => (node ? page.names[tree.names[node]] : "all");
   const valueOf = (/** @type {number} */ node) => at(tree.columns[view[1]], node);
   const baseOf = (/** @type {number} */ node) =>
     view[2] === null ? null : at(tree.columns[view[2]], node);
   const describe = (/** @type {number} */ node) => {
     const [value, base] = [valueOf(node), baseOf(node)];
-    return base === null
-      ? `${spell(measure, value)} (${percent(widths[node], widths[0])})`
-      : `${spell(measure, base)} → ${spell(measure, value)} (${relativeChange(base, value)})`;
+    if (base === null) return `${spell(measure, value)} (${percent(widths[node], widths[0])})`;
+    const shares = `, share ${percent(base, baseOf(0) ?? 0)} → ${percent(value, valueOf(0))}`;
+    return spellChange(section, base, value) + (section.comparison?.baseScale ? shares : "");
   };
 
   const asked = Number(state.get("zoom"));
   const zoom = widths[asked] ? asked : 0;
   const matches = searchPattern();
+  const types = new Set(section.places.types);
   const graph = element("div", "flame");
   /** @type {(node: number, depth: number, left: number, width: number) => void} */
   const draw = (node, depth, left, width) => {
@@ -121,6 +129,9 @@ function flameView(section, metric, tree) {
       top: `${depth * ROW_PIXELS}px`,
     });
     Object.assign(frame, { id: `frame-${node}`, role: "button", tabIndex: node === zoom ? 0 : -1 });
+    if (!frame.firstChild) frame.ariaLabel = name.slice(0, 1000) || "unnamed";
+    if (node && types.has(tree.names[node])) frame.classList.add("type");
+    if (node && node === zoom) frame.classList.add("target");
     paint(frame, name, valueOf(node), baseOf(node));
     graph.append(frame);
   };
@@ -143,41 +154,64 @@ function flameView(section, metric, tree) {
   graph.style.height = `${(deepest + 1) * ROW_PIXELS}px`;
 
   const detail = element("p", "detail");
-  const tell = (/** @type {number} */ node) =>
+  const placeOf = (/** @type {number} */ node) =>
+    types.has(tree.names[node]) ? "value type" : placeTextOf(section, tree.names[node]);
+  const tell = (/** @type {number} */ node) => {
+    const place = node > 0 && placeOf(node);
     detail.replaceChildren(element("b", "", describe(node)), " ", element("bdi", "", nameOf(node)));
-  const nodeOf = (/** @type {Event} */ event) =>
-    Number(/** @type {HTMLElement} */ (event.target).id.slice(6) || zoom);
+    if (place) detail.append(" ", element("bdi", "place", place));
+    return detail.textContent ?? "";
+  };
+  const frameOf = (/** @type {Event} */ event) => /** @type {HTMLElement} */ (event.target);
+  const nodeOf = (/** @type {Event} */ event) => Number(frameOf(event).id.slice(6) || zoom);
+  /** Opens the frame's source with Ctrl or ⌘, and otherwise zooms. */
+  const activate = (/** @type {MouseEvent | KeyboardEvent} */ event) => {
+    const node = nodeOf(event);
+    const source =
+      node > 0 && (event.ctrlKey || event.metaKey) && sourceOf(section, tree.names[node]);
+    go(source || { zoom: node || "" });
+  };
   tell(zoom);
-  graph.addEventListener("mouseover", (event) => tell(nodeOf(event)));
-  graph.addEventListener("focusin", (event) => {
-    /** @type {HTMLElement} */ (event.target).ariaLabel =
-      `${nameOf(nodeOf(event))} ${describe(nodeOf(event))}`;
-    tell(nodeOf(event));
-  });
-  graph.onclick = (event) => go({ zoom: nodeOf(event) || "" });
-  graph.onkeydown = (event) => moveInFlame(event, nodeOf(event), tree);
+  graph.onmouseover = (event) => {
+    if (event.target !== graph) frameOf(event).title = tell(nodeOf(event));
+  };
+  graph.addEventListener("focusin", (event) => (frameOf(event).ariaLabel = tell(nodeOf(event))));
+  graph.onclick = activate;
+  graph.onkeydown = (event) => moveInFlame(event, nodeOf(event), tree, activate);
 
-  const showCalls = () => go({ view: "table", fn: nameOf(zoom), zoom: "" });
+  const showCalls = () =>
+    go({ view: types.has(tree.names[zoom]) ? "types" : "table", fn: nameOf(zoom) });
+  const links = () => [
+    ...functionLinks(section, tree.names[zoom]),
+    button("calls", "Callers and callees", showCalls),
+    button("unzoom", "Zoom out", () => go({ zoom: "" })),
+  ];
+  const hint =
+    "Click a frame to zoom in" + (section.files ? ", or Ctrl-click (⌘) for its source." : ".");
   const legend = [element("span", "key grew", "grew"), element("span", "key shrank", "shrank")];
+  const tools = element(
+    "div",
+    "flame-tools",
+    zoom ? element("div", "links", ...links()) : note(hint),
+    matches && element("b", "matched", matchedShare(section, metric, matches)),
+    ...(view[2] === null ? [] : legend),
+  );
+  // The buttons are for the zoomed frame, whichever the pointer crossed on its way to them.
+  tools.onmouseenter = () => tell(zoom);
   return element(
     "div",
     "",
-    element(
-      "div",
-      "flame-tools",
-      detail,
-      ...(view[2] === null ? [] : legend),
-      matches && element("b", "matched", matchedShare(section, metric, matches)),
-      zoom > 0 && button("calls", "Callers and callees", showCalls),
-      zoom > 0 && button("unzoom", "Zoom out", () => go({ zoom: "" })),
-    ),
+    tools,
     graph,
+    element("div", "flame-detail", detail),
+    !!section.comparison?.baseScale &&
+      note("Widths and colours compare shares of each side's total. The values are as measured."),
     view[2] !== null &&
       note("A stack is as wide as the larger of its two sides, so what vanished shows too."),
     view[2] === null &&
       view[0] !== view[1] &&
       note("Widths are magnitudes, and blue frames are negative."),
-    note("Click or Enter zooms in, the arrow keys move, and Escape zooms out."),
+    note("The arrow keys move, Enter acts as a click, and Escape zooms out."),
     note(tree.note),
   );
 }
@@ -186,8 +220,10 @@ function flameView(section, metric, tree) {
  * @param {KeyboardEvent} event
  * @param {number} node
  * @param {Tree} tree
+ * @param {(event: KeyboardEvent) => void} activate
  */
-function moveInFlame(event, node, tree) {
+function moveInFlame(event, node, tree, activate) {
+  if (event.altKey) return;
   const drawn = (/** @type {number[]} */ nodes) =>
     nodes.filter((each) => document.getElementById(`frame-${each}`));
   const siblings = node ? drawn(childrenOf(tree)[tree.parents[node]]) : [];
@@ -199,7 +235,7 @@ function moveInFlame(event, node, tree) {
     ArrowRight: siblings[siblings.indexOf(node) + 1],
   };
   if (event.key in targets) document.getElementById(`frame-${targets[event.key]}`)?.focus();
-  else if (event.key === "Enter" || event.key === " ") go({ zoom: node || "" });
+  else if (event.key === "Enter" || event.key === " ") activate(event);
   else if (event.key === "Escape") go({ zoom: "" });
   else return;
   event.preventDefault();

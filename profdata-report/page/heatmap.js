@@ -54,10 +54,14 @@ function heatMapView(table, metric) {
     ),
   );
   const rest = weights.size - opcodes.length;
+  const scroller = Object.assign(element("section", "table", grid), {
+    tabIndex: 0,
+    ariaLabel: "Opcode pairs",
+  });
   return element(
     "div",
-    "table",
-    grid,
+    "",
+    scroller,
     note(
       "Each cell is the percentage of all pairs in which its row's opcode is followed by its column's.",
     ),

@@ -1,140 +1,117 @@
-// The frame of the page: the summary, the tabs and the switches.
+// The frame of the page: the tabs, the switches and the choice of view.
 
 /**
- * The views of a mode by id, each with its label.
+ * The views of a section by id, each with its label, and the ids of those that ignore `where`.
  * @param {Section} section
  * @param {number} metric
  */
 function viewsOf(section, metric) {
   const { flame, tables, mode } = section;
-  /** @type {Views} */
-  const views = new Map();
+  /** @type {Views[]} */
+  const [own, ofSource, ofRuns] = [new Map(), new Map(), new Map()];
+  const plain = (/** @type {Table} */ table) =>
+    tableView(table, metric, { keeps: rowFilter(section, table) });
   if (flame) {
-    views.set("flame", ["Flame graph", () => flameView(section, metric, flame.topDown)]);
-    views.set("bottom-up", ["Bottom-up", () => flameView(section, metric, flame.bottomUp)]);
-    views.set("table", ["Functions", () => functionsView(section, flame, metric)]);
-    addSourceViews(views, section, metric);
+    own.set("flame", ["Flame graph", () => flameView(section, metric, flame.topDown)]);
+    own.set("bottom-up", ["Bottom-up", () => flameView(section, metric, flame.bottomUp)]);
+    own.set("table", ["Functions", () => functionsView(section, tables[0], metric)]);
+    if (tables[1]) own.set("types", ["Types", () => functionsView(section, tables[1], metric)]);
   } else if (mode === "counters") {
     const group = (/** @type {Table} */ table) =>
-      element("div", "", element("h2", "", table.title), tableView(table, metric));
-    views.set("table", [
+      element("div", "", element("h2", "", table.title), plain(table));
+    own.set("table", [
       "Counters",
       () => element("div", tables.length > 1 ? "groups" : "", ...tables.map(group)),
     ]);
   } else {
-    addSourceViews(views, section, metric);
     if (mode === "bytecode-pairs" && section.metrics.length) {
-      views.set("heat-map", ["Heat map", () => heatMapView(tables[0], metric)]);
+      own.set("heat-map", ["Heat map", () => heatMapView(tables[0], metric)]);
     }
     tables.forEach((table, index) =>
-      views.set(`table${index || ""}`, [table.title, () => tableView(table, metric)]),
+      own.set(`table${index || ""}`, [table.title, () => plain(table)]),
     );
   }
-  addRunViews(views, section, metric);
-  return views;
+  addSourceViews(ofSource, section, metric);
+  addRunViews(ofRuns, section, metric);
+  const views = new Map(
+    flame ? [...own, ...ofSource, ...ofRuns] : [...ofSource, ...own, ...ofRuns],
+  );
+  return { views, unfiltered: [...ofSource.keys(), ...ofRuns.keys()] };
 }
 
-const VIEW_STATE = { zoom: "", sort: "", rows: "", file: "" };
-const MODE_STATE = { ...VIEW_STATE, view: "", metric: "", fn: "", q: "" };
-
-/** @param {Section} section */
-function summaryCard(section) {
-  const totals = section.totals.map(([name, value]) =>
-    element("div", "", element("dt", "", name), element("dd", "", value)),
-  );
-  return element(
-    "div",
-    "summary",
-    element("dl", "", ...totals),
-    element("p", "facts", ...section.facts.map((fact) => element("bdi", "", fact))),
-    ...section.notes.map((text) => element("p", "filter", text)),
-  );
-}
-
-// The box outlives each drawing, so that typing and input methods are not disturbed.
-const searchBox = Object.assign(element("input"), {
-  id: "search",
-  type: "search",
-  placeholder: "Search  ( / )",
-  ariaLabel: "Search",
-});
-searchBox.oninput = () => go({ q: searchBox.value, rows: "" }, true);
 const [header, summary, switches, content] = [
   element("header"),
-  element("div"),
+  Object.assign(element("section"), { ariaLabel: "Totals" }),
   element("div", "switches"),
   element("main"),
 ];
-const tools = element("div", "toolbar", switches, searchBox);
+const tools = element("section", "toolbar", switches, searchTools);
+tools.ariaLabel = "View and search";
 
-/** @param {Section} section */
-function renderMode(section) {
+/** @param {Section} whole */
+function renderSection(whole) {
+  const section = selectedPart(whole);
   const named = section.metrics.findIndex((each) => each.name === state.get("metric"));
   const metric = named < 0 ? section.defaultMetric : named;
-  const views = viewsOf(section, metric);
-  const current = [state.get("view") ?? "", ...views.keys()].find((id) => views.has(id));
+  const { views, unfiltered } = viewsOf(section, metric);
+  const current = [state.get("view") ?? "", ...views.keys()].find((id) => views.has(id)) ?? "";
+  const only = state.get("only") ?? "";
   const viewButtons = [...views].map(([id, [label]]) =>
-    button(`view-${id}`, label, () => go({ ...VIEW_STATE, view: id }), id === current),
+    button(`view-${id}`, label, () => go({ view: id, only }), id === current),
   );
   const metricButtons = section.metrics.map(({ name }, index) =>
     button(`metric-${index}`, name, () => go({ metric: name, sort: "" }), index === metric),
   );
-  switches.replaceChildren(element("div", "segments", ...viewButtons));
-  if (metricButtons.length > 1 && current !== "runs")
-    switches.append(element("div", "segments", ...metricButtons));
+  switches.replaceChildren(segments("View", viewButtons));
+  if (metricButtons.length > 1) switches.append(segments("Metric", metricButtons));
+  if (section.comparison) switches.append(changeSwitch());
+  if (section.slices)
+    switches.append(labelChooser(section.slices), note(section.slices.note) ?? "");
   summary.replaceChildren(summaryCard(section));
-  content.replaceChildren(views.get(current ?? "")?.[1]() || "Nothing was profiled.");
+  content.replaceChildren(views.get(current)?.[1]() || "Nothing was profiled.");
+  if (section !== whole && unfiltered.includes(current)) {
+    const text = `This view shows the whole profile, not only ${state.get("where")}.`;
+    content.prepend(element("p", "filter", text));
+  }
 }
 
-function renderOverview() {
-  const card = (/** @type {Section} */ section) => {
-    const open = button(`open-${section.mode}`, section.mode, () =>
-      go({ ...MODE_STATE, mode: section.mode }),
-    );
-    return element("div", "", element("h2", "", open), summaryCard(section));
-  };
-  summary.replaceChildren();
-  content.replaceChildren(element("div", "groups", ...page.sections.map(card)));
+/** @param {Section | undefined} current */
+function renderHeader(current) {
+  const theme = state.get("theme") ?? "";
+  const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  document.documentElement.style.colorScheme = isDark ? "dark" : "light";
+  const tabs = page.sections.map((section) => {
+    const name = sectionName(section);
+    return button(`mode-${name}`, name, () => openSection(section), section === current);
+  });
+  if (tabs.length > 1) tabs.unshift(button("mode-", "summary", () => go({ mode: "" }), !current));
+  header.replaceChildren(
+    element("h1", "", page.title),
+    button("theme", isDark ? "Light" : "Dark", () => go({ theme: isDark ? "light" : "dark" })),
+    oneTabStop(element("nav", "", ...tabs)),
+  );
 }
 
 function render() {
   const focused = document.activeElement?.id;
   const isOnly = page.sections.length === 1;
-  const section = page.sections.find((each) => isOnly || each.mode === state.get("mode"));
-  const tab = (/** @type {string} */ mode) =>
-    button(
-      `mode-${mode}`,
-      mode || "summary",
-      () => go({ ...MODE_STATE, mode }),
-      mode === (section?.mode ?? ""),
-    );
-
-  const theme = state.get("theme") ?? "";
-  const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  document.documentElement.style.colorScheme = isDark ? "dark" : "light";
-  header.replaceChildren(
-    element("h1", "", page.title),
-    button("theme", isDark ? "Light" : "Dark", () => go({ theme: isDark ? "light" : "dark" })),
-    element("nav", "", !isOnly && tab(""), ...page.sections.map(({ mode }) => tab(mode))),
-  );
-  tools.hidden = !section;
-  if (searchBox.value !== (state.get("q") ?? "")) searchBox.value = state.get("q") ?? "";
-  if (section) renderMode(section);
-  else renderOverview();
-  if (focused && focused !== searchBox.id)
-    document.getElementById(focused)?.focus({ preventScroll: true });
+  const section = page.sections.find((each) => isOnly || sectionName(each) === state.get("mode"));
+  renderHeader(section);
+  renderSearch();
+  tools.hidden = summary.hidden = !section;
+  if (section) renderSection(section);
+  else content.replaceChildren(overview());
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-addEventListener("popstate", () => {
-  state = new URLSearchParams(location.hash.slice(1));
+// A phone changes the height whenever its keyboard or address bar moves, and no view depends on it.
+let drawnWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth === drawnWidth) return;
+  drawnWidth = innerWidth;
   render();
 });
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === searchBox) return;
-  event.preventDefault();
-  searchBox.focus();
-});
+addEventListener("popstate", arrive);
 matchMedia("(prefers-color-scheme: dark)").onchange = render;
-document.title = page.title;
 document.body.append(header, summary, tools, content);
-render();
+arrive();

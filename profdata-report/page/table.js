@@ -5,9 +5,9 @@ const FIRST_ROWS = 100;
 /**
  * @param {Table} table
  * @param {number} metric
- * @param {{ onlyMetric?: boolean, choose?: (row: number) => void, chosen?: number }} options
+ * @param {TableOptions} options
  */
-function tableView(table, metric, { onlyMetric = false, choose, chosen } = {}) {
+function tableView(table, metric, { onlyMetric = false, choose, chosen, keeps, beside } = {}) {
   const columns = table.columns.filter(
     (column) => !onlyMetric || (column.metric ?? metric) === metric,
   );
@@ -23,6 +23,7 @@ function tableView(table, metric, { onlyMetric = false, choose, chosen } = {}) {
   const nameOf = (/** @type {number[]} */ names, /** @type {number} */ row) =>
     page.names[names[row]];
   let rows = Array.from(table.keys[0]?.[1] ?? [], (_, row) => row);
+  if (keeps) rows = rows.filter(keeps);
   if (matches)
     rows = rows.filter((row) => table.keys.some(([, names]) => matches(nameOf(names, row))));
   const [values, names] = [
@@ -30,7 +31,11 @@ function tableView(table, metric, { onlyMetric = false, choose, chosen } = {}) {
     table.keys[sortedBy - columns.length]?.[1],
   ];
   if (values) rows.sort((a, b) => direction * (values[a] - values[b]));
-  else if (names) rows.sort((a, b) => direction * (nameOf(names, a) < nameOf(names, b) ? -1 : 1));
+  if (names) {
+    // Line 9 comes before line 10.
+    const { compare } = new Intl.Collator("en", { numeric: true });
+    rows.sort((a, b) => direction * compare(nameOf(names, a), nameOf(names, b)));
+  }
 
   /** @type {(text: string, index: number, className: string) => HTMLElement} */
   const heading = (text, index, className) => {
@@ -47,6 +52,7 @@ function tableView(table, metric, { onlyMetric = false, choose, chosen } = {}) {
         "td",
         "name",
         choose && part === 0 ? button(`row-${row}`, name, () => choose(row)) : name,
+        part === 0 && !!beside && beside(row),
       );
     });
     const cells = columns.map((column) =>
@@ -66,8 +72,8 @@ function tableView(table, metric, { onlyMetric = false, choose, chosen } = {}) {
   return element(
     "div",
     "table",
-    element("table", "", element("thead", "", element("tr", "", ...headings)), body),
-    rows.length === 0 && note(matches ? "No row matches." : "There are no rows."),
+    oneTabStop(element("table", "", element("thead", "", element("tr", "", ...headings)), body)),
+    rows.length === 0 && note(matches || keeps ? "No row matches." : "There are no rows."),
     rows.length > shown && button(`more-${table.title}`, more, () => go({ rows: shown * 4 }, true)),
     note(table.note),
   );

@@ -20,6 +20,23 @@ interface Section {
   flame: Flame | null;
   files: Files | null;
   runs: Runs | null;
+  /** For each of `functions` a path, and a line or 0. `types` are the names of value types. */
+  places: { functions: number[]; paths: number[]; lines: number[]; types: number[] };
+  slices: Slices | null;
+  /** In a diff. If shares are compared, the graphs' base values are multiplied by `baseScale`. */
+  comparison: { baseScale: number | null; isPerRun: boolean } | null;
+}
+
+interface Slices {
+  list: Slice[];
+  note: string | null;
+}
+
+/** The part of a section that has one label. */
+interface Slice {
+  key: string;
+  value: string;
+  section: Pick<Section, "facts" | "totals" | "tables" | "flame">;
 }
 
 interface Measure {
@@ -65,3 +82,16 @@ type Child = Node | string | null | false;
 
 /** By id, a view's label and what draws it. */
 type Views = Map<string, [string, () => Child]>;
+
+/** New values for keys of the state. */
+type Changes = Record<string, string | number>;
+
+interface TableOptions {
+  /** Hides the columns of the other metrics. */
+  onlyMetric?: boolean;
+  choose?: (row: number) => void;
+  chosen?: number;
+  keeps?: (row: number) => boolean;
+  /** What follows a row's name. */
+  beside?: (row: number) => Child;
+}

@@ -94,6 +94,8 @@ impl Group {
 pub struct Groups<'a> {
     sides: Vec<Side<'a>>,
     level: Level,
+    /// Whether a value type's cost is its caller's own.
+    folds_types: bool,
     groups: Vec<Group>,
     /// For each side, the group of each member.
     ids: Vec<Vec<u32>>,
@@ -103,13 +105,32 @@ impl<'a> Groups<'a> {
     pub fn new(sides: impl IntoIterator<Item: Into<Side<'a>>>, level: Level) -> Groups<'a> {
         let sides = Vec::from_iter(sides.into_iter().map(Into::into));
         let ids = sides.iter().map(|side: &Side| vec![NO_GROUP; side.members()]).collect();
-        let mut groups = Groups { sides, level, groups: Vec::new(), ids };
+        let mut groups =
+            Groups { sides, level, folds_types: level.is_place(), groups: Vec::new(), ids };
         if groups.is_tree() {
             frames::group(&mut groups)
         } else {
             tables::group(&mut groups)
         }
         groups
+    }
+
+    /// The same groups for a profile that has the keys of the only side, and other values.
+    pub fn with_values_of(&self, profile: &'a ProfileData) -> Groups<'a> {
+        Groups { sides: vec![profile.into()], ..self.clone() }
+    }
+
+    /// The same groups, with each value type counted as the function that allocated it.
+    pub fn with_types_in_callers(&self) -> Groups<'a> {
+        Groups { folds_types: true, ..self.clone() }
+    }
+
+    /// Whether a row is the value type at the end of a heap profile's stacks.
+    pub fn is_value_type(&self, id: u32) -> bool {
+        self.is_tree() && !self.level.is_place() && {
+            let Member { side, at } = self.groups[id as usize].speaker;
+            self.sides[side as usize].keys().frames.get(FrameId(at)).value_type
+        }
     }
 
     /// Makes these members the next group.
@@ -200,7 +221,7 @@ impl<'a> Groups<'a> {
         let (keys, ids) = (self.sides[side].keys(), &self.ids[side]);
         let node = keys.nodes[node.index()];
         let has_no_place = |frame: FrameId| keys.frames.get(frame).value_type;
-        if self.level.is_place() && node.parent != NodeId::ROOT && has_no_place(node.frame) {
+        if self.folds_types && node.parent != NodeId::ROOT && has_no_place(node.frame) {
             return ids[keys.nodes[node.parent.index()].frame.index()];
         }
         ids[node.frame.index()]

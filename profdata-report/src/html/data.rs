@@ -1,5 +1,7 @@
 //! What the page's script gets. `page/types.d.ts` describes the same shapes.
 
+use std::borrow::Cow;
+
 use hashbrown::HashMap;
 use profdata_core::raw::{common_factor, printable};
 use profdata_core::{Metric, Mode};
@@ -16,14 +18,49 @@ pub struct Names(HashMap<String, u32>);
 
 impl Names {
     pub fn id(&mut self, name: &str) -> u32 {
+        self.id_of_whole(&Names::bounded(name))
+    }
+
+    /// For a text that is never cut, such as a list of lines.
+    pub fn id_of_whole(&mut self, text: &str) -> u32 {
         let next = self.0.len() as u32;
-        *self.0.entry_ref(&*shortened(name)).or_insert(next)
+        *self.0.entry_ref(text).or_insert(next)
+    }
+
+    pub fn find(&self, name: &str) -> Option<u32> {
+        self.0.get(&*Names::bounded(name)).copied()
+    }
+
+    /// A name is hashed for each of its frames, so only one of a sane length stays whole.
+    fn bounded(name: &str) -> Cow<'_, str> {
+        if name.len() <= 1 << 16 { name.into() } else { shortened(name) }
     }
 
     pub fn into_list(self) -> Vec<String> {
         let mut list = vec![String::new(); self.0.len()];
         self.0.into_iter().for_each(|(name, id)| list[id as usize] = printable(&name).into_owned());
         list
+    }
+}
+
+/// How much of the page some tables and graphs may take.
+#[derive(Clone, Copy)]
+pub struct Room {
+    divisor: usize,
+    /// A slice has the keys of the whole, and shows only the rows in which it has a value.
+    pub is_slice: bool,
+}
+
+impl Room {
+    pub const WHOLE: Room = Room { divisor: 1, is_slice: false };
+
+    /// All slices together get at most four times the room of the whole.
+    pub fn of_slice(slices: usize) -> Room {
+        Room { divisor: slices.div_ceil(4).max(1), is_slice: true }
+    }
+
+    pub fn part_of(self, most: usize) -> usize {
+        most / self.divisor
     }
 }
 
@@ -70,6 +107,9 @@ pub struct Section {
     pub flame: Option<Flame>,
     pub files: Option<Files>,
     pub runs: Option<Runs>,
+    pub places: Places,
+    pub slices: Option<Slices>,
+    pub comparison: Option<Comparison>,
 }
 
 impl Section {
@@ -77,6 +117,40 @@ impl Section {
         let facts = facts.iter().map(|fact| printable(fact).into_owned()).collect();
         Section { mode: mode.name(), facts, ..Section::default() }
     }
+}
+
+#[derive(Default, Serialize)]
+pub struct Places {
+    pub functions: Vec<u32>,
+    /// For each function: its file, or else its module.
+    pub paths: Vec<u32>,
+    /// For each function: its line, or 0.
+    pub lines: Vec<u32>,
+    /// The names that are value types.
+    pub types: Vec<u32>,
+}
+
+#[derive(Serialize)]
+pub struct Slices {
+    pub list: Vec<Slice>,
+    pub note: Option<String>,
+}
+
+/// The facts, totals, tables and graphs of what has one label.
+#[derive(Serialize)]
+pub struct Slice {
+    pub key: String,
+    pub value: String,
+    pub section: Section,
+}
+
+/// How a diff's graphs relate to what was measured.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Comparison {
+    /// If shares are compared, the graphs' base values are those measured times this.
+    pub base_scale: Option<f64>,
+    pub is_per_run: bool,
 }
 
 #[derive(Serialize)]

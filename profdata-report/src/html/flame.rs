@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use profdata_core::MergeRule;
 use profdata_core::raw::NameTree;
 
-use super::data::{Calls, Flame, Names, Numbers, Tree};
+use super::data::{Calls, Flame, Names, Numbers, Room, Tree};
 use crate::group::{Groups, NO_GROUP};
 use crate::quantity::{grouped, three_digits};
 use crate::views::Edges;
@@ -25,7 +25,7 @@ pub struct Stacks<'a> {
     pub views: Vec<Option<(usize, usize, Option<usize>)>>,
 }
 
-pub fn of_profile(groups: &Groups, names: &mut Names) -> Option<Flame> {
+pub fn of_profile(groups: &Groups, room: Room, names: &mut Names) -> Option<Flame> {
     let profile = groups.is_tree().then(|| groups.profile(0))?;
     let tree = groups.paths(0);
     let mut stacks = Stacks { groups, tree: &tree, nodes: vec![], columns: vec![], views: vec![] };
@@ -41,16 +41,19 @@ pub fn of_profile(groups: &Groups, names: &mut Names) -> Option<Flame> {
         });
         stacks.views.push(view);
     }
-    (!stacks.columns.is_empty()).then(|| stacks.flame(names))
+    (!stacks.columns.is_empty()).then(|| stacks.flame(room, names))
 }
 
 impl Stacks<'_> {
-    pub fn flame(self, names: &mut Names) -> Flame {
+    pub fn flame(self, room: Room, names: &mut Names) -> Flame {
         let inclusive = Vec::from_iter(self.columns.iter().map(|column| self.inclusive(column)));
         let widths =
             Vec::from_iter(self.views.iter().flatten().map(|view| (view.0, inclusive[view.0][0])));
-        let pruner =
-            Pruner { stacks: &self, widths, most: MOST_VALUES / self.columns.len().clamp(2, 16) };
+        let pruner = Pruner {
+            stacks: &self,
+            widths,
+            most: room.part_of(MOST_VALUES) / self.columns.len().clamp(2, 16),
+        };
         let (top_down, calls) =
             (pruner.top_down(&inclusive, names), pruner.calls(&inclusive, names));
         let bottom_up = pruner.bottom_up(names);

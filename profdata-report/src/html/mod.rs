@@ -4,20 +4,21 @@ mod data;
 mod diff;
 mod files;
 mod flame;
+mod places;
 mod runs;
+mod slices;
+mod summary;
 mod tables;
 
 use std::io::{self, Write};
 
 use base64::Engine;
-use data::{Names, Page, Section};
+use data::{Names, Page, Room, Section};
 use profdata_core::raw::printable;
 use profdata_core::{FilterEffect, Pack, ProfileData};
 use sha2::{Digest, Sha256};
 
-use crate::coverage::share::Shares;
 use crate::filters::{doubts, sentences};
-use crate::quantity::{self, counted, heading};
 use crate::rows::{groups_of_each, sorted};
 use crate::{Diff, Error, GroupBy, SortBy};
 
@@ -29,7 +30,14 @@ const STYLE: &str = concat!(
 const SCRIPT: &str = concat!(
     "'use strict';\n",
     include_str!("../../page/dom.js"),
+    include_str!("../../page/state.js"),
+    include_str!("../../page/search.js"),
+    include_str!("../../page/keyboard.js"),
     include_str!("../../page/table.js"),
+    include_str!("../../page/places.js"),
+    include_str!("../../page/diff.js"),
+    include_str!("../../page/labels.js"),
+    include_str!("../../page/overview.js"),
     include_str!("../../page/flame.js"),
     include_str!("../../page/calls.js"),
     include_str!("../../page/heatmap.js"),
@@ -58,7 +66,7 @@ impl HtmlReport {
         HtmlReport::default()
     }
 
-    /// Sets the title.
+    /// Sets the title. The default names the modes, the producers and the labels.
     #[must_use]
     pub fn title(mut self, title: impl Into<String>) -> HtmlReport {
         self.title = Some(title.into());
@@ -99,7 +107,9 @@ impl HtmlReport {
         let mut names = Names::default();
         let sections =
             diff.modes.iter().map(|mode| diff::section(diff, mode, &mut names)).collect();
-        Ok(self.write_page("What changed", sections, names, out)?)
+        let heads = Vec::from_iter(diff.modes.iter().map(|mode| mode.sides.profiles[1]));
+        let title = format!("What changed in {}", summary::title(&heads));
+        Ok(self.write_page(&title, sections, names, out)?)
     }
 
     fn write_sections<'a>(
@@ -111,19 +121,22 @@ impl HtmlReport {
         let mut sources = files::Texts::new(&self.files, &profiles)?;
         let mut names = Names::default();
         let mut sections = Vec::new();
+        let title = summary::title(&profiles);
         for (groups, pack) in groups_of_each(profiles, &self.group_by)?.iter().zip(packs) {
             let profile = groups.profile(0);
-            let mut section = summary(profile);
+            let mut section = summary::of(profile);
             let notes = sentences(&self.filters, profile.mode()).chain(doubts(profile));
             section.notes.extend(notes.map(|text| printable(&text).into()));
             let rows = sorted(groups, SortBy::Own);
-            section.tables = tables::of(groups, &rows, &mut names);
+            section.tables = tables::of(groups, Room::WHOLE, &mut names);
             section.files = files::of(groups, &mut sources, &mut names);
-            section.flame = flame::of_profile(groups, &mut names);
+            section.flame = flame::of_profile(groups, Room::WHOLE, &mut names);
             section.runs = pack.and_then(|pack| runs::of(self, groups, pack, &rows, &mut names));
+            section.slices = slices::of(groups, pack, &mut names);
+            section.places = places::of(groups, &mut names);
             sections.push(section);
         }
-        Ok(self.write_page("Profile", sections, names, out)?)
+        Ok(self.write_page(&title, sections, names, out)?)
     }
 
     fn write_page(
@@ -134,6 +147,7 @@ impl HtmlReport {
         out: impl Write,
     ) -> io::Result<()> {
         let title = printable(self.title.as_deref().unwrap_or(title)).into_owned();
+        let title_markup = title.replace('&', "&amp;").replace('<', "&lt;");
         // JSON has `<` only inside strings, and without it nothing can end the element early.
         let data = serde_json::to_string(&Page { title, sections, names: names.into_list() })?
             .replace('<', "\\u003c");
@@ -149,7 +163,7 @@ impl HtmlReport {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>profdata</title>
+<title>{title_markup}</title>
 <style>{style}</style>
 <body>
 <noscript>This report needs JavaScript.</noscript>
@@ -159,34 +173,4 @@ impl HtmlReport {
         )?;
         out.flush()
     }
-}
-
-fn summary(profile: &ProfileData) -> Section {
-    let metadata = profile.metadata();
-    let mut facts = vec![counted(metadata.runs(), "run")];
-    facts.extend(metadata.producers().take(10).map(|producer| format!("by {producer}")));
-    facts.extend(metadata.labels().map(|(key, value)| format!("{key}={value}")));
-    let mut section = Section::new(profile.mode(), facts);
-    if let Some(coverage) = profile.as_coverage() {
-        let total = Shares::total(coverage);
-        let kinds = total.kinds().into_iter();
-        section.totals = kinds.map(|kind| (kind.to_string(), total.get(kind).spell(1))).collect();
-    } else if profile.mode() == profdata_core::Mode::Counters {
-        let ratios = profile.ratios().iter().take(6);
-        section.totals = vec![("counters".to_owned(), quantity::grouped(profile.metrics().len()))];
-        section.totals.extend(ratios.map(|ratio| {
-            (printable(ratio.name()).into(), crate::text::ratio_text(profile, ratio))
-        }));
-    } else {
-        let metrics = profile.metrics().iter().enumerate();
-        let summed = metrics.filter(|(_, metric)| metric.name() != "inclusive_time");
-        section.totals = summed
-            .map(|(at, each)| {
-                (heading(each), quantity::value(each.unit(), profile.raw().total(at)))
-            })
-            .collect();
-        section.metrics = profile.metrics().iter().map(data::Measure::of).collect();
-        section.default_metric = profile.default_metric_index().unwrap_or(0);
-    }
-    section
 }

@@ -1,38 +1,60 @@
 //! The tables of a profile, from the same rows as the terminal's.
 
 use profdata_core::raw::printable;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{MergeRule, Metric, Mode, ProfileData};
 
-use super::data::{Bar, Column, Names, Table};
+use super::data::{Bar, Column, Names, Room, Table};
 use crate::SortBy;
 use crate::group::Groups;
 use crate::quantity::{self, counted, grouped, heading, share};
-use crate::rows::{Row, heap_views, without_stack};
+use crate::rows::{Row, heap_views, sorted, without_stack};
 use crate::text::{counter_groups, ratio_text, wholes};
 
 /// The most values in one table.
 pub const MOST_CELLS: usize = 80_000;
 
-pub fn of(groups: &Groups, rows: &[Row], names: &mut Names) -> Vec<Table> {
+pub fn of(groups: &Groups, room: Room, names: &mut Names) -> Vec<Table> {
     let (profile, columns) = (groups.profile(0), groups.key_columns());
+    let mut table = |title: &str, keys: &[&str], mut rows: Vec<Row>| {
+        let has_value =
+            |row: &Row| row.inclusive.iter().flatten().chain(&row.values).any(|&it| it != 0);
+        rows.retain(|row| !room.is_slice || has_value(row));
+        keyed_within(room, profile, title, keys, &rows, names)
+    };
     match profile.mode() {
         Mode::None | Mode::Coverage => vec![],
-        Mode::Counters => counters(profile, names),
+        Mode::Counters => counters(profile, room, names),
         mode if mode.is_heap_summary() => {
             let views = heap_views(profile, SortBy::Own).into_iter();
             views
                 .filter(|(noun, _)| columns.contains(noun))
-                .map(|(noun, rows)| keyed(profile, &format!("By {noun}"), &[noun], &rows, names))
+                .map(|(noun, rows)| table(&format!("By {noun}"), &[noun], rows))
                 .collect()
         }
-        _ if profile.as_tree().is_some() => {
+        _ if groups.is_tree() => {
             let noun = groups.noun();
             let title = format!("{}{}s", noun[..1].to_uppercase(), &noun[1..]);
-            vec![keyed(profile, &title, &[noun], rows, names)]
+            let (types, mut functions): (Vec<_>, Vec<_>) = sorted(groups, SortBy::Own)
+                .into_iter()
+                .partition(|row| groups.is_value_type(row.group));
+            if types.is_empty() {
+                return vec![table(&title, &[noun], functions)];
+            }
+            functions = sorted(&groups.with_types_in_callers(), SortBy::Own);
+            functions.retain(|row| !groups.is_value_type(row.group));
+            let mut tables =
+                vec![table(&title, &[noun], functions), table("Types", &["type"], types)];
+            // Some stacks have no type and some no function, so neither table has the whole.
+            for column in tables.iter_mut().flat_map(|table| &mut table.columns) {
+                let values = column.metric.iter().flat_map(|&at| &profile.raw().columns[at]);
+                column.whole = values.map(|&value| (value as f64).abs()).sum();
+            }
+            tables
         }
         _ => {
+            let rows = sorted(groups, SortBy::Own);
             let parts = rows.iter().map(|row| row.key.len()).max().unwrap_or(1).max(1);
-            vec![keyed(profile, "Table", &columns[..parts], rows, names)]
+            vec![table("Table", &columns[..parts], rows)]
         }
     }
 }
@@ -56,11 +78,22 @@ pub fn keyed(
     rows: &[Row],
     names: &mut Names,
 ) -> Table {
+    keyed_within(Room::WHOLE, profile, title, keys, rows, names)
+}
+
+fn keyed_within(
+    room: Room,
+    profile: &ProfileData,
+    title: &str,
+    keys: &[&str],
+    rows: &[Row],
+    names: &mut Names,
+) -> Table {
     let (metrics, is_tree) = (profile.metrics(), profile.as_tree().is_some());
     let leading = profile.default_metric_index().unwrap_or(0);
     // A function such as `main` has no self value, and must not be the one that is left out.
     let mut shown = Vec::from_iter(rows);
-    let most = MOST_CELLS / (metrics.len() * if is_tree { 2 } else { 1 }).max(1);
+    let most = room.part_of(MOST_CELLS) / (metrics.len() * if is_tree { 2 } else { 1 }).max(1);
     if shown.len() > most {
         shown.sort_by_key(|row| {
             std::cmp::Reverse(row.inclusive.as_ref().unwrap_or(&row.values)[leading].abs())
@@ -122,8 +155,17 @@ pub fn keyed(
     }
 }
 
-fn counters(profile: &ProfileData, names: &mut Names) -> Vec<Table> {
-    let mut room = MOST_CELLS;
+/// What follows the name of a counter that is not a sum.
+pub fn rule_remark(metric: &Metric) -> &'static str {
+    match metric.rule() {
+        MergeRule::Max => " (max)",
+        MergeRule::Min => " (min)",
+        _ => "",
+    }
+}
+
+fn counters(profile: &ProfileData, room: Room, names: &mut Names) -> Vec<Table> {
+    let mut room = room.part_of(MOST_CELLS);
     let mut tables = Vec::new();
     for mut group in counter_groups(profile) {
         let title = Some(group[0].0.group()).filter(|name| !name.is_empty()).unwrap_or("counters");
@@ -149,7 +191,7 @@ fn counters(profile: &ProfileData, names: &mut Names) -> Vec<Table> {
         };
         let keys = vec![(
             "counter".to_owned(),
-            group.iter().map(|each| names.id(&heading(each.0))).collect(),
+            group.iter().map(|each| names.id(&(heading(each.0) + rule_remark(each.0)))).collect(),
         )];
         tables.push(Table {
             title: printable(title).into_owned(),
