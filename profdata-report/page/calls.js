@@ -20,12 +20,19 @@ function functionsView(section, table, metric) {
   });
   const view = section.flame?.views[metric];
   if (chosen < 0 || !section.flame || !view) return list;
-  return element(
-    "div",
-    "split",
-    list,
-    callsPanel(section, section.flame.calls, metric, view, chosen),
+  const place = placeTextOf(section, chosen);
+  const close = button("close", "Close", () => go({ fn: "", all: "" }));
+  const panel = element(
+    "aside",
+    "",
+    element("h2", "", element("bdi", "", page.names[chosen])),
+    place && element("p", "place", element("bdi", "", place)),
+    ...measuredValues(section, table, names.indexOf(chosen)),
+    element("div", "links", ...functionLinks(section, chosen), close),
+    ...callLists(section, section.flame.calls, metric, view, chosen),
   );
+  panel.ariaLabel = "Callers and callees";
+  return element("div", "split", list, panel);
 }
 
 /**
@@ -35,7 +42,7 @@ function functionsView(section, table, metric) {
  * @param {FlameColumns} view
  * @param {number} chosen
  */
-function callsPanel(section, { callers, callees, columns, note: leftOut }, metric, view, chosen) {
+function callLists(section, { callers, callees, columns, note: leftOut }, metric, view, chosen) {
   const widths = columns[view[0]][1];
   const spellCall = (/** @type {number} */ call) =>
     view[2] === null
@@ -76,18 +83,10 @@ function callsPanel(section, { callers, callees, columns, note: leftOut }, metri
       rest > 0 && button(`all-${id}`, `and ${rest.toLocaleString("en")} more`, openAll),
     );
   };
-  const place = placeTextOf(section, chosen);
-  const close = button("close", "Close", () => go({ fn: "", all: "" }));
-  const panel = element(
-    "aside",
-    "",
-    element("h2", "", element("bdi", "", page.names[chosen])),
-    place && element("p", "place", element("bdi", "", place)),
-    element("div", "links", ...functionLinks(section, chosen), close),
+  return [
     list("Callers", callees, callers),
     !types.has(chosen) && list("Callees", callers, callees),
     list("Allocates", callers, callees, true),
     note(leftOut),
-  );
-  return Object.assign(panel, { ariaLabel: "Callers and callees" });
+  ];
 }

@@ -76,3 +76,21 @@ function changeSwitch() {
     ),
   );
 }
+
+/**
+ * A function's values as measured, where its table has shares.
+ * @param {Section} section
+ * @param {Table} table
+ * @param {number} row
+ */
+function measuredValues(section, { columns }, row) {
+  const { flame, comparison } = section;
+  if (!flame?.views[0] || !comparison?.baseScale || row < 0) return [];
+  const total = Math.abs(at(flame.topDown.columns[flame.views[0][1]], 0));
+  const value = (/** @type {number} */ column) => total * at(columns[column].values, row);
+  // Self and inclusive values have three columns each: base, head and change.
+  return ["self", "inclusive"].map((name, index) => {
+    const change = spellChange(section, value(3 * index), Math.round(value(3 * index + 1)));
+    return element("p", "measured", `${name} ${change}`);
+  });
+}

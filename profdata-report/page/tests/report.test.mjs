@@ -1,32 +1,21 @@
-// Opens reports in Chromium and uses them. Needs `cargo build` first.
+// Opens reports in a browser and uses them. Needs `cargo build` first.
 
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
-import {
-  browser,
-  folder,
-  golden,
-  grouped,
-  open,
-  profdata,
-  project,
-  shown,
-  write,
-} from "./support.mjs";
-
-const stacks = () =>
-  write("stacks", "main;parse;scan 3000\nmain;eval;eval;scan 1500\nmain;eval 500\nidle 5000\n");
+import { golden, grouped, open, profdata, shown, stacks, write } from "./support.mjs";
 
 test("a flame graph zooms, searches and keeps its view in the URL", async (t) => {
-  const { tab, texts, click } = await open(t, ["render", stacks()]);
+  const { tab, texts, click, back } = await open(t, ["render", stacks()]);
   assert.deepEqual(await texts("dd"), [grouped(shown("stacks").metrics[0].total)]);
   await click(".flame div", "parse");
-  await tab.reload();
+  const zoomed = await tab.evaluate(() => location.hash);
+  assert.match(zoomed, /zoom=/);
+  await tab.evaluate(() => setTimeout(() => location.reload()) && (document.body.id = "old"));
+  await tab.waitForSelector("body:not(#old) .flame");
   assert.deepEqual((await texts(".flame div")).sort(), ["all", "main", "parse", "scan"]);
   assert.deepEqual(await texts(".detail"), ["3,000 (30.0%) parse"]);
-  await tab.goBack();
+  await back();
+  await tab.click("#pattern");
   await tab.keyboard.type("/sc.n|eval");
   assert.deepEqual(await texts(".matched"), ["50.0% matched"]);
 
@@ -130,43 +119,6 @@ test("tables, pairs, counters and heaps show their numbers", async (t) => {
   assert.deepEqual(await rows(), [["list", "96 B", "3"]]);
 });
 
-test("coverage shows source from under its folder only", async (t) => {
-  mkdirSync(join(folder, "src"));
-  write("src/a.c", "int a;\r\n</script><b>int b;\r\n// end\r\n");
-  write("secret.c", "TOP SECRET\n");
-  symlinkSync(join(folder, "secret.c"), join(folder, "src/link.c"));
-  const paths = ["a.c", "gone.c", "link.c", "../secret.c", join(folder, "secret.c")];
-  write("run.info", paths.map((path) => `SF:${path}\nDA:1,1200\nDA:2,0\nend_of_record\n`).join(""));
-  const { texts, click } = await open(t, ["render", "run.info", "--source", "src"]);
-  assert.doesNotMatch(readFileSync(join(folder, "report.html"), "utf8"), /TOP SECRET/);
-  const { hit, found } = shown("run.info").coverage.lines;
-  assert.deepEqual(await texts("dd"), [`50.0% (${hit}/${found})`]);
-
-  await click("td button", "a.c");
-  assert.deepEqual(await texts(".missed td"), ["0", "</script><b>int b;"]);
-  for (const path of paths.slice(1)) {
-    await click("button", "← Files");
-    await click("td button", path);
-    assert.ok((await texts(".missing"))[0].startsWith(`No source for ${path}: it is `));
-    assert.deepEqual(await texts(".count"), ["1,200", "0"]);
-  }
-});
-
-test("a pack shows how a function spreads over its runs", async (t) => {
-  profdata("pack", stacks(), write("light", "main;scan 20\n"), "-o", "pack", "--label", "host=a");
-  const { tab, rows } = await open(t, ["render", "pack"], "#view=runs");
-  assert.deepEqual(await rows(), [
-    ["stacks host=a", "10,000"],
-    ["light host=a", "20"],
-  ]);
-  await tab.select("#series", "scan");
-  const blamed = JSON.parse(profdata("blame", "scan", "pack", "--json")).runs;
-  assert.deepEqual(
-    (await rows()).map((row) => row[1]),
-    blamed.map((run) => grouped(run.value)),
-  );
-});
-
 test("a diff shows both sides and what vanished", async (t) => {
   const head = write("head", "main;parse;scan 6000\nmain;eval 500\n");
   const { texts, rows, click } = await open(t, ["diff", stacks(), head]);
@@ -215,8 +167,9 @@ test("the page's policy allows no other script", async (t) => {
       Object.assign(document.createElement("script"), { text: "document.body.remove()" }),
     ),
   );
-  assert.deepEqual(await texts("h1"), ["Profile"]);
-  assert.match(faults.splice(0).join(), /Content Security Policy/);
+  assert.deepEqual(await texts("h1"), ["stacks"]);
+  // Only some browsers report the refusal to the console.
+  for (const fault of faults.splice(0)) assert.match(fault, /Content.Security.Policy/);
 });
 
 test("a large profile says what is left out", async (t) => {

@@ -25,6 +25,9 @@ export const shown = (...args) => JSON.parse(profdata("show", "--json", ...args)
 export const write = (name, text) => (writeFileSync(join(folder, name), text), name);
 export const grouped = (number) => number.toLocaleString("en");
 
+export const stacks = () =>
+  write("stacks", "main;parse;scan 3000\nmain;eval;eval;scan 1500\nmain;eval 500\nidle 5000\n");
+
 /** Opens the report that a command writes. Any console error or request fails the test. */
 export async function open(t, args, hash = "") {
   profdata(...args, "--html", "report.html");
@@ -43,13 +46,33 @@ export async function open(t, args, hash = "") {
   await tab.goto(url + hash);
   const texts = (selector) =>
     tab.$$eval(selector, (found) => found.map((each) => each.textContent));
-  const cells = (row) => [...row.querySelectorAll(".name, .value")].map((cell) => cell.textContent);
-  const rows = async (table = ".table") =>
-    Promise.all((await tab.$$(`${table} tr:has(td)`)).map((row) => row.evaluate(cells)));
+  const rows = (table = ".table") =>
+    tab.$$eval(`${table} tr:has(td)`, (found) =>
+      found.map((row) =>
+        [...row.querySelectorAll(".name, .value")].map((cell) =>
+          [...cell.childNodes]
+            .filter((part) => part.className !== "place")
+            .map((part) => part.textContent)
+            .join(""),
+        ),
+      ),
+    );
   const click = async (selector, text) => {
     const index = (await texts(selector)).indexOf(text);
     assert.notEqual(index, -1, `there is no ${selector} that says ${text}`);
     await (await tab.$$(selector))[index].click();
   };
-  return { tab, texts, rows, click, faults };
+  const back = () =>
+    tab.evaluate(
+      () =>
+        new Promise(
+          (done) => (addEventListener("popstate", () => done(), { once: true }), history.back()),
+        ),
+    );
+  const isInView = (selector) =>
+    tab.$eval(selector, (found) => {
+      const { left, top, height } = found.getBoundingClientRect();
+      return found.contains(document.elementFromPoint(left + 2, top + height / 2));
+    });
+  return { tab, texts, rows, click, back, isInView, faults };
 }
