@@ -49,7 +49,9 @@ function fitted(name, pixels) {
   const fits = name.length * CHARACTER_PIXELS <= pixels;
   if (fits) return name;
   const start = name.slice(0, 1000);
-  return start.replace(/^(?:[\w.@-]+(?:\/|::))+(?=\w+(?:\.|::))/, "");
+  const path = /^(?:[\w.@-]+(?:\/|::))+(?=\w+(?:\.|::))/;
+  const javaPackage = /^(?:[a-z]\w*\.){2,}(?=[A-Z])/;
+  return start.replace(path.test(start) ? path : javaPackage, "");
 }
 
 /**

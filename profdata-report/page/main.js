@@ -85,10 +85,12 @@ function renderHeader(current) {
     return button(`mode-${name}`, name, () => openSection(section), section === current);
   });
   if (tabs.length > 1) tabs.unshift(button("mode-", "summary", () => go({ mode: "" }), !current));
+  const nav = element("nav", "", ...tabs);
+  nav.hidden = tabs.length === 1 && page.title.includes(page.sections[0].mode);
   header.replaceChildren(
     element("h1", "", page.title),
     button("theme", isDark ? "Light" : "Dark", () => go({ theme: isDark ? "light" : "dark" })),
-    oneTabStop(element("nav", "", ...tabs)),
+    oneTabStop(nav),
   );
 }
 

@@ -67,6 +67,20 @@ test("functions have their file and line", async (t) => {
   assert.deepEqual(await texts(".table .place"), ["app.js:2", "app.js:3", "app.js:1"]);
 });
 
+test("one step from a frame or a row opens the source", async (t) => {
+  const { tab, texts, click, back } = await open(t, ["render", closures(), "--source", "."]);
+  const showsSource = async () => assert.match((await texts("main"))[0], /function main\(\) \{/);
+  await tab.focus("#frame-1");
+  await tab.keyboard.down("Control");
+  await tab.keyboard.press("Enter");
+  await tab.keyboard.up("Control");
+  await showsSource();
+  await back();
+  await click("button", "Functions");
+  await click(".place button", "app.js:1");
+  await showsSource();
+});
+
 test("a label of samples selects what --where does", async (t) => {
   const { tab, texts, rows } = await open(t, ["render", threads([7, 30])], "#view=table");
   assert.deepEqual(await texts("#where option"), ["All labels", "thread=t1", "thread=t0"]);
