@@ -3,6 +3,14 @@
 const ROW_PIXELS = 20;
 const CHARACTER_PIXELS = 7.5;
 const NARROWEST_PIXELS = 1.5;
+const HUES = 32;
+
+// A class for each hue is far quicker than a colour on each frame.
+for (let index = 0; index < HUES; index++) {
+  const hue = 28 + (64 * index) / HUES;
+  const color = `light-dark(oklch(86% 0.11 ${hue}), oklch(48% 0.12 ${hue * 0.6 + 12}))`;
+  document.styleSheets[0].insertRule(`.hue-${index} { background-color: ${color} }`);
+}
 
 /** @type {WeakMap<Tree, number[][]>} */
 const childLists = new WeakMap();
@@ -36,7 +44,7 @@ function paint(frame, name, value, base) {
     let hash = 0;
     for (let index = 0; index < name.length; index++)
       hash = (hash * 31 + name.charCodeAt(index)) % 9973;
-    frame.style.setProperty("--hue", String(28 + (hash % 64)));
+    frame.classList.add(`hue-${hash % HUES}`);
   }
 }
 
@@ -125,11 +133,9 @@ function flameView(section, metric, tree) {
       matches && !(node && matches(name)) ? "dim" : "",
       width * innerWidth > 24 && fitted(name, width * innerWidth),
     );
-    Object.assign(frame.style, {
-      left: `${100 * left}%`,
-      width: `${100 * width}%`,
-      top: `${depth * ROW_PIXELS}px`,
-    });
+    frame.style.left = `${(100 * left).toFixed(3)}%`;
+    frame.style.width = `${(100 * width).toFixed(3)}%`;
+    frame.style.top = `${depth * ROW_PIXELS}px`;
     Object.assign(frame, { id: `frame-${node}`, role: "button", tabIndex: node === zoom ? 0 : -1 });
     if (!frame.firstChild) frame.ariaLabel = name.slice(0, 1000) || "unnamed";
     if (node && types.has(tree.names[node])) frame.classList.add("type");
