@@ -1,1 +1,216 @@
-// Source files by folder.
+// Covered files by folder, worst first.
+
+const FIRST_FILES = 300;
+const FIRST_RANGES = 6;
+
+/** @param {Covered} coverage */
+function foldersView({ kinds, files, patchTotals, notes }) {
+  const matches = searchPattern();
+  const found = files.filter((file) => matches?.(file.source.path) ?? true);
+  const order = coverageOrder(kinds);
+  const folders = foldersOf(found, kinds).sort(order.compare);
+
+  // Where the files are too many to list, the folders begin closed.
+  const beginsOpen = found.length <= FIRST_FILES || folders.length === 1;
+  const toggled = new Set(state.get("toggled")?.split("\n"));
+  /** @type {(() => HTMLElement)[]} */
+  const rows = folders.flatMap((folder) => {
+    const isOpen = beginsOpen !== toggled.has(folder.name);
+    const toggle = () => {
+      if (!toggled.delete(folder.name)) toggled.add(folder.name);
+      go({ toggled: [...toggled].join("\n") }, true);
+    };
+    const inside = isOpen ? folder.files.sort(order.compare) : [];
+    const fileRows = inside.map((each) => () => fileRow(each, kinds));
+    const heading = () => folderRow(folder, kinds, isOpen, toggle);
+    return folder.name === "./" && folders.length === 1 ? fileRows : [heading, ...fileRows];
+  });
+
+  const shown = Math.max(2 * FIRST_FILES, Number(state.get("rows")) || 0);
+  const body = element("tbody");
+  rows.slice(0, shown).forEach((draw) => body.append(draw()));
+  const more = `Show more (${(rows.length - shown).toLocaleString("en")} left)`;
+  const headings = ["file", ...kinds, "missed"].map(order.heading);
+  const head = element("tr", "", ...headings, element("th", "ranges", "missed lines"));
+  const textless = files.filter((file) => !file.source.text.length && file.source.missing).length;
+  return element(
+    "div",
+    "",
+    patchTotals && patchSummary(patchTotals),
+    ...notes.map((text) => element("p", "missing", text)),
+    element("div", "table", element("table", "folders", element("thead", "", head), body)),
+    rows.length === 0 && note(matches ? "No file matches." : "There are no files."),
+    rows.length > shown && button("more-files", more, () => go({ rows: shown * 4 }, true)),
+    note(textless ? `No source text for ${textless} of ${files.length} files.` : null),
+  );
+}
+
+/** @param {[string, string][]} totals */
+function patchSummary(totals) {
+  const figures = totals.map(([kind, share]) =>
+    element("div", "", element("dt", "", `added ${kind}`), element("dd", "", share)),
+  );
+  return element(
+    "div",
+    "summary patch",
+    element("h2", "", "The patch"),
+    figures.length ? element("dl", "", ...figures) : note("It adds no line that holds code."),
+    note("The totals above are of all the code. The figures below are of the added lines."),
+  );
+}
+
+/**
+ * @param {CoveredFile[]} files
+ * @param {string[]} kinds
+ */
+function foldersOf(files, kinds) {
+  const byFolder = gathered(
+    files.map((file) => {
+      const { path } = file.source;
+      const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1;
+      return [path.slice(0, cut) || "./", { name: path.slice(cut), shares: file.shares, file }];
+    }),
+  );
+  return [...byFolder].map(([name, inside]) => {
+    const sum = (/** @type {string} */ kind) =>
+      inside
+        .map((each) => each.shares[kind])
+        .reduce((a, b) => ({
+          found: a.found + b.found,
+          hit: a.hit + b.hit,
+          lists_only_hits: a.lists_only_hits || b.lists_only_hits,
+        }));
+    const shares = Object.fromEntries(kinds.map((kind) => [kind, sum(kind)]));
+    return { name, shares, files: inside };
+  });
+}
+
+/**
+ * The order that the state asks for, and the headings that change it.
+ * @param {string[]} kinds
+ */
+function coverageOrder(kinds) {
+  const sort = state.get("sort") ?? kinds[0] ?? "file";
+  const [column, direction] = sort[0] === "-" ? [sort.slice(1), -1] : [sort, 1];
+  const byName = new Intl.Collator("en", { numeric: true }).compare;
+  const missed = (/** @type {CoverageRow} */ row) => missedCount(row.shares[kinds[0]]) ?? 0;
+  /** @type {(a: CoverageRow, b: CoverageRow) => number} */
+  const byColumn = (a, b) => {
+    if (column === "file") return direction * byName(a.name, b.name);
+    if (column === "missed") return direction * (missed(a) - missed(b));
+    // What has no share comes last either way.
+    const [first, second] = [a, b].map((row) => ratioOf(row.shares[column]) ?? 2 * direction);
+    return direction * (first - second);
+  };
+  return {
+    /** @type {typeof byColumn} */
+    compare: (a, b) => byColumn(a, b) || missed(b) - missed(a) || byName(a.name, b.name),
+    heading: (/** @type {string} */ name) => {
+      const isDescending = name === column ? direction > 0 : name === "missed";
+      const onClick = () => go({ sort: (isDescending ? "-" : "") + name });
+      const cell = element(
+        "th",
+        name === "file" ? "name" : "",
+        button(`by-${name}`, name, onClick),
+      );
+      if (name === column) cell.ariaSort = direction < 0 ? "descending" : "ascending";
+      return cell;
+    },
+  };
+}
+
+/**
+ * @param {CoverageRow & { files: unknown[] }} folder
+ * @param {string[]} kinds
+ * @param {boolean} isOpen
+ * @param {() => void} toggle
+ */
+function folderRow(folder, kinds, isOpen, toggle) {
+  const opener = button(`folder-${folder.name}`, element("bdi", "", folder.name), toggle);
+  opener.ariaExpanded = String(isOpen);
+  const count = `${folder.files.length.toLocaleString("en")} file${folder.files[1] ? "s" : ""}`;
+  return coverageRow("folder", opener, folder, kinds, [count]);
+}
+
+/**
+ * @param {CoverageRow & { file: CoveredFile }} row
+ * @param {string[]} kinds
+ */
+function fileRow(row, kinds) {
+  const [{ source, marks }, name] = [row.file, element("bdi", "", row.name)];
+  const place = { ...NO_PLACE, file: source.path };
+  const links = (/** @type {LineRange[]} */ ranges) =>
+    ranges.flatMap((range) => [lineLink(range, place), " "]);
+  const rest = marks.missed.slice(FIRST_RANGES);
+  const more = button(`ranges-${source.path}`, `and ${rest.length} more`, () => {
+    more.replaceWith(links(rest).reduce((all, each) => (all.append(each), all), element("span")));
+    open.focus({ preventScroll: true });
+  });
+  const open = button(`file-${source.path}`, name, () => go(place));
+  const ranges = [...links(marks.missed.slice(0, FIRST_RANGES)), rest.length > 0 && more];
+  return coverageRow("file", open, row, kinds, ranges);
+}
+
+/**
+ * @param {string} className
+ * @param {HTMLElement} name
+ * @param {CoverageRow} row
+ * @param {string[]} kinds
+ * @param {Child[]} remarks
+ */
+function coverageRow(className, name, { shares }, kinds, remarks) {
+  const neverRan = ratioOf(shares[kinds[0]]) === 0;
+  const cells = kinds.map((kind, index) => {
+    const [share, ratio] = [shares[kind], ratioOf(shares[kind])];
+    if (!share.found) return element("td");
+    return element(
+      "td",
+      "",
+      element("span", "fraction", spellFraction(share)),
+      element("span", "value", spellRatio(share)),
+      index === 0 && ratio !== null && bar(ratio, "covered"),
+    );
+  });
+  const missed = missedCount(shares[kinds[0]])?.toLocaleString("en") ?? "";
+  return element(
+    "tr",
+    className + (neverRan ? " unrun" : ""),
+    element("td", "name", name, neverRan && element("strong", "", "never ran")),
+    ...cells,
+    element("td", "", element("span", "value", missed)),
+    element("td", "ranges", ...remarks),
+  );
+}
+
+/**
+ * Where a producer lists only what ran, what was missed is unknown.
+ * @param {Share | undefined} share
+ */
+function missedCount(share) {
+  return share?.found && !share.lists_only_hits ? share.found - share.hit : null;
+}
+
+/** @param {Share | undefined} share */
+function ratioOf(share) {
+  return share && missedCount(share) !== null ? share.hit / share.found : null;
+}
+
+/**
+ * Rounded down, as in the terminal, so that only complete coverage shows as 100%.
+ * @param {Share} share
+ */
+function spellRatio(share) {
+  if (ratioOf(share) === null) return "-";
+  return `${(Math.floor((1000 * share.hit) / share.found) / 10).toFixed(1)}%`;
+}
+
+/** @param {Share} share */
+function spellFraction({ hit, found, lists_only_hits }) {
+  return `${hit.toLocaleString("en")}/${lists_only_hits ? "?" : found.toLocaleString("en")}`;
+}
+
+/** @param {Share} share */
+function spellShare(share) {
+  if (share.lists_only_hits) return `${share.hit.toLocaleString("en")} ran`;
+  return `${spellRatio(share)} (${spellFraction(share)})`;
+}

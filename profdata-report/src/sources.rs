@@ -32,7 +32,6 @@ pub struct Sources<'a> {
 pub struct Text {
     pub file: PathBuf,
     pub bytes: u64,
-    /// With spaces for tabs.
     pub lines: Vec<String>,
 }
 
@@ -168,7 +167,7 @@ impl<'a> Sources<'a> {
         let mut decoded = decoder.utf8_passthru(true).strip_bom(true).build(opened.take(size));
         decoded.read_to_end(&mut bytes).map_err(failed)?;
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.lines().map(|line| line.replace('\t', "    ")).collect();
+        let lines = text.lines().map(str::to_owned).collect();
         Ok(Text { file, bytes: size, lines })
     }
 }

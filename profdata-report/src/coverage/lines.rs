@@ -68,14 +68,22 @@ pub fn without(lines: &Lines, others: &Lines) -> Lines {
     left
 }
 
-/// A file's lines that ran, and those that did not. Where it has no lines of its own, a statement
-/// stands for its first.
-pub fn hit_and_missed(file: &FileCoverage) -> [Lines; 2] {
-    let mut counted = file.line_runs();
-    if counted.is_empty() {
-        let statements = file.spans().filter(|(span, _)| span.statements() > 0);
-        counted.extend(statements.map(|(span, count)| (span.start().0..=span.start().0, count)));
+/// Runs of lines with one count, in order. Where a file has no lines of its own, a statement stands
+/// for its first, and the highest count wins.
+pub fn line_counts(file: &FileCoverage) -> Vec<(RangeInclusive<u32>, u64)> {
+    let runs = file.line_runs();
+    if !runs.is_empty() {
+        return runs;
     }
+    let statements = file.spans().filter(|(span, _)| span.statements() > 0);
+    let starts = Vec::from_iter(statements.map(|(span, count)| (span.start().0, count)));
+    let by_line = starts.chunk_by(|a, b| a.0 == b.0).filter_map(|same| same.iter().max());
+    by_line.map(|&(line, count)| (line..=line, count)).collect()
+}
+
+/// A file's lines that ran, and those that did not.
+pub fn hit_and_missed(file: &FileCoverage) -> [Lines; 2] {
+    let counted = line_counts(file);
     let [hit, missed] = [true, false].map(|ran| {
         joined(counted.iter().filter(|each| (each.1 > 0) == ran).map(|each| each.0.clone()))
     });

@@ -39,30 +39,29 @@ pub struct MissedFile {
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct PartlyTaken {
-    line: u32,
-    found: usize,
-    hit: usize,
+pub struct PartlyTaken {
+    pub line: u32,
+    pub found: usize,
+    pub hit: usize,
+}
+
+/// The lines, other than the `missed`, that did not take all their branches.
+pub fn partly_taken(file: &FileCoverage, missed: &Lines) -> Vec<PartlyTaken> {
+    Vec::from_iter(file.branches().chunk_by(|a, b| a.line() == b.line()).filter_map(|same| {
+        let hit = same.iter().filter(|branch| branch.count() > Some(0)).count();
+        let (line, found) = (same[0].line(), same.len());
+        (hit < found && !touches(missed, line..=line)).then_some(PartlyTaken { line, found, hit })
+    }))
 }
 
 impl MissedFile {
     fn of(file: &FileCoverage) -> MissedFile {
         let [_, lines] = hit_and_missed(file);
-        let all = file.branches();
-        let branches = all.chunk_by(|a, b| a.line() == b.line()).filter_map(|same| {
-            let hit = same.iter().filter(|branch| branch.count() > Some(0)).count();
-            let (line, found) = (same[0].line(), same.len());
-            (hit < found && !touches(&lines, line..=line)).then_some(PartlyTaken {
-                line,
-                found,
-                hit,
-            })
-        });
         let functions = file.functions().into_iter().filter(|function| function.count() == 0);
         MissedFile {
             path: file.path().to_owned(),
             shares: Shares::of_file(file),
-            branches: branches.collect(),
+            branches: partly_taken(file, &lines),
             functions: functions.map(|function| function.name().to_owned()).collect(),
             lines,
         }

@@ -5,10 +5,11 @@ use profdata_core::raw::{
 };
 use profdata_core::{FileCoverage, FilterEffect, Mode, ProfileData, Span};
 
-use super::Patch;
+use super::{FileChange, Patch};
 use crate::Error;
 use crate::coverage::files::FileIndex;
 use crate::coverage::lines::{Lines, size, touches, within};
+use crate::coverage::share::Shares;
 use crate::filters::remark;
 use crate::quantity::counted;
 
@@ -37,7 +38,31 @@ impl PatchCoverage {
     }
 }
 
+/// The covered files to which a patch adds lines.
+pub struct ChangedFiles<'a> {
+    /// Each whole, with the shares of its added lines.
+    pub files: Vec<(FileCoverage<'a>, Shares, &'a FileChange)>,
+    pub notes: Vec<String>,
+}
+
 impl Patch {
+    /// Like [`Patch::limit`], for a report that shows the lines around the added ones too.
+    pub(crate) fn changed_files<'a>(
+        &'a self,
+        profiles: &[&'a ProfileData],
+    ) -> Result<ChangedFiles<'a>, Error> {
+        let found = profiles.iter().find_map(|profile| profile.as_coverage());
+        let index = FileIndex::new(found.ok_or(Error::MissingMode { mode: Mode::Coverage })?);
+        let matched = self.match_some(&index)?;
+        let files = index.files.iter().zip(&matched.changes).filter_map(|(file, change)| {
+            let change = change.filter(|change| !change.added.is_empty())?;
+            let limited = build(&[(file, &change.added)]);
+            let shares = limited.as_ref().and_then(ProfileData::as_coverage).map(Shares::total);
+            Some((*file, shares.unwrap_or_default(), change))
+        });
+        Ok(ChangedFiles { files: files.collect(), notes: matched.notes().collect() })
+    }
+
     /// Keeps, of the coverage among `profiles`, the added lines, their branches, the functions and
     /// statements that begin on them, and the blocks that hold them.
     ///

@@ -9,6 +9,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+pub(crate) use limit::ChangedFiles;
 pub use limit::PatchCoverage;
 
 use crate::Error;
@@ -40,6 +41,8 @@ pub(crate) struct FileChange {
     /// The path before, unless the file is new, and after, unless it is deleted.
     pub paths: [Option<String>; 2],
     pub added: Lines,
+    /// The added lines and their context, by new number.
+    pub text: Vec<(u32, String)>,
     /// The old lines that stay, each range with the new number of its first.
     kept: Vec<(std::ops::RangeInclusive<u32>, u32)>,
 }
@@ -72,6 +75,17 @@ impl Patch {
 }
 
 impl FileChange {
+    /// Whether a file with these lines can be the one after the change. `git diff -w` hides
+    /// changes of white space, so those do not count.
+    pub fn results_in(&self, lines: &[String]) -> bool {
+        let letters =
+            |text: &str| text.replace(|it: char| it.is_whitespace() || it == '\u{feff}', "");
+        self.text.iter().all(|(number, text)| {
+            let line = (*number as usize).checked_sub(1).and_then(|at| lines.get(at));
+            line.is_some_and(|line| letters(line) == letters(text))
+        })
+    }
+
     /// The new numbers of those of some old lines that stay.
     pub fn shift(&self, lines: &Lines) -> Lines {
         joined(self.kept.iter().flat_map(|(old, new)| {

@@ -126,12 +126,13 @@ fn with_lines(mut change: FileChange, hunks: &[Hunk<str>]) -> Option<FileChange>
         change.kept.extend((old < start).then(|| (old..=start - 1, new)));
         (old, new) = (start, first(hunk.new_range())?);
         for line in hunk.lines() {
-            let (in_old, in_new) = match line {
-                Line::Context(_) => (true, true),
-                Line::Delete(_) => (true, false),
-                Line::Insert(_) => (false, true),
+            let (in_old, in_new, text) = match line {
+                Line::Context(text) => (true, true, text),
+                Line::Delete(text) => (true, false, text),
+                Line::Insert(text) => (false, true, text),
             };
             change.kept.extend((in_old && in_new).then_some((old..=old, new)));
+            change.text.extend(in_new.then(|| (new, text.trim_end_matches('\n').to_owned())));
             added.extend((!in_old).then_some(new..=new));
             (old, new) = (old.checked_add(in_old.into())?, new.checked_add(in_new.into())?);
         }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use profdata_core::raw::printable;
 use profdata_core::{Mode, ProfileData};
 use serde::Serialize;
@@ -11,7 +11,7 @@ use super::{Cost, CostJson, Measure, MeasureJson, matching, write_rest};
 use crate::Error;
 use crate::group::{Groups, Level};
 use crate::json::{Exact, write_document};
-use crate::rows::of_side_where;
+use crate::rows::{Row, of_side_where};
 use crate::sources::{Sources, Text};
 use crate::text::{Grid, Style};
 
@@ -20,6 +20,36 @@ const MARGIN: u32 = 2;
 /// A longer stretch with no cost is left out, but for its margins.
 const LONGEST_GAP: u32 = 12;
 const MOST_FILE_BYTES: u64 = 64 << 20;
+pub const NO_FILE: &str = "the profile does not name its file";
+
+/// By line and then by metric, the self and inclusive value. Line 0 holds what has no line in the
+/// subject's file.
+pub type LineCosts = BTreeMap<u32, Vec<[i128; 2]>>;
+
+/// The lines of those functions, or files of statements, that are listed.
+pub fn costs_by_line(
+    subjects: &Groups,
+    is_listed: impl Fn(u32) -> bool,
+) -> HashMap<u32, LineCosts> {
+    let lines = Groups::new([subjects.profile(0)], Level::Line);
+    let (metrics, mut costs) = (subjects.profile(0).metrics(), HashMap::<u32, LineCosts>::new());
+    for row in of_side_where(&lines, 0, |line| is_listed(subjects.holding(&lines, line))) {
+        let subject = subjects.holding(&lines, row.group);
+        let line = row.place.line.filter(|_| row.place.file == subjects.place(subject).file);
+        let line = line.or_else(|| row.key.get(1)?.parse().ok()).unwrap_or(0);
+        let sums = costs.entry(subject).or_default().entry(line).or_default();
+        sums.resize(metrics.len(), [0; 2]);
+        for (at, sum) in sums.iter_mut().enumerate() {
+            *sum = [0, 1].map(|kind| sum[kind] + own_and_inclusive(&row)[kind][at]);
+        }
+    }
+    costs
+}
+
+/// A statement calls nothing, so its inclusive values are its own.
+pub fn own_and_inclusive<'r>(row: &'r Row) -> [&'r [i128]; 2] {
+    [&row.values, row.inclusive.as_ref().unwrap_or(&row.values)]
+}
 
 /// Source text with the cost of each line, in the default metric.
 #[derive(Clone, Debug)]
@@ -99,7 +129,10 @@ impl<'a> ListedFile<'a> {
             }
         }
         let lines = costs.into_iter().map(|(number, values)| {
-            let text = text.as_ref().ok().map(|text| text.lines[number as usize - 1].clone());
+            let text = text
+                .as_ref()
+                .ok()
+                .map(|text| text.lines[number as usize - 1].replace('\t', "    "));
             ListedLine { number, values, text }
         });
         ListedFile {
@@ -179,27 +212,18 @@ impl<'a> Listing<'a> {
         let matches = found.len();
         found.truncate(top);
 
-        let mut costs: HashMap<u32, BTreeMap<u32, [i128; 2]>> =
-            found.iter().map(|(group, _)| (*group, BTreeMap::new())).collect();
-        let lines = Groups::new([profile], Level::Line);
-        let is_listed = |line: u32| costs.contains_key(&subjects.holding(&lines, line));
-        for row in of_side_where(&lines, 0, is_listed) {
-            let subject = subjects.holding(&lines, row.group);
-            let line = row.place.line.filter(|_| row.place.file == subjects.place(subject).file);
-            let line = line.or_else(|| row.key.get(1)?.parse().ok()).unwrap_or(0);
-            let values = [&row.values, row.inclusive.as_ref().unwrap_or(&row.values)];
-            let sums = costs.entry(subject).or_default().entry(line).or_default();
-            (0..2).for_each(|kind| sums[kind] += values[kind][measure.at]);
-        }
+        let listed: HashSet<u32> = found.iter().map(|(group, _)| *group).collect();
+        let mut costs = costs_by_line(&subjects, |group| listed.contains(&group));
 
         let (sources, mut texts) = (Sources::new(folders, &[profile])?, HashMap::new());
         let files = found.into_iter().map(|(group, subject)| {
             let path =
                 if mode == Mode::Statement { Some(subject.name) } else { subject.place.file };
-            let text = texts.entry(path).or_insert_with(|| {
-                sources.read(path.ok_or("the profile does not name its file")?, MOST_FILE_BYTES)
-            });
-            let costs = costs.remove(&group).unwrap_or_default();
+            let text = texts
+                .entry(path)
+                .or_insert_with(|| sources.read(path.ok_or(NO_FILE)?, MOST_FILE_BYTES));
+            let costs = costs.remove(&group).unwrap_or_default().into_iter();
+            let costs = costs.map(|(line, values)| (line, values[measure.at])).collect();
             ListedFile::new(subject, costs, text.as_ref().map_err(String::clone))
         });
         Ok(Listing { measure, files: files.collect(), matches })

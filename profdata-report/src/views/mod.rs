@@ -9,6 +9,7 @@ use std::io::{self, Write};
 
 pub(crate) use calls::Edges;
 pub use calls::{CallSite, Calls};
+pub(crate) use listing::{LineCosts, NO_FILE, costs_by_line, own_and_inclusive};
 pub use listing::{ListedFile, ListedLine, Listing};
 use profdata_core::{MergeRule, Metric, Mode, ProfileData};
 use regex::Regex;

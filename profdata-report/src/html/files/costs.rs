@@ -1,0 +1,138 @@
+//! The cost of each line of a call tree's functions, or of files of statements.
+
+use std::cmp::Reverse;
+
+use hashbrown::HashMap;
+use profdata_core::Mode;
+use serde::Serialize;
+
+use super::{Source, Texts};
+use crate::SortBy;
+use crate::group::{Groups, Level};
+use crate::html::data::{Names, Numbers, Table};
+use crate::html::tables::keyed;
+use crate::quantity::counted;
+use crate::rows::{self, Row};
+use crate::views::{LineCosts, NO_FILE, costs_by_line, own_and_inclusive};
+
+/// The most lines, times the number of metrics.
+const MOST_CELLS: usize = 60_000;
+/// The most text for one profile. A call tree reaches far into libraries.
+const MOST_BYTES: u64 = 16 << 20;
+
+/// A subject is what `show --list` lists: a function, or a file of statements.
+#[derive(Default, Serialize)]
+pub struct Costs {
+    sources: Vec<Source>,
+    /// For each subject: its name, its source, its start line or 0, and how many lines it has.
+    subjects: Vec<(u32, usize, u32, usize)>,
+    /// The lines of one subject after another. Line 0 holds what has no line in the file.
+    lines: Vec<u32>,
+    metrics: Vec<Values>,
+    /// If the page's rows are not the subjects: a row's name, its subject, and its line or 0.
+    aliases: Vec<(u32, usize, u32)>,
+    /// The files of statements.
+    table: Option<Table>,
+    note: Option<String>,
+}
+
+/// Self and inclusive values in one metric.
+#[derive(Serialize)]
+struct Values {
+    subjects: [Numbers; 2],
+    lines: [Numbers; 2],
+    whole: f64,
+}
+
+pub fn of(groups: &Groups, texts: &mut Texts, names: &mut Names) -> Option<Costs> {
+    let profile = groups.profile(0);
+    let is_tree = groups.is_tree();
+    let has_places = || profile.raw().keys.frames.iter().any(|it| it.line.max(it.start_line) > 0);
+    if profile.mode() != Mode::Statement && !(is_tree && has_places()) {
+        return None;
+    }
+    let leading = profile.default_metric_index()?;
+    let level = if is_tree { Level::Function } else { Level::Column(0) };
+    let regrouped = (groups.level() != level).then(|| Groups::new([profile], level));
+    let subjects = regrouped.as_ref().unwrap_or(groups);
+
+    let mut rows = rows::sorted(subjects, SortBy::Own);
+    let table = (!is_tree).then(|| keyed(profile, "Files", &["file"], &rows, names));
+    rows.sort_by_key(|row| Reverse(own_and_inclusive(row)[1][leading].abs()));
+    let mut by_line = costs_by_line(subjects, |_| true);
+    let mut listed = Vec::from_iter(rows.iter().filter_map(|row| {
+        let lines = by_line.remove(&row.group).unwrap_or_default();
+        let has_place = row.place.start_line.is_some() || lines.keys().any(|&line| line != 0);
+        has_place.then_some((row, lines))
+    }));
+    let (all, mut room) = (listed.len(), MOST_CELLS / profile.metrics().len());
+    listed.retain(|(_, lines)| room.checked_sub(lines.len()).map(|left| room = left).is_some());
+
+    let mut costs = Costs { table, ..Costs::default() };
+    costs.note = (listed.len() < all).then(|| {
+        let left_out = counted(all - listed.len(), subjects.noun());
+        format!("Left out: the lines of {left_out}. `profdata show --list` has them.")
+    });
+    costs.add_subjects(subjects, &listed, texts, names);
+    costs.metrics = Vec::from_iter(
+        (0..profile.metrics().len()).map(|at| Values::of(&listed, at, profile.raw().total(at))),
+    );
+    if is_tree && matches!(groups.level(), Level::Name | Level::Line) {
+        costs.aliases = aliases(groups, subjects, &listed, names);
+    }
+    Some(costs)
+}
+
+type Listed<'r, 'a> = (&'r Row<'a>, LineCosts);
+
+impl Costs {
+    fn add_subjects(
+        &mut self,
+        subjects: &Groups,
+        listed: &[Listed],
+        texts: &mut Texts,
+        names: &mut Names,
+    ) {
+        let (mut positions, most) = (HashMap::new(), texts.bytes + MOST_BYTES);
+        for (row, lines) in listed {
+            let path = if subjects.is_tree() { row.place.file } else { row.key.first().copied() };
+            let source = *positions.entry(path).or_insert_with(|| {
+                let text = path.ok_or(NO_FILE.to_owned()).and_then(|path| texts.read(path, most));
+                self.sources.push(Source::new(path.unwrap_or_default(), text));
+                self.sources.len() - 1
+            });
+            let name = match subjects.is_tree() {
+                true => names.id(&subjects.step_label(row.group)),
+                false => names.id(path.unwrap_or_default()),
+            };
+            self.subjects.push((name, source, row.place.start_line.unwrap_or(0), lines.len()));
+            self.lines.extend(lines.keys());
+        }
+    }
+}
+
+impl Values {
+    fn of(listed: &[Listed], metric: usize, total: i128) -> Values {
+        let lines = || listed.iter().flat_map(|(_, lines)| lines.values());
+        let rows = || listed.iter().map(|(row, _)| own_and_inclusive(row));
+        Values {
+            subjects: [0, 1].map(|kind| rows().map(|row| row[kind][metric] as f64).collect()),
+            lines: [0, 1].map(|kind| lines().map(|line| line[metric][kind] as f64).collect()),
+            whole: total as f64,
+        }
+    }
+}
+
+fn aliases(
+    groups: &Groups,
+    subjects: &Groups,
+    listed: &[Listed],
+    names: &mut Names,
+) -> Vec<(u32, usize, u32)> {
+    let positions: HashMap<_, _> = listed.iter().map(|(row, _)| row.group).zip(0..).collect();
+    Vec::from_iter((0..groups.count() as u32).filter_map(|id| {
+        let (subject, place) = (subjects.holding(groups, id), groups.place(id));
+        let at = *positions.get(&subject).filter(|_| place.file == subjects.place(subject).file)?;
+        Some((names.id(&groups.step_label(id)), at, place.line.unwrap_or(0)))
+    }))
+}

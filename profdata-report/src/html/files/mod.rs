@@ -1,0 +1,109 @@
+//! Source files, with their coverage or their cost by line. `page/source.d.ts` has the same shapes.
+
+mod costs;
+mod coverage;
+
+use std::path::PathBuf;
+
+use profdata_core::ProfileData;
+use profdata_core::raw::printable;
+use serde::Serialize;
+
+use super::HtmlReport;
+use super::data::Names;
+use crate::group::Groups;
+use crate::patch::ChangedFiles;
+use crate::sources::Sources;
+use crate::{Error, Patch};
+
+const MOST_FILE_BYTES: u64 = 4 << 20;
+const MOST_BYTES: u64 = 64 << 20;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Files {
+    Coverage(coverage::Covered),
+    Costs(Box<costs::Costs>),
+}
+
+#[derive(Serialize)]
+struct Source {
+    path: String,
+    /// Stretches of lines, each with the number of its first.
+    text: Vec<(u32, String)>,
+    /// Why the file was not read.
+    missing: Option<String>,
+}
+
+impl Source {
+    fn new(path: &str, lines: Result<Vec<String>, String>) -> Source {
+        let path = printable(path).into_owned();
+        match lines {
+            Ok(lines) if lines.is_empty() => Source { path, text: vec![], missing: None },
+            Ok(lines) => Source { path, text: vec![(1, stretch(&lines))], missing: None },
+            Err(reason) => Source { path, text: vec![], missing: Some(reason) },
+        }
+    }
+}
+
+/// Tabs stay, since a statement's columns count each as one.
+fn stretch<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
+    let line = |line: &String| Vec::from_iter(line.split('\t').map(printable)).join("\t");
+    Vec::from_iter(lines.into_iter().map(line)).join("\n")
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    folders: Vec<PathBuf>,
+    patch: Option<Patch>,
+}
+
+impl HtmlReport {
+    /// Shows source text beside coverage and the cost of each line. Each call adds a folder, in
+    /// which files are found by the end of their path. Nothing outside the folders is read.
+    #[must_use]
+    pub fn source(mut self, folder: impl Into<PathBuf>) -> HtmlReport {
+        self.files.folders.push(folder.into());
+        self
+    }
+
+    /// Shows the lines that `patch` adds, in their context and with their own totals. Give the
+    /// report the whole coverage, and not the result of [`Patch::limit`].
+    ///
+    /// Writing then fails where [`Patch::limit`] would.
+    #[must_use]
+    pub fn patch(mut self, patch: &Patch) -> HtmlReport {
+        self.files.patch = Some(patch.clone());
+        self
+    }
+}
+
+/// Source files, up to what a page can hold.
+pub struct Texts<'a> {
+    sources: Sources<'a>,
+    change: Option<ChangedFiles<'a>>,
+    bytes: u64,
+}
+
+impl<'a> Texts<'a> {
+    pub fn new(options: &'a Options, profiles: &[&'a ProfileData]) -> Result<Texts<'a>, Error> {
+        let change = options.patch.as_ref().map(|patch| patch.changed_files(profiles));
+        let sources = Sources::new(&options.folders, profiles)?;
+        Ok(Texts { sources, change: change.transpose()?, bytes: 0 })
+    }
+
+    /// Reads a file, unless the page would then hold more than `most` bytes of text.
+    fn read(&mut self, path: &str, most: u64) -> Result<Vec<String>, String> {
+        let room = most.min(MOST_BYTES).saturating_sub(self.bytes);
+        let text = self.sources.read(path, room.min(MOST_FILE_BYTES))?;
+        self.bytes += text.bytes;
+        Ok(text.lines)
+    }
+}
+
+pub fn of(groups: &Groups, texts: &mut Texts, names: &mut Names) -> Option<Files> {
+    match groups.profile(0).as_coverage() {
+        Some(all) => Some(Files::Coverage(coverage::of(all, texts))),
+        None => costs::of(groups, texts, names).map(Box::new).map(Files::Costs),
+    }
+}
