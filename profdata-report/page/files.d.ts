@@ -15,8 +15,7 @@ interface Costs {
   sources: Source[];
   subjects: [name: number, source: number, startLine: number, lines: number][];
   lines: number[];
-  /** Each pair is of self and inclusive values. */
-  metrics: { subjects: Numbers[]; lines: Numbers[]; whole: number }[];
+  metrics: { subjects: Numbers; lines: Numbers[]; whole: number }[];
   aliases: [name: number, subject: number, line: number][];
   table: Table | null;
   note: string | null;

@@ -38,7 +38,11 @@ function foldersView({ kinds, files, patchTotals, notes }) {
     "",
     patchTotals && patchSummary(patchTotals),
     ...notes.map((text) => element("p", "missing", text)),
-    element("div", "table", element("table", "folders", element("thead", "", head), body)),
+    element(
+      "div",
+      "table",
+      oneTabStop(element("table", "folders", element("thead", "", head), body)),
+    ),
     rows.length === 0 && note(matches ? "No file matches." : "There are no files."),
     rows.length > shown && button("more-files", more, () => go({ rows: shown * 4 }, true)),
     note(textless ? `No source text for ${textless} of ${files.length} files.` : null),
@@ -143,10 +147,14 @@ function fileRow(row, kinds) {
     ranges.flatMap((range) => [lineLink(range, place), " "]);
   const rest = marks.missed.slice(FIRST_RANGES);
   const more = button(`ranges-${source.path}`, `and ${rest.length} more`, () => {
-    more.replaceWith(links(rest).reduce((all, each) => (all.append(each), all), element("span")));
+    links(rest).forEach((each) => more.before(each));
+    more.remove();
     open.focus({ preventScroll: true });
   });
-  const open = button(`file-${source.path}`, name, () => go(place));
+  const open = button(`file-${source.path}`, name, () => {
+    go(place);
+    scrollTo(0, 0);
+  });
   const ranges = [...links(marks.missed.slice(0, FIRST_RANGES)), rest.length > 0 && more];
   return coverageRow("file", open, row, kinds, ranges);
 }

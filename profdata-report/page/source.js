@@ -4,7 +4,7 @@ const CONTEXT_LINES = 3;
 /** A shorter stretch is not worth folding. */
 const SHORTEST_FOLD = 6;
 /** Rows are drawn in batches. Those of a long file wait until they are near the screen. */
-const [BATCH_ROWS, EAGER_BATCHES, ROW_PIXELS] = [200, 5, 20];
+const [BATCH_ROWS, EAGER_BATCHES, LINE_PIXELS] = [200, 5, 20];
 const MOST_HOT_LINES = 2000;
 /** Where the profile knows only a function's first line, this many are shown. */
 const OPENING_LINES = 25;
@@ -179,8 +179,9 @@ function subjectView(section, costs, metric, [subject, line]) {
   const opening = start ? [[start, marked.length ? start : start + OPENING_LINES]] : [];
   const focus = costs.table ? null : [...opening, ...marked];
 
+  const sums = [own.reduce((sum, each) => sum + each.values[0], 0), at(subjects, subject)];
   const totals = headings.map((heading, kind) => {
-    const value = at(subjects[kind], subject);
+    const value = sums[kind];
     return [heading, `${spell(measure, value)} (${percent(value, whole)})`];
   });
   const place = !costs.table && source.path && source.path + (start ? `:${start}` : "");
@@ -192,7 +193,7 @@ function subjectView(section, costs, metric, [subject, line]) {
       page.names[name],
       totals,
     ),
-    place && element("p", "note place", element("bdi", "", place)),
+    place && element("p", "note", element("bdi", "", place)),
     whyMissing(source.path || page.names[name], missing),
     note(unplaced ? `${spell(measure, unplaced)} of its self value has no line here.` : null),
     sourceLines({ text, marked, focus, headings, draw, opensAt: line || hottest }),
@@ -305,10 +306,7 @@ function withMarks(code, parts) {
 /** @param {number[]} stops The first line of each stretch that was missed, in order. */
 function missedLineButtons(stops) {
   const current = Number(state.get("line"));
-  const jump = (/** @type {number | undefined} */ line) => () => {
-    go({ line: line ?? "" }, true);
-    document.querySelector(".target")?.scrollIntoView({ block: "center" });
-  };
+  const jump = (/** @type {number | undefined} */ line) => () => go({ line: line ?? "" }, true);
   const previous = jump(stops.findLast((line) => line < current) ?? stops.at(-1));
   const next = jump(stops.find((line) => line > current) ?? stops[0]);
   if (!stops.length) return element("span", "note", "Nothing was missed.");
@@ -370,7 +368,11 @@ function sourceLines({ text, marked, focus, opensAt, headings, draw }) {
   const named = Number(state.get("line"));
   const target = named || (found ? 0 : (opensAt ?? 0));
   const wanted = found?.map(singleLine) ?? focus;
-  const rows = listedRows(text, marked, wanted && [...wanted, singleLine(target)]);
+  const rows = listedRows(
+    text,
+    marked,
+    wanted && target ? [...wanted, singleLine(target)] : wanted,
+  );
 
   const drawRow = (/** @type {(typeof rows)[0]} */ [first, last, isFolded]) => {
     if (isFolded) return foldRow(first, last, headings.length + 2);
@@ -440,7 +442,7 @@ function foldRow(first, last, columns) {
 function batchOfRows(drawRows, waiting) {
   if (!waiting) return element("tbody", "", ...drawRows());
   const body = element("tbody", "", element("tr", "", element("td")));
-  body.rows[0].style.height = `${waiting * ROW_PIXELS}px`;
+  body.rows[0].style.height = `${waiting * LINE_PIXELS}px`;
   const observer = new IntersectionObserver(
     (entries) => {
       if (!entries.some((entry) => entry.isIntersecting)) return;

@@ -36,10 +36,12 @@ pub struct Costs {
     note: Option<String>,
 }
 
-/// Self and inclusive values in one metric.
+/// The values in one metric.
 #[derive(Serialize)]
 struct Values {
-    subjects: [Numbers; 2],
+    /// Inclusive. A subject's self value is the sum of its lines'.
+    subjects: Numbers,
+    /// Self and inclusive.
     lines: [Numbers; 2],
     whole: f64,
 }
@@ -114,9 +116,11 @@ impl Costs {
 impl Values {
     fn of(listed: &[Listed], metric: usize, total: i128) -> Values {
         let lines = || listed.iter().flat_map(|(_, lines)| lines.values());
-        let rows = || listed.iter().map(|(row, _)| own_and_inclusive(row));
         Values {
-            subjects: [0, 1].map(|kind| rows().map(|row| row[kind][metric] as f64).collect()),
+            subjects: listed
+                .iter()
+                .map(|(row, _)| own_and_inclusive(row)[1][metric] as f64)
+                .collect(),
             lines: [0, 1].map(|kind| lines().map(|line| line[metric][kind] as f64).collect()),
             whole: total as f64,
         }
