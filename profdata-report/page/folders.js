@@ -124,7 +124,7 @@ function coverageOrder(kinds) {
 }
 
 /**
- * @param {CoverageRow & { files: unknown[] }} folder
+ * @param {CoverageRow & { files: CoverageRow[] }} folder
  * @param {string[]} kinds
  * @param {boolean} isOpen
  * @param {() => void} toggle
@@ -133,7 +133,9 @@ function folderRow(folder, kinds, isOpen, toggle) {
   const opener = button(`folder-${folder.name}`, element("bdi", "", folder.name), toggle);
   opener.ariaExpanded = String(isOpen);
   const count = `${folder.files.length.toLocaleString("en")} file${folder.files[1] ? "s" : ""}`;
-  return coverageRow("folder", opener, folder, kinds, [count]);
+  const unrun = folder.files.filter(({ shares }) => ratioOf(shares[kinds[0]]) === 0).length;
+  const remarks = [count, unrun > 0 && `, of which ${unrun} never ran`];
+  return coverageRow("folder", opener, folder, kinds, remarks);
 }
 
 /**

@@ -310,11 +310,13 @@ function missedLineButtons(stops) {
   const previous = jump(stops.findLast((line) => line < current) ?? stops.at(-1));
   const next = jump(stops.find((line) => line > current) ?? stops[0]);
   if (!stops.length) return element("span", "note", "Nothing was missed.");
-  const place = stops.includes(current) ? `${stops.indexOf(current) + 1} of ` : "";
+  const place = stops.includes(current)
+    ? `gap ${stops.indexOf(current) + 1} of ${stops.length}`
+    : `${stops.length} gap${stops.length > 1 ? "s" : ""}`;
   return element(
     "span",
     "jumps",
-    element("span", "note", `${place}${stops.length.toLocaleString("en")} missed`),
+    element("span", "note", place),
     button("missed-p", "↑ Previous (p)", previous),
     button("missed-n", "↓ Next (n)", next),
   );
@@ -431,7 +433,12 @@ function listedRows(text, marked, wanted) {
  */
 function foldRow(first, last, columns) {
   const unfold = [state.get("unfold"), `${first}-${last}`].filter(Boolean).join();
-  const open = button(`unfold-${first}`, `Show lines ${first}–${last}`, () => go({ unfold }, true));
+  const open = button(`unfold-${first}`, `Show lines ${first}–${last}`, () => {
+    // The reader is here, wherever the target line is.
+    const scrolled = scrollY;
+    go({ unfold }, true);
+    scrollTo(0, scrolled);
+  });
   return element("tr", "fold", Object.assign(element("td", "", open), { colSpan: columns }));
 }
 

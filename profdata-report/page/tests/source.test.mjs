@@ -5,6 +5,7 @@ import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { folder, grouped, open, profdata, shown, write } from "./support.mjs";
 
 mkdirSync(join(folder, "src"));
@@ -255,6 +256,22 @@ test("a patch shows its lines in their context, with its own totals", async (t) 
       ["30", "0", "✗ missed", "+", "text 30;"],
     ]);
   }
+});
+
+test("lines and keys work in a notebook's frame", async (t) => {
+  const { tab } = await open(t, ["render", gaps(), "--source", "src"]);
+  const notebook = write("notebook.html", "<iframe width=1000 height=600></iframe>");
+  const report = readFileSync(join(folder, "report.html"), "utf8");
+  const other = await tab.browser().newPage();
+  t.after(() => other.close());
+  await other.goto(pathToFileURL(join(folder, notebook)).href);
+  const show = (frame, text) =>
+    new Promise((onload) => Object.assign(frame, { srcdoc: text, onload }));
+  await other.$eval("iframe", show, report);
+  const frame = await (await other.$("iframe")).contentFrame();
+  await frame.click(".ranges a");
+  await other.keyboard.press("n");
+  assert.equal(await frame.$eval(".target th", (cell) => cell.textContent), "20");
 });
 
 test("axe finds nothing serious in the views of source, in either theme", async (t) => {
