@@ -84,7 +84,7 @@ function costsView(section, costs, metric) {
   const name = state.get("fn");
   const chosen = subjectsByName(costs).get(page.names.indexOf(name ?? "\0"));
   if (chosen) return subjectView(section, costs, metric, chosen);
-  const absent = name && element("p", "missing", `This page has no lines of ${name}.`);
+  const absent = name && element("p", "missing", `This page has no lines for ${name}.`);
   return element("div", "", absent, hotLinesView(section, costs, metric), note(costs.note));
 }
 

@@ -67,6 +67,10 @@ impl<'a> Sources<'a> {
         Ok(Sources { folders, paths, listing: OnceCell::new(), roots: OnceCell::new() })
     }
 
+    pub fn has_folders(&self) -> bool {
+        !self.folders.is_empty()
+    }
+
     /// The file that the longest ending of `path` names in a folder, and what comes before that.
     fn by_ending<'p>(&self, path: &'p str) -> Option<(&'p str, PathBuf)> {
         let starts = path.rmatch_indices(SEPARATORS).map(|(at, _)| at + 1).chain([0]);
@@ -146,7 +150,7 @@ impl<'a> Sources<'a> {
 
     /// The text of the file that `path` stands for, or the reason why there is none.
     pub fn read(&self, path: &str, most_bytes: u64) -> Result<Text, String> {
-        if self.folders.is_empty() {
+        if !self.has_folders() {
             return Err("no --source folder was given".into());
         }
         let failed = |error: io::Error| error.kind().to_string();

@@ -67,9 +67,9 @@ test("a function's lines cost what show --list says", async (t) => {
         it.text,
       ]),
     );
-    assert.ok(!(await texts(".code")).includes("text 1;"));
+    assert.ok(!(await texts(".code")).includes("text 60;"));
     await tab.click(".fold button");
-    assert.ok((await texts(".code")).includes("text 1;"));
+    assert.ok((await texts(".code")).includes("text 60;"));
     await tab.click("#all-lines");
   }
 });

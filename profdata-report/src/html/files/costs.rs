@@ -16,7 +16,9 @@ use crate::rows::{self, Row};
 use crate::views::{LineCosts, NO_FILE, costs_by_line, own_and_inclusive};
 
 /// The most lines, times the number of metrics.
-const MOST_CELLS: usize = 60_000;
+const MOST_CELLS: usize = 120_000;
+/// Lines without their text say less, so they get less of the page.
+const MOST_CELLS_WITHOUT_TEXT: usize = 16_000;
 /// The most text for one profile. A call tree reaches far into libraries.
 const MOST_BYTES: u64 = 16 << 20;
 
@@ -67,8 +69,11 @@ pub fn of(groups: &Groups, texts: &mut Texts, names: &mut Names) -> Option<Costs
         let has_place = row.place.start_line.is_some() || lines.keys().any(|&line| line != 0);
         has_place.then_some((row, lines))
     }));
-    let (all, mut room) = (listed.len(), MOST_CELLS / profile.metrics().len());
-    listed.retain(|(_, lines)| room.checked_sub(lines.len()).map(|left| room = left).is_some());
+    let cells = if texts.sources.has_folders() { MOST_CELLS } else { MOST_CELLS_WITHOUT_TEXT };
+    let (all, mut room) = (listed.len(), cells / profile.metrics().len());
+    listed.retain(|(_, lines)| {
+        room.checked_sub(lines.len().max(1)).map(|left| room = left).is_some()
+    });
 
     let mut costs = Costs { table, ..Costs::default() };
     costs.note = (listed.len() < all).then(|| {
