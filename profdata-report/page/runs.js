@@ -2,28 +2,83 @@
 
 const MOST_BARS = 400;
 
-/** @param {Runs} runs */
-function runsView(runs) {
-  const series =
-    runs.series.find((each) => page.names[each.name] === state.get("fn")) ?? runs.series[0];
-  const values = runs.titles.map((_, run) => at(series.values, run));
-  const sorted = values.toSorted((a, b) => a - b);
-  const [least, most] = [sorted[0], sorted[sorted.length - 1]];
-  const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-  const tallest = Math.max(most, -least);
+/**
+ * @param {Runs} runs
+ * @param {number} metric
+ * @returns {PickedSeries}
+ */
+function pickSeries(runs, metric) {
+  const labelOf = (/** @type {Series} */ { name }) => (name === null ? "" : page.names[name]);
+  const wanted = state.get("fn") ?? "";
+  const series = runs.series.find((each) => labelOf(each) === wanted) ?? runs.series[0];
+  const { measure, values, isInclusive, own } = series.metrics[metric] ?? series.metrics[0];
+  const isOwn = own !== null && state.get("values") === "self";
 
-  const select = element(
-    "select",
-    "",
-    ...runs.series.map(
-      (each) => new Option(page.names[each.name], page.names[each.name], false, each === series),
-    ),
-  );
+  const option = (/** @type {Series} */ each) =>
+    new Option(labelOf(each) || "total", labelOf(each), false, each === series);
+  const select = element("select", "", ...runs.series.map(option));
   Object.assign(select, {
     id: "series",
     ariaLabel: "What to show",
     onchange: () => go({ fn: select.value }),
   });
+  const kinds =
+    own &&
+    element(
+      "div",
+      "segments",
+      button("values-inclusive", "inclusive", () => go({ values: "" }), !isOwn),
+      button("values-self", "self", () => go({ values: "self" }), isOwn),
+    );
+  const kind = isOwn
+    ? "self "
+    : isInclusive && !/^inclusive/.test(measure.name)
+      ? "inclusive "
+      : "";
+  const isAbsent = wanted !== "" && wanted !== labelOf(series);
+  return {
+    name: series.name,
+    measure,
+    heading: kind + measure.name,
+    values: runs.titles.map((_, run) => at(isOwn ? own : values, run)),
+    controls: [select, kinds],
+    absence: isAbsent && element("p", "missing", `The page has no values by run for ${wanted}.`),
+  };
+}
+
+/**
+ * A table of one value for each title.
+ * @param {string} key
+ * @param {string[]} titles
+ * @param {PickedSeries} picked
+ * @param {Column["bar"]} kind
+ */
+function seriesTable(key, titles, { heading, measure, values }, kind) {
+  const sizes = values.map(Math.abs);
+  /** @type {Column} */
+  const column = {
+    heading,
+    metric: kind === "share" ? 0 : null,
+    values: [1, values],
+    texts: values.map((value) => spell(measure, value)),
+    bar: kind,
+    whole: sizes.reduce((a, b) => (kind === "share" ? a + b : Math.max(a, b)), 0),
+  };
+  const names = titles.map(titleName);
+  return tableView({ title: key, keys: [[key, names]], columns: [column], note: null }, 0);
+}
+
+/**
+ * @param {Runs} runs
+ * @param {number} metric
+ */
+function runsView(runs, metric) {
+  const picked = pickSeries(runs, metric);
+  const { values, measure, heading } = picked;
+  const sorted = values.toSorted((a, b) => a - b);
+  const [least, most] = [sorted[0], sorted[sorted.length - 1]];
+  const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+  const tallest = Math.max(most, -least);
 
   // With many runs, a bar is the largest of its neighbours, so that no outlier is lost.
   const chart = element("div", "chart");
@@ -33,34 +88,22 @@ function runsView(runs) {
     const run = first + near.indexOf(Math.max(...near));
     const column = chart.appendChild(element("span", values[run] < 0 ? "shrank" : ""));
     column.style.height = `${(100 * Math.abs(values[run])) / tallest || 0}%`;
-    column.title = `${runs.titles[run]}: ${spell(series.measure, values[run])}`;
+    column.title = `${runs.titles[run]}: ${spell(measure, values[run])}`;
   }
 
-  const names = runs.titles.map((title) => titleName(title));
-  const texts = values.map((value) => spell(series.measure, value));
-  const whole = values.reduce((sum, value) => sum + Math.abs(value), 0);
-  /** @type {Column} */
-  const column = {
-    heading: series.measure.name,
-    metric: 0,
-    values: series.values,
-    texts,
-    bar: "share",
-    whole,
-  };
-  const figures = Object.entries({ least, median, most }).map(
-    ([name, value]) => `${name} ${spell(series.measure, value)}`,
-  );
+  const figures = Object.entries({ least, median, most })
+    .map(([name, value]) => `${name} ${spell(measure, value)}`)
+    .join(" · ");
+  Object.assign(chart, { role: "img", ariaLabel: `${heading} in each run: ${figures}` });
   return element(
     "div",
     "",
-    element("div", "flame-tools", select, element("p", "detail", figures.join(" · "))),
+    picked.absence,
+    element("div", "series-tools", ...picked.controls, element("p", "", figures)),
     chart,
-    note(
-      `The runs in order${each > 1 ? `; each bar is the largest of ${each}` : ""}. A function's value is inclusive.`,
-    ),
+    note(`The runs in order${each > 1 ? `; each bar is the largest of ${each}` : ""}.`),
     note(runs.note),
-    tableView({ title: "runs", keys: [["run", names]], columns: [column], note: null }, 0),
+    seriesTable("run", runs.titles, picked, "share"),
   );
 }
 
@@ -82,8 +125,16 @@ function titleName(title) {
  * @param {Section} section
  * @param {number} metric
  */
-function addRunViews(views, { runs }, metric) {
-  if (runs) views.set("runs", ["Runs", () => runsView(runs, metric)]);
+function addRunViews(views, { runs, metrics, defaultMetric }, metric) {
+  if (!runs) return;
+  views.set("runs", ["Runs", () => runsView(runs, metric)]);
+  const timeline = runs.history;
+  if (!timeline) return;
+  const others = timeline.isFirst ? [...views] : [];
+  if (timeline.isFirst) views.clear();
+  const searched = metric === defaultMetric ? null : metrics[defaultMetric].name;
+  views.set("history", ["History", () => historyView(runs, timeline, metric, searched)]);
+  for (const [id, view] of others) views.set(id, view);
 }
 
 /**
@@ -93,7 +144,10 @@ function addRunViews(views, { runs }, metric) {
  * @returns {[string, Record<string, string | number>][]}
  */
 function runLinksOf({ runs }, name) {
-  return runs?.series.some((each) => each.name === name)
-    ? [["Spread over the runs", { view: "runs" }]]
-    : [];
+  if (!runs?.series.some((each) => each.name === name)) return [];
+  const fn = page.names[name];
+  /** @type {[string, Record<string, string>][]} */
+  const links = [["Spread over the runs", { view: "runs", fn }]];
+  if (runs.history) links.push([`History by ${runs.history.key}`, { view: "history", fn }]);
+  return links;
 }

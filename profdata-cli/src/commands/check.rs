@@ -86,7 +86,11 @@ impl Judging {
         let check = self.threshold.into_iter().fold(check, report::Check::threshold);
         let check = self.floor.into_iter().fold(check, report::Check::floor);
         let check = self.better.iter().fold(check, report::Check::better);
-        check.group_by(self.grouping.for_output(self.printing.json))
+        check.group_by(self.group_by())
+    }
+
+    pub fn group_by(&self) -> report::GroupBy {
+        self.grouping.for_output(self.printing.json)
     }
 }
 

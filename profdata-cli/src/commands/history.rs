@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_report::describe_filter;
+use profdata_report::{HtmlReport, describe_filter};
 
 use super::check::Judging;
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::load_packs;
+use crate::output::{Outputs, is_stdout, protect_inputs};
 use crate::reporting::answer;
 
 /// Find the commits at which the total or a function changed level
@@ -14,7 +15,7 @@ use crate::reporting::answer;
 The label's values are in the order in which they were added. One or two runs for each will do.
 
 Examples:
-  profdata history nightly.bin --by commit
+  profdata history nightly.bin --by commit --html history.html
   profdata history nightly.bin --by commit --threshold 10% --markdown changes.md")]
 pub struct History {
     #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
@@ -23,6 +24,10 @@ pub struct History {
     /// The run label that orders the history, such as commit
     #[arg(long, value_name = "KEY")]
     by: String,
+
+    /// Also write a page that charts the total and each function over the label's values
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 
     #[command(flatten)]
     judging: Judging,
@@ -35,9 +40,24 @@ impl History {
     pub fn run(self) -> Result<()> {
         let sources = self.reading.sources(&self.inputs)?;
         self.judging.printing.protect(&sources)?;
+        self.html.iter().try_for_each(|file| protect_inputs(file, &sources))?;
         let loaded = load_packs(self.reading.loader()?, &sources)?;
         let mut history = self.judging.check().history(loaded.packs(), &self.by)?;
+        if let Some(path) = &self.html {
+            let report = HtmlReport::new().group_by(self.judging.group_by());
+            let report = report.filters(loaded.notes().filters()).history(history.clone());
+            let mut outputs = Outputs::default();
+            outputs.write(path, |out| report.write_packs(loaded.packs(), out))?;
+            outputs.commit()?;
+        }
         loaded.notes().filters().iter().for_each(|it| history.add_note(describe_filter(it)));
-        answer!(self.judging.printing, history)
+        let printing = &self.judging.printing;
+        if self.html.as_deref().is_some_and(is_stdout)
+            && !printing.json
+            && printing.markdown.is_none()
+        {
+            return Ok(());
+        }
+        answer!(printing, history)
     }
 }

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use profdata_core::raw::list;
 use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
-use profdata_report::{CsvReport, FlameGraph, HtmlReport, describe_estimate};
+use profdata_report::{Check, CsvReport, FlameGraph, HtmlReport, describe_estimate};
 
 use crate::inputs::{INPUT_HELP, Reading, read_patch};
-use crate::loading::{load_packs, tell_filters};
+use crate::loading::{load, load_packs, tell_filters};
 use crate::messages::{note, refuse};
 use crate::output::{Outputs, protect_inputs};
 use crate::reporting::Grouping;
@@ -21,7 +21,8 @@ Examples:
   profdata render --flame out.svg                  draw merged.bin
   profdata render heap.pb.gz --metric alloc_space --flame heap.svg
   profdata render run.bin --mode bytecode --csv opcodes.csv
-  profdata render run.bin --html report.html --source src/")]
+  profdata render run.bin --html report.html --source src/
+  profdata render run.bin heap.pb.gz --html report.html      a section for each kind")]
 pub struct Render {
     #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
     inputs: Vec<PathBuf>,
@@ -34,13 +35,17 @@ pub struct Render {
     #[arg(long, value_name = "FILE", group = "outputs")]
     csv: Option<PathBuf>,
 
-    /// Write every mode as one page that needs no server
+    /// Write one page that needs no server, with a section for each mode and set of metrics
     #[arg(long, value_name = "FILE", group = "outputs")]
     html: Option<PathBuf>,
 
     /// Put the source files under this folder in the page, beside their counts; may be repeated
     #[arg(long, value_name = "DIR", requires = "html")]
     source: Vec<PathBuf>,
+
+    /// Show the runs as a history over the values of this label [default: commit, if it is quick]
+    #[arg(long, value_name = "KEY", requires = "html", conflicts_with = "patch")]
+    by: Option<String>,
 
     /// Limit coverage to the lines that this unified diff adds; - is standard input
     #[arg(long, value_name = "FILE")]
@@ -63,23 +68,26 @@ impl Render {
         for output in [&self.flame, &self.csv, &self.html].into_iter().flatten() {
             protect_inputs(output, &sources)?;
         }
+        // Only the page has a place for what does not merge.
+        let loader = self.reading.loader()?.keep_apart(self.flame.is_none() && self.csv.is_none());
+        let keeps_runs = self.by.is_some() || sources.len() <= MOST_CHARTED_INPUTS;
         if let Some(patch) = read_patch(self.patch.as_deref(), &sources)? {
-            let loaded = self.reading.load(&sources)?;
+            let loaded = load(loader, &sources)?;
             let limited = patch.limit(loaded.profiles())?;
             self.write(
                 vec![limited.profile()],
                 &[],
                 &[loaded.notes().filters(), limited.filters()].concat(),
             )
-        } else if self.html.is_some() && sources.len() <= MOST_CHARTED_INPUTS {
-            let loaded = load_packs(self.reading.loader()?, &sources)?;
+        } else if self.html.is_some() && keeps_runs {
+            let loaded = load_packs(loader, &sources)?;
             self.write(
                 loaded.packs().iter().map(Pack::merged).collect(),
                 loaded.packs(),
                 loaded.notes().filters(),
             )
         } else {
-            let loaded = self.reading.load(&sources)?;
+            let loaded = load(loader, &sources)?;
             self.write(loaded.profiles().iter().collect(), &[], loaded.notes().filters())
         }
     }
@@ -98,7 +106,7 @@ impl Render {
                 .reading
                 .options
                 .inverts()
-                .then_some("Bottom-up: callers stand on what they call"));
+                .then_some("Bottom-up: from each function to its callers"));
             let graph = title
                 .into_iter()
                 .fold(FlameGraph::new(), FlameGraph::title)
@@ -118,6 +126,11 @@ impl Render {
             let report = HtmlReport::new().group_by(self.grouping.for_people());
             let report = self.title.iter().fold(report, HtmlReport::title);
             let report = self.source.iter().fold(report, HtmlReport::source).filters(filters);
+            let check = Check::new().group_by(self.grouping.for_people());
+            let report = match &self.by {
+                Some(key) => report.history(check.history(packs, key)?),
+                None => report.history_of_commits(packs),
+            };
             outputs.write(path, |out| {
                 if packs.is_empty() {
                     report.write(profiles, out)

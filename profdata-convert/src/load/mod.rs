@@ -35,6 +35,7 @@ pub struct Loader {
     shaping: Shaping,
     labels: Vec<(String, String)>,
     keep_going: bool,
+    keep_apart: bool,
     /// Other parts of the merge may have the labels that these inputs lack.
     is_part: bool,
     purpose: Purpose,
@@ -125,6 +126,18 @@ impl Loader {
         self
     }
 
+    /// Makes [`Loader::load`] and [`Loader::load_packs`] merge what merges and keep the rest apart,
+    /// where they would refuse it: a CPU profile, a heap profile and coverage give three results.
+    ///
+    /// There is one result for each mode and set of metrics, in order of mode and then of the
+    /// metrics' names. It is still an error if one input does not merge with itself, if counters
+    /// of one name differ in kind, or if a mode has more than 64 sets of metrics.
+    #[must_use]
+    pub fn keep_apart(mut self, keep_apart: bool) -> Loader {
+        self.keep_apart = keep_apart;
+        self
+    }
+
     /// Sets what [`Loader::load_packs`] keeps of each run's coverage. Keeping less saves memory.
     #[must_use]
     pub fn keep_of_runs(mut self, keep: KeepOfRuns) -> Loader {
@@ -166,6 +179,7 @@ impl Loader {
         collector: fn(Selection) -> Collector,
     ) -> Result<(Collector, Notes), Error> {
         let ordered = Vec::from_iter(sources.iter().enumerate());
+        let collector = |selection| collector(selection).keep_apart(self.keep_apart);
         workers::collect(self, &ordered, collector)?.require_any()?.shaped(self)
     }
 }
@@ -176,6 +190,7 @@ impl fmt::Debug for Loader {
         fields.field("given", &self.given).field("readers", &self.readers);
         fields.field("selection", &self.selection);
         fields.field("keep_going", &self.keep_going).field("threads", &self.threads);
+        fields.field("keep_apart", &self.keep_apart);
         fields.field("shaping", &self.shaping).finish_non_exhaustive()
     }
 }
@@ -188,7 +203,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// One profile for each mode.
+    /// One profile for each mode, or more with [`Loader::keep_apart`].
     pub fn profiles(&self) -> &[ProfileData] {
         &self.profiles
     }
@@ -212,7 +227,7 @@ pub struct LoadedPacks {
 }
 
 impl LoadedPacks {
-    /// One pack for each mode.
+    /// One pack for each mode, or more with [`Loader::keep_apart`].
     pub fn packs(&self) -> &[Pack] {
         &self.packs
     }

@@ -60,7 +60,7 @@ impl Share {
 pub(super) fn collect(
     loader: &Loader,
     sources: &Ordered,
-    collector: fn(Selection) -> Collector,
+    collector: impl Fn(Selection) -> Collector + Sync,
 ) -> Result<Share, Error> {
     let threads = loader.threads.or_else(|| thread::available_parallelism().ok());
     let threads = threads.map_or(1, NonZeroUsize::get);

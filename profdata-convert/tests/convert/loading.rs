@@ -1,6 +1,6 @@
 use std::num::NonZeroUsize;
 
-use profdata_convert::{Error, Format, Loader, Source};
+use profdata_convert::{Error, Format, Loader, Shaping, Source};
 use profdata_core::{
     CoverageBuilder, MergeError, Metric, Mode, Pack, ProfileData, TableBuilder, Unit,
 };
@@ -285,4 +285,34 @@ fn inputs_that_hold_nothing_are_named_and_many_share_one_warning() {
     assert!(warnings(&[unhit, unhit]).is_empty());
     assert_eq!(warnings(&[unhit, "TN:\n"]), ["1: it holds no samples or counts"]);
     assert_eq!(warnings(&[""; 9]), ["0, and 8 more inputs: it holds no samples or counts"]);
+}
+
+#[test]
+fn what_does_not_merge_is_kept_apart_in_any_order() {
+    let as_bytes = |text: &str| {
+        let loaded = load(Loader::new().metric(["bytes"]), text).unwrap();
+        exported(&loaded.profiles()[0], Format::Native).0
+    };
+    let kinds = [
+        [coverage(&[(1, 1, 1)]), coverage(&[(1, 2, 0)])],
+        [as_bytes("a;x 5\n"), as_bytes("hidden;y 7\n")],
+        [b"a;b 1\n".to_vec(), b"a;hidden;c 2\n".to_vec()],
+    ];
+    let loader = Loader::new().shaping(Shaping::new().hide("hidden").unwrap());
+    let alone = kinds.iter().map(|kind| loader.load(&sources(kind)).unwrap().into_profiles());
+    let mut alone = Vec::from_iter(alone.flatten());
+    alone.sort_by_key(ProfileData::mode);
+
+    let mut inputs = sources(kinds.concat());
+    assert!(matches!(loader.load(&inputs), Err(Error::Merge(_))));
+    for threads in (1..=12).filter_map(NonZeroUsize::new) {
+        inputs.rotate_left(1);
+        inputs.swap(0, threads.get() % 6);
+        let pause = || std::thread::sleep(std::time::Duration::from_micros(200));
+        let loader = loader.clone().keep_apart(true).threads(threads).on_input_done(pause);
+        assert_eq!(loader.load(&inputs).unwrap().profiles(), alone);
+        let packs = loader.load_packs(&inputs).unwrap().into_packs();
+        assert!(packs.iter().all(|pack| pack.runs().len() == 2));
+        assert_eq!(Vec::from_iter(packs.into_iter().map(Pack::into_merged)), alone);
+    }
 }

@@ -4,27 +4,69 @@ use super::kept::{self, Common, KeptRun};
 use super::tally::Source;
 use super::{Input, KnownLabels, Selection, Tally, Unselected};
 use crate::keys::{Dictionary, Keys, RowId};
-use crate::{MergeError, Mode, Pack, ProfileData};
+use crate::{MergeError, Metric, Mode, Pack, ProfileData};
 
-/// Everything of one mode. Values pass from `run` through `input` to `total`, so that an input
+/// How many sets of metrics one mode may keep apart. Each costs a copy of the mode's keys.
+const MOST_KEPT_APART: usize = 64;
+
+/// The inputs of one mode that merge with each other.
+#[derive(Debug, Default)]
+pub(super) struct Sum {
+    pub total: Tally,
+    pub runs: Vec<KeptRun>,
+}
+
+impl Sum {
+    /// What orders the sums of one mode, whatever the order of the inputs.
+    fn kind(&self) -> BTreeSet<String> {
+        self.total.metrics().map(Metric::to_string).collect()
+    }
+}
+
+/// Everything of one mode. Values pass from `run` through `input` to a sum, so that an input
 /// that fails half-way is undone by clearing the first two.
 #[derive(Debug, Default)]
 pub(super) struct Lane {
     pub dictionary: Dictionary,
     pub run: Tally,
     pub input: Tally,
-    pub total: Tally,
+    /// At most one, unless the collector keeps apart what does not merge.
+    pub sums: Vec<Sum>,
     /// When runs are kept: what the input holds outside packs, which together is one run.
     pub unpacked: Tally,
     /// How many of `input_runs` came before that one.
     pub unpacked_at: usize,
     pub common: Common,
     pub input_runs: Vec<KeptRun>,
-    pub runs: Vec<KeptRun>,
     /// Where a run is rebuilt when it hands labels to its samples.
     pub scratch: Tally,
     /// How many of the dictionary's label sets are among the known labels.
     pub noted_label_sets: usize,
+}
+
+/// The position of the sum that `tally` joins. It is past the end if that is a new one.
+pub(super) fn place_among(
+    sums: &[Sum],
+    mode: Mode,
+    tally: &Tally,
+    keeps_apart: bool,
+) -> Result<usize, MergeError> {
+    // One set of counters may merge with two that clash, so order would decide where it goes.
+    let has_room = keeps_apart && mode != Mode::Counters && sums.len() < MOST_KEPT_APART;
+    for (at, sum) in sums.iter().enumerate() {
+        match sum.total.check(mode, tally) {
+            Ok(()) => return Ok(at),
+            Err(error) if !has_room && at + 1 == sums.len() => return Err(error),
+            Err(_) => {}
+        }
+    }
+    Ok(sums.len())
+}
+
+/// The sum at a position that [`place_among`] gave.
+pub(super) fn sum_at(sums: &mut Vec<Sum>, at: usize) -> &mut Sum {
+    sums.resize_with(sums.len().max(at + 1), Sum::default);
+    &mut sums[at]
 }
 
 /// The merge engine. Readers intern keys and add values straight into it, one input at a time.
@@ -33,6 +75,7 @@ pub(super) struct Lane {
 pub struct Collector {
     pub(super) selection: Selection,
     pub(super) keeps_runs: bool,
+    pub(super) keeps_apart: bool,
     pub(super) lanes: BTreeMap<Mode, Lane>,
     /// The modes that every input must hold, and the first input that did.
     pub(super) modes: Option<(Source, BTreeSet<Mode>)>,
@@ -53,13 +96,21 @@ impl Collector {
         Collector { selection, keeps_runs: true, ..Collector::default() }
     }
 
+    /// Lets inputs differ in their modes and metrics. Each mode then has one result for each set
+    /// of metrics.
+    #[must_use]
+    pub fn keep_apart(self, keeps_apart: bool) -> Collector {
+        Collector { keeps_apart, ..self }
+    }
+
     /// Begins the input that has this place among all inputs.
     pub fn input(&mut self, order: usize, name: &str) -> Input<'_> {
         Input::new(self, Source { order, name: name.into() })
     }
 
     pub(super) fn check_modes(&self, theirs: &(Source, BTreeSet<Mode>)) -> Result<(), MergeError> {
-        let Some(ours) = self.modes.as_ref().filter(|ours| ours.1 != theirs.1) else {
+        let Some(ours) = self.modes.as_ref().filter(|ours| !self.keeps_apart && ours.1 != theirs.1)
+        else {
             return Ok(());
         };
         let (first, second) = (ours.min(theirs), ours.max(theirs));
@@ -81,18 +132,19 @@ impl Collector {
         for (mode, runs) in other.unselected {
             self.unselected.entry(mode).or_default().add(runs);
         }
-        for (mode, theirs) in other.lanes.into_iter().filter(|lane| lane.1.total.source.is_some()) {
-            let Some(ours) = self.lanes.get_mut(&mode).filter(|ours| ours.total.source.is_some())
-            else {
+        for (mode, theirs) in other.lanes.into_iter().filter(|lane| !lane.1.sums.is_empty()) {
+            let Some(ours) = self.lanes.get_mut(&mode).filter(|ours| !ours.sums.is_empty()) else {
                 self.lanes.insert(mode, theirs);
                 continue;
             };
-            ours.total.check(mode, &theirs.total)?;
             let rows = ours.dictionary.import(&theirs.dictionary.into_keys());
-            ours.total.absorb(&theirs.total, |row| Some(rows[row.index()]));
-            let mut runs = theirs.runs;
-            runs.iter_mut().for_each(|run| run.renumber(&rows));
-            kept::append(&mut ours.runs, runs);
+            for Sum { total, mut runs } in theirs.sums {
+                let at = place_among(&ours.sums, mode, &total, self.keeps_apart)?;
+                let sum = sum_at(&mut ours.sums, at);
+                sum.total.absorb(&total, |row| Some(rows[row.index()]));
+                runs.iter_mut().for_each(|run| run.renumber(&rows));
+                kept::append(&mut sum.runs, runs);
+            }
         }
         Ok(())
     }
@@ -125,7 +177,7 @@ impl Collector {
 
     /// Whether no run was selected.
     pub fn is_empty(&self) -> bool {
-        self.lanes.values().all(|lane| lane.total.source.is_none())
+        self.lanes.values().all(|lane| lane.sums.is_empty())
     }
 
     /// Replaces each mode's keys with those that `shape` makes of them. It also says where each
@@ -134,14 +186,22 @@ impl Collector {
         &mut self,
         mut shape: impl FnMut(Mode, &Keys, &mut Tally) -> Result<(Dictionary, Vec<Option<RowId>>), E>,
     ) -> Result<(), E> {
-        for (&mode, lane) in self.lanes.iter_mut().filter(|(_, lane)| lane.total.source.is_some()) {
-            let mut old = std::mem::take(&mut lane.total);
+        for (&mode, lane) in self.lanes.iter_mut().filter(|(_, lane)| !lane.sums.is_empty()) {
             let keys = std::mem::take(&mut lane.dictionary).into_keys();
-            let rows;
-            (lane.dictionary, rows) = shape(mode, &keys, &mut old)?;
-            lane.total.absorb(&old, |row| rows[row.index()]);
-            for run in &mut lane.runs {
-                run.move_rows(mode, lane.dictionary.keys(), &rows, &mut lane.run)?;
+            lane.sums.sort_by_cached_key(Sum::kind);
+            for (at, sum) in lane.sums.iter_mut().enumerate() {
+                let mut old = std::mem::take(&mut sum.total);
+                let (dictionary, mut rows) = shape(mode, &keys, &mut old)?;
+                if at == 0 {
+                    lane.dictionary = dictionary;
+                } else {
+                    let shared = lane.dictionary.import(&dictionary.into_keys());
+                    rows.iter_mut().flatten().for_each(|row| *row = shared[row.index()]);
+                }
+                sum.total.absorb(&old, |row| rows[row.index()]);
+                for run in &mut sum.runs {
+                    run.move_rows(mode, lane.dictionary.keys(), &rows, &mut lane.run)?;
+                }
             }
         }
         Ok(())
@@ -159,14 +219,15 @@ impl Collector {
         }
         let mut packs = Vec::new();
         for (mode, lane) in self.lanes {
-            let Lane { dictionary, total, runs, .. } = { lane };
-            if total.source.is_none() {
-                continue;
+            let Lane { dictionary, mut sums, .. } = { lane };
+            sums.sort_by_cached_key(Sum::kind);
+            let keys = std::iter::repeat_n(dictionary.into_keys(), sums.len());
+            for (Sum { total, runs }, keys) in sums.into_iter().zip(keys) {
+                let (mut merged, places) = total.finish(mode, keys)?;
+                merged.metadata.origin.unknown_modes.extend(&self.unknown_modes);
+                let runs = kept::finish(runs, &merged, &places)?;
+                packs.push(Pack { runs, merged: merged.into() });
             }
-            let (mut merged, places) = total.finish(mode, dictionary.into_keys())?;
-            merged.metadata.origin.unknown_modes.extend(&self.unknown_modes);
-            let runs = kept::finish(runs, &merged, &places)?;
-            packs.push(Pack { runs, merged: merged.into() });
         }
         if packs.is_empty() {
             let known =

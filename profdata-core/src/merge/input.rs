@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::collector::Lane;
+use super::collector::{Lane, place_among, sum_at};
 use super::kept::{self, KeptRun};
 use super::tally::Source;
 use super::{Collector, Tally, Unselected, labels};
@@ -89,7 +89,7 @@ impl<'a> Input<'a> {
     /// to a sum that the total has changes nothing, so a reader of mostly zeros can leave that out.
     pub fn open_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally, Option<&Tally>) {
         let lane = self.collector.lanes.entry(mode).or_default();
-        let total = Some(&lane.total).filter(|_| !self.collector.keeps_runs);
+        let total = lane.sums.first().map(|sum| &sum.total).filter(|_| !self.collector.keeps_runs);
         (&mut lane.dictionary, &mut lane.run, total)
     }
 
@@ -203,8 +203,9 @@ impl<'a> Input<'a> {
         let modes = (self.source.clone(), std::mem::take(&mut self.selected_modes));
         self.collector.check_modes(&modes)?;
         let keep = self.collector.selection.keep_of_runs;
+        let mut places = Vec::new();
         for (&mode, lane) in &mut self.collector.lanes {
-            lane.total.check(mode, &lane.input)?;
+            places.push(place_among(&lane.sums, mode, &lane.input, self.collector.keeps_apart)?);
             if lane.unpacked.source.is_some() {
                 let (keys, name) = (lane.dictionary.keys(), &self.source.name);
                 let run = KeptRun::new(mode, keep, keys, &lane.unpacked, name, &mut lane.common)?;
@@ -216,9 +217,11 @@ impl<'a> Input<'a> {
         for (&mode, &runs) in &self.unselected {
             self.collector.unselected.entry(mode).or_default().add(runs);
         }
-        for lane in self.collector.lanes.values_mut() {
-            lane.total.take_from(&mut lane.input);
-            kept::append(&mut lane.runs, std::mem::take(&mut lane.input_runs));
+        let lanes = self.collector.lanes.values_mut().zip(places);
+        for (lane, at) in lanes.filter(|(lane, _)| lane.input.source.is_some()) {
+            let sum = sum_at(&mut lane.sums, at);
+            sum.total.take_from(&mut lane.input);
+            kept::append(&mut sum.runs, std::mem::take(&mut lane.input_runs));
         }
         Ok(())
     }

@@ -177,8 +177,13 @@ impl Change {
         self.moved_from.as_deref()
     }
 
+    /// The row's label among its groups, or nothing for the total.
+    pub(crate) fn label(&self) -> Option<&str> {
+        (!self.key.is_empty()).then_some(&self.label)
+    }
+
     /// The row's name, with the kind of its values where that matters.
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         let kind = if self.is_inclusive() { " and its callees" } else { "" };
         let from = self.moved_from.as_ref().map(|from| format!(", from {from}"));
         format!("{}{kind}{}", self.label, from.unwrap_or_default())
@@ -191,7 +196,7 @@ impl Change {
     }
 
     /// The cells under [`HEADINGS`].
-    pub(super) fn figures(&self) -> Vec<String> {
+    pub(crate) fn figures(&self) -> Vec<String> {
         let ([base, head], unit) = (self.means, self.metric.unit());
         if self.mode == Mode::Coverage && unit.name() == "percent" {
             return self.percentages();
@@ -226,7 +231,7 @@ impl Change {
     }
 
     /// The share of the change, and the path that holds it.
-    pub(super) fn path_text(&self) -> Option<(String, String)> {
+    pub(crate) fn path_text(&self) -> Option<(String, String)> {
         self.path.as_ref().map(|(names, part)| (format!("{:.0}%", 100.0 * part), names.join(" → ")))
     }
 

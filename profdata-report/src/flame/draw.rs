@@ -6,14 +6,16 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use inferno::flamegraph::color::{Color, PaletteMap};
-use inferno::flamegraph::{Options, from_lines};
-use profdata_core::Metric;
+use inferno::flamegraph::{Direction, Options, from_lines};
+use memchr::memmem;
 use profdata_core::raw::{NameTree, printable};
 
 /// Frames under this part of the whole are left out, as inferno does by default.
 const NARROWEST: i128 = 10_000;
 /// No browser shows a taller picture.
 const MAX_DEPTH: usize = 20_000;
+/// A deeper graph is taller than a window, which would open on its sparse top, so it hangs down.
+const MAX_UPRIGHT_DEPTH: usize = 36;
 /// Each line repeats its callers, so a very deep graph is cut to keep the text within this.
 const MAX_TEXT_BYTES: usize = 256 << 20;
 /// A graph is also cut to keep the SVG to about this size.
@@ -36,19 +38,28 @@ pub struct Shape {
 pub struct Picture<'a> {
     pub title: String,
     pub subtitle: String,
-    pub metric: &'a Metric,
     pub tree: &'a NameTree,
     pub shape: &'a dyn Fn(usize) -> Shape,
+    /// The figures in a frame's tooltip.
+    pub figures: &'a dyn Fn(Extent) -> String,
+}
+
+/// What a frame stands for, and how wide it is.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    /// `None` for `(other)`: what has no stack, and the outermost frames too narrow to draw.
+    pub node: Option<usize>,
+    pub width: i128,
+    pub whole: i128,
 }
 
 /// A frame wide enough to draw.
 struct Frame {
-    node: usize,
+    extent: Extent,
     depth: usize,
     label: String,
-    /// Where it begins and ends, from the left.
-    start: u64,
-    end: u64,
+    /// Where it begins and ends from the left, in inferno's steps.
+    x: Range<u64>,
 }
 
 impl Picture<'_> {
@@ -62,114 +73,150 @@ impl Picture<'_> {
         if whole == 0 {
             return out.write_all(EMPTY.as_bytes());
         }
-        // inferno adds in 64 bits and does not check.
-        let dropped_digits =
-            (0..).find(|&digits| whole / 10i128.pow(digits) < 1 << 62).unwrap_or(0);
-        let mut palette = PaletteMap::default();
-        let narrowest = (whole + NARROWEST - 1) / NARROWEST;
-        let wide = extents(self.tree, own_widths, narrowest);
-        let (mut frames, deepest) = self.frames(wide, 10i128.pow(dropped_digits), &mut palette);
-
-        let mut depth = frames.iter().map(|frame| frame.depth).max().unwrap_or(0);
-        while text_bytes(&frames) > MAX_TEXT_BYTES {
-            depth /= 2;
-            frames.retain(|frame| frame.depth <= depth);
-        }
-        let mut subtitle = self.subtitle;
+        let wide = widths(self.tree, own_widths, (whole + NARROWEST - 1) / NARROWEST);
+        let deepest = wide.iter().map(|&(node, _)| self.tree.nodes[node].depth).max();
+        let deepest = deepest.unwrap_or(0) as usize;
+        let mut depth = deepest.min(MAX_DEPTH);
+        let (frames, mut palette) = loop {
+            match self.lay_out(&wide, depth) {
+                Some(laid_out) => break laid_out,
+                None => depth /= 2,
+            }
+        };
+        let mut subtitle = self.subtitle.clone();
         if depth < deepest {
-            subtitle.push_str(&format!("; frames above depth {depth} are not drawn"));
+            subtitle.push_str(&format!("; frames beyond depth {depth} are not drawn"));
         }
 
         let mut options = Options::default();
         options.title = printable(&self.title).into_owned();
         options.subtitle = Some(printable(&subtitle).into_owned());
-        options.count_name = count_name(self.metric, dropped_digits);
         options.deterministic = true;
         options.min_width = 0.0;
         options.palette_map = Some(&mut palette);
         // This draws lines last to first and does not sort them, which could split a frame.
         options.flame_chart = true;
+        if depth > MAX_UPRIGHT_DEPTH {
+            options.direction = Direction::Inverted;
+        }
         let mut svg = Vec::new();
         from_lines(&mut options, folded(&frames).lines().rev(), &mut svg)?;
-
+        align_matched_with_details(&mut svg);
+        svg = self.with_figures(&svg, frames);
         out.write_all(&without_stand_ins(&svg))
     }
 
-    /// As many of these nodes as fit, as frames in preorder, and the depth of the deepest of all.
-    fn frames(
-        &self,
-        extents: Vec<(usize, Range<i128>)>,
-        divisor: i128,
-        palette: &mut PaletteMap,
-    ) -> (Vec<Frame>, usize) {
-        let mut frames = Vec::new();
-        let (mut deepest, mut most_depth, mut svg_bytes) = (0, MAX_DEPTH, 0);
-        for (node, x) in extents {
-            let depth = self.tree.nodes[node].depth as usize;
-            deepest = deepest.max(depth);
-            if depth > most_depth {
-                continue;
+    /// The frames down to a depth, in preorder, unless they are too much. Children lie side by
+    /// side from their parent's left, so those too narrow to draw join its own width at the right.
+    fn lay_out(&self, wide: &[(usize, i128)], most: usize) -> Option<(Vec<Frame>, PaletteMap)> {
+        let whole = wide[0].1;
+        // inferno adds in 64 bits and does not check.
+        let mut step = 1;
+        while whole / step >= 1 << 62 {
+            step *= 10;
+        }
+        let steps = |x: Range<i128>| (x.start / step) as u64..(x.end / step) as u64;
+        let (mut palette, mut svg_bytes) = (PaletteMap::default(), 0);
+        let mut frames: Vec<Frame> = Vec::new();
+        // For each depth of the path: where the next frame begins, and the frame left of it.
+        let mut next: Vec<(i128, Option<usize>)> = vec![(0, None)];
+        let mut add = |node: Option<usize>, depth: usize, width: Option<i128>| {
+            next.resize(depth + 1, (0, None));
+            let (start, neighbour) = next[depth];
+            let width = width.unwrap_or(whole - start);
+            let Shape { label, color } = match node {
+                Some(0) => Shape { label: String::new(), color: None },
+                Some(node) => (self.shape)(node),
+                None => Shape { label: "(other)".to_owned(), color: None },
+            };
+            let mut label = if depth == 0 { label } else { adapt(label) };
+            // inferno joins neighbours of one name.
+            if neighbour.is_some_and(|at| frames[at].label == label) {
+                label.push(GUARD.into());
             }
-            let label = if depth == 0 { String::new() } else { self.label(node, palette) };
-            let [start, end] = [x.start, x.end].map(|x| (x / divisor) as u64);
-            let frame = Frame { node, depth, label, start, end };
-            svg_bytes += frame.svg_bytes();
-            frames.push(frame);
-            while svg_bytes > MAX_SVG_BYTES && most_depth > 1 {
-                most_depth /= 2;
-                frames.retain(|frame| frame.depth <= most_depth);
-                svg_bytes = frames.iter().map(Frame::svg_bytes).sum();
+            if let Some([r, g, b]) = color {
+                palette.insert(&label, Color { r, g, b });
+            }
+            next[depth] = (start + width, Some(frames.len()));
+            next.push((start, None));
+            svg_bytes += label.len() + SVG_BYTES_BESIDE_A_LABEL;
+            let (extent, x) = (Extent { node, width, whole }, steps(start..start + width));
+            if !x.is_empty() {
+                frames.push(Frame { extent, depth, label, x });
+            }
+            svg_bytes <= MAX_SVG_BYTES || most <= 1
+        };
+        for &(node, width) in wide {
+            let depth = self.tree.nodes[node].depth as usize;
+            if depth <= most && !add(Some(node), depth, Some(width)) {
+                return None;
             }
         }
-        frames.sort_unstable_by_key(|frame| frame.node);
-        (frames, deepest)
+        // inferno drops a line with no frames, so the rest of the root gets a frame of its own.
+        add(None, 1, None);
+        (text_bytes(&frames) <= MAX_TEXT_BYTES || most <= 1).then_some((frames, palette))
     }
 
-    /// Also gives the label its colour.
-    fn label(&self, node: usize, palette: &mut PaletteMap) -> String {
-        let Shape { label, color } = (self.shape)(node);
-        let label = adapt(label);
-        if let Some([r, g, b]) = color {
-            palette.insert(&label, Color { r, g, b });
+    /// Puts our figures in place of inferno's counts, in the brackets that end each tooltip.
+    fn with_figures(&self, svg: &[u8], mut frames: Vec<Frame>) -> Vec<u8> {
+        // inferno writes frames as they end, outermost first.
+        frames.sort_unstable_by_key(|frame| (frame.x.end, frame.depth));
+        let (mut new, mut copied) = (Vec::with_capacity(svg.len()), 0);
+        for (end, frame) in memmem::find_iter(svg, ")</title>").zip(frames) {
+            let start = memchr::memrchr(b'(', &svg[..end]).map_or(end, |at| at + 1);
+            new.extend_from_slice(&svg[copied..start]);
+            for letter in printable(&(self.figures)(frame.extent)).bytes() {
+                match letter {
+                    b'&' => new.extend(b"&amp;"),
+                    b'<' => new.extend(b"&lt;"),
+                    b'>' => new.extend(b"&gt;"),
+                    // The SVG's script takes the name to end at the last opening bracket.
+                    b'(' => new.push(b'['),
+                    b')' => new.push(b']'),
+                    _ => new.push(letter),
+                }
+            }
+            copied = end;
         }
-        label
+        new.extend_from_slice(&svg[copied..]);
+        new
     }
 }
 
-/// Where each node of at least this width begins and ends, from the left: its children first, and
-/// then its own width. A node comes after its children, so no table of widths is needed.
-fn extents(
+/// inferno leaves a search's result at the foot of a hanging graph, far out of sight.
+fn align_matched_with_details(svg: &mut Vec<u8>) {
+    let y_of = |id: &str| {
+        let tag = memmem::find(svg, &format!("<text id=\"{id}\"").into_bytes())?;
+        let start = tag + memmem::find(&svg[tag..], b" y=\"")? + 4;
+        Some(start..start + memchr::memchr(b'"', &svg[start..])?)
+    };
+    if let (Some(details), Some(matched)) = (y_of("details"), y_of("matched")) {
+        let y = svg[details].to_vec();
+        svg.splice(matched, y);
+    }
+}
+
+/// The nodes of at least this width with their widths, in preorder. A node is summed up when its
+/// last child is, so no table of all widths is needed.
+fn widths(
     tree: &NameTree,
     mut own_widths: impl Iterator<Item = (u32, i128)>,
     narrowest: i128,
-) -> Vec<(usize, Range<i128>)> {
-    // The path to the latest node: each with its start and its own width.
-    let mut open: Vec<(usize, i128, i128)> = Vec::new();
-    let (mut wide, mut x, mut next_own) = (Vec::new(), 0, own_widths.next());
+) -> Vec<(usize, i128)> {
+    // The path to the latest node: each with the sum of all that came before it.
+    let mut open: Vec<(usize, i128)> = Vec::new();
+    let (mut wide, mut sum, mut next_own) = (Vec::new(), 0, own_widths.next());
     for id in 0..=tree.nodes.len() {
         let depth = tree.nodes.get(id).map_or(0, |node| node.depth as usize);
-        for (node, start, own) in open.drain(depth..).rev() {
-            x += own;
-            if x - start >= narrowest {
-                wide.push((node, start..x));
-            }
+        let ended = open.drain(depth..).map(|(node, before)| (node, sum - before));
+        wide.extend(ended.filter(|&(_, width)| width >= narrowest));
+        open.push((id, sum));
+        if let Some((_, width)) = next_own.filter(|own| own.0 as usize == id) {
+            (sum, next_own) = (sum + width, own_widths.next());
         }
-        let own = match next_own {
-            Some((node, width)) if node as usize == id => {
-                next_own = own_widths.next();
-                width
-            }
-            _ => 0,
-        };
-        open.push((id, x, own));
     }
+    wide.sort_unstable();
     wide
-}
-
-impl Frame {
-    fn svg_bytes(&self) -> usize {
-        self.label.len() + SVG_BYTES_BESIDE_A_LABEL
-    }
 }
 
 fn adapt(mut label: String) -> String {
@@ -215,8 +262,7 @@ fn stretches(frames: &[Frame], mut line: impl FnMut(&str, u64)) {
             path.truncate(length);
         }
         let Some(frame) = frame else { break };
-        reach(&path, frame.start);
-        open.push((path.len(), frame.end));
+        open.push((path.len(), frame.x.end));
         path.push_str(if frame.depth > 1 { ";" } else { "" });
         path.push_str(&frame.label);
     }
@@ -231,21 +277,9 @@ fn text_bytes(frames: &[Frame]) -> usize {
 fn folded(frames: &[Frame]) -> String {
     let mut text = String::new();
     stretches(frames, |path, width| {
-        // inferno drops a line with no frames, so the root's own width gets one of its own.
-        text.push_str(if path.is_empty() { "(other)" } else { path });
-        let _ = writeln!(text, " {width}");
+        let _ = writeln!(text, "{path} {width}");
     });
     text
-}
-
-/// What follows each count, as in `12 samples` or `125 × 0.01 samples`.
-fn count_name(metric: &Metric, dropped_digits: u32) -> String {
-    let unit = metric.unit();
-    let name = printable(if unit.name() == "count" { metric.name() } else { unit.name() });
-    match unit.exact(10i128.pow(dropped_digits)).as_str() {
-        "1" => name.into_owned(),
-        step => format!("× {step} {name}"),
-    }
 }
 
 const EMPTY: &str = r#"<?xml version="1.0" standalone="no"?>

@@ -4,8 +4,8 @@ mod draw;
 
 use std::io::Write;
 
-pub(crate) use draw::{Picture, Shape};
-use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData};
+pub(crate) use draw::{Extent, Picture, Shape};
+use profdata_core::{FilterEffect, MergeRule, Metric, Mode, ProfileData};
 
 use crate::filters::{doubts, sentences};
 use crate::names::shortened;
@@ -18,6 +18,7 @@ const NEGATIVE: [u8; 3] = [110, 165, 235];
 /// A profile's default metric as an interactive SVG. The same profile gives the same bytes.
 ///
 /// A table's key columns are drawn as levels. Negative values are drawn by magnitude, in blue.
+/// A graph too deep for a window hangs from its root, so that it opens on its widest frames.
 #[derive(Clone, Debug, Default)]
 pub struct FlameGraph {
     filters: Vec<FilterEffect>,
@@ -82,13 +83,19 @@ impl FlameGraph {
         let picture = Picture {
             title: self.title.clone().unwrap_or(format!("{}: {}", profile.mode(), heading(metric))),
             subtitle,
-            metric,
             tree: &tree,
             shape: &|node| match net.get(node) {
                 Some(..0) => {
                     Shape { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
                 }
                 _ => Shape { label: name(node), color: None },
+            },
+            figures: &|Extent { node, width, whole }| {
+                let value = quantity::value(metric.unit(), width) + &noun(metric);
+                match node {
+                    Some(0) => format!("{value}, 100%"),
+                    _ => format!("{value}, {:.2}%", 100.0 * width as f64 / whole as f64),
+                }
             },
         };
         Ok(picture.draw(cells().map(|(node, value)| (node, value.abs())), out)?)
@@ -103,5 +110,14 @@ pub(crate) fn drawable_metric(profile: &ProfileData) -> Result<usize, Error> {
     match &profile.metrics()[at] {
         metric if metric.rule() == MergeRule::Sum => Ok(at),
         metric => Err(Error::NotAdditive { metric: metric.name().to_owned() }),
+    }
+}
+
+/// What follows a value in a tooltip, as in `12 samples`. Times and sizes name their own unit.
+pub(crate) fn noun(metric: &Metric) -> String {
+    match metric.unit().name() {
+        name if name == "bytes" || metric.unit().is_time() => String::new(),
+        "count" => format!(" {}", metric.name()),
+        name => format!(" {name}"),
     }
 }

@@ -167,12 +167,22 @@ fn a_diff_compares_sums_runs_or_shares() {
     let drawn = boxes(&written(|out| diff.write_flame(Mode::Stacks, out)));
     assert_eq!(
         (drawn[1].0.as_str(), drawn[1].2.as_str()),
-        ("gone [gone] (30 samples, 27.27%)", "rgb(80,150,235)")
+        ("gone [gone] (base 30, head 0, change -30 samples)", "rgb(80,150,235)")
     );
     assert_eq!(
         (drawn[3].0.as_str(), drawn[3].2.as_str()),
-        ("new [new] (70 samples, 63.64%)", "rgb(240,130,40)")
+        ("new [new] (base 0, head 70, change +70 samples)", "rgb(240,130,40)")
     );
+
+    let diff = Diff::new([&base], [&head], DiffOptions::new().normalize(true)).unwrap();
+    assert_eq!(
+        boxes(&written(|out| diff.write_flame(Mode::Stacks, out)))[4].0,
+        "same [-50.0%] (base 10, head 10, change 0 samples; share 25.00% → 12.50%)"
+    );
+    let text = written(|out| diff.write_text(out));
+    let words = Vec::from_iter(text.split_whitespace()).join(" ");
+    assert!(words.contains("total: 40 → 80 (+40, +100.0%)"), "{text}");
+    assert!(words.contains("25.00% (10) 12.50% (10) -12.50% (0) -50.0%"), "{text}");
 }
 
 #[test]

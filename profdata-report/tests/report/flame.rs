@@ -59,14 +59,16 @@ fn a_function_is_one_box_whatever_its_lines_and_siblings() {
 }
 
 #[test]
-fn a_frame_too_narrow_to_draw_keeps_its_place() {
+fn frames_too_narrow_to_draw_join_their_parent_at_its_right() {
     let found =
         boxes(&svg(&stacks(&[("m|a", 50_000), ("m|b|c", 3), ("m|d", 50_000), ("", 20_000)])));
     let edges = found.iter().map(|(tooltip, x, _)| (tooltip.split(' ').next().unwrap(), *x));
     assert_eq!(
         Vec::from_iter(edges),
-        [("(other)", 100_003), ("a", 0), ("all", 0), ("d", 50_003), ("m", 0)]
+        [("(other)", 100_003), ("a", 0), ("all", 0), ("d", 50_000), ("m", 0)]
     );
+    let without = stacks(&[("m|a", 50_000), ("m", 3), ("m|d", 50_000), ("", 20_000)]);
+    assert_eq!(boxes(&svg(&without)), found);
 }
 
 #[test]
@@ -85,7 +87,7 @@ fn negative_values_are_drawn_by_magnitude_in_blue() {
 #[test]
 fn a_table_draws_its_key_columns_as_levels() {
     let found = tooltips(&golden(Mode::HeapSummaryRetained));
-    assert_eq!(found[1..], ["list (32 bytes, 100.00%)", "main (32 bytes, 100.00%)"]);
+    assert_eq!(found[1..], ["list (32 B, 100.00%)", "main (32 B, 100.00%)"]);
 }
 
 #[test]
@@ -112,7 +114,7 @@ fn an_empty_profile_is_a_picture_that_says_so() {
 #[test]
 fn a_very_deep_graph_is_cut_and_says_so() {
     let drawn = svg(&stacks(&[(&"f|".repeat(30_000), 1)]));
-    assert!(drawn.contains("frames above depth 20000 are not drawn"));
+    assert!(drawn.contains("frames beyond depth 20000 are not drawn"));
     assert_eq!(drawn.matches("<title>f ").count(), 20_000);
 }
 
@@ -123,5 +125,16 @@ fn a_long_name_is_drawn_by_its_ends() {
     assert_eq!(
         tooltips(&stacks(&[(&name, 1)]))[0],
         format!("<{start}…(95906 bytes)…{end}> (1 samples, 100.00%)")
+    );
+}
+
+#[test]
+fn neighbours_whose_names_are_shortened_alike_keep_their_own_figures() {
+    let [a, b] = ["a", "b"].map(|middle| format!("{0}{middle}{0}", "x".repeat(5000)));
+    let found = tooltips(&stacks(&[(&a, 1), (&b, 2), ("z", 5)]));
+    let figures = Vec::from_iter(found.iter().map(|each| each.rsplit(" (").next().unwrap()));
+    assert_eq!(
+        figures,
+        ["8 samples, 100%)", "1 samples, 12.50%)", "2 samples, 25.00%)", "5 samples, 62.50%)"]
     );
 }

@@ -1,11 +1,11 @@
 use std::io::Write;
 
-use profdata_core::{Metric, Mode};
+use profdata_core::Mode;
 
-use super::{Basis, Diff, ModeDiff};
+use super::{Basis, Diff, ModeDiff, Pair};
 use crate::Error;
 use crate::compare::joint::Joint;
-use crate::flame::{Picture, Shape, drawable_metric};
+use crate::flame::{Extent, Picture, Shape, drawable_metric, noun};
 use crate::quantity::{heading, relative_change};
 
 // Orange and blue stay apart in every kind of colour blindness.
@@ -24,9 +24,17 @@ impl<'a> ModeDiff<'a> {
     }
 }
 
+impl Pair {
+    fn in_words(&self) -> String {
+        let [base, head, change, _] = self.readable();
+        format!("base {base}, head {head}, change {change}")
+    }
+}
+
 impl Diff<'_> {
     /// Writes one mode as an SVG flame graph. Each stack is as wide as the larger of its two
-    /// sides, so what vanished shows too. Orange frames grew, and blue ones shrank.
+    /// sides, so what vanished shows too. Orange frames grew, and blue ones shrank. Tooltips
+    /// give base, head and change as measured, also where shares are compared.
     pub fn write_flame(&self, mode: Mode, out: impl Write) -> Result<(), Error> {
         let diff = self.of(mode)?;
         let (joint, metric) = (diff.joint()?, &diff.sides.metrics[0].metric);
@@ -35,16 +43,15 @@ impl Diff<'_> {
         // Small values per run have fractions, which whole widths would lose.
         let has_fractions =
             diff.basis != Basis::Sums && inclusive[0].iter().all(|total| total.abs() < 1e6);
-        let finer = metric.unit().with_decimals(3).filter(|_| has_fractions);
-        let steps = if finer.is_some() { 1e3 } else { 1.0 };
+        let steps = if has_fractions { 1e3 } else { 1.0 };
         let width =
             |[base, head]: [f64; 2]| (base.abs().max(head.abs()) * steps).round().min(1e28) as i128;
         let notes =
             ["orange grew, blue shrank; a stack's width is the larger of its two sides".to_owned()];
+        let (totals, noun) = (diff.share_totals(), noun(metric));
         let picture = Picture {
             title: format!("{mode}: change in {}{}", heading(metric), diff.basis.suffix()),
             subtitle: Vec::from_iter(notes.into_iter().chain(self.filters(mode))).join("; "),
-            metric: &Metric::new(metric.name(), finer.unwrap_or(metric.unit().clone())),
             tree: &joint.tree,
             shape: &|node| {
                 let [base, head] = inclusive[node];
@@ -61,6 +68,20 @@ impl Diff<'_> {
                     label,
                     color: Some(color.map(|part| (SAME + (part - SAME) * strength) as u8)),
                 }
+            },
+            figures: &|Extent { node, .. }| {
+                let Some(values) = node.map(|node| inclusive[node]) else {
+                    return "no stack, or too narrow to draw".to_owned();
+                };
+                let Some(totals) = totals else {
+                    let pair = Pair { unit: Some(metric.unit().clone()), values, exact: None };
+                    return format!("{}{noun}{}", pair.in_words(), diff.basis.suffix());
+                };
+                let shares =
+                    Pair { unit: None, values: values.map(|it| it / totals[1]), exact: None };
+                let [base, head, ..] = shares.readable();
+                let measured = diff.measured(&shares, totals).in_words();
+                format!("{measured}{noun}; share {base} → {head}")
             },
         };
         Ok(picture.draw(joint.cells.iter().map(|&(node, values)| (node, width(values))), out)?)

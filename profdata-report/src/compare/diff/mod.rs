@@ -307,6 +307,17 @@ impl<'a> ModeDiff<'a> {
         }
     }
 
+    /// Where shares are compared, the totals that they are shares of.
+    fn share_totals(&self) -> Option<[f64; 2]> {
+        self.divisors(self.sides.metrics.first()?).filter(|_| self.basis == Basis::Shares)
+    }
+
+    /// The values that were measured, from their shares of [`ModeDiff::share_totals`].
+    fn measured(&self, shares: &Pair, totals: [f64; 2]) -> Pair {
+        let values = [0, 1].map(|side| (shares.values[side] * totals[side]).round() as i128);
+        Pair::new(self.sides.metrics[0].metric.unit(), values, None)
+    }
+
     fn compare_counters(&mut self) {
         let rows = self.sides.metrics.iter().filter_map(|shared| {
             let name = shared.name_in(self.sides.profiles)?;

@@ -89,8 +89,12 @@ impl ModeDiff<'_> {
         for (kind, change) in self.coverage_changes() {
             out.line(&format!("{kind}: {change}"))?;
         }
-        let total = self.total.as_ref().filter(|_| self.basis != Basis::Shares && totals.is_none());
-        if let Some([base, head, delta, relative]) = total.map(Pair::readable) {
+        let total = self.total.as_ref().filter(|_| totals.is_none());
+        let total = total.map(|total| match self.share_totals() {
+            Some(wholes) => self.measured(total, wholes).readable(),
+            None => total.readable(),
+        });
+        if let Some([base, head, delta, relative]) = total {
             out.line(&format!("total: {base} → {head} ({delta}, {relative})"))?;
         }
         let changed = Vec::from_iter(self.rows.iter().filter(|row| row.has_changed()));
@@ -132,10 +136,18 @@ impl ModeDiff<'_> {
         }
         let name = key_text(mode, self.key_columns());
         let mut grid = Grid::new(headings.into_iter().map(str::to_owned).collect(), &name);
+        let totals = self.share_totals();
         for row in rows {
             let pairs = [&row.own].into_iter().chain(&row.inclusive);
+            let mut cells = Vec::from_iter(pairs.flat_map(Pair::readable));
+            if let Some(totals) = totals {
+                let measured = self.measured(&row.own, totals).readable();
+                for (share, value) in cells[..3].iter_mut().zip(measured) {
+                    *share = format!("{share} ({value})");
+                }
+            }
             let name = row.label.clone().unwrap_or_else(|| key_text(mode, &row.key));
-            grid.push(pairs.flat_map(Pair::readable).collect(), &name);
+            grid.push(cells, &name);
         }
         grid
     }

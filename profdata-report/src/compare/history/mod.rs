@@ -6,7 +6,7 @@ mod write;
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use profdata_core::{Mode, Pack, Run};
+use profdata_core::{Metric, Mode, Pack, Run};
 use search::Candidate;
 
 use super::sides::Sides;
@@ -30,9 +30,12 @@ const CHART_REACH: usize = 20;
 /// The points at which the total or a function changed level. [`Check::history`] makes it.
 #[derive(Clone, Debug)]
 pub struct History {
-    key: String,
+    pub(crate) key: String,
     threshold: f64,
-    values: usize,
+    /// The label's values, in order.
+    pub(crate) values: Vec<String>,
+    /// What tells apart the packs that were searched.
+    packs: Vec<(Mode, Vec<Metric>)>,
     runs: usize,
     steps: Vec<Step>,
     notes: Vec<String>,
@@ -43,6 +46,8 @@ pub struct History {
 pub struct Step {
     /// The place of `at` among the values.
     position: usize,
+    /// Among the history's packs.
+    pack: usize,
     at: String,
     after: String,
     is_worse: bool,
@@ -78,6 +83,13 @@ impl History {
     /// total is last.
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    /// The steps in one of the packs, if it was searched.
+    pub(crate) fn steps_of(&self, pack: &Pack) -> Option<Vec<&Step>> {
+        let (mode, metrics) = (pack.merged().mode(), pack.merged().metrics());
+        let at = self.packs.iter().position(|each| each.0 == mode && each.1 == metrics)?;
+        Some(self.steps.iter().filter(|step| step.pack == at).collect())
     }
 
     /// What limits this history, such as runs that lack the label.
@@ -147,8 +159,15 @@ impl Check {
         self.find_better(&pairs)?;
         let levels = levels(&self.group_by, pairs.iter().map(|sides| sides.profiles))?;
         let (key, threshold) = (key.to_owned(), self.threshold);
-        let mut history =
-            History { key, threshold, values: values.len(), runs, steps: vec![], notes: vec![] };
+        let mut history = History {
+            key,
+            threshold,
+            values: values.iter().map(|&value| value.to_owned()).collect(),
+            packs: Vec::new(),
+            runs,
+            steps: Vec::new(),
+            notes: Vec::new(),
+        };
         for (((sides, pack), timeline), level) in
             pairs.iter().zip(packs).zip(&timelines).zip(levels)
         {
@@ -171,8 +190,9 @@ impl Check {
                 let risk = RISK / (pairs.len() * timeline.values.len().max(1)) as f64;
                 for start in (0..timeline.values.len()).step_by(WINDOW) {
                     let window = Window::new(&subject, timeline, start, self.floor);
-                    window.add_steps(self, risk, &values, &mut history.steps);
+                    window.add_steps(self, risk, &mut history);
                 }
+                history.packs.push((sides.mode(), pack.merged().metrics().to_vec()));
             }
         }
         history
@@ -219,7 +239,8 @@ impl<'s, 'a> Window<'s, 'a> {
     }
 
     /// Tests each candidate as a check of the levels on its two sides, strongest first.
-    fn add_steps(&self, check: &Check, risk: f64, values: &[&str], steps: &mut Vec<Step>) {
+    fn add_steps(&self, check: &Check, risk: f64, history: &mut History) {
+        let History { values, steps, packs, .. } = history;
         let candidates = search::candidates(&self.all, &self.starts, check.threshold);
         let limits =
             Limits { threshold: check.threshold, floor: check.floor, risk, knows_noise: true };
@@ -269,8 +290,9 @@ impl<'s, 'a> Window<'s, 'a> {
                 let after = own.at..self.places.len().min(own.at + CHART_REACH);
                 steps.push(Step {
                     position: self.places[own.at],
-                    at: values[self.places[own.at]].to_owned(),
-                    after: values[self.places[own.at - 1]].to_owned(),
+                    pack: packs.len(),
+                    at: values[self.places[own.at]].clone(),
+                    after: values[self.places[own.at - 1]].clone(),
                     is_worse: check.is_worse(&change),
                     change,
                     chart: [before, after].map(|values| values.map(mean).collect()),

@@ -31,14 +31,10 @@ impl Step {
 }
 
 impl History {
-    fn headline(&self) -> String {
-        let changes = if self.steps.is_empty() {
-            "no change".into()
-        } else {
-            counted(self.steps.len(), "change")
-        };
+    pub(crate) fn headline(&self, steps: usize) -> String {
+        let changes = if steps == 0 { "no change".into() } else { counted(steps, "change") };
         let (threshold, values) =
-            (three_digits(100.0 * self.threshold), counted(self.values, "value"));
+            (three_digits(100.0 * self.threshold), counted(self.values.len(), "value"));
         format!(
             "{changes} above {threshold}% over {values} of {}, in {}",
             self.key,
@@ -49,7 +45,7 @@ impl History {
     /// Writes each change with a small chart, for a terminal.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
-        writeln!(out, "{}", printable(&self.headline()))?;
+        writeln!(out, "{}", printable(&self.headline(self.steps.len())))?;
         for steps in self.steps.chunk_by(|a, b| a.position == b.position) {
             let title = format!("at {}={} (after {})", self.key, steps[0].at, steps[0].after);
             let mut grid = Grid::new(HEADINGS.map(str::to_owned).into(), &title);
@@ -69,7 +65,7 @@ impl History {
     /// Writes a summary with the latest changes first.
     pub fn write_markdown(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
-        writeln!(out, "### Profile history\n\n{}", code(&self.headline()))?;
+        writeln!(out, "### Profile history\n\n{}", code(&self.headline(self.steps.len())))?;
         if !self.steps.is_empty() {
             writeln!(out, "\n| at | what | measure | {} | | chart |", HEADINGS.join(" | "))?;
             writeln!(out, "|---|---|---|--:|--:|--:|--:|---|---|")?;
@@ -105,7 +101,7 @@ impl History {
             changes,
             by: key,
             threshold: *threshold,
-            values: *values,
+            values: values.len(),
             runs: *runs,
             notes,
         };

@@ -1,0 +1,105 @@
+//! How the total and the largest functions or rows spread over a pack's runs.
+
+mod history;
+mod series;
+
+use std::cmp::Reverse;
+
+use hashbrown::HashSet;
+use profdata_core::raw::printable;
+use profdata_core::{Mode, Pack};
+use serde::Serialize;
+use series::Series;
+
+use super::HtmlReport;
+use super::data::Names;
+use crate::History;
+use crate::compare::runs::title;
+use crate::group::Groups;
+use crate::quantity::{grouped, heading};
+use crate::rows::{Row, of_side_where};
+
+const MOST_RUNS: usize = 20_000;
+/// In each metric, up to two metrics. With more, fewer rows can be chosen.
+const MOST_VALUES: usize = 100_000;
+
+#[derive(Serialize)]
+pub struct Runs {
+    titles: Vec<String>,
+    /// The total if there is one, what changed in the history, and the largest functions or rows.
+    series: Vec<Series>,
+    history: Option<history::Timeline>,
+    note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    history: Option<History>,
+    opens_on_history: bool,
+}
+
+pub fn of(
+    report: &HtmlReport,
+    groups: &Groups,
+    pack: &Pack,
+    rows: &[Row],
+    names: &mut Names,
+) -> Option<Runs> {
+    let (all_runs, profile) = (pack.runs(), groups.profile(0));
+    let leading = profile.default_metric_index().filter(|_| all_runs.len() > 1)?;
+    let runs = &all_runs[all_runs.len().saturating_sub(MOST_RUNS)..];
+    let steps = report.runs.history.as_ref().and_then(|history| history.steps_of(pack));
+    let changed: HashSet<&str> =
+        steps.iter().flatten().filter_map(|step| step.change().label()).collect();
+
+    let metrics = profile.metrics();
+    let (series, left_out) = if profile.mode() == Mode::Counters {
+        let mut counters = Vec::from_iter(0..metrics.len());
+        counters
+            .sort_by_cached_key(|&at| (at != leading, !changed.contains(&*heading(&metrics[at]))));
+        counters.truncate((MOST_VALUES / runs.len()).min(series::MOST));
+        let series = counters.iter().map(|&at| Series::of_counter(profile, runs, at, names));
+        (series.collect(), metrics.len() - counters.len())
+    } else {
+        let most = (2 * MOST_VALUES / (runs.len() * metrics.len().max(2))).min(series::MOST);
+        let mut series = vec![Series::of_total(profile, runs)];
+        if !changed.is_empty() {
+            // A history follows a function that moved in its file, so it has groups of its own.
+            let groups = Groups::new([pack], groups.level());
+            let rows = of_side_where(&groups, 0, |group| changed.contains(&*groups.label(group)));
+            let chosen = largest(rows.iter().collect(), leading, most);
+            series.extend(Series::of_rows(&groups, runs, &chosen, true, names));
+        }
+        let others = rows.iter().filter(|row| !changed.contains(&*row.name(profile.mode())));
+        let chosen = largest(others.collect(), leading, most + 1 - series.len());
+        series.extend(Series::of_rows(groups, runs, &chosen, false, names));
+        let left_out = rows.len().saturating_sub(series.len() - 1);
+        (series, left_out)
+    };
+
+    let mut notes = Vec::new();
+    if runs.len() < all_runs.len() {
+        notes.push(format!("Only the last {} runs are here.", grouped(runs.len())));
+    }
+    if left_out > 0 {
+        notes.push(format!(
+            "{} more cannot be chosen; `profdata blame` takes any.",
+            grouped(left_out)
+        ));
+    }
+    Some(Runs {
+        titles: runs.iter().map(|run| printable(&title(run)).into_owned()).collect(),
+        series,
+        history: steps.and_then(|steps| history::of(&report.runs, &steps, runs, names)),
+        note: (!notes.is_empty()).then(|| notes.join(" ")),
+    })
+}
+
+/// Half are the first rows, which have the largest self values, and the rest go by inclusive value.
+fn largest<'r, 'a>(mut rows: Vec<&'r Row<'a>>, metric: usize, most: usize) -> Vec<&'r Row<'a>> {
+    let first = rows.len().min(most / 2);
+    rows[first..]
+        .sort_by_key(|row| Reverse(row.inclusive.as_ref().unwrap_or(&row.values)[metric].abs()));
+    rows.truncate(most);
+    rows
+}
