@@ -1,7 +1,6 @@
 // A total or a function over commits, with the changes that `history` found.
 
 const MOST_POINTS = 400;
-const MOST_NAMED_MARKS = 8;
 
 /**
  * @param {Runs} runs
@@ -80,12 +79,16 @@ function historyChart({ key, values: labels, changes }, { name, measure, heading
   // The total is marked wherever anything changed, but has new levels only where it did.
   const own = changes.filter((change) => change.name === name);
   const marks = new Map((name === null ? changes : own).toReversed().map((it) => [it.place, it]));
+  /** Marks go from right to left, and each tag ends at the mark after it. */
+  let next = Infinity;
   for (const [place, { isWorse }] of marks) {
     const kind = `mark ${isWorse ? "worse" : "better"}`;
     addShape(svg, "line", kind, { x1: x(place), x2: x(place), y1: 0, y2: 100 });
-    if (marks.size > MOST_NAMED_MARKS) continue;
     const tag = plot.appendChild(element("bdi", kind, labels[place]));
-    tag.style[x(place) < 80 ? "left" : "right"] = `${x(place) < 80 ? x(place) : 100 - x(place)}%`;
+    tag.title = labels[place];
+    tag.style.left = `min(${x(place)}%, 100% - ${Math.min(labels[place].length + 1, 12)}ch)`;
+    tag.style.maxWidth = `min(12ch, ${Math.min(x(next - place), 100)}%)`;
+    next = place;
   }
 
   const each = Math.ceil(labels.length / MOST_POINTS);
@@ -160,5 +163,6 @@ function changesTable(runs, { key, values, changes }, picked) {
     "table changes",
     element("table", "", element("thead", "", head), body),
     shown.length === 0 && note("No change matches."),
+    note("Before and after are as measured. A function's change leaves out the machine's speed."),
   );
 }
