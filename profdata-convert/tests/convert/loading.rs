@@ -290,7 +290,7 @@ fn inputs_that_hold_nothing_are_named_and_many_share_one_warning() {
 #[test]
 fn what_does_not_merge_is_kept_apart_in_any_order() {
     let as_bytes = |text: &str| {
-        let loaded = load(Loader::new().metric(["bytes"]), text).unwrap();
+        let loaded = load(Loader::new().metric(["bytes", "samples"]), text).unwrap();
         exported(&loaded.profiles()[0], Format::Native).0
     };
     let kinds = [
