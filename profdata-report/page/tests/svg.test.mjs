@@ -48,7 +48,8 @@ for (const depth of [3, 300]) {
     await tab.mouse.click(work.x + 20, work.y + 5);
     const zoomed = await boxes();
     assert.deepEqual(Object.keys(zoomed).sort(), ["all", "main", "scan", "work"]);
-    assert.equal(Math.round(zoomed.work.width), Math.round(all.width));
+    // Firefox counts the outline of the frame under the pointer.
+    assert.ok(Math.abs(zoomed.work.width - all.width) < 2);
   });
 }
 
