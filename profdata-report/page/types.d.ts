@@ -57,7 +57,7 @@ interface Column {
   metric: number | null;
   values: Numbers;
   texts: string[];
-  bar: "none" | "share" | "level" | "change";
+  bar: "none" | "share" | "change";
   whole: number;
 }
 

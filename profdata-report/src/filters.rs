@@ -1,4 +1,4 @@
-use profdata_core::{Coverage, FilterEffect, Mode, ProfileData};
+use profdata_core::{Coverage, FilterEffect, Metric, Mode, ProfileData};
 
 use crate::quantity::{self, counted, heading};
 
@@ -20,6 +20,18 @@ pub fn describe_filter(effect: &FilterEffect) -> String {
 
 pub(crate) fn sentences(effects: &[FilterEffect], mode: Mode) -> impl Iterator<Item = String> {
     effects.iter().filter(move |effect| effect.mode() == mode).map(describe_filter)
+}
+
+/// Like [`sentences`], for one of several profiles of a mode, which differ in their metrics.
+pub(crate) fn sentences_about(
+    effects: &[FilterEffect],
+    profile: &ProfileData,
+) -> impl Iterator<Item = String> {
+    let has = |metric: &Metric| profile.metrics().iter().any(|own| own.name() == metric.name());
+    let is_about = move |effect: &&FilterEffect| {
+        effect.mode() == profile.mode() && effect.amount.as_ref().is_none_or(|(of, ..)| has(of))
+    };
+    effects.iter().filter(is_about).map(describe_filter)
 }
 
 /// An effect that is a sentence of its own, and counts nothing.

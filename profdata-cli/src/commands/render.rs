@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use profdata_core::raw::list;
 use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
-use profdata_report::{Check, CsvReport, FlameGraph, HtmlReport, describe_estimate};
+use profdata_report::{Check, CsvReport, FlameGraph, HtmlReport, Patch, describe_estimate};
 
 use crate::inputs::{INPUT_HELP, Reading, read_patch};
 use crate::loading::{load, load_packs, tell_filters};
@@ -13,6 +13,7 @@ use crate::reporting::Grouping;
 
 /// With more inputs than this, keeping each run for the page's chart would take too much memory.
 const MOST_CHARTED_INPUTS: usize = 5_000;
+const BOTTOM_UP_TITLE: &str = "Bottom-up: from each function to its callers";
 
 /// Draw a flame graph, or write a table or a page
 #[derive(clap::Args)]
@@ -71,47 +72,63 @@ impl Render {
         // Only the page has a place for what does not merge.
         let loader = self.reading.loader()?.keep_apart(self.flame.is_none() && self.csv.is_none());
         let keeps_runs = self.by.is_some() || sources.len() <= MOST_CHARTED_INPUTS;
-        if let Some(patch) = read_patch(self.patch.as_deref(), &sources)? {
-            let loaded = load(loader, &sources)?;
-            let limited = patch.limit(loaded.profiles())?;
-            self.write(
-                vec![limited.profile()],
-                &[],
-                &[loaded.notes().filters(), limited.filters()].concat(),
-            )
-        } else if self.html.is_some() && keeps_runs {
+        let patch = read_patch(self.patch.as_deref(), &sources)?;
+        if self.html.is_some() && keeps_runs && patch.is_none() {
             let loaded = load_packs(loader, &sources)?;
-            self.write(
-                loaded.packs().iter().map(Pack::merged).collect(),
-                loaded.packs(),
-                loaded.notes().filters(),
-            )
+            let profiles = Vec::from_iter(loaded.packs().iter().map(Pack::merged));
+            self.write(&profiles, loaded.packs(), loaded.notes().filters(), None)
         } else {
             let loaded = load(loader, &sources)?;
-            self.write(loaded.profiles().iter().collect(), &[], loaded.notes().filters())
+            self.write(&Vec::from_iter(loaded.profiles()), &[], loaded.notes().filters(), patch)
         }
     }
 
     fn write(
         &self,
-        profiles: Vec<&ProfileData>,
+        profiles: &[&ProfileData],
         packs: &[Pack],
         filters: &[FilterEffect],
+        patch: Option<Patch>,
+    ) -> Result<()> {
+        let mut outputs = Outputs::default();
+        match patch.as_ref().map(|patch| patch.limit(profiles.iter().copied())).transpose()? {
+            Some(limited) => {
+                let filters = [filters, limited.filters()].concat();
+                self.write_one_mode(&[limited.profile()], &filters, &mut outputs)?;
+            }
+            None => self.write_one_mode(profiles, filters, &mut outputs)?,
+        }
+        if let Some(path) = &self.html {
+            let report = HtmlReport::new().group_by(self.grouping.for_people());
+            let report = self.title.iter().fold(report, HtmlReport::title);
+            let report = patch.iter().fold(report, HtmlReport::patch);
+            let report = self.source.iter().fold(report, HtmlReport::source).filters(filters);
+            let check = Check::new().group_by(self.grouping.for_people());
+            let report = match &self.by {
+                Some(key) => report.history(check.history(packs, key)?),
+                None => report.history_of_commits(packs),
+            };
+            outputs.write(path, |out| match packs {
+                [] => report.write(profiles.iter().copied(), out),
+                _ => report.write_packs(packs, out),
+            })?;
+        }
+        outputs.commit()
+    }
+
+    /// Writes the outputs that hold a single mode.
+    fn write_one_mode(
+        &self,
+        profiles: &[&ProfileData],
+        filters: &[FilterEffect],
+        outputs: &mut Outputs,
     ) -> Result<()> {
         let modes: Vec<Mode> = profiles.iter().map(|profile| profile.mode()).collect();
-
-        let mut outputs = Outputs::default();
         if let Some(path) = &self.flame {
-            let title = self.title.as_deref().or(self
-                .reading
-                .options
-                .inverts()
-                .then_some("Bottom-up: from each function to its callers"));
-            let graph = title
-                .into_iter()
-                .fold(FlameGraph::new(), FlameGraph::title)
-                .group_by(self.grouping.for_people())
-                .filters(filters);
+            let inverted = self.reading.options.inverts().then_some(BOTTOM_UP_TITLE);
+            let title = self.title.as_deref().or(inverted);
+            let graph = title.into_iter().fold(FlameGraph::new(), FlameGraph::title);
+            let graph = graph.group_by(self.grouping.for_people()).filters(filters);
             let profile = profiles[mode_to_draw(&modes)?];
             outputs.write(path, |out| graph.write(profile, out))?;
         }
@@ -122,24 +139,7 @@ impl Render {
             tell_filters(filters);
             describe_estimate([profile]).into_iter().for_each(note);
         }
-        if let Some(path) = &self.html {
-            let report = HtmlReport::new().group_by(self.grouping.for_people());
-            let report = self.title.iter().fold(report, HtmlReport::title);
-            let report = self.source.iter().fold(report, HtmlReport::source).filters(filters);
-            let check = Check::new().group_by(self.grouping.for_people());
-            let report = match &self.by {
-                Some(key) => report.history(check.history(packs, key)?),
-                None => report.history_of_commits(packs),
-            };
-            outputs.write(path, |out| {
-                if packs.is_empty() {
-                    report.write(profiles, out)
-                } else {
-                    report.write_packs(packs, out)
-                }
-            })?;
-        }
-        outputs.commit()
+        Ok(())
     }
 }
 

@@ -20,7 +20,6 @@ pub(crate) use place::OwnedPlace;
 pub use place::Place;
 use profdata_core::raw::{FrameId, Keys, NameTree, NodeId, Shape};
 use profdata_core::{Mode, Pack, ProfileData, Run};
-pub(crate) use tables::first_line;
 
 use crate::text::key_text;
 

@@ -6,7 +6,7 @@ use profdata_core::raw::NameTree;
 use super::{Group, Groups, Level, Member, NO_GROUP, paths};
 
 /// The line on which a statement's span begins, as text.
-pub fn first_line(span: &str) -> &str {
+fn first_line(span: &str) -> &str {
     span.split([':', '-']).next().unwrap_or_default()
 }
 

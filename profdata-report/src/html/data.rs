@@ -206,8 +206,6 @@ pub enum Bar {
     None,
     /// A bar and a percentage.
     Share,
-    /// A bar alone.
-    Level,
     /// One colour for growth and another for shrinking.
     Change,
 }

@@ -60,11 +60,7 @@ pub fn section(whole: &Diff, diff: &ModeDiff, names: &mut Names) -> Section {
 
 fn measured_total(diff: &ModeDiff) -> Pair {
     let shared = &diff.sides.metrics[0];
-    let totals = [0, 1].map(|side| {
-        let (at, factor) = shared.sides[side];
-        at.map_or(0, |at| diff.sides.profiles[side].raw().total(at).saturating_mul(factor))
-    });
-    Pair::new(shared.metric.unit(), totals, None)
+    Pair::new(shared.metric.unit(), diff.totals(shared), None)
 }
 
 /// The changes, with those of value types in a table of their own.

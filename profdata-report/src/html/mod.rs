@@ -18,7 +18,7 @@ use profdata_core::raw::printable;
 use profdata_core::{FilterEffect, Pack, ProfileData};
 use sha2::{Digest, Sha256};
 
-use crate::filters::{doubts, sentences};
+use crate::filters::{doubts, sentences_about};
 use crate::rows::{groups_of_each, sorted};
 use crate::{Diff, Error, GroupBy, SortBy};
 
@@ -41,7 +41,10 @@ const SCRIPT: &str = concat!(
     include_str!("../../page/flame.js"),
     include_str!("../../page/calls.js"),
     include_str!("../../page/heatmap.js"),
+    include_str!("../../page/ranges.js"),
+    include_str!("../../page/listing.js"),
     include_str!("../../page/source.js"),
+    include_str!("../../page/covered.js"),
     include_str!("../../page/folders.js"),
     include_str!("../../page/runs.js"),
     include_str!("../../page/history.js"),
@@ -125,7 +128,7 @@ impl HtmlReport {
         for (groups, pack) in groups_of_each(profiles, &self.group_by)?.iter().zip(packs) {
             let profile = groups.profile(0);
             let mut section = summary::of(profile);
-            let notes = sentences(&self.filters, profile.mode()).chain(doubts(profile));
+            let notes = sentences_about(&self.filters, profile).chain(doubts(profile));
             section.notes.extend(notes.map(|text| printable(&text).into()));
             let rows = sorted(groups, SortBy::Own);
             section.tables = tables::of(groups, Room::WHOLE, &mut names);

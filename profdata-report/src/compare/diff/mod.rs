@@ -289,7 +289,7 @@ impl<'a> ModeDiff<'a> {
         })
     }
 
-    fn totals(&self, shared: &SharedMetric) -> [i128; 2] {
+    pub fn totals(&self, shared: &SharedMetric) -> [i128; 2] {
         [0, 1].map(|side| {
             let (at, factor) = shared.sides[side];
             at.map_or(0, |at| self.sides.profiles[side].raw().total(at).saturating_mul(factor))
