@@ -89,7 +89,7 @@ function valueCell(column, row, isLeading) {
   const cell = element("td", "", element("span", "value", column.texts[row]));
   if (column.bar === "none" || !isLeading) return cell;
   if (column.bar === "share") cell.append(element("span", "share", percent(value, column.whole)));
-  const color = value < 0 ? "shrank" : { share: "", change: "grew" }[column.bar];
+  const color = value < 0 ? "shrank" : { share: "", level: "covered", change: "grew" }[column.bar];
   cell.append(bar(value / column.whole, color));
   return cell;
 }

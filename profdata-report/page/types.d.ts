@@ -57,7 +57,7 @@ interface Column {
   metric: number | null;
   values: Numbers;
   texts: string[];
-  bar: "none" | "share" | "change";
+  bar: "none" | "share" | "level" | "change";
   whole: number;
 }
 
