@@ -54,7 +54,8 @@ function renderSection(whole) {
   const named = section.metrics.findIndex((each) => each.name === state.get("metric"));
   const metric = named < 0 ? section.defaultMetric : named;
   const { views, unfiltered } = viewsOf(section, metric);
-  const current = [state.get("view") ?? "", ...views.keys()].find((id) => views.has(id)) ?? "";
+  const asked = state.get("view") ?? (section.runs?.history?.isFirst ? "history" : "");
+  const current = [asked, ...views.keys()].find((id) => views.has(id)) ?? "";
   const only = state.get("only") ?? "";
   const viewButtons = [...views].map(([id, [label]]) =>
     button(`view-${id}`, label, () => go({ view: id, only }), id === current),

@@ -130,11 +130,8 @@ function addRunViews(views, { runs, metrics, defaultMetric }, metric) {
   views.set("runs", ["Runs", () => runsView(runs, metric)]);
   const timeline = runs.history;
   if (!timeline) return;
-  const others = timeline.isFirst ? [...views] : [];
-  if (timeline.isFirst) views.clear();
   const searched = metric === defaultMetric ? null : metrics[defaultMetric].name;
   views.set("history", ["History", () => historyView(runs, timeline, metric, searched)]);
-  for (const [id, view] of others) views.set(id, view);
 }
 
 /**
