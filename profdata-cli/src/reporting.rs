@@ -62,6 +62,10 @@ pub struct Grouping {
 }
 
 impl Grouping {
+    pub fn is_default(&self) -> bool {
+        self.group_by.is_none()
+    }
+
     pub fn for_people(&self) -> GroupBy {
         self.group_by.clone().unwrap_or(GroupBy::Auto)
     }

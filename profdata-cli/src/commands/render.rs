@@ -71,6 +71,8 @@ impl Render {
         }
         // Only the page has a place for what does not merge.
         let loader = self.reading.loader()?.keep_apart(self.flame.is_none() && self.csv.is_none());
+        let only_draws = self.html.is_none() && self.csv.is_none() && self.grouping.is_default();
+        let loader = if only_draws { loader.resolution(FlameGraph::RESOLUTION) } else { loader };
         let keeps_runs = self.by.is_some() || sources.len() <= MOST_CHARTED_INPUTS;
         let patch = read_patch(self.patch.as_deref(), &sources)?;
         if self.html.is_some() && keeps_runs && patch.is_none() {

@@ -92,6 +92,17 @@ fn a_file_of_several_modes_shows_all_and_draws_time() {
 }
 
 #[test]
+fn a_graph_of_folded_stacks_is_that_of_their_merge() {
+    // Weights from 1 to 4,096 put frames on both sides of the narrowest that is drawn.
+    let line = |at: u32| format!("f{};g{};h{at} {}\n", at % 7, at % 1_009, 1 << (at * at % 13));
+    let folder = Folder::with(&[("stacks", &String::from_iter((0..20_000).map(line)))]);
+    folder.ok("merge stacks -o whole.bin");
+    let drawn = folder.ok("render stacks --flame -");
+    assert!(drawn == folder.ok("render whole.bin --flame - --group-by function"));
+    assert!(drawn.contains(">h5 (4,096") && !drawn.contains(">h1 ("));
+}
+
+#[test]
 fn each_command_has_examples_in_its_help() {
     let folder = Folder::with(&[]);
     let help = folder.ok("--help");

@@ -29,6 +29,7 @@ pub mod pystats;
 pub mod speedscope;
 pub mod starlark;
 pub mod sui;
+mod varint;
 
 use profdata_core::raw::{Dictionary, LabelKey, LabelsId};
 

@@ -36,6 +36,7 @@ pub struct Loader {
     labels: Vec<(String, String)>,
     keep_going: bool,
     keep_apart: bool,
+    resolution: Option<u32>,
     /// Other parts of the merge may have the labels that these inputs lack.
     is_part: bool,
     purpose: Purpose,
@@ -138,6 +139,15 @@ impl Loader {
         self
     }
 
+    /// Says that the result is only to be drawn by name, in a picture that shows nothing under one
+    /// of this many parts of the total. [`Loader::load`] may then add narrower stacks to their
+    /// callers and drop labels, which for folded stacks saves much time and memory.
+    #[must_use]
+    pub fn resolution(mut self, parts: u32) -> Loader {
+        self.resolution = Some(parts);
+        self
+    }
+
     /// Sets what [`Loader::load_packs`] keeps of each run's coverage. Keeping less saves memory.
     #[must_use]
     pub fn keep_of_runs(mut self, keep: KeepOfRuns) -> Loader {
@@ -161,7 +171,8 @@ impl Loader {
 
     /// The merge of the inputs: one profile for each mode.
     pub fn load(&self, sources: &[Source]) -> Result<Loaded, Error> {
-        let (collector, mut notes) = self.collect(sources, Collector::new)?;
+        let (mut collector, mut notes) = self.collect(sources, Collector::new)?;
+        self.resolution.into_iter().for_each(|parts| collector.fold_narrow_stacks(parts));
         let packs = notes.finish(collector)?;
         Ok(Loaded { profiles: packs.into_iter().map(Pack::into_merged).collect(), notes })
     }

@@ -145,17 +145,18 @@ fn add_values(
     if mode != Mode::Counters && run.columns.len() != metrics.len() {
         return Err(malformed("a run lacks a metric"));
     }
-    let mut rest = rows;
-    for (at, &gap) in run.row_gaps.iter().enumerate() {
+    let (mut rest, mut own_rows) = (rows, Vec::with_capacity(run.row_gaps.len()));
+    for &gap in &run.row_gaps {
         let Some((&row, later)) = rest.get(gap as usize..).and_then(<[_]>::split_first) else {
             return Err(malformed("a run has a row that the record lacks"));
         };
         rest = later;
-        tally.add_row(
-            row,
-            run.columns.iter().map(|each| widen(mode, each.values[at] * each.factor)),
-        );
+        own_rows.push(row);
     }
+    tally.add_rows(&own_rows, |at| {
+        let wire::Column { values, factor, .. } = &run.columns[at];
+        values.iter().map(move |value| widen(mode, value * factor))
+    });
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use super::shortcuts::Shortcuts;
 use super::site_index::SiteIndex;
 use super::{
     BATCH, FrameId, FrameKey, Held, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId,
-    RowId, Site, StrId, next_id,
+    RowId, Site, StrId, next_id, prefetch,
 };
 
 /// Enough for the stacks of a large service.
@@ -117,20 +117,12 @@ impl Dictionary {
         }
     }
 
-    /// The likely id of each text. A lookup waits for three tables in turn;
-    /// here each loop waits for one, so the waits of several texts overlap.
+    /// The likely id of each text, whose bytes are then in the processor's cache.
     pub fn guess_strings(&self, texts: &[&[u8]]) -> Vec<StrId> {
-        let mut guesses = Vec::from_iter(texts.iter().map(|text| StrId(self.strings.hash(text))));
-        for hash_then_id in &mut guesses {
-            hash_then_id.0 = self.strings.find(hash_then_id.0, |_| true).unwrap_or(0);
-        }
-        for (guess, text) in guesses.iter_mut().zip(texts) {
-            let known = self.keys.strings.bytes(*guess);
-            if (known.first(), known.last()) != (text.first(), text.last()) {
-                *guess = StrId(0);
-            }
-        }
-        guesses
+        let mut ids = Vec::from_iter(texts.iter().map(|text| self.strings.hash(text)));
+        self.strings.guess_all(&mut ids);
+        self.keys.strings.prefetch(&ids);
+        ids.into_iter().map(StrId).collect()
     }
 
     /// Like [`Dictionary::string`], and quick if the guess is right.
@@ -176,14 +168,12 @@ impl Dictionary {
 
     /// Appends the id of each frame.
     pub fn frames(&mut self, frames: &[FrameKey], ids: &mut Vec<FrameId>) {
-        let start = ids.len();
-        let likely = |frame| self.frames.find(self.frames.hash(frame), |_| true).unwrap_or(0);
-        ids.extend(frames.iter().map(likely).map(FrameId));
-        for (id, frame) in ids[start..].iter_mut().zip(frames) {
-            if !self.keys.frames.holds(*id, frame) {
-                *id = self.frame(*frame);
-            }
-        }
+        let mut guesses = Vec::from_iter(frames.iter().map(|frame| self.frames.hash(frame)));
+        self.frames.guess_all(&mut guesses);
+        self.keys.frames.prefetch(&guesses);
+        ids.extend(guesses.into_iter().map(FrameId).zip(frames).map(|(guess, frame)| {
+            if self.keys.frames.holds(guess, frame) { guess } else { self.frame(*frame) }
+        }));
     }
 
     /// The frame of which only the name is known.
@@ -238,7 +228,12 @@ impl Dictionary {
     /// The stack of these frames, leaf first. One that was seen before costs a single lookup.
     #[inline]
     pub fn stack(&mut self, leaf_first: &[u32]) -> NodeId {
-        self.whole_stacks.find(NodeId::ROOT, leaf_first).unwrap_or_else(|hash| {
+        self.hashed_stack(self.whole_stacks.hash(0, leaf_first), leaf_first)
+    }
+
+    #[inline]
+    fn hashed_stack(&mut self, hash: u32, leaf_first: &[u32]) -> NodeId {
+        self.whole_stacks.find(hash, NodeId::ROOT, leaf_first).unwrap_or_else(|| {
             let frames = leaf_first.iter().rev();
             let leaf = frames.fold(NodeId::ROOT, |node, &frame| self.child(node, FrameId(frame)));
             self.whole_stacks.insert(hash, (NodeId::ROOT, leaf), leaf_first, STACK_CACHE_BYTES);
@@ -248,12 +243,29 @@ impl Dictionary {
 
     /// The stack of each list of frames, as [`Dictionary::stack`] gives it.
     pub fn stacks(&mut self, stacks: &[&[u32]]) -> Vec<NodeId> {
-        let known = self.whole_stacks.find_all(NodeId::ROOT, stacks);
-        known
-            .into_iter()
-            .zip(stacks)
-            .map(|(node, stack)| node.unwrap_or_else(|| self.stack(stack)))
-            .collect()
+        let hashes = Vec::from_iter(stacks.iter().map(|stack| self.whole_stacks.hash(0, stack)));
+        self.whole_stacks.prefetch(&hashes);
+        let nodes =
+            hashes.into_iter().zip(stacks).map(|(hash, stack)| self.hashed_stack(hash, stack));
+        let nodes = Vec::from_iter(nodes);
+        self.prefetch_nodes(&nodes);
+        nodes
+    }
+
+    /// Prepares for finding the rows of these stacks.
+    fn prefetch_nodes(&self, nodes: &[NodeId]) {
+        prefetch(nodes, |node| self.links.get(node.index()).map(|links| links.plain_row));
+    }
+
+    /// The hash of a path for [`Dictionary::follow`], given that of the path before it, or 0.
+    #[inline]
+    pub fn hash_path(&self, before: u32, path: &[u8]) -> u32 {
+        self.folded_paths.hash(before, path)
+    }
+
+    /// Prepares for following the paths with these hashes.
+    pub fn prefetch_paths(&self, hashes: &[u32]) {
+        self.folded_paths.prefetch(hashes);
     }
 
     /// The stack that `path` makes of `from`. It spells bare frames, and `walk` follows it if it
@@ -262,10 +274,10 @@ impl Dictionary {
     pub fn follow(
         &mut self,
         from: NodeId,
-        path: &[u8],
+        (path, hash): (&[u8], u32),
         walk: impl FnOnce(&mut Dictionary) -> NodeId,
     ) -> NodeId {
-        self.folded_paths.find(from, path).unwrap_or_else(|hash| {
+        self.folded_paths.find(hash, from, path).unwrap_or_else(|| {
             let known_nodes = self.links.len();
             let to = walk(self);
             // Most new paths never come again.

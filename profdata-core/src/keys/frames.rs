@@ -1,6 +1,6 @@
 use std::hash::{Hash, Hasher};
 
-use super::{FrameId, ModuleId, StrId, next_id};
+use super::{FrameId, ModuleId, StrId, next_id, prefetch};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FrameKey {
@@ -29,6 +29,27 @@ impl FrameKey {
     #[inline(always)]
     pub fn is_bare(&self) -> bool {
         *self == FrameKey::bare(self.name)
+    }
+
+    /// `==` with one branch in place of ten, so that the cache misses of a batch overlap.
+    #[inline(always)]
+    fn is_same(&self, other: &FrameKey) -> bool {
+        let small = |it: &FrameKey| {
+            let kind = u32::from(it.inlined) | u32::from(it.value_type) << 1;
+            [
+                it.name.0,
+                it.system_name.0,
+                it.file.0,
+                it.start_line,
+                it.line,
+                it.column,
+                it.module.0,
+                kind,
+            ]
+        };
+        let differences =
+            small(self).into_iter().zip(small(other)).fold(0, |all, (a, b)| all | (a ^ b));
+        u64::from(differences) | (self.address ^ other.address) == 0
     }
 
     pub(super) fn renumber(self, mut text: impl FnMut(StrId) -> StrId, module: ModuleId) -> Self {
@@ -69,6 +90,11 @@ impl Frames {
         self.detailed.len() + self.bare.len()
     }
 
+    /// Whether only names are known.
+    pub fn are_bare(&self) -> bool {
+        self.detailed.is_empty()
+    }
+
     #[inline(always)]
     pub fn get(&self, id: FrameId) -> FrameKey {
         let bare = || FrameKey::bare(self.bare[id.index() - self.detailed.len()]);
@@ -77,7 +103,17 @@ impl Frames {
 
     #[inline(always)]
     pub(super) fn holds(&self, id: FrameId, frame: &FrameKey) -> bool {
-        self.detailed.get(id.index()).map_or_else(|| self.get(id) == *frame, |ours| ours == frame)
+        match self.detailed.get(id.index()) {
+            Some(ours) => ours.is_same(frame),
+            None => self.get(id) == *frame,
+        }
+    }
+
+    /// Brings these frames into the processor's cache. One may span two cache lines.
+    #[inline]
+    pub(super) fn prefetch(&self, ids: &[u32]) {
+        let ends = |frame: &FrameKey| frame.address ^ u64::from(frame.inlined);
+        prefetch(ids, |&id| self.detailed.get(id as usize).map(ends));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = FrameKey> {

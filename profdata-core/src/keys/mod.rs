@@ -31,6 +31,13 @@ use crate::mode::Shape;
 /// those waits overlap.
 pub const BATCH: usize = 64;
 
+/// Loads something for each item, to bring it into the processor's cache. The loop is so short
+/// that all of a batch's cache misses overlap.
+#[inline(always)]
+fn prefetch<T, V: Into<u64>>(items: &[T], load: impl Fn(&T) -> Option<V>) {
+    std::hint::black_box(items.iter().fold(0, |all, item| all ^ load(item).map_or(0, V::into)));
+}
+
 macro_rules! ids {
     ($($name:ident),*) => {$(
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

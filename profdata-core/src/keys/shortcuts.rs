@@ -3,8 +3,15 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::NodeId;
-use super::index::Index;
+use super::{NodeId, prefetch};
+
+const CACHE_LINE_BYTES: usize = 64;
+
+/// hashbrown takes its bucket from the low bits and its tag from the high ones.
+#[inline]
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
 
 #[derive(Debug)]
 struct Shortcut {
@@ -25,40 +32,35 @@ pub(super) struct Shortcuts<T> {
     hasher: RandomState,
 }
 
-impl<T: Copy + Eq + Hash> Shortcuts<T> {
-    /// Where `path` leads from the stack `from`, or else the hash for [`Shortcuts::insert`].
+impl<T: Copy + Eq + Hash + Into<u64>> Shortcuts<T> {
+    /// Where `path`, which has this hash, leads from the stack `from`.
     #[inline]
-    pub fn find(&self, from: NodeId, path: &[T]) -> Result<NodeId, u32> {
-        let hash = self.hash(from, path);
-        let found = self.slots.find(Index::widen(hash), |known| {
+    pub fn find(&self, hash: u32, from: NodeId, path: &[T]) -> Option<NodeId> {
+        let found = self.slots.find(widen(hash), |known| {
             (known.hash, known.from) == (hash, from) && self.path(known) == path
         });
-        found.map(|known| known.to).ok_or(hash)
+        found.map(|known| known.to)
     }
 
-    /// Where each path leads, for most of those that are known.
-    pub fn find_all(&self, from: NodeId, paths: &[&[T]]) -> Vec<Option<NodeId>> {
-        let hashes = Vec::from_iter(paths.iter().map(|path| self.hash(from, path)));
-        let likely = |&hash: &u32| self.slots.find(Index::widen(hash), |known| known.hash == hash);
-        let mut found = Vec::from_iter(hashes.iter().map(likely));
-        // Looking at three places of each path fetches them all before any is compared whole.
-        let marks = |path: &[T]| {
-            [0, path.len() / 2, path.len().wrapping_sub(1)].map(|at| path.get(at).copied())
-        };
-        for (found, path) in found.iter_mut().zip(paths) {
-            *found =
-                found.filter(|known| known.from == from && marks(self.path(known)) == marks(path));
+    /// Brings the paths with these hashes into the processor's cache.
+    pub fn prefetch(&self, hashes: &[u32]) {
+        let likely = |&hash: &u32| self.slots.find(widen(hash), |_| true);
+        let known = Vec::from_iter(hashes.iter().filter_map(likely));
+        prefetch(&known, |known| Some(known.start));
+        let line = CACHE_LINE_BYTES / size_of::<T>();
+        for offset in [0, line, 2 * line, usize::MAX] {
+            prefetch(&known, |known| {
+                let last = (known.end as usize).saturating_sub(1);
+                self.paths.get(last.min((known.start as usize).saturating_add(offset))).copied()
+            });
         }
-        let sure = |(found, path): (Option<&Shortcut>, &&[T])| {
-            Some(found.filter(|known| self.path(known) == *path)?.to)
-        };
-        found.into_iter().zip(paths).map(sure).collect()
     }
 
-    /// The path's hash is apart, so that it need not wait for the lookup that gives `from`.
+    /// `before` is the hash of the path that this one goes on from, or 0. No id is hashed, so one
+    /// lookup need not wait for another.
     #[inline]
-    fn hash(&self, from: NodeId, path: &[T]) -> u32 {
-        self.hasher.hash_one((self.hasher.hash_one(path), from)) as u32
+    pub fn hash(&self, before: u32, path: &[T]) -> u32 {
+        self.hasher.hash_one((self.hasher.hash_one(path), before)) as u32
     }
 
     #[inline]
@@ -81,6 +83,6 @@ impl<T: Copy + Eq + Hash> Shortcuts<T> {
         let start = self.paths.len() as u32;
         self.paths.extend_from_slice(path);
         let shortcut = Shortcut { hash, from, to, start, end: self.paths.len() as u32 };
-        self.slots.insert_unique(Index::widen(hash), shortcut, |known| Index::widen(known.hash));
+        self.slots.insert_unique(widen(hash), shortcut, |known| widen(known.hash));
     }
 }

@@ -1,6 +1,6 @@
 use std::ops::{Index, Range};
 
-use super::{BATCH, StrId, next_id};
+use super::{BATCH, StrId, next_id, prefetch};
 
 /// Strings laid end to end. Entry 0 is the empty string.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +48,15 @@ impl Strings {
             texts.drain(..).for_each(|text| _ = picked.push(text));
         }
         picked
+    }
+
+    /// Brings these strings into the processor's cache.
+    #[inline]
+    pub(super) fn prefetch(&self, ids: &[u32]) {
+        let (text, bound) = (self.text.as_bytes(), |at: usize| self.bounds.get(at).copied());
+        prefetch(ids, |&id| Some(bound(id as usize + 1)? as u64));
+        prefetch(ids, |&id| text.get(bound(id as usize)?).copied());
+        prefetch(ids, |&id| text.get(bound(id as usize + 1)?.wrapping_sub(1)).copied());
     }
 
     pub(crate) fn joined(&self) -> &str {

@@ -52,15 +52,25 @@ impl Cells {
         }
     }
 
-    /// Adds narrow cells at the slots that `slots` gives, as long as the sums stay narrow.
-    /// Returns how many of `theirs` are done.
-    pub fn add_narrow(&mut self, theirs: &Cells, slots: &[u32]) -> usize {
-        let (Cells::Narrow(ours), Cells::Narrow(theirs)) = (self, theirs) else { return 0 };
-        let sums = slots.iter().zip(theirs).map_while(|(&slot, &value)| {
-            let cell = ours.get_mut(slot as usize)?;
-            cell.checked_add(value).map(|sum| *cell = sum)
-        });
-        sums.count()
+    /// Appends `count` cells of one value.
+    pub fn grow(&mut self, count: usize, value: i128) {
+        match (&mut *self, value.try_into()) {
+            (Cells::Narrow(cells), Ok(value)) => cells.resize(cells.len() + count, value),
+            _ => self.extend(std::iter::repeat_n(value, count)),
+        }
+    }
+
+    /// Adds values to their slots while the sums stay narrow, and returns the first that did not.
+    #[inline]
+    pub fn add_narrow(
+        &mut self,
+        values: &mut impl Iterator<Item = (usize, i128)>,
+    ) -> Option<(usize, i128)> {
+        let Cells::Narrow(cells) = self else { return None };
+        values.find(|&(slot, value)| {
+            let sum = value.try_into().ok().and_then(|value| cells[slot].checked_add(value));
+            sum.map(|sum| cells[slot] = sum).is_none()
+        })
     }
 
     /// Keeps the room of narrow cells.

@@ -22,7 +22,7 @@ impl Column {
     /// A column of `slots` untouched cells, in the room of `values`.
     pub fn new(metric: &Metric, rank: u32, slots: usize, mut values: Cells) -> Column {
         values.clear();
-        values.extend(std::iter::repeat_n(metric.rule.identity(), slots));
+        values.grow(slots, metric.rule.identity());
         Column { metric: metric.clone(), rank, values, lost: false, largest: Vec::new() }
     }
 
@@ -32,6 +32,21 @@ impl Column {
             Some(combined) => self.values.set(slot, combined),
             None => self.lost = true,
         }
+    }
+
+    /// Combines each value into the cell at the same place in `slots`.
+    #[inline]
+    pub fn add_all(&mut self, slots: &[u32], values: impl Iterator<Item = i128>) {
+        let mut cells = slots
+            .iter()
+            .zip(values)
+            .filter(|cell| *cell.0 != NO_SLOT)
+            .map(|(&slot, value)| (slot as usize, value));
+        let first_left = match self.metric.rule {
+            MergeRule::Sum => self.values.add_narrow(&mut cells),
+            _ => None,
+        };
+        first_left.into_iter().chain(cells).for_each(|(slot, value)| self.add(slot, value));
     }
 
     pub fn multiply(&mut self, factor: i128) {
@@ -61,7 +76,12 @@ impl Column {
     /// Notes that the values are all from `source`.
     pub fn seal(&mut self, source: &Source) {
         // The highest bit in use ranks the inputs well enough, and needs no comparisons.
-        let bits = self.values.iter().fold(0, |bits, value| bits | (value ^ (value >> 127)));
+        let bits = match &self.values {
+            Cells::Narrow(cells) => {
+                cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 63))).into()
+            }
+            Cells::Wide(cells) => cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 127))),
+        };
         self.largest = vec![(self.metric.unit.in_base(bits), source.clone())];
     }
 
@@ -79,9 +99,10 @@ impl Column {
 
         self.refine(&theirs.metric.unit);
         let factor = theirs.metric.unit.factor_to(&self.metric.unit).unwrap_or(1);
-        let is_plain = self.metric.rule == MergeRule::Sum && factor == 1;
-        let done = if is_plain { self.values.add_narrow(&theirs.values, slots) } else { 0 };
-        for (at, &slot) in slots.iter().enumerate().skip(done).filter(|each| *each.1 != NO_SLOT) {
+        if let (1, Cells::Narrow(values)) = (factor, &theirs.values) {
+            return self.add_all(slots, values.iter().map(|&value| value.into()));
+        }
+        for (at, &slot) in slots.iter().enumerate().filter(|each| *each.1 != NO_SLOT) {
             let value = self.scaled(theirs.values.get(at), factor);
             self.add(slot as usize, value);
         }

@@ -7,6 +7,7 @@ mod column;
 mod input;
 mod kept;
 mod labels;
+mod narrow;
 mod selection;
 mod tally;
 

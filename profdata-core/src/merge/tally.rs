@@ -126,6 +126,41 @@ impl Tally {
         self.slot(row).unwrap_or_else(|| self.new_slot(row, |_| None))
     }
 
+    /// Like [`Tally::touch`] for many rows, growing each column once. `None` gets no slot.
+    fn touch_all(&mut self, rows: impl Iterator<Item = Option<RowId>>) -> Vec<u32> {
+        let before = self.rows.len();
+        let slots = Vec::from_iter(rows.map(|row| {
+            let Some(row) = row else { return NO_SLOT };
+            if self.slots.len() <= row.index() {
+                self.slots.resize(row.index() + 1024, 0);
+            }
+            let slot = &mut self.slots[row.index()];
+            if *slot == 0 {
+                self.rows.push(row);
+                *slot = self.rows.len() as u32;
+            }
+            *slot - 1
+        }));
+        let new = self.rows.len() - before;
+        self.held.add(new * (8 + 8 * self.columns.len()));
+        for column in &mut self.columns {
+            column.values.grow(new, column.metric.rule.identity());
+        }
+        slots
+    }
+
+    /// Combines a value for each of the rows into each column. `values` gives those of a column.
+    pub fn add_rows<I: Iterator<Item = i128>>(
+        &mut self,
+        rows: &[RowId],
+        values: impl Fn(usize) -> I,
+    ) {
+        let slots = self.touch_all(rows.iter().copied().map(Some));
+        for (at, column) in self.columns.iter_mut().enumerate() {
+            column.add_all(&slots, values(at));
+        }
+    }
+
     /// Whether the row is part of the profile.
     #[inline(always)]
     pub fn has(&self, row: RowId) -> bool {
@@ -261,8 +296,7 @@ impl Tally {
 
     /// Like merging, for the values alone: another part of the same run.
     pub fn add_values(&mut self, other: &Tally, mut our_row: impl FnMut(RowId) -> Option<RowId>) {
-        let slot = |&row: &RowId| our_row(row).map_or(NO_SLOT, |row| self.touch(row) as u32);
-        let slots: Vec<u32> = other.rows.iter().map(slot).collect();
+        let slots = self.touch_all(other.rows.iter().map(|&row| our_row(row)));
         for theirs in &other.columns {
             let at = self.ranked_column(&theirs.metric, theirs.rank);
             self.columns[at].absorb(theirs, &slots);

@@ -11,7 +11,7 @@ use memchr::memmem;
 use profdata_core::raw::{NameTree, printable};
 
 /// Frames under this part of the whole are left out, as inferno does by default.
-const NARROWEST: i128 = 10_000;
+const NARROWEST: i128 = super::FlameGraph::RESOLUTION as i128;
 /// No browser shows a taller picture.
 const MAX_DEPTH: usize = 20_000;
 /// A deeper graph is taller than a window, which would open on its sparse top, so it hangs down.

@@ -27,6 +27,9 @@ pub struct FlameGraph {
 }
 
 impl FlameGraph {
+    /// A frame is drawn if it has at least one of this many parts of the total.
+    pub const RESOLUTION: u32 = 10_000;
+
     /// A graph titled with its mode and metric.
     pub fn new() -> FlameGraph {
         FlameGraph::default()

@@ -11,6 +11,8 @@ pub struct Stacks<'a> {
     leaf_is_type: bool,
     /// The last stack of the batch before.
     previous: Vec<u8>,
+    /// For the first stretches of the last stack that was planned: where each ends, and its hash.
+    chain: Vec<(usize, u32)>,
     /// For some or all frames of the latest stack: the offset after its `;`, and its node.
     steps: Vec<(usize, NodeId)>,
     /// The likely id of that stack's last name.
@@ -23,6 +25,9 @@ pub struct Batch<'t> {
     names: Vec<&'t [u8]>,
     /// The likely id of each name.
     guesses: Vec<StrId>,
+    /// Where each stretch ends, and its hash.
+    ends: Vec<usize>,
+    hashes: Vec<u32>,
 }
 
 struct Planned<'t> {
@@ -33,52 +38,86 @@ struct Planned<'t> {
     tail: usize,
     /// That part's place among the batch's names. The last is the leaf.
     names: Range<usize>,
+    /// Where its first stretch that is not shared begins, and their place among the batch's.
+    stretched: usize,
+    stretches: Range<usize>,
 }
 
 impl<'a> Stacks<'a> {
     pub fn new(dictionary: &'a mut Dictionary, leaf_is_type: bool) -> Stacks<'a> {
-        let (previous, steps, leaf_guess) = Default::default();
-        Stacks { dictionary, leaf_is_type, previous, steps, leaf_guess }
+        let (previous, chain, steps, leaf_guess) = Default::default();
+        Stacks { dictionary, leaf_is_type, previous, chain, steps, leaf_guess }
     }
 
     /// Each of the batch's stacks must then go to [`Stacks::callers`] in turn.
     pub fn batch<'t>(&mut self, texts: impl ExactSizeIterator<Item = &'t [u8]>) -> Batch<'t> {
         let mut stacks: Vec<Planned> = Vec::with_capacity(texts.len());
         let mut names = Vec::with_capacity(4 * texts.len());
+        let (mut ends, mut hashes) = (Vec::new(), Vec::new());
         for text in texts {
             let shared =
                 shared_prefix(text, stacks.last().map_or(&self.previous, |last| last.text));
             let mut tail = frame_start(text, shared);
+            let first_stretch = ends.len();
+            self.chain.truncate(self.chain.partition_point(|&(end, _)| end <= shared));
+            let (stretched, mut hash) = self.chain.last().copied().unwrap_or_default();
             if has_stretches(text, shared) {
-                tail = tail.max(last_stretch_end(text).unwrap_or(0));
+                let mut start = stretched;
+                while let Some(end) = stretch_end(text, start) {
+                    hash = self.dictionary.hash_path(hash, &text[start..end]);
+                    self.chain.push((end, hash));
+                    ends.push(end);
+                    hashes.push(hash);
+                    start = end;
+                }
+                tail = tail.max(start);
             }
             let (first, mut start) = (names.len(), tail);
             for end in memchr::memchr_iter(b';', &text[tail..]).map(|at| tail + at) {
                 names.push(&text[std::mem::replace(&mut start, end + 1)..end]);
             }
             names.push(&text[start..]);
-            stacks.push(Planned { text, shared, tail, names: first..names.len() });
+            let stretches = first_stretch..ends.len();
+            stacks.push(Planned {
+                text,
+                shared,
+                tail,
+                names: first..names.len(),
+                stretched,
+                stretches,
+            });
         }
         if let Some(last) = stacks.last() {
             last.text.clone_into(&mut self.previous);
         }
-        Batch { stacks, guesses: self.dictionary.guess_strings(&names), names }
+        self.dictionary.prefetch_paths(&hashes);
+        Batch { stacks, guesses: self.dictionary.guess_strings(&names), names, ends, hashes }
     }
 
     /// Of the batch's stack at `at`: the node of all frames but the last, and the text of the last.
     #[inline]
     pub fn callers<'t>(&mut self, batch: &Batch<'t>, at: usize) -> (NodeId, &'t [u8]) {
-        let Planned { text, shared, tail, ref names } = batch.stacks[at];
+        let Planned { text, shared, tail, ref names, stretched, ref stretches } = batch.stacks[at];
         let Stacks { dictionary, steps, .. } = self;
         steps.truncate(steps.partition_point(|&(end, _)| end <= shared));
         let (mut start, mut node) = steps.last().copied().unwrap_or((0, NodeId::ROOT));
-        while has_stretches(text, shared)
-            && let Some(end) = stretch_end(&text[..tail], start)
-        {
-            let caller = node;
-            node = dictionary.follow(caller, &text[start..end], |dictionary| {
-                walk(dictionary, steps, (start, caller), &text[..end])
-            });
+        let mut begin = stretched;
+        for stretch in stretches.clone() {
+            let end = batch.ends[stretch];
+            let path = &text[std::mem::replace(&mut begin, end)..end];
+            if end <= start {
+                continue;
+            }
+            // A stretch is looked up whole, so a shared part of it is passed again.
+            steps.truncate(steps.partition_point(|step| step.0 <= end - path.len()));
+            let from = steps.last().copied().unwrap_or((0, NodeId::ROOT));
+            let mut walk =
+                |dictionary: &mut Dictionary| walk(dictionary, steps, from, &text[..end]);
+            node = if from.0 == end - path.len() {
+                dictionary.follow(from.1, (path, batch.hashes[stretch]), walk)
+            } else {
+                walk(dictionary)
+            };
             steps.push((end, node));
             start = end;
         }
@@ -152,12 +191,6 @@ fn frame_start(stack: &[u8], at: usize) -> usize {
 fn stretch_end(stack: &[u8], start: usize) -> Option<usize> {
     let least = (start + 1).next_multiple_of(STRETCH);
     Some(least + memchr::memchr(b';', stack.get(least..)?)? + 1)
-}
-
-#[inline]
-fn last_stretch_end(stack: &[u8]) -> Option<usize> {
-    let last = (memchr::memrchr(b';', stack)? / STRETCH).checked_sub(1)?;
-    stretch_end(stack, last * STRETCH)
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::formats::varint::short_varint;
 use crate::reader::Fault;
 
 /// What is wrong with a chunk, and how far into it.
@@ -83,8 +84,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// LEB128, except that a ninth byte has eight bits and is the last.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Result<u64, Damage> {
+        let word = self.bytes.get(self.at..).and_then(<[u8]>::first_chunk);
+        let word = word.map_or(u32::MAX, |four| u32::from_le_bytes(*four));
+        let Some((number, length)) = short_varint(word) else { return self.long_number() };
+        self.at += length;
+        Ok(number.into())
+    }
+
+    fn long_number(&mut self) -> Result<u64, Damage> {
         let mut number = 0;
         for shift in 0..8 {
             let byte = self.byte()?;

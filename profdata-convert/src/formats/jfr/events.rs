@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use profdata_core::Mode;
-use profdata_core::raw::Held;
+use profdata_core::raw::{BATCH, Held};
 
 use super::cursor::{Cursor, Damage};
 use super::pools::{Pools, Value};
@@ -78,6 +78,7 @@ impl Events {
         let samplers = Vec::from_iter(samplers);
         let setting = types.named("jdk.ActiveSetting");
         let mut events = Events { counts: vec![0; types.all.len()], ..Events::default() };
+        let mut batch = Vec::with_capacity(BATCH);
         while !chunk.is_done() {
             let (id, mut event) = chunk.event()?;
             if id == CHECKPOINT_EVENT {
@@ -99,12 +100,23 @@ impl Events {
                 };
                 let (stack, thread) = (numbers[Role::Stack], numbers[Role::Thread]);
                 let site = Site { stack, thread, class: numbers[Role::Class] };
-                *events.sums[sampler as usize].entry(site).or_default() += i128::from(weight);
+                batch.push((sampler, site, weight));
+                if batch.len() == BATCH {
+                    events.add_up(&mut batch);
+                }
             } else if Some(of) == setting {
                 events.settings.push(Value::record(of, event));
             }
         }
+        events.add_up(&mut batch);
         Ok(events)
+    }
+
+    /// In a loop of their own, the cache misses of the lookups overlap.
+    fn add_up(&mut self, batch: &mut Vec<(Sampler, Site, i64)>) {
+        for (sampler, site, weight) in batch.drain(..) {
+            *self.sums[sampler as usize].entry(site).or_default() += i128::from(weight);
+        }
     }
 
     pub fn has(&self, sampler: Sampler, types: &Types) -> bool {
@@ -112,7 +124,10 @@ impl Events {
         counts.any(|(each, count)| *count > 0 && Sampler::of_event(&each.name) == Some(sampler))
     }
 
-    pub fn sums(&self, sampler: Sampler) -> &HashMap<Site, i128> {
-        &self.sums[sampler as usize]
+    /// In order of their stacks' keys, which is about the order of the stacks in the chunk.
+    pub fn take_sums(&mut self, sampler: Sampler) -> Vec<(Site, i128)> {
+        let mut sums = Vec::from_iter(std::mem::take(&mut self.sums[sampler as usize]));
+        sums.sort_unstable_by_key(|(site, _)| site.stack);
+        sums
     }
 }

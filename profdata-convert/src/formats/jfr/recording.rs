@@ -55,7 +55,7 @@ impl Recording {
         let fault = |damage: Damage| damage.in_chunk_at(start);
         let types = Types::read(Cursor::new(chunk, header.metadata_at)).map_err(fault)?;
         let mut pools = Pools::new(chunk, &types, reading.expansion);
-        let events =
+        let mut events =
             Events::read(Cursor::new(chunk, HEADER_BYTES), &mut pools, reading.named_mode())
                 .map_err(fault)?;
         let settings = Settings::read(&events.settings, &pools).map_err(fault)?;
@@ -72,9 +72,9 @@ impl Recording {
                 continue;
             }
             let ((mut run, metric), mut stacks) = (open(reading, mode), Stacks::new(&pools));
-            for (site, sum) in events.sums(sampler) {
-                let row = stacks.row(*site, &mut run).map_err(fault)?;
-                run.add(row, metric, *sum);
+            for (site, sum) in events.take_sums(sampler) {
+                let row = stacks.row(site, &mut run).map_err(fault)?;
+                run.add(row, metric, sum);
                 run.check_memory().map_err(|reason| Fault::at_byte(start, reason))?;
             }
             self.has_truncated |= stacks.has_truncated;

@@ -1,5 +1,7 @@
 //! Turns a file's strings, mappings, functions and locations into the merge's frames.
 
+use std::num::NonZeroU32;
+
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
@@ -95,12 +97,16 @@ impl Mapping {
     }
 }
 
+/// Far above any frame's id, since memory runs out first.
+const LISTED: u32 = 1 << 31;
+
 /// The frames of each location, leaf first.
 pub struct Locations {
-    /// The first frame, and where in `callers` the frames into which it is inlined begin.
-    by_id: ById<(u32, u32)>,
-    /// Lists, each after its length. Offset 0 is the empty list.
-    callers: Vec<u32>,
+    /// The only frame, or with [`LISTED`] the offset of a list. Four bytes keep this table in the
+    /// processor's cache.
+    by_id: ById<NonZeroU32>,
+    /// Lists of frames, each after its length.
+    lists: Vec<u32>,
     /// Whether some location had both a symbol and an address.
     pub dropped_addresses: bool,
 }
@@ -130,7 +136,7 @@ impl Locations {
         let mappings = mappings(&tables.mappings, strings, dictionary)?;
         let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
-        let mut locations = Locations { by_id, callers: vec![0], dropped_addresses: false };
+        let mut locations = Locations { by_id, lists: Vec::new(), dropped_addresses: false };
         let (mut lines, mut ids) = (Vec::new(), Vec::with_capacity(BATCH));
         let (mut keys, mut frames) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
         for (place, &message) in tables.locations.iter().enumerate() {
@@ -208,13 +214,13 @@ impl Locations {
         frames: &[FrameId],
         message: &'a [u8],
     ) -> Result<(), Broken<'a>> {
-        let mut callers = 0;
-        if frames.len() > 1 {
-            callers = self.callers.len() as u32;
-            self.callers.push(frames.len() as u32 - 1);
-            self.callers.extend(frames[1..].iter().map(|frame| frame.0));
+        let mut entry = frames[0].0;
+        if frames.len() > 1 || entry == 0 {
+            entry = LISTED | self.lists.len() as u32;
+            self.lists.push(frames.len() as u32);
+            self.lists.extend(frames.iter().map(|frame| frame.0));
         }
-        self.by_id.insert(id, (frames[0].0, callers), message)
+        self.by_id.insert(id, NonZeroU32::new(entry).expect("frame 0 is listed"), message)
     }
 
     #[inline(always)]
@@ -224,11 +230,12 @@ impl Locations {
         sample: &'a [u8],
         stack: &mut Vec<u32>,
     ) -> Result<(), Broken<'a>> {
-        let (first, callers) = self.by_id.get(id, sample)?;
-        stack.push(first);
-        if callers != 0 {
-            let list = &self.callers[callers as usize..];
-            stack.extend(&list[1..=list[0] as usize]);
+        match self.by_id.get(id, sample)?.get() {
+            frame @ ..LISTED => stack.push(frame),
+            listed => {
+                let list = &self.lists[(listed - LISTED) as usize..];
+                stack.extend(&list[1..=list[0] as usize]);
+            }
         }
         Ok(())
     }

@@ -135,16 +135,10 @@ impl Batch {
             dictionary.stacks(&Vec::from_iter(stacks)).into_iter().zip(self.samples.drain(..));
         let rows =
             Vec::from_iter(nodes.map(|(node, (_, labels))| dictionary.tree_row(node, labels)));
-        let (types, converts) = (factors.len(), factors.iter().any(|&factor| factor != 1));
-        for (at, row) in rows.into_iter().enumerate() {
-            let values = self.values[at * types..][..types].iter().copied();
-            if converts {
-                let scale = |(value, &factor)| i128::from(value) * i128::from(factor);
-                tally.add_row(row, values.zip(factors).map(scale));
-            } else {
-                tally.add_row(row, values);
-            }
-        }
+        tally.add_rows(&rows, |metric| {
+            let (values, factor) = (self.values.iter().skip(metric), i128::from(factors[metric]));
+            values.step_by(factors.len()).map(move |&value| i128::from(value) * factor)
+        });
         self.frames.clear();
         self.values.clear();
     }

@@ -1,6 +1,8 @@
 //! Protocol buffer fields as borrowed slices. A generated decoder would allocate for each sample
 //! and location, which costs more than the rest of the merge.
 
+use crate::formats::varint::short_varint;
+
 /// A fault in the message that starts at this slice.
 pub struct Broken<'a>(pub &'a [u8], pub String);
 
@@ -34,20 +36,21 @@ fn varint(bytes: &mut &[u8]) -> Option<u64> {
     Some(value)
 }
 
-/// Like [`varint`], without branching on the length, which in a list of ids cannot be foreseen.
+/// Like [`varint`], for numbers of unpredictable length.
 #[inline(always)]
-fn listed_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let word = bytes.first_chunk().map_or(u32::MAX, |four| u32::from_le_bytes(*four));
-    let last_bits = !word & 0x8080_8080;
-    if last_bits == 0 {
-        return varint(bytes);
-    }
-    let digits = word & (last_bits ^ (last_bits - 1));
-    *bytes = &bytes[last_bits.trailing_zeros() as usize / 8 + 1..];
-    Some(
-        (digits & 0x7f | digits >> 1 & 0x3f80 | digits >> 2 & 0x1f_c000 | digits >> 3 & 0xfe0_0000)
-            .into(),
-    )
+fn branchless_varint(bytes: &mut &[u8]) -> Option<u64> {
+    let word = match bytes.first_chunk() {
+        Some(four) => u32::from_le_bytes(*four),
+        // Bytes past the end read as unfinished.
+        None => {
+            let (first, last) = (*bytes.first()?, bytes.len() - 1);
+            let known = u32::from_le_bytes([first, bytes[last.min(1)], bytes[last], 0]);
+            known | u32::MAX << (8 * bytes.len())
+        }
+    };
+    let Some((value, length)) = short_varint(word) else { return varint(bytes) };
+    *bytes = &bytes[length..];
+    Some(value.into())
 }
 
 /// Takes one field, with its number, off the front of `bytes`.
@@ -55,7 +58,7 @@ fn listed_varint(bytes: &mut &[u8]) -> Option<u64> {
 pub fn field<'a>(bytes: &mut &'a [u8]) -> Option<(u64, Value<'a>)> {
     let key = varint(bytes)?;
     let value = match key & 7 {
-        0 => Value::Number(varint(bytes)?),
+        0 => Value::Number(branchless_varint(bytes)?),
         2 => {
             let length = usize::try_from(varint(bytes)?).ok()?;
             Value::Bytes(bytes.split_off(..length)?)
@@ -110,7 +113,7 @@ pub fn repeated<'a>(
         Value::Number(only) => visit(only),
         Value::Bytes(mut packed) => {
             while !packed.is_empty() {
-                visit(listed_varint(&mut packed).ok_or_else(damaged)?)?;
+                visit(branchless_varint(&mut packed).ok_or_else(damaged)?)?;
             }
             Ok(())
         }
