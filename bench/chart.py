@@ -14,8 +14,8 @@ BARS = [("cpu", "CPU time", "#e8862d"), ("memory", "peak memory", "#4a90d9")]
 
 
 def x(ratio: float) -> float:
-    """The axis is logarithmic, from 0.3 to 210."""
-    return LEFT + WIDTH * math.log(ratio / 0.3) / math.log(700)
+    """The axis is logarithmic, from 0.3 to 420."""
+    return LEFT + WIDTH * math.log(ratio / 0.3) / math.log(1400)
 
 
 def text(left: float, top: float, words: str, anchor: str = "start", color: str = "#222") -> str:
@@ -24,14 +24,14 @@ def text(left: float, top: float, words: str, anchor: str = "start", color: str 
 
 
 def main() -> None:
-    rows = json.loads(Path(sys.argv[1]).read_text())
+    rows = [row for row in json.loads(Path(sys.argv[1]).read_text()) if "threads" not in row]
     height = 56 + ROW * len(rows)
     print(f'<svg xmlns="http://www.w3.org/2000/svg" width="840" height="{height}"', end=" ")
     print('font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="#fff"/>')
     print(text(LEFT - 10, 18, "How many times less than the peer:", "end"))
     for at, (_, name, color) in enumerate(BARS):
         print(text(LEFT + 90 * at, 18, f"■ {name}", color=color))
-    for tick in (1, 3, 10, 30, 100):
+    for tick in (1, 3, 10, 30, 100, 300):
         print(f'<path d="M{x(tick):.0f} 28V{height - 22}" stroke="#ddd"/>')
         print(text(x(tick), height - 8, f"{tick}x", "middle"))
     for place, row in enumerate(rows):

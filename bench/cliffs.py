@@ -9,21 +9,10 @@ from pathlib import Path
 from answers import expect, our_functions, pprof_functions, shown, svg_total
 from harness import Bench
 from main_jobs import draw_beside_inferno, pprof_merge
+from peers import require
+from wire import nested, numbers, varint
 
 FUNCTIONS = 2_000
-
-
-def varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + varint(value >> 7)
-
-
-def numbers(*values: int) -> bytes:
-    """A protocol buffer message with these as its fields 1, 2 and so on."""
-    return b"".join(varint(field << 3) + varint(value) for field, value in enumerate(values, 1))
-
-
-def nested(field: int, content: bytes) -> bytes:
-    return varint(field << 3 | 2) + varint(len(content)) + content
 
 
 def pprof_file(stacks: list[bytes], load_address: int, label_values: list[str]) -> bytes:
@@ -65,6 +54,7 @@ def beside_pprof(bench: Bench, job: str, contents: list[bytes]) -> None:
 
 
 def cliffs(bench: Bench) -> None:
+    require("pprof", "inferno-flamegraph")
     chance, base = random.Random(1), 0x400000
     pool = [random_stack(chance, 20) for _ in range(3_000)]
     labelled = [
@@ -81,11 +71,6 @@ def cliffs(bench: Bench) -> None:
         [pprof_file(chance.sample(deep, 20), base, []) for _ in range(20)],
     )
 
-    leaves = chance.sample(range(1_000_000), 1_000_000)
-    wide = "".join(f"main;dispatch;handler{leaf} 1\n" for leaf in leaves).encode()
-    draw_beside_inferno(
-        bench, "a million children", write_all(bench.scratch / "wide", [wide]), len(leaves)
-    )
     tiny = write_all(
         bench.scratch / "t", [f"main;f{at % 100} 1\n".encode() for at in range(100_000)]
     )
@@ -97,4 +82,13 @@ def cliffs(bench: Bench) -> None:
     bench.report("100,000 tiny files", "cat and inferno", costs)
 
 
-JOBS = [cliffs]
+def million_children(bench: Bench) -> None:
+    require("inferno-flamegraph")
+    count = max(round(1_000_000 * bench.inputs.scale), 1)
+    leaves = random.Random(bench.inputs.seed).sample(range(count), count)
+    wide = "".join(f"main;dispatch;handler{leaf} 1\n" for leaf in leaves).encode()
+    job = "a million children" if count == 1_000_000 else f"{count:,} children"
+    draw_beside_inferno(bench, job, write_all(bench.scratch / "wide", [wide]), count)
+
+
+JOBS = [cliffs, million_children]

@@ -1,8 +1,4 @@
-"""Patch coverage beside diff-cover, and `select`, on the history and tests of humanize.
-
-The workloads' folder `humanize` is a clone of https://github.com/python-humanize/humanize. The
-Python that runs this needs pytest-cov and freezegun, and `diff-cover` must be on the path.
-"""
+"""Patch coverage beside diff-cover, and `select`, on the history and tests of humanize."""
 
 from __future__ import annotations
 
@@ -18,7 +14,9 @@ from pathlib import Path
 from answers import expect
 from harness import Bench
 from measure import output_of
+from peers import require, require_module, require_path
 
+HUMANIZE = "https://github.com/python-humanize/humanize"
 COMMITS = ["bde649f", "a47a89e", "6d89dfa", "38c9968", "0f5d294"]
 RUNS, FILES, LINES = 10_000, 100, 200
 
@@ -26,9 +24,13 @@ Lines = set[tuple[str, int]]
 
 
 def checkout(bench: Bench, commit: str) -> Path:
+    clone = bench.workloads / "humanize"
+    require_path(clone, f"run `git clone {HUMANIZE} {clone}`")
+    require_module("pytest_cov", "pytest-cov")
+    require_module("freezegun", "freezegun")
     folder = bench.scratch / "humanize"
     if not folder.exists():
-        output_of(["git", "clone", "--quiet", bench.workloads / "humanize", folder])
+        output_of(["git", "clone", "--quiet", clone, folder])
         (folder / "src/humanize/_version.py").write_text('__version__ = "0"\n')
     output_of(["git", "-C", folder, "checkout", "--quiet", commit])
     return folder
@@ -44,6 +46,7 @@ def run_tests(folder: Path, *arguments: str) -> None:
 
 
 def patch_coverage(bench: Bench) -> None:
+    require("diff-cover")
     for commit in COMMITS:
         folder = checkout(bench, commit)
         run_tests(folder)

@@ -7,9 +7,11 @@ import re
 import perf_script
 from answers import expect, shown
 from harness import Bench
+from peers import require
 
 
 def cover(bench: Bench) -> None:
+    require("grcov")
     files, wanted = bench.files("cover/*.info"), bench.totals("cover")
     costs = bench.time(
         ours=bench.profdata("merge", *files, "--to", "lcov", "-o", "ours.info"),
@@ -28,6 +30,7 @@ def cover(bench: Bench) -> None:
 
 
 def perf(bench: Bench) -> None:
+    require("inferno-collapse-perf")
     script = bench.scratch / "perf.txt"
     samples = perf_script.generate(script, 120)
     costs = bench.time(

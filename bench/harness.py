@@ -2,31 +2,59 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from measure import Command, Cost, medians, warm
+from peers import Missing
+from workloads import Workloads
 
 PROJECT = Path(__file__).resolve().parent.parent
 
 
+MEASURES = {"cpu": "CPU", "wall": "wall", "memory": "memory"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """The least ratios of the peer's cost to ours."""
+
+    cpu: float | None = None
+    wall: float | None = None
+    memory: float | None = None
+
+
+def times(ratio: float) -> str:
+    """Close ratios get a second decimal, so that a near miss does not read as a tie."""
+    size, word = (ratio, "less") if ratio >= 1 else (1 / ratio, "as much")
+    return f"{size:.{2 if size < 10 else 1}f}x {word}"
+
+
 @dataclass
 class Bench:
-    workloads: Path
+    inputs: Workloads
     binary: Path
     rounds: int
     scratch: Path
     rows: list[dict[str, Any]] = field(default_factory=list)
+    # That of the job that is running.
+    target: Target | None = None
+
+    @property
+    def workloads(self) -> Path:
+        return self.inputs.folder
 
     def profdata(self, *arguments: str | Path) -> Command:
         return [self.binary, *arguments]
 
     def files(self, pattern: str) -> list[Path]:
+        """Makes the workload that the pattern starts with, if it is not there yet."""
+        self.inputs.make(pattern.partition("/")[0])
         found = sorted(self.workloads.glob(pattern))
         if not found:
-            raise FileNotFoundError(f"nothing matches {self.workloads / pattern}")
+            raise Missing(f"nothing matches {self.workloads / pattern}")
         warm(found)
         return found
 
@@ -40,29 +68,56 @@ class Bench:
         return folder, len(files) * times
 
     def totals(self, workload: str) -> dict[str, Any]:
-        return dict(json.loads((self.workloads / "totals.json").read_text())[workload])
+        return self.inputs.totals(workload)
 
     def time(self, **commands: Command) -> dict[str, Cost]:
         return medians(commands, self.rounds, self.scratch)
 
     def report(self, job: str, peer: str, costs: dict[str, Cost]) -> None:
         """Prints how many times less `ours` takes than `peer`, and more than any `floor`."""
+        ours, floor = costs["ours"], costs.get("floor")
+        row = self.add_row(job, peer, costs)
+        ratios = ", ".join(f"{name} {times(row[key])}" for key, name in MEASURES.items())
+        over_floor = f"; {row['floor']:.1f}x the floor" if floor else ""
+        print(
+            f"{job}, against {peer}: {ratios} "
+            f"({ours.cpu_seconds:.2f} s, {ours.peak_bytes / 2**20:.0f} MiB{over_floor})",
+            flush=True,
+        )
+        for key, least in row["target"].items():
+            self.note(f"target, {MEASURES[key]} {times(least)}: {verdict(row[key] >= least)}")
+
+    def report_threads(self, job: str, costs: dict[str, Cost]) -> None:
+        """`ours` ran on two threads, and `peer` on one."""
+        row = self.add_row(job, "one thread", costs)
+        row["threads"] = 2
+        print(f"{job} on two threads: {1 / row['wall']:.3f} of the wall time on one", flush=True)
+        if least := row["target"].get("wall"):
+            self.note(f"target, at most {1 / least:.2f}: {verdict(row['holds'])}")
+
+    def add_row(self, job: str, peer: str, costs: dict[str, Cost]) -> dict[str, Any]:
         ours, theirs, floor = costs["ours"], costs["peer"], costs.get("floor")
-        row = {
+        target = {key: least for key, least in asdict(self.target or Target()).items() if least}
+        row: dict[str, Any] = {
             "job": job,
             "peer": peer,
             "cpu": theirs.cpu_seconds / ours.cpu_seconds,
             "wall": theirs.wall_seconds / ours.wall_seconds,
             "memory": theirs.peak_bytes / ours.peak_bytes,
+            "floor": ours.cpu_seconds / floor.cpu_seconds if floor else None,
+            "target": target,
         }
+        row["holds"] = all(row[key] >= least for key, least in target.items()) if target else None
+        row["costs"] = {name: asdict(cost) for name, cost in costs.items()}
         self.rows.append(row)
-        over_floor = f"; {ours.cpu_seconds / floor.cpu_seconds:.1f}x the floor" if floor else ""
-        print(
-            f"{job}, against {peer}: CPU {row['cpu']:.1f}x less, wall {row['wall']:.1f}x less, "
-            f"memory {row['memory']:.1f}x less "
-            f"({ours.cpu_seconds:.2f} s, {ours.peak_bytes / 2**20:.0f} MiB{over_floor})",
-            flush=True,
-        )
+        return row
 
     def note(self, text: str) -> None:
         print(f"  {text}", flush=True)
+
+
+def verdict(holds: bool) -> str:
+    return "holds" if holds else "MISSED"
+
+
+Job = Callable[[Bench], None]

@@ -1,8 +1,4 @@
-"""A JFR recording to flame graphs, beside async-profiler's converter.
-
-`java` must be a JDK, 11 or later. The workloads' folder needs `jfr-converter.jar`, from
-https://github.com/async-profiler/async-profiler (a release, or `make jar`).
-"""
+"""A JFR recording to flame graphs, beside async-profiler's converter."""
 
 from __future__ import annotations
 
@@ -11,6 +7,7 @@ from pathlib import Path
 from answers import expect, shown, svg_total, totals
 from harness import PROJECT, Bench
 from measure import Command, output_of
+from peers import require, require_path
 
 LEAST_BYTES = 50_000_000
 SETTINGS = {
@@ -46,7 +43,9 @@ def record(bench: Bench) -> Path:
 
 
 def jfr_to_flame_graph(bench: Bench) -> None:
-    [converter], recording = bench.files("jfr-converter.jar"), record(bench)
+    require("java", "javac")
+    how = "save it there from https://github.com/async-profiler/async-profiler/releases"
+    converter, recording = require_path(bench.workloads / "jfr-converter.jar", how), record(bench)
     svg, html, folded = (bench.scratch / f"jfr.{end}" for end in ("svg", "html", "collapsed"))
     jobs = [
         ("time-flame", "samples", []),

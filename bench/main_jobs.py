@@ -8,6 +8,7 @@ from pathlib import Path
 from answers import expect, our_functions, pprof_functions, shown, svg_total, totals
 from harness import PROJECT, Bench
 from measure import Command, output_of
+from peers import require, require_path
 
 
 def pprof_merge(files: list[Path]) -> Command:
@@ -33,6 +34,7 @@ def merge_beside_pprof(bench: Bench, job: str, files: list[Path]) -> None:
 
 
 def fleet(bench: Bench) -> None:
+    require("pprof", "libdeflate-gzip")
     merge_beside_pprof(bench, "merge fleet", bench.files("fleet/pprof/*.pb.gz"))
     merged, wanted = shown(bench.profdata(), bench.scratch / "ours.bin"), bench.totals("fleet")
     expect(
@@ -44,6 +46,7 @@ def fleet(bench: Bench) -> None:
 
 
 def real(bench: Bench) -> None:
+    require("pprof", "libdeflate-gzip")
     merge_beside_pprof(bench, "merge Go compiler profiles", bench.files("real/*.pb.gz"))
 
 
@@ -59,16 +62,19 @@ def draw_beside_inferno(bench: Bench, job: str, files: list[Path], samples: int)
 
 
 def fleet_folded(bench: Bench) -> None:
+    require("inferno-flamegraph")
     files = bench.files("fleet/folded/*.folded")
     draw_beside_inferno(bench, "fleet folded to SVG", files, bench.totals("fleet")["samples"])
 
 
 def big(bench: Bench) -> None:
+    require("inferno-flamegraph")
     draw_beside_inferno(bench, "big to SVG", bench.files("big/*"), bench.totals("big")["samples"])
 
 
 def page(bench: Bench) -> None:
-    """Needs `npm install` in profdata-report/page."""
+    require("node", "inferno-flamegraph")
+    require_path(PROJECT / "profdata-report/page/node_modules", "run `npm install` beside it")
     files = bench.files("fleet/pprof/*.pb.gz")
     html, folded, svg = (bench.scratch / f"fleet.{kind}" for kind in ("html", "folded", "svg"))
     output_of(bench.profdata("render", *files, "--html", html))

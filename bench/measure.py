@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from peers import require, require_gnu_time
+
 Command = Sequence[str | Path]
 
 
@@ -21,11 +23,13 @@ class Cost:
 
 
 def output_of(command: Command) -> str:
+    require(command[0])
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def run_once(command: Command, output: Path) -> Cost:
     """Standard output goes to `output`."""
+    require_gnu_time()
     # A child's peak memory starts at its parent's, so a small program must be the parent.
     peak, errors = output.with_suffix(".peak"), output.with_suffix(".errors")
     with output.open("wb") as stdout, errors.open("wb") as stderr:
@@ -42,6 +46,7 @@ def run_once(command: Command, output: Path) -> Cost:
 
 def medians(commands: dict[str, Command], rounds: int, scratch: Path) -> dict[str, Cost]:
     """Each command's last output is left in `scratch` as NAME.out."""
+    require(*dict.fromkeys(command[0] for command in commands.values()))
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():

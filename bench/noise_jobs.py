@@ -6,12 +6,14 @@ import json
 import random
 import re
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from harness import PROJECT, Bench
 from measure import output_of
+from peers import require_module, require_path
 
 ROUNDS = 30
 TRIALS = 200
@@ -23,7 +25,7 @@ def record_service(folder: Path, scratch: Path) -> None:
     """The variants take turns in random order, so that the machine's drift hits all alike."""
     service = scratch / "service"
     output_of(["go", "build", "-trimpath", "-o", service, PROJECT / "bench/service/main.go"])
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for number in range(ROUNDS):
         for variant in random.sample(["base", "same", "renamed", "added"], 4):
             output_of([service, folder / f"{variant}-{number}.pb.gz", variant])
@@ -85,13 +87,20 @@ def otava_commits(totals: list[int]) -> list[int]:
         "series = Series('s', None, list(range(len(data))), {'t': Metric(-1)}, {'t': data}, {}); "
         "print([int(point.index) for point in series.analyze().change_points['t']])"
     )
-    found = subprocess.check_output(["python3", "-c", script], input=json.dumps(totals).encode())
+    found = subprocess.check_output(
+        [sys.executable, "-c", script], input=json.dumps(totals).encode()
+    )
     return [index // 2 for index in json.loads(found)]
 
 
 def histories(bench: Bench) -> None:
-    """Needs `pip install apache-otava`, and packs in WORKLOADS/noise whose runs have the labels
-    `round` and `variant`: `base` and `same` for unchanged code, and else the slowed function."""
+    require_path(
+        bench.workloads / "noise",
+        "this job needs recordings that are not in the repository. Put packs (*.bin) there whose "
+        "runs have the labels `round` and `variant`: `base` and `same` for unchanged code, and "
+        "else the slowed function",
+    )
+    require_module("otava", "apache-otava")
     draw = random.Random(1)
     for pack in bench.files("noise/*.bin"):
         files, tally = unpack(bench, pack), Counter[str]()

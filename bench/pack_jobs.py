@@ -13,6 +13,7 @@ from answers import expect, shown, totals
 from harness import PROJECT, Bench
 from main_jobs import pprof_merge
 from measure import Command, output_of, run_once
+from peers import require
 from recording_jobs import build_vm
 from small_runs import SLOWED, write_runs
 
@@ -26,13 +27,21 @@ def make_pack(bench: Bench, files: list[Path], name: str) -> Path:
     return pack
 
 
-def packs(bench: Bench) -> None:
-    make_pack(bench, bench.files("real/*.pb.gz"), "Go compiler")
+def show_pack(bench: Bench) -> None:
+    require("pprof")
     files = bench.files("fleet/pprof/*.pb.gz")
     pack = make_pack(bench, files, "fleet")
-    costs = bench.time(ours=bench.profdata("show", pack), peer=pprof_merge(files))
+    costs = bench.time(
+        ours=bench.profdata("show", pack), peer=pprof_merge(files), floor=["wc", "-l", pack]
+    )
+    samples = totals(shown(bench.profdata(), pack))["samples"]
+    expect("samples of the pack", samples, bench.totals("fleet")["samples"])
     bench.report("show the fleet pack", "pprof's merge", costs)
 
+
+def packs(bench: Bench) -> None:
+    files = bench.files("fleet/pprof/*.pb.gz")
+    pack = make_pack(bench, files, "fleet")
     large, out = bench.scratch / "large.pack", bench.scratch / "large.out"
     name = next(iter(dict(bench.totals("fleet")["top_self_samples"])))
     commands = {
@@ -47,6 +56,7 @@ def packs(bench: Bench) -> None:
     samples = totals(shown(bench.profdata(), large))["samples"]
     expect("samples of the large pack", samples, 10 * bench.totals("fleet")["samples"])
     bench.note(f"{10 * len(files)} runs, peak MiB: {', '.join(peaks)}")
+    make_pack(bench, bench.files("real/*.pb.gz"), "Go compiler")
 
 
 def appends(bench: Bench) -> None:
@@ -147,4 +157,4 @@ def noise(bench: Bench) -> None:
     print(f"a function slowed by 25% was named first in {found}")
 
 
-JOBS = [packs, appends, million_blame, million_check, million_history, noise]
+JOBS = [show_pack, packs, appends, million_blame, million_check, million_history, noise]

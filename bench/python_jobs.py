@@ -9,11 +9,13 @@ import sys
 from answers import expect
 from harness import PROJECT, Bench
 from measure import output_of, run_once
+from peers import require, require_module
 
 MERGE = "import sys, profdata; profdata.merge(sys.argv[1:]).write('ours.bin')"
 
 
 def python(bench: Bench) -> None:
+    require_module("profdata", "./bindings/python")
     files = bench.files("fleet/pprof/*.pb.gz")
     costs = bench.time(
         ours=[sys.executable, "-c", MERGE, *files],
@@ -26,6 +28,9 @@ def python(bench: Bench) -> None:
 
 
 def spark(bench: Bench) -> None:
+    require("java")
+    require_module("profdata", "./bindings/python")
+    require_module("pyspark", "'./bindings/python[spark]'")
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     for copies in (1, 10):
         folder, files = bench.copies("fleet/pprof/*.pb.gz", copies)

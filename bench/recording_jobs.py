@@ -10,6 +10,7 @@ from pathlib import Path
 from answers import expect
 from harness import PROJECT, Bench
 from measure import Command, output_of
+from peers import require
 
 INSTRUMENTS = [
     "counters",
@@ -25,10 +26,12 @@ INSTRUMENTS = [
 
 
 def events(_: Bench) -> None:
+    require("cargo")
     subprocess.run(["cargo", "bench", "--quiet", "--bench", "recording"], cwd=PROJECT, check=True)
 
 
 def build_vm(target: Path, *options: str) -> Path:
+    require("cargo")
     build = ["cargo", "build", "--quiet", "--release", "-p", "profdata-core", "--example", "vm"]
     subprocess.run([*build, "--target-dir", str(target), *options], cwd=PROJECT, check=True)
     return target / "release/examples/vm"
@@ -36,6 +39,7 @@ def build_vm(target: Path, *options: str) -> Path:
 
 def instructions(bench: Bench, command: Command) -> int:
     """How many the command executes, which a busy machine does not change."""
+    require("valgrind")
     counts = bench.scratch / "cachegrind.out"
     tool = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}"]
     subprocess.run(
@@ -48,6 +52,7 @@ def instructions(bench: Bench, command: Command) -> int:
 
 
 def example_vm(bench: Bench) -> None:
+    require("valgrind")
     vm = build_vm(PROJECT / "target")
     bare = build_vm(PROJECT / "target/no-recording", "--features", "no-recording")
 
@@ -75,10 +80,12 @@ def example_vm(bench: Bench) -> None:
 
 
 def generated_code(_: Bench) -> None:
+    require("cargo")
     subprocess.run(["cargo", "bench", "--quiet", "--bench", "memory"], cwd=PROJECT, check=True)
 
 
 def c_zone(bench: Bench) -> None:
+    require("cargo", "cc")
     bindings, source = PROJECT / "bindings/c", PROJECT / "bench/zone.c"
     output_of(["make", "-C", bindings, "lib"])
     linked, bare = bench.scratch / "linked", bench.scratch / "bare"

@@ -7,6 +7,7 @@ import json
 from answers import expect
 from harness import PROJECT, Bench
 from measure import Command, output_of
+from peers import require
 from recording_jobs import build_vm, instructions
 
 # The same calls, three times as often under `three` as under `one`.
@@ -24,6 +25,7 @@ RATE_IN_VALGRIND = "20"
 
 
 def sampled_lua(bench: Bench) -> None:
+    require("cargo", "lua5.4", "valgrind")
     output_of(["make", "-C", PROJECT / "bindings/c"])
     host = PROJECT / "bindings/c/build/lua-profile"
     (bench.scratch / "split.lua").write_text(SPLIT)
@@ -62,6 +64,7 @@ def sampled_lua(bench: Bench) -> None:
 
 
 def sampled_vm(bench: Bench) -> None:
+    require("valgrind")
     vm = build_vm(PROJECT / "target")
     bare = build_vm(PROJECT / "target/no-recording", "--features", "no-recording")
     costs = bench.time(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import perf_script
 from answers import expect, shown, totals
 from harness import PROJECT, Bench
@@ -26,19 +28,25 @@ def native(bench: Bench) -> None:
     bench.report("merge fleet as native files", "our pprof merge", costs)
 
 
+def on_two_threads(bench: Bench, name: str, files: list[Path]) -> None:
+    costs = bench.time(
+        ours=bench.profdata("merge", "-j2", *files, "-o", "ours.bin"),
+        peer=bench.profdata("merge", "-j1", *files, "-o", "peer.bin"),
+    )
+    same_bytes(bench)
+    bench.report_threads(f"merge {name}", costs)
+
+
 def threads(bench: Bench) -> None:
-    patterns = ("fleet/pprof/*", "real/*.pb.gz", "fleet/folded/*", "cover/*.info", "big/*")
+    for pattern in ("fleet/pprof/*", "fleet/folded/*", "cover/*.info", "real/*.pb.gz"):
+        on_two_threads(bench, pattern, bench.files(pattern))
+
+
+def threads_on_one_file(bench: Bench) -> None:
+    on_two_threads(bench, "big/*", bench.files("big/*"))
     script = bench.scratch / "perf.txt"
     perf_script.generate(script, 120)
-    inputs = {pattern: bench.files(pattern) for pattern in patterns} | {"perf script": [script]}
-    for name, files in inputs.items():
-        costs = bench.time(
-            ours=bench.profdata("merge", "-j2", *files, "-o", "ours.bin"),
-            peer=bench.profdata("merge", "-j1", *files, "-o", "peer.bin"),
-        )
-        same_bytes(bench)
-        ratio = costs["ours"].wall_seconds / costs["peer"].wall_seconds
-        print(f"merge {name} on two threads: {ratio:.2f} of the wall time on one")
+    on_two_threads(bench, "perf script", [script])
 
 
 def tenfold(bench: Bench) -> None:
@@ -62,4 +70,4 @@ def start_up(bench: Bench) -> None:
     print(f"two small files, over doing nothing: CPU {cpu * 1e3:.1f} ms, wall {wall * 1e3:.1f} ms")
 
 
-JOBS = [native, threads, tenfold, start_up]
+JOBS = [native, threads, threads_on_one_file, tenfold, start_up]

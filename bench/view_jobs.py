@@ -10,6 +10,7 @@ from pathlib import Path
 from answers import expect
 from harness import Bench
 from measure import Command, output_of
+from peers import require
 
 PPROF = ["pprof", "-symbolize=none", "-sample_index=samples"]
 UNTRIMMED = ["-nodefraction=0", "-edgefraction=0", "-nodecount=0"]
@@ -20,6 +21,7 @@ COMPARED_FUNCTIONS = 5
 
 def merged(bench: Bench, pattern: str) -> Path:
     """One pprof file, so that both tools read the same bytes."""
+    require("pprof")
     path = bench.scratch / "views.pb.gz"
     output_of(["pprof", "-symbolize=none", "-proto", "-output", path, *bench.files(pattern)])
     return path
@@ -115,6 +117,7 @@ def top_views(ignored: str) -> list[tuple[list[str], list[str]]]:
 
 def views_agree(bench: Bench) -> None:
     """Needs `go` on the path, for the compiler's source."""
+    require("go")
     path = merged(bench, "real/*.pb.gz")
     source = output_of(["go", "env", "GOROOT"]).strip() + "/src"
     for flags, theirs in top_views("mallocgc"):

@@ -1,0 +1,70 @@
+"""The stacks of an imaginary program, which follow its call graph and share their callers."""
+
+from __future__ import annotations
+
+import random
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+FUNCTIONS = 20_000
+# Each function has this many locations: first its calls, then lines that call nothing.
+SITES, CALLS = 12, 6
+ROOTS, TRUNKS = 4, 60
+
+# Locations, from the root. That of function F's site S is F * SITES + S.
+Stack = tuple[int, ...]
+
+
+def call_graph(chance: random.Random) -> list[int]:
+    """The function that each location calls. Most calls go to a neighbour."""
+    return [
+        (location // SITES + chance.randint(-40, 40)) % FUNCTIONS
+        if chance.random() < 0.6
+        else chance.randrange(FUNCTIONS)
+        for location in range(FUNCTIONS * SITES)
+    ]
+
+
+def grow(chance: random.Random, count: int, depths: range) -> list[Stack]:
+    """Distinct stacks. After the first few, each leaves an earlier one near its leaf."""
+    callees, roots = call_graph(chance), chance.sample(range(FUNCTIONS), ROOTS)
+    stacks: list[Stack] = []
+    seen: set[Stack] = set()
+
+    def descend(callers: Stack, function: int, calls: int) -> Stack:
+        for _ in range(calls):
+            callers += (function * SITES + chance.randrange(CALLS),)
+            function = callees[callers[-1]]
+        return (*callers, function * SITES + chance.randrange(CALLS, SITES))
+
+    while len(stacks) < count:
+        if len(stacks) < TRUNKS:
+            depth = round(chance.triangular(depths[0], depths[-1]))
+            stack = descend((), chance.choice(roots), depth - 1)
+        else:
+            earlier = chance.choice(stacks)
+            kept = max(len(earlier) - 1 - int(chance.expovariate(0.6)), 0)
+            # With no further call, the stack ends on another line of a function that is there.
+            calls = 0 if chance.random() < 0.25 else 1 + int(chance.expovariate(0.95))
+            stack = descend(earlier[:kept], earlier[kept] // SITES, calls)
+        if len(stack) in depths and stack not in seen:
+            seen.add(stack)
+            stacks.append(stack)
+    return stacks
+
+
+def fold(stack: Stack, names: list[str]) -> str:
+    return ";".join([names[location // SITES] for location in stack])
+
+
+def folded_totals(samples: Iterable[tuple[str, int]]) -> dict[str, Any]:
+    stacks, leaves = set(), Counter[str]()
+    for stack, count in samples:
+        stacks.add(stack)
+        leaves[stack.rpartition(";")[2]] += count
+    return {
+        "samples": leaves.total(),
+        "distinct_folded_stacks": len(stacks),
+        "top_self_samples": dict(leaves.most_common(10)),
+    }
