@@ -9,7 +9,7 @@ from typing import Any
 
 FUNCTIONS = 20_000
 # Each function has this many locations: first its calls, then lines that call nothing.
-SITES, CALLS = 12, 6
+SITES, CALLS = 9, 6
 ROOTS, TRUNKS = 4, 60
 
 # Locations, from the root. That of function F's site S is F * SITES + S.
@@ -17,11 +17,13 @@ Stack = tuple[int, ...]
 
 
 def call_graph(chance: random.Random) -> list[int]:
-    """The function that each location calls. Most calls go to a neighbour."""
+    """The function that each location calls. Many calls go to a neighbour, and the others
+    favour the functions that the whole program uses."""
+    by_use = chance.sample(range(FUNCTIONS), FUNCTIONS)
     return [
         (location // SITES + chance.randint(-40, 40)) % FUNCTIONS
-        if chance.random() < 0.6
-        else chance.randrange(FUNCTIONS)
+        if chance.random() < 0.5
+        else by_use[int(FUNCTIONS * chance.random() ** 4)]
         for location in range(FUNCTIONS * SITES)
     ]
 
@@ -44,9 +46,9 @@ def grow(chance: random.Random, count: int, depths: range) -> list[Stack]:
             stack = descend((), chance.choice(roots), depth - 1)
         else:
             earlier = chance.choice(stacks)
-            kept = max(len(earlier) - 1 - int(chance.expovariate(0.6)), 0)
+            kept = max(len(earlier) - 1 - int(chance.expovariate(0.55)), 0)
             # With no further call, the stack ends on another line of a function that is there.
-            calls = 0 if chance.random() < 0.25 else 1 + int(chance.expovariate(0.95))
+            calls = 0 if chance.random() < 0.5 else 1 + int(chance.expovariate(0.6))
             stack = descend(earlier[:kept], earlier[kept] // SITES, calls)
         if len(stack) in depths and stack not in seen:
             seen.add(stack)
