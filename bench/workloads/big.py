@@ -9,12 +9,12 @@ from typing import Any
 from .names import c_name, distinct
 from .stacks import FUNCTIONS, fold, folded_totals, grow
 
-LINES, DEPTHS = 390_000, range(10, 39)
+LINES, DEPTHS, TRUNK_DEPTHS = 390_000, range(10, 39), range(10, 19)
 
 
 def write(folder: Path, chance: random.Random, scale: float) -> dict[str, Any]:
     names, count = distinct(c_name, chance, FUNCTIONS), max(round(LINES * scale), 1)
-    stacks = grow(chance, count, DEPTHS)
+    stacks = grow(chance, count, DEPTHS, TRUNK_DEPTHS)
     chance.shuffle(stacks)
     # Half of the samples are spread evenly, and half by Zipf's law.
     lines = [

@@ -14,7 +14,7 @@ from wire import nested, number, numbers, varint
 from .names import distinct, go_name
 from .stacks import FUNCTIONS, SITES, Stack, fold, folded_totals, grow
 
-FILES, STACKS, DEPTHS = 1_000, 100_000, range(10, 61)
+FILES, STACKS, DEPTHS, TRUNK_DEPTHS = 1_000, 100_000, range(10, 61), range(22, 47)
 SAMPLES_IN_A_FILE = range(3_000, 4_900)
 PERIOD, DURATION, FIRST_START = 10**7, 30 * 10**9, 1_750_000_000 * 10**9
 LOAD_ADDRESS, FUNCTION_BYTES = 0x400000, 600
@@ -63,7 +63,7 @@ def pprof_file(samples: list[tuple[Stack, int]], names: list[str], start: int) -
 
 
 def write(folder: Path, chance: random.Random, scale: float) -> dict[str, Any]:
-    names, stacks = distinct(go_name, chance, FUNCTIONS), grow(chance, STACKS, DEPTHS)
+    names, stacks = distinct(go_name, chance, FUNCTIONS), grow(chance, STACKS, DEPTHS, TRUNK_DEPTHS)
     texts = [fold(stack, names) for stack in stacks]
     zipf = list(accumulate(1 / rank for rank in range(1, STACKS + 1)))
     files, whole = max(round(FILES * scale), 1), Counter[int]()

@@ -28,8 +28,8 @@ def call_graph(chance: random.Random) -> list[int]:
     ]
 
 
-def grow(chance: random.Random, count: int, depths: range) -> list[Stack]:
-    """Distinct stacks. After the first few, each leaves an earlier one near its leaf."""
+def grow(chance: random.Random, count: int, depths: range, trunk_depths: range) -> list[Stack]:
+    """Distinct stacks. After the trunks, each leaves an earlier one near its leaf."""
     callees, roots = call_graph(chance), chance.sample(range(FUNCTIONS), ROOTS)
     stacks: list[Stack] = []
     seen: set[Stack] = set()
@@ -42,13 +42,13 @@ def grow(chance: random.Random, count: int, depths: range) -> list[Stack]:
 
     while len(stacks) < count:
         if len(stacks) < TRUNKS:
-            depth = round(chance.triangular(depths[0], depths[-1]))
+            depth = chance.choice(trunk_depths)
             stack = descend((), chance.choice(roots), depth - 1)
         else:
             earlier = chance.choice(stacks)
             kept = max(len(earlier) - 1 - int(chance.expovariate(0.55)), 0)
             # With no further call, the stack ends on another line of a function that is there.
-            calls = 0 if chance.random() < 0.5 else 1 + int(chance.expovariate(0.6))
+            calls = 0 if chance.random() < 0.5 else 1 + int(chance.expovariate(0.57))
             stack = descend(earlier[:kept], earlier[kept] // SITES, calls)
         if len(stack) in depths and stack not in seen:
             seen.add(stack)
