@@ -117,6 +117,24 @@ pub fn of_side_where<'a>(
     }))
 }
 
+/// Visits each group that one side has, with its self and its inclusive value of one metric. The
+/// latter is 0 in a table.
+pub fn values_of_side(
+    groups: &Groups,
+    side: usize,
+    metric: usize,
+    mut visit: impl FnMut(u32, [i128; 2]),
+) {
+    if !groups.is_tree() {
+        let rows = of_side(groups, side).into_iter();
+        return rows.for_each(|row| visit(row.group, [row.values[metric], 0]));
+    }
+    let raw = groups.profile(side).raw();
+    for (group, sums) in sums_by_group(raw, groups.count(), |node| groups.of_node(side, node)) {
+        visit(group, sums.map(|values| values[metric]));
+    }
+}
+
 /// The first side's rows, largest first by the default metric, except that source files are in
 /// order of path. Ties go by the other value or the other metrics, and then stay in order of key.
 pub fn sorted<'a>(groups: &Groups<'a>, by: SortBy) -> Vec<Row<'a>> {

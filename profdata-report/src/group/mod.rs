@@ -183,12 +183,18 @@ impl<'a> Groups<'a> {
     }
 
     pub fn key(&self, id: u32) -> Vec<&'a str> {
+        let (parts, count) = self.key_parts(id);
+        parts[..count].to_vec()
+    }
+
+    /// The parts of a key, and how many of them it has.
+    pub fn key_parts(&self, id: u32) -> ([&'a str; 2], usize) {
         let speaker = self.groups[id as usize].speaker;
         if self.is_tree() {
-            return vec![frames::key(self, speaker)];
+            return ([frames::key(self, speaker), ""], 1);
         }
         let parts = tables::key(self, speaker);
-        parts[..parts.iter().rposition(|part| !part.is_empty()).map_or(0, |last| last + 1)].to_vec()
+        (parts, parts.iter().rposition(|part| !part.is_empty()).map_or(0, |last| last + 1))
     }
 
     pub fn place(&self, id: u32) -> Place<'a> {

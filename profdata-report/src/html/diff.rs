@@ -86,8 +86,8 @@ fn table(
 ) -> Table {
     let rows = &all_rows[..all_rows.len().min(MOST_CELLS / 8)];
     let mut columns =
-        columns_of("", rows.iter().map(|row| &row.own).collect(), diff.metric.is_some());
-    let inclusive = Vec::from_iter(rows.iter().flat_map(|row| &row.inclusive));
+        columns_of("", rows.iter().map(|row| row.own()).collect(), diff.metric.is_some());
+    let inclusive = Vec::from_iter(rows.iter().flat_map(|row| row.with_callees()));
     if !inclusive.is_empty() {
         columns.extend(columns_of("inclusive ", inclusive, true));
     }
@@ -120,15 +120,15 @@ fn table(
 }
 
 /// Base, head and change. Counters have different units, so their bars show relative change.
-fn columns_of(prefix: &str, pairs: Vec<&Pair>, share_a_unit: bool) -> Vec<Column> {
-    let texts = Vec::from_iter(pairs.iter().map(|pair| pair.readable()));
+fn columns_of(prefix: &str, pairs: Vec<Pair>, share_a_unit: bool) -> Vec<Column> {
+    let texts = Vec::from_iter(pairs.iter().map(Pair::readable));
     let side = |at: usize, name: &str| Column {
         heading: format!("{prefix}{name}"),
         values: pairs.iter().map(|pair| pair.values[at]).collect(),
         texts: texts.iter().map(|each| each[at].clone()).collect(),
         ..Column::default()
     };
-    let size = |pair: &&Pair| {
+    let size = |pair: &Pair| {
         pair.delta()
             / if share_a_unit {
                 1.0

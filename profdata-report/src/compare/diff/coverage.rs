@@ -1,5 +1,6 @@
 //! What changed in each source file's coverage.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use profdata_core::{FileCoverage, Unit};
@@ -53,7 +54,7 @@ pub fn spell_shares(shares: [Share; 2]) -> [String; 2] {
 impl ModeDiff<'_> {
     /// The totals of both sides, if this is coverage.
     pub(crate) fn coverage_totals(&self) -> Option<[Shares; 2]> {
-        let files = || self.rows.iter().filter_map(|row| row.lines.as_ref());
+        let files = || self.rows.iter().filter_map(|row| row.lines.as_deref());
         files().next()?;
         Some([0, 1].map(|side| files().filter_map(|file| file.shares[side]).sum()))
     }
@@ -103,9 +104,9 @@ pub fn compare<'a>(diff: &mut ModeDiff<'a>, patch: Option<&Patch>) -> Result<(),
     for (path, versions) in all {
         let (sizes, lines) = versions.compare(patch.is_some());
         total = [0, 1].map(|side| total[side] + sizes[side]);
-        let own = Pair::new(&Unit::COUNT, sizes, None);
-        diff.rows.push(DiffRow { lines: Some(lines), ..DiffRow::new(vec![path], own) });
+        diff.rows.push(DiffRow::named(path, &Unit::COUNT, sizes, None, Some(lines)));
     }
+    diff.rows.sort_by_cached_key(|row| Reverse(row.lines.as_deref().map(LineChanges::count)));
     (diff.metric, diff.total) = (Some("covered lines"), Some(Pair::new(&Unit::COUNT, total, None)));
     Ok(())
 }

@@ -2,16 +2,22 @@
 
 mod coverage;
 mod flame;
+mod row;
 mod write;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
 
 pub use coverage::LineChanges;
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
+pub use row::DiffRow;
+use row::{Scale, rounded};
 
 use super::sides::{SharedMetric, Sides};
 use crate::group::{Groups, Level, levels};
 use crate::quantity::in_unit;
-use crate::rows::of_side;
-use crate::{Error, GroupBy, Patch, Place, describe_estimate};
+use crate::rows::values_of_side;
+use crate::{Error, GroupBy, Patch, describe_estimate};
 
 /// How a [`Diff`] is made and shown.
 #[derive(Clone, Debug, Default)]
@@ -109,17 +115,12 @@ pub(crate) struct Pair {
 
 impl Pair {
     pub fn new(unit: &Unit, values: [i128; 2], divisors: Option<[f64; 2]>) -> Pair {
-        let divided = |side: usize| values[side] as f64 / divisors.map_or(1.0, |each| each[side]);
-        Pair {
-            unit: Some(unit.clone()),
-            values: [0, 1].map(divided),
-            exact: divisors.is_none().then_some(values),
-        }
+        Scale { unit: Some(unit.clone()), divisors, has_inclusive: false }.pair(values)
     }
 
     pub fn delta(&self) -> f64 {
         self.exact.map_or(self.values[1] - self.values[0], |[base, head]| {
-            head.saturating_sub(base) as f64
+            rounded(head.saturating_sub(base))
         })
     }
 
@@ -127,69 +128,6 @@ impl Pair {
     pub fn numbers(&self) -> [f64; 3] {
         let numbers = [self.values[0], self.values[1], self.delta()];
         self.unit.as_ref().map_or(numbers, |unit| numbers.map(|steps| in_unit(unit, steps)))
-    }
-}
-
-/// One row of a [`Diff`]. Values are in the finer of the two sides' units.
-#[derive(Clone, Debug)]
-pub struct DiffRow<'a> {
-    pub(crate) key: Vec<&'a str>,
-    pub(crate) place: Place<'a>,
-    /// If the key alone does not tell the row from the others.
-    pub(crate) label: Option<String>,
-    pub(crate) own: Pair,
-    pub(crate) inclusive: Option<Pair>,
-    pub(crate) lines: Option<LineChanges>,
-}
-
-impl<'a> DiffRow<'a> {
-    fn new(key: Vec<&'a str>, own: Pair) -> DiffRow<'a> {
-        DiffRow { key, place: Place::default(), label: None, own, inclusive: None, lines: None }
-    }
-
-    /// A table's key, or the name of a function, counter or source file.
-    pub fn key(&self) -> &[&'a str] {
-        &self.key
-    }
-
-    /// Where a function is: on the head side, unless it is gone.
-    pub fn place(&self) -> Place<'a> {
-        self.place
-    }
-
-    /// The value on the base side; for a function, its self value.
-    pub fn base(&self) -> f64 {
-        self.own.numbers()[0]
-    }
-
-    /// The value on the head side.
-    pub fn head(&self) -> f64 {
-        self.own.numbers()[1]
-    }
-
-    /// Head minus base.
-    pub fn delta(&self) -> f64 {
-        self.own.numbers()[2]
-    }
-
-    /// A function's inclusive values, as base, head and change.
-    pub fn inclusive(&self) -> Option<[f64; 3]> {
-        self.inclusive.as_ref().map(Pair::numbers)
-    }
-
-    /// A source file's lines that ran only on the head side.
-    pub fn newly_covered(&self) -> impl Iterator<Item = u32> {
-        self.lines.iter().flat_map(|lines| &lines.newly_covered).cloned().flatten()
-    }
-
-    /// A source file's lines that ran only on the base side.
-    pub fn no_longer_covered(&self) -> impl Iterator<Item = u32> {
-        self.lines.iter().flat_map(|lines| &lines.no_longer_covered).cloned().flatten()
-    }
-
-    /// A source file's lines of code that only the head has, and that did not run.
-    pub fn newly_missed(&self) -> impl Iterator<Item = u32> {
-        self.lines.iter().flat_map(|lines| &lines.newly_missed).cloned().flatten()
     }
 }
 
@@ -261,20 +199,6 @@ impl<'a> ModeDiff<'a> {
             Mode::Counters => diff.compare_counters(),
             _ => diff.compare_rows(),
         }
-        // Counters have different units, so only their relative changes can be ranked.
-        let is_relative = diff.metric.is_none();
-        let size = |row: &DiffRow| match &row.lines {
-            Some(lines) => (lines.count() as f64, 0.0),
-            None if is_relative => {
-                (row.own.delta().abs() / row.own.values[0].abs().max(f64::MIN_POSITIVE), 0.0)
-            }
-            None => (
-                row.own.delta().abs(),
-                row.inclusive.as_ref().map_or(0.0, |pair| pair.delta().abs()),
-            ),
-        };
-        diff.rows
-            .sort_by(|a, b| size(b).0.total_cmp(&size(a).0).then(size(b).1.total_cmp(&size(a).1)));
         diff.notes.extend(diff.warning());
         diff.notes.extend(describe_estimate(diff.sides.profiles).map(str::to_owned));
         Ok(diff)
@@ -321,41 +245,49 @@ impl<'a> ModeDiff<'a> {
     fn compare_counters(&mut self) {
         let rows = self.sides.metrics.iter().filter_map(|shared| {
             let name = shared.name_in(self.sides.profiles)?;
-            let own = Pair::new(shared.metric.unit(), self.totals(shared), self.divisors(shared));
-            Some(DiffRow::new(vec![name], own))
+            let (unit, divisors) = (shared.metric.unit(), self.divisors(shared));
+            Some(DiffRow::named(name, unit, self.totals(shared), divisors, None))
         });
         self.rows = rows.collect();
+        // Counters have different units, so only their relative changes can be ranked.
+        self.rows.sort_by_cached_key(|row| {
+            let own = row.own();
+            largest_first(own.delta() / own.values[0].abs().max(f64::MIN_POSITIVE))
+        });
     }
 
     fn compare_rows(&mut self) {
         let shared = &self.sides.metrics[0];
         self.metric = shared.name_in(self.sides.profiles);
-        let mut by_group: Vec<Option<[[i128; 2]; 2]>> = vec![None; self.groups.count()];
+        let mut sums = vec![[[0; 2]; 2]; self.groups.count()];
+        let mut is_present = vec![false; self.groups.count()];
         for (side, (at, factor)) in shared.sides.into_iter().enumerate() {
             let Some(at) = at else { continue };
-            for row in of_side(&self.groups, side) {
-                let [own, inclusive] = by_group[row.group as usize].get_or_insert_default();
-                own[side] = row.values[at].saturating_mul(factor);
-                inclusive[side] =
-                    row.inclusive.map_or(0, |values| values[at].saturating_mul(factor));
-            }
+            values_of_side(&self.groups, side, at, |group, values| {
+                is_present[group as usize] = true;
+                for (sum, value) in sums[group as usize].iter_mut().zip(values) {
+                    sum[side] = value.saturating_mul(factor);
+                }
+            });
         }
-        let (divisors, is_tree) =
-            (self.divisors(shared), self.sides.profiles[0].as_tree().is_some());
-        let pair = |values| {
-            let pair = Pair::new(shared.metric.unit(), values, divisors);
-            Pair { unit: pair.unit.filter(|_| self.basis != Basis::Shares), ..pair }
-        };
-        let rows = by_group.into_iter().zip(0..).filter_map(|(values, group)| {
-            let ([own, inclusive], key) = (values?, self.groups.key(group));
-            let label = is_tree.then(|| self.groups.label(group)).filter(|label| label != key[0]);
-            Some(DiffRow {
-                place: self.groups.place(group),
-                label: label.map(String::from),
-                inclusive: is_tree.then(|| pair(inclusive)),
-                ..DiffRow::new(key, pair(own))
-            })
+        let scale = Arc::new(Scale {
+            unit: Some(shared.metric.unit().clone()).filter(|_| self.basis != Basis::Shares),
+            divisors: self.divisors(shared),
+            has_inclusive: self.groups.is_tree(),
         });
-        (self.rows, self.total) = (rows.collect(), Some(pair(self.totals(shared))));
+        // Ties go by the inclusive change, and then stay in order of key.
+        let rank = |group: usize| sums[group].map(|each| largest_first(scale.pair(each).delta()));
+        let present = (0..sums.len()).filter(|&group| is_present[group]);
+        let mut order = Vec::from_iter(present.map(|group| (rank(group), group)));
+        order.sort_by_key(|each| each.0);
+        let rows = order.iter().map(|&(_, group)| {
+            DiffRow::of_group(&self.groups, group as u32, sums[group], scale.clone())
+        });
+        (self.rows, self.total) = (rows.collect(), Some(scale.pair(self.totals(shared))));
     }
+}
+
+/// A sort key. The bits of a magnitude are in the order of its value.
+fn largest_first(change: f64) -> Reverse<u64> {
+    Reverse(change.abs().to_bits())
 }

@@ -1,10 +1,11 @@
 //! A diff as text, Markdown, CSV and JSON.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use profdata_core::Mode;
 use profdata_core::raw::printable;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::coverage::spell_shares;
 use super::{Basis, Diff, DiffRow, LineChanges, ModeDiff, Pair};
@@ -27,10 +28,6 @@ impl Basis {
 }
 
 impl Pair {
-    fn unit_name(&self) -> &str {
-        self.unit.as_ref().map_or("share", |unit| unit.name())
-    }
-
     /// Base, head and change for programs.
     fn exact_texts(&self) -> [String; 3] {
         match (self.exact, &self.unit) {
@@ -59,9 +56,8 @@ impl Pair {
 
 impl DiffRow<'_> {
     fn has_changed(&self) -> bool {
-        let pairs = || [&self.own].into_iter().chain(&self.inclusive);
-        pairs().any(|pair| pair.delta() != 0.0)
-            || self.lines.as_ref().is_some_and(LineChanges::is_change)
+        self.pairs().any(|pair| pair.delta() != 0.0)
+            || self.lines.as_deref().is_some_and(LineChanges::is_change)
     }
 }
 
@@ -104,18 +100,18 @@ impl ModeDiff<'_> {
         let shown = &changed[..changed.len().min(limit)];
         out.grid(&match totals {
             Some(totals) => files_grid(shown, totals),
-            None => self.grid(shown, changed[0].inclusive.is_some()),
+            None => self.grid(shown, self.groups.is_tree()),
         })?;
         if shown.len() < changed.len() {
             let (part, whole) = (grouped(shown.len()), counted(changed.len(), "change"));
             out.line(&format!("showing {part} of {whole}"))?;
         }
-        for (row, lines) in shown.iter().filter_map(|row| Some((row, row.lines.as_ref()?))) {
+        for (row, lines) in shown.iter().filter_map(|row| Some((row, row.lines.as_deref()?))) {
             if lines.count() == 0 || lines.shares[1].is_none() {
                 continue;
             }
             out.gap()?;
-            out.line(row.key[0])?;
+            out.line(row.key()[0])?;
             for (what, lines) in [
                 ("newly covered", &lines.newly_covered),
                 ("no longer covered", &lines.no_longer_covered),
@@ -138,15 +134,14 @@ impl ModeDiff<'_> {
         let mut grid = Grid::new(headings.into_iter().map(str::to_owned).collect(), &name);
         let totals = self.share_totals();
         for row in rows {
-            let pairs = [&row.own].into_iter().chain(&row.inclusive);
-            let mut cells = Vec::from_iter(pairs.flat_map(Pair::readable));
+            let mut cells = Vec::from_iter(row.pairs().flat_map(|pair| pair.readable()));
             if let Some(totals) = totals {
-                let measured = self.measured(&row.own, totals).readable();
+                let measured = self.measured(&row.own(), totals).readable();
                 for (share, value) in cells[..3].iter_mut().zip(measured) {
                     *share = format!("{share} ({value})");
                 }
             }
-            let name = row.label.clone().unwrap_or_else(|| key_text(mode, &row.key));
+            let name = row.label.clone().unwrap_or_else(|| key_text(mode, row.key()));
             grid.push(cells, &name);
         }
         grid
@@ -156,7 +151,7 @@ impl ModeDiff<'_> {
 /// Each file's shares of the main kind, and of any other that changed where no line did.
 fn files_grid(rows: &[&DiffRow], totals: [Shares; 2]) -> Grid {
     let files =
-        Vec::from_iter(rows.iter().filter_map(|row| Some((row.key[0], row.lines.as_ref()?))));
+        Vec::from_iter(rows.iter().filter_map(|row| Some((row.key()[0], row.lines.as_deref()?))));
     let both: Shares = totals.into_iter().sum();
     let mut kinds = both.kinds();
     kinds.retain(|&kind| {
@@ -227,15 +222,12 @@ impl Diff<'_> {
         let (keys, places) = (diff.key_columns(), place_headings(&diff.groups));
         sheet.row([keys, places, &["unit", "base", "head", "delta"], more].concat(), [])?;
         for row in &diff.rows {
-            let key = (0..keys.len()).map(|part| row.key.get(part).unwrap_or(&"").to_string());
-            let key = key.chain(place_cells(&diff.groups, row.place));
-            let numbers = [&row.own].into_iter().chain(&row.inclusive).flat_map(Pair::exact_texts);
+            let key = (0..keys.len()).map(|part| Cow::from(*row.key().get(part).unwrap_or(&"")));
+            let key = key.chain(place_cells(&diff.groups, row.place()).map(Cow::from));
+            let numbers = row.pairs().flat_map(|pair| pair.exact_texts());
             let lines =
                 row.lines.iter().flat_map(|each| [&each.newly_covered, &each.no_longer_covered]);
-            sheet.row(
-                key.chain([row.own.unit_name().to_owned()]),
-                numbers.chain(lines.map(spell)),
-            )?;
+            sheet.row(key.chain([row.unit_name().into()]), numbers.chain(lines.map(spell)))?;
         }
         Ok(sheet.finish()?)
     }
@@ -255,12 +247,7 @@ impl Diff<'_> {
             total: diff.total.as_ref().map(Values::of),
             coverage: diff.coverage_totals().map(|totals| BothShares::of(totals.map(Some))),
             key_columns: diff.key_columns(),
-            rows: diff
-                .rows
-                .iter()
-                .take(self.options.top.unwrap_or(usize::MAX))
-                .map(Row::of)
-                .collect(),
+            rows: &diff.rows[..diff.rows.len().min(self.options.top.unwrap_or(usize::MAX))],
         });
         Ok(write_document(&DiffDocument { profiles: profiles.collect() }, out)?)
     }
@@ -289,7 +276,14 @@ struct Profile<'a> {
     coverage: Option<BothShares>,
     key_columns: &'a [&'a str],
     /// Largest change first.
-    rows: Vec<Row<'a>>,
+    #[serde(serialize_with = "one_by_one")]
+    #[cfg_attr(test, schemars(with = "Vec<Row<'a>>"))]
+    rows: &'a [DiffRow<'a>],
+}
+
+/// The text of each row is dropped before the next is made.
+fn one_by_one<S: Serializer>(rows: &[DiffRow], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(rows.iter().map(Row::of))
 }
 
 #[derive(Serialize)]
@@ -353,16 +347,16 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn of(row: &'a DiffRow) -> Row<'a> {
-        let Values { base, head, delta } = Values::of(&row.own);
-        let file = row.lines.as_ref();
+        let Values { base, head, delta } = Values::of(&row.own());
+        let file = row.lines.as_deref();
         Row {
-            key: &row.key,
-            place: row.place,
-            unit: row.own.unit_name(),
+            key: row.key(),
+            place: row.place(),
+            unit: row.unit_name(),
             base,
             head,
             delta,
-            inclusive: row.inclusive.as_ref().map(Values::of),
+            inclusive: row.with_callees().as_ref().map(Values::of),
             newly_covered: file.map(|file| pairs(&file.newly_covered)),
             no_longer_covered: file.map(|file| pairs(&file.no_longer_covered)),
             newly_missed: file.map(|file| pairs(&file.newly_missed)),

@@ -1,0 +1,150 @@
+//! A diff may have millions of rows, so each holds only its sums and shares the rest.
+
+use std::sync::Arc;
+
+use profdata_core::Unit;
+
+use super::{LineChanges, Pair};
+use crate::Place;
+use crate::group::Groups;
+
+/// What turns the sums of two sides into a [`Pair`].
+#[derive(Debug)]
+pub(super) struct Scale {
+    /// `None` for a share.
+    pub unit: Option<Unit>,
+    pub divisors: Option<[f64; 2]>,
+    pub has_inclusive: bool,
+}
+
+impl Scale {
+    pub fn pair(&self, values: [i128; 2]) -> Pair {
+        let divisors = self.divisors.unwrap_or([1.0; 2]);
+        Pair {
+            unit: self.unit.clone(),
+            values: [0, 1].map(|side| rounded(values[side]) / divisors[side]),
+            exact: self.divisors.is_none().then_some(values),
+        }
+    }
+}
+
+/// The processor converts 64 bits, and more take a call.
+pub(super) fn rounded(value: i128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn wide(value: i128) -> f64 {
+        value as f64
+    }
+    i64::try_from(value).map_or_else(|_| wide(value), |narrow| narrow as f64)
+}
+
+/// One row of a [`Diff`](super::Diff). Values are in the finer of the two sides' units.
+#[derive(Clone, Debug)]
+pub struct DiffRow<'a> {
+    key: [&'a str; 2],
+    key_parts: u8,
+    place: Option<Box<Place<'a>>>,
+    /// If the key alone does not tell the row from the others.
+    pub(crate) label: Option<String>,
+    /// The self and the inclusive values of both sides.
+    sums: [[i128; 2]; 2],
+    scale: Arc<Scale>,
+    pub(crate) lines: Option<Box<LineChanges>>,
+}
+
+impl<'a> DiffRow<'a> {
+    /// The row of a counter or a source file.
+    pub(super) fn named(
+        name: &'a str,
+        unit: &Unit,
+        values: [i128; 2],
+        divisors: Option<[f64; 2]>,
+        lines: Option<LineChanges>,
+    ) -> DiffRow<'a> {
+        DiffRow {
+            key: [name, ""],
+            key_parts: 1,
+            place: None,
+            label: None,
+            sums: [values, [0; 2]],
+            scale: Arc::new(Scale { unit: Some(unit.clone()), divisors, has_inclusive: false }),
+            lines: lines.map(Box::new),
+        }
+    }
+
+    pub(super) fn of_group(
+        groups: &Groups<'a>,
+        group: u32,
+        sums: [[i128; 2]; 2],
+        scale: Arc<Scale>,
+    ) -> DiffRow<'a> {
+        let (key, key_parts) = groups.key_parts(group);
+        let label = groups.is_tree().then(|| groups.label(group)).filter(|label| label != key[0]);
+        let place = Some(groups.place(group)).filter(|place| *place != Place::default());
+        let (label, place) = (label.map(String::from), place.map(Box::new));
+        DiffRow { key, key_parts: key_parts as u8, place, label, sums, scale, lines: None }
+    }
+
+    pub(crate) fn own(&self) -> Pair {
+        self.scale.pair(self.sums[0])
+    }
+
+    /// With all that a function calls.
+    pub(crate) fn with_callees(&self) -> Option<Pair> {
+        self.scale.has_inclusive.then(|| self.scale.pair(self.sums[1]))
+    }
+
+    pub(super) fn unit_name(&self) -> &str {
+        self.scale.unit.as_ref().map_or("share", Unit::name)
+    }
+
+    /// Its own values, and then any inclusive ones.
+    pub(super) fn pairs(&self) -> impl Iterator<Item = Pair> {
+        [self.own()].into_iter().chain(self.with_callees())
+    }
+
+    /// A table's key, or the name of a function, counter or source file.
+    pub fn key(&self) -> &[&'a str] {
+        &self.key[..self.key_parts.into()]
+    }
+
+    /// Where a function is: on the head side, unless it is gone.
+    pub fn place(&self) -> Place<'a> {
+        self.place.as_deref().copied().unwrap_or_default()
+    }
+
+    /// The value on the base side; for a function, its self value.
+    pub fn base(&self) -> f64 {
+        self.own().numbers()[0]
+    }
+
+    /// The value on the head side.
+    pub fn head(&self) -> f64 {
+        self.own().numbers()[1]
+    }
+
+    /// Head minus base.
+    pub fn delta(&self) -> f64 {
+        self.own().numbers()[2]
+    }
+
+    /// A function's inclusive values, as base, head and change.
+    pub fn inclusive(&self) -> Option<[f64; 3]> {
+        self.with_callees().as_ref().map(Pair::numbers)
+    }
+
+    /// A source file's lines that ran only on the head side.
+    pub fn newly_covered(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter().flat_map(|lines| &lines.newly_covered).cloned().flatten()
+    }
+
+    /// A source file's lines that ran only on the base side.
+    pub fn no_longer_covered(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter().flat_map(|lines| &lines.no_longer_covered).cloned().flatten()
+    }
+
+    /// A source file's lines of code that only the head has, and that did not run.
+    pub fn newly_missed(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter().flat_map(|lines| &lines.newly_missed).cloned().flatten()
+    }
+}
