@@ -70,25 +70,18 @@ impl<'a> Lines<'a> {
         Ok(Some(lines.filter(|(_, line)| !line.is_empty()).collect()))
     }
 
-    /// Skips the lines that `parse` takes straight from the buffer, which spares short lines the
-    /// search for their end. It returns what follows a line's text, or `None` to stop there; and
-    /// `apply` is called once a line feed is seen to follow.
+    /// Skips the lines that `take` takes straight from the buffer, which spares short lines the
+    /// search for their end.
     #[inline(always)]
-    pub(crate) fn take_plain<'s, T>(
-        &'s mut self,
-        parse: impl Fn(&'s [u8]) -> Option<(T, &'s [u8])>,
-        mut apply: impl FnMut(T),
-    ) {
+    pub(crate) fn take_plain<'s>(&'s mut self, take: impl FnOnce(&mut PlainLines<'s>)) {
         let mut rest = &self.buffer[self.start..self.end];
         if self.after_cr {
             let Some(after) = rest.strip_prefix(b"\n") else { return };
             (rest, self.after_cr) = (after, false);
         }
-        while let Some((value, [b'\n', after @ ..] | [b'\r', b'\n', after @ ..])) = parse(rest) {
-            apply(value);
-            (rest, self.number) = (after, self.number + 1);
-        }
-        self.start = self.end - rest.len();
+        let mut plain = PlainLines { rest, number: self.number };
+        take(&mut plain);
+        (self.start, self.number) = (self.end - plain.rest.len(), plain.number);
     }
 
     /// Appends the next few whole lines, of which the last then ends in a line feed, so that no
@@ -171,6 +164,24 @@ impl<'a> Lines<'a> {
                 Err(error) => return Err(error.into()),
             }
         }
+    }
+}
+
+/// What is read of a stream and not yet handed out, for [`Lines::take_plain`].
+pub(crate) struct PlainLines<'t> {
+    rest: &'t [u8],
+    number: u64,
+}
+
+impl<'t> PlainLines<'t> {
+    /// Takes the next line if `parse` accepts it, and what that leaves begins with LF or CRLF.
+    #[inline(always)]
+    pub fn take<T>(&mut self, parse: impl FnOnce(&'t [u8]) -> Option<(T, &'t [u8])>) -> Option<T> {
+        let (value, [b'\n', after @ ..] | [b'\r', b'\n', after @ ..]) = parse(self.rest)? else {
+            return None;
+        };
+        (self.rest, self.number) = (after, self.number + 1);
+        Some(value)
     }
 }
 

@@ -135,3 +135,39 @@ fn numbers_of_every_length_are_exact() {
         assert_eq!(fault(Loader::new(), text).0, Place::Line(2));
     }
 }
+
+/// A section that repeats an earlier one is only compared with it, so each of these differs from
+/// the first in a way that such a comparison could miss.
+#[test]
+fn a_list_that_nearly_repeats_adds_up_as_if_it_were_read_alone() {
+    let first = "BRDA:1,0,0,-\nBRDA:1,0,1,-\nBRDA:12,0,0,2\nBRDA:12,1,0,0\nBRF:4\n\
+        DA:0,1\nDA:1,0\nDA:12,3\nDA:9999,0\nDA:10000,5\nLF:5\n";
+    let section = |path: &str, records: &str| format!("SF:{path}\n{records}end_of_record\n");
+    let edits = [
+        ("\n", "\r\n"),
+        ("DA:1,0\n", ""),
+        ("DA:1,0\n", "DA:1,0\nDA:1,7\n"),
+        ("DA:1,0\n", "DA:11,0\n"),
+        ("DA:1,0\n", "DA:1,07\n"),
+        ("DA:1,0\n", "DA:1,12345678901\n"),
+        ("DA:12,3", "DA:123,3"),
+        ("DA:12,3", "DA:1,3"),
+        ("DA:9999,0", "DA:9998,0"),
+        ("1,0,1,-", "1,0,1,0"),
+        ("1,0,1,-", "1,0,2,-"),
+        ("1,0,1,-", "1,0,11,4"),
+        ("12,1,0,0", "12,0,1,6"),
+        ("12,0,0,2", "12,0,0,-"),
+    ];
+    for (old, new) in edits {
+        let second = first.replace(old, new);
+        let texts = [section("a.c", first), section("b.c", &second), section("a.c", &second)];
+        // An indented record is left to the general reader.
+        let general = read(texts.concat().replace('\n', "\n "));
+        let expected = exported_text(&general, Format::Lcov);
+        assert_eq!(exported_text(&read(texts.concat()), Format::Lcov), expected, "{new:?}");
+    }
+
+    let damaged = section("a.c", first) + &section("a.c", &first.replace("DA:12,3", "DA:12,3x"));
+    assert_eq!(fault(Loader::new(), damaged).0, Place::Line(22));
+}

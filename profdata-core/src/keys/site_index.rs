@@ -1,5 +1,5 @@
 //! Finds sites by content. Runs of one program list the same sites in the same order, so most are
-//! found where they are expected, and few files need a hash table for long.
+//! found where they are expected, and few files need a hash table.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use hashbrown::{HashMap, HashTable};
 
 use super::index::Index;
-use super::sites::Packed;
+use super::sites::{Kind, Packed};
 use super::{Item, RowId, Site, Sites, StrId, next_id};
 
 /// How many rows from the expected one on are tried.
@@ -19,6 +19,8 @@ pub(super) struct SiteIndex {
     forms: Index,
     files: HashMap<StrId, File>,
     newest: StrId,
+    /// By kind, the highest rank among the newest file's rows, while it needs no hash table.
+    highest: [Option<u64>; Kind::Fact as usize + 1],
     hasher: RandomState,
 }
 
@@ -50,6 +52,7 @@ impl SiteIndex {
             if let Some(last) = last.filter(|last| last.first_rows.end == new) {
                 last.rows = HashTable::new();
             }
+            self.highest = Default::default();
         }
         let empty = || File { first_rows: new..new, rows: HashTable::new() };
         let File { first_rows, rows } = self.files.entry(site.file).or_insert_with(empty);
@@ -58,15 +61,22 @@ impl SiteIndex {
         }
 
         let packed = sites.pack(&mut self.forms, site);
-        let hash = |packed: Packed| self.hasher.hash_one(packed);
-        let hash_row = |&row: &u32| hash(sites.packed(row));
-        if rows.is_empty() {
-            first_rows
-                .clone()
-                .for_each(|row| _ = rows.insert_unique(hash_row(&row), row, hash_row));
-        }
-        let entry = rows.entry(hash(packed), |&row| sites.packed(row) == packed, hash_row);
-        let row = *entry.or_insert(new).get();
+        let is_first_listing = site.file == self.newest && first_rows.end == new && rows.is_empty();
+        let (highest, rank) = (&mut self.highest[site.item.kind() as usize], Some(packed.rank()));
+        let row = if is_first_listing && *highest < rank {
+            *highest = rank;
+            new
+        } else {
+            let hash = |packed: Packed| self.hasher.hash_one(packed);
+            let hash_row = |&row: &u32| hash(sites.packed(row));
+            if rows.is_empty() {
+                first_rows
+                    .clone()
+                    .for_each(|row| _ = rows.insert_unique(hash_row(&row), row, hash_row));
+            }
+            let entry = rows.entry(hash(packed), |&row| sites.packed(row) == packed, hash_row);
+            *entry.or_insert(new).get()
+        };
         if row == new {
             sites.push(packed);
             if let Item::Branch { line, block, branch, .. } = site.item {

@@ -102,6 +102,13 @@ pub(super) struct Packed {
     form: u32,
 }
 
+impl Packed {
+    /// Grows from one site of a kind to the next, in the order in which most producers list them.
+    pub(super) fn rank(self) -> u64 {
+        u64::from(self.line) << 32 | u64::from(self.form)
+    }
+}
+
 /// A list of sites. Most differ only in their lines, so they share the rest as a few forms.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sites {
@@ -151,6 +158,30 @@ impl Sites {
             }
             item => self.get(row).item == item,
         }
+    }
+
+    /// The line of each row from `row` on, as long as they are lines of `file`.
+    #[inline(always)]
+    pub fn lines_from(&self, row: usize, file: StrId) -> impl Iterator<Item = u32> {
+        let rows = self.rows.get(row..).unwrap_or_default().iter();
+        rows.map_while(move |row| (row.file == file && row.form == 0).then_some(row.line))
+    }
+
+    /// Like [`Sites::lines_from`] for a dictionary's branches, which have two rows each. With the
+    /// line come the ids of the block and the branch.
+    #[inline(always)]
+    pub fn branches_from(
+        &self,
+        row: usize,
+        file: StrId,
+    ) -> impl Iterator<Item = (u32, [StrId; 2])> {
+        let pairs = self.rows.get(row..).unwrap_or_default().chunks_exact(2);
+        pairs.map_while(move |pair| match self.forms[pair[0].form as usize] {
+            Item::Branch { block, branch, evaluated: false, .. } if pair[0].file == file => {
+                Some((pair[0].line, [block, branch]))
+            }
+            _ => None,
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Site> {

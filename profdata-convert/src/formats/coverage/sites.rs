@@ -113,9 +113,51 @@ impl Sites<'_> {
 
     #[inline(always)]
     pub fn add_to_row(&mut self, row: RowId, count: u64) {
-        if count != 0 || !self.total.is_some_and(|total| total.has(row)) {
+        if adds_something(self.total, row, count) {
             self.tally.add(row, self.column, count);
         }
+    }
+
+    /// Follows the lines that an earlier run listed next, as long as `count_of` finds each of
+    /// them to be the next in this run too.
+    #[inline(always)]
+    pub fn add_known_lines(&mut self, file: StrId, mut count_of: impl FnMut(u32) -> Option<u64>) {
+        let (total, mut next) = (self.total, self.next);
+        for line in self.dictionary.keys().rows.coverage.lines_from(next, file) {
+            let Some(count) = count_of(line) else { break };
+            if adds_something(total, RowId(next as u32), count) {
+                self.tally.add(RowId(next as u32), self.column, count);
+            }
+            next += 1;
+        }
+        self.next = next;
+    }
+
+    /// Like [`Sites::add_known_lines`], for branches whose ids are one digit each. `count_of`
+    /// gets the line and those digits, and its count is `None` for one that was never evaluated.
+    #[inline(always)]
+    pub fn add_known_branches(
+        &mut self,
+        file: StrId,
+        mut count_of: impl FnMut(u32, [u8; 2]) -> Option<Option<u64>>,
+    ) {
+        let (total, mut next) = (self.total, self.next);
+        let Keys { strings, rows, .. } = self.dictionary.keys();
+        for (line, [block, branch]) in rows.coverage.branches_from(next, file) {
+            let (&[block @ b'0'..=b'9'], &[branch @ b'0'..=b'9']) =
+                (strings.bytes(block), strings.bytes(branch))
+            else {
+                break;
+            };
+            let Some(count) = count_of(line, [block, branch]) else { break };
+            let (row, count) =
+                (RowId(next as u32 + u32::from(count.is_some())), count.unwrap_or(0));
+            if adds_something(total, row, count) {
+                self.tally.add(row, self.column, count);
+            }
+            next += 2;
+        }
+        self.next = next;
     }
 
     #[inline(never)]
@@ -198,4 +240,9 @@ impl Sites<'_> {
         self.has_fraction |= number.decimals() > 0;
         Ok(number.rounded().and_then(|count| count.try_into().ok()).unwrap_or(u64::MAX))
     }
+}
+
+#[inline(always)]
+fn adds_something(total: Option<&Tally>, row: RowId, count: u64) -> bool {
+    count != 0 || !total.is_some_and(|total| total.has(row))
 }

@@ -1,5 +1,8 @@
 //! The records that most of a tracefile is, when nothing about them is unusual. Whatever is left
 //! here goes to the general reader.
+//!
+//! Runs of one program list the same lines and branches. Where an earlier run says what comes
+//! next, a record is compared with that, and only its count is parsed.
 
 use profdata_core::raw::{Item, StrId};
 
@@ -12,20 +15,110 @@ type Parsed<'t, T> = Option<(T, &'t [u8])>;
 
 /// Takes the plain records that come next, in the order in which producers write their kinds.
 pub fn add_records(lines: &mut Lines, sites: &mut Sites, functions: &mut Functions, file: StrId) {
-    lines.take_plain(
-        |text| number_and_name(text.strip_prefix(b"FN:")?),
-        |(line, name)| functions.declare(sites, file, name, (line, 0), 0),
-    );
-    lines.take_plain(
-        |text| number_and_name(text.strip_prefix(b"FNDA:")?),
-        |(count, name)| functions.count(sites, name, count.into()),
-    );
-    lines.take_plain(plain_branch, |(line, [block, branch], count)| {
-        let (block, branch) = (sites.digit(block), sites.digit(branch));
-        let item = Item::Branch { line, block, branch, evaluated: count.is_some() };
-        sites.add(file, item, count.unwrap_or(0));
+    lines.take_plain(|plain| {
+        while let Some((line, name)) = plain.take(|it| number_and_name(it.strip_prefix(b"FN:")?)) {
+            functions.declare(sites, file, name, (line, 0), 0);
+        }
+        while let Some((count, name)) = plain.take(|it| number_and_name(it.strip_prefix(b"FNDA:")?))
+        {
+            functions.count(sites, name, count.into());
+        }
+        while plain.take(total).is_some() {}
     });
-    lines.take_plain(plain_line, |(line, count)| _ = sites.add(file, Item::Line { line }, count));
+    add_branches(lines, sites, file);
+    add_lines(lines, sites, file);
+}
+
+#[inline(never)]
+fn add_branches(lines: &mut Lines, sites: &mut Sites, file: StrId) {
+    lines.take_plain(|plain| {
+        loop {
+            sites
+                .add_known_branches(file, |line, ids| plain.take(|it| known_branch(it, line, ids)));
+            let Some((line, [block, branch], count)) = plain.take(plain_branch) else { break };
+            let (block, branch) = (sites.digit(block), sites.digit(branch));
+            let item = Item::Branch { line, block, branch, evaluated: count.is_some() };
+            sites.add(file, item, count.unwrap_or(0));
+        }
+        while plain.take(total).is_some() {}
+    });
+}
+
+#[inline(never)]
+fn add_lines(lines: &mut Lines, sites: &mut Sites, file: StrId) {
+    lines.take_plain(|plain| {
+        loop {
+            sites.add_known_lines(file, |line| plain.take(|text| known_line(text, line)));
+            let Some((line, count)) = plain.take(plain_line) else { break };
+            sites.add(file, Item::Line { line }, count);
+        }
+        while plain.take(total).is_some() {}
+    });
+}
+
+/// `LF:12` and its like, which are counted from the details instead.
+#[inline(always)]
+fn total(text: &[u8]) -> Parsed<'_, u32> {
+    match text {
+        [b'L', b'F' | b'H', b':', rest @ ..]
+        | [b'F', b'N', b'F' | b'H', b':', rest @ ..]
+        | [b'B', b'R', b'F' | b'H', b':', rest @ ..] => short_number(rest),
+        _ => None,
+    }
+}
+
+/// For the lines that most files stay below: the digits and a comma, as a little-endian word.
+static LINE_FIELDS: [u64; 10_000] = {
+    let (mut fields, mut line) = ([0; 10_000], 0);
+    while line < fields.len() {
+        let (mut field, mut rest) = (b',' as u64, line as u64);
+        while rest > 0 || field == b',' as u64 {
+            (field, rest) = (field << 8 | (b'0' as u64 + rest % 10), rest / 10);
+        }
+        fields[line] = field;
+        line += 1;
+    }
+    fields
+};
+
+/// The text after `12,`, if 12 is `line`.
+#[inline(always)]
+fn after_line(text: &[u8], line: u32) -> Option<&[u8]> {
+    let (field, word) =
+        (*LINE_FIELDS.get(line as usize)?, u64::from_le_bytes(*text.first_chunk()?));
+    let unused_bits = (field | 1).leading_zeros() & !7;
+    ((word ^ field) << unused_bits == 0).then(|| &text[8 - unused_bits as usize / 8..])
+}
+
+/// `DA:12,3`, if 12 is `line`.
+#[inline(always)]
+fn known_line(text: &[u8], line: u32) -> Parsed<'_, u64> {
+    count(after_line(text.strip_prefix(b"DA:")?, line)?)
+}
+
+/// `BRDA:12,0,1,3`, if it has this line and these ids.
+#[inline(always)]
+fn known_branch(text: &[u8], line: u32, [block, branch]: [u8; 2]) -> Parsed<'_, Option<u64>> {
+    let (ids, rest) = after_line(text.strip_prefix(b"BRDA:")?, line)?.split_first_chunk()?;
+    if *ids == [block, b',', branch, b','] { times_taken(rest) } else { None }
+}
+
+#[inline(always)]
+fn count(text: &[u8]) -> Parsed<'_, u64> {
+    match text {
+        // In one shard, most lines never ran.
+        [b'0', b'\n', ..] => Some((0, &text[1..])),
+        _ => short_number(text).map(|(count, rest)| (count.into(), rest)),
+    }
+}
+
+/// `None` for a branch that was never evaluated.
+#[inline(always)]
+fn times_taken(text: &[u8]) -> Parsed<'_, Option<u64>> {
+    match text {
+        [b'-', rest @ ..] => Some((None, rest)),
+        _ => count(text).map(|(count, rest)| (Some(count), rest)),
+    }
 }
 
 /// `12,name`, where the name cannot be taken for a second number and has no space at its end.
@@ -53,8 +146,8 @@ fn short_number(text: &[u8]) -> Parsed<'_, u32> {
 #[inline(always)]
 fn plain_line(text: &[u8]) -> Parsed<'_, (u32, u64)> {
     let (line, rest) = short_number(text.strip_prefix(b"DA:")?)?;
-    let (count, rest) = short_number(rest.strip_prefix(b",")?)?;
-    Some(((line, count.into()), rest))
+    let (count, rest) = count(rest.strip_prefix(b",")?)?;
+    Some(((line, count), rest))
 }
 
 /// The line, the digits of the block and the branch, and the count.
@@ -67,9 +160,6 @@ fn plain_branch(text: &[u8]) -> Parsed<'_, PlainBranch> {
     let &[b',', block @ b'0'..=b'9', b',', branch @ b'0'..=b'9', b',', ref rest @ ..] = rest else {
         return None;
     };
-    let (count, rest) = match rest {
-        [b'-', rest @ ..] => (None, rest),
-        _ => short_number(rest).map(|(count, rest)| (Some(count.into()), rest))?,
-    };
+    let (count, rest) = times_taken(rest)?;
     Some(((line, [block, branch], count), rest))
 }
