@@ -23,8 +23,8 @@ def write_side(path: Path, chance: random.Random) -> dict[str, int]:
     return samples
 
 
-def diff(bench: Bench, seed: int = 1) -> None:
-    chance, files = random.Random(seed), [bench.scratch / "base", bench.scratch / "head"]
+def diff(bench: Bench) -> None:
+    chance, files = random.Random(bench.inputs.seed), [bench.scratch / "base", bench.scratch / "head"]
     base, head = (write_side(file, chance) for file in files)
     costs = bench.time(
         ours=bench.profdata("diff", *files),

@@ -1,7 +1,7 @@
-use std::fmt::Display;
 use std::io;
 use std::path::PathBuf;
 
+use crate::text::list;
 use crate::{Metric, Mode};
 
 /// Anything that can go wrong in this crate.
@@ -249,13 +249,3 @@ pub enum BuildError {
     },
 }
 
-/// Items with commas between them, cut short where a runtime has hundreds of counters.
-pub fn list(items: &[impl Display]) -> String {
-    const SHOWN: usize = 32;
-    let shown: Vec<String> = items.iter().take(SHOWN).map(ToString::to_string).collect();
-    match items.len() {
-        0 => "nothing".to_owned(),
-        1..=SHOWN => shown.join(", "),
-        all => format!("{} and {} more", shown.join(", "), all - SHOWN),
-    }
-}

@@ -34,6 +34,7 @@ mod unit;
 
 pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, TableBuilder};
 pub use error::{BuildError, Damage, Error, MergeError};
+pub use file::AtomicFile;
 pub use filter_effect::FilterEffect;
 pub use merge::{Merger, PackBuilder};
 pub use metadata::{Metadata, Period};
@@ -43,12 +44,12 @@ pub use model::{
     BranchCount, CallTree, Coverage, CoverageSummary, FileCoverage, FoundAndHit, Frame,
     FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table, TableRow,
 };
+pub use text::{list, printable};
 pub use unit::Unit;
 
 /// The inner workings, for the other profdata crates alone. They may change in any release.
 #[doc(hidden)]
 pub mod raw {
-    pub use crate::error::list;
     pub use crate::file::{
         AtomicFile, Leftovers, Purpose, RecordReader, Turn, append_records, common_factor,
         is_native, read_whole,
@@ -65,5 +66,5 @@ pub mod raw {
         NameTree, Point, PointKind, Points, Profile, SEPARATORS, is_absolute, outermost_calls,
         split_tag, sums_by_group, tagged, without_dots,
     };
-    pub use crate::text::{guard_cell, printable, unguard_cell};
+    pub use crate::text::{guard_cell, list, printable, unguard_cell};
 }

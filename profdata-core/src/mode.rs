@@ -48,6 +48,14 @@ pub enum Shape {
     Coverage,
 }
 
+/// What sets a mode apart. Merging, storing and reporting ask this, and name no mode.
+struct Description {
+    name: &'static str,
+    shape: Shape,
+    key_columns: &'static [&'static str],
+    metrics_are_rows: bool,
+}
+
 impl Mode {
     /// Every mode, in the order in which files and reports list them.
     pub const ALL: &[Mode] = &[
@@ -67,48 +75,55 @@ impl Mode {
         Mode::Coverage,
     ];
 
+    const fn description(self) -> Description {
+        const fn table(name: &'static str, key_columns: &'static [&'static str]) -> Description {
+            Description { name, shape: Shape::Table, key_columns, metrics_are_rows: false }
+        }
+        const fn tree(name: &'static str) -> Description {
+            Description { shape: Shape::Tree, ..table(name, &[]) }
+        }
+        match self {
+            Mode::None => table("none", &[]),
+            Mode::Bytecode => table("bytecode", &["opcode", "procedure"]),
+            Mode::BytecodePairs => table("bytecode-pairs", &["opcode", "next"]),
+            Mode::Statement => table("statement", &["file", "span"]),
+            Mode::Typecheck => table("typecheck", &["function"]),
+            Mode::TimeSummary => table("time-summary", &["zone"]),
+            Mode::HeapSummaryAllocated => table("heap-summary-allocated", &["function", "type"]),
+            Mode::HeapSummaryRetained => table("heap-summary-retained", &["function", "type"]),
+            Mode::Counters => Description { metrics_are_rows: true, ..table("counters", &[]) },
+            Mode::TimeFlame => tree("time-flame"),
+            Mode::HeapFlameAllocated => tree("heap-flame-allocated"),
+            Mode::HeapFlameRetained => tree("heap-flame-retained"),
+            Mode::Stacks => tree("stacks"),
+            Mode::Coverage => Description { shape: Shape::Coverage, ..table("coverage", &[]) },
+        }
+    }
+
     /// The name used on the command line and in reports, such as `time-flame`.
     pub fn name(self) -> &'static str {
-        match self {
-            Mode::None => "none",
-            Mode::Bytecode => "bytecode",
-            Mode::BytecodePairs => "bytecode-pairs",
-            Mode::Statement => "statement",
-            Mode::Typecheck => "typecheck",
-            Mode::TimeSummary => "time-summary",
-            Mode::HeapSummaryAllocated => "heap-summary-allocated",
-            Mode::HeapSummaryRetained => "heap-summary-retained",
-            Mode::Counters => "counters",
-            Mode::TimeFlame => "time-flame",
-            Mode::HeapFlameAllocated => "heap-flame-allocated",
-            Mode::HeapFlameRetained => "heap-flame-retained",
-            Mode::Stacks => "stacks",
-            Mode::Coverage => "coverage",
-        }
+        self.description().name
     }
 
     /// The names of a table mode's key columns. Other modes have none.
     pub fn key_columns(self) -> &'static [&'static str] {
-        match self {
-            Mode::Bytecode => &["opcode", "procedure"],
-            Mode::BytecodePairs => &["opcode", "next"],
-            Mode::Statement => &["file", "span"],
-            Mode::Typecheck => &["function"],
-            Mode::TimeSummary => &["zone"],
-            Mode::HeapSummaryAllocated | Mode::HeapSummaryRetained => &["function", "type"],
-            _ => &[],
-        }
+        self.description().key_columns
+    }
+
+    /// Whether the mode's rows are call stacks.
+    pub fn is_call_tree(self) -> bool {
+        self.shape() == Shape::Tree
+    }
+
+    /// Whether each metric is a thing of its own with one value, as a counter is. Runs may then
+    /// differ in their metrics, a merge has all of them, and a report has a row for each.
+    pub fn metrics_are_rows(self) -> bool {
+        self.description().metrics_are_rows
     }
 
     #[doc(hidden)]
     pub fn shape(self) -> Shape {
-        match self {
-            Mode::TimeFlame | Mode::HeapFlameAllocated | Mode::HeapFlameRetained | Mode::Stacks => {
-                Shape::Tree
-            }
-            Mode::Coverage => Shape::Coverage,
-            _ => Shape::Table,
-        }
+        self.description().shape
     }
 
     #[doc(hidden)]
@@ -143,7 +158,7 @@ impl fmt::Display for Mode {
 
 /// A name that is not a [`Mode`]'s.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown mode {name:?}; the modes are {}", crate::error::list(Mode::ALL))]
+#[error("unknown mode {name:?}; the modes are {}", crate::text::list(Mode::ALL))]
 pub struct UnknownMode {
     name: String,
 }

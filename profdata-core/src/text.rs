@@ -33,3 +33,14 @@ pub fn guard_cell(text: &str) -> Cow<'_, str> {
 pub fn unguard_cell(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|text| could_be_formula(text)).unwrap_or(cell)
 }
+
+/// Items with commas between them, for a message. Past 32, the rest are counted.
+pub fn list(items: &[impl std::fmt::Display]) -> String {
+    const SHOWN: usize = 32;
+    let shown: Vec<String> = items.iter().take(SHOWN).map(ToString::to_string).collect();
+    match items.len() {
+        0 => "nothing".to_owned(),
+        1..=SHOWN => shown.join(", "),
+        all => format!("{} and {} more", shown.join(", "), all - SHOWN),
+    }
+}

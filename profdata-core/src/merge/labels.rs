@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::{Selection, Tally};
 use crate::Metadata;
-use crate::error::list;
+use crate::text::list;
 use crate::keys::{Dictionary, Keys, LabelKey, RowId};
 use crate::model::Label;
 

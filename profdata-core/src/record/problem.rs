@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::sync::Arc;
 
 use super::registry::registry;
-use crate::error::list;
+use crate::text::list;
 use crate::text::printable;
 
 /// Misuse of the recording API, or a failure to save.
