@@ -9,12 +9,11 @@ use profdata_core::Span;
 use profdata_core::raw::{Fact, Item, StrId};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 use super::coverage::{Function, Sites, add_functions, stable_hash};
 use crate::format::Codec;
 use crate::reader::{Fault, Reader, Reading};
-use crate::text::json::{Json, Text, head_keys};
+use crate::text::json::{Json, Raw, Text, head_keys};
 use crate::text::quote;
 
 pub const CODEC: Codec = Codec { reader: Reader::text("istanbul", recognises, read), writer: None };
@@ -36,11 +35,11 @@ struct File<'a> {
     #[serde(default)]
     branch_map: BTreeMap<Id, Decision>,
     #[serde(default, borrow)]
-    s: BTreeMap<Id, &'a RawValue>,
+    s: BTreeMap<Id, Raw<'a>>,
     #[serde(default, borrow)]
-    f: BTreeMap<Id, &'a RawValue>,
+    f: BTreeMap<Id, Raw<'a>>,
     #[serde(default, borrow)]
-    b: BTreeMap<Id, Vec<&'a RawValue>>,
+    b: BTreeMap<Id, Vec<Raw<'a>>>,
     input_source_map: Option<IgnoredAny>,
     /// Some releases of Jest wrap each file in this.
     #[serde(borrow)]
@@ -138,7 +137,7 @@ impl File<'_> {
                 name: sites.string(&function.name.0),
                 lines: (line, last),
                 qualifiers: (StrId(0), sites.string(format!(":{column}").as_bytes())),
-                calls: sites.count(count.get().as_bytes())?,
+                calls: sites.count(count.0)?,
             });
         }
         add_functions(sites, file, functions);
@@ -157,7 +156,7 @@ impl File<'_> {
                 end.1 = end.1.wrapping_add(1);
                 span = Span::new(span.start(), *end);
             }
-            let count = sites.count(count.get().as_bytes())?;
+            let count = sites.count(count.0)?;
             sites.add(file, Item::Span(span), count);
             spans.push(span);
         }
@@ -184,7 +183,7 @@ impl File<'_> {
             }
             for (number, count) in counts.iter().enumerate() {
                 sites.expansion.check()?;
-                let (branch, count) = (sites.number(number), sites.count(count.get().as_bytes())?);
+                let (branch, count) = (sites.number(number), sites.count(count.0)?);
                 sites.add(file, Item::Branch { line, block, branch, evaluated: true }, count);
             }
         }

@@ -3,6 +3,16 @@ use profdata_core::{Metric, Unit};
 
 use super::Series;
 
+/// Those that fit in 64 bits, where arithmetic is several times quicker.
+const POWERS_OF_TEN: [i64; 19] = {
+    let (mut powers, mut at) = ([1; 19], 1);
+    while at < powers.len() {
+        powers[at] = 10 * powers[at - 1];
+        at += 1;
+    }
+    powers
+};
+
 /// Digits alone, as a number that fits `T`.
 #[inline]
 pub fn whole_number<T: TryFrom<u64>>(text: &[u8]) -> Option<T> {
@@ -25,10 +35,28 @@ impl Decimal {
     /// Reads `12`, `-0.25` or `1.5e3`.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Decimal> {
-        match whole_number::<u64>(text) {
-            Some(whole) => Some(Decimal { digits: whole.into(), exponent: 0 }),
-            None => Decimal::parse_general(std::str::from_utf8(text).ok()?),
+        Decimal::parse_short(text).or_else(|| Decimal::parse_general(str::from_utf8(text).ok()?))
+    }
+
+    /// Digits with at most a point among them, too few to overflow.
+    #[inline]
+    fn parse_short(text: &[u8]) -> Option<Decimal> {
+        if text.len() > 19 || !text.first()?.is_ascii_digit() {
+            return None;
         }
+        let (mut digits, mut places) = (0u64, None);
+        for (at, &byte) in text.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = digits * 10 + u64::from(byte - b'0'),
+                b'.' if places.is_none() => places = Some(text.len() - 1 - at),
+                _ => return None,
+            }
+        }
+        let mut exponent = -(places.unwrap_or(0) as i32);
+        while exponent < 0 && digits % 10 == 0 {
+            (digits, exponent) = (digits / 10, exponent + 1);
+        }
+        Some(Decimal { digits: digits.into(), exponent })
     }
 
     fn parse_general(text: &str) -> Option<Decimal> {
@@ -59,6 +87,13 @@ impl Decimal {
         if self.exponent == 0 {
             return Some(self.digits);
         }
+        let power = POWERS_OF_TEN.get(self.exponent.unsigned_abs() as usize);
+        if let (Ok(digits), Some(&power)) = (i64::try_from(self.digits), power) {
+            return Some(match self.exponent {
+                1.. => i128::from(digits) * i128::from(power),
+                _ => (digits / power + digits % power / (power / 2)).into(),
+            });
+        }
         match (self.exponent, 10i128.checked_pow(self.exponent.unsigned_abs())) {
             (1.., power) => self.digits.checked_mul(power?),
             (_, None) => Some(0),
@@ -86,23 +121,29 @@ impl Decimal {
 /// A list of exact numbers in a few bytes each.
 #[derive(Default)]
 pub struct Decimals {
-    digits: Series,
+    /// The low 64 bits of the digits, signed, and what they leave, which is mostly 0.
+    digits: [Series; 2],
     exponents: Series,
 }
 
 impl Decimals {
     pub fn len(&self) -> usize {
-        self.digits.len()
+        self.exponents.len()
     }
 
     pub fn push(&mut self, number: Decimal) {
-        self.digits.push(number.digits);
+        let low = number.digits as i64;
+        self.digits[0].push(low);
+        self.digits[1].push((number.digits.wrapping_sub(low.into()) >> 64) as i64);
         self.exponents.push(number.exponent);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Decimal> {
-        let parts = self.digits.iter().zip(self.exponents.iter());
-        parts.map(|(digits, exponent)| Decimal { digits, exponent: exponent as i32 })
+        let [low, high] = &self.digits;
+        low.iter().zip(high.iter()).zip(self.exponents.iter()).map(|((low, high), exponent)| {
+            let digits = (i128::from(high) << 64).wrapping_add(low.into());
+            Decimal { digits, exponent: exponent as i32 }
+        })
     }
 }
 

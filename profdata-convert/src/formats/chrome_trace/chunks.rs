@@ -4,41 +4,73 @@
 use std::collections::BTreeMap;
 
 use profdata_core::raw::Held;
-use serde::Deserialize;
+use serde::de::Error as _;
 
-use super::Event;
+use super::event::Event;
 use super::ids::{Ids, Scoped};
 use super::sampled::{Sampled, Timeline};
 use crate::formats::cpuprofile::nodes::{Nodes, Record};
-use crate::formats::cpuprofile::timeline::Deltas;
 use crate::reader::RunBuilder;
 use crate::text::Series;
-use crate::text::json::{Number, Whole};
+use crate::text::json::{Cursor, Error, Number, Whole, once};
 
-#[derive(Deserialize)]
-struct Args<'a> {
-    #[serde(borrow)]
-    data: Option<Data<'a>>,
+/// What an event has of a profile.
+#[derive(Default)]
+pub struct Data<'a> {
+    nodes: Option<Vec<Record<'a>>>,
+    samples: Option<Vec<i64>>,
+    /// In nanoseconds.
+    deltas: Option<Vec<i64>>,
+    start: Option<Number>,
+    end: Option<Number>,
 }
 
-/// Producers put each of these members either in `data` or in its `cpuProfile`.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Data<'a> {
-    #[serde(borrow)]
-    cpu_profile: Option<Box<Data<'a>>>,
-    nodes: Option<Vec<Record<'a>>>,
-    samples: Option<Vec<Whole<i64>>>,
-    time_deltas: Option<Vec<Number>>,
-    start_time: Option<Number>,
-    end_time: Option<Number>,
+impl<'a> Data<'a> {
+    pub fn read_args(cursor: &mut Cursor<'a>) -> Result<Data<'a>, Error> {
+        let mut data = None;
+        cursor.members(|cursor, key| match key {
+            b"data" if cursor.peek() != Some(b'n') => once(&mut data, key, Data::read(cursor)?),
+            _ => cursor.skip().map(drop),
+        })?;
+        Ok(data.unwrap_or_default())
+    }
+
+    /// Producers put each member either in `data` or in its `cpuProfile`.
+    fn read(cursor: &mut Cursor<'a>) -> Result<Data<'a>, Error> {
+        let (mut outer, mut inner) = (Data::default(), None);
+        cursor.members(|cursor, key| match key {
+            _ if cursor.peek() == Some(b'n') => cursor.skip().map(drop),
+            b"cpuProfile" => once(&mut inner, key, cursor.nested(Data::read)?),
+            b"nodes" => once(&mut outer.nodes, key, cursor.value()?),
+            b"samples" => {
+                let id = |cursor: &mut Cursor| Ok(cursor.value::<Whole<i64>>()?.0);
+                once(&mut outer.samples, key, cursor.numbers(|id| id, id)?)
+            }
+            b"timeDeltas" => {
+                let nanos = |cursor: &mut Cursor| {
+                    cursor.value::<Number>()?.micros_as_nanos().map_err(Error::custom)
+                };
+                once(&mut outer.deltas, key, cursor.numbers(|micros| micros * 1000, nanos)?)
+            }
+            b"startTime" => once(&mut outer.start, key, cursor.value()?),
+            b"endTime" => once(&mut outer.end, key, cursor.value()?),
+            _ => cursor.skip().map(drop),
+        })?;
+        let inner = inner.unwrap_or_default();
+        Ok(Data {
+            nodes: inner.nodes.or(outer.nodes),
+            samples: inner.samples.or(outer.samples),
+            deltas: inner.deltas.or(outer.deltas),
+            start: inner.start.or(outer.start),
+            end: inner.end.or(outer.end),
+        })
+    }
 }
 
 /// A chunk's first delta counts from the last sample of the chunk before it in time.
 struct Chunk {
     time: Option<i64>,
-    samples: Series,
-    deltas: Deltas,
+    samples: usize,
 }
 
 #[derive(Default)]
@@ -47,7 +79,33 @@ struct Profile {
     start: Option<i64>,
     end: Option<i64>,
     nodes: Nodes,
+    /// Both are in the order of the file.
+    timeline: Timeline,
     chunks: Vec<Chunk>,
+}
+
+impl Profile {
+    /// Puts the chunks in order of time, as they mostly are already.
+    fn sort_chunks(&mut self) {
+        if self.chunks.is_sorted_by_key(|chunk| chunk.time) {
+            return;
+        }
+        let Timeline { nodes, deltas, .. } = std::mem::take(&mut self.timeline);
+        let (mut samples, mut chunks) = (nodes.iter().zip(deltas.iter()), Vec::new());
+        for chunk in &self.chunks {
+            let mut part = [Series::default(), Series::default()];
+            for (id, delta) in samples.by_ref().take(chunk.samples) {
+                part[0].push(id);
+                part[1].push(delta);
+            }
+            chunks.push((chunk.time, part));
+        }
+        chunks.sort_by_key(|&(time, _)| time);
+        for (_, [ids, deltas]) in chunks {
+            ids.iter().for_each(|id| self.timeline.nodes.push(id));
+            deltas.iter().for_each(|delta| self.timeline.deltas.push(delta));
+        }
+    }
 }
 
 #[derive(Default)]
@@ -62,23 +120,23 @@ impl Profiles {
     pub fn takes(phase: u8, event: &Event) -> bool {
         match event.name() {
             b"Profile" | b"ProfileChunk" => phase == b'P',
-            b"CpuProfile" => event.args().contains("\"cpuProfile\""),
+            b"CpuProfile" => event.has_arg(b"\"cpuProfile\""),
             _ => false,
         }
     }
 
     pub fn add(
         &mut self,
-        event: &Event,
+        event: &mut Event,
         line: u64,
         ids: &mut Ids,
         run: &mut RunBuilder,
     ) -> Result<(), String> {
-        let args: Args = serde_json::from_str(event.args())
-            .map_err(|error| format!("in the `args` of a profile's event: {error}"))?;
-        let mut outer = args.data.unwrap_or_default();
-        let inner = *outer.cpu_profile.take().unwrap_or_default();
-
+        let data = match event.data.take() {
+            Some(data) => *data,
+            None => Data::read_args(&mut Cursor::new(event.args()))
+                .map_err(|error| format!("in the `args` of a profile's event: {error}"))?,
+        };
         let serial = if event.name() == b"CpuProfile" { self.profiles.len() + 1 } else { 0 };
         let thread = ids.scoped(event.pid, event.tid);
         let key = (ids.scoped(event.pid, event.id.or(event.id2)), serial);
@@ -91,27 +149,30 @@ impl Profiles {
             profile.thread = thread;
         }
         let nanos = |time: Option<Number>| time.map(Number::micros_as_nanos).transpose();
-        profile.start = nanos(inner.start_time.or(outer.start_time))?.or(profile.start);
-        profile.end = nanos(inner.end_time.or(outer.end_time))?.or(profile.end);
-        for record in inner.nodes.or(outer.nodes).unwrap_or_default() {
+        profile.start = nanos(data.start)?.or(profile.start);
+        profile.end = nanos(data.end)?.or(profile.end);
+        for record in data.nodes.unwrap_or_default() {
             profile.nodes.add_record(record, line, run)?;
         }
 
-        let samples = inner.samples.or(outer.samples).unwrap_or_default();
-        let deltas = inner.time_deltas.or(outer.time_deltas).unwrap_or_default();
+        let samples = data.samples.unwrap_or_default();
+        let mut deltas = data.deltas.unwrap_or_default();
         if samples.len() != deltas.len() {
             let (samples, deltas) = (samples.len(), deltas.len());
             return Err(format!("a chunk has {samples} samples and {deltas} timeDeltas"));
         }
         if !samples.is_empty() {
-            let time = event.time().ok();
-            let mut chunk = Chunk { time, samples: Series::default(), deltas: Deltas::default() };
-            for (id, delta) in samples.into_iter().zip(deltas) {
-                chunk.samples.push(id.0);
-                chunk.deltas.push(delta.micros_as_nanos()?);
+            let timeline = &mut profile.timeline;
+            timeline.nodes.extend(&samples);
+            if deltas.iter().all(|nanos| nanos % 1000 == 0) {
+                deltas.iter_mut().for_each(|nanos| *nanos /= 1000);
+                timeline.deltas.extend(&deltas);
+            } else {
+                deltas.into_iter().for_each(|nanos| timeline.deltas.push(nanos));
             }
-            self.held.add(2 * size_of::<Chunk>());
-            profile.chunks.push(chunk);
+            // Sorting may take a pair of lists for each.
+            self.held.add(2 * size_of::<(Chunk, [Series; 2])>());
+            profile.chunks.push(Chunk { time: event.time().ok(), samples: samples.len() });
         }
         Ok(())
     }
@@ -121,15 +182,8 @@ impl Profiles {
         self.profiles.into_values().filter(|it| !it.chunks.is_empty()).map(|mut profile| {
             let bounds = profile.end.zip(profile.start);
             let end = bounds.map(|(end, start)| i128::from(end) - i128::from(start));
-            let mut timeline = Timeline { end, ..Timeline::default() };
-            profile.chunks.sort_by_key(|chunk| chunk.time);
-            for chunk in profile.chunks {
-                for (id, delta) in chunk.samples.iter().zip(chunk.deltas.iter()) {
-                    timeline.nodes.push(id);
-                    timeline.weights.push(1);
-                    timeline.deltas.push(delta);
-                }
-            }
+            profile.sort_chunks();
+            let timeline = Timeline { end, ..profile.timeline };
             Sampled { nodes: profile.nodes, threads: [(profile.thread, timeline)].into() }
         })
     }

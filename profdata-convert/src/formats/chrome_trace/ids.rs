@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use profdata_core::Label;
 use profdata_core::raw::{Dictionary, Held, StrId};
-use serde_json::value::RawValue;
 
 use crate::formats::THREAD;
 use crate::reader::{LabelsId, RunBuilder};
-use crate::text::json::unquoted;
+use crate::text::json::Raw;
+use crate::text::whole_number;
 
 /// A pid, and an id within that process.
 pub type Scoped = [StrId; 2];
@@ -21,13 +21,13 @@ pub struct Ids {
 }
 
 impl Ids {
-    pub fn scoped(&mut self, pid: Option<&RawValue>, id: Option<&RawValue>) -> Scoped {
-        [pid, id].map(|raw| self.texts.string(raw.map_or("", unquoted)))
+    pub fn scoped(&mut self, pid: Option<Raw>, id: Option<Raw>) -> Scoped {
+        [pid, id].map(|raw| self.texts.string(raw.map_or(&[][..], Raw::unquoted)))
     }
 
     /// An id as a number, which is negative if the id is not a number itself.
-    pub fn numbered(&mut self, id: &str) -> i64 {
-        let number = id.strip_suffix(".0").unwrap_or(id).parse().ok().filter(|&number| number >= 0);
+    pub fn numbered(&mut self, id: &[u8]) -> i64 {
+        let number = whole_number(id.strip_suffix(b".0").unwrap_or(id));
         number.unwrap_or_else(|| -1 - self.texts.string(id).index() as i64)
     }
 

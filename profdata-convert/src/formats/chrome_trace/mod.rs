@@ -2,6 +2,7 @@
 //! that have a duration, which nest by time within each thread.
 
 mod chunks;
+mod event;
 mod ids;
 mod sampled;
 mod spans;
@@ -12,16 +13,16 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use chunks::Profiles;
+use event::Event;
 use ids::Ids;
 use profdata_core::Mode;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use spans::Spans;
 use stack_frames::StackSamples;
 
 use crate::format::Codec;
 use crate::reader::{Fault, Reader, Reading, RunBuilder};
-use crate::text::json::{Json, Number, Text, head_keys};
+use crate::text::json::{Cursor, Json, Text, head_keys};
 
 pub const CODEC: Codec =
     Codec { reader: Reader::text("chrome-trace", recognises, read), writer: None };
@@ -35,40 +36,6 @@ fn recognises(head: &[u8]) -> bool {
             (b"traceEvents" | b"stackFrames", ..) | (b"", 2, b"ph") | (b"samples", 3, b"sf")
         )
     })
-}
-
-/// Times stay raw, because events that are not counted may hold anything in them.
-#[derive(Deserialize)]
-struct Event<'a> {
-    #[serde(borrow)]
-    ph: Option<Text<'a>>,
-    name: Option<Text<'a>>,
-    cat: Option<&'a RawValue>,
-    id: Option<&'a RawValue>,
-    id2: Option<&'a RawValue>,
-    pid: Option<&'a RawValue>,
-    tid: Option<&'a RawValue>,
-    ts: Option<&'a RawValue>,
-    dur: Option<&'a RawValue>,
-    args: Option<&'a RawValue>,
-}
-
-impl Event<'_> {
-    fn name(&self) -> &[u8] {
-        self.name.as_ref().map_or(b"(unnamed)", |name| &name.0)
-    }
-
-    fn args(&self) -> &str {
-        self.args.map_or("{}", RawValue::get)
-    }
-
-    fn time(&self) -> Result<i64, String> {
-        nanos(self.ts.ok_or("missing field `ts`")?)
-    }
-}
-
-fn nanos(micros: &RawValue) -> Result<i64, String> {
-    Number::parse(micros)?.micros_as_nanos()
 }
 
 #[derive(Deserialize)]
@@ -120,12 +87,13 @@ impl Trace {
                 break;
             }
             let line = json.line();
-            self.add(&json.value()?, line, run).map_err(|reason| Fault::at_line(line, reason))?;
+            self.add(&mut json.decode(Event::read)?, line, run)
+                .map_err(|reason| Fault::at_line(line, reason))?;
         }
         Ok(())
     }
 
-    fn add(&mut self, event: &Event, line: u64, run: &mut RunBuilder) -> Result<(), String> {
+    fn add(&mut self, event: &mut Event, line: u64, run: &mut RunBuilder) -> Result<(), String> {
         let phase = match event.ph.as_ref().map(|phase| &*phase.0) {
             Some(&[phase]) => phase,
             Some(_) => return Err("`ph` must be one character".to_owned()),
@@ -144,7 +112,7 @@ impl Trace {
             self.skipped += u64::from(matches!(phase, b'b' | b'S' | b'P'));
             self.spans.last_time = self.spans.last_time.max(event.time().ok());
         } else if event.name() == b"thread_name"
-            && let Ok(ThreadName { name }) = serde_json::from_str(event.args())
+            && let Ok(ThreadName { name }) = Cursor::new(event.args()).value()
             && !name.0.is_empty()
         {
             let thread = self.ids.scoped(event.pid, event.tid);

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use profdata_core::raw::Held;
+
 use super::ids::{Ids, Scoped};
 use crate::error::Place;
 use crate::formats::cpuprofile::nodes::Nodes;
 use crate::formats::cpuprofile::sample_metrics;
-use crate::formats::cpuprofile::timeline::{Deltas, for_each_sample};
+use crate::formats::cpuprofile::timeline::{Deltas, totals};
 use crate::reader::{Fault, RunBuilder};
 use crate::text::Series;
 
-/// One thread's samples, as three lists of one length.
+/// One thread's samples, as lists of one length.
 #[derive(Default)]
 pub struct Timeline {
     pub nodes: Series,
+    /// Empty if each sample counts once.
     pub weights: Series,
     pub deltas: Deltas,
     /// When the last sample ends, from where the deltas start.
@@ -30,21 +33,30 @@ impl Sampled {
     /// Adds the samples. Gives the number of missing nodes: a full trace buffer drops events.
     pub fn add_to(mut self, run: &mut RunBuilder, ids: &Ids) -> Result<usize, Fault> {
         let [time, samples] = sample_metrics(run);
-        let sampled = self.threads.values().flat_map(|timeline| timeline.nodes.iter());
-        let missing = self.nodes.fill_gaps(sampled.map(|id| id as i64), run);
+        let (mut threads, mut held) = (Vec::new(), Held::default());
+        for (thread, timeline) in &self.threads {
+            let Timeline { nodes, deltas, end, .. } = timeline;
+            let totals = totals((nodes, deltas), *end, self.nodes.count(), run)?;
+            held.add(size_of_val(&totals[..]));
+            threads.push((*thread, timeline, totals));
+        }
+        let sampled = threads.iter().flat_map(|(.., totals)| totals).map(|total| total.id);
+        let missing = self.nodes.fill_gaps(sampled, run);
         let missing = missing.map_err(|reason| Fault::Invalid(Place::End, reason))?;
         let stacks = self.nodes.stacks(run)?;
-        for (thread, Timeline { nodes, weights, deltas, end }) in self.threads {
+        for (thread, Timeline { nodes, weights, .. }, totals) in threads {
             let labels = ids.labels(thread, run);
             for (id, weight) in nodes.iter().zip(weights.iter()) {
-                let row = run.stack_row(stacks[&(id as i64)], labels);
+                let row = run.stack_row(stacks[&id], labels);
                 run.add(row, samples, weight);
             }
-            for_each_sample((&nodes, &deltas), end, run, |run, id, nanos| {
-                let row = run.stack_row(stacks[&id], labels);
-                run.add(row, time, nanos);
-                Ok(())
-            })?;
+            for total in totals {
+                let row = run.stack_row(stacks[&total.id], labels);
+                run.add(row, time, total.time);
+                if weights.len() == 0 {
+                    run.add(row, samples, total.samples);
+                }
+            }
         }
         Ok(missing)
     }

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 
+use super::event::{Event, nanos};
 use super::ids::{Ids, Scoped};
 use super::thread::{Doubts, Span, Thread, add_self_times};
-use super::{Event, nanos};
 use crate::reader::{Fault, Reading, RunBuilder};
-use crate::text::json::unquoted;
 
 #[derive(Default)]
 pub struct Spans {
@@ -30,8 +29,8 @@ impl Spans {
     /// clang's have the id 0, and their name as their category.
     pub fn takes(phase: u8, event: &Event) -> bool {
         let is_clangs = || {
-            event.id.is_some_and(|id| id.get() == "0")
-                && event.cat.is_some_and(|cat| unquoted(cat).as_bytes() == event.name())
+            event.id.is_some_and(|id| id.0 == b"0")
+                && event.cat.is_some_and(|cat| cat.unquoted() == event.name())
         };
         matches!(phase, b'B' | b'E' | b'X') || (matches!(phase, b'b' | b'e') && is_clangs())
     }
@@ -44,11 +43,11 @@ impl Spans {
         run: &mut RunBuilder,
     ) -> Result<(), String> {
         let (name, args) = (event.name(), event.args());
-        if name.starts_with(b"Total ") && args.contains("\"avg ms\"") {
+        if name.starts_with(b"Total ") && event.has_arg(b"\"avg ms\"") {
             self.has_summaries = true;
             return Ok(());
         }
-        self.has_args = self.has_args || args.contains(':');
+        self.has_args = self.has_args || args.contains(&b':');
         let time = event.time()?;
         self.last_time = self.last_time.max(Some(time));
         let thread = self.threads.entry(ids.scoped(event.pid, event.tid)).or_insert_with(|| {

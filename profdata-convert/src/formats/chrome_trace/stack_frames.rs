@@ -2,21 +2,21 @@
 
 use profdata_core::raw::Held;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::ids::Ids;
 use super::sampled::{Sampled, Timeline};
 use crate::formats::cpuprofile::call_frame::{Function, Position, frame_at_column};
 use crate::reader::{Fault, RunBuilder};
-use crate::text::json::{Json, Number, Text, unquoted};
+use crate::text::json::{Json, Number, Raw, Text};
+use crate::text::whole_number;
 
 #[derive(Deserialize)]
 struct Sample<'a> {
     #[serde(borrow)]
-    pid: Option<&'a RawValue>,
-    tid: Option<&'a RawValue>,
+    pid: Option<Raw<'a>>,
+    tid: Option<Raw<'a>>,
     ts: Number,
-    sf: Option<&'a RawValue>,
+    sf: Option<Raw<'a>>,
     weight: Option<Number>,
 }
 
@@ -25,9 +25,9 @@ struct Sample<'a> {
 struct StackFrame<'a> {
     #[serde(borrow)]
     name: Option<Text<'a>>,
-    parent: Option<&'a RawValue>,
-    func_line: Option<&'a RawValue>,
-    func_column: Option<&'a RawValue>,
+    parent: Option<Raw<'a>>,
+    func_line: Option<Raw<'a>>,
+    func_column: Option<Raw<'a>>,
 }
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl StackSamples {
             self.held.add(4 * size_of::<Timeline>());
             Timeline::default()
         });
-        timeline.nodes.push(ids.numbered(sample.sf.map_or("", unquoted)));
+        timeline.nodes.push(ids.numbered(sample.sf.map_or(&[][..], Raw::unquoted)));
         timeline.weights.push(weight.ok_or("the weight is too large")?);
         timeline.deltas.push_time(sample.ts.micros_as_nanos()?);
         Ok(())
@@ -66,8 +66,13 @@ impl StackSamples {
         json.members(|json, id| {
             let line = json.line();
             let frame: StackFrame = json.value()?;
-            let parent = frame.parent.map(|parent| ids.numbered(unquoted(parent)));
-            let added = self.sampled.nodes.add(ids.numbered(id), frame.intern(run), parent, line);
+            let parent = frame.parent.map(|parent| ids.numbered(parent.unquoted()));
+            let added = self.sampled.nodes.add(
+                ids.numbered(id.as_bytes()),
+                frame.intern(run),
+                parent,
+                line,
+            );
             added.map_err(|reason| Fault::at_line(line, reason))
         })
     }
@@ -82,7 +87,7 @@ impl StackFrame<'_> {
         let call = call.and_then(|(name, place)| Some((name.trim_end(), Position::parse(place)?)));
         let (name, running) = call.unwrap_or((&text, Position::default()));
         let [line, column] = [self.func_line, self.func_column]
-            .map(|raw| raw.and_then(|raw| unquoted(raw).parse().ok()).unwrap_or(0));
+            .map(|raw| raw.and_then(|raw| whole_number(raw.unquoted())).unwrap_or(0));
         let frame = Position { line, column, ..running }.function(name, running.line);
         Function { frame: frame_at_column(frame, column, run), is_root: name == "[root]" }
     }

@@ -15,7 +15,7 @@ use hashbrown::HashMap;
 use nodes::Nodes;
 use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
-use timeline::{Deltas, for_each_sample};
+use timeline::{Deltas, Total, totals};
 
 use crate::format::Codec;
 use crate::reader::{Fault, LabelsId, MetricId, Reader, Reading, RunBuilder, StackId};
@@ -95,11 +95,13 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             "head" => tree = Some(Tree::read_nested(json, &mut run)?),
             "startTime" => start = Some((json.number()?, json.line())),
             "endTime" => end = Some((json.number()?, json.line())),
-            "timeDeltas" => deltas = Some(read_times(json, Deltas::push)?),
-            "timestamps" => timestamps = Some(read_times(json, Deltas::push_time)?),
+            "timeDeltas" => deltas = Some(read_deltas(json)?),
+            "timestamps" => timestamps = Some(read_timestamps(json)?),
             "samples" => {
                 (samples, samples_line) = (Series::default(), json.line());
-                json.each(|json| json.whole().map(|id| samples.push(id)))?;
+                json.numbers(&mut samples, Series::extend, |samples, json| {
+                    json.whole().map(|id| samples.push(id))
+                })?;
             }
             _ => json.skip()?,
         }
@@ -132,11 +134,13 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         tree.stacks.get(&id).copied().ok_or_else(missing)
     };
     if times.len() > 0 {
-        for_each_sample((&samples, &times), Some(end), &mut run, |run, id, time| {
-            stack(id).map(|stack| add(run, stack, time, 1))
-        })?;
+        for Total { id, time, samples } in
+            totals((&samples, &times), Some(end), tree.stacks.len(), &run)?
+        {
+            add(&mut run, stack(id)?, time, samples.cast_signed());
+        }
     } else if count > 0 {
-        let hits = samples.iter().map(|id| Ok((stack(id as i64)?, 1)));
+        let hits = samples.iter().map(|id| Ok((stack(id)?, 1)));
         share_out(length, count as i128, hits, &mut run)?;
         reading.warn("the samples have no timestamps, so the time is shared out evenly");
     } else if !tree.hits.is_empty() {
@@ -150,13 +154,22 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Ok(())
 }
 
-fn read_times(json: &mut Json, push: impl Fn(&mut Deltas, i64)) -> Result<Deltas, Fault> {
-    let mut times = Deltas::default();
-    json.each(|json| {
-        push(&mut times, json.number()?.micros_as_nanos().map_err(|reason| json.fault(reason))?);
-        Ok(())
+fn read_nanos(json: &mut Json) -> Result<i64, Fault> {
+    json.number()?.micros_as_nanos().map_err(|reason| json.fault(reason))
+}
+
+fn read_deltas(json: &mut Json) -> Result<Deltas, Fault> {
+    let mut deltas = Deltas::default();
+    json.numbers(&mut deltas, Deltas::extend, |deltas, json| {
+        read_nanos(json).map(|nanos| deltas.push(nanos))
     })?;
-    Ok(times)
+    Ok(deltas)
+}
+
+fn read_timestamps(json: &mut Json) -> Result<Deltas, Fault> {
+    let mut deltas = Deltas::default();
+    json.each(|json| read_nanos(json).map(|nanos| deltas.push_time(nanos)))?;
+    Ok(deltas)
 }
 
 /// Divides `time` among `hits`, which add up to `hits_left`, with no remainder.

@@ -52,6 +52,10 @@ pub struct Nodes {
 }
 
 impl Nodes {
+    pub fn count(&self) -> usize {
+        self.nodes.len()
+    }
+
     /// `line` is the node's line in the input.
     pub fn add_record(
         &mut self,

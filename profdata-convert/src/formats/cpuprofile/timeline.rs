@@ -1,6 +1,7 @@
 //! The samples in order of time. Their nodes and their times are two lists, one after the other,
 //! and a delta may be negative, so both are kept, tightly packed.
 
+use hashbrown::HashMap;
 use profdata_core::raw::Held;
 
 use crate::error::Place;
@@ -8,83 +9,191 @@ use crate::reader::{Fault, RunBuilder};
 use crate::text::Series;
 
 /// How many samples are sorted together.
-const BLOCK: usize = 4096;
+const BLOCK: usize = 1024;
 
-/// The nanoseconds between samples, as microseconds and a rest that is nearly always 0.
+/// The nanoseconds between samples.
 #[derive(Default)]
 pub struct Deltas {
-    parts: [Series; 2],
-    /// The latest argument of [`Deltas::push_time`].
+    micros: Series,
+    /// What the microseconds leave, up to the last delta where that is not 0.
+    nanos: Series,
+    /// The time of the latest sample.
     clock: i64,
+    /// The earliest time in each block.
+    earliest: Vec<i64>,
+    has_overflowed: bool,
+    held: Held,
 }
 
 impl Deltas {
     pub fn len(&self) -> usize {
-        self.parts[0].len()
+        self.micros.len()
     }
 
-    pub fn push(&mut self, nanos: impl Into<i128>) {
-        let nanos = nanos.into();
-        self.parts[0].push(nanos / 1000);
-        self.parts[1].push(nanos % 1000);
+    pub fn push(&mut self, nanos: i64) {
+        self.has_overflowed |= self.clock.checked_add(nanos).is_none();
+        self.push_time(self.clock.wrapping_add(nanos));
     }
 
     /// Adds a sample by its time since 0, and not since the sample before.
-    pub fn push_time(&mut self, nanos: i64) {
-        let before = std::mem::replace(&mut self.clock, nanos);
-        self.push(i128::from(nanos) - i128::from(before));
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = i128> {
-        let [micros, nanos] = &self.parts;
-        micros.iter().zip(nanos.iter()).map(|(micros, nanos)| micros * 1000 + nanos)
-    }
-
-    fn times(&self) -> impl Iterator<Item = i128> {
-        self.iter().scan(0, |clock, delta| {
-            *clock += delta;
-            Some(*clock)
-        })
-    }
-
-    /// For each block, the earliest time in it or after it.
-    fn earliest_times(&self) -> Vec<i128> {
-        let mut earliest = vec![i128::MAX; self.len().div_ceil(BLOCK) + 1];
-        for (at, time) in self.times().enumerate() {
-            earliest[at / BLOCK] = earliest[at / BLOCK].min(time);
+    pub fn push_time(&mut self, time: i64) {
+        let delta = time.wrapping_sub(std::mem::replace(&mut self.clock, time));
+        self.note_earliest(time);
+        if delta % 1000 != 0 {
+            (self.nanos.len()..self.len()).for_each(|_| self.nanos.push(0));
+            self.nanos.push(delta % 1000);
         }
-        for block in (1..earliest.len()).rev() {
-            earliest[block - 1] = earliest[block - 1].min(earliest[block]);
+        self.micros.push(delta / 1000);
+    }
+
+    /// Adds deltas of whole microseconds, each of which fits in 64 bits as nanoseconds.
+    pub fn extend(&mut self, mut micros: &[i64]) {
+        while !micros.is_empty() {
+            let (now, later) = micros.split_at(micros.len().min(BLOCK - self.len() % BLOCK));
+            let (mut clock, mut earliest, mut has_overflowed) = (self.clock, i64::MAX, false);
+            for delta in now {
+                let (time, overflows) = clock.overflowing_add(delta * 1000);
+                (clock, earliest) = (time, earliest.min(time));
+                has_overflowed |= overflows;
+            }
+            self.clock = clock;
+            self.has_overflowed |= has_overflowed;
+            self.note_earliest(earliest);
+            self.micros.extend(now);
+            micros = later;
         }
-        earliest
+    }
+
+    /// Notes a time in the block of the next sample.
+    fn note_earliest(&mut self, time: i64) {
+        match self.earliest.get_mut(self.micros.len() / BLOCK) {
+            Some(earliest) => *earliest = time.min(*earliest),
+            None => {
+                self.held.add(2 * size_of::<i64>());
+                self.earliest.push(time);
+            }
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = i64> {
+        let nanos = self.nanos.iter().chain(std::iter::repeat(0));
+        self.micros.iter().zip(nanos).map(|(micros, nanos)| micros * 1000 + nanos)
+    }
+
+    /// For each block, the earliest time after it.
+    fn later_times(&self) -> Vec<i64> {
+        let mut later = vec![i64::MAX; self.earliest.len()];
+        for block in (1..later.len()).rev() {
+            later[block - 1] = later[block].min(self.earliest[block]);
+        }
+        later
     }
 }
 
-/// Calls `visit` with each sample's node and duration. The last one lasts until `end`, if known.
-pub fn for_each_sample(
+/// What the samples of one node add up to.
+pub struct Total {
+    pub id: i64,
+    pub time: i128,
+    pub samples: u64,
+}
+
+/// The time and the number of samples of each id. V8 counts ids up from 1, and those need no hashing.
+#[derive(Default)]
+struct Sums {
+    small: Vec<[u64; 2]>,
+    others: HashMap<i64, [u64; 2]>,
+    held: Held,
+}
+
+impl Sums {
+    /// Each sample lasts from its time to the next. No sum can pass the span of an `i64`.
+    fn add(&mut self, ids: &[i64], times: &[i64]) {
+        for (&id, pair) in ids.iter().zip(times.windows(2)) {
+            let [time, samples] = match self.small.get_mut(usize::try_from(id).unwrap_or(!0)) {
+                Some(sums) => sums,
+                None => self.others.entry(id).or_default(),
+            };
+            *time += pair[1].wrapping_sub(pair[0]).cast_unsigned();
+            *samples += 1;
+        }
+        self.held.set(size_of_val(&self.small[..]) + 2 * size_of::<Total>() * self.others.len());
+    }
+
+    fn into_totals(self) -> Vec<Total> {
+        let mut others = Vec::from_iter(self.others);
+        others.sort_unstable();
+        let sampled = (0..).zip(self.small).chain(others).filter(|(_, [_, samples])| *samples > 0);
+        sampled.map(|(id, [time, samples])| Total { id, time: time.into(), samples }).collect()
+    }
+}
+
+/// Adds up the samples of each node, of about `nodes`. The last one lasts until `end`, if known.
+pub fn totals(
     (samples, deltas): (&Series, &Deltas),
     end: Option<i128>,
-    run: &mut RunBuilder,
-    mut visit: impl FnMut(&mut RunBuilder, i64, i128) -> Result<(), Fault>,
-) -> Result<(), Fault> {
-    let mut unread = deltas.times().zip(samples.iter().map(|id| id as i64));
-    let (mut waiting, mut held, mut sorted, mut previous) = (Vec::new(), Held::default(), 0, None);
-    for &later in &deltas.earliest_times()[1..] {
-        waiting.extend(unread.by_ref().take(BLOCK));
-        held.set(2 * size_of_val(&waiting[..]));
+    nodes: usize,
+    run: &RunBuilder,
+) -> Result<Vec<Total>, Fault> {
+    if deltas.has_overflowed {
+        return Err(Fault::Invalid(Place::End, "the time of a sample is too large".into()));
+    }
+    let small = vec![[0; 2]; samples.len().min(2 * nodes)];
+    let (mut sums, mut held) = (Sums { small, ..Sums::default() }, Held::default());
+    let (mut samples, mut micros, mut nanos) =
+        (samples.iter(), deltas.micros.iter(), deltas.nanos.iter());
+    let (mut ids, mut times, mut rests, mut clock) = (Vec::new(), Vec::new(), Vec::new(), 0i64);
+    let mut sorted = 0;
+    for later in deltas.later_times() {
+        let known = times.len();
+        samples.append_to(&mut ids, BLOCK);
+        micros.append_to(&mut times, BLOCK);
+        rests.clear();
+        nanos.append_to(&mut rests, BLOCK);
+        rests.resize(times.len() - known, 0);
+        for (time, rest) in times[known..].iter_mut().zip(&rests) {
+            clock = clock.wrapping_add(*time * 1000 + rest);
+            *time = clock;
+        }
+        // Sorting takes three times as much again.
+        held.set(6 * size_of_val(&times[..]));
         run.check_memory().map_err(|reason| Fault::Invalid(Place::End, reason))?;
         // After a long step back many samples wait, and sorting them each time would be quadratic.
-        if waiting.len() < 2 * sorted && later != i128::MAX {
+        if times.len() < 2 * sorted && later != i64::MAX {
             continue;
         }
-        waiting.sort_by_key(|&(time, _)| time);
-        let ready = waiting.partition_point(|&(time, _)| time <= later);
-        for (time, id) in waiting.drain(..ready) {
-            if let Some((since, id)) = previous.replace((time, id)) {
-                visit(run, id, time - since)?;
-            }
-        }
-        sorted = waiting.len();
+        sort_by_time(&mut times, &mut ids);
+        // The last of those that are ready waits for the time at which it ends.
+        let ended = times.partition_point(|&time| time <= later).saturating_sub(1);
+        sums.add(&ids[..ended], &times);
+        ids.drain(..ended);
+        times.drain(..ended);
+        sorted = times.len();
     }
-    previous.map_or(Ok(()), |(since, id)| visit(run, id, (end.unwrap_or(since) - since).max(0)))
+    let (Some(&id), Some(&since)) = (ids.last(), times.last()) else { return Ok(Vec::new()) };
+    let time = end.map_or(0, |end| (end - i128::from(since)).max(0));
+    let mut totals = sums.into_totals();
+    totals.push(Total { id, time, samples: 1 });
+    Ok(totals)
+}
+
+/// A stable sort of both lists.
+fn sort_by_time(times: &mut [i64], ids: &mut [i64]) {
+    // Most steps back pass only a sample or two.
+    let mut moves_left = times.len();
+    for next in 1..times.len() {
+        let mut at = next;
+        while at > 0 && times[at] < times[at - 1] {
+            if moves_left == 0 {
+                let mut samples = Vec::from_iter(times.iter().copied().zip(ids.iter().copied()));
+                samples.sort_by_key(|&(time, _)| time);
+                for (at, sample) in samples.into_iter().enumerate() {
+                    (times[at], ids[at]) = sample;
+                }
+                return;
+            }
+            times.swap(at, at - 1);
+            ids.swap(at, at - 1);
+            (at, moves_left) = (at - 1, moves_left - 1);
+        }
+    }
 }

@@ -4,10 +4,9 @@
 //! `{"name": column}`.
 
 use profdata_core::raw::Held;
-use serde_json::value::RawValue;
 
 use crate::reader::Fault;
-use crate::text::json::{Json, Number, Text};
+use crate::text::json::{Json, Number, Raw, Text};
 use crate::text::{Series, excerpt};
 
 /// How many cells of a Gecko row are kept when the schema comes after the data.
@@ -25,8 +24,8 @@ pub enum Cell {
 }
 
 impl Cell {
-    fn parse(raw: &RawValue) -> Cell {
-        if raw.get() == "null" {
+    fn parse(raw: Raw) -> Cell {
+        if raw.0 == b"null" {
             return Cell::Null;
         }
         let fitted = |number: Number| match number.0.decimals() {
@@ -86,8 +85,8 @@ impl Column {
 
     fn iter(&self) -> impl Iterator<Item = Cell> {
         self.kinds.iter().zip(self.numbers.iter()).map(|(kind, number)| match kind {
-            0 => Cell::Whole(number as i64),
-            1 => Cell::Millionths(number as i64),
+            0 => Cell::Whole(number),
+            1 => Cell::Millionths(number),
             2 => Cell::Null,
             _ => Cell::Other,
         })
@@ -228,9 +227,9 @@ fn read_rows(
         columns.push((WIDEST_ROW, Column::default()));
     }
     json.each(|json| {
-        let row: Vec<&RawValue> = json.value()?;
+        let row: Vec<Raw> = json.value()?;
         for (at, column) in &mut columns {
-            column.push(row.get(*at).map_or(Cell::Null, |raw| Cell::parse(raw)));
+            column.push(row.get(*at).map_or(Cell::Null, |&raw| Cell::parse(raw)));
         }
         Ok(())
     })?;

@@ -8,7 +8,7 @@ use super::stacks::Tables;
 use super::table::{Cell, MILLION, Table};
 use crate::formats::THREAD;
 use crate::reader::{Fault, RunBuilder, StackId};
-use crate::text::json::{Json, Text, unquoted};
+use crate::text::json::{Json, Raw, Text};
 
 /// The label of a thread's process, since every Firefox process has a `GeckoMain`.
 const PROCESS: &str = "process";
@@ -53,7 +53,10 @@ impl Thread {
             match key {
                 "name" => thread.name = text(json)?,
                 "processName" => thread.process = text(json)?,
-                "tid" => thread.id = texts.string(json.value::<Option<_>>()?.map_or("", unquoted)),
+                "tid" => {
+                    thread.id =
+                        texts.string(json.value::<Option<_>>()?.map_or(&[][..], Raw::unquoted))
+                }
                 "samples" => thread.samples = Table::read(json, &["stack", "weight"])?,
                 "jsAllocations" | "nativeAllocations" => {
                     thread.has_allocations |= Table::read(json, &["stack"])?.has_rows;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::Quantity;
 use crate::load::Expansion;
 use crate::reader::{Fault, too_deep};
-use crate::text::json::{Json, Number, Text, Whole};
+use crate::text::json::{Cursor, Json, Number, Text, Whole};
 use crate::text::{Decimals, Series};
 
 /// Sums have this many places below their metric's unit, so that rounding does not pile up.
@@ -83,9 +83,9 @@ impl Events {
     fn read(json: &mut Json) -> Result<Events, Fault> {
         let mut events = Events::default();
         json.each(|json| {
-            events.lines.push(json.line());
+            events.lines.push(json.line().cast_signed());
             let Event { r#type, at, frame } = json.value()?;
-            events.edges.push(u64::from(frame.0) << 1 | u64::from(matches!(r#type, Edge::Open)));
+            events.edges.push(i64::from(frame.0) << 1 | i64::from(matches!(r#type, Edge::Open)));
             events.times.push(at.0);
             Ok(())
         })?;
@@ -164,12 +164,30 @@ impl Profiles {
         }
     }
 
+    /// Most stacks come many times, and a text that was seen before is not parsed again.
     fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
-        let (line, frames) = (json.line(), json.value::<Vec<Whole<u32>>>()?);
-        if frames.len() > MAX_STACK_DEPTH {
-            return Err(self.fault(line, &too_deep()));
-        }
-        Ok(frames.into_iter().fold(NodeId::ROOT, |stack, frame| self.call(stack, frame.0, line)))
+        let (line, text) = (json.line(), json.decode(Cursor::flat_array)?);
+        let mut highest = Ok(None);
+        let stack = self.stacks.follow(NodeId::ROOT, text, |stacks| {
+            let mut cursor = Cursor::new(text);
+            let frames =
+                cursor.numbers(|frame| frame as u32, |cursor| Ok(cursor.value::<Whole<u32>>()?.0));
+            let frames = match frames {
+                Ok(frames) if frames.len() <= MAX_STACK_DEPTH => Ok(frames),
+                Ok(_) => Err((line, too_deep())),
+                Err(error) => Err((line + cursor.lines(), error.to_string())),
+            };
+            let mut stack = NodeId::ROOT;
+            highest = frames.map(|frames| {
+                stack =
+                    frames.iter().fold(stack, |stack, &frame| stacks.child(stack, FrameId(frame)));
+                frames.into_iter().max()
+            });
+            stack
+        });
+        let highest = highest.map_err(|(line, reason)| self.fault(line, &reason))?;
+        self.highest_frame = self.highest_frame.max(highest.map(|frame| (frame, line)));
+        Ok(stack)
     }
 
     fn call(&mut self, caller: NodeId, frame: u32, line: u64) -> NodeId {
