@@ -15,6 +15,7 @@ mod heapprofile;
 mod istanbul;
 mod jacoco;
 mod jfr;
+mod json;
 mod julia;
 mod lcov;
 mod limits;
