@@ -2,8 +2,12 @@
 
 use profdata_core::raw::Held;
 
-/// How many numbers are packed together. They fill a word for each bit of their width.
-const BLOCK: usize = 64;
+/// How many numbers are packed together.
+const BLOCK: usize = 256;
+/// Room for a packed block, and for a whole word at its last byte.
+const SCRATCH: usize = 8 * BLOCK + 8;
+/// One list of bytes would be copied as it grows, and leave holes in the heap.
+const PAGE: usize = 32 << 10;
 
 /// Blocks in a row that hold their numbers as offsets from `least`, of `width` bits each.
 struct Run {
@@ -16,7 +20,7 @@ struct Run {
 #[derive(Default)]
 pub struct Series {
     runs: Vec<Run>,
-    words: Vec<u64>,
+    pages: Vec<Vec<u8>>,
     packed: usize,
     /// The numbers after the last whole block.
     open: Vec<i64>,
@@ -37,15 +41,18 @@ impl Series {
     }
 
     fn make_room(&mut self) {
-        match self.open.first_chunk().copied() {
+        let mut open = std::mem::take(&mut self.open);
+        match open.first_chunk() {
             Some(block) => {
-                self.pack(&block);
-                self.open.drain(..BLOCK);
+                self.pack(block);
+                open.drain(..BLOCK);
             }
-            None => self.open.reserve(1),
+            None => open.reserve(1),
         }
-        let packed = size_of_val(&self.runs[..]) + size_of_val(&self.words[..]);
-        self.held.set(packed + size_of::<i64>() * self.open.capacity());
+        self.open = open;
+        let packed = size_of_val(&self.runs[..]) + PAGE * self.pages.len().saturating_sub(1);
+        let last = self.pages.last().map_or(0, Vec::len);
+        self.held.set(packed + last + size_of::<i64>() * self.open.capacity());
     }
 
     pub fn extend(&mut self, mut values: &[i64]) {
@@ -64,7 +71,11 @@ impl Series {
         let (least, most) = block
             .iter()
             .fold((i64::MAX, i64::MIN), |(least, most), &each| (least.min(each), most.max(each)));
-        let width = u64::BITS - most.abs_diff(least).leading_zeros();
+        // An offset must lie within the word that begins at its first byte.
+        let width = match u64::BITS - most.abs_diff(least).leading_zeros() {
+            57.. => 64,
+            width => width,
+        };
         match self.runs.last_mut() {
             Some(run) if (run.least, run.width) == (least, width) && run.blocks < u32::MAX => {
                 run.blocks += 1;
@@ -75,22 +86,27 @@ impl Series {
         if width == 0 {
             return;
         }
-        let (mut word, mut used) = (0, 0);
+        let (mut bytes, mut length, mut word, mut used) = ([0; SCRATCH], 0, 0u64, 0);
         for value in block {
-            let offset = value.wrapping_sub(least).cast_unsigned();
-            word |= offset << used;
+            word |= value.wrapping_sub(least).cast_unsigned() << used;
+            bytes[length % (8 * BLOCK)..][..8].copy_from_slice(&word.to_le_bytes());
             used += width;
-            if used >= 64 {
-                self.words.push(word);
-                used -= 64;
-                word = offset >> 1 >> (width - used - 1);
+            (length, word, used) =
+                (length + used as usize / 8, word.unbounded_shr(used & !7), used % 8);
+        }
+        match self.pages.last_mut() {
+            Some(page) if page.len() + length <= PAGE => page.extend_from_slice(&bytes[..length]),
+            last => {
+                let mut page = Vec::with_capacity(if last.is_some() { PAGE } else { length });
+                page.extend_from_slice(&bytes[..length]);
+                self.pages.push(page);
             }
         }
     }
 
     pub fn iter(&self) -> Values<'_> {
-        let (runs, words, open) = (&self.runs[..], &self.words[..], &self.open[..]);
-        Values { runs, blocks_done: 0, words, open, block: [0; BLOCK], at: BLOCK }
+        let (runs, pages, open) = (&self.runs[..], self.pages.iter(), &self.open[..]);
+        Values { runs, blocks_done: 0, page: &[], pages, open, block: [0; BLOCK], at: BLOCK }
     }
 }
 
@@ -99,7 +115,8 @@ pub struct Values<'a> {
     runs: &'a [Run],
     /// Of the first run.
     blocks_done: u32,
-    words: &'a [u64],
+    page: &'a [u8],
+    pages: std::slice::Iter<'a, Vec<u8>>,
     open: &'a [i64],
     /// `block[at..]` is unpacked and not yet handed out.
     block: [i64; BLOCK],
@@ -132,13 +149,17 @@ impl Values<'_> {
             self.block.fill(least);
             return true;
         }
-        let (width, mask, mut words) = (width as usize, u64::MAX >> (64 - width), [0; BLOCK + 1]);
-        words[..width].copy_from_slice(&self.words[..width]);
-        self.words = &self.words[width..];
+        if self.page.is_empty() {
+            self.page = self.pages.next().map_or(&[], Vec::as_slice);
+        }
+        let (width, mask, mut bytes) = (width as usize, u64::MAX >> (64 - width), [0; SCRATCH]);
+        let (packed, later) = self.page.split_at(BLOCK * width / 8);
+        bytes[..packed.len()].copy_from_slice(packed);
+        self.page = later;
         for (index, value) in self.block.iter_mut().enumerate() {
-            let (word, bit) = (index * width / 64 % BLOCK, index * width % 64);
-            let pair = u128::from(words[word + 1]) << 64 | u128::from(words[word]);
-            *value = least.wrapping_add_unsigned((pair >> bit) as u64 & mask);
+            let word = bytes[index * width / 8 % (8 * BLOCK)..].first_chunk();
+            let word = word.map_or(0, |&word| u64::from_le_bytes(word));
+            *value = least.wrapping_add_unsigned(word >> (index * width % 8) & mask);
         }
         true
     }

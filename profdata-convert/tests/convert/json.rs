@@ -58,13 +58,13 @@ fn a_member_may_not_come_twice() {
 
 #[test]
 fn long_lists_keep_numbers_of_every_width() {
-    let weights = Vec::from_iter((0..64 * 64).map(|at: i64| (at % 2) << (at / 64).min(62)));
+    let weights = Vec::from_iter((0..8192).map(|at: i64| (at % 2) << (at / 128).min(62)));
     let weights = Vec::from_iter(weights.iter().flat_map(|&weight| [weight + 1, -weight]));
     let text = format!(
         r#"{{"shared":{{"frames":[{{"name":"a"}}]}},"profiles":[{{"type":"sampled","unit":"none",
 "samples":{:?},"weights":{weights:?}}}]}}"#,
         vec![[0]; weights.len()]
     );
-    assert_eq!(rows(&read(&text)), ["a 4096"]);
-    assert_eq!(rows(&read(text.replace(' ', ""))), ["a 4096"]);
+    assert_eq!(rows(&read(&text)), ["a 8192"]);
+    assert_eq!(rows(&read(text.replace(' ', ""))), ["a 8192"]);
 }

@@ -34,26 +34,27 @@ impl Sampled {
     pub fn add_to(mut self, run: &mut RunBuilder, ids: &Ids) -> Result<usize, Fault> {
         let [time, samples] = sample_metrics(run);
         let (mut threads, mut held) = (Vec::new(), Held::default());
-        for (thread, timeline) in &self.threads {
-            let Timeline { nodes, deltas, end, .. } = timeline;
-            let totals = totals((nodes, deltas), *end, self.nodes.count(), run)?;
+        for (thread, Timeline { nodes, weights, deltas, end }) in self.threads {
+            let totals = totals((&nodes, &deltas), end, self.nodes.count(), run)?;
             held.add(size_of_val(&totals[..]));
-            threads.push((*thread, timeline, totals));
+            threads.push((thread, (weights.len() > 0).then_some((nodes, weights)), totals));
         }
         let sampled = threads.iter().flat_map(|(.., totals)| totals).map(|total| total.id);
         let missing = self.nodes.fill_gaps(sampled, run);
         let missing = missing.map_err(|reason| Fault::Invalid(Place::End, reason))?;
         let stacks = self.nodes.stacks(run)?;
-        for (thread, Timeline { nodes, weights, .. }, totals) in threads {
+        for (thread, weighted, totals) in threads {
             let labels = ids.labels(thread, run);
-            for (id, weight) in nodes.iter().zip(weights.iter()) {
+            for (id, weight) in
+                weighted.iter().flat_map(|(ids, weights)| ids.iter().zip(weights.iter()))
+            {
                 let row = run.stack_row(stacks[&id], labels);
                 run.add(row, samples, weight);
             }
             for total in totals {
                 let row = run.stack_row(stacks[&total.id], labels);
                 run.add(row, time, total.time);
-                if weights.len() == 0 {
+                if weighted.is_none() {
                     run.add(row, samples, total.samples);
                 }
             }

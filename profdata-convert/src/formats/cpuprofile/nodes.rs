@@ -112,27 +112,27 @@ impl Nodes {
     pub fn stacks(&mut self, run: &mut RunBuilder) -> Result<HashMap<i64, StackId>, Fault> {
         self.link()?;
         let nodes = &self.nodes;
-        let mut stacks = HashMap::with_capacity(nodes.len());
-        let mut waiting = Vec::new();
-        for first in nodes {
+        let (mut stacks, mut waiting) = (vec![None; nodes.len()], Vec::new());
+        for first in 0..nodes.len() {
             let mut stack = StackId::ROOT;
-            for node in std::iter::successors(Some(first), |node| Some(&nodes[node.parent?])) {
-                if let Some(&known) = stacks.get(&node.id) {
+            for at in std::iter::successors(Some(first), |&at| nodes[at].parent) {
+                if let Some(known) = stacks[at] {
                     stack = known;
                     break;
                 }
                 if waiting.len() == nodes.len() {
-                    let reason = format!("node {} is its own ancestor", node.id);
-                    return Err(Fault::at_line(node.line, reason));
+                    let reason = format!("node {} is its own ancestor", nodes[at].id);
+                    return Err(Fault::at_line(nodes[at].line, reason));
                 }
-                waiting.push(node);
+                waiting.push(at);
             }
-            while let Some(node) = waiting.pop() {
-                stack = node.function.called_from(stack, run);
-                stacks.insert(node.id, stack);
+            while let Some(at) = waiting.pop() {
+                stack = nodes[at].function.called_from(stack, run);
+                stacks[at] = Some(stack);
             }
         }
-        Ok(stacks)
+        let stacks = stacks.into_iter().map(|stack| stack.unwrap_or(StackId::ROOT));
+        Ok(nodes.iter().map(|node| node.id).zip(stacks).collect())
     }
 
     fn link(&mut self) -> Result<(), Fault> {

@@ -149,9 +149,8 @@ pub fn totals(
         micros.append_to(&mut times, BLOCK);
         rests.clear();
         nanos.append_to(&mut rests, BLOCK);
-        rests.resize(times.len() - known, 0);
-        for (time, rest) in times[known..].iter_mut().zip(&rests) {
-            clock = clock.wrapping_add(*time * 1000 + rest);
+        for (at, time) in times[known..].iter_mut().enumerate() {
+            clock = clock.wrapping_add(*time * 1000 + rests.get(at).unwrap_or(&0));
             *time = clock;
         }
         // Sorting takes three times as much again.
@@ -180,6 +179,9 @@ pub fn totals(
 fn sort_by_time(times: &mut [i64], ids: &mut [i64]) {
     // Most steps back pass only a sample or two.
     let mut moves_left = times.len();
+    if times.is_sorted() {
+        return;
+    }
     for next in 1..times.len() {
         let mut at = next;
         while at > 0 && times[at] < times[at - 1] {
