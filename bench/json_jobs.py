@@ -146,7 +146,7 @@ def large_json(bench: Bench) -> None:
     path = bench.scratch / "large.json"
     for name, write in FILES.items():
         with path.open("w", encoding="utf-8") as out:
-            wanted = write(out, random.Random(1))
+            wanted = write(out, random.Random(bench.inputs.seed))
         expect(f"totals of the {name}", totals(shown(bench.profdata(), path)), wanted)
         costs = bench.time(
             ours=bench.profdata("show", path),

@@ -248,4 +248,3 @@ pub enum BuildError {
         row: String,
     },
 }
-

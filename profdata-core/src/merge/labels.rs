@@ -6,9 +6,9 @@ use hashbrown::HashMap;
 
 use super::{Selection, Tally};
 use crate::Metadata;
-use crate::text::list;
 use crate::keys::{Dictionary, Keys, LabelKey, RowId};
 use crate::model::Label;
+use crate::text::list;
 
 /// How many keys or values a message names.
 const MOST_LISTED: usize = 20;
