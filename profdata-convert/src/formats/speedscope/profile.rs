@@ -168,7 +168,8 @@ impl Profiles {
     fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
         let (line, text) = (json.line(), json.decode(Cursor::flat_array)?);
         let mut highest = Ok(None);
-        let stack = self.stacks.follow(NodeId::ROOT, text, |stacks| {
+        let hash = self.stacks.hash_path(0, text);
+        let stack = self.stacks.follow(NodeId::ROOT, (text, hash), |stacks| {
             let mut cursor = Cursor::new(text);
             let frames =
                 cursor.numbers(|frame| frame as u32, |cursor| Ok(cursor.value::<Whole<u32>>()?.0));
