@@ -1,8 +1,7 @@
 use std::{fmt, io};
 
 use profdata_core::limits::MAX_INVERTED_FRAMES;
-use profdata_core::raw::list;
-use profdata_core::{MergeError, Mode};
+use profdata_core::{MergeError, Mode, list};
 
 use crate::Format;
 

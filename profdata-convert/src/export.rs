@@ -1,13 +1,17 @@
 use std::io::{BufWriter, Write};
 
-use profdata_core::raw::{FrameKey, Keys, list};
-use profdata_core::{Metric, ProfileData};
+use profdata_core::raw::{FrameKey, Keys};
+use profdata_core::{Metric, ProfileData, list};
 
 use crate::{Error, Format};
 
 /// Writes profiles in a format, and returns what the format could not hold, in words.
 ///
 /// Only [`Format::Native`] takes more than one profile.
+///
+/// # Errors
+/// [`Error::CannotExport`] if the format cannot hold the mode, [`Error::OneModeOnly`] if there is
+/// no profile or too many, and [`Error::Write`] if writing fails or the format cannot hold a value.
 pub fn export(
     profiles: &[ProfileData],
     format: Format,

@@ -4,8 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::str::FromStr;
 
-use profdata_core::raw::list;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{Mode, ProfileData, list};
 
 use crate::export::Losses;
 use crate::reader::Reader;

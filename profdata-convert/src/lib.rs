@@ -1,19 +1,41 @@
 //! Reads and writes other tools' profile formats, and loads many files in parallel.
 //!
-//! ```
-//! use profdata_convert::{Format, Loader, Source, export};
+//! This merges two runs, leaves out garbage collection, and writes the result:
 //!
+//! ```
+//! use profdata_convert::{Format, Loader, Shaping, Source, export};
+//!
+//! // `Source::file` and `Source::expand` name files and folders. Content decides the format.
 //! let sources = [
-//!     Source::bytes("monday", b"main;parse 3\nmain;eval 5\n".to_vec()),
+//!     Source::bytes("monday", b"main;parse 3\nmain;eval 5\nmain;gc 1\n".to_vec()),
 //!     Source::bytes("tuesday", b"main;eval 2\n".to_vec()),
 //! ];
-//! let merged = Loader::new().load(&sources)?.into_profiles();
+//! let loaded = Loader::new().shaping(Shaping::new().ignore("^gc$")?).load(&sources)?;
+//! for warning in loaded.notes().warnings() {
+//!     eprintln!("warning: {warning}");
+//! }
 //!
 //! let mut folded = Vec::new();
-//! export(&merged, Format::Folded, &mut folded)?;
+//! for loss in export(loaded.profiles(), Format::Folded, &mut folded)? {
+//!     eprintln!("the output lacks {loss}");
+//! }
 //! assert_eq!(folded, b"main;eval 7\nmain;parse 3\n");
 //! # Ok::<(), profdata_convert::Error>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | read one file of any [`Format`] | [`Source::load`] |
+//! | merge many, or keep their runs apart | [`Loader::load`], [`Loader::load_packs`] |
+//! | add to a running total or a pack | [`Loader::update`], [`Loader::append_pack`] |
+//! | filter or rename profiles in memory | [`Shaping::apply`] |
+//! | take the command's options from flags or JSON | [`Options`] |
+//! | write another tool's format | [`export()`] |
+//! | read a format of your own | [`reader`] |
+//!
+//! The feature `clap` makes [`Options`] a set of command-line flags.
+
+#![warn(clippy::missing_errors_doc)]
 
 mod error;
 mod export;

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read, Write};
 
-use profdata_core::raw::{Held, StrId, printable};
-use profdata_core::{Mode, ProfileData};
+use profdata_core::raw::{Held, StrId};
+use profdata_core::{Mode, ProfileData, printable};
 
 use crate::export::Losses;
 use crate::format::{Codec, Writer};

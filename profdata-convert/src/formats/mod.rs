@@ -31,18 +31,14 @@ pub mod starlark;
 pub mod sui;
 mod varint;
 
-use profdata_core::raw::{Dictionary, LabelKey, LabelsId};
+use profdata_core::Label;
+
+use crate::reader::{LabelsId, RunBuilder};
 
 /// The label of the thread on which a sample was taken.
 const THREAD: &str = "thread";
 
-/// The set of these labels, less those that have no value.
-fn text_labels(labels: &[(&str, &[u8])], dictionary: &mut Dictionary) -> LabelsId {
-    let known = labels.iter().filter(|(_, value)| !value.is_empty());
-    let mut labels = Vec::from_iter(known.map(|(key, value)| LabelKey {
-        key: dictionary.string(key),
-        text: dictionary.string(value),
-        number: None,
-    }));
-    dictionary.label_set(&mut labels)
+/// The labels of a thread's samples: its name, unless that is empty.
+fn thread_labels(name: &str, run: &mut RunBuilder) -> LabelsId {
+    if name.is_empty() { LabelsId::NONE } else { run.labels(&[Label::new(THREAD, name)]) }
 }

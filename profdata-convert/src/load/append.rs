@@ -12,6 +12,10 @@ impl Loader {
     /// Adds the runs of `sources` to the end of the pack at `path`, which is created if it is
     /// missing, as [`Pack::append_all`] does. Every option acts on the new runs alone, and the pack
     /// is passed over if it is among the sources.
+    ///
+    /// # Errors
+    /// As for [`Loader::load`]; [`Error::NotUpdated`] if the pack is damaged or the runs do not fit
+    /// it; [`Error::Write`] if it cannot be written.
     pub fn append_pack(&self, path: impl AsRef<Path>, sources: &[Source]) -> Result<Notes, Error> {
         let path = path.as_ref();
         let (name, own) = (path.to_string_lossy(), Source::positions_of(path, sources));

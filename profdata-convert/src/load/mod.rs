@@ -170,6 +170,11 @@ impl Loader {
     }
 
     /// The merge of the inputs: one profile for each mode.
+    ///
+    /// # Errors
+    /// The error of the first input that cannot be read or is invalid, unless
+    /// [`Loader::keep_going`] skips it; [`Error::Merge`] if the inputs do not merge or nothing is
+    /// selected; [`Error::TooLargeToInvert`] from the shaping.
     pub fn load(&self, sources: &[Source]) -> Result<Loaded, Error> {
         let (mut collector, mut notes) = self.collect(sources, Collector::new)?;
         self.resolution.into_iter().for_each(|parts| collector.fold_narrow_stacks(parts));
@@ -179,6 +184,9 @@ impl Loader {
 
     /// The inputs with their runs kept apart: one pack for each mode. An input is one run,
     /// unless it is a pack.
+    ///
+    /// # Errors
+    /// As for [`Loader::load`].
     pub fn load_packs(&self, sources: &[Source]) -> Result<LoadedPacks, Error> {
         let (collector, mut notes) = self.collect(sources, Collector::keeping_runs)?;
         Ok(LoadedPacks { packs: notes.finish(collector)?, notes })

@@ -35,6 +35,10 @@ pub(super) fn read(
     buffer: &mut Vec<u8>,
     reading: &mut Reading,
 ) -> Result<(), Error> {
+    if let Some(profiles) = source.as_profiles() {
+        let added = profiles.iter().try_for_each(|profile| reading.add_profile(profile));
+        return added.map_err(|fault| fault.in_input(source.name(), Format::Native.codec().reader));
+    }
     let (failed, expansion) =
         (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.expansion);
     let mut rest: Box<dyn Read> = Box::new(expansion.count(source.open().map_err(failed)?));

@@ -5,12 +5,14 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use profdata_core::ProfileData;
 use walkdir::WalkDir;
 
 use super::open::decode;
+use super::{Loaded, Loader};
 use crate::Error;
 
-/// One input of a [`Loader`](crate::Loader), in any format and compressed or not.
+/// One input of a [`Loader`], in any format and compressed or not.
 #[derive(Clone, Debug)]
 pub struct Source {
     name: String,
@@ -26,10 +28,11 @@ enum Content {
     Unlisted(PathBuf, Arc<walkdir::Error>),
     Stdin,
     Bytes(Arc<Vec<u8>>),
+    Profiles(Arc<[ProfileData]>),
 }
 
 impl Source {
-    /// A file.
+    /// The file at `path`. It is opened when it is loaded.
     pub fn file(path: impl Into<PathBuf>) -> Source {
         let path = path.into();
         Source {
@@ -49,9 +52,37 @@ impl Source {
         Source { name: name.into(), content: Content::Bytes(Arc::new(bytes)), weight: 1 }
     }
 
+    /// Profiles in memory, with a name for messages and packs. They load as a profdata file that
+    /// holds them would, so every option of a [`Loader`] applies to them.
+    pub fn profiles(
+        name: impl Into<String>,
+        profiles: impl IntoIterator<Item = ProfileData>,
+    ) -> Source {
+        let content = Content::Profiles(profiles.into_iter().collect());
+        Source { name: name.into(), content, weight: 1 }
+    }
+
+    /// Reads this one input, whatever its format, with no options. For those, see [`Loader`].
+    ///
+    /// ```
+    /// # use profdata_convert::Source;
+    /// let loaded = Source::bytes("run", b"main;eval 5\n".to_vec()).load()?;
+    /// assert_eq!(loaded.profiles()[0].total("samples"), Some(5));
+    /// # Ok::<(), profdata_convert::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Loader::load`].
+    pub fn load(&self) -> Result<Loaded, Error> {
+        Loader::new().load(std::slice::from_ref(self))
+    }
+
     /// What a command-line argument stands for: `-` is standard input; a folder is the files
     /// under it in order of name, except hidden ones; `@list` is the files and folders on the
     /// lines of the file `list`; anything else is a file.
+    ///
+    /// # Errors
+    /// [`Error::Read`] if a list cannot be read, and [`Error::NoFiles`] if a list or folder is empty.
     pub fn expand(argument: impl AsRef<Path>) -> Result<Vec<Source>, Error> {
         let argument = argument.as_ref();
         let mut sources = Vec::new();
@@ -107,6 +138,14 @@ impl Source {
         (0..sources.len()).filter(|&at| sources[at].path().is_some_and(is_target)).collect()
     }
 
+    pub(super) fn as_profiles(&self) -> Option<&[ProfileData]> {
+        match &self.content {
+            Content::Profiles(profiles) => Some(profiles),
+            _ => None,
+        }
+    }
+
+    /// The input's bytes. Profiles in memory have none.
     pub(super) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match &self.content {
             Content::File(path) => Box::new(File::open(path)?),
@@ -118,6 +157,7 @@ impl Source {
             }
             Content::Stdin => Box::new(io::stdin()),
             Content::Bytes(bytes) => Box::new(bytes.as_slice()),
+            Content::Profiles(_) => Box::new(io::empty()),
         })
     }
 }

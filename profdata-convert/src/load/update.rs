@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use profdata_core::raw::{AtomicFile, Collector, Leftovers, Purpose, Selection, Turn, list};
-use profdata_core::{Pack, ProfileData};
+use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, Turn};
+use profdata_core::{Pack, ProfileData, AtomicFile, list};
 
 use super::workers::{self, Ordered};
 use super::{Loader, Notes, Source};
@@ -31,6 +31,10 @@ impl Loader {
     ///   was dropped. With [`Loader::keep_going`] that salvages a damaged file.
     ///
     /// Records of modes that later releases added are copied, unless a rewrite picks one mode.
+    ///
+    /// # Errors
+    /// As for [`Loader::load`] and [`export()`]; [`Error::NotUpdated`] or [`Error::NewerRecords`] if
+    /// part of the file would be lost. The file is then left as it was.
     pub fn update(
         &self,
         path: impl AsRef<Path>,
@@ -41,6 +45,9 @@ impl Loader {
     }
 
     /// Like [`Loader::update`], keeping the runs apart.
+    ///
+    /// # Errors
+    /// As for [`Loader::update`].
     pub fn update_pack(&self, path: impl AsRef<Path>, sources: &[Source]) -> Result<Notes, Error> {
         Update { loader: self, path: path.as_ref(), target: Target::Pack }.run(sources)
     }

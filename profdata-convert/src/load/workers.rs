@@ -7,7 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, list};
+use profdata_core::raw::{Collector, Leftovers, Purpose, Selection};
+use profdata_core::{list};
 
 use super::{Expansion, Loader, Notes, Source, labels, open};
 use crate::Error;
@@ -51,7 +52,7 @@ impl Share {
         }
         let mut filters = labels::effects(&self.collector);
         if !self.collector.is_empty() {
-            filters.extend(loader.shaping.apply(&mut self.collector, &mut warnings)?);
+            filters.extend(loader.shaping.reshape(&mut self.collector, &mut warnings)?);
         }
         Ok((self.collector, Notes { skipped: in_order(self.skipped), warnings, losses, filters }))
     }

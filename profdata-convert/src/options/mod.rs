@@ -101,12 +101,18 @@ pub struct Options {
 
 impl Options {
     /// A loader with all these options.
+    ///
+    /// # Errors
+    /// [`Error::BadOption`] or [`Error::BadPattern`] if an option's value is malformed.
     pub fn loader(&self) -> Result<Loader, Error> {
         Ok(self.selecting()?.shaping(self.shaping()?))
     }
 
     /// Two loaders for a merge that is made in parts, as on a cluster. The first reads each part's
     /// inputs, and the second the merge of the parts. The profiles are those of [`Options::loader`].
+    ///
+    /// # Errors
+    /// As for [`Options::loader`].
     pub fn loaders_in_parts(&self) -> Result<(Loader, Loader), Error> {
         let shaping = self.shaping()?;
         Ok((self.selecting()?.for_part(&shaping), Loader::new().shaping(shaping)))
@@ -114,6 +120,9 @@ impl Options {
 
     /// A copy with more conditions, each `KEY=VALUE` or `KEY!=VALUE`. A `KEY=VALUE` takes the
     /// place of those that these options have for its key.
+    ///
+    /// # Errors
+    /// [`Error::BadOption`] if a condition has neither form.
     pub fn with_conditions(
         &self,
         conditions: impl IntoIterator<Item: Into<String>>,

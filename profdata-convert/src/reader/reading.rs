@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_STACK_DEPTH, MAX_WIDE_VALUES};
-use profdata_core::raw::{Input, Leftovers, Purpose, Selection, Shape};
+use profdata_core::raw::{Input, Leftovers, Purpose, Selection};
 use profdata_core::{Mode, ProfileData};
 
 use super::{Fault, RunBuilder};
@@ -86,7 +86,7 @@ impl Reading<'_> {
     }
 
     pub(crate) fn named_tree_mode(&self) -> Option<Mode> {
-        self.named_mode().filter(|mode| mode.shape() == Shape::Tree)
+        self.named_mode().filter(|mode| mode.is_call_tree())
     }
 
     /// Tells the user something doubtful about this input. The input's name is put before it.

@@ -2,6 +2,7 @@ use profdata_core::raw::{self, Dictionary, Shape, Tally};
 use profdata_core::{Frame, Label, Metadata, Metric, Ratio};
 
 use crate::load::Expansion;
+use crate::text::{Decimal, DecimalColumn};
 
 /// A metric of one [`RunBuilder`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,7 +41,7 @@ pub struct RowId(pub(crate) raw::RowId);
 /// gives wrong rows or a panic. Bytes that are not UTF-8 become U+FFFD.
 #[derive(Debug)]
 pub struct RunBuilder<'a> {
-    // The built-in readers' batched lookups use these directly.
+    // Built-in readers use these directly for batched lookups, and on helper threads.
     pub(crate) dictionary: &'a mut Dictionary,
     pub(crate) tally: &'a mut Tally,
     pub(crate) expansion: &'a Expansion,
@@ -120,8 +121,27 @@ impl RunBuilder<'_> {
         self.tally.add_row(row.0, values);
     }
 
-    /// Fails, with the reason, once the input has taken more memory than its size allows. Each read
-    /// of the input checks this, so only a loop that adds much without reading needs to.
+    /// Adds a metric whose values may have up to `max_decimals` decimal places.
+    pub(crate) fn decimal_metric(&mut self, metric: &Metric, max_decimals: u32) -> DecimalColumn {
+        DecimalColumn::new(self.tally, metric, max_decimals)
+    }
+
+    /// Like [`RunBuilder::add`], for a decimal. `None` if it is far too large.
+    #[inline]
+    pub(crate) fn add_decimal(
+        &mut self,
+        row: RowId,
+        metric: &mut DecimalColumn,
+        value: Decimal,
+    ) -> Option<()> {
+        metric.add(self.tally, row.0, value)
+    }
+
+    /// Checks the input's memory limit. Each read of the input does so too, so only a loop that
+    /// adds much without reading needs to call this.
+    ///
+    /// # Errors
+    /// With the reason, once the input has taken more memory than its size allows.
     #[inline]
     pub fn check_memory(&self) -> Result<(), String> {
         self.expansion.check()

@@ -144,9 +144,9 @@ impl<'a> Filter<'a> {
         let given = filters(self.shaping).into_iter().filter(|filter| !filter.1.is_empty());
         let effects = given.map(|(flag, patterns, fate)| {
             let removed = self.counts[fate as usize];
-            let goes_to_callers = mode.shape() == Shape::Tree && fate == Fate::Hidden;
+            let goes_to_callers = mode.is_call_tree() && fate == Fate::Hidden;
             let (noun, has_amount) = match mode.shape() {
-                _ if mode == Mode::Counters => ("counter", false),
+                _ if mode.metrics_are_rows() => ("counter", false),
                 Shape::Coverage => ("file", false),
                 Shape::Table => ("row", true),
                 Shape::Tree if goes_to_callers => ("function", true),

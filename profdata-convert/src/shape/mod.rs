@@ -10,14 +10,14 @@ mod split;
 
 use std::collections::BTreeSet;
 
-use profdata_core::FilterEffect;
 use profdata_core::raw::Collector;
+use profdata_core::{FilterEffect, ProfileData};
 use regex::Regex;
 pub(crate) use rename::Rename;
 
-use crate::Error;
+use crate::{Error, Loaded, Loader, Source};
 
-/// How a [`Loader`](crate::Loader) filters and renames what it has merged.
+/// Filters and renamings, for [`Loader::shaping`] or for profiles in memory ([`Shaping::apply`]).
 ///
 /// Names are demangled and renamed, and paths mapped, first. Then come the focus, ignoring,
 /// hiding, inversion and the split.
@@ -56,6 +56,9 @@ impl Shaping {
 
     /// Keeps the stacks with a function that matches a regular expression, and likewise rows,
     /// counters and source files. Several patterns are alternatives.
+    ///
+    /// # Errors
+    /// [`Error::BadPattern`] if `pattern` is not a regular expression.
     pub fn focus(mut self, pattern: &str) -> Result<Shaping, Error> {
         self.focus.push(compile(pattern)?);
         Ok(self)
@@ -63,6 +66,9 @@ impl Shaping {
 
     /// Drops the stacks in which a function, its file or its module matches, as pprof does, and
     /// the rows, counters and source files that match.
+    ///
+    /// # Errors
+    /// [`Error::BadPattern`] if `pattern` is not a regular expression.
     pub fn ignore(mut self, pattern: &str) -> Result<Shaping, Error> {
         self.ignore.push(compile(pattern)?);
         Ok(self)
@@ -71,6 +77,10 @@ impl Shaping {
     /// Replaces each match in the names of functions and rows with `text`, in which `$1` or
     /// `${name}` is a group and `$$` a dollar sign. Each renaming sees the result of those before
     /// it. A name that would become empty is kept.
+    ///
+    /// # Errors
+    /// [`Error::BadPattern`] if `pattern` is not a regular expression, and [`Error::BadOption`] if
+    /// `text` refers to a group that it lacks.
     pub fn rename(mut self, pattern: &str, text: &str) -> Result<Shaping, Error> {
         self.renames.push(Rename::new(pattern, text)?);
         Ok(self)
@@ -90,6 +100,9 @@ impl Shaping {
 
     /// Removes the frames that match, whose cost goes to their callers, and the rows, counters
     /// and source files that match.
+    ///
+    /// # Errors
+    /// [`Error::BadPattern`] if `pattern` is not a regular expression.
     pub fn hide(mut self, pattern: &str) -> Result<Shaping, Error> {
         self.hide.push(compile(pattern)?);
         Ok(self)
@@ -102,7 +115,30 @@ impl Shaping {
         self
     }
 
-    pub(crate) fn apply(
+    /// Shapes copies of profiles in memory, as a [`Loader`] with this shaping would. Profiles of
+    /// the same mode and metrics are merged, and the notes say what each filter did.
+    ///
+    /// ```
+    /// # use profdata_convert::{Shaping, Source};
+    /// let whole = Source::bytes("run", b"main;eval 5\nmain;gc 2\n".to_vec()).load()?;
+    /// let shaped = Shaping::new().ignore("^gc$")?.apply(whole.profiles())?;
+    /// assert_eq!(shaped.profiles()[0].total("samples"), Some(5));
+    /// # Ok::<(), profdata_convert::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::TooLargeToInvert`], or [`Error::Merge`] if there are no profiles, if a sum
+    /// overflows, or in the cases that [`Loader::keep_apart`] lists.
+    pub fn apply(&self, profiles: &[ProfileData]) -> Result<Loaded, Error> {
+        let source = |(number, profile): (u64, &ProfileData)| {
+            Source::profiles(format!("profile {number}"), [profile.clone()])
+        };
+        let sources = Vec::from_iter((1..).zip(profiles).map(source));
+        Loader::new().keep_apart(true).shaping(self.clone()).load(&sources)
+    }
+
+    /// Shapes a merge in place, and returns what each filter did.
+    pub(crate) fn reshape(
         &self,
         collector: &mut Collector,
         warnings: &mut Vec<String>,

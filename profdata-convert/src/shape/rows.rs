@@ -23,7 +23,7 @@ impl Shaper<'_, '_> {
     pub fn rows(&mut self, mode: Mode, total: &mut Tally) -> Result<Vec<Option<RowId>>, Error> {
         let mut rows = vec![None; self.renamer.old.rows.len()];
         match mode.shape() {
-            _ if mode == Mode::Counters => rows.fill(Some(self.counters_row(total))),
+            _ if mode.metrics_are_rows() => rows.fill(Some(self.counters_row(total))),
             Shape::Table => self.table_rows(mode, total.rows(), &mut rows),
             Shape::Coverage => self.coverage_rows(total.rows(), &mut rows),
             Shape::Tree => self.tree_rows(total.rows(), &mut rows)?,

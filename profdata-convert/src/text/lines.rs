@@ -1,3 +1,5 @@
+//! Splits text into numbered lines.
+
 use std::fmt;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -8,22 +10,24 @@ use crate::reader::Fault;
 
 /// Small enough to stay in the processor's cache between being read and being parsed.
 const CHUNK: usize = 64 << 10;
-/// Tiny files are many, and should not each clear a whole chunk.
+/// The buffer starts small, so that many tiny files do not each zero a whole chunk.
 const FIRST_CHUNK: usize = 4 << 10;
 
-/// How many lines are handed out together.
-pub(super) const FEW: usize = 32;
+/// How many lines make a batch.
+const FEW: usize = 32;
 
 /// A line that is not blank, with its number and without white space at its end.
 pub type Line<'a> = (u64, &'a [u8]);
 
 /// The lines of a stream, borrowed from one buffer. LF, CRLF and CR each end a line.
 pub struct Lines<'a> {
-    reader: &'a mut dyn Read,
+    /// `None` if the buffer holds all the text.
+    reader: Option<&'a mut dyn Read>,
     buffer: Vec<u8>,
     /// `buffer[start..end]` is read and not yet handed out.
     start: usize,
     end: usize,
+    /// Whether the last line ended in CR, so that an LF which follows ends no line.
     after_cr: bool,
     number: u64,
 }
@@ -37,7 +41,14 @@ impl fmt::Debug for Lines<'_> {
 impl<'a> Lines<'a> {
     /// The lines from where `reader` stands.
     pub fn new(reader: &'a mut dyn Read) -> Lines<'a> {
-        Lines { reader, buffer: vec![0; FIRST_CHUNK], start: 0, end: 0, after_cr: false, number: 0 }
+        let buffer = vec![0; FIRST_CHUNK];
+        Lines { reader: Some(reader), buffer, start: 0, end: 0, after_cr: false, number: 0 }
+    }
+
+    /// The lines of a part of an input, numbered from `lines_before + 1`.
+    pub(super) fn in_memory(text: Vec<u8>, lines_before: u64) -> Lines<'a> {
+        let end = text.len();
+        Lines { reader: None, buffer: text, start: 0, end, after_cr: false, number: lines_before }
     }
 
     /// The next line that is not blank, with its number and without white space at its end.
@@ -55,7 +66,7 @@ impl<'a> Lines<'a> {
         Ok(None)
     }
 
-    /// The next few lines, which may be none before the stream ends.
+    /// The next batch of lines. It is empty if all of them were blank, and `None` at the end.
     pub(crate) fn next_few(&mut self) -> Result<Option<Vec<Line<'_>>>, Fault> {
         let Some(first) = self.advance()? else { return Ok(None) };
         let mut few = Vec::with_capacity(FEW);
@@ -70,8 +81,8 @@ impl<'a> Lines<'a> {
         Ok(Some(lines.filter(|(_, line)| !line.is_empty()).collect()))
     }
 
-    /// Skips the lines that `take` takes straight from the buffer, which spares short lines the
-    /// search for their end.
+    /// A fast path: `take` parses lines straight from the buffer, with no search for their ends.
+    /// The lines that it consumes are skipped.
     #[inline(always)]
     pub(crate) fn take_plain<'s>(&'s mut self, take: impl FnOnce(&mut PlainLines<'s>)) {
         let mut rest = &self.buffer[self.start..self.end];
@@ -141,6 +152,7 @@ impl<'a> Lines<'a> {
 
     /// False at the end of the stream.
     fn fill(&mut self) -> Result<bool, Fault> {
+        let Some(reader) = &mut self.reader else { return Ok(false) };
         let held = self.end - self.start;
         if held > MAX_LINE_BYTES {
             let reason = format!("the line is past the limit of {MAX_LINE_BYTES} bytes");
@@ -155,7 +167,7 @@ impl<'a> Lines<'a> {
             self.buffer.resize(CHUNK.max(self.buffer.len() * 2), 0);
         }
         loop {
-            match self.reader.read(&mut self.buffer[self.end..]) {
+            match reader.read(&mut self.buffer[self.end..]) {
                 Ok(read) => {
                     self.end += read;
                     return Ok(read > 0);

@@ -1,18 +1,17 @@
-//! What all text readers share: lines and exact numbers.
+//! What all text readers share: lines, exact numbers, JSON and XML.
 
 mod blocks;
 pub mod capture;
 mod decimal;
 pub mod json;
 mod lines;
+pub mod parallel;
 mod series;
-mod shared_lines;
 pub mod xml;
 
 pub use decimal::{Decimal, DecimalColumn, Decimals, whole_number};
 pub use lines::{Line, Lines, head_lines};
 pub use series::Series;
-pub use shared_lines::SharedLines;
 
 /// The start of some input, quoted for a message.
 pub fn quote(text: &[u8]) -> String {

@@ -154,3 +154,22 @@ fn real_traces_are_read() {
     let clang = rows(&read(testdata("real/clang-19.json")));
     assert!(clang.iter().any(|row| row.ends_with("|Source|Source 3000")), "{clang:?}");
 }
+
+#[test]
+fn an_id_is_the_same_however_json_spells_it() {
+    let trace = |zero: &str, ten: &str| {
+        format!(
+            r#"[{{"ph":"b","name":"Source","cat":"Source","id":{zero},"pid":{ten},"tid":10,"ts":2}},
+{{"ph":"e","name":"Source","cat":"Source","id":0,"pid":10,"tid":{ten},"ts":5}},
+{{"ph":"X","name":"a","pid":{ten},"tid":{ten},"ts":0,"dur":9}}]"#
+        )
+    };
+    let plain = read(trace("0", "10"));
+    assert_eq!(rows(&plain), ["a 6000", "a|Source 3000"]);
+    for (zero, ten) in [("0.0", "10.0"), ("0.00", "1e1"), (r#""0""#, r#""10""#)] {
+        assert_eq!(read(trace(zero, ten)), plain, "{ten}");
+    }
+    assert_ne!(read(trace("0", "10.5")), plain);
+    let chunks = CHUNKS.replace(r#""pid":1,"tid":1,"#, r#""pid":1.0,"tid":1.0,"#);
+    assert_eq!(read(chunks), read(CHUNKS));
+}

@@ -12,6 +12,7 @@ mod folded;
 mod go_cover;
 mod gperftools;
 mod heapprofile;
+mod in_memory;
 mod istanbul;
 mod jacoco;
 mod jfr;

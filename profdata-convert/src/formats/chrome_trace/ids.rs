@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::Label;
 use profdata_core::raw::{Dictionary, Held, StrId};
 
-use crate::formats::THREAD;
+use crate::formats::thread_labels;
 use crate::reader::{LabelsId, RunBuilder};
 use crate::text::json::Raw;
 use crate::text::whole_number;
@@ -22,11 +21,12 @@ pub struct Ids {
 
 impl Ids {
     pub fn scoped(&mut self, pid: Option<Raw>, id: Option<Raw>) -> Scoped {
-        [pid, id].map(|raw| self.texts.string(raw.map_or(&[][..], Raw::unquoted)))
+        [pid, id].map(|raw| self.texts.string(raw.map(Raw::id).unwrap_or_default()))
     }
 
     /// An id as a number, which is negative if the id is not a number itself.
     pub fn numbered(&mut self, id: &[u8]) -> i64 {
+        // The keys of `stackFrames` are strings, in which Python spells a float as `7.0`.
         let number = whole_number(id.strip_suffix(b".0").unwrap_or(id));
         number.unwrap_or_else(|| -1 - self.texts.string(id).index() as i64)
     }
@@ -39,9 +39,7 @@ impl Ids {
 
     /// The labels of a thread's rows: its name, or else its id.
     pub fn labels(&self, thread: Scoped, run: &mut RunBuilder) -> LabelsId {
-        match &self.texts.keys().strings[*self.thread_names.get(&thread).unwrap_or(&thread[1])] {
-            "" => LabelsId::NONE,
-            name => run.labels(&[Label::new(THREAD, name)]),
-        }
+        let name = *self.thread_names.get(&thread).unwrap_or(&thread[1]);
+        thread_labels(&self.texts.keys().strings[name], run)
     }
 }

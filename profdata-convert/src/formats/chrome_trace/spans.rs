@@ -29,7 +29,7 @@ impl Spans {
     /// clang's have the id 0, and their name as their category.
     pub fn takes(phase: u8, event: &Event) -> bool {
         let is_clangs = || {
-            event.id.is_some_and(|id| id.0 == b"0")
+            event.id.is_some_and(|id| *id.id() == *b"0")
                 && event.cat.is_some_and(|cat| cat.unquoted() == event.name())
         };
         matches!(phase, b'B' | b'E' | b'X') || (matches!(phase, b'b' | b'e') && is_clangs())

@@ -51,7 +51,7 @@ impl StackSamples {
             self.held.add(4 * size_of::<Timeline>());
             Timeline::default()
         });
-        timeline.nodes.push(ids.numbered(sample.sf.map_or(&[][..], Raw::unquoted)));
+        timeline.nodes.push(ids.numbered(&sample.sf.map(Raw::id).unwrap_or_default()));
         timeline.weights.push(weight.ok_or("the weight is too large")?);
         timeline.deltas.push_time(sample.ts.micros_as_nanos()?);
         Ok(())
@@ -66,7 +66,7 @@ impl StackSamples {
         json.members(|json, id| {
             let line = json.line();
             let frame: StackFrame = json.value()?;
-            let parent = frame.parent.map(|parent| ids.numbered(parent.unquoted()));
+            let parent = frame.parent.map(|parent| ids.numbered(&parent.id()));
             let added = self.sampled.nodes.add(
                 ids.numbered(id.as_bytes()),
                 frame.intern(run),
@@ -87,7 +87,7 @@ impl StackFrame<'_> {
         let call = call.and_then(|(name, place)| Some((name.trim_end(), Position::parse(place)?)));
         let (name, running) = call.unwrap_or((&text, Position::default()));
         let [line, column] = [self.func_line, self.func_column]
-            .map(|raw| raw.and_then(|raw| whole_number(raw.unquoted())).unwrap_or(0));
+            .map(|raw| raw.and_then(|raw| whole_number(&raw.id())).unwrap_or(0));
         let frame = Position { line, column, ..running }.function(name, running.line);
         Function { frame: frame_at_column(frame, column, run), is_root: name == "[root]" }
     }

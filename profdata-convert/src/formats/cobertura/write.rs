@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Write};
 
-use profdata_core::raw::{is_absolute, printable};
-use profdata_core::{FileCoverage, FoundAndHit, ProfileData};
+use profdata_core::raw::{is_absolute};
+use profdata_core::{FileCoverage, FoundAndHit, ProfileData, printable};
 
 use super::ASSUMED_ROOT;
 use crate::export::Losses;

@@ -55,7 +55,7 @@ impl Thread {
                 "processName" => thread.process = text(json)?,
                 "tid" => {
                     thread.id =
-                        texts.string(json.value::<Option<_>>()?.map_or(&[][..], Raw::unquoted))
+                        texts.string(json.value::<Option<_>>()?.map(Raw::id).unwrap_or_default())
                 }
                 "samples" => thread.samples = Table::read(json, &["stack", "weight"])?,
                 "jsAllocations" | "nativeAllocations" => {

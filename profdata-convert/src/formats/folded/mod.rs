@@ -5,7 +5,6 @@ mod read;
 mod stacks;
 mod write;
 
-use profdata_core::raw::Shape;
 use profdata_core::{Metric, Mode, Unit};
 pub use read::{Layout, read_stacks};
 pub use write::write_stacks;
@@ -28,7 +27,7 @@ pub const CODEC: Codec = Codec {
         read_stacks(text, &layout, reading)
     }),
     writer: Some(Writer {
-        holds: |mode| mode.shape() == Shape::Tree || !mode.key_columns().is_empty(),
+        holds: |mode| mode.is_call_tree() || !mode.key_columns().is_empty(),
         write: write::write,
     }),
 };

@@ -8,7 +8,8 @@ use super::differential::Undecided;
 use super::stacks::Stacks;
 use crate::load::Expansion;
 use crate::reader::{Fault, Reading, RunBuilder, too_deep};
-use crate::text::{Decimal, DecimalColumn, Line, Lines, SharedLines, quote};
+use crate::text::parallel::{self, Share};
+use crate::text::{Decimal, DecimalColumn, Line, Lines, quote};
 
 pub(super) const MAX_DECIMALS: u32 = 9;
 
@@ -89,26 +90,35 @@ impl<'a> Run<'a> {
         layout: &Layout,
     ) -> Result<(), Fault> {
         let mut bytes = 0;
-        while threads == 1 || !SharedLines::pays(bytes) {
+        while threads == 1 || !parallel::pays(bytes) {
             let Some(few) = lines.next_few()? else { return Ok(()) };
             bytes += few.iter().map(|(_, line)| line.len()).sum::<usize>();
             self.add_lines(&few)?;
         }
 
-        let ours = |blocks: &SharedLines| blocks.for_each_few(|few| self.add_lines(few));
-        let theirs = |blocks: &SharedLines| {
+        let ours = |share: &mut dyn Share| self.add_share(share);
+        let theirs = |share: &mut dyn Share| {
             let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
             let mut run = Run::new(&mut dictionary, &mut tally, layout);
-            blocks.for_each_few(|few| run.add_lines(few))?;
+            run.add_share(share)?;
             let rounded = run.counts.rounded;
             Ok((dictionary.into_keys(), tally, rounded))
         };
         for (keys, part, rounded) in
-            SharedLines::share(lines, threads, expansion, |_| true, ours, theirs)?
+            parallel::read(lines, threads, expansion, |_| true, ours, theirs)?
         {
             let rows = self.stacks.dictionary.import(&keys);
             self.tally.add_values(&part, |row| Some(rows[row.index()]));
             self.counts.rounded |= rounded;
+        }
+        Ok(())
+    }
+
+    fn add_share(&mut self, share: &mut dyn Share) -> Result<(), Fault> {
+        while let Some(mut lines) = share.next_block()? {
+            while let Some(few) = lines.next_few()? {
+                self.add_lines(&few)?;
+            }
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
-use profdata_core::raw::{NameTree, StrId, printable};
-use profdata_core::{ProfileData, Unit};
+use profdata_core::raw::{NameTree, StrId};
+use profdata_core::{ProfileData, Unit, printable};
 
 use super::BEFORE_AND_AFTER;
 use crate::export::Losses;

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
-use profdata_core::raw::{Fact, Item, printable};
-use profdata_core::{FileCoverage, ProfileData, Span};
+use profdata_core::raw::{Fact, Item};
+use profdata_core::{FileCoverage, ProfileData, Span, printable};
 
 use crate::export::Losses;
 use crate::formats::coverage::add_fact_losses;

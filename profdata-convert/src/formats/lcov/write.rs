@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use profdata_core::raw::printable;
-use profdata_core::{FileCoverage, FunctionCount, ProfileData};
+use profdata_core::{FileCoverage, FunctionCount, ProfileData, printable};
 
 use super::functions::written_name;
 use super::read::last_line;

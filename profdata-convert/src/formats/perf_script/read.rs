@@ -7,7 +7,8 @@ use super::events::Events;
 use super::script::{Script, Seen, begins_timed_sample};
 use crate::load::Expansion;
 use crate::reader::{Fault, Reading, RunBuilder};
-use crate::text::{Lines, SharedLines};
+use crate::text::Lines;
+use crate::text::parallel::{self, Share};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
@@ -44,23 +45,23 @@ fn add_samples(
     tally: &mut Tally,
 ) -> Result<(Events, Seen), Fault> {
     let (mut script, mut bytes) = (Script::new(dictionary, tally), 0);
-    while threads == 1 || !script.has_times() || !SharedLines::pays(bytes) {
+    while threads == 1 || !script.has_times() || !parallel::pays(bytes) {
         let Some((number, line)) = lines.next_filled()? else { return script.finish() };
         bytes += line.len();
         script.add_line(number, line)?;
     }
 
     let known = script.events().clone();
-    let ours = |blocks: &SharedLines| blocks.for_each(|number, line| script.add_line(number, line));
-    let theirs = |blocks: &SharedLines| {
+    let ours = |share: &mut dyn Share| add_share(&mut script, share);
+    let theirs = |share: &mut dyn Share| {
         let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
         let mut script = Script::new(&mut dictionary, &mut tally);
         script.resume(&known)?;
-        blocks.for_each(|number, line| script.add_line(number, line))?;
+        add_share(&mut script, share)?;
         let (events, seen) = script.finish()?;
         Ok((dictionary.into_keys(), tally, events, seen))
     };
-    let parts = SharedLines::share(lines, threads, expansion, begins_timed_sample, ours, theirs)?;
+    let parts = parallel::read(lines, threads, expansion, begins_timed_sample, ours, theirs)?;
     let (events, mut seen) = script.finish()?;
 
     // The tally is made anew, with its columns in the order in which the input has their events.
@@ -81,4 +82,13 @@ fn add_samples(
         tally.add_values(part, |row| Some(our_row(rows, row)));
     }
     Ok((events, seen))
+}
+
+fn add_share(script: &mut Script, share: &mut dyn Share) -> Result<(), Fault> {
+    while let Some(mut lines) = share.next_block()? {
+        while let Some((number, line)) = lines.next_filled()? {
+            script.add_line(number, line)?;
+        }
+    }
+    Ok(())
 }

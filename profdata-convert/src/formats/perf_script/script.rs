@@ -2,13 +2,13 @@
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, Held, LabelsId, Tally};
+use profdata_core::raw::{Dictionary, FrameId, Held, LabelKey, LabelsId, Tally};
 
 use super::events::{Event, Events};
 use super::frames::{Frames, KEY_BYTES, SourceLine, UNKNOWN, inherit_module, starts_with_address};
 use super::heading::Heading;
 use crate::error::Place;
-use crate::formats::{THREAD, text_labels};
+use crate::formats::THREAD;
 use crate::reader::{Fault, too_deep};
 use crate::text::{quote, whole_number};
 
@@ -258,7 +258,13 @@ impl<'a> Script<'a> {
             return labels;
         }
         let labels = [("comm", heading.command), (THREAD, heading.thread)];
-        let labels = text_labels(&labels, self.dictionary);
+        let present = labels.into_iter().filter(|(_, value)| !value.is_empty());
+        let mut labels = Vec::from_iter(present.map(|(key, value)| LabelKey {
+            key: self.dictionary.string(key),
+            text: self.dictionary.string(value),
+            number: None,
+        }));
+        let labels = self.dictionary.label_set(&mut labels);
         self.state.held.add(KEY_BYTES + heading.owner.len());
         known.insert(heading.owner.into(), labels);
         labels

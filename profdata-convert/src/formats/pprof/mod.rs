@@ -10,7 +10,6 @@ mod units;
 mod wire;
 mod write;
 
-use profdata_core::raw::Shape;
 
 use crate::format::{Codec, Writer};
 use crate::reader::Reader;
@@ -20,5 +19,5 @@ const MODE_COMMENT: &str = "profdata mode: ";
 
 pub const CODEC: Codec = Codec {
     reader: Reader::whole("pprof", read::recognises, read::read),
-    writer: Some(Writer { holds: |mode| mode.shape() == Shape::Tree, write: write::write }),
+    writer: Some(Writer { holds: |mode| mode.is_call_tree(), write: write::write }),
 };

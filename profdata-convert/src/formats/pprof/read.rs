@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
-use profdata_core::raw::{Held, Shape};
+use profdata_core::raw::{Held};
 use profdata_core::{Metadata, Metric, Mode, Period};
 
 use super::MODE_COMMENT;
@@ -132,7 +132,7 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         Mode::ALL.iter().copied().find(|mode| mode.name().as_bytes() == name)
     });
     let is_cpu = metrics.iter().any(|metric| metric.name() == "cpu" && metric.unit().is_time());
-    let mode = (stated.filter(|mode: &Mode| mode.shape() == Shape::Tree && *mode != Mode::Stacks))
+    let mode = (stated.filter(|mode: &Mode| mode.is_call_tree() && *mode != Mode::Stacks))
         .or(is_cpu.then_some(Mode::TimeFlame).filter(|_| stated.is_none()))
         .or(reading.named_tree_mode())
         .unwrap_or(Mode::Stacks);

@@ -4,7 +4,6 @@ mod profile;
 mod read;
 mod write;
 
-use profdata_core::raw::Shape;
 use profdata_core::{Metric, Unit};
 
 use crate::format::{Codec, Writer};
@@ -13,7 +12,7 @@ use crate::text::json::head_keys;
 
 pub const CODEC: Codec = Codec {
     reader: Reader::text("speedscope", recognises, read::read),
-    writer: Some(Writer { holds: |mode| mode.shape() == Shape::Tree, write: write::write }),
+    writer: Some(Writer { holds: |mode| mode.is_call_tree(), write: write::write }),
 };
 
 fn recognises(head: &[u8]) -> bool {

@@ -1,17 +1,18 @@
 use std::io::Read;
 
 use hashbrown::HashMap;
-use profdata_core::Mode;
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, Held, NodeId};
+use profdata_core::raw::Held;
+use profdata_core::{Frame, Mode};
 use serde::Deserialize;
 
 use super::Quantity;
 use super::profile::{DECIMALS, Profiles};
 use crate::error::Place;
-use crate::formats::{THREAD, text_labels};
-use crate::reader::{Fault, Reading, RunBuilder};
+use crate::formats::cpuprofile::call_frame::frame_at_column;
+use crate::formats::thread_labels;
+use crate::reader::{Fault, FrameId, Reading, RunBuilder, StackId};
 use crate::text::json::{Json, Text};
-use crate::text::{Decimal, DecimalColumn};
+use crate::text::Decimal;
 
 #[derive(Deserialize)]
 struct FrameRecord<'a> {
@@ -22,28 +23,28 @@ struct FrameRecord<'a> {
     col: Option<f64>,
 }
 
-/// A frame that is in no dictionary yet, because the mode is not yet known.
-struct Frame {
-    name: Vec<u8>,
-    file: Vec<u8>,
+/// A frame that is not interned yet, because the mode is not yet known.
+struct PendingFrame {
+    name: String,
+    file: String,
     line: u32,
     column: u32,
 }
 
-impl Frame {
-    fn read(json: &mut Json) -> Result<Frame, Fault> {
+impl PendingFrame {
+    fn read(json: &mut Json) -> Result<PendingFrame, Fault> {
         let record: FrameRecord = json.value()?;
         // Some producers write -1 for unknown, which the cast turns into our 0.
         let [line, column] = [record.line, record.col].map(|each| each.unwrap_or(0.0) as u32);
-        let (name, file) = (record.name.0.into(), record.file.unwrap_or_default().0.into());
-        Ok(Frame { name, file, line, column })
+        let texts = [record.name, record.file.unwrap_or_default()];
+        let [name, file] = texts.map(|text| text.lossy().into_owned());
+        Ok(PendingFrame { name, file, line, column })
     }
 
-    fn intern(&self, is_function: bool, dictionary: &mut Dictionary) -> FrameId {
-        let (name, file) = (dictionary.string(&self.name), dictionary.string(&self.file));
+    fn intern(&self, is_function: bool, run: &mut RunBuilder) -> FrameId {
         let (line, start_line) = if is_function { (0, self.line) } else { (self.line, 0) };
-        let column = self.column;
-        dictionary.frame(FrameKey { name, file, line, start_line, column, ..FrameKey::default() })
+        let frame = Frame::new(&self.name).at(&self.file, line).starting_at(start_line);
+        frame_at_column(frame, self.column, run)
     }
 }
 
@@ -90,7 +91,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Ok(())
 }
 
-fn read_shared(json: &mut Json, held: &mut Held) -> Result<Vec<Frame>, Fault> {
+fn read_shared(json: &mut Json, held: &mut Held) -> Result<Vec<PendingFrame>, Fault> {
     let mut frames = None;
     json.expect(b'{')?;
     while let Some(key) = json.next_key()? {
@@ -98,9 +99,9 @@ fn read_shared(json: &mut Json, held: &mut Held) -> Result<Vec<Frame>, Fault> {
             "frames" => {
                 let frames = frames.insert(Vec::new());
                 json.each(|json| {
-                    let frame = Frame::read(json)?;
+                    let frame = PendingFrame::read(json)?;
                     // A dictionary will have a copy.
-                    held.add(2 * (size_of::<Frame>() + frame.name.len() + frame.file.len()));
+                    held.add(2 * (size_of::<PendingFrame>() + frame.name.len() + frame.file.len()));
                     frames.push(frame);
                     Ok(())
                 })?;
@@ -112,7 +113,7 @@ fn read_shared(json: &mut Json, held: &mut Held) -> Result<Vec<Frame>, Fault> {
 }
 
 struct File {
-    frames: Vec<Frame>,
+    frames: Vec<PendingFrame>,
     profiles: Profiles,
     exporter: Option<String>,
 }
@@ -131,35 +132,32 @@ impl File {
         quantities: &[Quantity],
         reading: &mut Reading,
     ) -> Result<(), Fault> {
-        let expansion = reading.expansion;
-        let check = || expansion.check().map_err(|reason| Fault::Invalid(Place::End, reason));
-        let RunBuilder { dictionary, tally, .. } = reading.run(mode);
+        let at_end = |reason| Fault::Invalid(Place::End, reason);
+        let run = &mut reading.run(mode);
         if let Some(exporter) = &self.exporter {
-            tally.metadata.add_producer(exporter);
+            run.metadata().add_producer(exporter);
         }
         let is_function = self.lists_functions();
-        let frames =
-            Vec::from_iter(self.frames.iter().map(|each| each.intern(is_function, dictionary)));
+        let frames = Vec::from_iter(self.frames.iter().map(|each| each.intern(is_function, run)));
         // The name of a file's only profile is mostly a title.
         let has_threads = self.profiles.count > 1 || self.profiles.names_threads;
         let (names, mut threads) = (&self.profiles.stacks.keys().strings, HashMap::new());
-        let mut stacks = vec![NodeId::ROOT];
+        let mut stacks = vec![StackId::ROOT];
         for node in &self.profiles.stacks.keys().nodes[1..] {
-            stacks.push(dictionary.child(stacks[node.parent.index()], frames[node.frame.index()]));
-            check()?;
+            stacks.push(run.call(stacks[node.parent.index()], frames[node.frame.index()]));
+            run.check_memory().map_err(at_end)?;
         }
         for quantity in quantities {
             let decimals = if quantity.is_time() { 0 } else { DECIMALS.unsigned_abs() };
-            let mut column = DecimalColumn::new(tally, &quantity.metric(), decimals);
+            let mut metric = run.decimal_metric(&quantity.metric(), decimals);
             for (&(thread, stack), &sum) in self.profiles.sums.get(quantity).into_iter().flatten() {
                 let labels = *threads.entry(thread).or_insert_with(|| {
-                    let name = if has_threads { &names[thread] } else { "" };
-                    text_labels(&[(THREAD, name.as_bytes())], dictionary)
+                    thread_labels(if has_threads { &names[thread] } else { "" }, run)
                 });
-                let row = dictionary.tree_row(stacks[stack.index()], labels);
-                let added = column.add(tally, row, Decimal::from(sum).shifted(-DECIMALS));
-                added.ok_or_else(|| Fault::Invalid(Place::End, "a sum is too large".into()))?;
-                check()?;
+                let row = run.stack_row(stacks[stack.index()], labels);
+                run.add_decimal(row, &mut metric, Decimal::from(sum).shifted(-DECIMALS))
+                    .ok_or_else(|| at_end("a sum is too large".to_owned()))?;
+                run.check_memory().map_err(at_end)?;
             }
         }
         reading.end_run(mode)

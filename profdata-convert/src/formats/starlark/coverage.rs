@@ -2,8 +2,8 @@
 
 use std::io::{self, Read, Write};
 
-use profdata_core::raw::{Fact, Item, printable};
-use profdata_core::{Coverage, Span};
+use profdata_core::raw::{Fact, Item};
+use profdata_core::{Coverage, Span, printable};
 
 use crate::export::Losses;
 use crate::formats::coverage::Sites;

@@ -1,11 +1,11 @@
 use std::cell::RefCell;
 
 use profdata_core::limits::MAX_HEAP_ROWS;
-use profdata_core::raw::{Dictionary, RowId, StrId, Tally, unguard_cell};
+use profdata_core::raw::{StrId, unguard_cell};
 use profdata_core::{Metric, Mode};
 
 use super::sheet::{Header, Role, csv_reader};
-use crate::reader::{Fault, Reading, RunBuilder};
+use crate::reader::{Fault, Reading, RowId, RunBuilder};
 use crate::text::{Decimal, DecimalColumn, quote};
 
 /// Times are milliseconds, and may go down to nanoseconds.
@@ -20,8 +20,7 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
         (modes, _) => return Err(Fault::ModeNeeded(modes)),
     };
     let expansion = reading.expansion;
-    let RunBuilder { dictionary, tally, .. } = reading.run(mode);
-    let mut table = Table::new(mode, header, dictionary, tally);
+    let mut table = Table::new(mode, header, reading.run(mode));
 
     let text = &text[header.offset..];
     // A byte may be a cell, whose place is kept twice while the row is trimmed.
@@ -68,11 +67,11 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
 
 struct Table<'a> {
     header: &'a Header,
-    dictionary: &'a mut Dictionary,
-    tally: &'a mut Tally,
+    run: RunBuilder<'a>,
     /// By name, in the order of the profile's metrics.
     columns: Vec<(&'static str, DecimalColumn)>,
-    /// By cell of the header: the value type that it names.
+    /// By cell of the header: the value type that it names. Types and functions are paired by
+    /// id, since hashing a long name again for each pair would take quadratic time.
     types: Vec<Option<StrId>>,
     /// The number of cells up to the header's last name.
     width: usize,
@@ -88,31 +87,25 @@ struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    fn new(
-        mode: Mode,
-        header: &'a Header,
-        dictionary: &'a mut Dictionary,
-        tally: &'a mut Tally,
-    ) -> Table<'a> {
+    fn new(mode: Mode, header: &'a Header, mut run: RunBuilder<'a>) -> Table<'a> {
         let mut metrics = Vec::from_iter(header.layout.roles().filter_map(Role::metric));
         metrics.retain(|(name, _)| header.has_metric(name));
         let standard = mode.standard_metrics();
         metrics.sort_by_key(|(name, _)| {
             standard.iter().take_while(|each| each.name() != *name).count()
         });
-        let columns = metrics.into_iter().map(|(name, unit)| {
-            (name, DecimalColumn::new(tally, &Metric::new(name, unit), MAX_TIME_DECIMALS))
-        });
+        let columns = Vec::from_iter(metrics.into_iter().map(|(name, unit)| {
+            (name, run.decimal_metric(&Metric::new(name, unit), MAX_TIME_DECIMALS))
+        }));
         let types = header.cells.iter().zip(&header.roles).map(|(name, role)| {
             let is_type = role.is_none() && !name.is_empty() && header.layout.has_type_columns();
-            is_type.then(|| dictionary.string(name_in(name)))
+            is_type.then(|| run.dictionary.string(name_in(name)))
         });
         Table {
             header,
-            columns: columns.collect(),
+            columns,
             types: types.collect(),
-            dictionary,
-            tally,
+            run,
             width: width(&header.cells),
             total_is_due: false,
             stated: None,
@@ -152,8 +145,8 @@ impl<'a> Table<'a> {
         }
         self.counted = self.counted.saturating_add(count);
 
-        let key = key.map(|name| self.dictionary.string(name));
-        let own_row = self.dictionary.table_row(key);
+        let own_row = self.run.table_row(&key[0], &key[1]);
+        let function = self.run.dictionary.string(&key[0]);
         let mut untyped = count;
         for (at, ((cell, name), role)) in row().enumerate() {
             match (*role, self.types[at]) {
@@ -166,7 +159,7 @@ impl<'a> Table<'a> {
                 (_, Some(value_type)) => {
                     let objects = whole(cell, name)?;
                     untyped = untyped.saturating_sub(objects);
-                    self.put_objects([key[0], value_type], objects)?;
+                    self.put_objects([function, value_type], objects)?;
                 }
                 _ => {}
             }
@@ -190,12 +183,12 @@ impl<'a> Table<'a> {
         if objects == 0 {
             return Ok(());
         }
-        if self.tally.rows().len() > MAX_HEAP_ROWS {
+        if self.run.tally.rows().len() > MAX_HEAP_ROWS {
             return Err(format!(
                 "its functions and types are past the limit of {MAX_HEAP_ROWS} pairs"
             ));
         }
-        let row = self.dictionary.table_row(key);
+        let row = RowId(self.run.dictionary.table_row(key));
         self.put(row, "objects", objects.into())
     }
 
@@ -204,7 +197,7 @@ impl<'a> Table<'a> {
         let Some((_, column)) = self.columns.iter_mut().find(|(name, _)| *name == metric) else {
             return Ok(());
         };
-        column.add(self.tally, row, value).ok_or_else(|| format!("the {metric} is too large"))
+        self.run.add_decimal(row, column, value).ok_or_else(|| format!("the {metric} is too large"))
     }
 }
 

@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use profdata_core::limits::MAX_WIDE_VALUES;
-use profdata_core::raw::{StrId, guard_cell, printable};
-use profdata_core::{ProfileData, Unit};
+use profdata_core::raw::{StrId, guard_cell};
+use profdata_core::{ProfileData, Unit, printable};
 
 use super::sheet::{Layout, Role};
 use super::{no_metric_in, time_in};

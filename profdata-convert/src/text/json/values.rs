@@ -12,13 +12,27 @@ use crate::text::{Decimal, quote};
 pub struct Raw<'a>(pub &'a [u8]);
 
 impl<'a> Raw<'a> {
-    /// An id or a number as text, so that `7` and `"7"` are one.
+    /// The text without its quotes, if it is a string. Escapes are not decoded.
     #[inline]
     pub fn unquoted(self) -> &'a [u8] {
         match self.0 {
             [b'"', inner @ .., b'"'] => inner,
             other => other,
         }
+    }
+
+    /// The text of an id, which is the same for `7`, `7.0`, `7e0` and `"7"`.
+    #[inline]
+    pub fn id(self) -> Cow<'a, [u8]> {
+        let is_float = matches!(self.0, [b'-' | b'0'..=b'9', ..])
+            && self.0.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E'));
+        if is_float
+            && let Some(number) = Decimal::parse(self.0).filter(|number| number.decimals() == 0)
+            && let Some(whole) = number.rounded()
+        {
+            return whole.to_string().into_bytes().into();
+        }
+        self.unquoted().into()
     }
 }
 
