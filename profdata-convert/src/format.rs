@@ -38,7 +38,8 @@ macro_rules! formats {
     };
 }
 
-// Folded text has no mark of its own, so it comes last. Released numbers stay as they are.
+// Folded text has no signature, so it is tried last. The explicit discriminants keep those of
+// released variants stable.
 formats! {
     /// profdata's own files.
     Native in native,

@@ -12,7 +12,7 @@ use crate::text::json::{Json, head_keys};
 pub const CODEC: Codec =
     Codec { reader: Reader::text("heapprofile", recognises, read), writer: None };
 
-/// An older CPU profile has a `head` too, but is told first, by its `hitCount`.
+/// An older CPU profile has a `head` too, but its reader is tried first and finds its `hitCount`.
 fn recognises(head: &[u8]) -> bool {
     head_keys(head).any(|key| key.top == b"head" && matches!(key.name, b"callFrame" | b"selfSize"))
 }

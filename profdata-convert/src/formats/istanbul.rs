@@ -182,7 +182,7 @@ impl File<'_> {
                 block = sites.string(format!("{id} #{seen}").as_bytes());
             }
             for (number, count) in counts.iter().enumerate() {
-                sites.expansion.check()?;
+                sites.allowance.check()?;
                 let (branch, count) = (sites.number(number), sites.count(count.0)?);
                 sites.add(file, Item::Branch { line, block, branch, evaluated: true }, count);
             }

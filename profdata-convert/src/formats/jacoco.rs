@@ -30,7 +30,7 @@ fn recognises(head: &[u8]) -> bool {
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let has_unplaced = Sites::read(reading, |sites| {
         let mut report = Report::default();
-        for_each_tag(text, "report", sites.expansion, |tag, bytes_read| match tag {
+        for_each_tag(text, "report", sites.allowance, |tag, bytes_read| match tag {
             Tag::Open(tag) => report.open(sites, &tag, bytes_read),
             Tag::Close(name) => report.close(sites, name),
             Tag::Text(_) | Tag::Instruction(_) => Ok(()),
@@ -153,7 +153,7 @@ impl Report {
                 let joint = if package.folder.is_empty() { "" } else { "/" };
                 for (name, listed) in package.files {
                     let path = sites.string(format!("{}{joint}{name}", package.folder).as_bytes());
-                    sites.expansion.check()?;
+                    sites.allowance.check()?;
                     self.files.push((groups, path, listed));
                 }
             }

@@ -138,7 +138,7 @@ fn gather(
     const RESPELLED: &str = "the exact spelling of some names";
     let keys = &profile.raw().keys;
     let rows = profile.as_table().into_iter().flat_map(|table| table.rows());
-    // By id first, so that a long procedure name is not gone over for each of its rows.
+    // Grouped by id first, so that a long procedure name is not compared for each of its rows.
     let mut by_id: BTreeMap<StrId, Vec<_>> = BTreeMap::new();
     for (row, &[operation, procedure]) in rows.zip(&keys.rows.table) {
         let count = row.values().nth(column).unwrap_or(0);

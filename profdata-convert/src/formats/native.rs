@@ -17,9 +17,9 @@ pub const CODEC: Codec = Codec {
 };
 
 fn read(file: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let (expansion, purpose) = (reading.expansion, reading.purpose);
+    let (allowance, purpose) = (reading.allowance, reading.purpose);
     let reader =
-        RecordReader { salvage: reading.keep_going, purpose, room: &|| expansion.most_bytes() };
+        RecordReader { salvage: reading.keep_going, purpose, room: &|| allowance.most_bytes() };
     reading.remarks.has_rows = true;
     reading.remarks.leftovers =
         reader.add(file, &mut reading.input).map_err(|error| match error {

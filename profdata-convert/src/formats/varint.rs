@@ -1,4 +1,4 @@
-//! LEB128, as in protocol buffers and JFR.
+//! Varints (LEB128), as in protocol buffers and JFR.
 
 /// The number that four little-endian bytes begin with, and its length, unless it is longer. There
 /// is no branch on the length, which for ids and lines is unpredictable.

@@ -22,8 +22,8 @@ impl Loader {
         let is_new =
             |(at, source): &(usize, &Source)| !own.contains(at) && source.path() != Some(path);
         let new = Vec::from_iter(sources.iter().enumerate().filter(is_new));
-        let share = workers::collect(self, &new, Collector::keeping_runs)?;
-        let (collector, mut notes) = share.require_any()?.shaped(self)?;
+        let collected = workers::collect(self, &new, Collector::keeping_runs)?;
+        let (collector, mut notes) = collected.require_any()?.shaped(self)?;
         if new.len() < sources.len() {
             notes.warnings.push(format!("{name} is among the inputs, and is not added to itself"));
         }

@@ -1,4 +1,4 @@
-//! Takes gzip or zstd off an input.
+//! Decompresses gzip and zstd inputs.
 
 use std::io::{self, Cursor, Read};
 
@@ -42,8 +42,8 @@ impl Compression {
     }
 }
 
-/// Inflates a small input in one call, which takes two thirds of the time, and others as a stream,
-/// which takes no memory.
+/// Inflates a small input with one call to libdeflate, in two thirds of the time of streaming, and
+/// others as a stream, in constant memory.
 fn inflate<'a>(head: &mut Vec<u8>, mut rest: Box<dyn Read + 'a>) -> io::Result<Box<dyn Read + 'a>> {
     let read = rest.by_ref().take(MOST_STORED_BYTES_AT_ONCE).read_to_end(head)?;
     let stored = head.clone();
@@ -54,9 +54,8 @@ fn inflate<'a>(head: &mut Vec<u8>, mut rest: Box<dyn Read + 'a>) -> io::Result<B
     }
 }
 
-/// The inflated length that a gzip file ends with. Files that were joined have several members,
-/// each ending in its own length. A first member of this length is the only one, if these four
-/// bytes are nowhere else.
+/// The inflated length from the gzip trailer. Concatenated files have several members, each with a
+/// trailer. If these four bytes occur nowhere else, a first member of this length is the only one.
 fn only_length(stored: &[u8]) -> Option<usize> {
     let digits: &[u8; 4] = stored.last_chunk()?;
     let length = u32::from_le_bytes(*digits);
@@ -72,7 +71,7 @@ fn at_once(stored: &[u8], length: usize, out: &mut Vec<u8>) -> bool {
     is_whole
 }
 
-/// Says in errors that it is the compression, with this name, that is at fault.
+/// A decompressor whose errors name the compression format.
 struct Stream<R>(R, &'static str);
 
 impl<R: Read> Read for Stream<R> {

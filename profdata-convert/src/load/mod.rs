@@ -1,8 +1,8 @@
-//! Loads many inputs at once, each straight into its thread's merge.
+//! Loads many inputs in parallel. Each worker thread merges its inputs into a collector of its own.
 
 mod append;
 mod compression;
-mod expansion;
+mod allowance;
 mod labels;
 mod open;
 mod source;
@@ -14,7 +14,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-pub(crate) use expansion::Expansion;
+pub(crate) use allowance::Allowance;
 use profdata_core::raw::{Collector, KeepOfRuns, Purpose, Selection};
 use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
 pub use source::Source;
@@ -37,7 +37,8 @@ pub struct Loader {
     keep_going: bool,
     keep_apart: bool,
     resolution: Option<u32>,
-    /// Other parts of the merge may have the labels that these inputs lack.
+    /// Set when reading one part of a merge, where a label that matches nothing is no cause to
+    /// warn.
     is_part: bool,
     purpose: Purpose,
     threads: Option<NonZeroUsize>,
@@ -45,7 +46,7 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// A loader that tells formats by content, takes everything and stops at a bad input.
+    /// A loader that detects formats by content, filters nothing and stops at a bad input.
     pub fn new() -> Loader {
         Loader::default()
     }
@@ -139,9 +140,9 @@ impl Loader {
         self
     }
 
-    /// Says that the result is only to be drawn by name, in a picture that shows nothing under one
-    /// of this many parts of the total. [`Loader::load`] may then add narrower stacks to their
-    /// callers and drop labels, which for folded stacks saves much time and memory.
+    /// Says that the result is only for a flame graph that omits frames narrower than `1 / parts`
+    /// of the total. [`Loader::load`] may then add narrower stacks to their callers and drop
+    /// labels, which for folded stacks saves much time and memory.
     #[must_use]
     pub fn resolution(mut self, parts: u32) -> Loader {
         self.resolution = Some(parts);
@@ -272,7 +273,7 @@ pub struct Notes {
 }
 
 impl Notes {
-    /// Ends a merge, and notes what only its result can show.
+    /// Finishes a merge, and warns of source files whose runs covered different versions.
     fn finish(&mut self, collector: Collector) -> Result<Vec<Pack>, Error> {
         let packs = collector.finish_packs()?;
         let coverage = packs.iter().filter_map(|pack| pack.merged().as_coverage());

@@ -1,4 +1,4 @@
-//! From an input's bytes to its reader: inflating, decoding text and telling the format.
+//! From an input's bytes to its reader: decompression, text decoding and format detection.
 
 use std::io::{self, Read};
 
@@ -8,11 +8,11 @@ use profdata_core::raw::Purpose;
 
 use super::compression::Compression;
 use super::{Loader, Source, unread};
-use crate::reader::{Method, Reader, Reading};
+use crate::reader::{Access, Reader, Reading};
 use crate::text::{excerpt, head_lines};
 use crate::{Error, Format};
 
-/// How much is looked at first. More is read only while no format claims the input.
+/// How many bytes format detection sees at first. More are read only while no format matches.
 const HEAD: usize = 16 << 10;
 const DOUBTFUL_HEAD: usize = 4 << 20;
 
@@ -39,20 +39,20 @@ pub(super) fn read(
         let added = profiles.iter().try_for_each(|profile| reading.add_profile(profile));
         return added.map_err(|fault| fault.in_input(source.name(), Format::Native.codec().reader));
     }
-    let (failed, expansion) =
-        (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.expansion);
-    let mut rest: Box<dyn Read> = Box::new(expansion.count(source.open().map_err(failed)?));
+    let (failed, allowance) =
+        (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.allowance);
+    let mut rest: Box<dyn Read> = Box::new(allowance.count(source.open().map_err(failed)?));
     buffer.clear();
     extend(buffer, HEAD, &mut rest).map_err(failed)?;
     let is_compressed = Compression::of(buffer).is_some();
     // Twice, because pprof files are gzipped already and people compress them again.
     for layer in 0..2 {
         let Some(compression) = Compression::of(buffer) else { break };
-        rest = Box::new(expansion.watch(compression.remove(buffer, rest).map_err(failed)?));
+        rest = Box::new(allowance.watch(compression.remove(buffer, rest).map_err(failed)?));
         if layer > 0 {
-            rest = Box::new(expansion.bound(rest));
+            rest = Box::new(allowance.bound(rest));
         } else if compression == Compression::Zstd {
-            rest = Box::new(expansion.bound_zstd(rest));
+            rest = Box::new(allowance.bound_zstd(rest));
         }
         extend(buffer, HEAD, &mut rest).map_err(failed)?;
     }
@@ -65,24 +65,24 @@ pub(super) fn read(
         Some(given) if reading.purpose != Purpose::Update => Some(given),
         given => readers.clone().find(|it| !it.is_text() && (it.recognises)(head)).or(given),
     };
-    let (reader, outcome) = match known.map(|reader| (reader, reader.method)) {
-        Some((reader, Method::Binary(read))) => {
+    let (reader, outcome) = match known.map(|reader| (reader, reader.access)) {
+        Some((reader, Access::Binary(read))) => {
             if !is_compressed && reader.name() == Format::Native.name() {
-                expansion.trust_records();
+                allowance.trust_records();
             }
             (reader, read(&mut buffer.as_slice().chain(rest), reading))
         }
-        Some((reader, Method::Whole(read))) => {
-            let _held = expansion.read_whole(rest, buffer).map_err(failed)?;
+        Some((reader, Access::Whole(read))) => {
+            let _held = allowance.read_whole(rest, buffer).map_err(failed)?;
             (reader, read(buffer, reading))
         }
-        Some((reader, Method::Text(read))) => {
+        Some((reader, Access::Text(read))) => {
             (reader, read(&mut decode(buffer.as_slice().chain(rest)), reading))
         }
         None => {
             let (mut head, mut text) = (Vec::new(), decode(buffer.as_slice().chain(rest)));
             let found = recognise_text(&mut head, &mut text, readers).map_err(failed)?;
-            let Some(reader @ Reader { method: Method::Text(read), .. }) = found else {
+            let Some(reader @ Reader { access: Access::Text(read), .. }) = found else {
                 return Err(unrecognised(source, &head));
             };
             (reader, read(&mut head.as_slice().chain(text), reading))
@@ -100,7 +100,8 @@ fn recognise_text(
     loop {
         let ended = extend(head, length, text)?;
         let found = readers.clone().find(|reader| reader.is_text() && (reader.recognises)(head));
-        // Any lines that end in numbers look like flat stacks, and in a log a report may follow.
+        // Any lines that end in numbers pass for folded stacks, so without a `;` we read on: this
+        // may be a log with a runtime's report further down.
         let is_folded = found.is_some_and(|reader| reader.name() == Format::Folded.name());
         if (found.is_none() || is_folded) && unread::advice(head).is_some() {
             return Ok(None);

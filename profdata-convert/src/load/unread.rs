@@ -7,7 +7,7 @@ use crate::text::head_lines;
 use crate::text::json::head_keys;
 
 /// What an input that begins with `head` is and what to do with it, as the end of "FILE is …".
-/// A semicolon parts the two.
+/// A semicolon separates the two.
 pub fn advice(head: &[u8]) -> Option<&'static str> {
     binary(head).or_else(|| json(head)).or_else(|| text(head))
 }

@@ -1,4 +1,4 @@
-//! Replaces a file with a merge that holds it, and loses nothing of it unasked.
+//! Replaces a file with a merge of itself and other inputs, under a file lock.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -12,7 +12,7 @@ use super::workers::{self, Ordered};
 use super::{Loader, Notes, Source};
 use crate::{Error, Format, Shaping, export};
 
-/// What the file is to be.
+/// What the file is rewritten as.
 #[derive(Clone, Copy, PartialEq)]
 enum Target {
     Merge(Format),
@@ -22,7 +22,7 @@ enum Target {
 impl Loader {
     /// Replaces the file at `path` with the merge of `sources`, one of which is that file.
     ///
-    /// Updates and recording processes take turns at the file, so none loses another's runs.
+    /// Updates and recording processes lock the file, so none loses another's runs.
     ///
     /// - Beside other inputs, the file is kept whole: selecting and shaping act on the others
     ///   alone, and if it cannot be read whole it is left as it is. With [`Loader::keep_going`],
@@ -87,7 +87,7 @@ impl Update<'_> {
         self.path.to_string_lossy().into_owned()
     }
 
-    fn collect(&self, loader: &Loader, sources: &Ordered) -> Result<workers::Share, Error> {
+    fn collect(&self, loader: &Loader, sources: &Ordered) -> Result<workers::Collected, Error> {
         let is_pack = self.target == Target::Pack;
         workers::collect(
             loader,
@@ -103,8 +103,8 @@ impl Update<'_> {
     }
 
     fn begin(&self, new: &Ordered) -> Result<Notes, Error> {
-        let share = self.collect(self.loader, new)?.require_any()?;
-        let (collector, mut notes) = share.shaped(self.loader)?;
+        let collected = self.collect(self.loader, new)?.require_any()?;
+        let (collector, mut notes) = collected.shaped(self.loader)?;
         notes.warnings.push(format!("{} was missing or empty, so it is begun", self.name()));
         self.write(&notes.finish(collector)?, &[], notes)
     }
@@ -112,10 +112,10 @@ impl Update<'_> {
     fn add(&self, old: &Ordered, new: &Ordered) -> Result<Notes, Error> {
         let refuse = |cause| Error::NotUpdated { input: self.name(), cause: Box::new(cause) };
         let whole = self.whole(Purpose::Update).keep_going(false);
-        let mut share = self.collect(&whole, old).map_err(refuse)?;
-        let later = std::mem::take(&mut share.later);
+        let mut collected = self.collect(&whole, old).map_err(refuse)?;
+        let later = std::mem::take(&mut collected.later);
         self.check_copies(&later, old)?;
-        let (mut total, old_notes) = share.shaped(&whole)?;
+        let (mut total, old_notes) = collected.shaped(&whole)?;
 
         let (added, mut notes) = self.collect(self.loader, new)?.shaped(self.loader)?;
         if added.is_empty() {
@@ -140,9 +140,9 @@ impl Update<'_> {
 
     fn rewrite(&self, old: &Ordered) -> Result<Notes, Error> {
         let loader = Loader { purpose: Purpose::Rewrite, ..self.loader.clone() };
-        let mut share = self.collect(&loader, old)?.require_any()?;
-        let mut later = std::mem::take(&mut share.later);
-        let (collector, mut notes) = share.shaped(&loader)?;
+        let mut collected = self.collect(&loader, old)?.require_any()?;
+        let mut later = std::mem::take(&mut collected.later);
+        let (collector, mut notes) = collected.shaped(&loader)?;
         let packs = notes.finish(collector)?;
 
         if loader.selection.may_drop() {
@@ -173,7 +173,7 @@ impl Update<'_> {
         Err(Error::NewerRecords { input: self.name() })
     }
 
-    /// Copied records go first, so that a file that is cut short is seen to be.
+    /// Copied records go first, so that truncation hits the new ones, whose headers reveal it.
     fn write(&self, packs: &[Pack], copied: &[u8], mut notes: Notes) -> Result<Notes, Error> {
         let mut file = AtomicFile::create(self.path).map_err(Error::Write)?;
         file.write_all(copied).map_err(Error::Write)?;

@@ -10,12 +10,13 @@ use hashbrown::HashMap;
 use profdata_core::raw::{Collector, Leftovers, Purpose, Selection};
 use profdata_core::{list};
 
-use super::{Expansion, Loader, Notes, Source, labels, open};
+use super::{Allowance, Loader, Notes, Source, labels, open};
 use crate::Error;
 use crate::reader::{Reading, Remarks};
 
-/// What some threads have read. Remarks carry the place of their input, to be sorted by it.
-pub(super) struct Share {
+/// What one or more worker threads have read. Errors and warnings carry their input's index, so
+/// that they can be reported in input order.
+pub(super) struct Collected {
     pub collector: Collector,
     any_read: bool,
     skipped: Vec<(usize, Error)>,
@@ -32,12 +33,12 @@ struct Warning {
 
 type Failure = (usize, Error);
 
-/// Inputs, each with its place among all inputs.
+/// Inputs, each with its index among all inputs.
 pub(super) type Ordered<'a> = [(usize, &'a Source)];
 
-impl Share {
+impl Collected {
     /// Fails if every input was skipped.
-    pub fn require_any(mut self) -> Result<Share, Error> {
+    pub fn require_any(mut self) -> Result<Collected, Error> {
         if self.any_read || self.skipped.is_empty() {
             return Ok(self);
         }
@@ -62,15 +63,16 @@ pub(super) fn collect(
     loader: &Loader,
     sources: &Ordered,
     collector: impl Fn(Selection) -> Collector + Sync,
-) -> Result<Share, Error> {
+) -> Result<Collected, Error> {
     let threads = loader.threads.or_else(|| thread::available_parallelism().ok());
     let threads = threads.map_or(1, NonZeroUsize::get);
     let (threads, threads_each) =
         (threads.min(sources.len()), (threads / sources.len().max(1)).max(1));
     let next = AtomicUsize::new(0);
-    let finished: Mutex<Option<Result<Share, Failure>>> = Mutex::new(None);
+    let finished: Mutex<Option<Result<Collected, Failure>>> = Mutex::new(None);
 
-    // A thread that finds another's share waiting joins it to its own, so joins run in parallel.
+    // A worker that finds another's result waiting merges it into its own outside the mutex, so
+    // these merges run in parallel.
     let work = || {
         let mut ours =
             read_some(loader, sources, threads_each, &next, collector(loader.selection.clone()));
@@ -93,10 +95,10 @@ pub(super) fn collect(
     });
 
     let all = finished.into_inner().unwrap_or_else(PoisonError::into_inner);
-    all.expect("the last thread leaves its share").map_err(|(_, error)| error)
+    all.expect("the last thread leaves its result").map_err(|(_, error)| error)
 }
 
-/// What many inputs have in common is said once.
+/// Collapses a warning that many inputs collected into one line.
 fn without_repeats(warnings: &[Warning]) -> Vec<String> {
     const MOST_REPEATS: usize = 5;
     let mut repeats: HashMap<&str, usize> = HashMap::new();
@@ -125,8 +127,8 @@ fn read_some(
     threads_each: usize,
     next: &AtomicUsize,
     collector: Collector,
-) -> Result<Share, Failure> {
-    let mut share = Share {
+) -> Result<Collected, Failure> {
+    let mut collected = Collected {
         collector,
         any_read: false,
         skipped: Vec::new(),
@@ -137,12 +139,12 @@ fn read_some(
     let mut buffer = Vec::new();
     loop {
         let Some(&(order, source)) = sources.get(next.fetch_add(1, Ordering::Relaxed)) else {
-            return Ok(share);
+            return Ok(collected);
         };
-        match read_one(loader, order, source, threads_each, &mut buffer, &mut share) {
-            Ok(()) => share.any_read = true,
+        match read_one(loader, order, source, threads_each, &mut buffer, &mut collected) {
+            Ok(()) => collected.any_read = true,
             Err(error) if loader.keep_going && !matches!(error, Error::Merge(_)) => {
-                share.skipped.push((order, error));
+                collected.skipped.push((order, error));
             }
             Err(error) => {
                 next.store(sources.len(), Ordering::Relaxed);
@@ -161,12 +163,12 @@ fn read_one(
     source: &Source,
     threads: usize,
     buffer: &mut Vec<u8>,
-    share: &mut Share,
+    collected: &mut Collected,
 ) -> Result<(), Error> {
-    let expansion = Expansion::default();
+    let allowance = Allowance::default();
     let mut reading = Reading {
-        expansion: &expansion,
-        input: share.collector.input(order, source.name()),
+        allowance: &allowance,
+        input: collected.collector.input(order, source.name()),
         selection: &loader.selection,
         keep_going: loader.keep_going,
         threads,
@@ -188,17 +190,17 @@ fn read_one(
         reading.warn("it holds no samples or counts");
     }
     reading.input.commit()?;
-    share.later.unknown_modes.extend(unknown_modes);
-    share.later.unknown_sections.extend(unknown_sections);
-    share.later.copied.extend(copied);
-    share.skipped.extend(skipped.into_iter().map(|part| (order, part.into())));
+    collected.later.unknown_modes.extend(unknown_modes);
+    collected.later.unknown_sections.extend(unknown_sections);
+    collected.later.copied.extend(copied);
+    collected.skipped.extend(skipped.into_iter().map(|part| (order, part.into())));
     let named = |message| (order, Warning { input: source.name().to_owned(), message });
-    share.warnings.extend(reading.remarks.warnings.into_iter().map(named));
-    share.losses.extend(reading.remarks.losses);
+    collected.warnings.extend(reading.remarks.warnings.into_iter().map(named));
+    collected.losses.extend(reading.remarks.losses);
     Ok(())
 }
 
-fn join(ours: Result<Share, Failure>, theirs: Result<Share, Failure>) -> Result<Share, Failure> {
+fn join(ours: Result<Collected, Failure>, theirs: Result<Collected, Failure>) -> Result<Collected, Failure> {
     let (mut ours, theirs) = match (ours, theirs) {
         (Ok(ours), Ok(theirs)) => (ours, theirs),
         (Err(a), Err(b)) => return Err(if a.0 <= b.0 { a } else { b }),

@@ -1,4 +1,4 @@
-//! Every selecting and shaping option, spelled out once for the command, Python and Spark.
+//! Every selecting and shaping option, defined once for the command, Python and Spark.
 
 mod values;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Error;
 
-/// A value with two sides.
+/// The value of an option of the form `LEFT=RIGHT`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
     /// As on the command line.

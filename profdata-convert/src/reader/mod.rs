@@ -62,11 +62,11 @@ pub type ReadWhole = fn(input: &[u8], reading: &mut Reading) -> Result<(), Fault
 pub struct Reader {
     name: &'static str,
     pub(crate) recognises: Recognises,
-    pub(crate) method: Method,
+    pub(crate) access: Access,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Method {
+pub(crate) enum Access {
     Text(ReadStream),
     Binary(ReadStream),
     Whole(ReadWhole),
@@ -75,17 +75,17 @@ pub(crate) enum Method {
 impl Reader {
     /// A reader that gets a stream of text with no byte order mark. UTF-16 is turned into UTF-8.
     pub const fn text(name: &'static str, recognises: Recognises, read: ReadStream) -> Reader {
-        Reader { name, recognises, method: Method::Text(read) }
+        Reader { name, recognises, access: Access::Text(read) }
     }
 
     /// A reader that gets a stream of bytes.
     pub const fn binary(name: &'static str, recognises: Recognises, read: ReadStream) -> Reader {
-        Reader { name, recognises, method: Method::Binary(read) }
+        Reader { name, recognises, access: Access::Binary(read) }
     }
 
     /// A reader that gets all the bytes at once, of which there may be 1 GiB.
     pub const fn whole(name: &'static str, recognises: Recognises, read: ReadWhole) -> Reader {
-        Reader { name, recognises, method: Method::Whole(read) }
+        Reader { name, recognises, access: Access::Whole(read) }
     }
 
     /// The format's name in messages.
@@ -94,7 +94,7 @@ impl Reader {
     }
 
     pub(crate) fn is_text(&self) -> bool {
-        matches!(self.method, Method::Text(_))
+        matches!(self.access, Access::Text(_))
     }
 }
 

@@ -6,9 +6,9 @@ use profdata_core::raw::{Input, Leftovers, Purpose, Selection};
 use profdata_core::{Mode, ProfileData};
 
 use super::{Fault, RunBuilder};
-use crate::load::Expansion;
+use crate::load::Allowance;
 
-/// For each input.
+/// The most warnings that are kept for one input.
 const MOST_WARNINGS: usize = 100;
 
 /// One input while it is read: where its values go, and what the user asked for.
@@ -16,7 +16,7 @@ const MOST_WARNINGS: usize = 100;
 pub struct Reading<'a> {
     pub(crate) input: Input<'a>,
     pub(crate) selection: &'a Selection,
-    pub(crate) expansion: &'a Expansion,
+    pub(crate) allowance: &'a Allowance,
     pub(crate) keep_going: bool,
     /// How many threads this input may use, since no other input needs them.
     pub(crate) threads: usize,
@@ -44,7 +44,7 @@ impl Reading<'_> {
             self.input.begin_run(mode);
         }
         let (dictionary, tally, _) = self.input.open_run(mode);
-        RunBuilder { dictionary, tally, expansion: self.expansion, shape: mode.shape() }
+        RunBuilder { dictionary, tally, allowance: self.allowance, shape: mode.shape() }
     }
 
     /// Ends the run of a mode, so that an input can hold another.
@@ -106,7 +106,8 @@ impl Reading<'_> {
     }
 }
 
-/// Every row has a cell for every event, so a small file with many of both could fill the memory.
+/// Limits rows times metrics. Values are stored densely, so a small file with many of both could
+/// fill the memory.
 #[inline]
 pub fn check_size(rows: usize, events: usize) -> Result<(), String> {
     // An event's name and column cost as much as about this many cells.

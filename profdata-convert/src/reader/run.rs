@@ -1,7 +1,7 @@
 use profdata_core::raw::{self, Dictionary, Shape, Tally};
 use profdata_core::{Frame, Label, Metadata, Metric, Ratio};
 
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::text::{Decimal, DecimalColumn};
 
 /// A metric of one [`RunBuilder`].
@@ -44,7 +44,7 @@ pub struct RunBuilder<'a> {
     // Built-in readers use these directly for batched lookups, and on helper threads.
     pub(crate) dictionary: &'a mut Dictionary,
     pub(crate) tally: &'a mut Tally,
-    pub(crate) expansion: &'a Expansion,
+    pub(crate) allowance: &'a Allowance,
     pub(super) shape: Shape,
 }
 
@@ -144,6 +144,6 @@ impl RunBuilder<'_> {
     /// With the reason, once the input has taken more memory than its size allows.
     #[inline]
     pub fn check_memory(&self) -> Result<(), String> {
-        self.expansion.check()
+        self.allowance.check()
     }
 }

@@ -1,4 +1,4 @@
-//! Tests names against the patterns, and keeps account of what they remove.
+//! Tests names against the patterns, and counts what they remove.
 
 use profdata_core::raw::{FrameKey, Keys, RowId, Shape, StrId, Tally};
 use profdata_core::{FilterEffect, MergeRule, Mode};
@@ -66,14 +66,14 @@ fn any_matches(patterns: &[Regex], matched: &mut [bool], text: &str) -> bool {
 
 pub struct Filter<'a> {
     shaping: &'a Shaping,
-    /// By new string.
+    /// A cache of the patterns' results, indexed by string id in the new dictionary.
     matches: Vec<Option<Matches>>,
     ignored_places: Vec<Option<bool>>,
     /// By pattern of the focus, of ignoring and of hiding: whether it has matched anything.
     matched: [Vec<bool>; 3],
-    /// By old row.
+    /// What happened to each row, indexed by its id in the old dictionary.
     pub fates: Vec<Fate>,
-    /// By fate: how many stacks, functions, rows, counters or files met it.
+    /// How many stacks, functions, rows, counters or files met each [`Fate`].
     pub counts: [usize; 4],
 }
 
@@ -171,7 +171,7 @@ impl<'a> Filter<'a> {
     }
 }
 
-/// Such a row repeats allocations that the rows by function hold.
+/// Whether this is a heap summary's row with no function, which repeats other rows' allocations.
 fn is_by_type_alone(mode: Mode, keys: &Keys, row: RowId) -> bool {
     mode.is_heap_summary() && keys.rows.table[row.index()][0] == StrId(0)
 }

@@ -15,12 +15,12 @@ pub struct Renamer<'a, 'm> {
     pub old: &'a Keys,
     pub new: Dictionary,
     shaping: &'a Shaping,
-    /// By renaming.
+    /// For each renaming, whether it has matched a name.
     matched: Vec<bool>,
     renamed: usize,
     mapper: &'a mut Mapper<'m>,
-    /// By old string: what it becomes as it is, as a name and as a path. Many keys may share a
-    /// long string, so each is worked out once.
+    /// Caches, indexed by old string id, of the new id of the string unchanged, renamed, and mapped
+    /// as a path. Many keys may share one long string.
     texts: Vec<Option<StrId>>,
     names: Vec<Option<StrId>>,
     paths: Vec<Option<StrId>>,
@@ -93,7 +93,7 @@ impl<'a, 'm> Renamer<'a, 'm> {
         (self.new.string([name, tag].concat()), spellings)
     }
 
-    /// Folders, one on each line. One that is mapped to nothing is the current one.
+    /// Maps a list of source roots, one on each line. A root that becomes empty is written as `.`.
     fn roots(&mut self, id: StrId) -> StrId {
         *self.roots.entry(id).or_insert_with(|| {
             let mapped = self.old.strings[id].lines().map(|root| match self.mapper.map(root) {

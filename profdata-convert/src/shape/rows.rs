@@ -14,7 +14,7 @@ pub struct Shaper<'a, 'm> {
     pub shaping: &'a Shaping,
     pub renamer: Renamer<'a, 'm>,
     pub filter: Filter<'a>,
-    /// How many the split made.
+    /// How many root frames the split made.
     pub roots: usize,
 }
 
@@ -80,12 +80,13 @@ impl Shaper<'_, '_> {
     fn tree_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) -> Result<(), Error> {
         let Shaper { shaping, renamer, filter, roots } = self;
         let old = renamer.old;
-        // The keys also hold what was not selected, which no pattern should be seen to match.
+        // The dictionary also holds stacks that were not selected, which must not count as matches.
         let is_present = with_callers(old, present.iter().copied());
 
-        // By old frame: the new one, and what matches it.
+        // For each old frame: the new frame, and the patterns that match it.
         let mut frames = vec![None; old.frames.iter().count()];
-        // By old stack: the new one, and what matches any of its frames, or for hiding its last.
+        // For each old stack: the new stack, and the patterns that match any of its frames. `hide`
+        // is about the leaf frame alone.
         let mut stacks = vec![(NodeId::ROOT, Matches::default()); old.nodes.len()];
         for (id, node) in old.nodes.iter().enumerate().skip(1).filter(|(id, _)| is_present[*id]) {
             let (frame, own) = *frames[node.frame.index()].get_or_insert_with(|| {

@@ -13,7 +13,7 @@ use crate::error::Place;
 use crate::reader::{Fault, Reading};
 use crate::text::{Decimal, quote};
 
-/// About what a named row of a report takes while it waits, apart from its name.
+/// The approximate memory of a buffered row of a report, without its name.
 pub const ROW_BYTES: usize = 128;
 
 /// The lines that hold `marker`, without white space around them.

@@ -3,7 +3,7 @@ use profdata_core::{Metric, Unit};
 
 use super::Series;
 
-/// Those that fit in 64 bits, where arithmetic is several times quicker.
+/// The powers that fit in 64 bits, where arithmetic is several times quicker than in 128.
 const POWERS_OF_TEN: [i64; 19] = {
     let (mut powers, mut at) = ([1; 19], 1);
     while at < powers.len() {
@@ -107,7 +107,8 @@ impl Decimal {
         if self.exponent < 0 { self.places_in_use() } else { 0 }
     }
 
-    /// Inlined, its 128-bit division would be done for whole numbers too.
+    /// Not inlined, or the compiler would hoist its 128-bit division into the path of whole
+    /// numbers.
     #[inline(never)]
     fn places_in_use(self) -> u32 {
         let (mut digits, mut places) = (self.digits, self.exponent.unsigned_abs());
@@ -121,7 +122,7 @@ impl Decimal {
 /// A list of exact numbers in a few bytes each.
 #[derive(Default)]
 pub struct Decimals {
-    /// The low 64 bits of the digits, signed, and what they leave, which is mostly 0.
+    /// The low 64 bits of the digits, signed, and the high bits, which are mostly 0.
     digits: [Series; 2],
     exponents: Series,
 }

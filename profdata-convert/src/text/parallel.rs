@@ -14,7 +14,7 @@ use profdata_core::raw::Held;
 use super::Lines;
 use super::blocks::{Block, Blocks};
 use crate::error::Place;
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::Fault;
 
 /// A shorter input is always read on one thread.
@@ -40,7 +40,7 @@ pub trait Share {
 pub fn read<T: Send>(
     lines: Lines,
     threads: usize,
-    expansion: &Expansion,
+    allowance: &Allowance,
     begins_record: fn(&[u8]) -> bool,
     ours: impl FnOnce(&mut dyn Share) -> Result<(), Fault>,
     theirs: impl Fn(&mut dyn Share) -> Result<T, Fault> + Sync,
@@ -48,7 +48,7 @@ pub fn read<T: Send>(
     let (sender, receiver) = sync_channel(2 * threads);
     let (queue, has_failed) = (&Mutex::new(receiver), &AtomicBool::new(false));
     let help = || {
-        let part = theirs(&mut Consumer { queue, expansion });
+        let part = theirs(&mut Consumer { queue, allowance });
         part.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
     };
     thread::scope(|scope| {
@@ -110,7 +110,7 @@ impl Share for Producer<'_> {
 /// A helper's share: the blocks that it takes from the queue.
 struct Consumer<'a> {
     queue: &'a Mutex<Receiver<Block>>,
-    expansion: &'a Expansion,
+    allowance: &'a Allowance,
 }
 
 impl Share for Consumer<'_> {
@@ -118,7 +118,7 @@ impl Share for Consumer<'_> {
         let received = self.queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
         let Ok(lines) = received.map(Block::into_lines) else { return Ok(None) };
         // Memory is counted by thread, so the checks of the reading thread do not see ours.
-        self.expansion.check().map_err(|reason| Fault::at_line(lines.number() + 1, reason))?;
+        self.allowance.check().map_err(|reason| Fault::at_line(lines.number() + 1, reason))?;
         Ok(Some(lines))
     }
 }

@@ -1,4 +1,4 @@
-//! Lists of numbers that must wait for a later part of the input, in a few bits each.
+//! Bit-packed lists of integers, for values that must be buffered until more input is read.
 
 use profdata_core::raw::Held;
 
@@ -6,11 +6,11 @@ use profdata_core::raw::Held;
 const BLOCK: usize = 256;
 /// Room for a packed block, and for a whole word at its last byte.
 const SCRATCH: usize = 8 * BLOCK + 8;
-/// One list of bytes would be copied as it grows, and leave holes in the heap.
+/// Packed bytes are kept in pages, since one growing vector would be copied and fragment the heap.
 const PAGE: usize = 32 << 10;
 
-/// Blocks in a row that hold their numbers as offsets from `least`, of `width` bits each.
-struct Run {
+/// Consecutive blocks that hold their numbers as offsets from `least`, of `width` bits each.
+struct Group {
     least: i64,
     blocks: u32,
     width: u32,
@@ -19,7 +19,7 @@ struct Run {
 /// Frame-of-reference bit packing. A number that only repeats takes no room.
 #[derive(Default)]
 pub struct Series {
-    runs: Vec<Run>,
+    groups: Vec<Group>,
     pages: Vec<Vec<u8>>,
     packed: usize,
     /// The numbers after the last whole block.
@@ -50,7 +50,7 @@ impl Series {
             None => open.reserve(1),
         }
         self.open = open;
-        let packed = size_of_val(&self.runs[..]) + PAGE * self.pages.len().saturating_sub(1);
+        let packed = size_of_val(&self.groups[..]) + PAGE * self.pages.len().saturating_sub(1);
         let last = self.pages.last().map_or(0, Vec::len);
         self.held.set(packed + last + size_of::<i64>() * self.open.capacity());
     }
@@ -76,11 +76,11 @@ impl Series {
             57.. => 64,
             width => width,
         };
-        match self.runs.last_mut() {
-            Some(run) if (run.least, run.width) == (least, width) && run.blocks < u32::MAX => {
-                run.blocks += 1;
+        match self.groups.last_mut() {
+            Some(group) if (group.least, group.width) == (least, width) && group.blocks < u32::MAX => {
+                group.blocks += 1;
             }
-            _ => self.runs.push(Run { least, blocks: 1, width }),
+            _ => self.groups.push(Group { least, blocks: 1, width }),
         }
         self.packed += BLOCK;
         if width == 0 {
@@ -105,15 +105,15 @@ impl Series {
     }
 
     pub fn iter(&self) -> Values<'_> {
-        let (runs, pages, open) = (&self.runs[..], self.pages.iter(), &self.open[..]);
-        Values { runs, blocks_done: 0, page: &[], pages, open, block: [0; BLOCK], at: BLOCK }
+        let (groups, pages, open) = (&self.groups[..], self.pages.iter(), &self.open[..]);
+        Values { groups, blocks_done: 0, page: &[], pages, open, block: [0; BLOCK], at: BLOCK }
     }
 }
 
 /// The numbers of a [`Series`].
 pub struct Values<'a> {
-    runs: &'a [Run],
-    /// Of the first run.
+    groups: &'a [Group],
+    /// Of the first group.
     blocks_done: u32,
     page: &'a [u8],
     pages: std::slice::Iter<'a, Vec<u8>>,
@@ -135,7 +135,7 @@ impl Values<'_> {
 
     /// False if no number is left.
     fn unpack(&mut self) -> bool {
-        let Some(&Run { least, blocks, width }) = self.runs.first() else {
+        let Some(&Group { least, blocks, width }) = self.groups.first() else {
             let (now, later) = self.open.split_at(self.open.len().min(BLOCK));
             (self.at, self.open) = (BLOCK - now.len(), later);
             self.block[self.at..].copy_from_slice(now);
@@ -143,7 +143,7 @@ impl Values<'_> {
         };
         (self.at, self.blocks_done) = (0, self.blocks_done + 1);
         if self.blocks_done == blocks {
-            (self.runs, self.blocks_done) = (&self.runs[1..], 0);
+            (self.groups, self.blocks_done) = (&self.groups[1..], 0);
         }
         if width == 0 {
             self.block.fill(least);

@@ -9,7 +9,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::{quote, whole_number};
 use crate::error::Place;
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::Fault;
 
 pub enum Tag<'a> {
@@ -41,14 +41,14 @@ pub fn first_tags(head: &[u8]) -> impl Iterator<Item = BytesStart<'_>> {
 pub fn for_each_tag(
     text: &mut dyn Read,
     root: &str,
-    expansion: &Expansion,
+    allowance: &Allowance,
     mut visit: impl FnMut(Tag, u64) -> Result<(), String>,
 ) -> Result<(), Fault> {
     // The parser buffers a whole tag or text, which is then copied, and the names of open tags.
     let (in_buffer, mut open_names) = (RefCell::default(), Held::default());
-    let text: &mut dyn Read = &mut expansion.buffered(text, &in_buffer, 4);
+    let text: &mut dyn Read = &mut allowance.buffered(text, &in_buffer, 4);
     let mut reader =
-        quick_xml::Reader::from_reader(Counted { text: BufReader::new(text), line: 1 });
+        quick_xml::Reader::from_reader(LineCounter { text: BufReader::new(text), line: 1 });
     reader.config_mut().expand_empty_elements = true;
     let mut buffer = Vec::new();
     let (mut depth, mut has_root) = (0u64, false);
@@ -136,12 +136,12 @@ fn newlines(text: &[u8]) -> u64 {
 }
 
 /// Counts the lines that the parser has passed.
-struct Counted<'a> {
+struct LineCounter<'a> {
     text: BufReader<&'a mut dyn Read>,
     line: u64,
 }
 
-impl Read for Counted<'_> {
+impl Read for LineCounter<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.text.read(buffer)?;
         self.line += newlines(&buffer[..read]);
@@ -149,7 +149,7 @@ impl Read for Counted<'_> {
     }
 }
 
-impl BufRead for Counted<'_> {
+impl BufRead for LineCounter<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.text.fill_buf()
     }

@@ -1,4 +1,4 @@
-//! Puts callers before callees, and opens each cycle at its busiest entry.
+//! Sorts a call graph topologically, breaking each cycle at its busiest entry.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -113,8 +113,8 @@ impl Order {
         self.functions.push(function);
     }
 
-    /// Orders a cycle's members, and returns its entry. Next is always one whose callers are all
-    /// placed, or else the one that the placed ones call at the greatest cost.
+    /// Orders a cycle's members greedily, and returns its entry. The next member is one whose
+    /// callers are all placed, or else the one that the placed members call at the greatest cost.
     ///
     /// `waiting` has, for each function, how many calls of it are placed, and their cost.
     fn open_cycle(

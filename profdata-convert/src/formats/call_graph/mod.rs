@@ -34,7 +34,7 @@ pub struct Function {
 
 /// A place in a function that has self cost, or that calls another.
 #[derive(Clone, Copy)]
-pub struct Site {
+pub struct CallSite {
     pub function: u32,
     pub frame: FrameId,
     pub callee: Option<u32>,
@@ -44,7 +44,7 @@ pub struct Site {
 #[derive(Default)]
 pub struct CallGraph {
     pub functions: Vec<Function>,
-    pub sites: Vec<Site>,
+    pub sites: Vec<CallSite>,
     /// The costs of calls give only proportions, so they leave nothing to outside callers.
     pub has_relative_costs: bool,
 }
@@ -130,7 +130,7 @@ impl CallGraph {
     }
 }
 
-/// Numbers grouped by a key, in ascending order within each group.
+/// Adjacency lists: numbers grouped by a key, in ascending order within each group.
 struct Lists {
     starts: Vec<u32>,
     items: Vec<u32>,

@@ -1,8 +1,9 @@
 //! Splits a flow into stacks.
 //!
-//! A function is reached by some stacks and spends at some sites. Each stack gives each site its
-//! proportional share, unless that is below a grain. Those crumbs are not dropped but swapped
-//! between stacks, so that few pairs remain and every stack and site keeps its sum.
+//! A function's cost arrives through several stacks and leaves through several call sites, which
+//! makes a matrix with known row and column sums. Each cell gets its proportional share, unless
+//! that is below a threshold, the grain. Such small shares are moved between cells, which keeps the
+//! matrix sparse and every sum exact.
 
 use std::cmp::Reverse;
 
@@ -15,10 +16,10 @@ use crate::reader::{MetricId, RunBuilder, StackId};
 
 /// The grain is the total, divided by this plus the number of sites.
 const GRAINS: usize = 1 << 10;
-/// Each metric may make this many calls for each site, and all together this many more.
+/// Limits on the call tree's nodes: this many for each site and metric, plus `SPARE_CALLS` in all.
 const CALLS_PER_SITE: usize = 64;
 const SPARE_CALLS: usize = 1 << 20;
-/// After that, a function keeps only this many stacks.
+/// Past those limits, a function keeps only this many stacks.
 const FEWEST_STACKS: usize = 4;
 
 /// Cost that reaches a function from a stack of its callers.
@@ -28,7 +29,7 @@ struct Arrival {
     amount: i64,
     /// The last call, or `NONE` from the root.
     site: u32,
-    /// The one before it in its function's list.
+    /// The index of the previous arrival in the same linked list.
     previous: u32,
 }
 
@@ -47,8 +48,8 @@ pub struct Paths<'a> {
     most_calls: usize,
     grain: f64,
     arrivals: Vec<Arrival>,
-    /// The last arrival of two lists for each function: at its sites, and at its gate. A gate is
-    /// where cost enters a cycle, or passes through on its way to the head.
+    /// The ends of two linked lists for each function `f`: `2 * f` for cost that it spends, and `2
+    /// * f + 1`, its gate, for cost that enters a cycle there or passes through to the head.
     lasts: Vec<u32>,
     /// The stacks and the sites of the function at hand, and the parts that they are split into.
     stacks: Vec<Arrival>,
@@ -245,8 +246,8 @@ impl<'a> Paths<'a> {
         let free = (0..).zip(&*outlets).filter(|(_, outlet)| outlet.amount == 0);
         parts.extend(free.filter(|it| it.1.site != NONE).map(|(to, _)| (0, to, 0)));
 
-        // The smallest stacks go first and take their crumbs from the likeliest outlets, which
-        // leaves the unlikely ones to the largest stack.
+        // The smallest stacks go first and take their sub-grain shares from the largest outlets,
+        // which leaves the small outlets to the largest stack.
         let mut large = stacks.len();
         let first = parts.len();
         for (from, arrival) in stacks.iter_mut().enumerate() {

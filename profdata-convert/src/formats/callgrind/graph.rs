@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use profdata_core::raw::{Held, StrId};
 
-use crate::formats::call_graph::{CallGraph, Costs, Function, Site};
+use crate::formats::call_graph::{CallGraph, Costs, Function, CallSite};
 use crate::reader::{FrameId, LabelsId, MetricId, RunBuilder};
 
 /// What tells one function from another. Each thread has a graph of its own.
@@ -56,7 +56,7 @@ impl Graph {
         *self.sites.entry((function, frame, callee)).or_insert_with(|| {
             self.held.add(96);
             self.identities[function as usize].1 = true;
-            self.graph.sites.push(Site { function, frame, callee });
+            self.graph.sites.push(CallSite { function, frame, callee });
             self.graph.sites.len() - 1
         })
     }

@@ -1,14 +1,14 @@
 use std::io::Read;
 
 use profdata_core::raw::{FrameKey, Module, StrId};
-use profdata_core::{Label, Mode};
+use profdata_core::Mode;
 
 use super::graph::{Graph, Identity};
 use super::names::Names;
 use super::part::{Part, cost};
 use super::{NEW_RUN, fields, number, split_key};
 use crate::error::Place;
-use crate::formats::THREAD;
+use crate::formats::thread_labels;
 use crate::formats::address::set_address;
 use crate::formats::call_graph::JOINED;
 use crate::reader::{Fault, FrameId, LabelsId, Reading, RunBuilder, StackId, check_size};
@@ -131,8 +131,7 @@ impl Dump<'_> {
             }
             b"thread" => {
                 let thread = String::from_utf8_lossy(value);
-                let label = (!thread.is_empty()).then(|| Label::new(THREAD, &thread));
-                (self.labels, state.function) = (self.run.labels(label.as_slice()), None);
+                (self.labels, state.function) = (thread_labels(&thread, &mut self.run), None);
             }
             b"event" => state.part.describe_event(value),
             b"summary" => state.part.summary = Some(stated_costs(value)?),

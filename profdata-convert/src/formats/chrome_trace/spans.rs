@@ -54,7 +54,7 @@ impl Spans {
             self.held.add(4 * size_of::<Thread>());
             Thread::default()
         });
-        // Sorting takes half as much again.
+        // A stable sort needs scratch space for half of the spans.
         self.held.add(size_of::<Span>() * 3 / 2);
         self.count += u64::from(matches!(phase, b'B' | b'b'));
         match phase {

@@ -5,7 +5,8 @@ use hashbrown::HashMap;
 use crate::error::Place;
 use crate::reader::{Fault, FrameId, LabelsId, MetricId, RunBuilder, StackId};
 
-/// Producers round a start and a duration apart, so an overlap of this many nanoseconds is noise.
+/// Producers round starts and durations separately, so an overlap of this many nanoseconds is
+/// noise.
 const ROUNDING: u64 = 1000;
 
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ pub struct Doubts {
 }
 
 #[derive(Clone, Copy)]
-enum Edge {
+enum Boundary {
     Begin(FrameId),
     /// An `E` need not have a name.
     End(Option<FrameId>),
@@ -33,7 +34,7 @@ enum Edge {
 /// One thread's events, in the order of the file.
 #[derive(Default)]
 pub struct Thread {
-    edges: Vec<(i64, Edge)>,
+    boundaries: Vec<(i64, Boundary)>,
     complete: Vec<Span>,
     /// The `b` events that wait for their `e`.
     begun: Vec<(i64, FrameId)>,
@@ -41,11 +42,11 @@ pub struct Thread {
 
 impl Thread {
     pub fn begin(&mut self, time: i64, frame: FrameId) {
-        self.edges.push((time, Edge::Begin(frame)));
+        self.boundaries.push((time, Boundary::Begin(frame)));
     }
 
     pub fn end(&mut self, time: i64, frame: Option<FrameId>) {
-        self.edges.push((time, Edge::End(frame)));
+        self.boundaries.push((time, Boundary::End(frame)));
     }
 
     /// clang writes a `b` and its `e` together, where it would have written an `X`.
@@ -66,7 +67,7 @@ impl Thread {
 
     /// The spans that took time, each before those inside it.
     pub fn into_spans(mut self, last_time: i64, doubts: &mut Doubts) -> Vec<Span> {
-        let mut spans = pair_edges(self.edges, last_time, doubts);
+        let mut spans = pair_boundaries(self.boundaries, last_time, doubts);
         doubts.never_ended += self.begun.len() as u64;
         spans.extend(self.begun.iter().map(|&(start, frame)| Span {
             start,
@@ -89,27 +90,27 @@ impl Thread {
     }
 }
 
-/// An `E` ends the innermost open span. But if it names another, which begins at the same time and
-/// later in the file, the two are an empty span that an unstable sort has turned round.
-fn pair_edges(mut edges: Vec<(i64, Edge)>, last_time: i64, doubts: &mut Doubts) -> Vec<Span> {
+/// Pairs `B` and `E` events. An `E` ends the innermost open span, unless it names a `B` of the same
+/// time later in the file: those two are an empty span that an unstable sort reversed.
+fn pair_boundaries(mut boundaries: Vec<(i64, Boundary)>, last_time: i64, doubts: &mut Doubts) -> Vec<Span> {
     #[derive(Default)]
     struct Begins {
         unclaimed: usize,
         claimed: usize,
     }
     let (mut spans, mut open) = (Vec::<Span>::new(), Vec::<usize>::new());
-    edges.sort_by_key(|&(time, _)| time);
-    for instant in edges.chunk_by(|one, next| one.0 == next.0) {
+    boundaries.sort_by_key(|&(time, _)| time);
+    for instant in boundaries.chunk_by(|one, next| one.0 == next.0) {
         let mut ahead = HashMap::<FrameId, Begins>::new();
-        for (_, edge) in instant.iter().skip_while(|(_, edge)| matches!(edge, Edge::Begin(_))) {
-            if let Edge::Begin(frame) = edge {
+        for (_, boundary) in instant.iter().skip_while(|(_, boundary)| matches!(boundary, Boundary::Begin(_))) {
+            if let Boundary::Begin(frame) = boundary {
                 ahead.entry(*frame).or_default().unclaimed += 1;
             }
         }
         let mut has_ended = false;
-        for &(time, edge) in instant {
-            match edge {
-                Edge::Begin(frame) => {
+        for &(time, boundary) in instant {
+            match boundary {
+                Boundary::Begin(frame) => {
                     match ahead.get_mut(&frame).filter(|_| has_ended) {
                         Some(begins) if begins.claimed > 0 => {
                             begins.claimed -= 1;
@@ -121,7 +122,7 @@ fn pair_edges(mut edges: Vec<(i64, Edge)>, last_time: i64, doubts: &mut Doubts) 
                     open.push(spans.len());
                     spans.push(Span { start: time, end: last_time, frame });
                 }
-                Edge::End(frame) => {
+                Boundary::End(frame) => {
                     has_ended = true;
                     if frame != open.last().map(|&at| spans[at].frame)
                         && let Some(begins) = frame.and_then(|frame| ahead.get_mut(&frame))

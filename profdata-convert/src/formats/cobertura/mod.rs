@@ -15,7 +15,7 @@ pub const CODEC: Codec = Codec {
     writer: Some(Writer { holds: |mode| mode == Mode::Coverage, write: write::write }),
 };
 
-/// Clover's root is `coverage` too, so a rate or the first child must bear it out.
+/// Clover's root element is `coverage` too, so a rate or the first child must confirm the format.
 fn recognises(head: &[u8]) -> bool {
     let mut tags = first_tags(head);
     tags.next().filter(|root| root.name().as_ref() == b"coverage").is_some_and(|root| {

@@ -15,7 +15,7 @@ use crate::text::xml::{Tag, attribute, for_each_tag, parsed, required};
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let is_whole = Sites::read(reading, |sites| {
         let mut report = Report::default();
-        for_each_tag(text, "coverage", sites.expansion, |tag, bytes_read| {
+        for_each_tag(text, "coverage", sites.allowance, |tag, bytes_read| {
             match tag {
                 Tag::Open(tag) => report.open(sites, &tag, bytes_read)?,
                 Tag::Text(text) => report.add_to_source(text),

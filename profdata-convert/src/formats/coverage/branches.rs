@@ -60,7 +60,7 @@ impl Branches {
         let evaluated = line_ran || groups.iter().any(|group| group.0 > 0);
         let outcomes = groups.iter().flat_map(|&(taken, size)| (0..size).map(move |at| at < taken));
         for (number, is_taken) in outcomes.enumerate() {
-            sites.expansion.check()?;
+            sites.allowance.check()?;
             let branch = sites.number(number);
             sites.add(file, Item::Branch { line, block, branch, evaluated }, is_taken.into());
         }
@@ -79,7 +79,7 @@ impl Branches {
     }
 }
 
-/// A few bytes must not claim billions of branches.
+/// Limits the branches that an input declares, since a few bytes can claim billions.
 #[derive(Default)]
 pub struct BranchBudget(u64);
 

@@ -30,7 +30,7 @@ pub struct Function {
     pub calls: u64,
 }
 
-/// FNV-1a over whole numbers. It is stored, so it never changes.
+/// FNV-1a over whole numbers. Files store the result, so the function must never change.
 pub fn stable_hash(numbers: impl IntoIterator<Item = u32>) -> u64 {
     let step = |hash: u64, number| (hash ^ u64::from(number)).wrapping_mul(0x100_0000_01b3);
     numbers.into_iter().fold(0xcbf2_9ce4_8422_2325, step)

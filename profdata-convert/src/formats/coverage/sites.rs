@@ -3,7 +3,7 @@
 use profdata_core::Mode;
 use profdata_core::raw::{Dictionary, Fact, Item, Keys, RowId, Site, StrId, Tally};
 
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::{Fault, Reading};
 use crate::text::{Decimal, quote, whole_number};
 
@@ -15,10 +15,10 @@ pub struct Sites<'a> {
     dictionary: &'a mut Dictionary,
     tally: &'a mut Tally,
     total: Option<&'a Tally>,
-    pub expansion: &'a Expansion,
+    pub allowance: &'a Allowance,
     column: usize,
-    /// Runs of one program list the same sites in the same order, so a row mostly comes soon
-    /// after the one before it.
+    /// The predicted id of the next row. Runs of one program list the same sites in the same order,
+    /// so most rows are found without hashing.
     next: usize,
     digits: [Option<StrId>; 10],
     has_negative: bool,
@@ -33,14 +33,14 @@ impl Sites<'_> {
         fill: impl FnOnce(&mut Sites) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         reading.run(Mode::Coverage);
-        let expansion = reading.expansion;
+        let allowance = reading.allowance;
         let (dictionary, tally, total) = reading.input.open_run(Mode::Coverage);
         let mut sites = Sites {
             column: tally.column(&Mode::Coverage.standard_metrics()[0]),
             dictionary,
             tally,
             total,
-            expansion,
+            allowance,
             next: 0,
             digits: [None; 10],
             has_negative: false,
@@ -49,7 +49,7 @@ impl Sites<'_> {
         };
         let result = fill(&mut sites)?;
         let Sites { has_negative, has_fraction, has_nan, next, .. } = sites;
-        // The run lacks the zeros that the total has.
+        // The run may have no rows of its own, since zeros that the total already has are skipped.
         reading.remarks.has_rows |= next > 0;
         if has_nan {
             reading.warn("counts that are not a number are read as 0");
@@ -94,7 +94,8 @@ impl Sites<'_> {
 
     #[inline(always)]
     pub fn add(&mut self, file: StrId, mut item: Item, count: u64) -> RowId {
-        // A branch has two rows side by side, and guessing the first spares a wrong guess.
+        // The inlined fast path of `Dictionary::coverage_row_near`. A branch has two adjacent rows,
+        // never evaluated and evaluated, and the prediction is for the first.
         let (rows, offset) = match &mut item {
             Item::Branch { evaluated, .. } => (2, usize::from(std::mem::take(evaluated))),
             _ => (1, 0),
@@ -118,8 +119,8 @@ impl Sites<'_> {
         }
     }
 
-    /// Follows the lines that an earlier run listed next, as long as `count_of` finds each of
-    /// them to be the next in this run too.
+    /// A fast path: predicts that the next lines are those that an earlier run listed here, and
+    /// adds them until `count_of` finds a different record.
     #[inline(always)]
     pub fn add_known_lines(&mut self, file: StrId, mut count_of: impl FnMut(u32) -> Option<u64>) {
         let (total, mut next) = (self.total, self.next);
@@ -165,7 +166,7 @@ impl Sites<'_> {
         self.dictionary.coverage_row_near(Site { file, item }, self.next + 1).index()
     }
 
-    /// The name of a function, which is mostly that of the next one.
+    /// Interns a function's name, comparing it with the predicted rows before hashing it.
     pub fn function_name(&mut self, text: &[u8]) -> StrId {
         let Keys { strings, rows, .. } = self.dictionary.keys();
         let guesses = self.next..rows.coverage.count().min(self.next + GUESSES);
@@ -220,7 +221,7 @@ impl Sites<'_> {
         whole_number(text).map_or_else(|| self.unusual_count(text), Ok)
     }
 
-    /// Counters that threads race on go below zero, and scripts print large ones as `1.2e+21`.
+    /// Data races make counters negative, and scripts print large ones as `1.2e+21`.
     /// JavaScript's sums may be `NaN`, which JSON has as `null`.
     #[cold]
     fn unusual_count(&mut self, text: &[u8]) -> Result<u64, String> {

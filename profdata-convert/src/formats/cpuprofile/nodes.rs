@@ -9,7 +9,7 @@ use super::call_frame::{CallFrame, Function};
 use crate::reader::{Fault, RunBuilder, StackId};
 use crate::text::json::Whole;
 
-// About what a node and a link take until the stacks are made, the stacks included.
+// The approximate memory of a node, with its stack, and of a link.
 const NODE_BYTES: usize = 160;
 const LINK_BYTES: usize = 32;
 

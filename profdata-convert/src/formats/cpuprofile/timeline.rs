@@ -1,5 +1,5 @@
-//! The samples in order of time. Their nodes and their times are two lists, one after the other,
-//! and a delta may be negative, so both are kept, tightly packed.
+//! Sorts the samples by time. A file lists all node ids and then all time deltas, and a delta may
+//! be negative, so both lists are buffered, bit-packed.
 
 use hashbrown::HashMap;
 use profdata_core::raw::Held;
@@ -15,7 +15,7 @@ const BLOCK: usize = 1024;
 #[derive(Default)]
 pub struct Deltas {
     micros: Series,
-    /// What the microseconds leave, up to the last delta where that is not 0.
+    /// Each delta's remainder in nanoseconds. Trailing zeros are not stored.
     nanos: Series,
     /// The time of the latest sample.
     clock: i64,
@@ -161,7 +161,7 @@ pub fn totals(
             continue;
         }
         sort_by_time(&mut times, &mut ids);
-        // The last of those that are ready waits for the time at which it ends.
+        // The last sorted sample stays buffered, since its end is the next sample's time.
         let ended = times.partition_point(|&time| time <= later).saturating_sub(1);
         sums.add(&ids[..ended], &times);
         ids.drain(..ended);
@@ -177,7 +177,7 @@ pub fn totals(
 
 /// A stable sort of both lists.
 fn sort_by_time(times: &mut [i64], ids: &mut [i64]) {
-    // Most steps back pass only a sample or two.
+    // Insertion sort first, since a sample is seldom out of place by more than one or two.
     let mut moves_left = times.len();
     if times.is_sorted() {
         return;

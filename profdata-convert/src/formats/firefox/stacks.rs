@@ -28,7 +28,7 @@ pub struct Tables {
     held: Held,
 }
 
-/// What is told to the user once all is read.
+/// Counts for the warnings at the end of the input.
 #[derive(Default)]
 pub struct Doubts {
     pub frames: u64,

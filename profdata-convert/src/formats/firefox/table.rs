@@ -11,7 +11,7 @@ use crate::text::{Series, excerpt};
 
 /// How many cells of a Gecko row are kept when the schema comes after the data.
 const WIDEST_ROW: usize = 32;
-/// Fractions are kept in these parts of 1, which are nanoseconds if 1 is a millisecond.
+/// Fractions are fixed-point in millionths, which for milliseconds gives nanoseconds.
 pub const MILLION: i128 = 1_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -97,7 +97,7 @@ impl Column {
 #[derive(Default)]
 pub struct Table {
     columns: Vec<(&'static str, Column)>,
-    /// Whether the table has rows, be they only in columns that are not wanted.
+    /// Whether the table has rows, even if only in columns that are not wanted.
     pub has_rows: bool,
     pub weight_type: Option<String>,
     /// Where it begins in the input.

@@ -19,8 +19,8 @@ struct Line {
     counts: [Decimal; 2],
 }
 
-/// Lines that end in two numbers, while it is not yet known whether all do. Each has its first
-/// place and how often it came, so that repeats take no memory.
+/// Lines that end in two numbers, buffered until it is known whether all do. Each distinct line is
+/// kept once, with its first line number and its count of repeats.
 #[derive(Default)]
 pub struct Undecided(HashMap<Line, (u64, u64)>, Held);
 

@@ -6,7 +6,7 @@ mod stacks;
 mod write;
 
 use profdata_core::{Metric, Mode, Unit};
-pub use read::{Layout, read_stacks};
+pub use read::{Meaning, read_stacks};
 pub use write::write_stacks;
 
 use crate::format::{Codec, Writer};
@@ -18,13 +18,13 @@ const BEFORE_AND_AFTER: [&str; 2] = ["before", "after"];
 
 pub const CODEC: Codec = Codec {
     reader: Reader::text("folded", recognises, |text, reading| {
-        let layout = Layout {
+        let meaning = Meaning {
             mode: reading.named_tree_mode().unwrap_or(Mode::Stacks),
             metric: Metric::new("samples", Unit::COUNT),
             may_be_differential: !reading.selection.metric.iter().any(|name| name == "samples"),
             leaf_is_type: false,
         };
-        read_stacks(text, &layout, reading)
+        read_stacks(text, &meaning, reading)
     }),
     writer: Some(Writer {
         holds: |mode| mode.is_call_tree() || !mode.key_columns().is_empty(),

@@ -6,7 +6,7 @@ use profdata_core::{Metric, Mode};
 
 use super::differential::Undecided;
 use super::stacks::Stacks;
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::{Fault, Reading, RunBuilder, too_deep};
 use crate::text::parallel::{self, Share};
 use crate::text::{Decimal, DecimalColumn, Line, Lines, quote};
@@ -14,7 +14,7 @@ use crate::text::{Decimal, DecimalColumn, Line, Lines, quote};
 pub(super) const MAX_DECIMALS: u32 = 9;
 
 /// What folded text means, which it does not say itself.
-pub struct Layout {
+pub struct Meaning {
     pub mode: Mode,
     pub metric: Metric,
     pub may_be_differential: bool,
@@ -30,33 +30,33 @@ pub fn split_count(line: &[u8]) -> Option<(&[u8], Decimal)> {
 
 pub fn read_stacks(
     text: &mut dyn Read,
-    layout: &Layout,
+    meaning: &Meaning,
     reading: &mut Reading,
 ) -> Result<(), Fault> {
-    let (threads, expansion) = (reading.threads, reading.expansion);
-    let RunBuilder { dictionary, tally, .. } = reading.run(layout.mode);
-    let mut run = Run::new(dictionary, tally, layout);
+    let (threads, allowance) = (reading.threads, reading.allowance);
+    let RunBuilder { dictionary, tally, .. } = reading.run(meaning.mode);
+    let mut parser = Parser::new(dictionary, tally, meaning);
     let mut lines = Lines::new(text);
-    if !(layout.may_be_differential && run.read_differential(&mut lines)?) {
-        run.read_plain(lines, threads, expansion, layout)?;
+    if !(meaning.may_be_differential && parser.read_differential(&mut lines)?) {
+        parser.read_plain(lines, threads, allowance, meaning)?;
     }
-    if run.counts.rounded {
+    if parser.counts.rounded {
         reading.warn(format_args!("counts are rounded to {MAX_DECIMALS} decimal places"));
     }
     Ok(())
 }
 
-/// Where one thread's lines go.
-struct Run<'a> {
+/// One thread's parser, with the tables that it fills.
+struct Parser<'a> {
     stacks: Stacks<'a>,
     tally: &'a mut Tally,
     counts: DecimalColumn,
 }
 
-impl<'a> Run<'a> {
-    fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally, layout: &Layout) -> Run<'a> {
-        let counts = DecimalColumn::new(tally, &layout.metric, MAX_DECIMALS);
-        Run { stacks: Stacks::new(dictionary, layout.leaf_is_type), tally, counts }
+impl<'a> Parser<'a> {
+    fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally, meaning: &Meaning) -> Parser<'a> {
+        let counts = DecimalColumn::new(tally, &meaning.metric, MAX_DECIMALS);
+        Parser { stacks: Stacks::new(dictionary, meaning.leaf_is_type), tally, counts }
     }
 
     /// Reads up to the first line that has only one count. True if there is no such line.
@@ -86,8 +86,8 @@ impl<'a> Run<'a> {
         &mut self,
         mut lines: Lines,
         threads: usize,
-        expansion: &Expansion,
-        layout: &Layout,
+        allowance: &Allowance,
+        meaning: &Meaning,
     ) -> Result<(), Fault> {
         let mut bytes = 0;
         while threads == 1 || !parallel::pays(bytes) {
@@ -99,13 +99,13 @@ impl<'a> Run<'a> {
         let ours = |share: &mut dyn Share| self.add_share(share);
         let theirs = |share: &mut dyn Share| {
             let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
-            let mut run = Run::new(&mut dictionary, &mut tally, layout);
-            run.add_share(share)?;
-            let rounded = run.counts.rounded;
+            let mut parser = Parser::new(&mut dictionary, &mut tally, meaning);
+            parser.add_share(share)?;
+            let rounded = parser.counts.rounded;
             Ok((dictionary.into_keys(), tally, rounded))
         };
         for (keys, part, rounded) in
-            parallel::read(lines, threads, expansion, |_| true, ours, theirs)?
+            parallel::read(lines, threads, allowance, |_| true, ours, theirs)?
         {
             let rows = self.stacks.dictionary.import(&keys);
             self.tally.add_values(&part, |row| Some(rows[row.index()]));
@@ -125,12 +125,13 @@ impl<'a> Run<'a> {
 
     fn add_lines(&mut self, lines: &[Line]) -> Result<(), Fault> {
         let mut parsed = Vec::with_capacity(lines.len());
-        // A fault waits for the lines before it, which may have one too.
+        // A fault is returned only after the lines before it are added, since they may have one
+        // too.
         let outcome = lines.iter().try_for_each(|&(number, line)| {
             parse(number, line).map(|parts| parsed.extend(parts.map(|parts| (number, parts))))
         });
         let batch = self.stacks.batch(parsed.iter().map(|&(_, (stack, _))| stack));
-        // Each loop waits for its own tables, so that the waits of several lines overlap.
+        // A separate loop for each table lets the cache misses of several lines overlap.
         let mut nodes = Vec::with_capacity(parsed.len());
         for at in 0..parsed.len() {
             let (caller, leaf) = self.stacks.callers(&batch, at);

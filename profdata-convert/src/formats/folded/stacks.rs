@@ -2,14 +2,15 @@ use std::ops::Range;
 
 use profdata_core::raw::{Dictionary, FrameKey, LabelsId, NodeId, RowId, StrId};
 
-/// About how many bytes of a stack are looked up as one.
+/// A stack's text is cut into stretches of about this many bytes. A cache from a stretch's hash to
+/// its node lets one lookup stand for several frames.
 const STRETCH: usize = 128;
 
-/// Finds the stacks of successive lines, which mostly share their outer frames.
+/// Interns the stacks of successive lines, reusing the prefix that each shares with the last.
 pub struct Stacks<'a> {
     pub dictionary: &'a mut Dictionary,
     leaf_is_type: bool,
-    /// The last stack of the batch before.
+    /// The text of the previous batch's last stack.
     previous: Vec<u8>,
     /// For the first stretches of the last stack that was planned: where each ends, and its hash.
     chain: Vec<(usize, u32)>,
@@ -19,7 +20,7 @@ pub struct Stacks<'a> {
     leaf_guess: StrId,
 }
 
-/// Stacks whose last names were looked up together, so that the waits for memory overlap.
+/// Stacks whose hash table lookups were started together, so that their cache misses overlap.
 pub struct Batch<'t> {
     stacks: Vec<Planned<'t>>,
     names: Vec<&'t [u8]>,
@@ -36,9 +37,9 @@ struct Planned<'t> {
     shared: usize,
     /// Where the part begins that is read name by name.
     tail: usize,
-    /// That part's place among the batch's names. The last is the leaf.
+    /// That part's range of the batch's names. The last is the leaf.
     names: Range<usize>,
-    /// Where its first stretch that is not shared begins, and their place among the batch's.
+    /// The offset of its first stretch that is not shared, and its range of the batch's stretches.
     stretched: usize,
     stretches: Range<usize>,
 }
@@ -108,7 +109,7 @@ impl<'a> Stacks<'a> {
             if end <= start {
                 continue;
             }
-            // A stretch is looked up whole, so a shared part of it is passed again.
+            // A stretch is looked up whole, so go back to its start even if part of it is shared.
             steps.truncate(steps.partition_point(|step| step.0 <= end - path.len()));
             let from = steps.last().copied().unwrap_or((0, NodeId::ROOT));
             let mut walk =
@@ -157,7 +158,7 @@ impl<'a> Stacks<'a> {
     }
 }
 
-/// Goes on from a step through each frame of `stack` that a `;` ends.
+/// The slow path: interns each frame of `stack` after the offset `from` that a `;` ends.
 fn walk(
     dictionary: &mut Dictionary,
     steps: &mut Vec<(usize, NodeId)>,
@@ -185,8 +186,8 @@ fn frame_start(stack: &[u8], at: usize) -> usize {
     memchr::memrchr(b';', &stack[..at]).map_or(0, |end| end + 1)
 }
 
-/// Stretches end at fixed offsets, so that a path is always cut in the same places. What is left
-/// after the last one is seldom known, so it is walked.
+/// A stretch ends at the first `;` after a multiple of [`STRETCH`], so that a path is always cut in
+/// the same places. The text after the last stretch is seldom cached, and is read by name.
 #[inline]
 fn stretch_end(stack: &[u8], start: usize) -> Option<usize> {
     let least = (start + 1).next_multiple_of(STRETCH);
@@ -201,7 +202,7 @@ fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
     let (Some(a), Some(b)) = (a.first_chunk::<32>(), b.first_chunk::<32>()) else {
         return start + a.iter().zip(b).take_while(|(a, b)| a == b).count();
     };
-    // No branch depends on where in this block they differ.
+    // Branch-free, since the position of the first difference is unpredictable.
     let halves = |block: &[u8; 32]| [0, 1].map(|at| u128::from_le_bytes(block.as_chunks().0[at]));
     let ([a_low, a_high], [b_low, b_high]) = (halves(a), halves(b));
     let (low, high) = ((a_low ^ b_low).trailing_zeros(), (a_high ^ b_high).trailing_zeros());

@@ -25,17 +25,17 @@ pub const CODEC: Codec =
 
 /// The size and byte order of a word.
 #[derive(Clone, Copy)]
-struct Layout {
+struct WordFormat {
     bytes: usize,
     is_big_endian: bool,
 }
 
-impl Layout {
+impl WordFormat {
     /// The layout in which an input begins with 0, 3 and 0.
-    fn of(head: &[u8]) -> Option<Layout> {
+    fn of(head: &[u8]) -> Option<WordFormat> {
         let layouts = [(8, false), (8, true), (4, false), (4, true)];
         let mut layouts =
-            layouts.into_iter().map(|(bytes, is_big_endian)| Layout { bytes, is_big_endian });
+            layouts.into_iter().map(|(bytes, is_big_endian)| WordFormat { bytes, is_big_endian });
         layouts
             .find(|each| head.chunks_exact(each.bytes).take(3).map(|w| each.word(w)).eq([0, 3, 0]))
     }
@@ -51,12 +51,12 @@ impl Layout {
 }
 
 fn recognises(head: &[u8]) -> bool {
-    Layout::of(head).is_some()
+    WordFormat::of(head).is_some()
 }
 
 struct Words<R> {
     input: R,
-    layout: Layout,
+    layout: WordFormat,
     offset: u64,
 }
 
@@ -84,7 +84,7 @@ impl<R: BufRead> Words<R> {
         })
     }
 
-    /// The samples of each stack, which must wait for the mappings.
+    /// The sample count of each stack. They are buffered, since the mappings come last.
     fn stacks(&mut self, period: i64, held: &mut Held) -> Result<HashMap<Vec<u64>, i64>, Fault> {
         let (mut stacks, mut stack) = (HashMap::<Vec<u64>, i64>::new(), Vec::new());
         while !self.input.fill_buf()?.is_empty() {
@@ -122,7 +122,7 @@ impl<R: BufRead> Words<R> {
 fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut head = Vec::new();
     (&mut *input).take(3 * 8).read_to_end(&mut head)?;
-    let layout = Layout::of(&head);
+    let layout = WordFormat::of(&head);
     let layout = layout.ok_or_else(|| Fault::at_byte(0, "it lacks the header of a CPU profile"))?;
     let mut words = Words { input: BufReader::new(head.chain(input)), layout, offset: 0 };
     let (period, mut held) = (words.period()?, Held::default());

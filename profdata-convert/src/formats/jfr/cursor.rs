@@ -7,9 +7,9 @@ use crate::reader::Fault;
 
 /// What is wrong with a chunk, and how far into it.
 #[derive(Clone, Copy, Debug)]
-pub struct Damage(pub usize, pub &'static str);
+pub struct ChunkFault(pub usize, pub &'static str);
 
-impl Damage {
+impl ChunkFault {
     pub fn in_chunk_at(self, start: u64) -> Fault {
         Fault::at_byte(start + self.0 as u64, self.1)
     }
@@ -20,7 +20,7 @@ impl Damage {
 pub enum Text<'a> {
     Utf8(&'a [u8]),
     Latin1(&'a [u8]),
-    /// A variable-length integer for each UTF-16 unit.
+    /// A varint for each UTF-16 unit.
     Chars(&'a [u8]),
     /// A key of the pool of strings.
     Pooled(u64),
@@ -59,24 +59,24 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    pub fn damage(&self, reason: &'static str) -> Damage {
-        Damage(self.at, reason)
+    pub fn damage(&self, reason: &'static str) -> ChunkFault {
+        ChunkFault(self.at, reason)
     }
 
     #[cold]
-    fn overrun(&self) -> Damage {
+    fn overrun(&self) -> ChunkFault {
         self.damage("a value runs past the end of its event")
     }
 
     #[inline]
-    pub fn byte(&mut self) -> Result<u8, Damage> {
+    pub fn byte(&mut self) -> Result<u8, ChunkFault> {
         let byte = *self.bytes.get(self.at).ok_or_else(|| self.overrun())?;
         self.at += 1;
         Ok(byte)
     }
 
     #[inline]
-    pub fn take(&mut self, length: usize) -> Result<&'a [u8], Damage> {
+    pub fn take(&mut self, length: usize) -> Result<&'a [u8], ChunkFault> {
         let taken = self.bytes.get(self.at..).and_then(|rest| rest.get(..length));
         let taken = taken.ok_or_else(|| self.overrun())?;
         self.at += length;
@@ -85,7 +85,7 @@ impl<'a> Cursor<'a> {
 
     /// LEB128, except that a ninth byte has eight bits and is the last.
     #[inline(always)]
-    pub fn number(&mut self) -> Result<u64, Damage> {
+    pub fn number(&mut self) -> Result<u64, ChunkFault> {
         let word = self.bytes.get(self.at..).and_then(<[u8]>::first_chunk);
         let word = word.map_or(u32::MAX, |four| u32::from_le_bytes(*four));
         let Some((number, length)) = short_varint(word) else { return self.long_number() };
@@ -93,7 +93,7 @@ impl<'a> Cursor<'a> {
         Ok(number.into())
     }
 
-    fn long_number(&mut self) -> Result<u64, Damage> {
+    fn long_number(&mut self) -> Result<u64, ChunkFault> {
         let mut number = 0;
         for shift in 0..8 {
             let byte = self.byte()?;
@@ -107,12 +107,12 @@ impl<'a> Cursor<'a> {
 
     /// How many things follow, each of at least one byte.
     #[inline]
-    pub fn count(&mut self) -> Result<usize, Damage> {
+    pub fn count(&mut self) -> Result<usize, ChunkFault> {
         let count = usize::try_from(self.number()?).ok();
         count.filter(|count| *count <= self.bytes.len() - self.at).ok_or_else(|| self.overrun())
     }
 
-    pub fn text(&mut self) -> Result<Text<'a>, Damage> {
+    pub fn text(&mut self) -> Result<Text<'a>, ChunkFault> {
         Ok(match self.byte()? {
             // Null, and the empty string.
             0 | 1 => Text::Utf8(b""),
@@ -130,11 +130,11 @@ impl<'a> Cursor<'a> {
 
     /// Passes one event, and gives its type's id and its fields.
     #[inline]
-    pub fn event(&mut self) -> Result<(u64, Cursor<'a>), Damage> {
+    pub fn event(&mut self) -> Result<(u64, Cursor<'a>), ChunkFault> {
         let start = self.at;
         let end = usize::try_from(self.number()?).ok().and_then(|size| start.checked_add(size));
         let Some(end) = end.filter(|end| self.at < *end && *end <= self.bytes.len()) else {
-            return Err(Damage(start, "an event's size does not fit its chunk"));
+            return Err(ChunkFault(start, "an event's size does not fit its chunk"));
         };
         let mut fields = Cursor::new(&self.bytes[..end], self.at);
         self.at = end;

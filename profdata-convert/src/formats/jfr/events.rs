@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use profdata_core::Mode;
 use profdata_core::raw::{BATCH, Held};
 
-use super::cursor::{Cursor, Damage};
+use super::cursor::{Cursor, ChunkFault};
 use super::pools::{Pools, Value};
 use super::types::{Role, Types};
 
@@ -46,7 +46,7 @@ impl Sampler {
 
 /// The keys of a sample's constants.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Site {
+pub struct SampleKey {
     pub stack: u64,
     pub thread: u64,
     pub class: u64,
@@ -55,7 +55,7 @@ pub struct Site {
 #[derive(Default)]
 pub struct Events {
     /// By sampler: samples or bytes.
-    sums: [HashMap<Site, i128>; 6],
+    sums: [HashMap<SampleKey, i128>; 6],
     /// By type: how many events it has.
     pub counts: Vec<u64>,
     /// The `jdk.ActiveSetting` events.
@@ -70,7 +70,7 @@ impl Events {
         mut chunk: Cursor,
         pools: &mut Pools,
         named: Option<Mode>,
-    ) -> Result<Events, Damage> {
+    ) -> Result<Events, ChunkFault> {
         let types = pools.types;
         let is_wanted =
             |each: &Sampler| named.is_none_or(|mode| Sampler::of_mode(mode).contains(each));
@@ -99,7 +99,7 @@ impl Events {
                     _ => numbers[Role::Weight].cast_signed(),
                 };
                 let (stack, thread) = (numbers[Role::Stack], numbers[Role::Thread]);
-                let site = Site { stack, thread, class: numbers[Role::Class] };
+                let site = SampleKey { stack, thread, class: numbers[Role::Class] };
                 batch.push((sampler, site, weight));
                 if batch.len() == BATCH {
                     events.add_up(&mut batch);
@@ -112,8 +112,8 @@ impl Events {
         Ok(events)
     }
 
-    /// In a loop of their own, the cache misses of the lookups overlap.
-    fn add_up(&mut self, batch: &mut Vec<(Sampler, Site, i64)>) {
+    /// Adds a batch in a tight loop, so that the hash table's cache misses overlap.
+    fn add_up(&mut self, batch: &mut Vec<(Sampler, SampleKey, i64)>) {
         for (sampler, site, weight) in batch.drain(..) {
             *self.sums[sampler as usize].entry(site).or_default() += i128::from(weight);
         }
@@ -125,7 +125,7 @@ impl Events {
     }
 
     /// In order of their stacks' keys, which is about the order of the stacks in the chunk.
-    pub fn take_sums(&mut self, sampler: Sampler) -> Vec<(Site, i128)> {
+    pub fn take_sums(&mut self, sampler: Sampler) -> Vec<(SampleKey, i128)> {
         let mut sums = Vec::from_iter(std::mem::take(&mut self.sums[sampler as usize]));
         sums.sort_unstable_by_key(|(site, _)| site.stack);
         sums

@@ -6,9 +6,9 @@ use std::cell::Cell;
 use hashbrown::HashMap;
 use profdata_core::raw::Held;
 
-use super::cursor::{Cursor, Damage, Text};
+use super::cursor::{Cursor, ChunkFault, Text};
 use super::types::{Field, STRING, Storage, Types};
-use crate::load::Expansion;
+use crate::load::Allowance;
 
 /// Few bytes can refer to a long constant many times. This bounds the bytes that are decoded.
 const MAX_DECODED_PER_BYTE: usize = 256;
@@ -36,25 +36,25 @@ pub struct Pools<'a> {
     places: Vec<HashMap<u64, usize>>,
     strings: Option<usize>,
     allowance: Cell<usize>,
-    expansion: &'a Expansion,
+    allowance: &'a Allowance,
     held: Held,
 }
 
 impl<'a> Pools<'a> {
-    pub fn new(chunk: &'a [u8], types: &'a Types, expansion: &'a Expansion) -> Pools<'a> {
+    pub fn new(chunk: &'a [u8], types: &'a Types, allowance: &'a Allowance) -> Pools<'a> {
         Pools {
             types,
             chunk,
             places: vec![HashMap::new(); types.all.len()],
             strings: types.named(STRING),
             allowance: Cell::new(chunk.len().saturating_mul(MAX_DECODED_PER_BYTE)),
-            expansion,
+            allowance,
             held: Held::default(),
         }
     }
 
     /// Adds a checkpoint event's constants. As in the JDK, the first of one key stays.
-    pub fn add(&mut self, mut event: Cursor) -> Result<(), Damage> {
+    pub fn add(&mut self, mut event: Cursor) -> Result<(), ChunkFault> {
         // Its time, its duration, the distance to the previous one, and flags.
         (0..3).try_for_each(|_| event.number().map(drop))?;
         event.byte()?;
@@ -75,15 +75,15 @@ impl<'a> Pools<'a> {
         Ok(())
     }
 
-    pub fn check_memory(&self, at: usize) -> Result<(), Damage> {
+    pub fn check_memory(&self, at: usize) -> Result<(), ChunkFault> {
         let reason = "a chunk needs memory past the limit for an input of this size";
-        self.expansion.check().map_err(|_| Damage(at, reason))
+        self.allowance.check().map_err(|_| ChunkFault(at, reason))
     }
 
     /// Counts work on the constant at `at` against the limit.
-    fn spend(&self, bytes: usize, at: usize) -> Result<(), Damage> {
+    fn spend(&self, bytes: usize, at: usize) -> Result<(), ChunkFault> {
         let reason = "the names in a chunk expand past the limit of 256 times its size";
-        self.allowance.set(self.allowance.get().checked_sub(bytes).ok_or(Damage(at, reason))?);
+        self.allowance.set(self.allowance.get().checked_sub(bytes).ok_or(ChunkFault(at, reason))?);
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl<'a> Pools<'a> {
         &self,
         record: Option<Value>,
         name: &str,
-    ) -> Result<Option<(&'a Field, Cursor<'a>)>, Damage> {
+    ) -> Result<Option<(&'a Field, Cursor<'a>)>, ChunkFault> {
         let Some(Value { storage: Storage::Fields(of), at }) = record else { return Ok(None) };
         let (mut cursor, mut found) = (Cursor::new(self.chunk, at), None);
         for field in &self.types.all[of].fields {
@@ -110,7 +110,7 @@ impl<'a> Pools<'a> {
     }
 
     /// A record's field, or the constant that it refers to.
-    pub fn field(&self, record: Option<Value>, name: &str) -> Result<Option<Value>, Damage> {
+    pub fn field(&self, record: Option<Value>, name: &str) -> Result<Option<Value>, ChunkFault> {
         Ok(match self.find(record, name)? {
             None | Some((Field { is_array: true, .. }, _)) => None,
             Some((Field { storage: Storage::Key(of), .. }, mut cursor)) => {
@@ -125,7 +125,7 @@ impl<'a> Pools<'a> {
         &self,
         record: Option<Value>,
         name: &str,
-    ) -> Result<Option<(usize, Cursor<'a>)>, Damage> {
+    ) -> Result<Option<(usize, Cursor<'a>)>, ChunkFault> {
         Ok(match self.find(record, name)? {
             Some((Field { storage: Storage::Fields(of), is_array: true, .. }, cursor)) => {
                 Some((*of, cursor))
@@ -135,7 +135,7 @@ impl<'a> Pools<'a> {
     }
 
     /// A field that is an integer or a boolean, or else 0.
-    pub fn number(&self, record: Option<Value>, name: &str) -> Result<u64, Damage> {
+    pub fn number(&self, record: Option<Value>, name: &str) -> Result<u64, ChunkFault> {
         match self.field(record, name)? {
             Some(Value { storage: Storage::Byte | Storage::Number, at }) => {
                 Cursor::new(self.chunk, at).number()
@@ -145,7 +145,7 @@ impl<'a> Pools<'a> {
     }
 
     /// A field that is a string or a symbol, or else "".
-    pub fn text(&self, record: Option<Value>, name: &str) -> Result<Cow<'a, str>, Damage> {
+    pub fn text(&self, record: Option<Value>, name: &str) -> Result<Cow<'a, str>, ChunkFault> {
         let mut value = self.field(record, name)?;
         for _ in 0..MAX_LINKS {
             let Some(Value { storage, at }) = value else { break };

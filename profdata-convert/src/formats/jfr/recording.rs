@@ -6,7 +6,7 @@ use std::time::Duration;
 use profdata_core::{Metric, Mode, Unit};
 
 use super::chunks::{HEADER_BYTES, Header};
-use super::cursor::{Cursor, Damage};
+use super::cursor::{Cursor, ChunkFault};
 use super::events::{Events, Sampler};
 use super::pools::Pools;
 use super::settings::Settings;
@@ -52,16 +52,17 @@ impl Recording {
         start: u64,
         reading: &mut Reading,
     ) -> Result<(), Fault> {
-        let fault = |damage: Damage| damage.in_chunk_at(start);
+        let fault = |damage: ChunkFault| damage.in_chunk_at(start);
         let types = Types::read(Cursor::new(chunk, header.metadata_at)).map_err(fault)?;
-        let mut pools = Pools::new(chunk, &types, reading.expansion);
+        let mut pools = Pools::new(chunk, &types, reading.allowance);
         let mut events =
             Events::read(Cursor::new(chunk, HEADER_BYTES), &mut pools, reading.named_mode())
                 .map_err(fault)?;
         let settings = Settings::read(&events.settings, &pools).map_err(fault)?;
 
         for mode in MODES {
-            // The settings count too, lest an idle chunk bring in another sampler's events.
+            // An enabled sampler counts even with no events, or an idle chunk would fall back to
+            // another.
             let ran = |each: &Sampler| settings.is_enabled(*each) || events.has(*each, &types);
             let Some(sampler) = Sampler::of_mode(mode).into_iter().find(ran) else { continue };
             if !self.modes.contains(&mode) {

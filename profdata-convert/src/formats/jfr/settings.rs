@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use profdata_core::Period;
 
-use super::cursor::Damage;
+use super::cursor::ChunkFault;
 use super::events::Sampler;
 use super::pools::{Pools, Value};
 
@@ -28,7 +28,7 @@ pub struct Settings<'a> {
 }
 
 impl<'a> Settings<'a> {
-    pub fn read(events: &[Value], pools: &Pools<'a>) -> Result<Settings<'a>, Damage> {
+    pub fn read(events: &[Value], pools: &Pools<'a>) -> Result<Settings<'a>, ChunkFault> {
         let mut settings = Settings::default();
         for event in events.iter().copied().map(Some) {
             let of = pools.types.index(pools.number(event, "id")?);

@@ -7,8 +7,8 @@ use profdata_core::limits::MAX_STACK_DEPTH;
 use profdata_core::raw::Held;
 use profdata_core::{Frame, Label};
 
-use super::cursor::Damage;
-use super::events::Site;
+use super::cursor::ChunkFault;
+use super::events::SampleKey;
 use super::pools::Pools;
 use super::types::Role;
 use crate::reader::{FrameId, LabelsId, RowId, RunBuilder, StackId};
@@ -54,7 +54,7 @@ impl<'a> Stacks<'a> {
         }
     }
 
-    pub fn row(&mut self, site: Site, run: &mut RunBuilder) -> Result<RowId, Damage> {
+    pub fn row(&mut self, site: SampleKey, run: &mut RunBuilder) -> Result<RowId, ChunkFault> {
         let mut stack = self.stack(site.stack, run)?;
         if let Some(class) = self.class(site.class, run)? {
             stack = run.call(stack, class);
@@ -65,7 +65,7 @@ impl<'a> Stacks<'a> {
         Ok(run.stack_row(stack, thread))
     }
 
-    fn stack(&mut self, key: u64, run: &mut RunBuilder) -> Result<StackId, Damage> {
+    fn stack(&mut self, key: u64, run: &mut RunBuilder) -> Result<StackId, ChunkFault> {
         if let Some(stack) = self.stacks.get(&key) {
             return Ok(*stack);
         }
@@ -98,7 +98,7 @@ impl<'a> Stacks<'a> {
         Ok(stack)
     }
 
-    fn new_frame(&mut self, key: (u64, u64, u64), run: &mut RunBuilder) -> Result<FrameId, Damage> {
+    fn new_frame(&mut self, key: (u64, u64, u64), run: &mut RunBuilder) -> Result<FrameId, ChunkFault> {
         let (pools, (method, line, frame_type)) = (self.pools, key);
         let method = pools.constant(self.method_type, method);
         let class = pools.text(pools.field(method, "type")?, "name")?;
@@ -125,7 +125,7 @@ impl<'a> Stacks<'a> {
         Ok(frame)
     }
 
-    fn class(&mut self, key: u64, run: &mut RunBuilder) -> Result<Option<FrameId>, Damage> {
+    fn class(&mut self, key: u64, run: &mut RunBuilder) -> Result<Option<FrameId>, ChunkFault> {
         if let Some(frame) = self.classes.get(&key) {
             return Ok(*frame);
         }
@@ -136,7 +136,7 @@ impl<'a> Stacks<'a> {
         Ok(frame)
     }
 
-    fn thread(&mut self, key: u64, run: &mut RunBuilder) -> Result<LabelsId, Damage> {
+    fn thread(&mut self, key: u64, run: &mut RunBuilder) -> Result<LabelsId, ChunkFault> {
         if let Some(labels) = self.threads.get(&key) {
             return Ok(*labels);
         }

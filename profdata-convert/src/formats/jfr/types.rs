@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use profdata_core::raw::Held;
 
-use super::cursor::{Cursor, Damage};
+use super::cursor::{Cursor, ChunkFault};
 
 pub const STRING: &str = "java.lang.String";
 
@@ -103,13 +103,13 @@ struct Element<'a> {
 
 impl Types {
     /// Reads the metadata event at the cursor.
-    pub fn read(mut chunk: Cursor) -> Result<Types, Damage> {
+    pub fn read(mut chunk: Cursor) -> Result<Types, ChunkFault> {
         let start = chunk.at;
         let (id, mut event) = chunk.event()?;
         if id != METADATA_EVENT {
-            return Err(Damage(start, "the metadata is not where the chunk's header says"));
+            return Err(ChunkFault(start, "the metadata is not where the chunk's header says"));
         } else if chunk.at - start > MAX_METADATA_BYTES {
-            return Err(Damage(start, "the metadata is past the limit of 4 MiB"));
+            return Err(ChunkFault(start, "the metadata is past the limit of 4 MiB"));
         }
         // Its time, duration and serial number.
         (0..3).try_for_each(|_| event.number().map(drop))?;
@@ -119,7 +119,7 @@ impl Types {
 
         let mut types = Types::default();
         for (index, (class, _)) in classes.iter().enumerate() {
-            types.by_id.insert(class.id.ok_or(Damage(start, "a type has no id"))?, index);
+            types.by_id.insert(class.id.ok_or(ChunkFault(start, "a type has no id"))?, index);
         }
         let storage = |index: usize| match classes[index].0.name {
             "boolean" | "byte" => Storage::Byte,
@@ -133,7 +133,7 @@ impl Types {
             let mut fields = Vec::new();
             for Element { name, id, is_key, is_array } in elements {
                 let of = id.and_then(|id| types.index(id));
-                let of = of.ok_or(Damage(start, "a field's type is not declared"))?;
+                let of = of.ok_or(ChunkFault(start, "a field's type is not declared"))?;
                 let storage = if *is_key { Storage::Key(of) } else { storage(of) };
                 let (role, is_array) = (Role::of(name), *is_array);
                 fields.push(Field { name: (*name).to_owned(), storage, is_array, role });
@@ -160,7 +160,7 @@ impl Types {
 
     /// Reads one record of a type.
     #[inline]
-    pub fn numbers(&self, of: usize, cursor: &mut Cursor) -> Result<Numbers, Damage> {
+    pub fn numbers(&self, of: usize, cursor: &mut Cursor) -> Result<Numbers, ChunkFault> {
         let mut numbers = Numbers::default();
         for field in &self.all[of].fields {
             match (field.storage, field.is_array) {
@@ -173,13 +173,14 @@ impl Types {
         Ok(numbers)
     }
 
-    /// Passes one value or array. Each takes a byte or is refused, so the bytes bound the work.
+    /// Skips one value or array. A value of no bytes is refused, so the input's size bounds the
+    /// work.
     pub fn skip(
         &self,
         storage: Storage,
         is_array: bool,
         cursor: &mut Cursor,
-    ) -> Result<(), Damage> {
+    ) -> Result<(), ChunkFault> {
         /// A record that has begun: its fields, how many are passed, and how many records follow.
         type Open<'a> = (&'a [Field], usize, usize);
         let (mut inner, mut outer) = (None::<Open>, Vec::<Open>::new());
@@ -227,7 +228,7 @@ impl Types {
 fn classes<'a>(
     event: &mut Cursor,
     strings: &'a [Cow<str>],
-) -> Result<Vec<(Element<'a>, Vec<Element<'a>>)>, Damage> {
+) -> Result<Vec<(Element<'a>, Vec<Element<'a>>)>, ChunkFault> {
     let string = |event: &mut Cursor| {
         let found = usize::try_from(event.number()?).ok().and_then(|index| strings.get(index));
         found.map(|text| &**text).ok_or_else(|| event.damage("the metadata lacks a string"))

@@ -1,5 +1,5 @@
-//! The records that most of a tracefile is, when nothing about them is unusual. Whatever is left
-//! here goes to the general reader.
+//! The fast path for the common records in their usual spelling. Any other line falls back to the
+//! general reader.
 //!
 //! Runs of one program list the same lines and branches. Where an earlier run says what comes
 //! next, a record is compared with that, and only its count is parsed.
@@ -67,7 +67,7 @@ fn total(text: &[u8]) -> Parsed<'_, u32> {
     }
 }
 
-/// For the lines that most files stay below: the digits and a comma, as a little-endian word.
+/// A lookup table for line numbers below 10,000: the digits and a comma, as a little-endian word.
 static LINE_FIELDS: [u64; 10_000] = {
     let (mut fields, mut line) = ([0; 10_000], 0);
     while line < fields.len() {

@@ -163,7 +163,8 @@ impl Tracefile {
             }
             b"SF" | b"KF" => {
                 self.file = Some(sites.string(fields));
-                // Clearing would cost the capacity of the largest section each time.
+                // A new hash table, since `clear` takes time in proportion to the largest section
+                // so far.
                 self.function_lines = HashMap::new();
                 self.bazel_branches = (0, 0);
             }

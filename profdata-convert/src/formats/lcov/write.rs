@@ -65,8 +65,8 @@ fn write_functions(
     writeln!(out, "FNF:{}\nFNH:{hit}", functions.len())
 }
 
-/// Where the functions without a line go. lcov 2 refuses line 0, and checks that a function ran
-/// just if its lines did; those on one line are aliases to it, and are checked together.
+/// The line to write for functions that have none. lcov 2 refuses line 0, and checks that a
+/// function ran if and only if its lines did. It takes functions on one line for aliases.
 fn stand_in_line(file: &FileCoverage, functions: &[FunctionCount]) -> Option<u32> {
     let (ran, runs) = (|| functions.iter().filter(|it| it.count() > 0), file.line_runs());
     let (function, line) = match ran().next() {

@@ -123,7 +123,7 @@ impl Events {
         let samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
         if tally.metrics().len() > 2 && !self.has_period.contains_key(&samples) {
             tally.rename_columns(|at, metric| (at != samples).then(|| metric.clone()));
-            // Which event fired first is chance.
+            // The default metric is a clock, since which event fired first is chance.
             if let Some(clock) = CLOCKS.into_iter().find(|name| tally.find_column(name).is_some()) {
                 tally.metadata.set_default_metric(clock);
             }

@@ -8,7 +8,7 @@ use super::words::{self, hex, is_digits};
 use crate::formats::address::{is_kernel, name_by_address, unrelocated};
 use crate::text::whole_number;
 
-/// Addresses in compiled-on-the-fly code may never repeat, so the cache starts over at this size.
+/// Addresses in JIT-compiled code may never repeat, so the cache is cleared at this size.
 const MAX_CACHED_BYTES: usize = 64 << 20;
 /// About what a text takes as the key of a hash table, apart from its bytes.
 pub const KEY_BYTES: usize = 64;
@@ -24,7 +24,7 @@ pub struct Printed {
     pub has_module: bool,
 }
 
-/// The frames of the lines seen so far. Most lines repeat, and are then not parsed again.
+/// A cache from a line's text to its frame. Most lines repeat, and are then not parsed again.
 #[derive(Default)]
 pub struct Frames {
     by_text: HashMap<Box<[u8]>, Printed>,

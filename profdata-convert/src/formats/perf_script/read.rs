@@ -5,16 +5,16 @@ use profdata_core::raw::{Dictionary, RowId, Tally};
 
 use super::events::Events;
 use super::script::{Script, Seen, begins_timed_sample};
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::{Fault, Reading, RunBuilder};
 use crate::text::Lines;
 use crate::text::parallel::{self, Share};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
-    let (threads, expansion) = (reading.threads, reading.expansion);
+    let (threads, allowance) = (reading.threads, reading.allowance);
     let RunBuilder { dictionary, tally, .. } = reading.run(mode);
-    let (events, seen) = add_samples(Lines::new(text), threads, expansion, dictionary, tally)?;
+    let (events, seen) = add_samples(Lines::new(text), threads, allowance, dictionary, tally)?;
     events.finish(tally);
 
     reading.lose_if(seen.times, "the times of samples");
@@ -40,7 +40,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
 fn add_samples(
     mut lines: Lines,
     threads: usize,
-    expansion: &Expansion,
+    allowance: &Allowance,
     dictionary: &mut Dictionary,
     tally: &mut Tally,
 ) -> Result<(Events, Seen), Fault> {
@@ -61,7 +61,7 @@ fn add_samples(
         let (events, seen) = script.finish()?;
         Ok((dictionary.into_keys(), tally, events, seen))
     };
-    let parts = parallel::read(lines, threads, expansion, begins_timed_sample, ours, theirs)?;
+    let parts = parallel::read(lines, threads, allowance, begins_timed_sample, ours, theirs)?;
     let (events, mut seen) = script.finish()?;
 
     // The tally is made anew, with its columns in the order in which the input has their events.

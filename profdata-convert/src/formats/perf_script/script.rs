@@ -302,7 +302,7 @@ impl<'a> Script<'a> {
     }
 }
 
-/// Such a line means the same whatever came before it.
+/// Whether this is a sample's first line with a time, which parses the same in any context.
 pub fn begins_timed_sample(line: &[u8]) -> bool {
     line[0] != b'\t' && !is_comment(line) && !is_trailer(line) && Heading::parse(line).has_time
 }

@@ -8,7 +8,7 @@ pub struct Word<'a> {
     pub text: &'a [u8],
     /// The length with the white space before it.
     pub width: usize,
-    /// What remains of the line on the side away from which the word was taken.
+    /// The rest of the line: after a first word, or before a last one.
     pub rest: &'a [u8],
 }
 

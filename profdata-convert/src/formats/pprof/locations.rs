@@ -9,7 +9,7 @@ use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId,
 use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
 use crate::formats::address::{name_by_address, unrelocated};
-use crate::load::Expansion;
+use crate::load::Allowance;
 
 /// A file's string table: first as its texts, and then as the merge's ids.
 pub struct Strings<T>(pub Vec<T>);
@@ -97,7 +97,7 @@ impl Mapping {
     }
 }
 
-/// Far above any frame's id, since memory runs out first.
+/// A tag bit that marks an offset into `lists`. Memory runs out long before a frame's id has it.
 const LISTED: u32 = 1 << 31;
 
 /// The frames of each location, leaf first.
@@ -131,7 +131,7 @@ impl Locations {
         strings: &Strings<StrId>,
         mut pruner: Option<&mut Pruner>,
         dictionary: &mut Dictionary,
-        expansion: &Expansion,
+        allowance: &Allowance,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, dictionary)?;
         let functions = functions(&tables.functions, strings)?;
@@ -196,7 +196,7 @@ impl Locations {
                 frames.clear();
                 dictionary.frames(&keys, &mut frames);
                 keys.clear();
-                expansion.check().map_err(|reason| Broken::at(message, reason))?;
+                allowance.check().map_err(|reason| Broken::at(message, reason))?;
                 let mut rest = &frames[..];
                 for (id, count, message) in ids.drain(..) {
                     locations.insert(id, &rest[..count], message)?;

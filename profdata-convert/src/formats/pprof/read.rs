@@ -11,7 +11,7 @@ use super::samples::Samples;
 use super::units::convertible;
 use super::wire::{self, Broken, Value};
 use crate::error::Place;
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::{Fault, Reading, RunBuilder};
 
 /// The format has no magic number, so the first fields must look right and not be text.
@@ -70,7 +70,7 @@ struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
-    fn split(file: &'a [u8], expansion: &Expansion) -> Result<Parts<'a>, Broken<'a>> {
+    fn split(file: &'a [u8], allowance: &Allowance) -> Result<Parts<'a>, Broken<'a>> {
         let mut parts = Parts { period_type: &file[..0], ..Parts::default() };
         let (mut longest, mut uncounted) = (0, 0usize);
         wire::fields(file, |number, value| {
@@ -78,7 +78,7 @@ impl<'a> Parts<'a> {
             uncounted = uncounted.saturating_add(cost(number, value, &mut longest));
             if uncounted >= 1 << 16 {
                 parts.held.add(std::mem::take(&mut uncounted));
-                expansion.check().map_err(|reason| Broken::at(file, reason))?;
+                allowance.check().map_err(|reason| Broken::at(file, reason))?;
             }
             match (number, value) {
                 (1, Value::Bytes(message)) => parts.sample_types.push(message),
@@ -121,7 +121,7 @@ pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
 }
 
 fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>> {
-    let mut parts = Parts::split(file, reading.expansion)?;
+    let mut parts = Parts::split(file, reading.allowance)?;
     let strings = Strings(std::mem::take(&mut parts.strings));
     let (metrics, factors) = metrics(&parts, &strings)?;
     let comments = parts.comments.iter().map(|&index| strings.get(index, file));
@@ -145,14 +145,14 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         None
     });
 
-    let RunBuilder { dictionary, tally, expansion, .. } = reading.run(mode);
+    let RunBuilder { dictionary, tally, allowance, .. } = reading.run(mode);
     for metric in &metrics {
         tally.column(metric);
     }
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
     let strings = Strings(dictionary.strings(strings.0.into_iter()));
     let locations =
-        Locations::read(&parts.tables, &strings, pruner.as_mut(), dictionary, expansion)?;
+        Locations::read(&parts.tables, &strings, pruner.as_mut(), dictionary, allowance)?;
     let met_address = pruner.as_ref().is_some_and(|pruner| pruner.met_address);
     let pruner = pruner.filter(Pruner::has_matched);
     let samples = Samples {
@@ -161,7 +161,7 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         strings: &strings,
         factors: &factors,
         file_bytes: file.len(),
-        expansion,
+        allowance,
     };
     samples.add(&parts.samples, dictionary, tally)?;
 

@@ -6,7 +6,7 @@ use profdata_core::raw::{BATCH, Dictionary, LabelKey, LabelsId, StrId, Tally};
 use super::locations::{Locations, Strings};
 use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::too_deep;
 
 /// A batch of deep stacks ends early, at this many frames.
@@ -20,10 +20,10 @@ pub struct Samples<'t> {
     /// What multiplies each of a sample's values.
     pub factors: &'t [i64],
     pub file_bytes: usize,
-    pub expansion: &'t Expansion,
+    pub allowance: &'t Allowance,
 }
 
-/// Samples, laid end to end.
+/// A batch of samples, in flat arrays.
 #[derive(Default)]
 struct Batch {
     frames: Vec<u32>,
@@ -41,8 +41,9 @@ impl Samples<'_> {
         dictionary: &mut Dictionary,
         tally: &mut Tally,
     ) -> Result<(), Broken<'a>> {
-        // Inlining is a second layer of compression.
-        let bytes = self.expansion.most_bytes().min(self.file_bytes as u64) as usize;
+        // One location can stand for many inlined frames, so their number is limited by the file's
+        // size.
+        let bytes = self.allowance.most_bytes().min(self.file_bytes as u64) as usize;
         let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * bytes;
         let mut batch = Batch::default();
         for &sample in messages {
@@ -53,7 +54,7 @@ impl Samples<'_> {
             })?;
             if batch.samples.len() == BATCH || batch.frames.len() > BATCH_FRAMES {
                 batch.flush(self.factors, dictionary, tally);
-                self.expansion.check().map_err(|reason| Broken::at(sample, reason))?;
+                self.allowance.check().map_err(|reason| Broken::at(sample, reason))?;
             }
         }
         batch.flush(self.factors, dictionary, tally);

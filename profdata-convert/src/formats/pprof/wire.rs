@@ -41,7 +41,7 @@ fn varint(bytes: &mut &[u8]) -> Option<u64> {
 fn branchless_varint(bytes: &mut &[u8]) -> Option<u64> {
     let word = match bytes.first_chunk() {
         Some(four) => u32::from_le_bytes(*four),
-        // Bytes past the end read as unfinished.
+        // Padding past the end has the continuation bit set, so a truncated varint is refused.
         None => {
             let (first, last) = (*bytes.first()?, bytes.len() - 1);
             let known = u32::from_le_bytes([first, bytes[last.min(1)], bytes[last], 0]);

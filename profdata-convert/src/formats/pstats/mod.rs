@@ -64,7 +64,7 @@ fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
 }
 
 fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    // The strict check is several times faster.
+    // `from_utf8` is several times faster than `from_utf8_lossy` on valid text.
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
 }
 

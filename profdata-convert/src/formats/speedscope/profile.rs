@@ -8,7 +8,7 @@ use profdata_core::raw::{Dictionary, FrameId, Held, NodeId, StrId};
 use serde::Deserialize;
 
 use super::Quantity;
-use crate::load::Expansion;
+use crate::load::Allowance;
 use crate::reader::{Fault, too_deep};
 use crate::text::json::{Cursor, Json, Number, Text, Whole};
 use crate::text::{Decimals, Series};
@@ -56,7 +56,7 @@ impl ValueUnit {
 }
 
 #[derive(Deserialize)]
-enum Edge {
+enum Boundary {
     #[serde(rename = "O")]
     Open,
     #[serde(rename = "C")]
@@ -65,17 +65,17 @@ enum Edge {
 
 #[derive(Deserialize)]
 struct Event {
-    r#type: Edge,
+    r#type: Boundary,
     at: Number,
     frame: Whole<u32>,
 }
 
-/// The events of a profile, which wait for its unit.
+/// The events of a profile, buffered since its unit may come after them.
 #[derive(Default)]
 struct Events {
     lines: Series,
     /// Twice the frame, plus one if it is opened.
-    edges: Series,
+    boundaries: Series,
     times: Decimals,
 }
 
@@ -85,7 +85,7 @@ impl Events {
         json.each(|json| {
             events.lines.push(json.line().cast_signed());
             let Event { r#type, at, frame } = json.value()?;
-            events.edges.push(i64::from(frame.0) << 1 | i64::from(matches!(r#type, Edge::Open)));
+            events.boundaries.push(i64::from(frame.0) << 1 | i64::from(matches!(r#type, Boundary::Open)));
             events.times.push(at.0);
             Ok(())
         })?;
@@ -94,9 +94,9 @@ impl Events {
 
     /// Each event, after its line.
     fn iter(&self) -> impl Iterator<Item = (u64, Event)> {
-        self.lines.iter().zip(self.edges.iter()).zip(self.times.iter()).map(|((line, edge), at)| {
-            let r#type = if edge & 1 == 1 { Edge::Open } else { Edge::Close };
-            (line as u64, Event { r#type, at: Number(at), frame: Whole((edge >> 1) as u32) })
+        self.lines.iter().zip(self.boundaries.iter()).zip(self.times.iter()).map(|((line, boundary), at)| {
+            let r#type = if boundary & 1 == 1 { Boundary::Open } else { Boundary::Close };
+            (line as u64, Event { r#type, at: Number(at), frame: Whole((boundary >> 1) as u32) })
         })
     }
 }
@@ -121,7 +121,7 @@ pub struct Profiles {
 }
 
 impl Profiles {
-    pub fn read_one(&mut self, json: &mut Json, expansion: &Expansion) -> Result<(), Fault> {
+    pub fn read_one(&mut self, json: &mut Json, allowance: &Allowance) -> Result<(), Fault> {
         let (mut kind, mut unit, mut samples, mut weights, mut events) =
             (None, None, None, None, None);
         let (first_line, mut name) = (json.line(), String::new());
@@ -153,18 +153,18 @@ impl Profiles {
         self.current = Some((quantity, self.stacks.string(owner.unwrap_or(&name))));
         self.sums.entry(quantity).or_default();
         match json.required(kind, "type")? {
-            Kind::Evented => self.add_events(json.required(events, "events")?, unit, expansion),
+            Kind::Evented => self.add_events(json.required(events, "events")?, unit, allowance),
             Kind::Sampled => {
                 self.has_samples = true;
                 let samples = json.required(samples, "samples")?;
                 let added =
-                    self.add_samples(samples, json.required(weights, "weights")?, unit, expansion);
+                    self.add_samples(samples, json.required(weights, "weights")?, unit, allowance);
                 added.map_err(|reason| self.fault(first_line, &reason))
             }
         }
     }
 
-    /// Most stacks come many times, and a text that was seen before is not parsed again.
+    /// Most stacks repeat, so a cache from a stack's text to its node saves parsing it again.
     fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
         let (line, text) = (json.line(), json.decode(Cursor::flat_array)?);
         let mut highest = Ok(None);
@@ -211,14 +211,14 @@ impl Profiles {
         samples: Series,
         weights: Decimals,
         unit: ValueUnit,
-        expansion: &Expansion,
+        allowance: &Allowance,
     ) -> Result<(), String> {
         if samples.len() != weights.len() {
             return Err(format!("{} samples have {} weights", samples.len(), weights.len()));
         }
         for (number, (stack, weight)) in (1u64..).zip(samples.iter().zip(weights.iter())) {
             let (stack, weight) = (NodeId(stack as u32), Number(weight));
-            expansion.check()?;
+            allowance.check()?;
             let added = unit.scale(weight).and_then(|weight| self.add(stack, weight));
             added.ok_or_else(|| format!("weight {number} is too large"))?;
         }
@@ -229,13 +229,13 @@ impl Profiles {
         &mut self,
         events: Events,
         unit: ValueUnit,
-        expansion: &Expansion,
+        allowance: &Allowance,
     ) -> Result<(), Fault> {
         self.has_events |= events.lines.len() > 0;
         let (mut stack, mut previous, mut last_line) = (NodeId::ROOT, None, 0);
         for (number, (line, event)) in (1u64..).zip(events.iter()) {
             last_line = line;
-            expansion.check().map_err(|reason| self.fault(line, &reason))?;
+            allowance.check().map_err(|reason| self.fault(line, &reason))?;
             let fault = |all: &Self, what: &str| all.fault(line, &format!("event {number} {what}"));
             let now = unit.scale(event.at).ok_or_else(|| fault(self, "is at too large a time"))?;
             let before = previous.replace(now).unwrap_or(now);
@@ -250,9 +250,9 @@ impl Profiles {
             let Whole(frame) = event.frame;
             let top = self.stacks.keys().nodes[stack.index()];
             stack = match event.r#type {
-                Edge::Open => self.call(stack, frame, line),
-                Edge::Close if stack != NodeId::ROOT && top.frame.0 == frame => top.parent,
-                Edge::Close => {
+                Boundary::Open => self.call(stack, frame, line),
+                Boundary::Close if stack != NodeId::ROOT && top.frame.0 == frame => top.parent,
+                Boundary::Close => {
                     let what = format!("closes frame {frame}, not the last one opened");
                     return Err(fault(self, &what));
                 }

@@ -57,7 +57,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         match key.as_str() {
             "shared" => frames = Some(read_shared(&mut json, &mut held)?),
             "profiles" => {
-                listed = Some(json.each(|json| profiles.read_one(json, reading.expansion))?)
+                listed = Some(json.each(|json| profiles.read_one(json, reading.allowance))?)
             }
             "exporter" => exporter = json.value::<Option<String>>()?,
             _ => json.skip()?,

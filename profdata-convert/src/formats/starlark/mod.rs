@@ -45,7 +45,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut head = Vec::new();
     text.take(MAX_HEADER_BYTES as u64).read_to_end(&mut head)?;
     if let Some(header) = sheet::Header::find(&head) {
-        let _held = reading.expansion.read_whole(text, &mut head)?;
+        let _held = reading.allowance.read_whole(text, &mut head)?;
         header.check_length(&head)?;
         return read_table::read(&head, &header, reading);
     }
@@ -55,8 +55,8 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         Some(Mode::Coverage) => coverage::read(text, reading),
         Some(mode) if FLAMES.contains(&mode) => {
             let (metric, leaf_is_type) = (flame_metric(mode), mode != Mode::TimeFlame);
-            let layout = folded::Layout { mode, metric, may_be_differential: false, leaf_is_type };
-            folded::read_stacks(text, &layout, reading)
+            let meaning = folded::Meaning { mode, metric, may_be_differential: false, leaf_is_type };
+            folded::read_stacks(text, &meaning, reading)
         }
         _ if head_lines(&head).next().is_none() => Err(Fault::ModeNeeded(MAY_BE_EMPTY)),
         _ if folded::recognises(&head) => Err(Fault::ModeNeeded(FLAMES)),

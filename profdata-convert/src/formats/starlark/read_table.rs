@@ -19,13 +19,13 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
         (modes, Some(named)) if modes.contains(&named) => named,
         (modes, _) => return Err(Fault::ModeNeeded(modes)),
     };
-    let expansion = reading.expansion;
+    let allowance = reading.allowance;
     let mut table = Table::new(mode, header, reading.run(mode));
 
     let text = &text[header.offset..];
     // A byte may be a cell, whose place is kept twice while the row is trimmed.
     let in_row = RefCell::default();
-    let mut reader = csv_reader(expansion.buffered(text, &in_row, 16), header.delimiter);
+    let mut reader = csv_reader(allowance.buffered(text, &in_row, 16), header.delimiter);
     let mut cells = csv::ByteRecord::new();
     while reader.read_byte_record(&mut cells).map_err(std::io::Error::from)? {
         in_row.take();

@@ -15,7 +15,7 @@ const NON_FINITE: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
 #[error("{0}")]
 pub struct Error(Box<Reason>);
 
-/// Behind a thin pointer, so that results fit in registers.
+/// Boxed behind a thin pointer, so that results fit in registers.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Reason(String);
@@ -288,7 +288,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn skip_nested(&mut self) -> Result<(), Error> {
-        // Under a leading 1, a bit for each open value: 1 for an object. Full words go to `outer`.
+        // A bit stack of the open brackets, below a sentinel 1: 1 for an object, 0 for an array.
+        // Full words spill to `outer`.
         let (mut open, mut outer) = (1u64, Vec::new());
         loop {
             let mut has_begun = false;

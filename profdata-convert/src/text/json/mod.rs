@@ -22,7 +22,7 @@ use super::quote;
 use crate::reader::Fault;
 
 const CHUNK: usize = 64 << 10;
-/// What a byte of a value costs in the buffer and decoded: `0,` may become eight bytes.
+/// The memory charged for each byte of a value, buffered and decoded: `0,` may become eight bytes.
 const COST_OF_A_BYTE: usize = 5;
 /// How deep a large value that is skipped is taken apart. What lies deeper is buffered.
 const SKIPPED_LEVELS: usize = 8;
@@ -39,8 +39,9 @@ pub struct Json<'a> {
     line: u64,
     /// Whether an object or array has just begun, so that no comma is due.
     at_first: bool,
-    /// Takes over from `buffer` once that is used up, at `next_start`. A record that `buffer` has
-    /// only in part is completed here, since a record that fits goes on borrowing from `buffer`.
+    /// A second buffer, for a value that runs past the end of `buffer`. The borrow checker forbids
+    /// refilling `buffer` there. The two are swapped at the next read, which resumes at
+    /// `next_start`.
     next: Vec<u8>,
     next_start: Option<usize>,
     held: Held,
@@ -298,7 +299,7 @@ fn complete(
             let reason = format!("a value is past the limit of {MAX_WHOLE_INPUT_BYTES} bytes");
             return Err(Fault::at_line(line, reason));
         }
-        // Doubling keeps the scans linear in all.
+        // Doubling keeps the total time of the rescans linear.
         let wanted = (2 * buffer.len() as u64).min(MAX_WHOLE_INPUT_BYTES);
         while buffer.len() as u64 <= wanted {
             held.set(COST_OF_A_BYTE * buffer.len());

@@ -1,7 +1,8 @@
 //! Limits what one input costs: the memory that it keeps, and the bytes that it inflates to.
 //!
-//! Dictionaries, tallies and readers count their memory in a [`Held`], and the total is checked at
-//! each read of the input. Only work that goes on without reading calls [`Expansion::check`].
+//! Dictionaries, tallies and readers count their memory in a [`Held`], whose thread-local total is
+//! checked at each read of the input. Only a loop that allocates without reading needs to call
+//! [`Allowance::check`].
 
 use std::cell::RefCell;
 use std::io::{self, Read};
@@ -14,20 +15,20 @@ use profdata_core::limits::{
 };
 use profdata_core::raw::{Held, read_whole};
 
-/// Most inputs keep less, and need no closer look.
+/// Below this much memory no limit applies, so the check is one comparison.
 const FEW_BYTES: usize = 64 << 20;
 
-/// One input's allowance, which grows as its file is read.
+/// One input's limits on memory and inflated size, which grow as its file is read.
 #[derive(Debug, Default)]
-pub struct Expansion {
+pub struct Allowance {
     stored_bytes: AtomicU64,
     is_records: AtomicBool,
-    /// The memory kept at which the system is next asked whether it has more.
+    /// The memory use at which the next trial allocation checks that the system has more.
     next_probe: AtomicUsize,
 }
 
-impl Expansion {
-    /// Begins the input, and passes on the bytes of the file itself.
+impl Allowance {
+    /// Starts the accounting, and wraps the file to count its bytes as they are stored.
     pub(super) fn count(&self, file: impl Read) -> impl Read {
         Held::restart_total();
         Watched(file, |read| {
@@ -36,17 +37,18 @@ impl Expansion {
         })
     }
 
-    /// Passes on inflated bytes, of which a few stored ones can make very many.
+    /// Wraps a decompressor to check memory, since it can give much output between reads of the
+    /// file.
     pub(super) fn watch(&self, inflated: impl Read) -> impl Read {
         Watched(inflated, |_| self.check().map_err(too_large))
     }
 
-    /// Passes on bytes that were compressed twice, up to [`Expansion::most_bytes`].
+    /// Wraps the inner of two decompressors, to limit its output to [`Allowance::most_bytes`].
     pub(super) fn bound(&self, inflated: impl Read) -> impl Read {
         self.bound_by(inflated, MAX_GZIP_EXPANSION, "twice")
     }
 
-    /// Passes on what zstd gave. Unlike gzip, it can make gigabytes of a few kilobytes.
+    /// Limits zstd's output. Unlike gzip, it can make gigabytes of a few kilobytes.
     pub(super) fn bound_zstd(&self, inflated: impl Read) -> impl Read {
         self.bound_by(inflated, MAX_ZSTD_EXPANSION, "with zstd")
     }
@@ -65,12 +67,12 @@ impl Expansion {
         })
     }
 
-    /// Notes a profdata file that is not gzipped. Its records' own limit ties its memory to its size.
+    /// Lifts the memory limit for an uncompressed profdata file, whose decoder has its own.
     pub(super) fn trust_records(&self) {
         self.is_records.store(true, Relaxed);
     }
 
-    /// Passes on bytes to a parser that buffers them, each at a cost of `times` bytes in `held`.
+    /// Wraps the input of a parser that buffers it, charging `times` bytes to `held` for each byte.
     pub fn buffered(&self, text: impl Read, held: &RefCell<Held>, times: usize) -> impl Read {
         Watched(text, move |read| {
             held.borrow_mut().add(read * times);
@@ -109,7 +111,8 @@ impl Expansion {
         }
         if kept >= self.next_probe.load(Relaxed) {
             self.next_probe.store(kept + kept / 16, Relaxed);
-            // Tables grow by doubling, and abort if they cannot. The probe's pages stay untouched.
+            // Vectors and hash tables grow by doubling, and abort if that fails. A trial allocation
+            // fails cleanly, and costs little since its pages are never touched.
             let mut probe = Vec::<u8>::new();
             if probe.try_reserve_exact(kept).is_err() {
                 let kept = kept >> 20;
@@ -125,7 +128,7 @@ fn too_large(reason: String) -> io::Error {
     io::Error::new(io::ErrorKind::FileTooLarge, reason)
 }
 
-/// Tells a function how much each read gave.
+/// A reader that calls a function with the length of each read.
 struct Watched<R, F>(R, F);
 
 impl<R: Read, F: FnMut(usize) -> io::Result<()>> Read for Watched<R, F> {
