@@ -1,8 +1,8 @@
 //! Loads many inputs in parallel. Each worker thread merges its inputs into a collector of its own.
 
+mod allowance;
 mod append;
 mod compression;
-mod allowance;
 mod labels;
 mod open;
 mod source;

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::Path;
 
 use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, Turn};
-use profdata_core::{Pack, ProfileData, AtomicFile, list};
+use profdata_core::{AtomicFile, Pack, ProfileData, list};
 
 use super::workers::{self, Ordered};
 use super::{Loader, Notes, Source};

@@ -7,8 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use hashbrown::HashMap;
+use profdata_core::list;
 use profdata_core::raw::{Collector, Leftovers, Purpose, Selection};
-use profdata_core::{list};
 
 use super::{Allowance, Loader, Notes, Source, labels, open};
 use crate::Error;
@@ -200,7 +200,10 @@ fn read_one(
     Ok(())
 }
 
-fn join(ours: Result<Collected, Failure>, theirs: Result<Collected, Failure>) -> Result<Collected, Failure> {
+fn join(
+    ours: Result<Collected, Failure>,
+    theirs: Result<Collected, Failure>,
+) -> Result<Collected, Failure> {
     let (mut ours, theirs) = match (ours, theirs) {
         (Ok(ours), Ok(theirs)) => (ours, theirs),
         (Err(a), Err(b)) => return Err(if a.0 <= b.0 { a } else { b }),

@@ -56,7 +56,8 @@ pub fn read<T: Send>(
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, help).ok();
         let helpers = Vec::from_iter((1..threads).map_while(spawn));
         let queue = (!helpers.is_empty()).then_some(sender);
-        let mut producer = Producer { blocks: Blocks::new(lines, begins_record), queue, has_failed };
+        let mut producer =
+            Producer { blocks: Blocks::new(lines, begins_record), queue, has_failed };
         let mut faults = Vec::from_iter(ours(&mut producer).err());
         // This closes the queue. The helpers drain it, since it may hold an earlier fault.
         drop(producer);

@@ -77,7 +77,9 @@ impl Series {
             width => width,
         };
         match self.groups.last_mut() {
-            Some(group) if (group.least, group.width) == (least, width) && group.blocks < u32::MAX => {
+            Some(group)
+                if (group.least, group.width) == (least, width) && group.blocks < u32::MAX =>
+            {
                 group.blocks += 1;
             }
             _ => self.groups.push(Group { least, blocks: 1, width }),

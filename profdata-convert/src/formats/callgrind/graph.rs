@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use profdata_core::raw::{Held, StrId};
 
-use crate::formats::call_graph::{CallGraph, Costs, Function, CallSite};
+use crate::formats::call_graph::{CallGraph, CallSite, Costs, Function};
 use crate::reader::{FrameId, LabelsId, MetricId, RunBuilder};
 
 /// What tells one function from another. Each thread has a graph of its own.

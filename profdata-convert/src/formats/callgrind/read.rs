@@ -1,16 +1,16 @@
 use std::io::Read;
 
-use profdata_core::raw::{FrameKey, Module, StrId};
 use profdata_core::Mode;
+use profdata_core::raw::{FrameKey, Module, StrId};
 
 use super::graph::{Graph, Identity};
 use super::names::Names;
 use super::part::{Part, cost};
 use super::{NEW_RUN, fields, number, split_key};
 use crate::error::Place;
-use crate::formats::thread_labels;
 use crate::formats::address::set_address;
 use crate::formats::call_graph::JOINED;
+use crate::formats::thread_labels;
 use crate::reader::{Fault, FrameId, LabelsId, Reading, RunBuilder, StackId, check_size};
 use crate::text::{Lines, quote};
 

@@ -92,7 +92,11 @@ impl Thread {
 
 /// Pairs `B` and `E` events. An `E` ends the innermost open span, unless it names a `B` of the same
 /// time later in the file: those two are an empty span that an unstable sort reversed.
-fn pair_boundaries(mut boundaries: Vec<(i64, Boundary)>, last_time: i64, doubts: &mut Doubts) -> Vec<Span> {
+fn pair_boundaries(
+    mut boundaries: Vec<(i64, Boundary)>,
+    last_time: i64,
+    doubts: &mut Doubts,
+) -> Vec<Span> {
     #[derive(Default)]
     struct Begins {
         unclaimed: usize,
@@ -102,7 +106,9 @@ fn pair_boundaries(mut boundaries: Vec<(i64, Boundary)>, last_time: i64, doubts:
     boundaries.sort_by_key(|&(time, _)| time);
     for instant in boundaries.chunk_by(|one, next| one.0 == next.0) {
         let mut ahead = HashMap::<FrameId, Begins>::new();
-        for (_, boundary) in instant.iter().skip_while(|(_, boundary)| matches!(boundary, Boundary::Begin(_))) {
+        for (_, boundary) in
+            instant.iter().skip_while(|(_, boundary)| matches!(boundary, Boundary::Begin(_)))
+        {
             if let Boundary::Begin(frame) = boundary {
                 ahead.entry(*frame).or_default().unclaimed += 1;
             }

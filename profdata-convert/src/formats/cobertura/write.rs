@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Write};
 
-use profdata_core::raw::{is_absolute};
+use profdata_core::raw::is_absolute;
 use profdata_core::{FileCoverage, FoundAndHit, ProfileData, printable};
 
 use super::ASSUMED_ROOT;

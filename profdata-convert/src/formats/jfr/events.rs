@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use profdata_core::Mode;
 use profdata_core::raw::{BATCH, Held};
 
-use super::cursor::{Cursor, ChunkFault};
+use super::cursor::{ChunkFault, Cursor};
 use super::pools::{Pools, Value};
 use super::types::{Role, Types};
 

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use hashbrown::HashMap;
 use profdata_core::raw::Held;
 
-use super::cursor::{Cursor, ChunkFault, Text};
+use super::cursor::{ChunkFault, Cursor, Text};
 use super::types::{Field, STRING, Storage, Types};
 use crate::load::Allowance;
 

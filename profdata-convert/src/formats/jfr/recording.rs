@@ -6,7 +6,7 @@ use std::time::Duration;
 use profdata_core::{Metric, Mode, Unit};
 
 use super::chunks::{HEADER_BYTES, Header};
-use super::cursor::{Cursor, ChunkFault};
+use super::cursor::{ChunkFault, Cursor};
 use super::events::{Events, Sampler};
 use super::pools::Pools;
 use super::settings::Settings;

@@ -98,7 +98,11 @@ impl<'a> Stacks<'a> {
         Ok(stack)
     }
 
-    fn new_frame(&mut self, key: (u64, u64, u64), run: &mut RunBuilder) -> Result<FrameId, ChunkFault> {
+    fn new_frame(
+        &mut self,
+        key: (u64, u64, u64),
+        run: &mut RunBuilder,
+    ) -> Result<FrameId, ChunkFault> {
         let (pools, (method, line, frame_type)) = (self.pools, key);
         let method = pools.constant(self.method_type, method);
         let class = pools.text(pools.field(method, "type")?, "name")?;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use profdata_core::raw::Held;
 
-use super::cursor::{Cursor, ChunkFault};
+use super::cursor::{ChunkFault, Cursor};
 
 pub const STRING: &str = "java.lang.String";
 

@@ -10,7 +10,6 @@ mod units;
 mod wire;
 mod write;
 
-
 use crate::format::{Codec, Writer};
 use crate::reader::Reader;
 

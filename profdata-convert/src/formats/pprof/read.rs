@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
-use profdata_core::raw::{Held};
+use profdata_core::raw::Held;
 use profdata_core::{Metadata, Metric, Mode, Period};
 
 use super::MODE_COMMENT;

@@ -85,7 +85,9 @@ impl Events {
         json.each(|json| {
             events.lines.push(json.line().cast_signed());
             let Event { r#type, at, frame } = json.value()?;
-            events.boundaries.push(i64::from(frame.0) << 1 | i64::from(matches!(r#type, Boundary::Open)));
+            events
+                .boundaries
+                .push(i64::from(frame.0) << 1 | i64::from(matches!(r#type, Boundary::Open)));
             events.times.push(at.0);
             Ok(())
         })?;
@@ -94,10 +96,15 @@ impl Events {
 
     /// Each event, after its line.
     fn iter(&self) -> impl Iterator<Item = (u64, Event)> {
-        self.lines.iter().zip(self.boundaries.iter()).zip(self.times.iter()).map(|((line, boundary), at)| {
-            let r#type = if boundary & 1 == 1 { Boundary::Open } else { Boundary::Close };
-            (line as u64, Event { r#type, at: Number(at), frame: Whole((boundary >> 1) as u32) })
-        })
+        self.lines.iter().zip(self.boundaries.iter()).zip(self.times.iter()).map(
+            |((line, boundary), at)| {
+                let r#type = if boundary & 1 == 1 { Boundary::Open } else { Boundary::Close };
+                (
+                    line as u64,
+                    Event { r#type, at: Number(at), frame: Whole((boundary >> 1) as u32) },
+                )
+            },
+        )
     }
 }
 

@@ -11,8 +11,8 @@ use crate::error::Place;
 use crate::formats::cpuprofile::call_frame::frame_at_column;
 use crate::formats::thread_labels;
 use crate::reader::{Fault, FrameId, Reading, RunBuilder, StackId};
-use crate::text::json::{Json, Text};
 use crate::text::Decimal;
+use crate::text::json::{Json, Text};
 
 #[derive(Deserialize)]
 struct FrameRecord<'a> {
