@@ -81,15 +81,15 @@ fn line_of(fault: &Fault) -> u64 {
 }
 
 /// The calling thread's share: the blocks that it cannot hand to a helper.
-struct Producer<'a> {
-    blocks: Blocks<'a>,
+struct Producer<'a, 'r> {
+    blocks: Blocks<'r>,
     /// `None` if there are no helpers.
     queue: Option<SyncSender<Block>>,
     /// Set by a helper that met a fault, after which reading on is pointless.
     has_failed: &'a AtomicBool,
 }
 
-impl Share for Producer<'_> {
+impl Share for Producer<'_, '_> {
     fn next_block(&mut self) -> Result<Option<Lines<'static>>, Fault> {
         while !self.has_failed.load(Ordering::Relaxed)
             && let Some(block) = self.blocks.next()?

@@ -35,7 +35,7 @@ pub struct Pools<'a> {
     /// By type, where each key's constant is.
     places: Vec<HashMap<u64, usize>>,
     strings: Option<usize>,
-    allowance: Cell<usize>,
+    decodable_bytes: Cell<usize>,
     allowance: &'a Allowance,
     held: Held,
 }
@@ -47,7 +47,7 @@ impl<'a> Pools<'a> {
             chunk,
             places: vec![HashMap::new(); types.all.len()],
             strings: types.named(STRING),
-            allowance: Cell::new(chunk.len().saturating_mul(MAX_DECODED_PER_BYTE)),
+            decodable_bytes: Cell::new(chunk.len().saturating_mul(MAX_DECODED_PER_BYTE)),
             allowance,
             held: Held::default(),
         }
@@ -83,7 +83,8 @@ impl<'a> Pools<'a> {
     /// Counts work on the constant at `at` against the limit.
     fn spend(&self, bytes: usize, at: usize) -> Result<(), ChunkFault> {
         let reason = "the names in a chunk expand past the limit of 256 times its size";
-        self.allowance.set(self.allowance.get().checked_sub(bytes).ok_or(ChunkFault(at, reason))?);
+        self.decodable_bytes
+            .set(self.decodable_bytes.get().checked_sub(bytes).ok_or(ChunkFault(at, reason))?);
         Ok(())
     }
 

@@ -9,7 +9,7 @@ mod marshal;
 
 use profdata_core::{Frame, Metric, Mode, Unit};
 
-use super::call_graph::{CallGraph, Costs, Counts, Function, JOINED, Site};
+use super::call_graph::{CallGraph, CallSite, Costs, Counts, Function, JOINED};
 use crate::Place;
 use crate::format::Codec;
 use crate::reader::{Fault, LabelsId, Reader, Reading};
@@ -41,12 +41,14 @@ fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
         let frame = Frame::new(&name).at(if file == "~" { "" } else { &file }, line);
         let frame = run.frame(frame.starting_at(line));
         graph.functions.push(Function { labels: LabelsId::NONE, outside_calls: entry.calls });
-        graph.sites.push(Site { function, frame, callee: None });
+        graph.sites.push(CallSite { function, frame, callee: None });
         times.push(nanoseconds(entry.own));
         calls.push(entry.calls);
     }
     for edge in &stats.edges {
-        graph.sites.push(Site { callee: Some(edge.callee), ..graph.sites[edge.caller as usize] });
+        graph
+            .sites
+            .push(CallSite { callee: Some(edge.callee), ..graph.sites[edge.caller as usize] });
         times.push(nanoseconds(edge.time));
         calls.push(edge.calls);
         let outside = &mut graph.functions[edge.callee as usize].outside_calls;
