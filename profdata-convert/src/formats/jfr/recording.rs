@@ -106,10 +106,10 @@ impl Recording {
         for (each, count) in types.all.iter().zip(&events.counts).filter(|(_, count)| **count > 0) {
             match Sampler::of_event(&each.name) {
                 Some(sampler) if sampler == chosen => self.read += count,
-                Some(sampler) if Sampler::of_mode(mode).contains(&sampler) => {
-                    if reading.wants(mode) {
-                        *self.displaced.entry(each.name.clone()).or_default() += count;
-                    }
+                Some(sampler)
+                    if Sampler::of_mode(mode).contains(&sampler) && reading.wants(mode) =>
+                {
+                    *self.displaced.entry(each.name.clone()).or_default() += count;
                 }
                 _ => {}
             }
