@@ -93,6 +93,22 @@ impl<'a> Cursor<'a> {
         Ok(number.into())
     }
 
+    /// Passes numbers, as many at a time as end within eight bytes.
+    pub fn skip_numbers(&mut self, mut count: usize) -> Result<(), Damage> {
+        while count > 0 {
+            let word =
+                self.bytes.get(self.at..).and_then(<[u8]>::first_chunk).filter(|_| count >= 8);
+            match word.map_or(0, |eight| !u64::from_le_bytes(*eight) & 0x8080_8080_8080_8080) {
+                0 => count -= self.number().map(|_| 1)?,
+                last_bytes => {
+                    self.at += 8 - last_bytes.leading_zeros() as usize / 8;
+                    count -= last_bytes.count_ones() as usize;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn long_number(&mut self) -> Result<u64, ChunkFault> {
         let mut number = 0;
         for shift in 0..8 {
@@ -120,7 +136,7 @@ impl<'a> Cursor<'a> {
             3 => Text::Utf8(self.count().and_then(|length| self.take(length))?),
             4 => {
                 let (units, start) = (self.count()?, self.at);
-                (0..units).try_for_each(|_| self.number().map(drop))?;
+                self.skip_numbers(units)?;
                 Text::Chars(&self.bytes[start..self.at])
             }
             5 => Text::Latin1(self.count().and_then(|length| self.take(length))?),
@@ -129,7 +145,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes one event, and gives its type's id and its fields.
-    #[inline]
+    #[inline(always)]
     pub fn event(&mut self) -> Result<(u64, Cursor<'a>), ChunkFault> {
         let start = self.at;
         let end = usize::try_from(self.number()?).ok().and_then(|size| start.checked_add(size));

@@ -56,7 +56,7 @@ impl<'a> Pools<'a> {
     /// Adds a checkpoint event's constants. As in the JDK, the first of one key stays.
     pub fn add(&mut self, mut event: Cursor) -> Result<(), ChunkFault> {
         // Its time, its duration, the distance to the previous one, and flags.
-        (0..3).try_for_each(|_| event.number().map(drop))?;
+        event.skip_numbers(3)?;
         event.byte()?;
         for _ in 0..event.count()? {
             let of = self.types.index(event.number()?);

@@ -159,7 +159,7 @@ impl Types {
     }
 
     /// Reads one record of a type.
-    #[inline]
+    #[inline(always)]
     pub fn numbers(&self, of: usize, cursor: &mut Cursor) -> Result<Numbers, ChunkFault> {
         let mut numbers = Numbers::default();
         for field in &self.all[of].fields {
@@ -193,7 +193,7 @@ impl Types {
                 Storage::Float(size) => drop(cursor.take(count.saturating_mul(size))?),
                 Storage::Text => (0..count).try_for_each(|_| cursor.text().map(drop))?,
                 Storage::Number | Storage::Key(_) => {
-                    (0..count).try_for_each(|_| cursor.number().map(drop))?;
+                    cursor.skip_numbers(count)?;
                 }
                 Storage::Fields(of) => match &self.all[of] {
                     Type { fields, .. } if fields.is_empty() => {
@@ -201,7 +201,7 @@ impl Types {
                     }
                     Type { fields, is_numbers: true, .. } => {
                         let numbers = count.saturating_mul(fields.len());
-                        (0..numbers).try_for_each(|_| cursor.number().map(drop))?;
+                        cursor.skip_numbers(numbers)?;
                     }
                     _ if outer.len() + 1 == MAX_NESTING => {
                         return Err(cursor.damage("values nest past the limit of 32 levels"));
