@@ -94,7 +94,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes numbers, as many at a time as end within eight bytes.
-    pub fn skip_numbers(&mut self, mut count: usize) -> Result<(), Damage> {
+    pub fn skip_numbers(&mut self, mut count: usize) -> Result<(), ChunkFault> {
         while count > 0 {
             let word =
                 self.bytes.get(self.at..).and_then(<[u8]>::first_chunk).filter(|_| count >= 8);
