@@ -235,7 +235,7 @@ pub enum BuildError {
     /// A list of metrics is empty.
     #[error("a profile needs at least one metric")]
     NoMetrics,
-    /// A frame handle was made by another builder.
+    /// A frame handle or a stack handle was made by another builder.
     #[error("the frame handle belongs to another builder")]
     ForeignFrame,
     /// A sum does not fit in an `i64`.

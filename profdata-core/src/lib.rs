@@ -13,8 +13,30 @@
 //!
 //! let both = ProfileData::merge([run, ProfileData::read(&path)?])?;
 //! assert_eq!(both.total("time"), Some(3_000));
+//! for function in both.as_tree().unwrap().functions() {
+//!     println!("{}: {} ns", function.name(), function.inclusive_values()[0]);
+//! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Build a profile | [`CallTreeBuilder`], [`TableBuilder`], [`CountersBuilder`], [`CoverageBuilder`] |
+//! | Record one as a program runs | [`record`], [`zone!`], [`counters!`] |
+//! | Read and write files | [`ProfileData::read`], [`ProfileData::write`] |
+//! | Look at values | [`CallTree`], [`Table`], [`Coverage`] |
+//! | Merge | [`ProfileData::merge`], or [`Merger`] for one input at a time |
+//! | Keep runs apart, and follow a value through them | [`PackBuilder`], [`Pack`] |
+//!
+//! Other tools' formats are in `profdata-convert`, and reports in `profdata-report`.
+//!
+//! # Features
+//!
+//! - `zstd` (default) compresses what is written. It needs a C compiler; reading does not need it.
+//! - `cycle-counter` (default) times zones with the processor's cycle counter.
+//! - `no-recording` compiles every call into [`record`] to nothing.
+//! - `tracy` and `itt` send zones to Tracy and VTune, and `tracing` makes zones of spans.
+#![warn(clippy::missing_errors_doc)]
 
 mod build;
 mod error;
@@ -32,7 +54,7 @@ pub mod record;
 mod text;
 mod unit;
 
-pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, TableBuilder};
+pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, StackHandle, TableBuilder};
 pub use error::{BuildError, Damage, Error, MergeError};
 pub use file::AtomicFile;
 pub use filter_effect::FilterEffect;
@@ -41,7 +63,7 @@ pub use metadata::{Metadata, Period};
 pub use metric::{MergeRule, Metric, Ratio};
 pub use mode::{Mode, UnknownMode};
 pub use model::{
-    BranchCount, CallTree, Coverage, CoverageSummary, FileCoverage, FoundAndHit, Frame,
+    BranchCount, CallTree, Coverage, CoverageSummary, FileCoverage, FoundAndHit, Frame, FrameDetails,
     FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table, TableRow,
 };
 pub use text::{list, printable};
@@ -51,7 +73,7 @@ pub use unit::Unit;
 #[doc(hidden)]
 pub mod raw {
     pub use crate::file::{
-        AtomicFile, Leftovers, Purpose, RecordReader, Turn, append_records, common_factor,
+        AtomicFile, Leftovers, Purpose, RecordReader, Turn, common_factor,
         is_native, read_whole,
     };
     pub use crate::keys::{
@@ -59,7 +81,7 @@ pub mod raw {
         ModuleId, Node, NodeId, RowId, Site, StrId,
     };
     pub use crate::merge::{
-        Collector, Condition, Input, KeepOfRuns, KnownLabels, Selection, Tally, Unselected,
+        Collector, Condition, Input, KeepOfRuns, Selection, Tally,
     };
     pub use crate::mode::Shape;
     pub use crate::model::{

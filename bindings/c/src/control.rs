@@ -1,12 +1,9 @@
 //! Switching recording on, saving and merging.
 
 use std::ffi::{c_char, c_void};
-use std::fs::File;
-use std::path::Path;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 
 use profdata_core::ProfileData;
-use profdata_core::raw::Turn;
 use profdata_core::record::{self, raw};
 
 use crate::boundary::{
@@ -112,12 +109,7 @@ pub unsafe extern "C" fn profdata_merge_files(
         // SAFETY: the caller gives `count` paths.
         let paths = unsafe { list(paths, count, "paths") }?.iter().map(|path| path.get("a path"));
         let (paths, output) = (paths.collect::<Result<Vec<_>, _>>()?, output.get("output")?);
-        // A process may be saving to the output, and that may be one of the inputs.
-        let file = Some(Path::new(output)).filter(|path| path.is_file());
-        let _turn = file.map(|path| Turn::take(path, File::options().read(true)));
-        ProfileData::merge_files(paths)
-            .and_then(|merged| ProfileData::write_all(&merged, output))
-            .map_err(failed)
+        ProfileData::merge_files_into(paths, output).map_err(failed)
     })
 }
 

@@ -168,7 +168,7 @@ pub extern "C" fn profdata_gauge_declare(
         if *GAUGES.get(id)?.unit() != unit {
             return Err(failed(format_args!("another gauge is named {name}")));
         }
-        raw::register_gauge(GAUGES.get(id)?);
+        GAUGES.get(id)?.register();
         out.write(id);
         Ok(())
     })

@@ -29,7 +29,7 @@ pub unsafe extern "C" fn profdata_process_report(
     static MONITOR: LazyLock<Mutex<ProcessMonitor>> = LazyLock::new(Mutex::default);
     call(|| {
         let line = present((!line.is_null() && size > 0).then_some(line), "line")?.cast::<u8>();
-        let _forks = record::raw::delay_forks();
+        let _forks = record::delay_forks();
         let mut text = MONITOR.lock().unwrap_or_else(PoisonError::into_inner).report().to_string();
         while text.len() >= size {
             text.pop();

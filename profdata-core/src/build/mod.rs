@@ -8,7 +8,7 @@ mod tree;
 pub use counters::CountersBuilder;
 pub use coverage::CoverageBuilder;
 pub use table::TableBuilder;
-pub use tree::{CallTreeBuilder, FrameHandle};
+pub use tree::{CallTreeBuilder, FrameHandle, StackHandle};
 
 use crate::keys::Dictionary;
 use crate::merge::Tally;

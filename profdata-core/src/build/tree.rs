@@ -2,7 +2,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::Draft;
 use crate::keys::{FrameId, NodeId};
-use crate::mode::Shape;
 use crate::{BuildError, Frame, Label, Metric, Mode, ProfileData};
 
 /// Builds a profile of a call tree mode.
@@ -15,7 +14,12 @@ use crate::{BuildError, Frame, Label, Metric, Mode, ProfileData};
 /// let main = tree.frame(Frame::new("main"));
 /// let sort = tree.frame(Frame::new("sort").at("lib/list.star", 41));
 /// tree.add_sample(&[main, sort], &[Label::new("thread", "worker")], [300])?;
-/// assert_eq!(tree.build()?.total("time"), Some(1_500));
+///
+/// // The quickest way: keep a stack's handle, and add to it at any depth in constant time.
+/// let in_main = tree.stack(None, main)?;
+/// let in_sort = tree.stack(Some(in_main), sort)?;
+/// tree.add_to(in_sort, &[], [500])?;
+/// assert_eq!(tree.build()?.total("time"), Some(2_000));
 /// # Ok::<(), profdata_core::Error>(())
 /// ```
 #[derive(Debug)]
@@ -31,6 +35,13 @@ pub struct FrameHandle {
     frame: FrameId,
 }
 
+/// A call stack that one [`CallTreeBuilder`] knows, so that adding to it visits none of its frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StackHandle {
+    builder: u32,
+    node: NodeId,
+}
+
 impl CallTreeBuilder {
     /// A builder with the mode's [standard metrics](Mode::standard_metrics).
     pub fn new(mode: Mode) -> Result<CallTreeBuilder, BuildError> {
@@ -43,7 +54,7 @@ impl CallTreeBuilder {
         metrics: impl IntoIterator<Item = Metric>,
     ) -> Result<CallTreeBuilder, BuildError> {
         static BUILDERS: AtomicU32 = AtomicU32::new(0);
-        if mode.shape() != Shape::Tree {
+        if !mode.is_call_tree() {
             return Err(BuildError::WrongShape { mode, builder: "CallTreeBuilder" });
         }
         let draft = Draft::with_metrics(mode, metrics)?;
@@ -82,6 +93,34 @@ impl CallTreeBuilder {
         let dictionary = &mut self.draft.dictionary;
         let leaf = stack.iter().fold(NodeId::ROOT, |node, each| dictionary.child(node, each.frame));
         self.add_at(leaf, labels, values.as_ref())
+    }
+
+    /// The handle of the stack in which `caller` calls `frame`. With `None`, `frame` is outermost.
+    /// Equal stacks get equal handles, and one that is never added to is not in the profile.
+    pub fn stack(
+        &mut self,
+        caller: Option<StackHandle>,
+        frame: FrameHandle,
+    ) -> Result<StackHandle, BuildError> {
+        if frame.builder != self.id {
+            return Err(BuildError::ForeignFrame);
+        }
+        let parent = caller.map_or(Ok(NodeId::ROOT), |caller| self.node_of(caller))?;
+        Ok(StackHandle { builder: self.id, node: self.draft.dictionary.child(parent, frame.frame) })
+    }
+
+    /// Like [`CallTreeBuilder::add_sample`], in a time that does not depend on the stack's depth.
+    pub fn add_to(
+        &mut self,
+        stack: StackHandle,
+        labels: &[Label<'_>],
+        values: impl AsRef<[i64]>,
+    ) -> Result<(), BuildError> {
+        self.add_at(self.node_of(stack)?, labels, values.as_ref())
+    }
+
+    fn node_of(&self, stack: StackHandle) -> Result<NodeId, BuildError> {
+        if stack.builder == self.id { Ok(stack.node) } else { Err(BuildError::ForeignFrame) }
     }
 
     fn add_at(&mut self, leaf: NodeId, labels: &[Label], values: &[i64]) -> Result<(), BuildError> {

@@ -2,25 +2,10 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
 
 use super::Turn;
 use super::header::{self, Header, is_native};
-use super::output::is_stream;
 use crate::Damage;
-
-/// Waits for its [`Turn`] at `path`, adds `records` whole or not at all, and syncs the file.
-///
-/// A group that a killed writer left unfinished at the end is cut off first, or it would make the
-/// file unreadable. Returns the number of bytes that were cut off.
-pub fn append_records(path: &Path, records: &[u8]) -> io::Result<u64> {
-    if is_stream(path) {
-        return File::options().append(true).open(path)?.write_all(records).map(|()| 0);
-    }
-    let turn = Turn::take(path, &Turn::appending())?;
-    let torn = turn.append(records)?;
-    turn.file().sync_data().map(|()| torn)
-}
 
 impl Turn {
     /// How to open a file for [`Turn::append`].
@@ -30,7 +15,10 @@ impl Turn {
         options
     }
 
-    /// Like [`append_records`], for a writer that has its turn at a regular file. Does not sync.
+    /// Adds `records` to a regular file, whole or not at all. Does not sync.
+    ///
+    /// A group that a killed writer left unfinished at the end is cut off first, or it would make
+    /// the file unreadable. Returns the number of bytes that were cut off.
     pub fn append(&self, records: &[u8]) -> io::Result<u64> {
         let file = self.file();
         let length = file.metadata()?.len();

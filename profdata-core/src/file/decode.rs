@@ -118,7 +118,8 @@ pub fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32
         metrics.push((known, metric.rank));
     }
     let suits_mode = match (mode, &metrics[..]) {
-        (Mode::Counters, _) | (Mode::None, []) => true,
+        _ if mode.metrics_are_rows() => true,
+(Mode::None, []) => true,
         (Mode::Coverage, [(only, _)]) => only.unit == Unit::COUNT && only.rule == MergeRule::Sum,
         (Mode::None | Mode::Coverage, _) | (_, []) => false,
         _ => true,
@@ -142,7 +143,7 @@ fn add_values(
             return Err(malformed("a run's column does not match its metric or its rows"));
         }
     }
-    if mode != Mode::Counters && run.columns.len() != metrics.len() {
+    if !mode.metrics_are_rows() && run.columns.len() != metrics.len() {
         return Err(malformed("a run lacks a metric"));
     }
     let (mut rest, mut own_rows) = (rows, Vec::with_capacity(run.row_gaps.len()));

@@ -64,7 +64,7 @@ impl Body {
     pub fn of_pack<'a>(pack: &'a Pack, earlier: &[&Metric]) -> impl Iterator<Item = Body> + 'a {
         let merged = pack.merged.raw();
         let keys =
-            Body::with_keys(merged, if merged.mode == Mode::Counters { earlier } else { &[] });
+            Body::with_keys(merged, if merged.mode.metrics_are_rows() { earlier } else { &[] });
         let full = FULL_BODY_BYTES.max(keys.bytes.len().saturating_mul(16).min(LARGE_BODY_BYTES));
         let full = keys.bytes.len() + full;
         let mut runs = pack.runs.iter().peekable();

@@ -40,7 +40,8 @@ impl Pack {
             old.check(packs, &declared)?;
         }
         // Counters come and go, so each append repeats the earlier ones for the next to check.
-        let counters = declared.get(&Mode::Counters).into_iter().flat_map(BTreeMap::values);
+        let counters = declared.iter().filter(|(mode, _)| mode.metrics_are_rows());
+let counters = counters.flat_map(|(_, metrics)| metrics.values());
         let written = write::pack_records(packs, &Vec::from_iter(counters)).and_then(|records| {
             turn.write_from(end, length, &records)?;
             file.sync_data().inspect_err(|_| _ = file.set_len(end))
@@ -158,7 +159,7 @@ impl OldPack<'_> {
         for new in packs.iter().map(Pack::merged) {
             let old = &declared[&new.mode()];
             let mut pairs = new.metrics().iter().map(|metric| (metric, old.get(&metric.name)));
-            let (found, expected) = if new.mode() == Mode::Counters {
+            let (found, expected) = if new.mode().metrics_are_rows() {
                 let mut shared = pairs.filter_map(|(new, old)| Some((new, old?)));
                 let Some((new, old)) = shared.find(|(new, old)| !new.merges_with(old)) else {
                     continue;

@@ -11,16 +11,17 @@ mod extend;
 mod header;
 mod output;
 mod read;
+#[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod records;
 mod scan;
 #[cfg(test)]
 mod schema_test;
 mod tree_coding;
+#[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod turn;
 mod wire;
 mod write;
 
-pub use append::append_records;
 pub(crate) use append::read_at;
 pub use encode::common_factor;
 pub use header::is_native;

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::RecordReader;
+use super::{RecordReader, Turn};
 use crate::limits::MAX_WHOLE_INPUT_BYTES;
 use crate::merge::Collector;
 use crate::{Error, Merger, Pack, PackBuilder, ProfileData};
@@ -32,6 +32,20 @@ impl ProfileData {
         Ok(collector.finish()?)
     }
 
+    /// Merges profdata files into the file `output`, which is replaced whole or left as it was.
+    ///
+    /// `output` may be one of `paths`, even while processes save to it: on Unix it is locked from
+    /// before it is read until it is replaced, so none of their saves is lost.
+    pub fn merge_files_into(
+        paths: impl IntoIterator<Item: AsRef<Path>>,
+        output: impl AsRef<Path>,
+    ) -> Result<(), Error> {
+        let output = output.as_ref();
+        // An output that cannot be opened is no input either, and can still be replaced.
+        let _lock = output.is_file().then(|| Turn::take(output, File::options().read(true)));
+        ProfileData::write_all(&ProfileData::merge_files(paths)?, output)
+    }
+
     /// Like [`ProfileData::read_all`], for a file's bytes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Vec<ProfileData>, Error> {
         let mut collector = Collector::default();
@@ -53,9 +67,13 @@ impl Pack {
 
 /// Appends all of `reader` to `bytes`, unless that is past [`MAX_WHOLE_INPUT_BYTES`].
 pub fn read_whole(reader: impl Read, bytes: &mut Vec<u8>) -> io::Result<()> {
-    reader.take(MAX_WHOLE_INPUT_BYTES + 1).read_to_end(bytes)?;
-    if bytes.len() as u64 > MAX_WHOLE_INPUT_BYTES {
-        let message = format!("it is past the limit of {MAX_WHOLE_INPUT_BYTES} bytes");
+    read_at_most(reader, bytes, MAX_WHOLE_INPUT_BYTES)
+}
+
+fn read_at_most(reader: impl Read, bytes: &mut Vec<u8>, limit: u64) -> io::Result<()> {
+    reader.take(limit + 1).read_to_end(bytes)?;
+    if bytes.len() as u64 > limit {
+        let message = format!("it is past the limit of {limit} bytes");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     Ok(())
@@ -75,4 +93,18 @@ pub(crate) fn add_file(
         return Err(Error::SeveralModes { input: input.name().to_owned(), modes });
     }
     Ok(input.commit()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_is_read_whole_or_refused_and_never_cut() {
+        let mut bytes = Vec::new();
+        read_at_most(&b"four"[..], &mut bytes, 4).unwrap();
+        assert_eq!(bytes, b"four");
+        let endless = read_at_most(io::repeat(0), &mut Vec::new(), 4);
+        assert_eq!(endless.unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+    }
 }

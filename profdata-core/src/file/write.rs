@@ -114,3 +114,16 @@ fn padded(mut packed: Vec<u8>, plain_length: u64) -> Vec<u8> {
     }
     packed
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The zeroed pages are never touched, so this takes no memory, as a real profile would.
+    #[test]
+    fn a_body_that_a_reader_would_refuse_is_not_written() {
+        let bytes = vec![0; MAX_RECORD_BYTES as usize + 1];
+        let written = group([Body { mode: crate::Mode::None, bytes }].into_iter());
+        assert_eq!(written.err().map(|error| error.kind()), Some(io::ErrorKind::FileTooLarge));
+    }
+}

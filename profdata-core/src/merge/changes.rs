@@ -5,6 +5,9 @@ use crate::{MergeError, MergeRule, ProfileData};
 impl ProfileData {
     /// What must be merged into `earlier` to give this profile's values: sums as differences,
     /// and peaks as they are now. Rows that did not change are left out.
+    ///
+    /// A sum whose unit changed is given in the finer of the two. A change of base unit or of rule
+    /// is an error, since the result would not merge with `earlier`.
     pub(crate) fn changes_since(&self, earlier: &ProfileData) -> Result<ProfileData, MergeError> {
         let (now, earlier) = (self.raw(), earlier.raw());
         let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
@@ -12,8 +15,18 @@ impl ProfileData {
 
         let old_rows = dictionary.import(&earlier.keys);
         for (metric, values) in earlier.metrics.iter().zip(&earlier.columns) {
+            let current = tally.find_column(&metric.name).map(|at| &tally.columns[at].metric);
+            if let Some(current) = current.filter(|current| !current.merges_with(metric)) {
+                return Err(MergeError::DifferentMetrics {
+                    input: "the latest profile".to_owned(),
+                    found: vec![current.clone()],
+                    other: "the one before".to_owned(),
+                    expected: vec![metric.clone()],
+                });
+            }
             if metric.rule == MergeRule::Sum {
                 let column = tally.column(metric);
+                tally.refine(column, &metric.unit);
                 let unit = tally.columns[column].metric.unit.clone();
                 let factor = metric.unit.factor_to(&unit).unwrap_or(1);
                 for (&row, &value) in old_rows.iter().zip(values) {
@@ -21,9 +34,11 @@ impl ProfileData {
                 }
             }
         }
-        for (at, row) in dictionary.import(&now.keys).into_iter().enumerate() {
-            for (column, values) in now.columns.iter().enumerate() {
-                tally.add(row, column, now.widen(values[at]));
+        let rows = dictionary.import(&now.keys);
+        for (column, (metric, values)) in now.metrics.iter().zip(&now.columns).enumerate() {
+            let factor = metric.unit.factor_to(&tally.columns[column].metric.unit).unwrap_or(1);
+            for (&row, &value) in rows.iter().zip(values) {
+                tally.add(row, column, now.widen(value) * factor);
             }
         }
 

@@ -52,7 +52,7 @@ pub(super) fn place_among(
     keeps_apart: bool,
 ) -> Result<usize, MergeError> {
     // One set of counters may merge with two that clash, so order would decide where it goes.
-    let has_room = keeps_apart && mode != Mode::Counters && sums.len() < MOST_KEPT_APART;
+    let has_room = keeps_apart && !mode.metrics_are_rows() && sums.len() < MOST_KEPT_APART;
     for (at, sum) in sums.iter().enumerate() {
         match sum.total.check(mode, tally) {
             Ok(()) => return Ok(at),

@@ -5,7 +5,6 @@ use super::kept::{self, KeptRun};
 use super::tally::Source;
 use super::{Collector, Tally, Unselected, labels};
 use crate::keys::Dictionary;
-use crate::mode::Shape;
 use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
 
 /// One input on its way into a [`Collector`]. Unless it is committed, it contributes nothing.
@@ -151,7 +150,7 @@ impl<'a> Input<'a> {
             run.repeat(self.weight);
         }
         run.seal(&self.source);
-        if mode.shape() == Shape::Tree {
+        if mode.is_call_tree() {
             labels::hand_down(&selection.handed_down, dictionary, run, scratch);
         }
         input.check(mode, run)?;

@@ -2,8 +2,10 @@
 
 mod cells;
 mod changes;
+#[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod collector;
 mod column;
+#[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod input;
 mod kept;
 mod labels;
@@ -16,7 +18,8 @@ use std::path::Path;
 
 pub use collector::Collector;
 pub use input::Input;
-pub use labels::{Condition, KnownLabels, Unselected};
+pub use labels::Condition;
+use labels::{KnownLabels, Unselected};
 pub use selection::{KeepOfRuns, Selection};
 pub use tally::Tally;
 

@@ -2,7 +2,6 @@ use hashbrown::HashMap;
 
 use super::{Condition, Tally};
 use crate::keys::{Keys, LabelsId};
-use crate::mode::Shape;
 use crate::{Metric, Mode};
 
 /// What each run of a pack keeps of its coverage. The merge of the runs always has all of it.
@@ -89,7 +88,7 @@ impl Selection {
         let mut on_samples = Vec::new();
         for condition in &self.labels {
             match run.metadata.labels.get(&condition.key) {
-                None if mode.shape() == Shape::Tree => on_samples.push(condition),
+                None if mode.is_call_tree() => on_samples.push(condition),
                 value if condition.keeps_run(value) => {}
                 _ => return false,
             }

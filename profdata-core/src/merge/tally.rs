@@ -252,7 +252,7 @@ impl Tally {
         };
         let ours =
             |metric: &Metric| self.find_column(&metric.name).map(|at| &self.columns[at].metric);
-        let (expected, found) = if mode == Mode::Counters {
+        let (expected, found) = if mode.metrics_are_rows() {
             let mut shared = other.metrics().filter_map(|theirs| Some((ours(theirs)?, theirs)));
             match shared.find(|(ours, theirs)| !ours.merges_with(theirs)) {
                 Some((ours, theirs)) => (vec![ours.clone()], vec![theirs.clone()]),

@@ -125,7 +125,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-fn known<T: Default + PartialEq>(value: T) -> Option<T> {
+pub(super) fn known<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
 }
 

@@ -1,7 +1,9 @@
 //! Finished profiles, and the ways to look into them.
 
+mod by_run;
 mod coverage;
 mod frame;
+mod frame_details;
 mod functions;
 mod grid;
 mod name_tree;
@@ -16,6 +18,7 @@ pub use coverage::{
     PointKind, Points, SEPARATORS, Span, is_absolute, split_tag, tagged, without_dots,
 };
 pub use frame::{Frame, Label};
+pub use frame_details::FrameDetails;
 pub use functions::{FunctionValues, outermost_calls, sums_by_group};
 pub(crate) use grid::Grid;
 pub use name_tree::NameTree;

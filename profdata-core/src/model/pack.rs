@@ -6,6 +6,22 @@ use crate::{Metadata, ProfileData};
 /// Many runs of one mode, kept apart over shared tables of strings, frames and stacks.
 ///
 /// Whatever reads a pack's file as a profile gets the merge of its runs.
+///
+/// ```
+/// # use profdata_core::{CallTreeBuilder, Mode, PackBuilder};
+/// let mut builder = PackBuilder::new();
+/// for (source, time) in [("monday", 300), ("tuesday", 450)] {
+///     let mut tree = CallTreeBuilder::new(Mode::TimeFlame)?;
+///     tree.add(["main"], [100])?;
+///     tree.add(["main", "parse"], [time])?;
+///     builder.add(source, &[tree.build()?])?;
+/// }
+/// let pack = builder.build()?.remove(0);
+/// assert_eq!(pack.self_by_run("parse", "time"), Some(vec![300, 450]));
+/// assert_eq!(pack.inclusive_by_run("main", "time"), Some(vec![400, 550]));
+/// assert_eq!(pack.profile_of_run(1).unwrap().total("time"), Some(550));
+/// # Ok::<(), profdata_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pack {
     pub(crate) merged: ProfileData,

@@ -1,6 +1,7 @@
 use std::fmt;
 
-use super::{Frame, FunctionValues, Label, Profile, functions};
+use super::{Frame, FrameDetails, FunctionValues, Label, Profile, functions};
+use crate::keys::{FrameId, Keys};
 
 /// Values by call stack and sample labels.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,9 +33,18 @@ pub struct Stack<'a> {
 impl<'a> Stack<'a> {
     /// The frames, outermost first. A sample that had no stack has none.
     pub fn frames(&self) -> Vec<Frame<'a>> {
+        self.map_frames(Frame::stored)
+    }
+
+    /// Like [`Stack::frames`], with each frame's column, linker name and build id.
+    pub fn frame_details(&self) -> Vec<FrameDetails<'a>> {
+        self.map_frames(FrameDetails::stored)
+    }
+
+    fn map_frames<T>(&self, read: impl Fn(&'a Keys, FrameId) -> T) -> Vec<T> {
         let keys = &*self.profile.keys;
         let leaf_first = keys.frames_of(keys.rows.tree[self.index].0);
-        let mut frames: Vec<Frame> = leaf_first.map(|id| Frame::stored(keys, id)).collect();
+        let mut frames = Vec::from_iter(leaf_first.map(|id| read(keys, id)));
         frames.reverse();
         frames
     }

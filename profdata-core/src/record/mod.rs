@@ -63,6 +63,7 @@ pub use problem::{RecordError, on_problem};
 pub use profiler::{
     Branch, Call, Counter, Function, HeapType, HeapValue, OpcodeCounter, Profiler, StatementProbe,
 };
+pub use registry::{ForkDelay, delay_forks};
 pub use sampling::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
 pub use save::{save, save_at_exit, set_label, set_output, set_output_appending, set_producer};
 pub use statements::Statement;
@@ -78,10 +79,9 @@ pub mod raw {
     pub use inventory;
 
     pub use super::counters::{
-        Counters, Declaration, LinkedSet, Slot, Table, register_gauge, snapshot, thread_snapshot,
+        Counters, Declaration, LinkedSet, Slot, Table, snapshot, thread_snapshot,
         with_scope,
     };
-    pub use super::registry::delay_forks;
     pub use super::switch::{
         BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, PAIRS, SCOPED, STATE, STATEMENT, ZONES,
     };

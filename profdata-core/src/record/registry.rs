@@ -31,12 +31,18 @@ pub(super) fn registry() -> MutexGuard<'static, Registry> {
 
 thread_local!(static DELAYS_FORKS: Cell<bool> = const { Cell::new(false) });
 
-/// Makes a `fork` on another thread wait until this is dropped.
+/// The guard that [`delay_forks`] returns. Forks go ahead once it is dropped.
 #[derive(Debug)]
+#[must_use = "forks are delayed only until this is dropped"]
 pub struct ForkDelay(Option<MutexGuard<'static, ()>>);
 
-/// Hold the result around any other lock or one-time initialization, which a forked child would
-/// otherwise wait on for ever. Calls may nest. It is taken after the saver and before the registry.
+/// Makes a `fork` on another thread wait until the result is dropped.
+///
+/// A child that is forked while another thread holds a mutex finds it locked for ever. A binding
+/// that keeps its own mutex around recording calls holds this guard for as long as that mutex.
+/// Calls may nest. While it is held, do not fork, save, or set the output, producer or labels:
+/// that can deadlock.
+// The lock order is the saver, then this, then the registry.
 pub fn delay_forks() -> ForkDelay {
     static FORKS: Mutex<()> = Mutex::new(());
     super::save::watch_forks();

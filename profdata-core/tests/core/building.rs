@@ -70,3 +70,71 @@ fn units_print_exact_decimals() {
     assert_eq!(Unit::MILLISECONDS.with_decimals(3), Some(Unit::MICROSECONDS));
     assert_eq!(Unit::NANOSECONDS.with_decimals(10), None);
 }
+
+#[test]
+fn adding_by_stack_handle_gives_what_adding_by_frames_does() {
+    let [mut ours, mut theirs] = [(); 2].map(|()| CallTreeBuilder::new(Mode::Stacks).unwrap());
+    let [main, sort] = ["main", "sort"].map(|name| ours.frame(Frame::new(name)));
+    let in_main = ours.stack(None, main).unwrap();
+    let in_sort = ours.stack(Some(in_main), sort).unwrap();
+    assert_eq!(ours.stack(Some(in_main), sort), Ok(in_sort));
+    ours.stack(Some(in_sort), main).unwrap();
+    let labels = [Label::new("thread", "worker")];
+    ours.add_to(in_sort, &labels, [2]).unwrap();
+    ours.add_to(in_sort, &labels, [3]).unwrap();
+
+    let frames = ["main", "sort"].map(|name| theirs.frame(Frame::new(name)));
+    theirs.add_sample(&frames, &labels, [5]).unwrap();
+    assert_eq!(theirs.add_to(in_sort, &[], [1]), Err(BuildError::ForeignFrame));
+    assert_eq!(theirs.stack(Some(in_main), frames[1]), Err(BuildError::ForeignFrame));
+    assert_eq!(theirs.stack(None, main), Err(BuildError::ForeignFrame));
+    assert_eq!(ours.build(), theirs.build());
+}
+
+/// A profile as a reader of another tool's format makes it, with what no builder takes.
+fn as_read(mode: Mode, fill: impl FnOnce(&mut raw::Dictionary, &mut raw::Tally)) -> ProfileData {
+    let mut collector = raw::Collector::default();
+    let mut input = collector.input(0, "input");
+    let (dictionary, tally) = input.begin_run(mode);
+    fill(dictionary, tally);
+    input.end_run(mode).unwrap();
+    input.commit().unwrap();
+    collector.finish().unwrap().remove(0)
+}
+
+#[test]
+fn details_tell_apart_frames_that_compare_equal() {
+    let profile = as_read(Mode::Stacks, |dictionary, tally| {
+        let [name, system_name, path, build_id] =
+            ["sort", "_Z4sortv", "libc.so", "ab12"].map(|text| dictionary.string(text));
+        let module = raw::Module { path, build_id, start: 0x1000, limit: 0x3000, file_offset: 64 };
+        let module = dictionary.module(module);
+        let key = raw::FrameKey { name, system_name, module, column: 7, ..Default::default() };
+        let frames = [Frame::new("sort").in_module("libc.so").intern(dictionary), dictionary.frame(key)];
+        let leaf = frames.iter().fold(raw::NodeId::ROOT, |at, &frame| dictionary.child(at, frame));
+        let column = tally.column(&Metric::new("samples", Unit::COUNT));
+        tally.add(dictionary.tree_row(leaf, raw::LabelsId(0)), column, 1);
+    });
+    let stack = profile.as_tree().unwrap().stacks().next().unwrap();
+    let [plain, full] = stack.frame_details()[..] else { panic!("{stack:?}") };
+    assert_eq!(stack.frames(), [full.frame(), plain.frame()]);
+    assert_eq!((plain.column(), plain.linker_name(), plain.build_id()), (None, None, None));
+    assert_eq!((full.column(), full.linker_name(), full.build_id()), (Some(7), Some("_Z4sortv"), Some("ab12")));
+    assert_eq!([plain, full].map(|each| each.module_addresses()), [None, Some(0x1000..0x3000)]);
+    assert_eq!(full.module_file_offset(), 64);
+}
+
+#[test]
+fn an_untouched_peak_or_minimum_is_zero_even_after_its_unit_is_refined() {
+    let profile = as_read(Mode::Bytecode, |dictionary, tally| {
+        let row = dictionary.named_row("Add", "");
+        tally.touch(row);
+        for (name, rule) in [("longest", MergeRule::Max), ("shortest", MergeRule::Min)] {
+            let column = tally.column(&Metric::new(name, Unit::SECONDS).with_rule(rule));
+            tally.add(dictionary.named_row("Mul", ""), column, -2);
+            tally.refine(column, &Unit::MILLISECONDS);
+        }
+    });
+    let values = profile.as_table().unwrap().rows().map(|row| Vec::from_iter(row.values()));
+    assert_eq!(Vec::from_iter(values), [[0, 0], [-2_000, -2_000]]);
+}

@@ -1,6 +1,8 @@
 //! Tests of `profdata-core` through its public API.
 
+mod bounds;
 mod building;
+mod by_run;
 mod damage;
 mod golden;
 mod laws;

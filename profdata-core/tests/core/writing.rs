@@ -1,4 +1,6 @@
-use profdata_core::{CallTreeBuilder, Error, Frame, Mode, Pack, ProfileData};
+use std::io::Write;
+
+use profdata_core::{AtomicFile, CallTreeBuilder, Error, Frame, Mode, Pack, ProfileData};
 
 use crate::damage::body_of;
 use crate::{bytes_of, golden, golden_path, opcodes};
@@ -70,4 +72,19 @@ fn a_frame_may_have_both_flags() {
     tree.add_sample(&[frame], &[], [1]).unwrap();
     let profile = [tree.build().unwrap()];
     assert_eq!(ProfileData::from_bytes(&bytes_of(&profile)).unwrap(), profile);
+}
+
+#[test]
+fn flush_and_sync_fill_the_temporary_file_and_only_commit_shows_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("report.txt");
+    let mut file = AtomicFile::create(&path).unwrap();
+    let temporary = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    file.write_all(b"one").and_then(|()| file.flush()).unwrap();
+    assert_eq!(std::fs::read(&temporary).unwrap(), b"one");
+    file.write_all(b" two").and_then(|()| file.sync()).unwrap();
+    assert_eq!(std::fs::read(&temporary).unwrap(), b"one two");
+    assert!(!path.exists());
+    file.commit().unwrap();
+    assert_eq!(std::fs::read(&path).unwrap(), b"one two");
 }

@@ -1,11 +1,13 @@
 //! Intervals and saves, which read only what changed.
 
-use profdata_core::record::{
-    self, Interval, Opcodes, Procedure, Statement, Subsystem, ValueType, Zone, note, typecheck,
-};
-use profdata_core::{Merger, Mode, ProfileData, Span};
+use std::sync::{Arc, Mutex};
 
-use crate::{isolated, pass, recorded, rows, start};
+use profdata_core::record::{
+    self, Instrument, RecordError, Interval, Opcodes, Procedure, Statement, Subsystem, ValueType, Zone, note, typecheck,
+};
+use profdata_core::{CountersBuilder, MergeRule, Merger, Metric, Mode, ProfileData, Span, Unit};
+
+use crate::{isolated, pass, problems, recorded, rows, start};
 
 fn zones(count: u32) -> Vec<&'static Zone> {
     Vec::from_iter(
@@ -83,5 +85,67 @@ fn a_save_after_one_event_allocates_little() {
             heap.as_table().unwrap().row(&[name, "(Rust)"]).unwrap().values().next().unwrap()
         });
         assert!(second * 4 < first, "{second} bytes, after {first}");
+    });
+}
+
+#[test]
+fn a_sum_stays_exact_when_its_unit_changes_between_saves() {
+    struct Pauses(Mutex<(i64, Unit)>);
+    impl Instrument for Pauses {
+        fn name(&self) -> &str {
+            "pauses"
+        }
+
+        fn set_enabled(&self, _: bool) {}
+
+        fn profile(&self) -> Result<ProfileData, RecordError> {
+            let (mut counters, (value, unit)) = (CountersBuilder::new(), self.0.lock().unwrap().clone());
+            counters.add(&Metric::new("pauses", unit), value)?;
+            Ok(counters.build()?)
+        }
+    }
+    isolated(&[("PROFDATA", "pauses")], || {
+        let pauses = Arc::new(Pauses(Mutex::new((0, Unit::SECONDS))));
+        record::add_instrument(pauses.clone()).unwrap();
+        let (folder, problems) = (tempfile::tempdir().unwrap(), problems());
+        let path = folder.path().join("run.bin");
+        record::set_output(&path).unwrap();
+        let seconds_after = |value, unit| {
+            *pauses.0.lock().unwrap() = (value, unit);
+            record::save().unwrap();
+            let saved = ProfileData::read(&path).unwrap();
+            let metric = &saved.metrics()[saved.metric_index("pauses").unwrap()];
+            metric.unit().in_base(saved.total("pauses").unwrap())
+        };
+        assert_eq!(seconds_after(1, Unit::SECONDS), 1.0);
+        assert_eq!(seconds_after(2_500, Unit::MILLISECONDS), 2.5);
+        assert_eq!(seconds_after(4, Unit::SECONDS), 4.0);
+        assert_eq!(problems(), [""; 0]);
+        // Another base unit would make the file unreadable, so it is reported and left out.
+        assert_eq!(seconds_after(9, Unit::BYTES), 4.0);
+        assert!(problems()[0].contains("it measures pauses (bytes)"));
+    });
+}
+
+#[test]
+fn a_save_repeats_a_peak_only_if_it_moved() {
+    profdata_core::counters! {
+        enum Stat { Steps = "steps", Depth = "depth" { rule: MergeRule::Max } }
+    }
+    isolated(&[("PROFDATA", "counters")], || {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.bin");
+        record::set_output(&path).unwrap();
+        let mut length = 0;
+        let saved = [5, 3, 8].map(|depth| {
+            Stat::Steps.inc();
+            Stat::Depth.max(depth);
+            record::save().unwrap();
+            let file = std::fs::read(&path).unwrap();
+            let added = &file[std::mem::replace(&mut length, file.len())..];
+            ProfileData::from_bytes(added).unwrap()[0].total("depth")
+        });
+        assert_eq!(saved, [Some(5), None, Some(8)]);
+        assert_eq!(ProfileData::read(&path).unwrap().total("depth"), Some(8));
     });
 }

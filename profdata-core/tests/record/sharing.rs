@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
-use profdata_core::raw::{Turn, append_records};
+use profdata_core::raw::Turn;
 use profdata_core::{Mode, ProfileData, record};
 
 use crate::{child, is_child, isolated};
@@ -83,8 +83,7 @@ fn runs_and_steps(path: &Path) -> (u64, i128) {
 }
 
 fn merge_in_place(path: &Path) {
-    let _turn = Turn::take(path, File::options().read(true)).unwrap();
-    ProfileData::write_all(&ProfileData::read_all(path).unwrap(), path).unwrap();
+    ProfileData::merge_files_into([path], path).unwrap();
 }
 
 #[test]
@@ -156,17 +155,18 @@ fn idle_processes_leave_no_mode_none_beside_other_runs() {
 #[test]
 fn a_group_that_is_torn_at_any_byte_is_cut_off() {
     let (_folder, path) = output();
+    let append = |records: &[u8]| Turn::take(&path, &Turn::appending())?.append(records);
     let mut group = Vec::new();
     ProfileData::write_to(&[ProfileData::none(), ProfileData::none()], &mut group).unwrap();
     for whole in [0, 1, 100] {
         for torn in 0..group.len() {
             fs::write(&path, [&group.repeat(whole), &group[..torn]].concat()).unwrap();
-            assert_eq!(append_records(&path, &group).unwrap(), torn as u64);
+            assert_eq!(append(&group).unwrap(), torn as u64);
             assert_eq!(fs::read(&path).unwrap(), group.repeat(whole + 1));
         }
     }
     fs::write(&path, "main;work 1\n").unwrap();
-    append_records(&path, &group).unwrap_err();
+    append(&group).unwrap_err();
     assert_eq!(fs::read(&path).unwrap(), b"main;work 1\n");
 }
 

@@ -66,7 +66,7 @@ impl Gauge {
             return;
         }
         if !self.is_registered.load(Relaxed) {
-            register_gauge(self);
+            self.register();
         }
         let fitted = |old| next(old).clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let (Ok(old) | Err(old)) =
@@ -107,13 +107,13 @@ impl Gauge {
         let peak = metric(format!("{} peak", self.name)).with_rule(MergeRule::Max);
         [(metric(self.name.to_owned()), self.level()), (peak, self.peak())]
     }
-}
 
-/// Puts a gauge in the `counters` mode, even if it never moves.
-#[cold]
-pub fn register_gauge(gauge: &'static Gauge) {
-    let gauges = &mut registry().counters.gauges;
-    if !gauge.is_registered.swap(true, Relaxed) {
-        gauges.push(gauge);
+    /// Puts the gauge in the `counters` mode, even if it never moves.
+    #[cold]
+    pub fn register(&'static self) {
+        let gauges = &mut registry().counters.gauges;
+        if !self.is_registered.swap(true, Relaxed) {
+            gauges.push(self);
+        }
     }
 }

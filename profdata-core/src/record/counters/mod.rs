@@ -9,7 +9,7 @@ mod snapshot;
 mod table;
 
 pub use declare::Declaration;
-pub use gauge::{Gauge, register_gauge};
+pub use gauge::Gauge;
 pub use lock::{Lock, LockHold, LockWait};
 pub(super) use named::Named;
 #[cfg(unix)]

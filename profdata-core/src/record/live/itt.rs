@@ -6,13 +6,24 @@ use std::ffi::{c_char, c_int};
 use std::ptr::{from_ref, null_mut};
 use std::sync::Once;
 
-use ittapi_sys as sys;
-
 use super::c_name;
 use super::cache::Cache;
 use super::tasks::{Parked, Running};
 use crate::record::switch::COMPILED_IN;
 use crate::record::{Backend, Gauge, Lock, LockEvent, Zone, add_backend};
+
+/// ITT's bindings, with the same names on every system.
+mod sys {
+    pub use ittapi_sys::*;
+    // On Windows, a function that takes text has a narrow (`A`) and a wide (`W`) form.
+    #[cfg(windows)]
+    pub use ittapi_sys::{
+        __itt_counter_create_typedA_ptr__3_0 as __itt_counter_create_typed_ptr__3_0,
+        __itt_domain_createA_ptr__3_0 as __itt_domain_create_ptr__3_0,
+        __itt_string_handle_createA_ptr__3_0 as __itt_string_handle_create_ptr__3_0,
+        __itt_sync_createA_ptr__3_0 as __itt_sync_create_ptr__3_0,
+    };
+}
 
 /// Sends zones, gauges and locks to the ITT collector that the process was started under, such as
 /// VTune's. Without a collector, or when called again, it does nothing.

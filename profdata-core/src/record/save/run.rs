@@ -79,7 +79,7 @@ impl Run {
             Some(changed) => !changed.metrics().is_empty(),
             None if in_full || !self.written.contains_key(&each.mode()) => true,
             None => {
-                each.mode() == Mode::Counters
+                each.mode().metrics_are_rows()
                     || each.raw().columns.iter().any(|values| !values.is_empty())
             }
         });
@@ -125,7 +125,7 @@ impl Run {
                     profile.metadata().origin.producers.iter().cloned().collect();
             }
             self.written.insert(profile.mode(), (self.gathered_at, without_rows(profile.raw())));
-            if profile.mode() == Mode::Counters {
+            if profile.mode().metrics_are_rows() {
                 self.written_counters = Some(profile);
             }
         }
@@ -157,7 +157,7 @@ fn changed_counters(change: &ProfileData, written: Option<&ProfileData>) -> Opti
 }
 
 fn without_rows(profile: &Profile) -> ProfileData {
-    let metrics = if profile.mode == Mode::Counters { 0 } else { profile.metrics.len() };
+    let metrics = if profile.mode.metrics_are_rows() { 0 } else { profile.metrics.len() };
     ProfileData::from(Profile {
         mode: profile.mode,
         metadata: Metadata { labels: profile.metadata.labels.clone(), ..Metadata::default() },

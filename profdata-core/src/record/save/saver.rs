@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -11,7 +11,7 @@ use super::hooks::DeferredSignals;
 use super::output::{Content, Output, expand};
 use super::run::Run;
 use super::sharing::Sharing;
-use crate::file::{append_records, is_stream};
+use crate::file::is_stream;
 use crate::record::{Interval, RecordError};
 use crate::{Error, Metadata};
 
@@ -152,7 +152,7 @@ impl Saver {
         };
         let written = match records.is_empty() {
             true if is_stream || output.sharing.is_none() || run.has_begun() => Ok(0),
-            _ if is_stream => append_records(path, &records),
+            _ if is_stream => File::options().append(true).open(path).and_then(|mut stream| stream.write_all(&records)).map(|()| 0),
             _ => output.write(&records, content),
         };
         match &written {
