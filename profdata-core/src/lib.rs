@@ -54,7 +54,9 @@ pub mod record;
 mod text;
 mod unit;
 
-pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, StackHandle, TableBuilder};
+pub use build::{
+    CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, StackHandle, TableBuilder,
+};
 pub use error::{BuildError, Damage, Error, MergeError};
 pub use file::AtomicFile;
 pub use filter_effect::FilterEffect;
@@ -63,8 +65,9 @@ pub use metadata::{Metadata, Period};
 pub use metric::{MergeRule, Metric, Ratio};
 pub use mode::{Mode, UnknownMode};
 pub use model::{
-    BranchCount, CallTree, Coverage, CoverageSummary, FileCoverage, FoundAndHit, Frame, FrameDetails,
-    FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table, TableRow,
+    BranchCount, CallTree, Coverage, CoverageSummary, FileCoverage, FoundAndHit, Frame,
+    FrameDetails, FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table,
+    TableRow,
 };
 pub use text::{list, printable};
 pub use unit::Unit;
@@ -73,16 +76,13 @@ pub use unit::Unit;
 #[doc(hidden)]
 pub mod raw {
     pub use crate::file::{
-        AtomicFile, Leftovers, Purpose, RecordReader, Turn, common_factor,
-        is_native, read_whole,
+        AtomicFile, Leftovers, Purpose, RecordReader, Turn, common_factor, is_native, read_whole,
     };
     pub use crate::keys::{
         BATCH, Dictionary, Fact, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId, Module,
         ModuleId, Node, NodeId, RowId, Site, StrId,
     };
-    pub use crate::merge::{
-        Collector, Condition, Input, KeepOfRuns, Selection, Tally,
-    };
+    pub use crate::merge::{Collector, Condition, Input, KeepOfRuns, Selection, Tally};
     pub use crate::mode::Shape;
     pub use crate::model::{
         NameTree, Point, PointKind, Points, Profile, SEPARATORS, is_absolute, outermost_calls,

@@ -156,12 +156,12 @@ impl Ratio {
         &self.name
     }
 
-    /// The metrics above the line.
+    /// The names of the metrics whose sum is divided.
     pub fn numerator(&self) -> &[String] {
         &self.numerator
     }
 
-    /// The metrics below the line.
+    /// The names of the metrics whose sum is the divisor.
     pub fn denominator(&self) -> &[String] {
         &self.denominator
     }

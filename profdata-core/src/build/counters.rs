@@ -29,6 +29,10 @@ impl CountersBuilder {
     }
 
     /// Merges a value into a counter, by the counter's rule.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::DuplicateMetric`] if a different counter has this name.
     pub fn add(&mut self, counter: &Metric, value: i64) -> Result<(), BuildError> {
         let Draft { dictionary, tally, .. } = &mut self.0;
         let column = tally.column(counter);
@@ -55,6 +59,10 @@ impl CountersBuilder {
     }
 
     /// The profile of what was added so far.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::Overflow`] if a sum does not fit in an `i64`.
     pub fn build(&self) -> Result<ProfileData, BuildError> {
         self.0.build()
     }

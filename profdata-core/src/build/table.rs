@@ -16,11 +16,20 @@ pub struct TableBuilder(Draft);
 
 impl TableBuilder {
     /// A builder with the mode's [standard metrics](Mode::standard_metrics).
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::WrongShape`] if the mode has no key columns.
     pub fn new(mode: Mode) -> Result<TableBuilder, BuildError> {
         TableBuilder::with_metrics(mode, mode.standard_metrics())
     }
 
     /// A builder with these metrics, the default first.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::WrongShape`] if the mode has no key columns, [`BuildError::NoMetrics`] or
+    /// [`BuildError::DuplicateMetric`].
     pub fn with_metrics(
         mode: Mode,
         metrics: impl IntoIterator<Item = Metric>,
@@ -33,6 +42,10 @@ impl TableBuilder {
 
     /// Merges one value for each metric into the row of `key`, whose parts follow
     /// [`Mode::key_columns`]. A part that is `""` or left off the end is absent.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::KeyLength`] or [`BuildError::ValueCount`].
     pub fn add(
         &mut self,
         key: impl IntoIterator<Item: AsRef<str>>,
@@ -56,6 +69,10 @@ impl TableBuilder {
     }
 
     /// The profile of what was added so far.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::Overflow`] if a sum does not fit in an `i64`.
     pub fn build(&self) -> Result<ProfileData, BuildError> {
         self.0.build()
     }

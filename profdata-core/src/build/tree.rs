@@ -44,11 +44,20 @@ pub struct StackHandle {
 
 impl CallTreeBuilder {
     /// A builder with the mode's [standard metrics](Mode::standard_metrics).
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::WrongShape`] if the mode is not a call tree.
     pub fn new(mode: Mode) -> Result<CallTreeBuilder, BuildError> {
         CallTreeBuilder::with_metrics(mode, mode.standard_metrics())
     }
 
     /// A builder with these metrics, the default first.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::WrongShape`] if the mode is not a call tree, [`BuildError::NoMetrics`] or
+    /// [`BuildError::DuplicateMetric`].
     pub fn with_metrics(
         mode: Mode,
         metrics: impl IntoIterator<Item = Metric>,
@@ -62,6 +71,10 @@ impl CallTreeBuilder {
     }
 
     /// Merges one self value for each metric into the stack of these names, outermost first.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::ValueCount`] unless there is one value for each metric.
     pub fn add(
         &mut self,
         stack: impl IntoIterator<Item: AsRef<str>>,
@@ -81,6 +94,10 @@ impl CallTreeBuilder {
     }
 
     /// Like [`CallTreeBuilder::add`], for frames with details and samples with labels.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::ForeignFrame`] or [`BuildError::ValueCount`].
     pub fn add_sample(
         &mut self,
         stack: &[FrameHandle],
@@ -97,6 +114,10 @@ impl CallTreeBuilder {
 
     /// The handle of the stack in which `caller` calls `frame`. With `None`, `frame` is outermost.
     /// Equal stacks get equal handles, and one that is never added to is not in the profile.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::ForeignFrame`] if a handle is another builder's.
     pub fn stack(
         &mut self,
         caller: Option<StackHandle>,
@@ -110,6 +131,10 @@ impl CallTreeBuilder {
     }
 
     /// Like [`CallTreeBuilder::add_sample`], in a time that does not depend on the stack's depth.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::ForeignFrame`] or [`BuildError::ValueCount`].
     pub fn add_to(
         &mut self,
         stack: StackHandle,
@@ -133,6 +158,10 @@ impl CallTreeBuilder {
     }
 
     /// The profile of what was added so far.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::Overflow`] if a sum does not fit in an `i64`.
     pub fn build(&self) -> Result<ProfileData, BuildError> {
         self.draft.build()
     }

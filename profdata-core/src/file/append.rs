@@ -19,6 +19,10 @@ impl Turn {
     ///
     /// A group that a killed writer left unfinished at the end is cut off first, or it would make
     /// the file unreadable. Returns the number of bytes that were cut off.
+    ///
+    /// # Errors
+    ///
+    /// If the file is not a profdata file, or cannot be read or written.
     pub fn append(&self, records: &[u8]) -> io::Result<u64> {
         let file = self.file();
         let length = file.metadata()?.len();
@@ -64,7 +68,8 @@ pub(super) fn tail(file: &File, length: u64) -> io::Result<Tail> {
     Ok(walk(file, group, length, usize::MAX)?.unwrap_or(Tail::Whole(group)))
 }
 
-/// Steps from a group to the end, unless that is more than `most` records away.
+/// Follows the record headers from the group at this offset to the end of the file. `None` if that
+/// takes more than `most` records.
 fn walk(file: &File, mut group: u64, length: u64, most: usize) -> io::Result<Option<Tail>> {
     let mut offset = group;
     for _ in 0..most {

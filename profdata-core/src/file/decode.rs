@@ -119,7 +119,7 @@ pub fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32
     }
     let suits_mode = match (mode, &metrics[..]) {
         _ if mode.metrics_are_rows() => true,
-(Mode::None, []) => true,
+        (Mode::None, []) => true,
         (Mode::Coverage, [(only, _)]) => only.unit == Unit::COUNT && only.rule == MergeRule::Sum,
         (Mode::None | Mode::Coverage, _) | (_, []) => false,
         _ => true,

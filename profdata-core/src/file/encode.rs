@@ -10,7 +10,8 @@ use crate::mode::Shape;
 use crate::model::Profile;
 use crate::{MergeRule, Metadata, Metric, Mode, Pack};
 
-/// A pack's runs go on in another record after this many bytes, since a reader holds a whole body.
+/// A pack starts a new record after this many bytes of runs, since a reader holds a whole body in
+/// memory.
 const FULL_BODY_BYTES: usize = 8 << 20;
 /// Each record repeats the keys, so where those are large it holds more runs, up to this.
 const LARGE_BODY_BYTES: usize = 256 << 20;
@@ -119,12 +120,12 @@ impl Body {
     }
 }
 
-/// How many numbers each of a strictly ascending list skips.
+/// Delta-encodes a strictly ascending list: each item less the one before, less 1.
 pub fn gaps(ascending: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
     ascending.scan(0, |next, value| Some(value - std::mem::replace(next, value + 1)))
 }
 
-/// How far each of an ascending list lies above the one before.
+/// Delta-encodes an ascending list.
 fn steps(ascending: impl Iterator<Item = u32>) -> Vec<u32> {
     ascending.scan(0, |last, value| Some(value - std::mem::replace(last, value))).collect()
 }
@@ -255,7 +256,7 @@ fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {
     }
 }
 
-/// The largest number, and at least 1, that divides all the values.
+/// The greatest common divisor of the values, and at least 1.
 pub fn common_factor(values: impl Iterator<Item = i64>) -> i64 {
     let mut divisor = 0;
     for mut rest in values.map(i64::unsigned_abs) {

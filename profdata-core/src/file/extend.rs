@@ -1,4 +1,5 @@
-//! Adds runs to a pack's file, looking only at how its first and last groups begin.
+//! Appends runs to a pack's file, reading only the headers and metrics of its first and last
+//! groups.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -23,6 +24,11 @@ impl Pack {
     /// Writers take turns at the file, and on an error it holds the runs that it held. It must be a
     /// profdata file with the same modes and metrics. If a writer that was killed left the last
     /// records unfinished, they are cut off, and the number of their bytes is returned.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Merge`] if the modes or metrics differ, [`Error::Damaged`] if the file's first or
+    /// last records are bad, [`Error::Read`] or [`Error::Write`].
     pub fn append_all(packs: &[Pack], path: impl AsRef<Path>) -> Result<u64, Error> {
         let path = path.as_ref();
         let unwritable = |cause| Error::Write { path: path.to_owned(), cause };
@@ -39,9 +45,10 @@ impl Pack {
         if !declared.is_empty() {
             old.check(packs, &declared)?;
         }
-        // Counters come and go, so each append repeats the earlier ones for the next to check.
+        // Runs may differ in their counters. Each append declares all the earlier ones again, so
+        // the next can check units against the last group alone.
         let counters = declared.iter().filter(|(mode, _)| mode.metrics_are_rows());
-let counters = counters.flat_map(|(_, metrics)| metrics.values());
+        let counters = counters.flat_map(|(_, metrics)| metrics.values());
         let written = write::pack_records(packs, &Vec::from_iter(counters)).and_then(|records| {
             turn.write_from(end, length, &records)?;
             file.sync_data().inspect_err(|_| _ = file.set_len(end))
@@ -68,7 +75,7 @@ impl OldPack<'_> {
         Error::Read { path: self.path.to_owned(), cause }
     }
 
-    /// Where the whole groups end, and what they measure.
+    /// The offset at which the complete groups end, and the metrics that they declare.
     fn inspect(&self) -> Result<(u64, Declared), Error> {
         let mut declared = Declared::new();
         // A first group that is cut short is refused here: it may be all of a long history.

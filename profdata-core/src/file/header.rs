@@ -4,7 +4,7 @@ use super::{malformed, newer};
 use crate::limits::{MAX_RECORD_BYTES, MAX_RECORD_EXPANSION};
 use crate::{Damage, Mode};
 
-/// The first bytes of every record. The high bit and the line feed show up text-mode transfers.
+/// The magic number of every record. The high bit and the line feed reveal a text-mode transfer.
 pub const MAGIC: [u8; 8] = *b"\x89PRFDAT\n";
 pub const LENGTH: usize = 40;
 pub const VERSION: u16 = 1;
@@ -94,7 +94,7 @@ impl Header {
         Mode::ALL.iter().copied().find(|&mode| mode as u8 == self.mode)
     }
 
-    /// With this header.
+    /// The record's length in the file, including this header.
     pub fn record_length(&self) -> usize {
         LENGTH + self.stored_length as usize
     }

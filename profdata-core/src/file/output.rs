@@ -39,6 +39,10 @@ pub struct AtomicFile {
 
 impl AtomicFile {
     /// Opens a temporary file beside the file that `path` names or links to.
+    ///
+    /// # Errors
+    ///
+    /// If the folder is missing, or no file can be created in it.
     pub fn create(path: &Path) -> io::Result<AtomicFile> {
         let existing = fs::metadata(path).ok();
         let writer = |file| BufWriter::with_capacity(1 << 16, file);
@@ -54,13 +58,22 @@ impl AtomicFile {
         Ok(AtomicFile { writer: writer(file), rename: Some((temporary, target)) })
     }
 
-    /// Does all that can fail for want of space, so that several files can be committed together.
+    /// Flushes the data to disk. Nothing after this can fail for lack of space, so sync each of
+    /// several files before committing any.
+    ///
+    /// # Errors
+    ///
+    /// If writing fails, as on a full disk.
     pub fn sync(&mut self) -> io::Result<()> {
         self.writer.flush()?;
         if self.rename.is_some() { self.writer.get_ref().sync_all() } else { Ok(()) }
     }
 
-    /// Puts the file in its place.
+    /// Syncs the temporary file and renames it over the target.
+    ///
+    /// # Errors
+    ///
+    /// If writing or renaming fails. An older file is then unchanged.
     pub fn commit(mut self) -> io::Result<()> {
         self.sync()?;
         match self.rename {
@@ -75,7 +88,8 @@ pub fn is_stream(path: &Path) -> bool {
     is_descriptor(path) || path.metadata().is_ok_and(|found| !found.is_file())
 }
 
-/// These name a regular file when the shell has redirected them to one.
+/// Paths of inherited descriptors. They look like regular files when the shell has redirected them
+/// to one.
 fn is_descriptor(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|at| path.starts_with(at))
 }

@@ -9,6 +9,11 @@ use crate::{Error, Merger, Pack, PackBuilder, ProfileData};
 
 impl ProfileData {
     /// Reads a profdata file that holds one mode, merging its records.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Read`], [`Error::Damaged`], [`Error::SeveralModes`], or [`Error::Merge`] if the
+    /// records do not merge.
     pub fn read(path: impl AsRef<Path>) -> Result<ProfileData, Error> {
         let mut merger = Merger::new();
         merger.add_file(path)?;
@@ -17,11 +22,19 @@ impl ProfileData {
 
     /// Reads a profdata file: one profile for each mode in it. Modes that a later release added
     /// are left out, and [`Metadata::unknown_modes`](crate::Metadata::unknown_modes) names them.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Read`], [`Error::Damaged`], or [`Error::Merge`] if the records do not merge.
     pub fn read_all(path: impl AsRef<Path>) -> Result<Vec<ProfileData>, Error> {
         ProfileData::merge_files([path])
     }
 
     /// Merges profdata files that hold the same modes: one profile for each mode.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Read`] or [`Error::Damaged`] for the first bad file, or [`Error::Merge`].
     pub fn merge_files(
         paths: impl IntoIterator<Item: AsRef<Path>>,
     ) -> Result<Vec<ProfileData>, Error> {
@@ -36,6 +49,10 @@ impl ProfileData {
     ///
     /// `output` may be one of `paths`, even while processes save to it: on Unix it is locked from
     /// before it is read until it is replaced, so none of their saves is lost.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProfileData::merge_files`] and [`ProfileData::write`].
     pub fn merge_files_into(
         paths: impl IntoIterator<Item: AsRef<Path>>,
         output: impl AsRef<Path>,
@@ -47,6 +64,10 @@ impl ProfileData {
     }
 
     /// Like [`ProfileData::read_all`], for a file's bytes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Damaged`], or [`Error::Merge`] if the records do not merge.
     pub fn from_bytes(bytes: &[u8]) -> Result<Vec<ProfileData>, Error> {
         let mut collector = Collector::default();
         let mut input = collector.input(0, "the data");
@@ -58,6 +79,10 @@ impl ProfileData {
 
 impl Pack {
     /// Reads a profdata file: one pack for each mode in it. A file that is no pack is one run.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProfileData::read_all`].
     pub fn read_all(path: impl AsRef<Path>) -> Result<Vec<Pack>, Error> {
         let mut builder = PackBuilder::new();
         builder.add_file(path)?;
@@ -66,6 +91,10 @@ impl Pack {
 }
 
 /// Appends all of `reader` to `bytes`, unless that is past [`MAX_WHOLE_INPUT_BYTES`].
+///
+/// # Errors
+///
+/// The reader's, or `FileTooLarge`.
 pub fn read_whole(reader: impl Read, bytes: &mut Vec<u8>) -> io::Result<()> {
     read_at_most(reader, bytes, MAX_WHOLE_INPUT_BYTES)
 }

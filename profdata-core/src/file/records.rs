@@ -37,7 +37,7 @@ pub struct RecordReader<'a> {
     pub room: &'a dyn Fn() -> u64,
 }
 
-/// What a file holds beside what was added to the merge.
+/// What a file holds that was not merged.
 #[derive(Debug, Default)]
 pub struct Leftovers {
     /// The parts that a salvage skipped.
@@ -129,7 +129,7 @@ impl RecordReader<'_> {
         let sections = Sections::split(&body)?;
         left.unknown_sections.extend(&sections.unknown);
         if self.purpose == Purpose::Update && !sections.unknown.is_empty() {
-            // Merging would change the rows that the section speaks of.
+            // Merging would renumber the rows that the unknown section refers to.
             input.select(mode);
             self.copy(record, left);
             return Ok(());

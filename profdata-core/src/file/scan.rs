@@ -52,7 +52,7 @@ impl<'a> Record<'a> {
     }
 }
 
-/// A window on a stream that holds one group, so a file of any length takes little memory.
+/// Buffers one group of records at a time, so a file of any length takes little memory.
 pub struct Scanner<R> {
     reader: R,
     buffer: Vec<u8>,

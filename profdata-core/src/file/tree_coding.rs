@@ -1,4 +1,4 @@
-//! The tree section, both ways. See [`wire::Tree`].
+//! Encodes and decodes the tree section. See [`wire::Tree`].
 
 use super::encode::gaps;
 use super::{malformed, wire};

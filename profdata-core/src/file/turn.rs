@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::Path;
 
-/// One writer's turn at a file, which lasts until this is dropped.
+/// An exclusive advisory lock on a file, held until this is dropped.
 #[derive(Debug)]
 pub struct Turn(File);
 

@@ -228,8 +228,8 @@ pub struct Period<'a> {
     pub unit: &'a str,
 }
 
-/// Each value is `factor` times its entry. Sampled times are multiples of a period, so with the
-/// factor taken out they repeat the sample counts and compress to nothing.
+/// Each value is `factor` times its entry. Sampled times are multiples of a period, so with that
+/// factored out they equal the sample counts and compress very well.
 #[derive(Serialize, Deserialize)]
 pub struct Column {
     pub metric: u32,

@@ -12,16 +12,30 @@ const ZSTD_SKIPPABLE_FRAME: u32 = 0x184d_2a50;
 
 impl ProfileData {
     /// Writes a profdata file. An older file at `path` is replaced whole or left as it was.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if the file cannot be written, or the profile is past a limit of the
+    /// format.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         ProfileData::write_all(std::slice::from_ref(self), path)
     }
 
     /// Like [`ProfileData::write`], for all the modes of a run.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProfileData::write`], and if there are no profiles or more than 65,535.
     pub fn write_all(profiles: &[ProfileData], path: impl AsRef<Path>) -> Result<(), Error> {
         replace(path.as_ref(), |file| ProfileData::write_to(profiles, file))
     }
 
     /// Writes the bytes of a profdata file in one call of `write_all`.
+    ///
+    /// # Errors
+    ///
+    /// The writer's. Before anything is written: `FileTooLarge` for a profile of over 1 GiB, and
+    /// `InvalidInput` for a metric's name of over 1,024 bytes, no profiles or more than 65,535.
     pub fn write_to(profiles: &[ProfileData], mut writer: impl Write) -> io::Result<()> {
         profiles.iter().try_for_each(check_metrics)?;
         writer.write_all(&group(profiles.iter().map(|each| Body::of_profile(each.raw())))?)
@@ -30,17 +44,25 @@ impl ProfileData {
 
 impl Pack {
     /// Like [`ProfileData::write_all`], keeping the runs apart.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProfileData::write_all`].
     pub fn write_all(packs: &[Pack], path: impl AsRef<Path>) -> Result<(), Error> {
         replace(path.as_ref(), |file| Pack::write_to(packs, file))
     }
 
     /// Like [`ProfileData::write_to`], keeping the runs apart.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProfileData::write_to`].
     pub fn write_to(packs: &[Pack], mut writer: impl Write) -> io::Result<()> {
         writer.write_all(&pack_records(packs, &[])?)
     }
 }
 
-/// One group, which also declares the `earlier` counters.
+/// Encodes the packs as one group of records, which also declares the `earlier` counters.
 pub(super) fn pack_records(packs: &[Pack], earlier: &[&Metric]) -> io::Result<Vec<u8>> {
     packs.iter().map(Pack::merged).try_for_each(check_metrics)?;
     group(packs.iter().flat_map(|pack| Body::of_pack(pack, earlier)))
@@ -105,7 +127,7 @@ fn group(bodies: impl Iterator<Item = Body>) -> io::Result<Vec<u8>> {
     Ok(out)
 }
 
-/// Pads frames that expand by more than a reader allows.
+/// Appends a skippable zstd frame if the compression ratio is higher than a reader allows.
 fn padded(mut packed: Vec<u8>, plain_length: u64) -> Vec<u8> {
     if let Some(missing @ 1..) = least_stored_length(plain_length).checked_sub(packed.len() as u64)
     {

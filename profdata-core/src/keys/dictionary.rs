@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 
 use super::index::Index;
-use super::shortcuts::Shortcuts;
+use super::path_cache::PathCache;
 use super::site_index::SiteIndex;
 use super::{
     BATCH, FrameId, FrameKey, Held, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId,
@@ -12,7 +12,7 @@ use super::{
 
 /// Enough for the stacks of a large service.
 const STACK_CACHE_BYTES: usize = 32 << 20;
-/// More does not help, since a hit must be in the processor's cache to pay.
+/// A larger cache does not help: a hit pays only while the entry is in the CPU cache.
 const PATH_CACHE_BYTES: usize = 4 << 20;
 
 // About what an entry takes with its indexes, apart from its text.
@@ -21,17 +21,17 @@ const ENTRY_BYTES: usize = 64;
 const NODE_BYTES: usize = 28;
 const ROW_BYTES: usize = 24;
 
-/// What is found from a node with no hashing. Most have one child and at most one row.
+/// A node's links that need no hash lookup. Most nodes have one child and at most one row.
 #[derive(Clone, Copy, Debug, Default)]
 struct Links {
-    /// The root means none.
+    /// `NodeId::ROOT` if there is no child.
     first_child: NodeId,
     first_frame: FrameId,
     /// The node's row without labels, plus one, or 0.
     plain_row: u32,
 }
 
-/// [`Keys`] under construction: equal things get equal ids, in order of arrival.
+/// Interns [`Keys`]: equal things get equal ids, in order of arrival.
 #[derive(Debug)]
 pub struct Dictionary {
     keys: Keys,
@@ -46,8 +46,8 @@ pub struct Dictionary {
     /// that is called from one place then needs no hashing, however many siblings it has.
     first_calls: Vec<(NodeId, NodeId)>,
     later_children: HashMap<Node, NodeId>,
-    whole_stacks: Shortcuts<u32>,
-    folded_paths: Shortcuts<u8>,
+    whole_stacks: PathCache<u32>,
+    folded_paths: PathCache<u8>,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
     held: Held,
@@ -66,8 +66,8 @@ impl Default for Dictionary {
             later_children: HashMap::new(),
             sites: SiteIndex::default(),
             first_calls: Vec::new(),
-            whole_stacks: Shortcuts::default(),
-            folded_paths: Shortcuts::default(),
+            whole_stacks: PathCache::default(),
+            folded_paths: PathCache::default(),
             bare_frames: vec![FrameId(0)],
             held: Held::default(),
         }
@@ -117,7 +117,7 @@ impl Dictionary {
         }
     }
 
-    /// The likely id of each text, whose bytes are then in the processor's cache.
+    /// Prefetches the entry of each text, and returns its probable id.
     pub fn guess_strings(&self, texts: &[&[u8]]) -> Vec<StrId> {
         let mut ids = Vec::from_iter(texts.iter().map(|text| self.strings.hash(text)));
         self.strings.guess_all(&mut ids);
@@ -252,7 +252,7 @@ impl Dictionary {
         nodes
     }
 
-    /// Prepares for finding the rows of these stacks.
+    /// Prefetches what is needed to find the rows of these stacks.
     fn prefetch_nodes(&self, nodes: &[NodeId]) {
         prefetch(nodes, |node| self.links.get(node.index()).map(|links| links.plain_row));
     }
@@ -263,13 +263,13 @@ impl Dictionary {
         self.folded_paths.hash(before, path)
     }
 
-    /// Prepares for following the paths with these hashes.
+    /// Prefetches the cached paths with these hashes.
     pub fn prefetch_paths(&self, hashes: &[u32]) {
         self.folded_paths.prefetch(hashes);
     }
 
-    /// The stack that `path` makes of `from`. It spells bare frames, and `walk` follows it if it
-    /// is not remembered.
+    /// The stack reached from `from` by `path`, which is the text of some frames with only names.
+    /// On a miss in the path cache, `walk` interns them.
     #[inline(always)]
     pub fn follow(
         &mut self,
@@ -280,7 +280,7 @@ impl Dictionary {
         self.folded_paths.find(hash, from, path).unwrap_or_else(|| {
             let known_nodes = self.links.len();
             let to = walk(self);
-            // Most new paths never come again.
+            // Cache a path only once it repeats, since most are seen once.
             if to.index() < known_nodes {
                 self.folded_paths.insert(hash, (from, to), path, PATH_CACHE_BYTES);
             }
@@ -348,7 +348,7 @@ impl Dictionary {
     }
 }
 
-/// Names are short, and calling the C library to compare them costs more than comparing them.
+/// Names are short, so comparing them inline is quicker than a call of `memcmp`.
 #[inline(always)]
 fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     match (a.last_chunk::<16>(), b.last_chunk::<16>()) {

@@ -70,7 +70,7 @@ impl Hash for FrameKey {
     }
 }
 
-/// The table of frames. Many profiles have only names, which take a tenth of the room.
+/// The table of frames. Many profiles have only names, which take a tenth of the memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frames {
     /// Up to the last frame that has more than a name.
@@ -109,7 +109,7 @@ impl Frames {
         }
     }
 
-    /// Brings these frames into the processor's cache. One may span two cache lines.
+    /// Prefetches these frames. One may span two cache lines.
     #[inline]
     pub(super) fn prefetch(&self, ids: &[u32]) {
         let ends = |frame: &FrameKey| frame.address ^ u64::from(frame.inlined);

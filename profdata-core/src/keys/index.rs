@@ -4,13 +4,13 @@ use foldhash::fast::RandomState;
 
 use super::{next_id, prefetch};
 
-const FEWEST_SLOTS: usize = 16;
+const FEWEST_BUCKETS: usize = 16;
 
-/// The hash is kept, so neither growing nor a collision touches the entries.
+/// The hash is stored, so neither a resize nor a collision reads the interned entries.
 #[derive(Clone, Copy, Debug, Default)]
-struct Slot {
+struct Bucket {
     hash: u32,
-    /// 0 in an empty slot.
+    /// 0 in an empty bucket.
     id_plus_one: u32,
 }
 
@@ -20,7 +20,7 @@ struct Slot {
 /// hashbrown's takes two in a row.
 #[derive(Debug, Default)]
 pub struct Index {
-    slots: Vec<Slot>,
+    buckets: Vec<Bucket>,
     filled: usize,
     hasher: RandomState,
 }
@@ -31,34 +31,35 @@ impl Index {
         (self.hasher.hash_one(value) >> 32) as u32
     }
 
-    /// Slots are in order of hash, so growing writes them from first to last.
+    /// The first bucket to probe. It grows with the hash, so a resize writes the new table
+    /// sequentially.
     #[inline(always)]
     fn home(&self, hash: u32) -> usize {
-        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
+        ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize
     }
 
     #[inline(always)]
     fn after(&self, at: usize) -> usize {
-        (at + 1) & (self.slots.len() - 1)
+        (at + 1) & (self.buckets.len() - 1)
     }
 
     #[inline(always)]
     pub fn find(&self, hash: u32, mut is_match: impl FnMut(u32) -> bool) -> Option<u32> {
         let mut at = self.home(hash);
         loop {
-            let slot = self.slots.get(at)?;
-            let id = slot.id_plus_one.checked_sub(1)?;
-            if slot.hash == hash && is_match(id) {
+            let bucket = self.buckets.get(at)?;
+            let id = bucket.id_plus_one.checked_sub(1)?;
+            if bucket.hash == hash && is_match(id) {
                 return Some(id);
             }
             at = self.after(at);
         }
     }
 
-    /// Turns each hash into the first id that has it, or 0.
+    /// Replaces each hash with the first id that has it, or 0. The caller must check each guess.
     #[inline]
     pub fn guess_all(&self, hashes: &mut [u32]) {
-        prefetch(hashes, |&hash| self.slots.get(self.home(hash)).map(|slot| slot.hash));
+        prefetch(hashes, |&hash| self.buckets.get(self.home(hash)).map(|bucket| bucket.hash));
         for hash in hashes {
             *hash = self.find(*hash, |_| true).unwrap_or(0);
         }
@@ -66,28 +67,30 @@ impl Index {
 
     #[inline]
     pub fn insert(&mut self, hash: u32, id: u32) -> u32 {
-        if self.filled * 4 >= self.slots.len() * 3 {
+        if self.filled * 4 >= self.buckets.len() * 3 {
             self.grow();
         }
         self.filled += 1;
-        self.place(Slot { hash, id_plus_one: next_id(id as usize + 1) });
+        self.place(Bucket { hash, id_plus_one: next_id(id as usize + 1) });
         id
     }
 
     #[inline]
-    fn place(&mut self, slot: Slot) {
-        let mut at = self.home(slot.hash);
-        while self.slots[at].id_plus_one != 0 {
+    fn place(&mut self, bucket: Bucket) {
+        let mut at = self.home(bucket.hash);
+        while self.buckets[at].id_plus_one != 0 {
             at = self.after(at);
         }
-        self.slots[at] = slot;
+        self.buckets[at] = bucket;
     }
 
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![Slot::default(); FEWEST_SLOTS.max(2 * self.slots.len())];
-        let old = std::mem::replace(&mut self.slots, larger);
-        old.into_iter().filter(|slot| slot.id_plus_one != 0).for_each(|slot| self.place(slot));
+        let larger = vec![Bucket::default(); FEWEST_BUCKETS.max(2 * self.buckets.len())];
+        let old = std::mem::replace(&mut self.buckets, larger);
+        old.into_iter()
+            .filter(|bucket| bucket.id_plus_one != 0)
+            .for_each(|bucket| self.place(bucket));
     }
 
     #[inline(always)]

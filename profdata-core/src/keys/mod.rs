@@ -1,4 +1,5 @@
-//! What rows are about, as flat tables that refer to each other by index.
+//! The keys of a profile's rows: interned strings, frames, stacks and labels, in flat tables that
+//! refer to each other by index.
 //!
 //! Entry 0 of each table but the rows means "none": the empty string, no module, the root's
 //! frame, the root, and no labels.
@@ -12,7 +13,7 @@ mod held;
 mod import;
 mod index;
 mod order;
-mod shortcuts;
+mod path_cache;
 mod site_index;
 mod sites;
 mod strings;
@@ -27,12 +28,12 @@ pub use strings::Strings;
 
 use crate::mode::Shape;
 
-/// How many lookups are made together. They mostly wait for memory, and in passes of their own
-/// those waits overlap.
+/// How many hash table lookups are batched. Each is mostly a cache miss, and in a batch the misses
+/// overlap.
 pub const BATCH: usize = 64;
 
-/// Loads something for each item, to bring it into the processor's cache. The loop is so short
-/// that all of a batch's cache misses overlap.
+/// A software prefetch: loads a value for each item and discards it. The loop is so short that all
+/// of a batch's cache misses overlap.
 #[inline(always)]
 fn prefetch<T, V: Into<u64>>(items: &[T], load: impl Fn(&T) -> Option<V>) {
     std::hint::black_box(items.iter().fold(0, |all, item| all ^ load(item).map_or(0, V::into)));

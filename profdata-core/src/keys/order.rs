@@ -6,7 +6,7 @@ use super::{StrId, Strings};
 
 /// How many bytes of a string one pass sorts by.
 const STEP: usize = 11;
-/// For each length up to that, the bits of so many leading bytes.
+/// For each length up to [`STEP`], a mask of that many leading bytes.
 const MASKS: [u128; STEP + 1] = {
     let (mut masks, mut length) = ([0; STEP + 1], 0);
     while length <= STEP {
@@ -16,7 +16,7 @@ const MASKS: [u128; STEP + 1] = {
     masks
 };
 
-/// For each id below `count`, its place in `order`.
+/// The inverse permutation: for each id below `count`, its position in `order`.
 pub fn places(order: Vec<u32>, count: usize) -> Vec<u32> {
     let mut places = vec![0; count];
     for (place, id) in (0..).zip(order) {
@@ -25,14 +25,14 @@ pub fn places(order: Vec<u32>, count: usize) -> Vec<u32> {
     places
 }
 
-/// The ids by `group`, which is below `groups`, and in their given order within one; and where
-/// each group ends.
+/// A stable counting sort of the ids by `group`, which is below `groups`. Also returns where each
+/// group ends.
 pub fn by_group(
     ids: impl Iterator<Item = u32>,
     groups: usize,
     group: impl Fn(u32) -> u32,
 ) -> (Vec<u32>, Vec<u32>) {
-    // Each loop waits for one table, so that many of its waits overlap.
+    // Each loop reads one table, so that its cache misses overlap.
     let mut entries: Vec<(u32, u32)> = ids.map(|id| (id, group(id))).collect();
     let mut ends = vec![0u32; groups];
     entries.iter().for_each(|entry| ends[entry.1 as usize] += 1);
@@ -46,7 +46,7 @@ pub fn by_group(
     (order, ends)
 }
 
-/// The ids by `group` in a third of the steps, unless two share a group.
+/// Sorts the ids by `group` in a third of the steps. It fails if two share a group.
 pub fn by_distinct_group(
     ids: impl Iterator<Item = u32>,
     groups: usize,
@@ -61,7 +61,8 @@ pub fn by_distinct_group(
     Some(ids_plus_one.into_iter().filter_map(|id| id.checked_sub(1)).collect())
 }
 
-/// The ids by `key`, of which `group` is the first part. Groups are small, so little is compared.
+/// Sorts the ids by `key`, whose first part is `group`. Groups are small, so there are few
+/// comparisons.
 pub fn by_key<K: Ord>(
     ids: impl Iterator<Item = u32> + Clone,
     groups: usize,
@@ -84,8 +85,8 @@ pub fn by_key<K: Ord>(
     order
 }
 
-/// The ids of distinct strings by their text. Each pass sorts the ties of the one before by a few
-/// more bytes, as a number, so that comparing follows no pointer.
+/// Sorts the ids of distinct strings by their text. Each pass breaks the ties of the one before by
+/// the next few bytes, packed in an integer, so that comparing follows no pointer.
 pub fn by_text(ids: impl Iterator<Item = u32>, strings: &Strings) -> Vec<u32> {
     const TEXT_BITS: u128 = !(u32::MAX as u128);
     let mut entries: Vec<u128> = ids.map(u128::from).collect();
@@ -93,8 +94,8 @@ pub fn by_text(ids: impl Iterator<Item = u32>, strings: &Strings) -> Vec<u32> {
     while let Some((range, offset)) = ties.pop() {
         let mut start = range.start;
         let tied = &mut entries[range];
-        // An entry first becomes where its bytes are, and then the bytes themselves. It ends with
-        // how many there are and the id. As above, each loop waits for one table.
+        // The first loop finds each string's bytes and the second loads them, so that the cache
+        // misses of each overlap. An entry's low bits hold the length and the id.
         for entry in &mut *tied {
             let Range { start, end } = strings.range(StrId(*entry as u32));
             let length = (end - start - offset).min(STEP);

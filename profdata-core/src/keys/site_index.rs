@@ -11,7 +11,7 @@ use super::index::Index;
 use super::sites::{Kind, Packed};
 use super::{Item, RowId, Site, Sites, StrId, next_id};
 
-/// How many rows from the expected one on are tried.
+/// How many rows are probed, from the expected one on, before the hash table.
 const GUESSES: usize = 3;
 
 #[derive(Debug, Default)]
@@ -26,9 +26,10 @@ pub(super) struct SiteIndex {
 
 #[derive(Debug)]
 struct File {
-    /// The rows that were added before any other file's.
+    /// The file's first contiguous range of rows.
     first_rows: Range<u32>,
-    /// Empty if the file has only those, until a guess fails.
+    /// A hash table of the file's rows. It is built only once they are not contiguous, or a guess
+    /// fails.
     rows: HashTable<u32>,
 }
 

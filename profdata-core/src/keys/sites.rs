@@ -67,7 +67,7 @@ impl Item {
         }
     }
 
-    /// Its line, and its form: itself as it would be on line 0.
+    /// Splits the item into its line and its form, which is the same item moved to line 0.
     #[inline(always)]
     fn split(self) -> (u32, Item) {
         let line = match self {
@@ -103,17 +103,18 @@ pub(super) struct Packed {
 }
 
 impl Packed {
-    /// Grows from one site of a kind to the next, in the order in which most producers list them.
+    /// A sort key among sites of one kind, in the order in which most producers list them.
     pub(super) fn rank(self) -> u64 {
         u64::from(self.line) << 32 | u64::from(self.form)
     }
 }
 
-/// A list of sites. Most differ only in their lines, so they share the rest as a few forms.
+/// A list of sites. Most differ only in their lines, so each is stored as a line and an interned
+/// form: the item moved to line 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sites {
     rows: Vec<Packed>,
-    /// The first is a line's, which is too common to look up.
+    /// Form 0 is a plain line, which is too common to look up.
     forms: Vec<Item>,
 }
 

@@ -25,7 +25,7 @@ impl Strings {
         self.bounds.windows(2).map(|bounds| &self.text[bounds[0]..bounds[1]])
     }
 
-    /// Looks at each string, so it is for a few names only.
+    /// A linear search, so it is for a few names only.
     pub fn find(&self, text: &str) -> Option<StrId> {
         self.iter().position(|each| each == text).map(|id| StrId(id as u32))
     }
@@ -37,20 +37,20 @@ impl Strings {
         id
     }
 
-    /// The empty string, and then these.
+    /// A table of the empty string and the strings with these ids.
     pub(super) fn picked(&self, ids: &[u32]) -> Strings {
         let mut picked = Strings::default();
         picked.bounds.reserve_exact(ids.len());
         let mut texts = Vec::new();
         for batch in ids.chunks(BATCH) {
-            // Slicing looks at the text, so this fetches a batch of them at once.
+            // Slicing reads the text to check for a character boundary, so this prefetches a batch.
             texts.extend(batch.iter().map(|&id| &self[StrId(id)]));
             texts.drain(..).for_each(|text| _ = picked.push(text));
         }
         picked
     }
 
-    /// Brings these strings into the processor's cache.
+    /// Prefetches these strings.
     #[inline]
     pub(super) fn prefetch(&self, ids: &[u32]) {
         let (text, bound) = (self.text.as_bytes(), |at: usize| self.bounds.get(at).copied());

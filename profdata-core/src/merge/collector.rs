@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::kept::{self, Common, KeptRun};
-use super::tally::Source;
+use super::tally::InputId;
 use super::{Input, KnownLabels, Selection, Tally, Unselected};
 use crate::keys::{Dictionary, Keys, RowId};
 use crate::{MergeError, Metric, Mode, Pack, ProfileData};
@@ -9,49 +9,50 @@ use crate::{MergeError, Metric, Mode, Pack, ProfileData};
 /// How many sets of metrics one mode may keep apart. Each costs a copy of the mode's keys.
 const MOST_KEPT_APART: usize = 64;
 
-/// The inputs of one mode that merge with each other.
+/// The running merge of one mode's inputs that have the same metrics.
 #[derive(Debug, Default)]
-pub(super) struct Sum {
+pub(super) struct RunningSum {
     pub total: Tally,
     pub runs: Vec<KeptRun>,
 }
 
-impl Sum {
-    /// What orders the sums of one mode, whatever the order of the inputs.
+impl RunningSum {
+    /// A sort key for one mode's sums that does not depend on the order of the inputs.
     fn kind(&self) -> BTreeSet<String> {
         self.total.metrics().map(Metric::to_string).collect()
     }
 }
 
-/// Everything of one mode. Values pass from `run` through `input` to a sum, so that an input
-/// that fails half-way is undone by clearing the first two.
+/// The collector's state for one mode. Values pass from `run` through `input` to a sum, so an
+/// input that fails half-way is rolled back by clearing the first two.
 #[derive(Debug, Default)]
-pub(super) struct Lane {
+pub(super) struct ModeState {
     pub dictionary: Dictionary,
     pub run: Tally,
     pub input: Tally,
     /// At most one, unless the collector keeps apart what does not merge.
-    pub sums: Vec<Sum>,
+    pub sums: Vec<RunningSum>,
     /// When runs are kept: what the input holds outside packs, which together is one run.
     pub unpacked: Tally,
     /// How many of `input_runs` came before that one.
     pub unpacked_at: usize,
     pub common: Common,
     pub input_runs: Vec<KeptRun>,
-    /// Where a run is rebuilt when it hands labels to its samples.
+    /// Scratch space for copying a run's labels to its samples.
     pub scratch: Tally,
     /// How many of the dictionary's label sets are among the known labels.
     pub noted_label_sets: usize,
 }
 
-/// The position of the sum that `tally` joins. It is past the end if that is a new one.
+/// The index of the sum that `tally` merges with, or `sums.len()` if it starts a new one.
 pub(super) fn place_among(
-    sums: &[Sum],
+    sums: &[RunningSum],
     mode: Mode,
     tally: &Tally,
     keeps_apart: bool,
 ) -> Result<usize, MergeError> {
-    // One set of counters may merge with two that clash, so order would decide where it goes.
+    // Counters are never kept apart: one set may merge with two that clash, and the order of the
+    // inputs would then decide which.
     let has_room = keeps_apart && !mode.metrics_are_rows() && sums.len() < MOST_KEPT_APART;
     for (at, sum) in sums.iter().enumerate() {
         match sum.total.check(mode, tally) {
@@ -64,8 +65,8 @@ pub(super) fn place_among(
 }
 
 /// The sum at a position that [`place_among`] gave.
-pub(super) fn sum_at(sums: &mut Vec<Sum>, at: usize) -> &mut Sum {
-    sums.resize_with(sums.len().max(at + 1), Sum::default);
+pub(super) fn sum_at(sums: &mut Vec<RunningSum>, at: usize) -> &mut RunningSum {
+    sums.resize_with(sums.len().max(at + 1), RunningSum::default);
     &mut sums[at]
 }
 
@@ -76,9 +77,9 @@ pub struct Collector {
     pub(super) selection: Selection,
     pub(super) keeps_runs: bool,
     pub(super) keeps_apart: bool,
-    pub(super) lanes: BTreeMap<Mode, Lane>,
+    pub(super) by_mode: BTreeMap<Mode, ModeState>,
     /// The modes that every input must hold, and the first input that did.
-    pub(super) modes: Option<(Source, BTreeSet<Mode>)>,
+    pub(super) modes: Option<(InputId, BTreeSet<Mode>)>,
     pub(super) unknown_modes: BTreeSet<u8>,
     /// Kept only if the selection names a label.
     pub(super) known_labels: KnownLabels,
@@ -103,12 +104,12 @@ impl Collector {
         Collector { keeps_apart, ..self }
     }
 
-    /// Begins the input that has this place among all inputs.
+    /// Begins an input. `order` is its index among the inputs of all threads.
     pub fn input(&mut self, order: usize, name: &str) -> Input<'_> {
-        Input::new(self, Source { order, name: name.into() })
+        Input::new(self, InputId { order, name: name.into() })
     }
 
-    pub(super) fn check_modes(&self, theirs: &(Source, BTreeSet<Mode>)) -> Result<(), MergeError> {
+    pub(super) fn check_modes(&self, theirs: &(InputId, BTreeSet<Mode>)) -> Result<(), MergeError> {
         let Some(ours) = self.modes.as_ref().filter(|ours| !self.keeps_apart && ours.1 != theirs.1)
         else {
             return Ok(());
@@ -132,13 +133,14 @@ impl Collector {
         for (mode, runs) in other.unselected {
             self.unselected.entry(mode).or_default().add(runs);
         }
-        for (mode, theirs) in other.lanes.into_iter().filter(|lane| !lane.1.sums.is_empty()) {
-            let Some(ours) = self.lanes.get_mut(&mode).filter(|ours| !ours.sums.is_empty()) else {
-                self.lanes.insert(mode, theirs);
+        for (mode, theirs) in other.by_mode.into_iter().filter(|state| !state.1.sums.is_empty()) {
+            let Some(ours) = self.by_mode.get_mut(&mode).filter(|ours| !ours.sums.is_empty())
+            else {
+                self.by_mode.insert(mode, theirs);
                 continue;
             };
             let rows = ours.dictionary.import(&theirs.dictionary.into_keys());
-            for Sum { total, mut runs } in theirs.sums {
+            for RunningSum { total, mut runs } in theirs.sums {
                 let at = place_among(&ours.sums, mode, &total, self.keeps_apart)?;
                 let sum = sum_at(&mut ours.sums, at);
                 sum.total.absorb(&total, |row| Some(rows[row.index()]));
@@ -177,7 +179,7 @@ impl Collector {
 
     /// Whether no run was selected.
     pub fn is_empty(&self) -> bool {
-        self.lanes.values().all(|lane| lane.sums.is_empty())
+        self.by_mode.values().all(|state| state.sums.is_empty())
     }
 
     /// Replaces each mode's keys with those that `shape` makes of them. It also says where each
@@ -186,21 +188,21 @@ impl Collector {
         &mut self,
         mut shape: impl FnMut(Mode, &Keys, &mut Tally) -> Result<(Dictionary, Vec<Option<RowId>>), E>,
     ) -> Result<(), E> {
-        for (&mode, lane) in self.lanes.iter_mut().filter(|(_, lane)| !lane.sums.is_empty()) {
-            let keys = std::mem::take(&mut lane.dictionary).into_keys();
-            lane.sums.sort_by_cached_key(Sum::kind);
-            for (at, sum) in lane.sums.iter_mut().enumerate() {
+        for (&mode, state) in self.by_mode.iter_mut().filter(|(_, state)| !state.sums.is_empty()) {
+            let keys = std::mem::take(&mut state.dictionary).into_keys();
+            state.sums.sort_by_cached_key(RunningSum::kind);
+            for (at, sum) in state.sums.iter_mut().enumerate() {
                 let mut old = std::mem::take(&mut sum.total);
                 let (dictionary, mut rows) = shape(mode, &keys, &mut old)?;
                 if at == 0 {
-                    lane.dictionary = dictionary;
+                    state.dictionary = dictionary;
                 } else {
-                    let shared = lane.dictionary.import(&dictionary.into_keys());
+                    let shared = state.dictionary.import(&dictionary.into_keys());
                     rows.iter_mut().flatten().for_each(|row| *row = shared[row.index()]);
                 }
                 sum.total.absorb(&old, |row| rows[row.index()]);
                 for run in &mut sum.runs {
-                    run.move_rows(mode, lane.dictionary.keys(), &rows, &mut lane.run)?;
+                    run.move_rows(mode, state.dictionary.keys(), &rows, &mut state.run)?;
                 }
             }
         }
@@ -218,11 +220,11 @@ impl Collector {
             return Err(MergeError::Empty);
         }
         let mut packs = Vec::new();
-        for (mode, lane) in self.lanes {
-            let Lane { dictionary, mut sums, .. } = { lane };
-            sums.sort_by_cached_key(Sum::kind);
+        for (mode, state) in self.by_mode {
+            let ModeState { dictionary, mut sums, .. } = { state };
+            sums.sort_by_cached_key(RunningSum::kind);
             let keys = std::iter::repeat_n(dictionary.into_keys(), sums.len());
-            for (Sum { total, runs }, keys) in sums.into_iter().zip(keys) {
+            for (RunningSum { total, runs }, keys) in sums.into_iter().zip(keys) {
                 let (mut merged, places) = total.finish(mode, keys)?;
                 merged.metadata.origin.unknown_modes.extend(&self.unknown_modes);
                 let runs = kept::finish(runs, &merged, &places)?;

@@ -1,5 +1,5 @@
-use super::cells::Cells;
-use super::tally::Source;
+use super::tally::InputId;
+use super::values::Values;
 use crate::{MergeError, MergeRule, Metric, Mode, Unit};
 
 /// In a list of slots: the value is left out.
@@ -11,16 +11,16 @@ pub(super) struct Column {
     pub metric: Metric,
     pub rank: u32,
     /// By slot.
-    pub values: Cells,
-    /// Set if even 128 bits were too few.
+    pub values: Values,
+    /// Set if a value overflowed 128 bits.
     lost: bool,
     /// The two inputs with the largest values, to be named if a sum overflows.
-    largest: Vec<(f64, Source)>,
+    largest: Vec<(f64, InputId)>,
 }
 
 impl Column {
-    /// A column of `slots` untouched cells, in the room of `values`.
-    pub fn new(metric: &Metric, rank: u32, slots: usize, mut values: Cells) -> Column {
+    /// A column of `slots` untouched cells, which reuses the allocation of `values`.
+    pub fn new(metric: &Metric, rank: u32, slots: usize, mut values: Values) -> Column {
         values.clear();
         values.grow(slots, metric.rule.identity());
         Column { metric: metric.clone(), rank, values, lost: false, largest: Vec::new() }
@@ -74,13 +74,13 @@ impl Column {
     }
 
     /// Notes that the values are all from `source`.
-    pub fn seal(&mut self, source: &Source) {
-        // The highest bit in use ranks the inputs well enough, and needs no comparisons.
+    pub fn seal(&mut self, source: &InputId) {
+        // OR-ing the magnitudes ranks the inputs well enough, and needs no branches.
         let bits = match &self.values {
-            Cells::Narrow(cells) => {
+            Values::Narrow(cells) => {
                 cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 63))).into()
             }
-            Cells::Wide(cells) => cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 127))),
+            Values::Wide(cells) => cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 127))),
         };
         self.largest = vec![(self.metric.unit.in_base(bits), source.clone())];
     }
@@ -99,7 +99,7 @@ impl Column {
 
         self.refine(&theirs.metric.unit);
         let factor = theirs.metric.unit.factor_to(&self.metric.unit).unwrap_or(1);
-        if let (1, Cells::Narrow(values)) = (factor, &theirs.values) {
+        if let (1, Values::Narrow(values)) = (factor, &theirs.values) {
             return self.add_all(slots, values.iter().map(|&value| value.into()));
         }
         for (at, &slot) in slots.iter().enumerate().filter(|each| *each.1 != NO_SLOT) {
@@ -123,7 +123,7 @@ impl Column {
 
     /// The error for a row whose value does not fit.
     pub fn overflow(&self, row: String) -> MergeError {
-        let mut sources: Vec<&Source> = self.largest.iter().map(|each| &each.1).collect();
+        let mut sources: Vec<&InputId> = self.largest.iter().map(|each| &each.1).collect();
         sources.sort();
         let inputs = sources.iter().map(|source| source.name.to_string()).collect();
         MergeError::Overflow { metric: self.metric.name.clone(), row, inputs }

@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::collector::{Lane, place_among, sum_at};
+use super::collector::{ModeState, place_among, sum_at};
 use super::kept::{self, KeptRun};
-use super::tally::Source;
+use super::tally::InputId;
 use super::{Collector, Tally, Unselected, labels};
 use crate::keys::Dictionary;
 use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
@@ -14,7 +14,7 @@ use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
 #[derive(Debug)]
 pub struct Input<'a> {
     collector: &'a mut Collector,
-    source: Source,
+    source: InputId,
     weight: u64,
     labels: &'a [(String, String)],
     seen_modes: BTreeSet<Mode>,
@@ -27,7 +27,7 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub(super) fn new(collector: &'a mut Collector, source: Source) -> Input<'a> {
+    pub(super) fn new(collector: &'a mut Collector, source: InputId) -> Input<'a> {
         Input {
             collector,
             source,
@@ -68,7 +68,7 @@ impl<'a> Input<'a> {
         self.collector.selection.keeps_mode(mode)
     }
 
-    /// Notes that the input holds `mode`, though no run of it may be added.
+    /// Counts `mode` as selected, even if no run of it is added.
     pub(crate) fn select(&mut self, mode: Mode) {
         self.selected_modes.insert(mode);
     }
@@ -87,9 +87,9 @@ impl<'a> Input<'a> {
     /// The run that has begun, and also the total so far, unless runs are kept apart. Adding 0
     /// to a sum that the total has changes nothing, so a reader of mostly zeros can leave that out.
     pub fn open_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally, Option<&Tally>) {
-        let lane = self.collector.lanes.entry(mode).or_default();
-        let total = lane.sums.first().map(|sum| &sum.total).filter(|_| !self.collector.keeps_runs);
-        (&mut lane.dictionary, &mut lane.run, total)
+        let state = self.collector.by_mode.entry(mode).or_default();
+        let total = state.sums.first().map(|sum| &sum.total).filter(|_| !self.collector.keeps_runs);
+        (&mut state.dictionary, &mut state.run, total)
     }
 
     /// Adds what is selected of the run to the input.
@@ -106,8 +106,8 @@ impl<'a> Input<'a> {
         if !self.offer(mode) {
             return Ok(false);
         }
-        let Collector { selection, keeps_runs, lanes, known_labels, .. } = &mut *self.collector;
-        let Lane {
+        let Collector { selection, keeps_runs, by_mode, known_labels, .. } = &mut *self.collector;
+        let ModeState {
             dictionary,
             run,
             input,
@@ -118,7 +118,7 @@ impl<'a> Input<'a> {
             scratch,
             noted_label_sets,
             ..
-        } = lanes.entry(mode).or_default();
+        } = by_mode.entry(mode).or_default();
 
         if !selection.keep_metric(run) {
             if self.other_metrics.is_empty() {
@@ -174,7 +174,7 @@ impl<'a> Input<'a> {
     /// Declares ratios for the runs that have ended, once for all of them.
     pub(crate) fn add_ratios(&mut self, mode: Mode, ratios: impl Iterator<Item = Ratio>) {
         if self.collector.selection.keeps_ratios() {
-            let input = &mut self.collector.lanes.entry(mode).or_default().input;
+            let input = &mut self.collector.by_mode.entry(mode).or_default().input;
             ratios.for_each(|ratio| input.add_ratio(ratio));
         }
     }
@@ -203,12 +203,12 @@ impl<'a> Input<'a> {
         self.collector.check_modes(&modes)?;
         let keep = self.collector.selection.keep_of_runs;
         let mut places = Vec::new();
-        for (&mode, lane) in &mut self.collector.lanes {
-            places.push(place_among(&lane.sums, mode, &lane.input, self.collector.keeps_apart)?);
-            if lane.unpacked.source.is_some() {
-                let (keys, name) = (lane.dictionary.keys(), &self.source.name);
-                let run = KeptRun::new(mode, keep, keys, &lane.unpacked, name, &mut lane.common)?;
-                lane.input_runs.insert(lane.unpacked_at, run);
+        for (&mode, state) in &mut self.collector.by_mode {
+            places.push(place_among(&state.sums, mode, &state.input, self.collector.keeps_apart)?);
+            if state.unpacked.source.is_some() {
+                let (keys, name) = (state.dictionary.keys(), &self.source.name);
+                let run = KeptRun::new(mode, keep, keys, &state.unpacked, name, &mut state.common)?;
+                state.input_runs.insert(state.unpacked_at, run);
             }
         }
         self.collector.modes.get_or_insert(modes);
@@ -216,11 +216,11 @@ impl<'a> Input<'a> {
         for (&mode, &runs) in &self.unselected {
             self.collector.unselected.entry(mode).or_default().add(runs);
         }
-        let lanes = self.collector.lanes.values_mut().zip(places);
-        for (lane, at) in lanes.filter(|(lane, _)| lane.input.source.is_some()) {
-            let sum = sum_at(&mut lane.sums, at);
-            sum.total.take_from(&mut lane.input);
-            kept::append(&mut sum.runs, std::mem::take(&mut lane.input_runs));
+        let by_mode = self.collector.by_mode.values_mut().zip(places);
+        for (state, at) in by_mode.filter(|(state, _)| state.input.source.is_some()) {
+            let sum = sum_at(&mut state.sums, at);
+            sum.total.take_from(&mut state.input);
+            kept::append(&mut sum.runs, std::mem::take(&mut state.input_runs));
         }
         Ok(())
     }
@@ -244,13 +244,14 @@ impl<'a> Input<'a> {
 impl Drop for Input<'_> {
     /// Keys that only this input used stay in the dictionary, and are left out of the result.
     fn drop(&mut self) {
-        for lane in self.collector.lanes.values_mut() {
-            lane.input.clear();
-            // The run's tally became the input's, and handing it back lets one do for all inputs.
-            std::mem::swap(&mut lane.run, &mut lane.input);
-            lane.input.clear();
-            lane.unpacked.clear();
-            lane.input_runs.clear();
+        for state in self.collector.by_mode.values_mut() {
+            state.input.clear();
+            // `end_run` swapped the two tallies. Swapping back reuses one set of buffers for all
+            // inputs.
+            std::mem::swap(&mut state.run, &mut state.input);
+            state.input.clear();
+            state.unpacked.clear();
+            state.input_runs.clear();
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::tally::Source;
+use super::tally::InputId;
 use super::{KeepOfRuns, Tally};
 use crate::keys::{Keys, RowId};
 use crate::metadata::Origin;
@@ -18,7 +18,7 @@ pub(super) struct Common {
     origins: HashSet<Arc<Origin>>,
 }
 
-/// A run with no more than its stored values, in its own units and a dictionary's rows.
+/// A run in compact form: its values in its own units, by the dictionary's row ids.
 #[derive(Debug)]
 pub(super) struct KeptRun {
     /// The place of its input among the inputs.
@@ -75,7 +75,7 @@ impl KeptRun {
                 scratch.add_row(place, values.map(|value| widen(mode, value)));
             }
         }
-        scratch.seal(&Source { order: self.order, name: Arc::from(&*self.source) });
+        scratch.seal(&InputId { order: self.order, name: Arc::from(&*self.source) });
         store(mode, self.keep, keys, scratch, &mut self.grid)
     }
 
@@ -159,10 +159,10 @@ impl Layout {
     }
 }
 
-/// Moves `more` to the end of `runs`, and gives back its room.
+/// Moves `more` to the end of `runs`, and frees its buffer.
 pub(super) fn append(runs: &mut Vec<KeptRun>, more: Vec<KeptRun>) {
     if runs.len() < more.len() {
-        // The longer list stays where it is, so that it is never held twice.
+        // Reuses the longer list's buffer, to keep peak memory down.
         let earlier = std::mem::replace(runs, more);
         runs.splice(..0, earlier);
     } else {

@@ -1,4 +1,5 @@
-//! What a merge does with labels: tests them, lists those it meets, and hands them to samples.
+//! Labels in a merge: filtering by them, listing them for messages, and copying a run's to its
+//! samples.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +14,8 @@ use crate::text::list;
 /// How many keys or values a message names.
 const MOST_LISTED: usize = 20;
 
-/// A run, or else a sample, must have one of the values, or if it is negated none of them.
+/// A filter on one label: it must have one of the values or, if negated, none of them. It tests the
+/// run's label if there is one, and otherwise each sample's.
 #[derive(Clone, Debug)]
 pub struct Condition {
     /// The label's key.

@@ -1,6 +1,5 @@
 //! Exact merging. One engine serves every mode, reader and command.
 
-mod cells;
 mod changes;
 #[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod collector;
@@ -12,6 +11,7 @@ mod labels;
 mod narrow;
 mod selection;
 mod tally;
+mod values;
 
 use std::borrow::Borrow;
 use std::path::Path;
@@ -27,6 +27,11 @@ use crate::{Error, MergeError, Mode, Pack, ProfileData, file};
 
 impl ProfileData {
     /// The exact merge of profiles of one mode. Their order and grouping do not matter.
+    ///
+    /// # Errors
+    ///
+    /// [`MergeError::Empty`], [`MergeError::DifferentModes`], [`MergeError::DifferentMetrics`] or
+    /// [`MergeError::Overflow`].
     pub fn merge(
         profiles: impl IntoIterator<Item: Borrow<ProfileData>>,
     ) -> Result<ProfileData, MergeError> {
@@ -60,6 +65,11 @@ impl Merger {
     }
 
     /// Adds a profile. Errors call it `profile 1`, `profile 2` and so on.
+    ///
+    /// # Errors
+    ///
+    /// [`MergeError::DifferentModes`] or [`MergeError::DifferentMetrics`] if it does not match the
+    /// earlier inputs, or [`MergeError::MissingMode`] after [`Merger::for_mode`].
     pub fn add(&mut self, profile: &ProfileData) -> Result<(), MergeError> {
         self.inputs += 1;
         let mut input = self.collector.input(self.inputs, &format!("profile {}", self.inputs));
@@ -68,12 +78,20 @@ impl Merger {
     }
 
     /// Adds a profdata file.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProfileData::read`] and [`Merger::add`].
     pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.inputs += 1;
         file::add_file(&mut self.collector, self.inputs, path.as_ref(), true)
     }
 
     /// The merged profile.
+    ///
+    /// # Errors
+    ///
+    /// [`MergeError::Empty`] if nothing was added, or [`MergeError::Overflow`].
     pub fn finish(self) -> Result<ProfileData, MergeError> {
         self.collector.finish()?.pop().ok_or(MergeError::Empty)
     }
@@ -99,6 +117,11 @@ impl PackBuilder {
     }
 
     /// Adds one run, given as a profile for each of its modes, under the name `source`.
+    ///
+    /// # Errors
+    ///
+    /// [`MergeError::DifferentModes`] or [`MergeError::DifferentMetrics`] if it does not match the
+    /// earlier runs, and [`MergeError::Empty`] if there are no profiles.
     pub fn add(&mut self, source: &str, profiles: &[ProfileData]) -> Result<(), MergeError> {
         self.inputs += 1;
         let mut input = self.collector.input(self.inputs, source);
@@ -107,12 +130,20 @@ impl PackBuilder {
     }
 
     /// Adds a profdata file: each run of a pack, or else the whole file as one run.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ProfileData::read_all`] and [`PackBuilder::add`].
     pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.inputs += 1;
         file::add_file(&mut self.collector, self.inputs, path.as_ref(), false)
     }
 
     /// One pack for each mode.
+    ///
+    /// # Errors
+    ///
+    /// [`MergeError::Empty`] if nothing was added, or [`MergeError::Overflow`].
     pub fn build(self) -> Result<Vec<Pack>, MergeError> {
         self.collector.finish_packs()
     }

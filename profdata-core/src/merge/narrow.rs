@@ -1,6 +1,7 @@
-//! Adds the stacks that a picture could not show to their callers, before anything is sorted.
+//! Folds the stacks that are too narrow for a flame graph into their callers, before anything is
+//! sorted.
 
-use super::collector::{Lane, Sum};
+use super::collector::{ModeState, RunningSum};
 use super::{Collector, Tally};
 use crate::MergeRule;
 use crate::keys::{Dictionary, Keys, LabelsId, NodeId};
@@ -10,8 +11,8 @@ impl Collector {
     /// total, and drops the labels. Only a tree of bare names and one metric is cut: in others, a
     /// report may add several narrow stacks up to a wide one.
     pub fn fold_narrow_stacks(&mut self, parts: u32) {
-        for Lane { dictionary, sums, .. } in self.lanes.values_mut() {
-            let [Sum { total, runs }] = &mut sums[..] else { continue };
+        for ModeState { dictionary, sums, .. } in self.by_mode.values_mut() {
+            let [RunningSum { total, runs }] = &mut sums[..] else { continue };
             let keys = dictionary.keys();
             if !runs.is_empty() || keys.rows.tree.is_empty() || !keys.frames.are_bare() {
                 continue;
@@ -36,7 +37,8 @@ fn positive_sum(total: &Tally) -> Option<u64> {
     (metric.rule() == MergeRule::Sum).then_some(sum.unsigned_abs())
 }
 
-/// Interns the stacks of at least this inclusive value, and gives the nearest for each old one.
+/// Interns the stacks with at least this inclusive value, and maps each old stack to its nearest
+/// ancestor among them.
 fn copy_wide(keys: &Keys, total: &Tally, narrowest: u64, new: &mut Dictionary) -> Vec<NodeId> {
     let mut widths = vec![0u64; keys.nodes.len()];
     let values = total.default_column().into_iter().flat_map(|column| column.1);

@@ -22,11 +22,12 @@ pub enum KeepOfRuns {
 pub struct Selection {
     /// The one mode to keep.
     pub mode: Option<Mode>,
-    /// Other names of the one metric to keep, which gets the first name. Empty keeps all.
+    /// The aliases of the one metric to keep, which is renamed to the first. Empty keeps all
+    /// metrics.
     pub metric: Vec<String>,
-    /// What a run, or else a sample, must meet.
+    /// The label filters, all of which must hold.
     pub labels: Vec<Condition>,
-    /// The keys whose labels each run hands to its samples.
+    /// The keys of the run labels that are copied to the run's samples.
     pub handed_down: Vec<String>,
     /// Whether `mode` and `metric` only name what an input holds, and drop nothing else.
     pub only_names: bool,
@@ -99,7 +100,7 @@ impl Selection {
         let matches = |set: &LabelsId| {
             on_samples.iter().all(|each| each.keeps_sample(keys, &keys.label_sets[set.index()]))
         };
-        // Many rows may share one long set.
+        // Cached, since many rows may share one long label set.
         let mut known = HashMap::new();
         run.retain_rows(|row| {
             *known.entry(keys.rows.tree[row.index()].1).or_insert_with_key(matches)

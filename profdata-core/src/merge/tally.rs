@@ -3,22 +3,22 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::cells::Cells;
 use super::column::{Column, NO_SLOT};
+use super::values::Values;
 use crate::keys::{Held, Keys, RowId};
 use crate::model::Profile;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
 
 /// An input's place among the inputs, and its name in messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Source {
+pub(crate) struct InputId {
     pub order: usize,
     pub name: Arc<str>,
 }
 
 /// Values for some of a dictionary's rows: one run's, one input's, or a whole merge's.
 ///
-/// Its cost depends on the rows that it touches, however many the dictionary has.
+/// It is sparse: only the rows that are touched get a slot, which is an index into each column.
 #[derive(Debug, Default)]
 pub struct Tally {
     pub(super) columns: Vec<Column>,
@@ -30,10 +30,10 @@ pub struct Tally {
     pub(super) rows: Vec<RowId>,
     /// For each row, its slot plus one, or 0.
     slots: Vec<u32>,
-    /// The room of cleared columns, since growing it again for each input is slow.
-    spare: Vec<Cells>,
+    /// The buffers of cleared columns, since growing them again for each input is slow.
+    spare: Vec<Values>,
     /// The first input counted here. `None` until the tally is sealed or absorbs another.
-    pub(super) source: Option<Source>,
+    pub(super) source: Option<InputId>,
     held: Held,
 }
 
@@ -239,8 +239,8 @@ impl Tally {
         }
     }
 
-    /// Ends the filling of a run's tally.
-    pub(super) fn seal(&mut self, source: &Source) {
+    /// Marks a run's tally as complete, and as coming from `source`.
+    pub(super) fn seal(&mut self, source: &InputId) {
         self.source = Some(source.clone());
         self.columns.iter_mut().for_each(|column| column.seal(source));
     }

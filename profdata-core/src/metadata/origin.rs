@@ -27,12 +27,12 @@ static UNKNOWN: Origin = Origin {
     unknown_modes: BTreeSet::new(),
 };
 
-/// An [`Origin`] that is copied on writing.
+/// A copy-on-write [`Origin`].
 #[derive(Clone, Debug, Default, Eq)]
 pub(crate) struct SharedOrigin(Option<Arc<Origin>>);
 
 impl SharedOrigin {
-    /// Shares the equal one among `known`, or else becomes known.
+    /// Interns the origin in `known`.
     pub fn intern(&mut self, known: &mut HashSet<Arc<Origin>>) {
         if let Some(origin) = &mut self.0 {
             *origin = Arc::clone(known.get_or_insert(Arc::clone(origin)));

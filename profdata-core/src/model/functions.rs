@@ -2,7 +2,7 @@ use super::Profile;
 use crate::MergeRule;
 use crate::keys::{Keys, NodeId, StrId};
 
-/// What all the frames of one name hold, for each of the profile's metrics.
+/// The values of all the frames with one name, for each of the profile's metrics.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FunctionValues<'a> {
     name: &'a str,
@@ -38,8 +38,8 @@ pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
     sums.into_iter().map(function).collect()
 }
 
-/// Each group that a call tree's stacks are in, ascending, with its self and its inclusive values
-/// by metric. `group_of` gives a number below `count` for a stack's top frame.
+/// The self and inclusive values, by metric, of each group that has a stack, in ascending order.
+/// `group_of` maps a stack's top frame to a group below `count`.
 pub fn sums_by_group(
     profile: &Profile,
     count: usize,
@@ -94,8 +94,8 @@ fn column_sums(
     let mut own = vec![rule.identity(); count];
     let mut inclusive = own.clone();
 
-    // Backwards through the preorder, a subtree is complete when its root is reached, so only
-    // the sums of the current node's callers are open.
+    // In reverse preorder a subtree is complete when its root is reached, so only the current
+    // node's ancestors have partial sums.
     let mut open: Vec<(NodeId, i128)> = Vec::new();
     let mut rows = keys.rows.tree.iter().zip(column).rev().peekable();
     for id in (1..keys.nodes.len() as u32).rev().map(NodeId) {

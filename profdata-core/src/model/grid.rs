@@ -1,4 +1,5 @@
-//! A run's rows and values in one allocation, with no more bytes for each than the largest needs.
+//! A run's row ids and values, packed in one allocation at the narrowest byte width that holds
+//! them.
 
 /// The rows and then each column, as little-endian signed numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,7 +96,7 @@ impl Grid {
     }
 }
 
-/// The bytes that hold each of the numbers with its sign.
+/// The fewest bytes that hold each of the numbers in two's complement.
 fn width(numbers: impl Iterator<Item = i64>) -> usize {
     let bits = numbers.fold(0, |bits, number| bits | (number ^ (number >> 63)));
     (65 - bits.leading_zeros()).div_ceil(8) as usize

@@ -69,7 +69,8 @@ impl NameTree {
 
         let mut tree = NameTree { nodes: Vec::with_capacity(ends.len()), row_nodes: Vec::new() };
         tree.nodes.push(NameNode::default());
-        // A stack's end is replaced by its path once its children are found.
+        // Reuses the buffer: a node's subtree end is overwritten with its path once its children
+        // are found.
         let mut paths = ends;
         // Stacks without a path yet, the next ones on top.
         let mut waiting: Vec<NodeId> = Vec::new();

@@ -104,6 +104,10 @@ pub(super) fn clock_if_in_use() -> Option<&'static Clock> {
 
 /// Replaces the clock with one that gives nanoseconds, as a test does to get exact times.
 /// It must be called before anything is timed.
+///
+/// # Errors
+///
+/// [`RecordError::ClockInUse`] if something was already timed.
 pub fn set_clock(nanoseconds: fn() -> u64) -> Result<(), RecordError> {
     let _forks = delay_forks();
     CLOCK.set(Clock::Nanoseconds(nanoseconds)).map_err(|_| RecordError::ClockInUse)
@@ -148,9 +152,10 @@ impl Clock {
     }
 }
 
-/// Ticks that stand still while a recorder is off, so that what is open is not charged for the gap.
+/// A clock that pauses while a recorder is off, so that open zones are not charged for the gap.
 ///
-/// One word, to be read without a lock: the ticks left out so far, or with `STOPPED` the reading.
+/// It is one atomic, read without a lock: the ticks skipped so far or, with `STOPPED` set, the
+/// frozen reading.
 pub(super) struct Stopwatch(AtomicU64);
 
 const STOPPED: u64 = 1 << 63;
@@ -170,7 +175,7 @@ impl Stopwatch {
         if word & STOPPED == 0 { (ticks & !STOPPED).saturating_sub(word) } else { word & !STOPPED }
     }
 
-    /// Callers must take turns.
+    /// Calls must not be concurrent.
     pub fn set_running(&self, is_running: bool, ticks: u64) {
         let reading = self.at(ticks);
         let left_out = (ticks & !STOPPED).saturating_sub(reading);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::instruments::{Gather, Source};
+use super::instruments::{AnyInstrument, Gather};
 use super::ledger::Cursor;
 use super::sampling::SamplesSeen;
 use super::store::{DEFAULT, Store};
@@ -12,10 +12,13 @@ use super::{RecordError, instruments, problem, thread, zones};
 use crate::{Merger, Mode, ProfileData};
 
 /// All that was recorded so far on every thread: one profile for each mode that was ever on.
-/// It fails if any instrument does.
 ///
 /// A zone or statement that is still running on another thread counts up to that thread's last
 /// event.
+///
+/// # Errors
+///
+/// The error of the first instrument that fails.
 pub fn profiles() -> Result<Vec<ProfileData>, RecordError> {
     thread::charge_elapsed_time();
     profiles_of(&DEFAULT)
@@ -53,6 +56,10 @@ impl Interval {
     ///
     /// An instrument that fails is reported to [`on_problem`](super::on_problem), and a later call
     /// makes up for it.
+    ///
+    /// # Errors
+    ///
+    /// None in this release.
     pub fn profiles(&mut self) -> Result<Vec<ProfileData>, RecordError> {
         Ok(problem::collecting(|problems| self.advance(problems)))
     }
@@ -62,7 +69,7 @@ impl Interval {
         self.advance_in(&DEFAULT, problems)
     }
 
-    /// An interval must stay with one store.
+    /// An interval must always be given the same store.
     pub(super) fn advance_in(
         &mut self,
         store: &Store,
@@ -134,18 +141,20 @@ impl Seen {
     fn read(
         &mut self,
         store: &Store,
-        source: &Source,
+        source: &AnyInstrument,
         problems: &mut Vec<RecordError>,
     ) -> Result<(ProfileData, Option<ProfileData>), RecordError> {
         let now = match source {
-            Source::BuiltIn(built_in) => match built_in.gather {
+            AnyInstrument::BuiltIn(built_in) => match built_in.gather {
                 Gather::Changes(read) => {
                     return Ok((read(store, built_in.mode, &mut self.cursor, problems)?, None));
                 }
                 Gather::Totals(read) => read(store, problems)?,
             },
-            Source::Added(instrument) => catch_unwind(AssertUnwindSafe(|| instrument.profile()))
-                .unwrap_or(Err(RecordError::Panicked))?,
+            AnyInstrument::Added(instrument) => {
+                catch_unwind(AssertUnwindSafe(|| instrument.profile()))
+                    .unwrap_or(Err(RecordError::Panicked))?
+            }
         };
         let change = match self.totals.as_ref().filter(|earlier| earlier.mode() == now.mode()) {
             Some(earlier) if !self.cursor.is_skipping => now.changes_since(earlier)?,

@@ -22,6 +22,11 @@ pub trait Instrument: Send + Sync {
     ///
     /// A save calls this, so it must not save, change what is saved, fork or exit. If it fails or
     /// panics, the other instruments are still saved.
+    ///
+    /// # Errors
+    ///
+    /// Any that keeps the profile from being built. It is passed on as
+    /// [`RecordError::InstrumentFailed`].
     fn profile(&self) -> Result<ProfileData, RecordError>;
 
     /// Whether the program uses this instrument at all. If not, it gives a profile only when it
@@ -110,29 +115,29 @@ impl BuiltIn {
 }
 
 #[derive(Clone)]
-pub(super) enum Source {
+pub(super) enum AnyInstrument {
     BuiltIn(&'static BuiltIn),
     Added(Arc<dyn Instrument>),
 }
 
-impl Source {
+impl AnyInstrument {
     fn set_enabled(&self, store: &Store, enabled: bool) {
         match self {
-            Source::BuiltIn(built_in) => switch::set(store, built_in.switch, enabled),
-            Source::Added(instrument) => instrument.set_enabled(enabled),
+            AnyInstrument::BuiltIn(built_in) => switch::set(store, built_in.switch, enabled),
+            AnyInstrument::Added(instrument) => instrument.set_enabled(enabled),
         }
     }
 
     fn is_in_use(&self, store: &Store) -> bool {
         match self {
-            Source::BuiltIn(built_in) => (built_in.is_in_use)(store),
-            Source::Added(instrument) => instrument.is_in_use(),
+            AnyInstrument::BuiltIn(built_in) => (built_in.is_in_use)(store),
+            AnyInstrument::Added(instrument) => instrument.is_in_use(),
         }
     }
 }
 
 pub(super) struct Shared {
-    all: Vec<(String, Source)>,
+    all: Vec<(String, AnyInstrument)>,
     /// The names that were ever asked for. Those from the environment may be registered later.
     named: Vec<String>,
     /// Whether everything was ever switched on, and whether it is now.
@@ -142,7 +147,8 @@ pub(super) struct Shared {
 
 impl Default for Shared {
     fn default() -> Shared {
-        let all = BUILT_IN.iter().map(|each| (each.name().to_owned(), Source::BuiltIn(each)));
+        let all =
+            BUILT_IN.iter().map(|each| (each.name().to_owned(), AnyInstrument::BuiltIn(each)));
         Shared { all: all.collect(), named: Vec::new(), had_all: false, has_all: false }
     }
 }
@@ -152,7 +158,7 @@ impl Shared {
     pub fn of_one_profiler() -> Shared {
         let mut shared = Shared::default();
         shared.all.retain(|(_, source)| {
-            !matches!(source, Source::BuiltIn(it) if it.switch & (switch::PROCESS | switch::TYPECHECK) != 0)
+            !matches!(source, AnyInstrument::BuiltIn(it) if it.switch & (switch::PROCESS | switch::TYPECHECK) != 0)
         });
         shared
     }
@@ -200,7 +206,10 @@ pub(super) fn any_chosen() -> bool {
 }
 
 /// Switches on the instruments in a list such as `bytecode,time-flame`, or `all` of them.
-/// If a name is unknown, nothing changes and the error lists the known ones.
+///
+/// # Errors
+///
+/// [`RecordError::UnknownInstrument`], which lists the known names. Nothing changes then.
 pub fn enable(list: &str) -> Result<(), RecordError> {
     switch::start();
     enable_in(&DEFAULT, list)
@@ -223,6 +232,10 @@ pub(super) fn enable_in(store: &Store, list: &str) -> Result<(), RecordError> {
 }
 
 /// Adds an instrument. It is switched on at once if it was already asked for.
+///
+/// # Errors
+///
+/// [`RecordError::DuplicateInstrument`] if its name is taken.
 pub fn add_instrument(instrument: Arc<dyn Instrument>) -> Result<(), RecordError> {
     switch::start();
     add_to(&DEFAULT, instrument)
@@ -235,7 +248,7 @@ pub(super) fn add_to(store: &Store, instrument: Arc<dyn Instrument>) -> Result<(
         if shared.all.iter().any(|(known, _)| *known == name) {
             return Err(RecordError::DuplicateInstrument { name });
         }
-        shared.all.push((name.clone(), Source::Added(instrument.clone())));
+        shared.all.push((name.clone(), AnyInstrument::Added(instrument.clone())));
         shared.has_all || shared.named.contains(&name)
     };
     if is_wanted && COMPILED_IN {
@@ -249,8 +262,11 @@ pub fn instrument_names() -> Vec<String> {
     registry().instruments.all.iter().map(|(name, _)| name.clone()).collect()
 }
 
-/// The instruments that owe a profile: those that were named, and those in use if all were on.
-pub(super) fn chosen(store: &Store, problems: &mut Vec<RecordError>) -> Vec<(String, Source)> {
+/// The instruments to take a profile from: those that were named and, if all were on, those in use.
+pub(super) fn chosen(
+    store: &Store,
+    problems: &mut Vec<RecordError>,
+) -> Vec<(String, AnyInstrument)> {
     let (all, named, had_all) = {
         let shared = &store.registry().instruments;
         problems.extend(shared.unknown(&shared.named));
@@ -261,11 +277,12 @@ pub(super) fn chosen(store: &Store, problems: &mut Vec<RecordError>) -> Vec<(Str
         .collect()
 }
 
-/// The chosen instruments and all built-in ones, some of which count beside another that is on.
+/// The chosen instruments and all built-in ones, since a built-in one may count while only another
+/// is on.
 #[cfg(unix)]
-pub(super) fn all_that_may_have_counted() -> Vec<(String, Source)> {
+pub(super) fn all_that_may_have_counted() -> Vec<(String, AnyInstrument)> {
     let mut sources = registry().instruments.all[..BUILT_IN.len()].to_vec();
     let chosen = chosen(&DEFAULT, &mut Vec::new()).into_iter();
-    sources.extend(chosen.filter(|(_, source)| matches!(source, Source::Added(_))));
+    sources.extend(chosen.filter(|(_, source)| matches!(source, AnyInstrument::Added(_))));
     sources
 }

@@ -15,7 +15,7 @@ use super::{Statement, ValueType, Zone};
 
 pub(super) const BLOCK: usize = 256;
 
-/// Has a cache line to itself, since threads write theirs all the time.
+/// A dirty flag, padded to a cache line to avoid false sharing.
 #[derive(Debug)]
 #[repr(align(64))]
 pub(super) struct Dirty(AtomicBool);
@@ -40,7 +40,8 @@ impl Dirty {
     }
 }
 
-/// What some cells are about. A path is numbered within its thread; 0 is the empty one.
+/// One ledger entry: some cells and their key. Call paths are numbered within a thread, and 0 is
+/// the empty one.
 #[derive(Clone, Copy)]
 pub(super) enum Entry {
     Zone { path: u32, note: Option<&'static str>, cells: &'static Cells },
@@ -58,7 +59,7 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    /// Makes cells that set the right flag, and lists them.
+    /// Allocates cells that are tied to their block's dirty flag, and adds them to the ledger.
     pub fn add<T: Send + Sync>(
         &mut self,
         store: &Store,

@@ -79,8 +79,7 @@ pub mod raw {
     pub use inventory;
 
     pub use super::counters::{
-        Counters, Declaration, LinkedSet, Slot, Table, snapshot, thread_snapshot,
-        with_scope,
+        Counters, Declaration, LinkedSet, Slot, Table, snapshot, thread_snapshot, with_scope,
     };
     pub use super::switch::{
         BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, PAIRS, SCOPED, STATE, STATEMENT, ZONES,

@@ -36,7 +36,8 @@ pub struct OpcodeRecorder {
     opcodes: Opcodes,
     state: &'static AtomicU32,
     counts: Counts,
-    /// The flag of their block, which is set when they are left, and not for each opcode.
+    /// The dirty flag of the current counts. It is set on a change of procedure, not for each
+    /// opcode.
     dirty: &'static Dirty,
     arrays: Arrays,
     /// Past the end when there is no previous opcode.
@@ -45,7 +46,7 @@ pub struct OpcodeRecorder {
     gaps: u32,
 }
 
-/// One recorder's counts. The next recorder goes on with them.
+/// One recorder's counts, which the next recorder reuses.
 #[derive(Debug, Default)]
 struct Arrays {
     /// With the flag and the number of their block.
@@ -77,7 +78,8 @@ struct Set {
 
 impl Set {
     fn changed_blocks(&mut self, cursor: &mut Cursor) -> Vec<usize> {
-        // Before the flags, so that a block that is being left is seen one way or the other.
+        // Read before the dirty flags, so that a block that is being left is seen as current or as
+        // dirty.
         for current in &self.current {
             self.blocks.get(current.load(Acquire)).inspect(|(dirty, _)| dirty.set());
         }
@@ -193,7 +195,7 @@ impl OpcodeRecorder {
         let Some(count) = self.counts.get(opcode) else {
             return unknown(opcode, self.counts.len());
         };
-        // A count that nobody asked for is cheaper than the test for it.
+        // Counting even when this is off is cheaper than a branch.
         add(count);
         if state & PAIRS == 0 {
             return;
@@ -278,7 +280,7 @@ pub(super) fn profile(
     };
     for (id, Set { names, counts, pairs, .. }) in shared.sets.iter().enumerate() {
         if mode == Mode::Bytecode {
-            // That an opcode never runs is worth knowing, once.
+            // Each opcode is listed once even at zero, to show that it never ran.
             let new_names = names.iter().filter(|_| id >= first_new);
             let mut unused = hashbrown::HashSet::<&String>::from_iter(new_names);
             let blocks = changed[id].iter().map(|block| counts[block * BLOCK..].iter().take(BLOCK));

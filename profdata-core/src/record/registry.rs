@@ -1,7 +1,8 @@
-//! All that threads share, behind one lock that only slow paths take.
+//! All that threads share, behind one mutex that only slow paths take.
 //!
-//! What hot paths write is kept by the store, so that they can hold plain references to it, and is reused
-//! once its thread ends. Memory thus depends on names and stacks, not on events or past threads.
+//! The store owns the cells that hot paths write, so they can hold plain references, and cells are
+//! reused once their thread ends. Memory thus depends on names and stacks, not on events or past
+//! threads.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -66,7 +67,7 @@ pub(super) fn leak_text(text: &str) -> &'static str {
     text.to_owned().leak()
 }
 
-/// A count that one thread writes and any may read, so adding needs no locked instruction.
+/// An atomic count with a single writer, so adding is a load and a store, not a read-modify-write.
 #[derive(Debug, Default)]
 pub(super) struct Count(AtomicU64);
 

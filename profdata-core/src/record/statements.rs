@@ -18,91 +18,93 @@ pub struct Statement(u32);
 
 /// What coverage counts. Each has a [`Statement`]'s number, and a branch one for each outcome.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Item {
+pub(super) enum Construct {
     Span(Span),
     Function { name: Arc<str>, line: u32 },
     Branch { line: u32, block: u32, outcomes: u16 },
 }
 
-/// An item that gets its number only when there is something to record.
+/// A construct in the source that is registered lazily, once there is something to record.
 #[derive(Debug)]
-pub(super) struct Site {
+pub(super) struct Probe {
     pub file: Box<str>,
-    item: Item,
+    item: Construct,
     number: AtomicU32,
 }
 
 const NO_NUMBER: u32 = u32::MAX;
 
-impl Site {
-    pub fn new(store: &Store, file: &str, item: Item) -> Arc<Site> {
-        let is_covered = !file.is_empty() || !matches!(item, Item::Function { .. });
-        let site = Arc::new(Site { file: file.into(), item, number: AtomicU32::new(NO_NUMBER) });
+impl Probe {
+    pub fn new(store: &Store, file: &str, item: Construct) -> Arc<Probe> {
+        let is_covered = !file.is_empty() || !matches!(item, Construct::Function { .. });
+        let probe = Arc::new(Probe { file: file.into(), item, number: AtomicU32::new(NO_NUMBER) });
         if COMPILED_IN && is_covered {
             let shared = &mut store.registry().statements;
             if store.is_on(COVERAGE) {
-                shared.declare_site(store, &site);
+                shared.declare_probe(store, &probe);
             } else {
-                shared.wait(&site);
+                shared.wait(&probe);
             }
         }
-        site
+        probe
     }
 
     #[inline]
     pub fn statement(&self, store: &Store) -> Statement {
         match self.number.load(Relaxed) {
-            NO_NUMBER => store.registry().statements.declare_site(store, self),
+            NO_NUMBER => store.registry().statements.declare_probe(store, self),
             number => Statement(number),
         }
     }
 
     /// The name and the line, if it is a function.
     pub fn function(&self) -> (&str, u32) {
-        if let Item::Function { name, line } = &self.item { (name, *line) } else { ("", 0) }
+        if let Construct::Function { name, line } = &self.item { (name, *line) } else { ("", 0) }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Shared {
-    by_file: HashMap<&'static str, HashMap<Item, Statement>>,
+    by_file: HashMap<&'static str, HashMap<Construct, Statement>>,
     /// With the outcome, for a branch.
-    declared: Vec<(&'static str, Item, u16)>,
-    /// Made while coverage was off. Those that are left when it goes on are covered.
-    waiting: Vec<Weak<Site>>,
+    declared: Vec<(&'static str, Construct, u16)>,
+    /// Probes made while coverage was off. Those still alive when it is switched on are registered
+    /// then.
+    waiting: Vec<Weak<Probe>>,
 }
 
 impl Shared {
-    fn declare(&mut self, store: &Store, file: &str, item: &Item) -> Statement {
+    fn declare(&mut self, store: &Store, file: &str, item: &Construct) -> Statement {
         let Shared { by_file, declared, .. } = self;
         let file = by_file.get_key_value(file).map_or_else(|| store.keep_text(file), |it| *it.0);
         *by_file.entry(file).or_default().entry(item.clone()).or_insert_with(|| {
             let first = Statement(declared.len() as u32);
-            let outcomes = if let Item::Branch { outcomes, .. } = item { *outcomes } else { 1 };
+            let outcomes =
+                if let Construct::Branch { outcomes, .. } = item { *outcomes } else { 1 };
             declared.extend((0..outcomes).map(|outcome| (file, item.clone(), outcome)));
             first
         })
     }
 
-    fn declare_site(&mut self, store: &Store, site: &Site) -> Statement {
-        let statement = self.declare(store, &site.file, &site.item);
-        site.number.store(statement.0, Relaxed);
+    fn declare_probe(&mut self, store: &Store, probe: &Probe) -> Statement {
+        let statement = self.declare(store, &probe.file, &probe.item);
+        probe.number.store(statement.0, Relaxed);
         statement
     }
 
-    fn wait(&mut self, site: &Arc<Site>) {
+    fn wait(&mut self, probe: &Arc<Probe>) {
         if self.waiting.len() == self.waiting.capacity() {
-            self.waiting.retain(|site| site.strong_count() > 0);
-            // Room for as many again, so that sweeping takes constant time for each site.
+            self.waiting.retain(|probe| probe.strong_count() > 0);
+            // Leaves as much spare capacity again, so that sweeping takes amortized constant time.
             self.waiting.shrink_to(2 * self.waiting.len() + 16);
             self.waiting.reserve_exact(self.waiting.len() + 16);
         }
-        self.waiting.push(Arc::downgrade(site));
+        self.waiting.push(Arc::downgrade(probe));
     }
 
     pub fn declare_waiting(&mut self, store: &Store) {
-        for site in std::mem::take(&mut self.waiting).iter().filter_map(Weak::upgrade) {
-            self.declare_site(store, &site);
+        for probe in std::mem::take(&mut self.waiting).iter().filter_map(Weak::upgrade) {
+            self.declare_probe(store, &probe);
         }
     }
 }
@@ -115,7 +117,7 @@ impl Statement {
             return Statement(0);
         }
         switch::start();
-        DEFAULT.registry().statements.declare(&DEFAULT, file, &Item::Span(span))
+        DEFAULT.registry().statements.declare(&DEFAULT, file, &Construct::Span(span))
     }
 
     /// The number of a branch's later outcome.
@@ -212,11 +214,11 @@ pub(super) fn profile(
         for ((file, item, outcome), [_, count]) in rows {
             let count = count.unsigned_abs();
             match item {
-                Item::Span(span) => coverage.add_span(file, span, count),
-                Item::Function { name, line } => {
+                Construct::Span(span) => coverage.add_span(file, span, count),
+                Construct::Function { name, line } => {
                     coverage.add_function(file, &name, (line, 0), count)
                 }
-                Item::Branch { line, block, outcomes } => {
+                Construct::Branch { line, block, outcomes } => {
                     let mut add = |outcome: u16, count| {
                         let (block, outcome) = (block.to_string(), outcome.to_string());
                         coverage.add_branch(file, line, (&block, &outcome), count);
@@ -233,7 +235,7 @@ pub(super) fn profile(
     }
     let mut table = TableBuilder::new(mode)?;
     for ((file, item, _), values) in rows {
-        if let Item::Span(span) = item {
+        if let Construct::Span(span) = item {
             table.add([file, &span.to_string()], values)?;
         }
     }

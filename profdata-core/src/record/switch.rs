@@ -1,4 +1,4 @@
-//! Which recorders are on: one word that every hot path loads.
+//! Which recorders are on: one atomic bitset that every hot path loads.
 //!
 //! C programs have these bits compiled in, so they never change.
 #![allow(missing_docs)]
@@ -37,8 +37,8 @@ pub const HEAP: u32 =
 pub const ZONES: u32 = TIME_SUMMARY | TIME_FLAME | HEAP | LIVE;
 const INSTRUMENTS: u32 = SCOPED - 1;
 
-/// All is on until the environment is read. A recorder's first event therefore reaches its slow
-/// path, which calls [`start`] and asks again, and no hot path checks for a first time.
+/// Every bit is set until the environment is read. A recorder's first event therefore reaches its
+/// slow path, which calls [`start`] and tests again, and no hot path checks for initialization.
 pub static STATE: AtomicU32 = AtomicU32::new(u32::MAX);
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! What one thread records about zones, statements and the heap.
 //!
-//! A thread finds its cells through private tables and writes them without locks. The registry
-//! lists the same cells, so that any thread can read them.
+//! A thread finds its cells through thread-local hash tables and updates them without locks. The
+//! registry lists the same cells, so that any thread can read them.
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
@@ -59,7 +59,7 @@ pub(super) struct Shared {
     /// By recorder.
     pub ledgers: Vec<Ledger>,
     statement_deadlines: Vec<&'static AtomicU64>,
-    /// The recorders of threads that ended, which new threads go on with.
+    /// The recorders of threads that ended, which new threads reuse.
     idle: Vec<Recorder>,
 }
 
@@ -138,7 +138,8 @@ pub(super) fn is_ending() -> bool {
     OWNER.try_with(|_| ()).is_err()
 }
 
-/// No destructor will hand this recorder on, so it is kept only while something is open.
+/// No thread-local destructor will release this recorder, so it is kept only while something is
+/// open.
 #[cold]
 #[inline(never)]
 fn with_late_recorder<T>(needed: u32, record: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
@@ -200,7 +201,7 @@ impl Recorder {
         self.store.registry().threads.ledgers[self.id].add(self.store, new, entry)
     }
 
-    /// Counters on different cores may be a little apart, so time can seem to go back.
+    /// Cycle counters on different cores may be slightly skewed, so time can seem to go back.
     #[inline(always)]
     pub fn charge_zone(&mut self, ticks: u64) {
         let now = self.store.zone_time.at(ticks);
@@ -223,7 +224,7 @@ impl Recorder {
         self.charge_statement(now);
     }
 
-    /// Before a profile is made.
+    /// Charges the open zone and statement up to now, before a profile is made.
     pub fn charge_until_now(&mut self) {
         self.charge_both(self.clock.peek());
     }

@@ -18,7 +18,11 @@ fn counter(metric: Metric) -> [ProfileData; 1] {
 fn a_metric_is_written_with_texts_of_up_to_1024_bytes() {
     let metrics = |length: usize| {
         let (text, plain) = ("x".repeat(length), Metric::new("n", Unit::COUNT));
-        [Metric::new(&text, Unit::COUNT), Metric::new("n", Unit::new(&text)), plain.with_group(text)]
+        [
+            Metric::new(&text, Unit::COUNT),
+            Metric::new("n", Unit::new(&text)),
+            plain.with_group(text),
+        ]
     };
     for profile in metrics(1024).map(counter) {
         assert_eq!(ProfileData::from_bytes(&bytes_of(&profile)).unwrap(), profile);
@@ -51,7 +55,10 @@ fn a_longer_metric_name_is_not_read() {
 fn up_to_65535_profiles_are_written_together() {
     let profiles = vec![ProfileData::none(); 65_537];
     assert_eq!(bytes_of(&profiles[..65_535])[14..16], [0xff, 0xff]);
-    assert_eq!(ProfileData::write_to(&profiles, sink()).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(
+        ProfileData::write_to(&profiles, sink()).unwrap_err().kind(),
+        ErrorKind::InvalidInput
+    );
 }
 
 #[test]

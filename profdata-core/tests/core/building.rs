@@ -110,7 +110,8 @@ fn details_tell_apart_frames_that_compare_equal() {
         let module = raw::Module { path, build_id, start: 0x1000, limit: 0x3000, file_offset: 64 };
         let module = dictionary.module(module);
         let key = raw::FrameKey { name, system_name, module, column: 7, ..Default::default() };
-        let frames = [Frame::new("sort").in_module("libc.so").intern(dictionary), dictionary.frame(key)];
+        let frames =
+            [Frame::new("sort").in_module("libc.so").intern(dictionary), dictionary.frame(key)];
         let leaf = frames.iter().fold(raw::NodeId::ROOT, |at, &frame| dictionary.child(at, frame));
         let column = tally.column(&Metric::new("samples", Unit::COUNT));
         tally.add(dictionary.tree_row(leaf, raw::LabelsId(0)), column, 1);
@@ -119,7 +120,10 @@ fn details_tell_apart_frames_that_compare_equal() {
     let [plain, full] = stack.frame_details()[..] else { panic!("{stack:?}") };
     assert_eq!(stack.frames(), [full.frame(), plain.frame()]);
     assert_eq!((plain.column(), plain.linker_name(), plain.build_id()), (None, None, None));
-    assert_eq!((full.column(), full.linker_name(), full.build_id()), (Some(7), Some("_Z4sortv"), Some("ab12")));
+    assert_eq!(
+        (full.column(), full.linker_name(), full.build_id()),
+        (Some(7), Some("_Z4sortv"), Some("ab12"))
+    );
     assert_eq!([plain, full].map(|each| each.module_addresses()), [None, Some(0x1000..0x3000)]);
     assert_eq!(full.module_file_offset(), 64);
 }

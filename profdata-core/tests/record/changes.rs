@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use profdata_core::record::{
-    self, Instrument, RecordError, Interval, Opcodes, Procedure, Statement, Subsystem, ValueType, Zone, note, typecheck,
+    self, Instrument, Interval, Opcodes, Procedure, RecordError, Statement, Subsystem, ValueType,
+    Zone, note, typecheck,
 };
 use profdata_core::{CountersBuilder, MergeRule, Merger, Metric, Mode, ProfileData, Span, Unit};
 
@@ -99,7 +100,8 @@ fn a_sum_stays_exact_when_its_unit_changes_between_saves() {
         fn set_enabled(&self, _: bool) {}
 
         fn profile(&self) -> Result<ProfileData, RecordError> {
-            let (mut counters, (value, unit)) = (CountersBuilder::new(), self.0.lock().unwrap().clone());
+            let (mut counters, (value, unit)) =
+                (CountersBuilder::new(), self.0.lock().unwrap().clone());
             counters.add(&Metric::new("pauses", unit), value)?;
             Ok(counters.build()?)
         }

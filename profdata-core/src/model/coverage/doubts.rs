@@ -1,4 +1,4 @@
-//! Signs that the figures of a merge are not what they seem.
+//! Warnings that merged coverage figures may mislead.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -80,7 +80,8 @@ impl FileCoverage<'_> {
         Some(format!("{} is on line {} and on line {}", &self.strings[a.0], a.1, b.1))
     }
 
-    /// A run may list only some of a file, so each of two must lack a line amid its own.
+    /// Detects shifted lines. A run may list only part of a file, so two count as different
+    /// versions only if each lacks a line within its own range.
     fn shifted_lines(&self) -> Option<String> {
         let stored = &self.profile.keys.rows.coverage;
         let is_root = |row| matches!(stored.get(row).item, Item::Fact { fact: Fact::Root, .. });

@@ -94,7 +94,8 @@ fn join_rooted(keys: &Keys, parts: &[Part], sets: &mut DisjointSets) {
     }
 }
 
-/// A path with no root is the file of that name that has one; of several, the one with its lines.
+/// Joins a path without a root to the rooted file of that name or, if there are several, to the one
+/// with the same lines.
 fn join_rootless(keys: &Keys, parts: &[Part], sets: &mut DisjointSets) {
     let lines = |part: &Part| {
         let sites = &keys.rows.coverage;

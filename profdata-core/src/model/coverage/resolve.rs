@@ -23,7 +23,7 @@ pub struct Resolved {
 pub struct File {
     pub path: String,
     pub identity: Identity,
-    /// Its rows in [`Resolved`], or `None` if it is its only part as that is stored.
+    /// Its rows in [`Resolved`], or `None` if it has one stored path whose rows are used unchanged.
     pub rows: Option<Range<usize>>,
 }
 
@@ -123,7 +123,8 @@ pub fn missed_by_all(facts: impl Iterator<Item = (u32, StrId, u64)>) -> BTreeMap
     missed
 }
 
-/// Whether this is one of the branches that stand for a line's bare number of them.
+/// Whether this is a placeholder branch, made for a line of which only the number of branches is
+/// known.
 pub fn is_numbered(item: Item, strings: &Strings) -> bool {
     matches!(item, Item::Branch { block, branch, evaluated: true, .. }
         if &strings[block] == "0" && strings[branch].parse::<u32>().is_ok())

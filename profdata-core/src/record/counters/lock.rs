@@ -62,7 +62,7 @@ impl Lock {
         LockWait { lock, since: lock.map_or(0, |lock| lock.tell(LockEvent::Waiting)) }
     }
 
-    /// The time of the event.
+    /// Sends the event to the back ends, and returns its time.
     fn tell(&'static self, event: LockEvent) -> u64 {
         backends().for_each(|backend| backend.lock(self, event));
         LOCK_TIME.at(clock().ticks())

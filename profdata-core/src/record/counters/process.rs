@@ -24,8 +24,9 @@ impl Default for Shared {
     }
 }
 
-/// Sets one of the runtime's own process metrics, such as its collections so far or the size of
-/// its heap. Give a size the rule `Max`, so that reports and merges do not treat it as a sum.
+/// Sets one of the runtime's own process metrics, such as its collections so far or the size of its
+/// heap. Give a size the rule `Max`, so that reports and merges do not treat it as a sum. The first
+/// call with a name fixes its unit and rule.
 pub fn set_process_metric(metric: &Metric, value: i64) {
     if COMPILED_IN {
         let shared = &mut registry().counters.process;

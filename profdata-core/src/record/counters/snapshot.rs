@@ -62,6 +62,10 @@ impl<C: CounterSet> Snapshot<C> {
     }
 
     /// These values as a `counters` profile, with the set's ratios.
+    ///
+    /// # Errors
+    ///
+    /// [`RecordError::Profile`] if two different counters have one name.
     pub fn profile(&self) -> Result<ProfileData, RecordError> {
         let Declaration { metrics, ratios } = C::table().declaration();
         let mut builder = CountersBuilder::new();

@@ -22,7 +22,7 @@ fn is_counting() -> bool {
     state & (COUNTERS | SCOPED) != 0 && (state & COUNTERS != 0 || OPEN_SCOPES.get() > 0)
 }
 
-/// A minimum is kept as the peak of its values' complements, where 0 stands for no value.
+/// A minimum is stored as the maximum of its values' bitwise complements, so that 0 means no value.
 fn decoded(rule: MergeRule, kept: u64) -> Option<i64> {
     match rule {
         MergeRule::Min => (kept != 0).then_some(!kept as i64),
@@ -73,7 +73,7 @@ type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 pub struct Table {
     length: usize,
     declare: fn() -> Declaration,
-    /// Points this thread's hot path at some slots, or with none back at the idle ones.
+    /// Sets the thread-local pointer to these slots or, if there are none, to the idle ones.
     install: fn(Slots),
 }
 
@@ -85,7 +85,7 @@ inventory::collect!(LinkedSet);
 
 pub(super) struct Shared {
     pub table: &'static Table,
-    /// Of the counters that were declared when one was last asked for.
+    /// The counters' rules, cached as of the last lookup.
     rules: Vec<MergeRule>,
     live: Vec<Slots>,
     spare: Vec<Slots>,
@@ -227,7 +227,7 @@ impl Table {
         };
         let mut old = slot.value.load(Relaxed);
         if old.saturating_add(amount) > LARGEST {
-            // What was reset makes room.
+            // Drop the part from before the last reset, to stay clear of overflow.
             old -= slot.earlier.swap(0, Relaxed).min(old);
         }
         let sum = old.saturating_add(amount);
@@ -291,7 +291,8 @@ impl Table {
         drop(registry);
     }
 
-    /// Another thread may be in the middle of adding, so a sum is not cleared but remembered.
+    /// Another thread may be adding, so a sum is not cleared: its value is kept as a baseline to
+    /// subtract.
     pub fn reset(&'static self) {
         let rules = self.rules();
         let mut registry = registry();
@@ -333,7 +334,7 @@ impl Table {
     }
 }
 
-/// A stretch of one thread's counting. Dropping it gives peaks back to the enclosing one.
+/// One `with_scope` on one thread. Dropping it merges its peaks into the enclosing scope's.
 pub(super) struct Scope(Vec<(&'static Slot, MergeRule, u64)>);
 
 impl Scope {

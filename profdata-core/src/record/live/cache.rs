@@ -2,7 +2,7 @@ use std::sync::{PoisonError, RwLock};
 
 use hashbrown::HashMap;
 
-/// What was made for each of some things that live for ever, by their address.
+/// A cache of values, keyed by the address of something `'static`.
 #[derive(Debug)]
 pub(super) struct Cache<V>(RwLock<HashMap<usize, V>>);
 

@@ -67,14 +67,14 @@ unsafe impl<T> Sync for Handle<T> {}
 
 /// A zone as ITT knows it.
 #[derive(Clone, Copy)]
-struct Site {
+struct IttZone {
     zone: &'static Zone,
     domain: Handle<sys::__itt_domain>,
     name: Handle<sys::__itt_string_handle>,
 }
 
-impl Site {
-    fn new(zone: &'static Zone) -> Site {
+impl IttZone {
+    fn new(zone: &'static Zone) -> IttZone {
         let (domain, name) = (c_name(zone.subsystem().name()), c_name(zone.name()));
         // SAFETY: both are C strings, which ITT copies. Equal names give the same handle.
         let (domain, name) = unsafe {
@@ -84,7 +84,7 @@ impl Site {
             )
         };
         let (domain, name) = (domain.unwrap_or(null_mut()), name.unwrap_or(null_mut()));
-        Site { zone, domain: Handle(domain), name: Handle(name) }
+        IttZone { zone, domain: Handle(domain), name: Handle(name) }
     }
 
     /// ITT leaves it to the caller to skip a domain that the collector has switched off.
@@ -96,14 +96,14 @@ impl Site {
 }
 
 struct Open {
-    site: Site,
+    site: IttZone,
     is_begun: bool,
 }
 
 impl Open {
     fn begin(&mut self) {
         const NO_ID: sys::__itt_id = sys::__itt_id { d1: 0, d2: 0, d3: 0 };
-        let Site { domain, name, .. } = self.site;
+        let IttZone { domain, name, .. } = self.site;
         self.is_begun = self.site.is_wanted();
         if self.is_begun {
             // SAFETY: the handles are ITT's own.
@@ -128,7 +128,7 @@ fn with_running(work: impl FnOnce(&mut Running<Open>)) {
 
 #[derive(Default)]
 struct Itt {
-    sites: Cache<Site>,
+    sites: Cache<IttZone>,
     counters: Cache<Handle<sys::___itt_counter>>,
     locks: Cache<()>,
     parked: Parked<Open>,
@@ -136,7 +136,7 @@ struct Itt {
 
 impl Backend for Itt {
     fn zone_opened(&self, zone: &'static Zone) -> u64 {
-        let mut open = Open { site: self.sites.get(zone, || Site::new(zone)), is_begun: false };
+        let mut open = Open { site: self.sites.get(zone, || IttZone::new(zone)), is_begun: false };
         with_running(|running| {
             open.begin();
             running.open.push(open);

@@ -60,7 +60,7 @@ impl Location {
     }
 }
 
-/// Tracy asks for the text behind a pointer at any later time.
+/// Leaks the name, since Tracy may read it through the pointer at any later time.
 fn lasting(name: &str) -> &'static CStr {
     Box::leak(c_name(name).into_boxed_c_str())
 }

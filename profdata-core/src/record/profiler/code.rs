@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Profiler;
 use crate::Span;
-use crate::record::statements::{Item, Site};
+use crate::record::statements::{Construct, Probe};
 use crate::record::switch::{COMPILED_IN, COVERAGE, STATEMENT, ZONES};
 use crate::record::thread::Recorder;
 use crate::record::zones::{self, Subsystem, Zone};
@@ -15,20 +15,25 @@ impl Profiler {
     /// Declares a function. Keep the result with its code, and drop it with that. Unless `file`
     /// is empty, it is in the coverage.
     pub fn function(&self, name: &str, file: &str, line: u32) -> Function {
-        let site = Site::new(self.store(), file, Item::Function { name: name.into(), line });
-        Function { site, zone: OnceLock::new(), procedure: OnceLock::new(), profiler: self.clone() }
+        let probe = Probe::new(self.store(), file, Construct::Function { name: name.into(), line });
+        Function {
+            probe,
+            zone: OnceLock::new(),
+            procedure: OnceLock::new(),
+            profiler: self.clone(),
+        }
     }
 
     /// Declares a statement. One that exists while coverage is on is there even if it never runs.
     pub fn statement(&self, file: &str, span: Span) -> StatementProbe {
-        let site = Site::new(self.store(), file, Item::Span(span));
-        StatementProbe { site, profiler: self.clone() }
+        let probe = Probe::new(self.store(), file, Construct::Span(span));
+        StatementProbe { probe, profiler: self.clone() }
     }
 
     /// Declares a condition with this many outcomes. `block` tells apart those of one line.
     pub fn branch(&self, file: &str, line: u32, block: u32, outcomes: u16) -> Branch {
-        let site = Site::new(self.store(), file, Item::Branch { line, block, outcomes });
-        Branch { site, outcomes, profiler: self.clone() }
+        let probe = Probe::new(self.store(), file, Construct::Branch { line, block, outcomes });
+        Branch { probe, outcomes, profiler: self.clone() }
     }
 
     /// Puts statements in the coverage at zero, if that is on: those of a file that was never
@@ -47,8 +52,8 @@ impl Profiler {
         }
     }
 
-    fn cover(&self, site: &Site, outcome: u16) {
-        let counted = site.statement(self.store()).plus(outcome);
+    fn cover(&self, probe: &Probe, outcome: u16) {
+        let counted = probe.statement(self.store()).plus(outcome);
         self.with_recorder(COVERAGE, |recorder| recorder.cells_of(counted).enter());
     }
 }
@@ -56,7 +61,7 @@ impl Profiler {
 /// A function of the interpreted program: a frame in flame graphs, and an item of coverage.
 #[derive(Clone, Debug)]
 pub struct Function {
-    site: Arc<Site>,
+    probe: Arc<Probe>,
     zone: OnceLock<&'static Zone>,
     procedure: OnceLock<Procedure>,
     profiler: Profiler,
@@ -72,8 +77,8 @@ impl Function {
     #[inline(never)]
     fn open(&self) -> Call {
         let profiler = &self.profiler;
-        if profiler.is_on(COVERAGE) && !self.site.file.is_empty() {
-            profiler.cover(&self.site, 0);
+        if profiler.is_on(COVERAGE) && !self.probe.file.is_empty() {
+            profiler.cover(&self.probe, 0);
         }
         let is_masked = || profiler.store().is_default() && !Subsystem::main().is_enabled();
         if !profiler.is_on(ZONES) || is_masked() {
@@ -89,9 +94,9 @@ impl Function {
     #[inline]
     fn zone(&self, recorder: &Recorder) -> &'static Zone {
         self.zone.get().copied().unwrap_or_else(|| {
-            let (name, line) = self.site.function();
-            let key = (Subsystem::main(), name, &*self.site.file, line);
-            // A name that can be on no path is not kept.
+            let (name, line) = self.probe.function();
+            let key = (Subsystem::main(), name, &*self.probe.file, line);
+            // Past the limit on paths, a new name is not interned.
             let zone = zones::find(recorder.store, key, !recorder.is_full());
             zone.map_or(&zones::OTHER, |zone| *self.zone.get_or_init(|| zone))
         })
@@ -100,7 +105,7 @@ impl Function {
     /// What opcodes are counted under in `profiler`, which need not be this function's.
     pub(super) fn procedure_in(&self, profiler: &Profiler) -> Procedure {
         let store = profiler.store();
-        let find = || Procedure::find(store, self.site.function().0, store.path_limit());
+        let find = || Procedure::find(store, self.probe.function().0, store.path_limit());
         if Arc::ptr_eq(&profiler.core, &self.profiler.core) {
             *self.procedure.get_or_init(find)
         } else {
@@ -141,7 +146,7 @@ impl Drop for Call {
 /// A [`Statement`](crate::record::Statement) of one profiler.
 #[derive(Clone, Debug)]
 pub struct StatementProbe {
-    site: Arc<Site>,
+    probe: Arc<Probe>,
     profiler: Profiler,
 }
 
@@ -164,7 +169,7 @@ impl StatementProbe {
 
     #[inline(never)]
     fn run(&self, begins: bool) {
-        let statement = Some(self.site.statement(self.profiler.store()));
+        let statement = Some(self.probe.statement(self.profiler.store()));
         self.profiler.with_recorder(STATEMENT | COVERAGE, |it| it.run(statement, begins));
     }
 }
@@ -172,7 +177,7 @@ impl StatementProbe {
 /// A condition of the interpreted program, for branch coverage.
 #[derive(Clone, Debug)]
 pub struct Branch {
-    site: Arc<Site>,
+    probe: Arc<Probe>,
     outcomes: u16,
     profiler: Profiler,
 }
@@ -185,7 +190,7 @@ impl Branch {
             return;
         }
         if outcome < self.outcomes {
-            self.profiler.cover(&self.site, outcome);
+            self.profiler.cover(&self.probe, outcome);
         } else {
             problem::report(RecordError::UnknownOutcome { outcome, known: self.outcomes });
         }

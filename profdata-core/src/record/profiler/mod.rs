@@ -1,4 +1,4 @@
-//! A profiler as a value. Each handle holds its profiler, which is what keeps the store's rule.
+//! A profiler as a value. Each handle holds its profiler, so no reference into a store outlives it.
 
 mod code;
 mod counts;
@@ -39,7 +39,7 @@ use crate::ProfileData;
 /// gives out, and everything is freed with the last of them.
 #[derive(Clone)]
 pub struct Profiler {
-    /// The store's, here so that a handle reaches it in one step.
+    /// The store's switches, repeated here so that a handle reaches them with one load fewer.
     state: &'static AtomicU32,
     core: Arc<Core>,
 }
@@ -86,6 +86,10 @@ impl Profiler {
     }
 
     /// Switches on the instruments in a list, as [`enable`](super::enable) does.
+    ///
+    /// # Errors
+    ///
+    /// [`RecordError::UnknownInstrument`], which lists the known names. Nothing changes then.
     pub fn enable(&self, list: &str) -> Result<(), RecordError> {
         instruments::enable_in(self.store(), list)
     }
@@ -103,6 +107,10 @@ impl Profiler {
     }
 
     /// Adds an instrument. One that holds this profiler, or a handle of it, keeps it for ever.
+    ///
+    /// # Errors
+    ///
+    /// [`RecordError::DuplicateInstrument`] if its name is taken.
     pub fn add_instrument(&self, instrument: Arc<dyn Instrument>) -> Result<(), RecordError> {
         instruments::add_to(self.store(), instrument)
     }
@@ -115,6 +123,10 @@ impl Profiler {
     }
 
     /// All that was recorded so far: one profile for each mode that was ever on.
+    ///
+    /// # Errors
+    ///
+    /// The error of the first instrument that fails.
     pub fn profiles(&self) -> Result<Vec<ProfileData>, RecordError> {
         self.charge_elapsed_time();
         gather::profiles_of(self.store())
@@ -122,6 +134,11 @@ impl Profiler {
 
     /// What was recorded since the last `take`, as an [`Interval`] gives it. It does not change
     /// what [`profiles`](Profiler::profiles) gives.
+    ///
+    /// # Errors
+    ///
+    /// None in this release: an instrument that fails is reported to
+    /// [`on_problem`](super::on_problem).
     pub fn take(&self) -> Result<Vec<ProfileData>, RecordError> {
         self.charge_elapsed_time();
         Ok(problem::collecting(|problems| {
@@ -130,6 +147,11 @@ impl Profiler {
     }
 
     /// Replaces the file at `path` with all that was recorded so far.
+    ///
+    /// # Errors
+    ///
+    /// As for [`profiles`](Profiler::profiles), or [`RecordError::Profile`] if the file cannot be
+    /// written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), RecordError> {
         if !COMPILED_IN {
             return Ok(());

@@ -28,6 +28,10 @@ pub struct AllocationSampler {
 impl Profiler {
     /// Starts to sample a VM's allocations, once in `period` bytes on average, whatever the
     /// switches say.
+    ///
+    /// # Errors
+    ///
+    /// [`RecordError::CannotSample`] if `period` is 0.
     pub fn allocation_sampler(&self, period: u32) -> Result<AllocationSampler, RecordError> {
         if period == 0 {
             return Err(cannot("the period is 0 bytes"));

@@ -85,7 +85,7 @@ impl SamplesSeen {
         drafts.into_iter().map(build).collect()
     }
 
-    /// Passes over all that there is.
+    /// Marks all samples so far as seen.
     #[cfg(unix)]
     pub fn skip(&mut self, store: &Store) {
         let seen = |tree: &Tree| (tree.version, tree.paths.iter().map(|it| it.values).collect());

@@ -96,6 +96,11 @@ impl Profiler {
     /// }
     /// # Ok::<(), profdata_core::record::RecordError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`RecordError::CannotSample`] if the rate is out of range, the system lacks the clock or a
+    /// timer thread, or the profiler has samples of the other kind of time.
     pub fn sampler(&self, sampling: Sampling) -> Result<Sampler, RecordError> {
         let Sampling { rate, is_cpu, has_own_timer, clock } = sampling;
         if !(1..=MAX_RATE).contains(&rate) {
@@ -169,7 +174,8 @@ impl Sampler {
         if tick.is_some() && has_waited && passed < self.period {
             return None;
         }
-        // What came after the tick is the next sample's, or code that polls late would gain by it.
+        // The time after the tick goes to the next sample, or code that polls late would be
+        // overcounted.
         let late = tick.map_or(0, |tick| now.wall.saturating_sub(tick)).min(passed);
         let time = std::mem::replace(&mut self.owed, late) - late;
         (time > 0).then(|| time.try_into().unwrap_or(i64::MAX))

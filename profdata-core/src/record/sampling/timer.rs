@@ -20,7 +20,7 @@ pub struct Ticker(Arc<Flag>);
 
 #[derive(Debug)]
 struct Flag {
-    /// Zero, or one more than the time of the latest tick that no sample has answered.
+    /// The time of the latest tick plus 1 while a sample is due, and otherwise 0.
     tick: AtomicU64,
     wall: Wall,
 }
@@ -92,7 +92,7 @@ impl Timer {
         Ok(())
     }
 
-    /// Ticks what is due, and says when to do so again.
+    /// Ticks the samplers that are due, and returns the next deadline.
     fn tick(&mut self) -> Option<Instant> {
         let now = Instant::now();
         for (&period, (next, tickers)) in &mut self.by_period {

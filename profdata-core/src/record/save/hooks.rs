@@ -94,8 +94,8 @@ fn stay_loaded() {
     }
 }
 
-/// Until it is dropped, holds back from this thread the signals whose handlers commonly exit.
-/// Not all signals: garbage collectors stop threads with some, and wait for them.
+/// Until it is dropped, blocks on this thread the signals whose handlers commonly exit. Not all
+/// signals: garbage collectors stop threads with some, and wait for them.
 pub struct DeferredSignals(#[cfg(unix)] libc::sigset_t);
 
 impl DeferredSignals {
@@ -119,7 +119,7 @@ impl DeferredSignals {
         DeferredSignals()
     }
 
-    /// Holds back every signal, for as long as it takes to start a thread.
+    /// Blocks every signal, for as long as it takes to start a thread.
     pub fn all() -> DeferredSignals {
         let deferred = DeferredSignals::new();
         // SAFETY: zeros are a valid set, and only that is written to.

@@ -45,12 +45,21 @@ pub fn save_at_exit() {
 ///
 /// From this call on, a forked child saves only its own counts, even to a path of its own, and
 /// `dlclose` does not unload the library that this code is in.
+///
+/// # Errors
+///
+/// [`RecordError::Profile`] if no file can be created there, or [`RecordError::SaveInterrupted`] if
+/// this is called from within a save.
 pub fn set_output(path: impl AsRef<Path>) -> Result<(), RecordError> {
     let is_on = |value: String| !["0", "off", "false"].contains(&&*value.to_ascii_lowercase());
     open(path.as_ref(), switch::variable("PROFDATA_APPEND").is_some_and(is_on))
 }
 
 /// Like [`set_output`], but adds to the runs that the file already holds.
+///
+/// # Errors
+///
+/// As for [`set_output`].
 pub fn set_output_appending(path: impl AsRef<Path>) -> Result<(), RecordError> {
     open(path.as_ref(), true)
 }
@@ -93,6 +102,11 @@ fn change(change: impl FnOnce(&mut Saver)) {
 /// that much can still be read. After a failure, the next save makes up for this one.
 ///
 /// While no instrument is in use there is nothing to add, and the file stays empty until exit.
+///
+/// # Errors
+///
+/// [`RecordError::NoOutput`], [`RecordError::Profile`] if writing fails, or
+/// [`RecordError::SaveInterrupted`] if this is called from within a save.
 pub fn save() -> Result<(), RecordError> {
     if COMPILED_IN { problem::collecting(|problems| save_changes(false, problems)) } else { Ok(()) }
 }

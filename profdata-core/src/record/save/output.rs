@@ -33,8 +33,8 @@ impl Output {
         expand(&self.pattern).0
     }
 
-    /// Writes `records`, which may be empty, to a regular file. Returns the length of the torn
-    /// tail that it cut off, and fails with `WouldBlock` while it is another writer's turn.
+    /// Writes `records`, which may be empty, to a regular file. Returns the length of the torn tail
+    /// that it cut off, and fails with `WouldBlock` while another writer holds the lock.
     pub fn write(&mut self, records: &[u8], content: Content) -> io::Result<u64> {
         let path = self.path();
         self.sharing.iter_mut().for_each(Sharing::renew);
@@ -74,7 +74,7 @@ impl Output {
         let mut file = AtomicFile::create(path)?;
         file.write_all(records)?;
         file.sync()?;
-        // Before the rename, after which another process can have its turn at the new file.
+        // Before the rename, after which another process can lock the new file.
         self.set_stale(false)?;
         file.commit().inspect_err(|_| _ = self.set_stale(true))
     }

@@ -1,4 +1,4 @@
-//! What a process owes to its output: the changes that are not written yet, and their metadata.
+//! The state of a process's run: the changes that are not written yet, and their metadata.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,7 +9,7 @@ use crate::record::gather::merged;
 use crate::record::{Interval, RecordError};
 use crate::{MergeRule, Metadata, Mode, ProfileData};
 
-pub struct Run {
+pub struct RunInProgress {
     /// Made at the first save, so that `fork` need not copy it.
     pub interval: Option<Interval>,
     start: Option<i64>,
@@ -17,17 +17,18 @@ pub struct Run {
     gathered_at: Instant,
     /// The changes that are not in the file yet.
     pending: Vec<ProfileData>,
-    /// The modes whose run is counted in the file: until when, and a profile with no rows.
+    /// For each mode that is already in the file: the time up to which it is saved, and a profile
+    /// with no rows.
     written: BTreeMap<Mode, (Instant, ProfileData)>,
     written_producers: Vec<String>,
     /// The counters of the last save, including those that it left out as unchanged.
     written_counters: Option<ProfileData>,
 }
 
-impl Run {
-    pub fn new() -> Run {
+impl RunInProgress {
+    pub fn new() -> RunInProgress {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().ok();
-        Run {
+        RunInProgress {
             interval: None,
             start: since_1970.and_then(|time| time.as_nanos().try_into().ok()),
             started_at: Instant::now(),
@@ -117,7 +118,7 @@ impl Run {
         record
     }
 
-    /// Notes that the [`Run::records`] are in the file.
+    /// Notes that the [`RunInProgress::records`] are in the file.
     pub fn commit(&mut self) {
         for profile in self.pending.drain(..) {
             if !profile.metadata().origin.producers.is_empty() {

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::hooks::DeferredSignals;
 use super::output::{Content, Output, expand};
-use super::run::Run;
+use super::run::RunInProgress;
 use super::sharing::Sharing;
 use crate::file::is_stream;
 use crate::record::{Interval, RecordError};
@@ -22,8 +22,8 @@ pub struct Saver {
     /// In a forked child, what the parent had recorded, which no output of the child holds.
     baseline: Interval,
     is_forked: bool,
-    current: Option<(Output, Run)>,
-    /// The run's pending changes, kept while it is another writer's turn.
+    current: Option<(Output, RunInProgress)>,
+    /// The encoded pending changes, kept while another writer holds the lock.
     encoded: Option<(Vec<u8>, Content)>,
 }
 
@@ -73,7 +73,7 @@ impl DerefMut for Locked {
 }
 
 impl Locked {
-    /// Writes what was gathered. False if it is another writer's turn at the file.
+    /// Writes what was gathered. False if another writer holds the file's lock.
     pub fn try_write(
         &mut self,
         is_last: bool,
@@ -111,13 +111,13 @@ impl Saver {
             if sharing.is_some() || output.pattern == pattern {
                 // Starting again would count the run twice, unless its file is gone.
                 if !path.exists() {
-                    *run = Run::new();
+                    *run = RunInProgress::new();
                 }
                 return sharing.filter(|_| appends).map_or(Ok(()), |it| it.set_stale(false));
             }
         }
         let sharing = (!is_own && !is_stream(&path)).then(|| Sharing::join(&path, !appends));
-        self.current = Some((Output { pattern, sharing }, Run::new()));
+        self.current = Some((Output { pattern, sharing }, RunInProgress::new()));
         Ok(())
     }
 
@@ -152,7 +152,11 @@ impl Saver {
         };
         let written = match records.is_empty() {
             true if is_stream || output.sharing.is_none() || run.has_begun() => Ok(0),
-            _ if is_stream => File::options().append(true).open(path).and_then(|mut stream| stream.write_all(&records)).map(|()| 0),
+            _ if is_stream => File::options()
+                .append(true)
+                .open(path)
+                .and_then(|mut stream| stream.write_all(&records))
+                .map(|()| 0),
             _ => output.write(&records, content),
         };
         match &written {
@@ -184,7 +188,7 @@ impl Saver {
     #[cfg(unix)]
     pub fn begin_in_child(&mut self, problems: &mut Vec<RecordError>) {
         if let Some((_, run)) = &mut self.current
-            && let Some(interval) = std::mem::replace(run, Run::new()).interval
+            && let Some(interval) = std::mem::replace(run, RunInProgress::new()).interval
         {
             self.baseline = interval;
         }

@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 use crate::file::is_still_at;
 
-/// This process's place among those that save to one file, until it is dropped.
+/// This process's shared lock among those that save to one file, held until it is dropped.
 pub struct Sharing {
     lock_path: PathBuf,
-    /// Absent where locks are not to be had. The process then acts as if it were alone.
+    /// `None` where file locks are not supported. The process then acts as if it were alone.
     lock: Option<File>,
     is_stale_without_lock: bool,
 }
@@ -40,7 +40,7 @@ impl Sharing {
         }
     }
 
-    /// Whether the output holds an earlier run. Ask only with the turn at the output.
+    /// Whether the output holds an earlier run. The caller must hold the output's exclusive lock.
     pub fn is_stale(&self) -> io::Result<bool> {
         match &self.lock {
             Some(file) => Ok(file.metadata()?.len() > 0),

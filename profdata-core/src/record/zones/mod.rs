@@ -42,7 +42,7 @@ pub(super) struct Shared {
 #[derive(PartialEq, Eq, Hash)]
 struct NamedKey<'a>(usize, &'a str, &'a str, u32);
 
-/// Finds a key that lives for ever by one that is borrowed.
+/// A borrowed key, for looking up a `'static` one in the hash table.
 #[derive(Hash)]
 struct Borrowed<'a>(NamedKey<'a>);
 

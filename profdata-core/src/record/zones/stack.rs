@@ -11,7 +11,7 @@ use crate::record::thread::{Cells, OPEN_ZONE, Path, Recorder};
 #[derive(Debug, Default)]
 pub(in crate::record) struct Stack {
     pub(super) open: Vec<Open>,
-    /// What each back end said of each open zone, outermost first.
+    /// The token that each back end returned for each open zone, outermost first.
     pub(super) tokens: Vec<u64>,
     /// The recorder whose paths and cells `open` holds.
     recorder: usize,
@@ -137,7 +137,8 @@ impl Recorder {
         }
     }
 
-    /// Gives `child` the open zones, which it cannot close and which get no more calls.
+    /// Copies the open zones to `child` as its base. It cannot close them, and their calls are not
+    /// counted again.
     pub(super) fn bequeath(&self, child: &mut Stack) {
         let inherited = |open: &Open| Open { serial: 0, backends: 0, ..*open };
         (child.open, child.recorder) = (self.stack.open.iter().map(inherited).collect(), self.id);
@@ -156,7 +157,7 @@ impl Recorder {
         Some(names)
     }
 
-    /// Pauses the running zones and statement into `other`, and resumes those that it held.
+    /// Swaps the running zones and statement with the paused ones in `other`.
     pub(in crate::record) fn exchange(&mut self, other: &mut Stack) {
         self.charge_both(self.clock.ticks());
         self.stack.recorder = self.id;

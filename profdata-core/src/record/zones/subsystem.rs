@@ -118,7 +118,11 @@ fn parse(mask: &str) -> impl Iterator<Item = (&str, bool)> {
 }
 
 /// Switches subsystems by a mask such as `+INFERENCE,-GC` or `-*,+GC`, from left to right.
-/// If it names one that was not used, declared or registered, nothing changes.
+///
+/// # Errors
+///
+/// [`RecordError::UnknownSubsystem`] if it names one that was not used, declared or registered.
+/// Nothing changes then.
 pub fn set_subsystem_mask(mask: &str) -> Result<(), RecordError> {
     if !COMPILED_IN {
         return Ok(());

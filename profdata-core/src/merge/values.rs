@@ -1,37 +1,37 @@
-/// Numbers of 128 bits, so that only a final sum can overflow. They are kept in 64 until one
+/// A vector of `i128`, so that only a final sum can overflow. It is stored as `i64` until a value
 /// needs more, which is rare.
 #[derive(Debug)]
-pub(super) enum Cells {
+pub(super) enum Values {
     Narrow(Vec<i64>),
     Wide(Vec<i128>),
 }
 
-impl Default for Cells {
-    fn default() -> Cells {
-        Cells::Narrow(Vec::new())
+impl Default for Values {
+    fn default() -> Values {
+        Values::Narrow(Vec::new())
     }
 }
 
-impl Cells {
+impl Values {
     pub fn len(&self) -> usize {
         match self {
-            Cells::Narrow(cells) => cells.len(),
-            Cells::Wide(cells) => cells.len(),
+            Values::Narrow(cells) => cells.len(),
+            Values::Wide(cells) => cells.len(),
         }
     }
 
     #[inline(always)]
     pub fn get(&self, slot: usize) -> i128 {
         match self {
-            Cells::Narrow(cells) => cells[slot].into(),
-            Cells::Wide(cells) => cells[slot],
+            Values::Narrow(cells) => cells[slot].into(),
+            Values::Wide(cells) => cells[slot],
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = i128> {
         let (narrow, wide): (&[i64], &[i128]) = match self {
-            Cells::Narrow(cells) => (cells, &[]),
-            Cells::Wide(cells) => (&[], cells),
+            Values::Narrow(cells) => (cells, &[]),
+            Values::Wide(cells) => (&[], cells),
         };
         narrow.iter().map(|&cell| cell.into()).chain(wide.iter().copied())
     }
@@ -39,7 +39,7 @@ impl Cells {
     #[inline(always)]
     pub fn set(&mut self, slot: usize, value: i128) {
         match (&mut *self, value.try_into()) {
-            (Cells::Narrow(cells), Ok(value)) => cells[slot] = value,
+            (Values::Narrow(cells), Ok(value)) => cells[slot] = value,
             _ => self.widened()[slot] = value,
         }
     }
@@ -47,7 +47,7 @@ impl Cells {
     #[inline(always)]
     pub fn push(&mut self, value: i128) {
         match (&mut *self, value.try_into()) {
-            (Cells::Narrow(cells), Ok(value)) => cells.push(value),
+            (Values::Narrow(cells), Ok(value)) => cells.push(value),
             _ => self.widened().push(value),
         }
     }
@@ -55,45 +55,46 @@ impl Cells {
     /// Appends `count` cells of one value.
     pub fn grow(&mut self, count: usize, value: i128) {
         match (&mut *self, value.try_into()) {
-            (Cells::Narrow(cells), Ok(value)) => cells.resize(cells.len() + count, value),
+            (Values::Narrow(cells), Ok(value)) => cells.resize(cells.len() + count, value),
             _ => self.extend(std::iter::repeat_n(value, count)),
         }
     }
 
-    /// Adds values to their slots while the sums stay narrow, and returns the first that did not.
+    /// Adds each value to its slot while the sums fit in an `i64`, and returns the first that does
+    /// not.
     #[inline]
     pub fn add_narrow(
         &mut self,
         values: &mut impl Iterator<Item = (usize, i128)>,
     ) -> Option<(usize, i128)> {
-        let Cells::Narrow(cells) = self else { return None };
+        let Values::Narrow(cells) = self else { return None };
         values.find(|&(slot, value)| {
             let sum = value.try_into().ok().and_then(|value| cells[slot].checked_add(value));
             sum.map(|sum| cells[slot] = sum).is_none()
         })
     }
 
-    /// Keeps the room of narrow cells.
+    /// Keeps the allocation, unless it is of `i128`.
     pub fn clear(&mut self) {
         match self {
-            Cells::Narrow(cells) => cells.clear(),
-            Cells::Wide(_) => *self = Cells::default(),
+            Values::Narrow(cells) => cells.clear(),
+            Values::Wide(_) => *self = Values::default(),
         }
     }
 
     #[cold]
     fn widened(&mut self) -> &mut Vec<i128> {
         match self {
-            Cells::Wide(cells) => cells,
-            Cells::Narrow(_) => {
-                *self = Cells::Wide(self.iter().collect());
+            Values::Wide(cells) => cells,
+            Values::Narrow(_) => {
+                *self = Values::Wide(self.iter().collect());
                 self.widened()
             }
         }
     }
 }
 
-impl Extend<i128> for Cells {
+impl Extend<i128> for Values {
     fn extend<I: IntoIterator<Item = i128>>(&mut self, values: I) {
         values.into_iter().for_each(|value| self.push(value));
     }
