@@ -24,15 +24,15 @@ fn assert_gives_back(runs: &[ProfileData]) {
 #[test]
 fn a_run_of_any_mode_comes_back_as_it_was_added() {
     for &mode in Mode::ALL {
-        let mut labelled = golden::of_mode(mode);
-        labelled.metadata_mut().set_label("commit", "b");
-        assert_gives_back(&[golden::of_mode(mode), labelled]);
+        assert_gives_back(&[golden::of_mode(mode)]);
     }
 }
 
 #[test]
 fn a_run_has_only_its_own_rows_counters_and_ratios() {
-    assert_gives_back(&[opcodes(&[("Mul", 0), ("Sub", 2)]), opcodes(&[]), opcodes(&[("Add", 1)])]);
+    let mut labelled = opcodes(&[("Add", 1)]);
+    labelled.metadata_mut().set_label("commit", "b");
+    assert_gives_back(&[opcodes(&[("Mul", 0), ("Sub", 2)]), opcodes(&[]), labelled]);
 
     let mut counters = CountersBuilder::new();
     counters.add(&Metric::new("hits", Unit::COUNT), 3).unwrap();

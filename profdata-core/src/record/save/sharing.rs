@@ -57,7 +57,7 @@ impl Sharing {
     fn close(&mut self) {
         // A descriptor that the program closed may by now be one of its own files.
         if let Some(file) = self.lock.take().filter(|file| !is_still_at(file, &self.lock_path)) {
-            std::mem::forget(file);
+            _ = std::mem::ManuallyDrop::new(file);
         }
     }
 }
