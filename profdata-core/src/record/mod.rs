@@ -5,10 +5,8 @@
 //!     enum Stat { Calls = "calls" }
 //! }
 //!
-//! fn main() {
-//!     profdata_core::record::save_at_exit(); // to PROFDATA_FILE, if that is set
-//!     Stat::Calls.inc();
-//! }
+//! profdata_core::record::save_at_exit(); // to PROFDATA_FILE, if that is set
+//! Stat::Calls.inc();
 //! ```
 //!
 //! Recording is off until [`set_enabled`], [`enable`] or the environment switches it on, and

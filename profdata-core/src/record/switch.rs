@@ -38,7 +38,7 @@ pub const ZONES: u32 = TIME_SUMMARY | TIME_FLAME | HEAP | LIVE;
 const INSTRUMENTS: u32 = SCOPED - 1;
 
 /// Every bit is set until the environment is read. A recorder's first event therefore reaches its
-/// slow path, which calls [`start`] and tests again, and no hot path checks for initialization.
+/// slow path, which calls `start` and tests again, and no hot path checks for initialization.
 pub static STATE: AtomicU32 = AtomicU32::new(u32::MAX);
 
 #[inline(always)]
