@@ -24,7 +24,8 @@ def write_side(path: Path, chance: random.Random) -> dict[str, int]:
 
 
 def diff(bench: Bench) -> None:
-    chance, files = random.Random(bench.inputs.seed), [bench.scratch / "base", bench.scratch / "head"]
+    chance = random.Random(bench.inputs.seed)
+    files = [bench.scratch / "base", bench.scratch / "head"]
     base, head = (write_side(file, chance) for file in files)
     costs = bench.time(
         ours=bench.profdata("diff", *files),
