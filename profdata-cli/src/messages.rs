@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use profdata_convert::{Error as Load, Format};
-use profdata_core::raw::{Shape, list, printable};
-use profdata_core::{Damage, MergeError, Metric, Mode};
+use profdata_core::{Damage, MergeError, Metric, Mode, list, printable};
 use profdata_report::Error as Report;
 
 /// An error of the command line itself, with what to do about it.
@@ -131,7 +130,7 @@ fn mode_hint(ours: &[Mode], theirs: &[Mode]) -> String {
     match (ours.iter().find(|mode| theirs.contains(mode)), ours, theirs) {
         (Some(shared), ..) => format!("choose one with --mode {shared}"),
         (_, [Mode::Stacks], [other]) | (_, [other], [Mode::Stacks])
-            if other.shape() == Shape::Tree =>
+            if other.is_call_tree() =>
         {
             format!("if the plain stacks mean the same, say so with --mode {other} and --metric")
         }

@@ -32,7 +32,7 @@ impl CsvReport {
     pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
         let (groups, mut sheet) = (groups_of(profile, &self.group_by)?, Sheet::new(out));
         match profile.mode() {
-            Mode::Counters | Mode::None => counters(profile, &mut sheet)?,
+            mode if mode.metrics_are_rows() || mode == Mode::None => counters(profile, &mut sheet)?,
             Mode::Coverage => coverage(profile, &mut sheet)?,
             _ => keyed(&groups, &mut sheet)?,
         }

@@ -1,7 +1,6 @@
 use std::io;
 
-use profdata_core::raw::list;
-use profdata_core::{Metric, Mode};
+use profdata_core::{Metric, Mode, list};
 
 use crate::{CoverageKind, GroupBy};
 

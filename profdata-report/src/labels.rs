@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use profdata_core::raw::{LabelsId, printable};
-use profdata_core::{FilterEffect, Label, MergeRule, Metric, Pack};
+use profdata_core::raw::{LabelsId};
+use profdata_core::{FilterEffect, Label, MergeRule, Metric, Pack, printable};
 use serde::Serialize;
 
 use crate::filters::sentences;

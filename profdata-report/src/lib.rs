@@ -26,6 +26,7 @@ mod html;
 mod json;
 mod labels;
 mod names;
+mod notes;
 mod pairs;
 mod patch;
 mod quantity;

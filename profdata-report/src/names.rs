@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use profdata_core::raw::Shape;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{ProfileData};
 
 const KEPT_BYTES_AT_EACH_END: usize = 2048;
 
@@ -26,7 +26,7 @@ pub fn near<'a>(profiles: impl Iterator<Item = &'a ProfileData>, name: &str) -> 
     for profile in profiles {
         let keys = &*profile.raw().keys;
         match profile.mode().shape() {
-            _ if profile.mode() == Mode::Counters => {
+            _ if profile.mode().metrics_are_rows() => {
                 names.extend(profile.metrics().iter().map(|each| each.name()))
             }
             Shape::Tree => names.extend(keys.frames.iter().map(|frame| &keys.strings[frame.name])),

@@ -1,7 +1,6 @@
 //! Numbers as people read them. Values stay exact integers until they get here.
 
-use profdata_core::raw::printable;
-use profdata_core::{Metric, Unit};
+use profdata_core::{Metric, Unit, printable};
 
 /// `1234567.5` as `1,234,567.5`.
 pub fn grouped(number: impl ToString) -> String {

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hashbrown::HashMap;
+use profdata_core::raw::SEPARATORS;
 use profdata_core::{FileCoverage, Mode, ProfileData};
 use walkdir::WalkDir;
 
 use crate::Error;
 use crate::group::ends_with_path;
 
-const SEPARATORS: [char; 2] = ['/', '\\'];
 /// A search of the folders ends after this many entries.
 const MOST_ENTRIES: usize = 500_000;
 /// Only this many last parts of a path are tried.

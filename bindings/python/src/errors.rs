@@ -62,6 +62,7 @@ impl From<Load> for Raised {
             Load::Empty { .. }
             | Load::Unrecognised { .. }
             | Load::Invalid { .. }
+| Load::InvalidForReader { .. }
             | Load::ModeNeeded { .. } => "FormatError",
             _ => "UsageError",
         };
@@ -75,7 +76,7 @@ impl From<profdata_report::Error> for Raised {
         let class = match error {
             Write(error) => return error.into(),
             DifferentModes { .. } => "DifferentModesError",
-            DifferentMetrics { .. } => "DifferentMetricsError",
+            DifferentMetrics { .. } | DifferentPeriods { .. } => "DifferentMetricsError",
             EmptySide { .. } => "EmptyError",
             SourceFolder { .. } | ReadPatch { .. } => "ReadError",
             BadPatch { .. } => "FormatError",

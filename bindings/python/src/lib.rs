@@ -29,7 +29,7 @@ mod _native {
     #[pymodule_export]
     use super::load::{check, expand, history, label_values, load, load_part, load_whole};
     #[pymodule_export]
-    use super::options::{check_options, default_options};
+    use super::options::{check_options, default_options, with_conditions};
     #[pymodule_export]
     use super::profiles::Profiles;
 }

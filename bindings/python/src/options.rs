@@ -46,3 +46,9 @@ pub fn check_options(options: Given) -> Result<()> {
 pub fn default_options() -> Result<String> {
     serde_json::to_string(&Options::default()).map_err(Raised::usage)
 }
+
+/// The options with further conditions on labels, as JSON.
+#[pyfunction]
+pub fn with_conditions(options: Given, conditions: Vec<String>) -> Result<String> {
+    serde_json::to_string(&options.parse()?.with_conditions(conditions)?).map_err(Raised::usage)
+}

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_core::raw::list;
-use profdata_core::{FilterEffect, Mode, Pack, ProfileData};
+use profdata_core::{FilterEffect, Mode, Pack, ProfileData, list};
 use profdata_report::{Check, CsvReport, FlameGraph, HtmlReport, Patch, describe_estimate};
 
 use crate::inputs::{INPUT_HELP, Reading, read_patch};

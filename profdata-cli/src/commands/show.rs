@@ -2,8 +2,7 @@ use std::path::PathBuf;
 use std::slice;
 
 use anyhow::Result;
-use profdata_core::raw::list;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{Mode, ProfileData, list};
 use profdata_report::{
     Calls, JsonReport, LabelList, Listing, Missed, RunList, SortBy, TextReport, TopDown,
 };
@@ -169,7 +168,7 @@ impl Show {
         let rank = |profile: &&ProfileData| match profile.mode() {
             Mode::Statement if self.list.is_some() => 0,
             Mode::TimeFlame => 1,
-            _ if profile.as_tree().is_some() => 2,
+            mode if mode.is_call_tree() => 2,
             _ => 3,
         };
         let chosen = profiles.iter().min_by_key(rank).unwrap_or(&profiles[0]);

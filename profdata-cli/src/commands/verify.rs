@@ -2,8 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use profdata_convert::{Loader, Options, Source};
-use profdata_core::raw::{list, printable};
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{Mode, ProfileData, list, printable};
 
 use crate::inputs::{INPUT_HELP, SHAPING};
 use crate::messages::{failure, say, warning};

@@ -5,15 +5,9 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::support::{Folder, project};
+use crate::support::{Folder, example};
 
-static VM: LazyLock<String> = LazyLock::new(|| {
-    let build = ["build", "--quiet", "--example", "vm", "--message-format", "json"];
-    let output = Command::new(env!("CARGO")).args(build).current_dir(project("")).output().unwrap();
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let mut built = messages.map(Result::unwrap).filter(|each| each["target"]["name"] == "vm");
-    built.next().unwrap()["executable"].as_str().unwrap().to_owned()
-});
+static VM: LazyLock<String> = LazyLock::new(|| example("vm"));
 
 /// Runs the VM, saving to `file` in the folder.
 pub fn run_vm(folder: &Folder, file: &str, arguments: &str) {

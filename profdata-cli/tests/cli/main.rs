@@ -6,6 +6,7 @@ mod coverage_answers;
 mod errors;
 mod estimates;
 mod example_vm;
+mod examples;
 mod faults;
 mod labels;
 mod main_job;

@@ -2,11 +2,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 /// A path in the repository.
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// Builds one of the workspace's example programs, and returns its path.
+pub fn example(name: &str) -> String {
+    let build = ["build", "--quiet", "--example", name, "--message-format", "json"];
+    let output = Command::new(env!("CARGO")).args(build).current_dir(project("")).output().unwrap();
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let mut built = messages.map(Result::unwrap).filter(|each| each["target"]["name"] == name);
+    built.next().unwrap()["executable"].as_str().unwrap().to_owned()
 }
 
 /// A working folder.
@@ -68,7 +78,7 @@ impl Folder {
     }
 
     #[track_caller]
-    pub fn json(&self, line: &str) -> serde_json::Value {
+    pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.ok(&format!("{line} --json"))).unwrap()
     }
 

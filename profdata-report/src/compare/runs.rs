@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use profdata_core::{MergeRule, Mode, Pack, ProfileData, Run};
+use profdata_core::{MergeRule, Pack, ProfileData, Run};
 use serde::Serialize;
 
 use crate::json::{self, Exact};
@@ -115,9 +115,9 @@ impl<'a> RunList<'a> {
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let listed = |pack: &'a Pack, run: &'a Run| {
             // A run may lack some of the pack's counters.
-            let is_counters = pack.merged().mode() == Mode::Counters;
+            let metrics_are_rows = pack.merged().mode().metrics_are_rows();
             let metrics = pack.merged().metrics().iter().enumerate();
-            let metrics = metrics.filter(|(at, _)| !is_counters || run.cells(*at).next().is_some());
+            let metrics = metrics.filter(|(at, _)| !metrics_are_rows || run.cells(*at).next().is_some());
             let totals = metrics.map(|(at, each)| {
                 (each.name(), Exact::new(each.unit(), Self::totals(pack, run, at)))
             });

@@ -81,14 +81,14 @@ impl<'a> Sides<'a> {
         places.extend(only_in_head.map(|at| [None, Some(at)]));
 
         let shared = places.iter().filter(|places| !places.contains(&None)).count();
-        let is_counters = base.mode() == Mode::Counters;
-        if shared < places.len() && (shared == 0 || !is_counters) {
+        let metrics_are_rows = base.mode().metrics_are_rows();
+        if shared < places.len() && (shared == 0 || !metrics_are_rows) {
             return Err(different());
         }
         let metrics = places.into_iter().map(|places| SharedMetric::new(profiles, places));
         let mut metrics: Vec<SharedMetric> =
             metrics.collect::<Option<_>>().ok_or_else(different)?;
-        metrics.retain(|shared| is_counters || shared.sides[0].0 == base.default_metric_index());
+        metrics.retain(|shared| metrics_are_rows || shared.sides[0].0 == base.default_metric_index());
         Ok(Sides { profiles, metrics })
     }
 
@@ -104,8 +104,8 @@ impl<'a> Sides<'a> {
 /// Coverage of which nothing ran still says something, and so do counters at zero.
 pub fn is_empty(profile: &ProfileData) -> bool {
     let raw = profile.raw();
-    match profile.mode() {
-        Mode::Coverage | Mode::Counters => raw.keys.rows.is_empty() || raw.metrics.is_empty(),
-        _ => raw.columns.iter().flatten().all(|&value| value == 0),
+    if profile.mode() == Mode::Coverage || profile.mode().metrics_are_rows() {
+        return raw.keys.rows.is_empty() || raw.metrics.is_empty();
     }
+    raw.columns.iter().flatten().all(|&value| value == 0)
 }

@@ -8,7 +8,8 @@ use std::ops::Range;
 use inferno::flamegraph::color::{Color, PaletteMap};
 use inferno::flamegraph::{Direction, Options, from_lines};
 use memchr::memmem;
-use profdata_core::raw::{NameTree, printable};
+use profdata_core::raw::{NameTree};
+use profdata_core::{printable};
 
 /// Frames under this part of the whole are left out, as inferno does by default.
 const NARROWEST: i128 = super::FlameGraph::RESOLUTION as i128;

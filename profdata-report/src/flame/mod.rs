@@ -44,7 +44,7 @@ impl FlameGraph {
 
     /// Whether a flame graph of this mode means something.
     pub fn suits(mode: Mode) -> bool {
-        !matches!(mode, Mode::None | Mode::Counters | Mode::Coverage)
+        mode.is_call_tree() || !mode.key_columns().is_empty()
     }
 
     /// Sets what is added up into one frame. The default is [`GroupBy::Name`].

@@ -52,10 +52,7 @@ impl<'a> Side<'a> {
 
     /// The number of frames of a call tree, or of rows of a table.
     fn members(&self) -> usize {
-        match self.profile.mode().shape() {
-            Shape::Tree => self.keys().frames.count(),
-            _ => self.keys().rows.table.len(),
-        }
+        if self.profile.mode().is_call_tree() { self.keys().frames.count() } else { self.keys().rows.table.len() }
     }
 }
 
@@ -157,7 +154,7 @@ impl<'a> Groups<'a> {
     }
 
     pub fn is_tree(&self) -> bool {
-        self.mode().shape() == Shape::Tree
+        self.mode().is_call_tree()
     }
 
     /// The names of the parts of a key.

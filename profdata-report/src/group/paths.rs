@@ -1,12 +1,11 @@
 //! Tells which paths are one file in different checkouts, and how much of a path to show.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Keys, StrId};
+use profdata_core::raw::{Keys, SEPARATORS, StrId};
 
 use super::sightings::{self, any_together};
 use super::{NO_GROUP, Side};
 
-const SEPARATORS: [char; 2] = ['/', '\\'];
 /// Paths that agree in more parts than this are not looked at any further.
 const MOST_PARTS: usize = 64;
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{common_factor, printable};
-use profdata_core::{Metric, Mode};
+use profdata_core::raw::{common_factor};
+use profdata_core::{Metric, Mode, printable};
 use serde::{Serialize, Serializer};
 
 use super::files::Files;

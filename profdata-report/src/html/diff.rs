@@ -1,8 +1,7 @@
 //! One mode of a diff.
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::Mode;
-use profdata_core::raw::printable;
+use profdata_core::{printable};
 
 use super::data::{Bar, Column, Comparison, Measure, Names, Room, Section, Table};
 use super::flame::Stacks;
@@ -92,7 +91,7 @@ fn table(
         columns.extend(columns_of("inclusive ", inclusive, true));
     }
     let mut keys = key_columns(headings, rows.iter().map(|row| (row.key(), &row.label)), names);
-    if diff.sides.mode() == Mode::Counters {
+    if diff.sides.mode().metrics_are_rows() {
         let metrics = diff.sides.metrics.iter().map(|shared| &shared.metric);
         let remarks: HashMap<_, _> = metrics.map(|it| (it.name(), rule_remark(it))).collect();
         let named = |name: &str| format!("{name}{}", remarks.get(name).unwrap_or(&""));

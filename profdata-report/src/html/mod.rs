@@ -14,8 +14,7 @@ use std::io::{self, Write};
 
 use base64::Engine;
 use data::{Names, Page, Room, Section};
-use profdata_core::raw::printable;
-use profdata_core::{FilterEffect, Pack, ProfileData};
+use profdata_core::{FilterEffect, Pack, ProfileData, printable};
 use sha2::{Digest, Sha256};
 
 use crate::filters::{doubts, sentences_about};

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use profdata_core::raw::{Profile, printable};
-use profdata_core::{Label, MergeRule, Mode, Pack, ProfileData, Run};
+use profdata_core::raw::{Profile};
+use profdata_core::{Label, MergeRule, Mode, Pack, ProfileData, Run, printable};
 
 use super::data::{Names, Room, Section, Slice, Slices};
 use super::{flame, summary, tables};
@@ -22,7 +22,7 @@ pub fn of(groups: &Groups, pack: Option<&Pack>, names: &mut Names) -> Option<Sli
     let whole = groups.profile(0);
     // A row that a slice lacks counts as 0, which only a sum can ignore.
     let adds_up = whole.metrics().iter().all(|metric| metric.rule() == MergeRule::Sum);
-    if whole.mode() == Mode::Coverage || !(adds_up || whole.mode() == Mode::Counters) {
+    if whole.mode() == Mode::Coverage || !(adds_up || whole.mode().metrics_are_rows()) {
         return None;
     }
     let labelled = Labelled::new(whole, pack);
@@ -146,7 +146,7 @@ impl<'a> Labelled<'a> {
                 }
             }
             // Runs may lack a counter.
-            if self.whole.mode != Mode::Counters || sums.iter().any(Option::is_some) {
+            if !self.whole.mode.metrics_are_rows() || sums.iter().any(Option::is_some) {
                 let values = sums.into_iter().map(|sum| i64::try_from(sum.unwrap_or(0)).ok());
                 slice.columns.push(values.collect::<Option<_>>()?);
                 slice.metrics.push(metric.clone());

@@ -1,7 +1,6 @@
 //! What a page says first: its title, and each section's facts and totals.
 
-use profdata_core::raw::printable;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{ProfileData, printable};
 
 use super::data::{Measure, Section};
 use crate::coverage::share::Shares;
@@ -41,7 +40,7 @@ pub fn of(profile: &ProfileData) -> Section {
         let total = Shares::total(coverage);
         let kinds = total.kinds().into_iter();
         section.totals = kinds.map(|kind| (kind.to_string(), total.get(kind).spell(1))).collect();
-    } else if profile.mode() == Mode::Counters {
+    } else if profile.mode().metrics_are_rows() {
         let ratios = profile.ratios().iter().take(6);
         section.totals = vec![("counters".to_owned(), quantity::grouped(profile.metrics().len()))];
         section.totals.extend(ratios.map(|ratio| {

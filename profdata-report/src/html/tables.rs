@@ -1,7 +1,6 @@
 //! The tables of a profile, from the same rows as the terminal's.
 
-use profdata_core::raw::printable;
-use profdata_core::{MergeRule, Metric, Mode, ProfileData};
+use profdata_core::{MergeRule, Metric, Mode, ProfileData, printable};
 
 use super::data::{Bar, Column, Names, Room, Table};
 use crate::SortBy;
@@ -23,7 +22,7 @@ pub fn of(groups: &Groups, room: Room, names: &mut Names) -> Vec<Table> {
     };
     match profile.mode() {
         Mode::None | Mode::Coverage => vec![],
-        Mode::Counters => counters(profile, room, names),
+        mode if mode.metrics_are_rows() => counters(profile, room, names),
         mode if mode.is_heap_summary() => {
             let views = heap_views(profile, SortBy::Own).into_iter();
             views

@@ -7,6 +7,7 @@ use profdata_core::{FileCoverage, FilterEffect, Mode, ProfileData, Span};
 
 use super::{FileChange, Patch};
 use crate::Error;
+use crate::coverage::among;
 use crate::coverage::files::FileIndex;
 use crate::coverage::lines::{Lines, size, touches, within};
 use crate::coverage::share::Shares;
@@ -51,8 +52,7 @@ impl Patch {
         &'a self,
         profiles: &[&'a ProfileData],
     ) -> Result<ChangedFiles<'a>, Error> {
-        let found = profiles.iter().find_map(|profile| profile.as_coverage());
-        let index = FileIndex::new(found.ok_or(Error::MissingMode { mode: Mode::Coverage })?);
+        let index = FileIndex::new(among(profiles.iter().copied())?);
         let matched = self.match_some(&index)?;
         let files = index.files.iter().zip(&matched.changes).filter_map(|(file, change)| {
             let change = change.filter(|change| !change.added.is_empty())?;

@@ -12,8 +12,7 @@ use std::io::{self, Write};
 pub(crate) use counters::{groups as counter_groups, ratio_text, wholes};
 pub(crate) use grid::{Grid, Style};
 pub(crate) use keyed::key_text;
-use profdata_core::raw::printable;
-use profdata_core::{FilterEffect, Mode, ProfileData};
+use profdata_core::{FilterEffect, Mode, ProfileData, printable};
 pub(crate) use prose::{Prose, code};
 
 use crate::filters::{doubts, sentences};
@@ -86,7 +85,7 @@ impl TextReport {
             self.write_heading(profile, out)?;
             match profile.mode() {
                 Mode::None => {}
-                Mode::Counters => counters::write(self, profile, out)?,
+                mode if mode.metrics_are_rows() => counters::write(self, profile, out)?,
                 Mode::Coverage => coverage::write(self, profile, out)?,
                 _ => keyed::write(self, groups, out)?,
             }

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use profdata_core::raw::printable;
+use profdata_core::{printable};
 
 use super::{Grid, Style};
 

@@ -3,8 +3,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::raw::printable;
-use profdata_core::{Mode, ProfileData};
+use profdata_core::{Mode, ProfileData, printable};
 use serde::Serialize;
 
 use super::{Cost, CostJson, Measure, MeasureJson, matching, write_rest};

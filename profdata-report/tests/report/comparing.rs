@@ -258,3 +258,26 @@ fn a_name_is_no_markup_in_markdown() {
         "{markdown}"
     );
 }
+
+#[test]
+fn a_diffs_exact_values_are_whole_sums_on_every_basis() {
+    const LARGE: i64 = (1 << 60) + 1;
+    let run = |time: i64| {
+        let mut tree = profdata_core::CallTreeBuilder::new(Mode::TimeFlame).unwrap();
+        tree.add(["main"], [3]).unwrap();
+        tree.add(["main", "sort"], [time]).unwrap();
+        tree.build().unwrap()
+    };
+    let (base, large) = (run(LARGE), i128::from(LARGE));
+    let head = ProfileData::merge([run(LARGE), run(2)]).unwrap();
+    for normalize in [false, true] {
+        let diff = Diff::new([&base], [&head], DiffOptions::new().normalize(normalize)).unwrap();
+        let row = |name| diff.rows(Mode::TimeFlame).iter().find(|row| row.key() == [name]).unwrap();
+        assert_eq!(row("sort").exact(), [large, large + 2, 2]);
+        assert_eq!(row("sort").unit(), &Unit::NANOSECONDS);
+        assert_eq!(row("main").exact_inclusive(), Some([large + 3, large + 8, 5]));
+        assert_eq!(diff.exact_total(Mode::TimeFlame), row("main").exact_inclusive());
+        assert_eq!(diff.metric(Mode::TimeFlame), Some("time"));
+        assert_eq!(diff.exact_total(Mode::Stacks), None);
+    }
+}

@@ -140,9 +140,8 @@ def _of_side(options: Options, where: Where | None) -> Options:
     """A side's own values of a label take the place of those for both sides."""
     if not (own := _conditions(where)):
         return options
-    keys = {condition.partition("=")[0] for condition in own if "!=" not in condition}
-    shared = [it for it in _conditions(options.get("where")) if it.partition("=")[0] not in keys]
-    return {**options, "where": shared + own}
+    combined = json.loads(_native.with_conditions(native_options(options), own))
+    return {**options, "where": combined["where"]}
 
 
 def _judging(

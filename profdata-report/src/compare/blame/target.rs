@@ -1,7 +1,7 @@
 //! Finds what a name stands for in a profile.
 
 use profdata_core::raw::{Item, Shape, StrId};
-use profdata_core::{Mode, Pack};
+use profdata_core::{Pack};
 
 use crate::group::{Groups, Level, ends_with_path};
 use crate::text::key_text;
@@ -39,7 +39,7 @@ pub fn find(pack: &Pack, level: Level, name: &str) -> Option<Target> {
     let (profile, mut parts) = (pack.merged(), Vec::new());
     let (raw, mode) = (profile.raw(), profile.mode());
     let keys = &*raw.keys;
-    if mode == Mode::Counters {
+    if mode.metrics_are_rows() {
         return Some(Target {
             metric: profile.metric_index(name)?,
             rows: vec![true; keys.rows.len()],

@@ -10,10 +10,11 @@ use profdata_core::{Mode, Pack, ProfileData};
 use super::Change;
 use super::sides::{Sides, is_empty};
 use super::stats::{
-    Batch, FEWEST_RUNS, Judgement, Limits, Observations, RISK, Subject, TOTAL, judge,
+    Batch, FEWEST_RUNS, Judgement, Limits, Observations, RISK, Subject, TOTAL, exceeds, judge,
 };
 use crate::filters::doubts;
 use crate::group::levels;
+use crate::notes::Notes;
 use crate::quantity::{counted, heading, relative_change};
 use crate::{CoverageKind, Error, GroupBy, Patch};
 
@@ -72,7 +73,7 @@ pub struct Verdict {
     runs: [usize; 2],
     has_base: bool,
     minimum: Option<Minimum>,
-    notes: Vec<String>,
+    notes: Notes,
 }
 
 /// The smallest changes of one mode, as fractions, that would be found four times in five.
@@ -242,7 +243,7 @@ impl Verdict {
             runs: [base_runs.unwrap_or(0), head_runs],
             has_base: base_runs.is_some(),
             minimum: None,
-            notes: Vec::new(),
+            notes: Notes::default(),
         }
     }
 
@@ -281,10 +282,7 @@ impl Verdict {
 
     /// Adds to the notes in the reports.
     pub fn add_note(&mut self, note: impl Into<String>) {
-        let note = note.into();
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        self.notes.add(note.into());
     }
 
     fn note_limits(&mut self, sides: &Sides, [base, head]: [usize; 2]) {
@@ -329,8 +327,7 @@ impl Verdict {
         let size = |change: &Change| (change.means[1] - change.means[0]).abs();
         changes.sort_by(|a, b| size(&b.0).total_cmp(&size(&a.0)));
         for (change, _) in changes {
-            // The last term keeps rounding from tipping a change that is exactly at the threshold.
-            if change.relative().abs() > self.check.threshold + 1e-12 {
+            if exceeds(change.relative().abs(), self.check.threshold) {
                 self.file(change);
             }
         }

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use profdata_core::Mode;
 use serde::Serialize;
 
 use super::minimum::{Minimum, MinimumJson};
@@ -20,7 +19,7 @@ impl Reach {
     fn sentence(&self) -> Option<String> {
         let percent = |fraction: f64| format!("{}%", grouped((100.0 * fraction - 1e-9).ceil()));
         let rows = match self.mode {
-            Mode::Counters => "most counters".to_owned(),
+            mode if mode.metrics_are_rows() => "most counters".to_owned(),
             _ => format!("most rows over {}", percent(LARGE_SHARE)),
         };
         let parts = [self.rows.zip(Some(&rows[..])), self.total.zip(Some("the total"))];

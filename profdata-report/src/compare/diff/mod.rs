@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use coverage::LineChanges;
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
 pub use row::DiffRow;
-use row::{Scale, rounded};
+use row::{Scale, rounded, with_delta};
 
 use super::sides::{SharedMetric, Sides};
 use crate::group::{Groups, Level, levels};
@@ -115,7 +115,7 @@ pub(crate) struct Pair {
 
 impl Pair {
     pub fn new(unit: &Unit, values: [i128; 2], divisors: Option<[f64; 2]>) -> Pair {
-        Scale { unit: Some(unit.clone()), divisors, has_inclusive: false }.pair(values)
+        Scale::plain(unit, divisors).pair(values)
     }
 
     pub fn delta(&self) -> f64 {
@@ -158,6 +158,20 @@ impl<'a> Diff<'a> {
         self.of(mode).map_or(&[], |diff| &diff.rows)
     }
 
+    /// The name of the metric that is compared in a mode. `None` for counters, each of which is a
+    /// row, and for a mode that is not compared.
+    pub fn metric(&self, mode: Mode) -> Option<&'a str> {
+        self.of(mode).ok()?.metric
+    }
+
+    /// A mode's total on both sides and its change, as [`DiffRow::exact`] gives a row's. `None`
+    /// where [`Diff::metric`] is.
+    pub fn exact_total(&self, mode: Mode) -> Option<[i128; 3]> {
+        let diff = self.of(mode).ok()?;
+        let undivided = diff.total.as_ref()?.exact;
+        Some(with_delta(undivided.unwrap_or_else(|| diff.totals(&diff.sides.metrics[0]))))
+    }
+
     fn of(&self, mode: Mode) -> Result<&ModeDiff<'a>, Error> {
         self.modes.iter().find(|each| each.sides.mode() == mode).ok_or(Error::MissingMode { mode })
     }
@@ -180,7 +194,7 @@ impl<'a> ModeDiff<'a> {
         let [base_runs, head_runs] = sides.runs();
         let basis = match sides.mode() {
             Mode::Coverage => Basis::Sums,
-            mode if options.normalize && mode != Mode::Counters => Basis::Shares,
+            mode if options.normalize && !mode.metrics_are_rows() => Basis::Shares,
             _ if base_runs == head_runs => Basis::Sums,
             _ => Basis::PerRun,
         };
@@ -196,7 +210,7 @@ impl<'a> ModeDiff<'a> {
         };
         match diff.sides.mode() {
             Mode::Coverage => coverage::compare(&mut diff, options.patch.as_ref())?,
-            Mode::Counters => diff.compare_counters(),
+            mode if mode.metrics_are_rows() => diff.compare_counters(),
             _ => diff.compare_rows(),
         }
         diff.notes.extend(diff.warning());
@@ -271,7 +285,8 @@ impl<'a> ModeDiff<'a> {
             });
         }
         let scale = Arc::new(Scale {
-            unit: Some(shared.metric.unit().clone()).filter(|_| self.basis != Basis::Shares),
+            unit: shared.metric.unit().clone(),
+is_share: self.basis == Basis::Shares,
             divisors: self.divisors(shared),
             has_inclusive: self.groups.is_tree(),
         });

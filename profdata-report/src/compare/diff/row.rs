@@ -11,21 +11,32 @@ use crate::group::Groups;
 /// What turns the sums of two sides into a [`Pair`].
 #[derive(Debug)]
 pub(super) struct Scale {
-    /// `None` for a share.
-    pub unit: Option<Unit>,
+    pub unit: Unit,
+    /// Whether the divisors are totals, so that the results have no unit.
+    pub is_share: bool,
     pub divisors: Option<[f64; 2]>,
     pub has_inclusive: bool,
 }
 
 impl Scale {
+    /// For values that stay in their unit and have no inclusive counterpart.
+    pub fn plain(unit: &Unit, divisors: Option<[f64; 2]>) -> Scale {
+        Scale { unit: unit.clone(), is_share: false, divisors, has_inclusive: false }
+    }
+
     pub fn pair(&self, values: [i128; 2]) -> Pair {
         let divisors = self.divisors.unwrap_or([1.0; 2]);
         Pair {
-            unit: self.unit.clone(),
+            unit: (!self.is_share).then(|| self.unit.clone()),
             values: [0, 1].map(|side| rounded(values[side]) / divisors[side]),
             exact: self.divisors.is_none().then_some(values),
         }
     }
+}
+
+/// Base, head, and head minus base.
+pub(super) fn with_delta([base, head]: [i128; 2]) -> [i128; 3] {
+    [base, head, head.saturating_sub(base)]
 }
 
 /// The processor converts 64 bits, and more take a call.
@@ -67,7 +78,7 @@ impl<'a> DiffRow<'a> {
             place: None,
             label: None,
             sums: [values, [0; 2]],
-            scale: Arc::new(Scale { unit: Some(unit.clone()), divisors, has_inclusive: false }),
+            scale: Arc::new(Scale::plain(unit, divisors)),
             lines: lines.map(Box::new),
         }
     }
@@ -95,7 +106,7 @@ impl<'a> DiffRow<'a> {
     }
 
     pub(super) fn unit_name(&self) -> &str {
-        self.scale.unit.as_ref().map_or("share", Unit::name)
+        if self.scale.is_share { "share" } else { self.scale.unit.name() }
     }
 
     /// Its own values, and then any inclusive ones.
@@ -131,6 +142,38 @@ impl<'a> DiffRow<'a> {
     /// A function's inclusive values, as base, head and change.
     pub fn inclusive(&self) -> Option<[f64; 3]> {
         self.with_callees().as_ref().map(Pair::numbers)
+    }
+
+    /// Base, head and change as exact integers in steps of [`DiffRow::unit`]. They are each side's
+    /// whole value, also where the diff compares values per run or shares.
+    ///
+    /// ```
+    /// use profdata_core::{CallTreeBuilder, Mode};
+    /// use profdata_report::{Diff, DiffOptions};
+    ///
+    /// let run = |time: i64| {
+    ///     let mut tree = CallTreeBuilder::new(Mode::TimeFlame)?;
+    ///     tree.add(["main"], [time])?;
+    ///     tree.build()
+    /// };
+    /// // An `f64` cannot tell these two apart.
+    /// let (base, head) = (run(1 << 60)?, run((1 << 60) + 1)?);
+    /// let diff = Diff::new([&base], [&head], DiffOptions::new())?;
+    /// assert_eq!(diff.rows(Mode::TimeFlame)[0].exact(), [1 << 60, (1 << 60) + 1, 1]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn exact(&self) -> [i128; 3] {
+        with_delta(self.sums[0])
+    }
+
+    /// Like [`DiffRow::exact`], for a function's inclusive values.
+    pub fn exact_inclusive(&self) -> Option<[i128; 3]> {
+        self.scale.has_inclusive.then(|| with_delta(self.sums[1]))
+    }
+
+    /// The unit of the exact values: the finer of the two sides'. [`Unit::exact`] formats them.
+    pub fn unit(&self) -> &Unit {
+        &self.scale.unit
     }
 
     /// A source file's lines that ran only on the head side.

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use profdata_core::Mode;
-use profdata_core::raw::printable;
+use profdata_core::{Mode, printable};
 use serde::{Serialize, Serializer};
 
 use super::coverage::spell_shares;
+use super::row::with_delta;
 use super::{Basis, Diff, DiffRow, LineChanges, ModeDiff, Pair};
 use crate::coverage::lines::{pairs, spell};
 use crate::coverage::share::{Shares, SharesJson};
@@ -31,9 +31,7 @@ impl Pair {
     /// Base, head and change for programs.
     fn exact_texts(&self) -> [String; 3] {
         match (self.exact, &self.unit) {
-            (Some([base, head]), Some(unit)) => {
-                [base, head, head.saturating_sub(base)].map(|each| unit.exact(each))
-            }
+            (Some(both), Some(unit)) => with_delta(both).map(|each| unit.exact(each)),
             _ => self.numbers().map(|number| number.to_string()),
         }
     }
@@ -63,10 +61,7 @@ impl DiffRow<'_> {
 
 impl ModeDiff<'_> {
     pub(crate) fn key_columns(&self) -> &'static [&'static str] {
-        match self.sides.mode() {
-            Mode::Counters => &["counter"],
-            _ => self.groups.key_columns(),
-        }
+        if self.sides.mode().metrics_are_rows() { &["counter"] } else { self.groups.key_columns() }
     }
 
     pub(crate) fn heading(&self) -> String {
@@ -213,7 +208,7 @@ impl Diff<'_> {
         let diff = self.of(mode)?;
         let more: &[&str] = match mode {
             Mode::Coverage => &["newly covered", "no longer covered"],
-            _ if diff.sides.profiles[0].as_tree().is_some() => {
+            _ if mode.is_call_tree() => {
                 &["inclusive base", "inclusive head", "inclusive delta"]
             }
             _ => &[],

@@ -14,6 +14,7 @@ use super::stats::{Batch, Finding, Judgement, Limits, Observations, RISK, Subjec
 use super::{Change, Check};
 use crate::Error;
 use crate::group::levels;
+use crate::notes::Notes;
 use crate::quantity::counted;
 
 /// With fewer, there is no noise to compare a step with.
@@ -38,7 +39,7 @@ pub struct History {
     packs: Vec<(Mode, Vec<Metric>)>,
     runs: usize,
     steps: Vec<Step>,
-    notes: Vec<String>,
+    notes: Notes,
 }
 
 /// One change of level in a [`History`].
@@ -99,10 +100,7 @@ impl History {
 
     /// Adds to the notes in the reports.
     pub fn add_note(&mut self, note: impl Into<String>) {
-        let note = note.into();
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        self.notes.add(note.into());
     }
 }
 
@@ -166,7 +164,7 @@ impl Check {
             packs: Vec::new(),
             runs,
             steps: Vec::new(),
-            notes: Vec::new(),
+            notes: Notes::default(),
         };
         for (((sides, pack), timeline), level) in
             pairs.iter().zip(packs).zip(&timelines).zip(levels)

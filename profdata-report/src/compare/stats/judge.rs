@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 use super::causes::{self, Finding};
 use super::scale::{Factor, between_sides, run_scales};
 use super::variance::{Test, Tests};
-use super::{Observations, Role, TOTAL};
+use super::{Observations, Role, TOTAL, exceeds};
 
 /// The part of the risk that the total gets. The rows share the rest by size, since a large row
 /// matters more (a weighted Bonferroni correction).
@@ -158,8 +158,7 @@ impl Judgement<'_, '_, '_> {
     }
 
     pub fn is_over_threshold(&self, change: f64) -> bool {
-        // The last term keeps rounding from tipping a change that is exactly at the threshold.
-        change > self.limits.threshold + 1e-12
+        exceeds(change, self.limits.threshold)
     }
 
     /// Whether a change is over the threshold even at the near end of its noise.

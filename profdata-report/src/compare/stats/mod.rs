@@ -22,3 +22,9 @@ pub use variance::root;
 pub const RISK: f64 = 0.025;
 /// With fewer on a side, the intervals would be so wide that everything passed.
 pub const FEWEST_RUNS: usize = 3;
+
+/// Whether a relative change is over the threshold. The epsilon keeps floating-point rounding from
+/// failing a change that is exactly at it.
+pub fn exceeds(change: f64, threshold: f64) -> bool {
+    change > threshold + 1e-12
+}

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use profdata_core::{MergeRule, Mode, Run};
+use profdata_core::{MergeRule, Run};
 
 use super::Subject;
 use crate::group::NO_GROUP;
@@ -81,12 +81,12 @@ impl<'s, 'a> Observations<'s, 'a> {
                 (0..2).for_each(|kind| shares[kind] = shares[kind].max(sums[kind] / whole));
             }
         }
-        let is_counters = subject.mode() == Mode::Counters;
+        let metrics_are_rows = subject.mode().metrics_are_rows();
         let is_added = subject.measures[0].shared.metric.rule() == MergeRule::Sum;
         for (row, &[own, inclusive]) in shares.iter().enumerate() {
             let is_large = |share: f64| share > 0.0 && share >= least;
             let has_callees = is_added && inclusive > own * (1.0 + 1e-9);
-            let wanted = [is_counters || is_large(own), has_callees && is_large(inclusive)];
+            let wanted = [metrics_are_rows || is_large(own), has_callees && is_large(inclusive)];
             for kind in (0..2).filter(|&kind| wanted[kind]) {
                 new.positions[row][kind] = new.series.len() as u32;
                 new.series.push(Series { row: row as u32, is_inclusive: kind == 1 });

@@ -68,15 +68,15 @@ impl<'a> Subject<'a> {
         normalize: bool,
     ) -> Result<Subject<'a>, Error> {
         let groups = Groups::new(packs.iter().copied(), level);
-        let is_counters = sides.mode() == Mode::Counters;
-        let counters = if is_counters { sides.metrics.clone() } else { Vec::new() };
+        let metrics_are_rows = sides.mode().metrics_are_rows();
+        let counters = if metrics_are_rows { sides.metrics.clone() } else { Vec::new() };
         let (tree, nodes) = paths(&groups, packs.len(), counters.len());
         let mut subject = Subject {
             packs: packs.to_vec(),
             measures: measures(sides),
             is_outermost: outermost(&tree, groups.count().max(counters.len())),
             normalize: normalize
-                && !is_counters
+                && !metrics_are_rows
                 && sides.metrics[0].metric.rule() == MergeRule::Sum,
             periods: None,
             groups,
@@ -84,7 +84,7 @@ impl<'a> Subject<'a> {
             tree,
             nodes,
         };
-        if !is_counters && subject.measures.iter().any(|it| it.shared.metric.name() == SAMPLES) {
+        if !metrics_are_rows && subject.measures.iter().any(|it| it.shared.metric.name() == SAMPLES) {
             subject.compare_periods()?;
         }
         Ok(subject)
@@ -172,7 +172,7 @@ impl<'a> Subject<'a> {
         let per_run = |shared: &SharedMetric| {
             shared.sides[side].1 as f64 / divisor(run, shared.metric.rule()) as f64
         };
-        if self.mode() == Mode::Counters {
+        if self.mode().metrics_are_rows() {
             for (counter, node) in self.counters.iter().zip(1..) {
                 cells(counter)
                     .for_each(|(_, value)| each(node, value as f64 * per_run(counter), false));
@@ -222,7 +222,7 @@ fn describe_period(period: &Period) -> String {
 fn measures(sides: &Sides) -> Vec<Measure> {
     let main = sides.metrics[0].clone();
     let (unit, name) = (main.metric.unit().clone(), main.metric.name().to_owned());
-    let is_added = sides.mode() != Mode::Counters && main.metric.rule() == MergeRule::Sum;
+    let is_added = !sides.mode().metrics_are_rows() && main.metric.rule() == MergeRule::Sum;
     let evidence = |other: &str| {
         let shared = SharedMetric::named(sides.profiles, other)?;
         (is_added && other != name && shared.metric.rule() == MergeRule::Sum).then_some(shared)

@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
-use profdata_core::raw::printable;
-use profdata_core::{Coverage, FileCoverage};
+use profdata_core::{Coverage, FileCoverage, printable};
 use serde::Serialize;
 
 use super::{MOST_BYTES, Source, Texts, stretch};

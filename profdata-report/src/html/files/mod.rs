@@ -5,8 +5,7 @@ mod coverage;
 
 use std::path::PathBuf;
 
-use profdata_core::ProfileData;
-use profdata_core::raw::printable;
+use profdata_core::{ProfileData, printable};
 use serde::Serialize;
 
 use super::HtmlReport;

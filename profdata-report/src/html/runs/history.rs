@@ -1,8 +1,7 @@
 //! A pack's runs in order of a label, with the changes that a [`History`] found.
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::raw::printable;
-use profdata_core::{Pack, Run};
+use profdata_core::{Pack, Run, printable};
 use serde::Serialize;
 
 use super::Options;

@@ -6,8 +6,7 @@ mod series;
 use std::cmp::Reverse;
 
 use hashbrown::HashSet;
-use profdata_core::raw::printable;
-use profdata_core::{Mode, Pack};
+use profdata_core::{Pack, printable};
 use serde::Serialize;
 use series::Series;
 
@@ -53,7 +52,7 @@ pub fn of(
         steps.iter().flatten().filter_map(|step| step.change().label()).collect();
 
     let metrics = profile.metrics();
-    let (series, left_out) = if profile.mode() == Mode::Counters {
+    let (series, left_out) = if profile.mode().metrics_are_rows() {
         let mut counters = Vec::from_iter(0..metrics.len());
         counters
             .sort_by_cached_key(|&at| (at != leading, !changed.contains(&*heading(&metrics[at]))));
