@@ -27,7 +27,7 @@ pub struct Reading {
     weights: Vec<(NonZeroU64, PathBuf)>,
 }
 
-/// The heading of the options that shape.
+/// The help heading of the filters and renamings.
 pub const SHAPING: &str = "Shaping";
 
 fn weighted_input(text: &str) -> Result<(NonZeroU64, PathBuf), &'static str> {

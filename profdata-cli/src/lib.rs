@@ -1,6 +1,12 @@
 //! The `profdata` command line: flags, progress, messages and exit codes.
 //!
 //! This library exists for programs that ship the command. It is not a stable API.
+//! The programs in `examples/` do the command's main jobs through the libraries.
+//!
+//! ```
+//! let status = profdata_cli::run(["profdata", "--version"].map(Into::into));
+//! assert_eq!(status, 0);
+//! ```
 #![doc(hidden)]
 
 mod commands;

@@ -67,7 +67,7 @@ pub fn tell(notes: &Notes) {
     notes.warnings().iter().for_each(warning);
 }
 
-/// For outputs that have no place to say it.
+/// Says on standard error what the filters removed, for outputs that cannot hold notes.
 pub fn tell_filters(effects: &[FilterEffect]) {
     for effect in effects {
         note(format_args!("{}: {}", effect.mode(), profdata_report::describe_filter(effect)));

@@ -17,7 +17,7 @@ pub fn wants_color() -> bool {
     io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-/// Files that are written and not yet in their places.
+/// Finished temporary files, which `commit` renames into place.
 #[derive(Default)]
 pub struct Outputs(Vec<(PathBuf, AtomicFile)>);
 
@@ -78,7 +78,7 @@ pub fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
-/// Names the output in a failure to write, which the libraries cannot.
+/// Adds the output's name to a write error, since the libraries see only an `impl Write`.
 pub fn explain(error: anyhow::Error, context: String) -> anyhow::Error {
     let cause = match error.downcast::<profdata_convert::Error>() {
         Ok(profdata_convert::Error::Write(cause)) => cause,
@@ -105,7 +105,7 @@ pub fn protect_inputs(output: &Path, sources: &[Source]) -> Result<()> {
     Ok(())
 }
 
-/// Whoever reads our output has seen enough, as `head` does.
+/// Whether the reader closed the pipe early, as `head` does.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -9,7 +9,7 @@ use profdata_report::{Error, GroupBy};
 
 use crate::output::{Outputs, is_stdout, print, protect_inputs};
 
-/// The forms of an answer.
+/// The flags that choose JSON or Markdown in place of text.
 #[derive(clap::Args)]
 pub struct Printing {
     /// Print JSON

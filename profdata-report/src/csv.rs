@@ -28,7 +28,12 @@ impl CsvReport {
         self
     }
 
-    /// Writes the report.
+    /// Writes a header, and a line for each row, function, counter or source file.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::CannotGroup`] if no profile has the data for the grouping, and [`Error::Write`] if
+    /// `out` fails.
     pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
         let (groups, mut sheet) = (groups_of(profile, &self.group_by)?, Sheet::new(out));
         match profile.mode() {
@@ -40,7 +45,7 @@ impl CsvReport {
     }
 }
 
-/// A CSV writer that guards every text cell.
+/// A CSV writer that escapes text which a spreadsheet would run as a formula.
 pub(crate) struct Sheet<W: Write>(csv::Writer<W>);
 
 impl<W: Write> Sheet<W> {

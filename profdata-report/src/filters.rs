@@ -34,7 +34,7 @@ pub(crate) fn sentences_about(
     effects.iter().filter(is_about).map(describe_filter)
 }
 
-/// An effect that is a sentence of its own, and counts nothing.
+/// A `FilterEffect` that carries only a sentence, so that reports print it with the filters.
 pub(crate) fn remark(mode: Mode, sentence: String) -> FilterEffect {
     FilterEffect::new(mode, sentence, (0, ""))
 }
@@ -49,7 +49,7 @@ pub fn describe_estimate<'a>(
     )
 }
 
-/// What a reader of the profile's figures should know.
+/// Warnings about the profile's figures, such as that they are estimated.
 pub(crate) fn doubts(profile: &ProfileData) -> Vec<String> {
     let mut doubts = profile.as_coverage().map_or(Vec::new(), Coverage::doubts);
     doubts.extend(describe_estimate([profile]).map(str::to_owned));

@@ -56,7 +56,12 @@ impl JsonReport {
         self
     }
 
-    /// Writes the report.
+    /// Writes one JSON document, with an entry for each profile.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::CannotGroup`] if no profile has the data for the grouping, and [`Error::Write`] if
+    /// `out` fails.
     pub fn write<'a>(
         &self,
         profiles: impl IntoIterator<Item = &'a ProfileData>,

@@ -200,6 +200,10 @@ impl<'a> LabelList<'a> {
     }
 
     /// Writes a table for each key, for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
         for (at, pack) in self.packs.iter().enumerate() {
@@ -218,6 +222,10 @@ impl<'a> LabelList<'a> {
     }
 
     /// Writes JSON in the shape of `schemas/labels.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let groups = groups_of_each(self.packs.iter().map(Pack::merged), &GroupBy::Name)?;
         let totals = JsonReport::new().top(0).filters(&self.filters);

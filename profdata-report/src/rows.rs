@@ -25,7 +25,7 @@ pub enum SortBy {
 /// A table's row, a call tree's function, or a source file.
 #[derive(Clone, Debug, Default)]
 pub struct Row<'a> {
-    /// Among the [`Groups`]. A source file has none.
+    /// Its id in [`Groups`], or `NO_GROUP` for a covered file.
     pub group: u32,
     pub key: Vec<&'a str>,
     pub place: Place<'a>,

@@ -25,7 +25,8 @@ pub struct Sources<'a> {
     paths: HashMap<&'a str, Vec<&'a str>>,
     /// The folders' files by name, listed only if a path is not found directly.
     listing: OnceCell<HashMap<OsString, Vec<PathBuf>>>,
-    /// How many of the profiles' paths are found without each of their beginnings.
+    /// For each path prefix, how many of the profiles' paths are found in the folders once it is
+    /// stripped.
     roots: OnceCell<HashMap<&'a str, usize>>,
 }
 
@@ -71,7 +72,8 @@ impl<'a> Sources<'a> {
         !self.folders.is_empty()
     }
 
-    /// The file that the longest ending of `path` names in a folder, and what comes before that.
+    /// Finds the longest suffix of `path` that exists in a folder. Returns the stripped prefix and
+    /// the file.
     fn by_ending<'p>(&self, path: &'p str) -> Option<(&'p str, PathBuf)> {
         let starts = path.rmatch_indices(SEPARATORS).map(|(at, _)| at + 1).chain([0]);
         let is_inside = |start: &usize| path[*start..].split(SEPARATORS).next() != Some("..");
@@ -154,7 +156,7 @@ impl<'a> Sources<'a> {
             return Err("no --source folder was given".into());
         }
         let failed = |error: io::Error| error.kind().to_string();
-        // Resolving follows every link, so what is left is where the file really is.
+        // Canonicalize first, so that a symbolic link cannot lead outside the folders.
         let file = self.find(path)?.canonicalize().map_err(failed)?;
         let size = match file.metadata().map_err(failed)? {
             _ if !self.folders.iter().any(|folder| file.starts_with(folder)) => {

@@ -4,7 +4,7 @@ use profdata_convert::Error as Load;
 use profdata_core::{BuildError, MergeError};
 use pyo3::prelude::*;
 
-/// An exception's class name and message, which can be made without the interpreter lock.
+/// An exception's class name and message, which can be built without holding the GIL.
 pub struct Raised(&'static str, String);
 
 pub type Result<T> = std::result::Result<T, Raised>;

@@ -1,5 +1,5 @@
-//! Hands the Rust crates to `python/profdata`, which gives them their Python shape.
-//! Whatever can take long runs without the interpreter lock.
+//! The native module, which `python/profdata` wraps in the public API. Anything slow releases the
+//! GIL.
 
 mod build;
 mod coverage;

@@ -16,7 +16,7 @@ impl Given {
     pub fn parse(&self) -> Result<Options> {
         let mut members = Vec::new();
         for (name, value) in &self.0 {
-            // Each is tried alone, since serde does not say whose value it refuses.
+            // Each option is parsed alone first, since serde's error does not name the field.
             let member = format!("{}:{value}", Value::from(name.as_str()));
             parse(&member).map_err(|reason| match reason.strip_prefix("unknown field") {
                 Some(rest) => Raised::option(format!("unknown option{rest}")),

@@ -142,7 +142,8 @@ impl Check {
         Ok(verdict)
     }
 
-    /// `branches` is also a CPU's counter, so it is a kind of coverage only if no input has it.
+    /// Retries a failed load with `--metric` as a kind of coverage. `branches` is also the name of
+    /// a hardware counter, so that reading is tried first.
     fn as_coverage(
         &mut self,
         error: anyhow::Error,

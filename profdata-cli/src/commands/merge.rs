@@ -1,4 +1,4 @@
-//! `merge` and `convert`, which differ only in what they take for granted.
+//! `merge` and `convert`, which differ only in their defaults.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -84,11 +84,12 @@ impl Convert {
     }
 }
 
-/// An earlier result is counted in again only if the user named it as both input and output.
+/// Whether `output` is a running total to add to. That needs it named as both input and output;
+/// finding it in an input folder is an error, since its runs would count twice.
 pub fn is_update(output: &Path, sources: &[Source], named_inputs: &[PathBuf]) -> Result<bool> {
     let absolute = |path| std::path::absolute(path).ok();
     if !is_stdout(output) && !output.exists() {
-        // Another command may make it before our turn comes.
+        // Another process may create it before this one takes the lock.
         return Ok(named_inputs.iter().any(|input| absolute(input.as_path()) == absolute(output)));
     }
     if !is_among(output, sources) {
@@ -115,7 +116,7 @@ pub fn check_binary_output(output: &Path, format: Format) -> Result<()> {
     Ok(())
 }
 
-/// With a format named it is a conversion, which says what it loses.
+/// With `--to`, this also says what the format loses.
 fn write(
     reading: &Reading,
     sources: &[Source],

@@ -68,7 +68,7 @@ impl Render {
         for output in [&self.flame, &self.csv, &self.html].into_iter().flatten() {
             protect_inputs(output, &sources)?;
         }
-        // Only the page has a place for what does not merge.
+        // Only the HTML page can show profiles that do not merge, each in its own section.
         let loader = self.reading.loader()?.keep_apart(self.flame.is_none() && self.csv.is_none());
         let only_draws = self.html.is_none() && self.csv.is_none() && self.grouping.is_default();
         let loader = if only_draws { loader.resolution(FlameGraph::RESOLUTION) } else { loader };
@@ -154,7 +154,7 @@ pub fn only_mode(modes: &[Mode], output: &str) -> Result<usize> {
     }
 }
 
-/// Among several modes, the one that people mean by a flame graph.
+/// The index of the mode to draw: the only drawable one, or else `time-flame`.
 pub fn mode_to_draw(modes: &[Mode]) -> Result<usize> {
     let drawable: Vec<Mode> =
         modes.iter().copied().filter(|&mode| FlameGraph::suits(mode)).collect();

@@ -163,7 +163,8 @@ impl Show {
         }
     }
 
-    /// Among several modes, the one that people mean by this view.
+    /// The profile that suits the view best: statements for `--list`, then `time-flame`, then any
+    /// call tree.
     fn profile_to_view<'a>(&self, profiles: &'a [ProfileData]) -> &'a ProfileData {
         let rank = |profile: &&ProfileData| match profile.mode() {
             Mode::Statement if self.list.is_some() => 0,

@@ -29,17 +29,17 @@ pub struct Change {
     /// As measured. These and the bounds are in steps of the metric's unit.
     pub(super) means: [f64; 2],
     bounds: Option<[f64; 2]>,
-    /// In the metric that decided, at one speed of the machine.
+    /// The means that were tested: in the deciding metric, corrected for machine speed.
     compared: [f64; 2],
     decided_by: String,
-    /// With its share of the change.
+    /// The call path that holds most of the change, and its share of it.
     path: Option<(Vec<String>, f64)>,
     followers: Vec<Change>,
     moved_from: Option<String>,
 }
 
 impl Change {
-    /// A change of something that has no noise.
+    /// A change in a deterministic value, such as coverage, which needs no statistics.
     pub(super) fn exact(mode: Mode, metric: Metric, key: Vec<String>, means: [f64; 2]) -> Change {
         Change {
             label: key.first().map_or("total", String::as_str).to_owned(),
@@ -67,7 +67,7 @@ impl Change {
             false => metric.clone(),
         };
         let means = judgement.sides.each_ref().map(|side| all.mean(0, effect.series, side));
-        // Other evidence gives a relative change, which the main metric's size turns into its unit.
+        // If samples or calls decided, rescale their interval to the main metric's unit.
         let main = judgement.test(effect.series, 0).means;
         let side = usize::from(test.means[0] == 0.0 || main[0] == 0.0);
         let to_main = if effect.measure == 0 { 1.0 } else { main[side] / test.means[side] };
@@ -155,8 +155,8 @@ impl Change {
         &self.decided_by
     }
 
-    /// Bounds on head minus base, if there were enough runs; for a row, at one speed of the
-    /// machine. All the intervals of a verdict hold together with 95% confidence.
+    /// The confidence interval of head minus base, if there were enough runs. A row's is corrected
+    /// for machine speed. All the intervals of a verdict hold together with 95% confidence.
     pub fn interval(&self) -> Option<[f64; 2]> {
         self.bounds.map(|bounds| bounds.map(|end| in_unit(self.metric.unit(), end)))
     }
@@ -167,7 +167,8 @@ impl Change {
         self.path.as_ref().map(|(names, _)| &names[..])
     }
 
-    /// The largest changes under a function that only followed it, outermost first.
+    /// The largest changes among a function's callees that its own change explains, outermost
+    /// first.
     pub fn followers(&self) -> &[Change] {
         &self.followers
     }
@@ -214,7 +215,7 @@ impl Change {
         vec![value(base), value(head), change, interval.unwrap_or("-".into())]
     }
 
-    /// Shares of code, rounded down, with enough decimals to differ if they do.
+    /// Coverage percentages, rounded down, with enough decimals to show a difference.
     fn percentages(&self) -> Vec<String> {
         let at = |decimals: usize| {
             let one = 10f64.powi(decimals as i32);

@@ -16,14 +16,14 @@ impl<'g, 'a> Joint<'g, 'a> {
     /// Each side's values of the metric are multiplied by its scale.
     pub fn new(groups: &'g Groups<'a>, shared: &SharedMetric, scales: [f64; 2]) -> Joint<'g, 'a> {
         let trees = [0, 1].map(|side| groups.paths(side));
-        let (tree, places) = union(&trees);
+        let (tree, positions) = union(&trees);
         let mut cells: Vec<(u32, [f64; 2])> = Vec::new();
         for (side, (at, factor)) in shared.sides.into_iter().enumerate() {
             for (node, value) in at.into_iter().flat_map(|at| groups.cells(side, &trees[side], at))
             {
                 let mut values = [0.0; 2];
                 values[side] = value as f64 * factor as f64 * scales[side];
-                cells.push((places[side][node as usize], values));
+                cells.push((positions[side][node as usize], values));
             }
         }
         cells.sort_by_key(|cell| cell.0);
@@ -50,18 +50,19 @@ impl<'g, 'a> Joint<'g, 'a> {
     }
 }
 
-/// The paths of both trees, and the place of each tree's nodes among them.
+/// Merges two trees, and maps each one's node indices to the merged tree's.
 pub fn union(trees: &[NameTree; 2]) -> (NameTree, [Vec<u32>; 2]) {
     let mut both = NameTree { nodes: trees[0].nodes[..1].to_vec(), row_nodes: Vec::new() };
-    let mut places = [vec![0u32], vec![0u32]];
+    let mut positions = [vec![0u32], vec![0u32]];
     loop {
-        // Both parents are on the current path, so in preorder the later parent's child is first.
+        // A merge of two preorder lists. Both candidates' parents are on the current path, so the
+        // child of the deeper parent comes first.
         let next = [0, 1].map(|side| {
-            let node = trees[side].nodes.get(places[side].len())?;
-            Some((std::cmp::Reverse(places[side][node.parent as usize]), node.name))
+            let node = trees[side].nodes.get(positions[side].len())?;
+            Some((std::cmp::Reverse(positions[side][node.parent as usize]), node.name))
         });
-        let Some(first) = next.into_iter().flatten().min() else { return (both, places) };
+        let Some(first) = next.into_iter().flatten().min() else { return (both, positions) };
         let node = both.push(first.0.0, first.1);
-        (0..2).filter(|&side| next[side] == Some(first)).for_each(|side| places[side].push(node));
+        (0..2).filter(|&side| next[side] == Some(first)).for_each(|side| positions[side].push(node));
     }
 }

@@ -24,7 +24,8 @@ pub fn total(
     raw.metrics[metric].rule().total(cells.map(|(_, value)| raw.widen(value)))
 }
 
-/// How many runs a value of this one is the sum of. A peak is no sum.
+/// What to divide by for a value per run: the number of runs merged into this one, or 1 for a
+/// maximum or minimum.
 pub fn divisor(run: &Run, rule: MergeRule) -> u64 {
     if rule == MergeRule::Sum { run.metadata().runs().max(1) } else { 1 }
 }
@@ -85,6 +86,10 @@ impl<'a> RunList<'a> {
     }
 
     /// Writes a table for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
         for (at, pack) in self.packs.iter().enumerate() {
@@ -112,6 +117,10 @@ impl<'a> RunList<'a> {
     }
 
     /// Writes JSON in the shape of `schemas/runs.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let listed = |pack: &'a Pack, run: &'a Run| {
             // A run may lack some of the pack's counters.

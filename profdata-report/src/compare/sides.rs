@@ -8,8 +8,8 @@ use crate::Error;
 #[derive(Clone, Debug)]
 pub struct SharedMetric {
     pub metric: Metric,
-    /// On each side: its position, unless that side lacks the counter, and what turns its values
-    /// into the shared unit.
+    /// For each side: the metric's index, unless that side lacks the counter, and the factor that
+    /// converts its values to the shared unit.
     pub sides: [(Option<usize>, i128); 2],
 }
 
@@ -26,12 +26,12 @@ impl SharedMetric {
     }
 
     /// `None` if the sides' metrics of this name mean different things.
-    fn new(profiles: [&ProfileData; 2], places: [Option<usize>; 2]) -> Option<SharedMetric> {
-        let metrics = [0, 1].map(|side| places[side].map(|at| &profiles[side].metrics()[at]));
+    fn new(profiles: [&ProfileData; 2], positions: [Option<usize>; 2]) -> Option<SharedMetric> {
+        let metrics = [0, 1].map(|side| positions[side].map(|at| &profiles[side].metrics()[at]));
         let [base, head] = [metrics[0].or(metrics[1])?, metrics[1].or(metrics[0])?];
         let finer = if base.unit().factor_to(head.unit()).is_some() { head } else { base };
         let factors = [base.unit().factor_to(finer.unit())?, head.unit().factor_to(finer.unit())?];
-        let sides = [0, 1].map(|side| (places[side], factors[side]));
+        let sides = [0, 1].map(|side| (positions[side], factors[side]));
         (base.rule() == head.rule()).then(|| SharedMetric { metric: finer.clone(), sides })
     }
 }
@@ -70,22 +70,22 @@ impl<'a> Sides<'a> {
         };
         let mut in_head: hashbrown::HashMap<&str, usize> =
             head.metrics().iter().map(Metric::name).zip(0..).collect();
-        let places = base
+        let positions = base
             .metrics()
             .iter()
             .enumerate()
             .map(|(at, metric)| [Some(at), in_head.remove(metric.name())]);
-        let mut places = Vec::from_iter(places);
+        let mut positions = Vec::from_iter(positions);
         let only_in_head =
             (0..head.metrics().len()).filter(|&at| in_head.contains_key(head.metrics()[at].name()));
-        places.extend(only_in_head.map(|at| [None, Some(at)]));
+        positions.extend(only_in_head.map(|at| [None, Some(at)]));
 
-        let shared = places.iter().filter(|places| !places.contains(&None)).count();
+        let shared = positions.iter().filter(|positions| !positions.contains(&None)).count();
         let metrics_are_rows = base.mode().metrics_are_rows();
-        if shared < places.len() && (shared == 0 || !metrics_are_rows) {
+        if shared < positions.len() && (shared == 0 || !metrics_are_rows) {
             return Err(different());
         }
-        let metrics = places.into_iter().map(|places| SharedMetric::new(profiles, places));
+        let metrics = positions.into_iter().map(|positions| SharedMetric::new(profiles, positions));
         let mut metrics: Vec<SharedMetric> =
             metrics.collect::<Option<_>>().ok_or_else(different)?;
         metrics.retain(|shared| metrics_are_rows || shared.sides[0].0 == base.default_metric_index());
@@ -101,7 +101,7 @@ impl<'a> Sides<'a> {
     }
 }
 
-/// Coverage of which nothing ran still says something, and so do counters at zero.
+/// Whether nothing was measured. In coverage and counters, zeros are data.
 pub fn is_empty(profile: &ProfileData) -> bool {
     let raw = profile.raw();
     if profile.mode() == Mode::Coverage || profile.mode().metrics_are_rows() {

@@ -56,8 +56,9 @@ impl<'a> FileIndex<'a> {
         FileIndex { files, by_name }
     }
 
-    /// The file whose path ends in `path`, or is the end of it. The longest match wins. Among
-    /// equals, so does one whose folder holds the others, since only that can be the project's root.
+    /// Finds the file whose path has `path` as a suffix, or is a suffix of it. The longest match
+    /// wins. A tie goes to the file whose root folder contains the others' roots, since only that
+    /// can be the project's root.
     pub fn find(&self, path: &str) -> Result<Option<(usize, Fit)>, Error> {
         let wanted = parts(path);
         let named = wanted.last().and_then(|name| self.by_name.get(name)).into_iter().flatten();

@@ -68,8 +68,8 @@ pub fn without(lines: &Lines, others: &Lines) -> Lines {
     left
 }
 
-/// Runs of lines with one count, in order. Where a file has no lines of its own, a statement stands
-/// for its first, and the highest count wins.
+/// Ranges of lines with equal counts, in order. If the file has only statements, each counts for
+/// its first line, and the highest count wins.
 pub fn line_counts(file: &FileCoverage) -> Vec<(RangeInclusive<u32>, u64)> {
     let runs = file.line_runs();
     if !runs.is_empty() {

@@ -105,6 +105,10 @@ impl MissedFile {
 impl Missed {
     /// Lists what the coverage among `profiles` missed. To list a change's lines alone, give it
     /// the result of [`Patch::limit`](crate::Patch::limit).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingMode`] if no profile is coverage.
     pub fn new<'a>(profiles: impl IntoIterator<Item = &'a ProfileData>) -> Result<Missed, Error> {
         Ok(Missed::of(super::among(profiles)?, None))
     }
@@ -178,11 +182,19 @@ impl Missed {
     }
 
     /// Writes the list for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::text(&mut out))
     }
 
     /// Writes a summary for a pull request.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_markdown(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::markdown(&mut out))
     }
@@ -198,6 +210,10 @@ impl Missed {
     }
 
     /// Writes JSON in the shape of `schemas/missed.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let (coverage, files) = (self.total.json(), self.files_json());
         Ok(write_document(&MissedDocument { coverage, files, notes: &self.notes }, out)?)

@@ -16,11 +16,11 @@ use crate::quantity::grouped;
 pub enum CoverageKind {
     /// Lines that hold code.
     Lines,
-    /// Functions.
+    /// Functions, which count as hit if they were called.
     Functions,
     /// The outcomes of conditions.
     Branches,
-    /// Statements.
+    /// Statements, of which a line may hold several.
     Statements,
 }
 

@@ -1,4 +1,5 @@
-//! The only module that calls inferno, which takes folded text and reads meaning into names.
+//! The only module that calls inferno. Its input is folded text, in which some characters are
+//! special, so names are escaped on the way in and restored in the SVG.
 
 use std::borrow::Cow;
 use std::fmt::Write as _;
@@ -11,13 +12,14 @@ use memchr::memmem;
 use profdata_core::raw::{NameTree};
 use profdata_core::{printable};
 
-/// Frames under this part of the whole are left out, as inferno does by default.
+/// Frames narrower than 1/`NARROWEST` of the total are left out, as inferno does by default.
 const NARROWEST: i128 = super::FlameGraph::RESOLUTION as i128;
 /// No browser shows a taller picture.
 const MAX_DEPTH: usize = 20_000;
-/// A deeper graph is taller than a window, which would open on its sparse top, so it hangs down.
+/// A deeper graph is drawn inverted, as an icicle graph. Upright, it would be taller than the
+/// window and open on its sparse top.
 const MAX_UPRIGHT_DEPTH: usize = 36;
-/// Each line repeats its callers, so a very deep graph is cut to keep the text within this.
+/// Folded text is quadratic in the depth, so a very deep graph is cut to keep within this.
 const MAX_TEXT_BYTES: usize = 256 << 20;
 /// A graph is also cut to keep the SVG to about this size.
 const MAX_SVG_BYTES: usize = 128 << 20;
@@ -26,11 +28,11 @@ const SVG_BYTES_BESIDE_A_LABEL: usize = 200;
 // Labels hold no control characters, so these two can pass through inferno in place of others.
 /// Stands for `;`, which would split a name.
 const SEMICOLON: u8 = 1;
-/// Stands for nothing. It keeps an end of a name from being trimmed, or read as a count, a
-/// comment or an annotation.
+/// A zero-width marker. It stops inferno from trimming a name, or reading its start or end as a
+/// comment, a count or an annotation.
 const GUARD: u8 = 2;
 
-pub struct Shape {
+pub struct Appearance {
     pub label: String,
     /// Otherwise the colour is a warm one that depends on the label alone.
     pub color: Option<[u8; 3]>,
@@ -40,7 +42,7 @@ pub struct Picture<'a> {
     pub title: String,
     pub subtitle: String,
     pub tree: &'a NameTree,
-    pub shape: &'a dyn Fn(usize) -> Shape,
+    pub appearance: &'a dyn Fn(usize) -> Appearance,
     /// The figures in a frame's tooltip.
     pub figures: &'a dyn Fn(Extent) -> String,
 }
@@ -55,7 +57,7 @@ pub struct Extent {
 }
 
 /// A frame wide enough to draw.
-struct Frame {
+struct DrawnFrame {
     extent: Extent,
     depth: usize,
     label: String,
@@ -95,7 +97,8 @@ impl Picture<'_> {
         options.deterministic = true;
         options.min_width = 0.0;
         options.palette_map = Some(&mut palette);
-        // This draws lines last to first and does not sort them, which could split a frame.
+        // In this mode inferno draws the lines in reverse order and does not sort them. Sorting
+        // could split a frame in two.
         options.flame_chart = true;
         if depth > MAX_UPRIGHT_DEPTH {
             options.direction = Direction::Inverted;
@@ -107,9 +110,10 @@ impl Picture<'_> {
         out.write_all(&without_stand_ins(&svg))
     }
 
-    /// The frames down to a depth, in preorder, unless they are too much. Children lie side by
-    /// side from their parent's left, so those too narrow to draw join its own width at the right.
-    fn lay_out(&self, wide: &[(usize, i128)], most: usize) -> Option<(Vec<Frame>, PaletteMap)> {
+    /// Lays out the frames down to depth `most` in preorder, or gives `None` if the output would be
+    /// too large. Children are packed from their parent's left, so those too narrow to draw join
+    /// its self width at the right.
+    fn lay_out(&self, wide: &[(usize, i128)], most: usize) -> Option<(Vec<DrawnFrame>, PaletteMap)> {
         let whole = wide[0].1;
         // inferno adds in 64 bits and does not check.
         let mut step = 1;
@@ -118,20 +122,21 @@ impl Picture<'_> {
         }
         let steps = |x: Range<i128>| (x.start / step) as u64..(x.end / step) as u64;
         let (mut palette, mut svg_bytes) = (PaletteMap::default(), 0);
-        let mut frames: Vec<Frame> = Vec::new();
-        // For each depth of the path: where the next frame begins, and the frame left of it.
+        let mut frames: Vec<DrawnFrame> = Vec::new();
+        // For each depth of the current path: the next frame's x, and the index of its left
+        // neighbour.
         let mut next: Vec<(i128, Option<usize>)> = vec![(0, None)];
         let mut add = |node: Option<usize>, depth: usize, width: Option<i128>| {
             next.resize(depth + 1, (0, None));
             let (start, neighbour) = next[depth];
             let width = width.unwrap_or(whole - start);
-            let Shape { label, color } = match node {
-                Some(0) => Shape { label: String::new(), color: None },
-                Some(node) => (self.shape)(node),
-                None => Shape { label: "(other)".to_owned(), color: None },
+            let Appearance { label, color } = match node {
+                Some(0) => Appearance { label: String::new(), color: None },
+                Some(node) => (self.appearance)(node),
+                None => Appearance { label: "(other)".to_owned(), color: None },
             };
             let mut label = if depth == 0 { label } else { adapt(label) };
-            // inferno joins neighbours of one name.
+            // inferno would merge adjacent frames with equal names.
             if neighbour.is_some_and(|at| frames[at].label == label) {
                 label.push(GUARD.into());
             }
@@ -143,7 +148,7 @@ impl Picture<'_> {
             svg_bytes += label.len() + SVG_BYTES_BESIDE_A_LABEL;
             let (extent, x) = (Extent { node, width, whole }, steps(start..start + width));
             if !x.is_empty() {
-                frames.push(Frame { extent, depth, label, x });
+                frames.push(DrawnFrame { extent, depth, label, x });
             }
             svg_bytes <= MAX_SVG_BYTES || most <= 1
         };
@@ -159,7 +164,7 @@ impl Picture<'_> {
     }
 
     /// Puts our figures in place of inferno's counts, in the brackets that end each tooltip.
-    fn with_figures(&self, svg: &[u8], mut frames: Vec<Frame>) -> Vec<u8> {
+    fn with_figures(&self, svg: &[u8], mut frames: Vec<DrawnFrame>) -> Vec<u8> {
         // inferno writes frames as they end, outermost first.
         frames.sort_unstable_by_key(|frame| (frame.x.end, frame.depth));
         let (mut new, mut copied) = (Vec::with_capacity(svg.len()), 0);
@@ -184,7 +189,8 @@ impl Picture<'_> {
     }
 }
 
-/// inferno leaves a search's result at the foot of a hanging graph, far out of sight.
+/// Moves the search result's label up to the details line. In an inverted graph inferno leaves it
+/// at the bottom, out of sight.
 fn align_matched_with_details(svg: &mut Vec<u8>) {
     let y_of = |id: &str| {
         let tag = memmem::find(svg, &format!("<text id=\"{id}\"").into_bytes())?;
@@ -197,14 +203,14 @@ fn align_matched_with_details(svg: &mut Vec<u8>) {
     }
 }
 
-/// The nodes of at least this width with their widths, in preorder. A node is summed up when its
-/// last child is, so no table of all widths is needed.
+/// The nodes of at least this width, with their widths, in preorder. A width is the difference of
+/// two prefix sums, so no table of all widths is needed.
 fn widths(
     tree: &NameTree,
     mut own_widths: impl Iterator<Item = (u32, i128)>,
     narrowest: i128,
 ) -> Vec<(usize, i128)> {
-    // The path to the latest node: each with the sum of all that came before it.
+    // The current path: each node with the prefix sum at which it was entered.
     let mut open: Vec<(usize, i128)> = Vec::new();
     let (mut wide, mut sum, mut next_own) = (Vec::new(), 0, own_widths.next());
     for id in 0..=tree.nodes.len() {
@@ -220,6 +226,7 @@ fn widths(
     wide
 }
 
+/// Escapes a label for inferno.
 fn adapt(mut label: String) -> String {
     if let Cow::Owned(escaped) = printable(&label) {
         label = escaped;
@@ -246,8 +253,8 @@ fn without_stand_ins(svg: &[u8]) -> Vec<u8> {
     plain
 }
 
-/// Calls `line` with each stretch of the picture, left to right: its frames and its width.
-fn stretches(frames: &[Frame], mut line: impl FnMut(&str, u64)) {
+/// Calls `line` with each line of folded text, left to right: its stack and its width.
+fn stretches(frames: &[DrawnFrame], mut line: impl FnMut(&str, u64)) {
     let (mut path, mut x) = (String::new(), 0);
     // For each open frame: the length of the path without it, and where it ends.
     let mut open: Vec<(usize, u64)> = Vec::new();
@@ -269,13 +276,13 @@ fn stretches(frames: &[Frame], mut line: impl FnMut(&str, u64)) {
     }
 }
 
-fn text_bytes(frames: &[Frame]) -> usize {
+fn text_bytes(frames: &[DrawnFrame]) -> usize {
     let mut bytes = 0;
     stretches(frames, |path, _| bytes += path.len());
     bytes
 }
 
-fn folded(frames: &[Frame]) -> String {
+fn folded(frames: &[DrawnFrame]) -> String {
     let mut text = String::new();
     stretches(frames, |path, width| {
         let _ = writeln!(text, "{path} {width}");

@@ -4,7 +4,7 @@ mod draw;
 
 use std::io::Write;
 
-pub(crate) use draw::{Extent, Picture, Shape};
+pub(crate) use draw::{Extent, Picture, Appearance};
 use profdata_core::{FilterEffect, MergeRule, Metric, Mode, ProfileData};
 
 use crate::filters::{doubts, sentences};
@@ -27,7 +27,7 @@ pub struct FlameGraph {
 }
 
 impl FlameGraph {
-    /// A frame is drawn if it has at least one of this many parts of the total.
+    /// A frame is drawn if it holds at least 1/`RESOLUTION` of the total.
     pub const RESOLUTION: u32 = 10_000;
 
     /// A graph titled with its mode and metric.
@@ -35,7 +35,7 @@ impl FlameGraph {
         FlameGraph::default()
     }
 
-    /// Sets the title.
+    /// Sets the title above the graph. The default names the mode and the metric.
     #[must_use]
     pub fn title(mut self, title: impl Into<String>) -> FlameGraph {
         self.title = Some(title.into());
@@ -61,7 +61,13 @@ impl FlameGraph {
         self
     }
 
-    /// Writes the SVG.
+    /// Writes the graph as a standalone SVG document.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoFlameGraph`] if the mode has no flame graph, [`Error::NotAdditive`] if its metric
+    /// is a maximum or a minimum, [`Error::CannotGroup`] if it lacks the data for the grouping, and
+    /// [`Error::Write`] if `out` fails.
     pub fn write(&self, profile: &ProfileData, out: impl Write) -> Result<(), Error> {
         let at = drawable_metric(profile)?;
         let (raw, metric) = (profile.raw(), &profile.metrics()[at]);
@@ -87,11 +93,11 @@ impl FlameGraph {
             title: self.title.clone().unwrap_or(format!("{}: {}", profile.mode(), heading(metric))),
             subtitle,
             tree: &tree,
-            shape: &|node| match net.get(node) {
+            appearance: &|node| match net.get(node) {
                 Some(..0) => {
-                    Shape { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
+                    Appearance { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
                 }
-                _ => Shape { label: name(node), color: None },
+                _ => Appearance { label: name(node), color: None },
             },
             figures: &|Extent { node, width, whole }| {
                 let value = quantity::value(metric.unit(), width) + &noun(metric);

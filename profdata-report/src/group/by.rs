@@ -62,7 +62,8 @@ impl fmt::Display for GroupBy {
 const FOR_FRAMES: [GroupBy; 5] =
     [GroupBy::Name, GroupBy::Function, GroupBy::Line, GroupBy::File, GroupBy::Module];
 
-/// A grouping that suits a profile. For a table, `Function` is the whole key with paths lined up.
+/// A [`GroupBy`] resolved against a profile. For a table, `Function` is the whole key, with the
+/// paths of different checkouts matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     Name,

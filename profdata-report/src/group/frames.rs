@@ -12,7 +12,7 @@ fn frame<'a>(sides: &[Side<'a>], member: Member) -> Frame<'a> {
     Frame::stored(sides[member.side as usize].keys(), FrameId(member.at))
 }
 
-/// A frame without its texts, which is all that sorting needs.
+/// A frame's interned ids and lines, which is all that sorting needs.
 #[inline]
 fn details(sides: &[Side], member: Member) -> FrameKey {
     sides[member.side as usize].keys().frames.get(FrameId(member.at))
@@ -106,8 +106,8 @@ fn described(sides: &[Side], members: &[Member]) -> Group {
     };
     let rank = |member: &Member| (member.side, place(*member).map(|part| part != 0));
     let mut group = Group::of(members.iter().copied().max_by_key(rank).unwrap_or(members[0]));
-    let ours = place(group.speaker);
-    for member in members.iter().filter(|member| member.side == group.speaker.side) {
+    let ours = place(group.representative);
+    for member in members.iter().filter(|member| member.side == group.representative.side) {
         let theirs = place(*member);
         let agrees = |part: usize| theirs[part] == 0 || theirs[part] == ours[part];
         group.one_file &= agrees(0);
@@ -117,8 +117,8 @@ fn described(sides: &[Side], members: &[Member]) -> Group {
     group
 }
 
-/// Compilers give some inlined code its own file but its caller's name, as Go's does. Frames with
-/// one qualified name, module and start line are one function, in the file that most of them have.
+/// Some compilers, such as Go's, give inlined code its own file but its caller's name. Frames with
+/// the same qualified name, module and start line are therefore assigned to their most common file.
 fn adopt_strays(
     sides: &[Side],
     same_name: &mut [Member],
@@ -143,9 +143,11 @@ fn adopt_strays(
 /// What tells apart the functions of one name.
 struct Functions {
     files: ByMember,
-    /// 0 for none. Files are even and modules odd.
+    /// The id of each frame's `home`: 0 for none, twice a file's number, or twice a module's plus
+    /// 1.
     homes: ByMember,
-    /// Which of that name in that file: 0 if the start line is unknown.
+    /// Tells apart the functions with one name and file, such as closures. 0 if there is only one,
+    /// or the start line is unknown.
     numbers: ByMember,
 }
 
@@ -165,7 +167,7 @@ impl Functions {
         let start = |member: &Member| start_line(sides, *member);
         let for_all =
             |value| ByMember(sides.iter().map(|side| vec![value; side.members()]).collect());
-        let (mut numbers, mut things, mut count) = (for_all(0), for_all(NO_GROUP), 0);
+        let (mut numbers, mut items, mut count) = (for_all(0), for_all(NO_GROUP), 0);
         // The frames of each start line, for each name and file that has several.
         let mut doubtful: Vec<Vec<&[Member]>> = Vec::new();
         for same_name in by_name {
@@ -178,18 +180,18 @@ impl Functions {
                     continue;
                 }
                 for same in &lines {
-                    same.iter().for_each(|&member| things.set(member, count));
+                    same.iter().for_each(|&member| items.set(member, count));
                     count += 1;
                 }
                 doubtful.push(lines);
             }
         }
-        let seen = sightings::of(sides, &things.0, count as usize);
+        let seen = sightings::of(sides, &items.0, count as usize);
         for lines in doubtful {
             let starts = Vec::from_iter(lines.iter().map(|same| Start {
                 side: same[0].side,
                 line: start(&same[0]).unwrap_or(0),
-                seen: &seen[things.get(same[0]) as usize],
+                seen: &seen[items.get(same[0]) as usize],
             }));
             let found = moves::functions(&starts);
             if found.iter().any(|&number| number > 0) {
@@ -215,13 +217,14 @@ impl Functions {
             ((false, 0, _), Some(only)) => only,
             (key, _) => key,
         };
-        // A line of another file is a line of its own, and never speaks for the function.
+        // Code inlined from another file gets its own line row, and is never the function's
+        // representative.
         let stray =
             |member: &Member| Some(self.files.get(*member)).filter(|it| 2 * it != key(member).1);
         members.sort_by_key(|member| (key(member), stray(member).is_none()));
         let functions = Vec::from_iter(members.chunk_by_mut(|a, b| key(a) == key(b)));
         let described_all = Vec::from_iter(functions.iter().map(|same| described(&sides, same)));
-        let homes = described_all.iter().map(|group| home(&frame(&sides, group.speaker)));
+        let homes = described_all.iter().map(|group| home(&frame(&sides, group.representative)));
         let parts = paths::parts_to_show(&Vec::from_iter(homes.map(Option::unwrap_or_default)));
 
         let is_shared = functions.iter().filter(|same| !key(&same[0]).0).count() > 1;
@@ -236,7 +239,8 @@ impl Functions {
                 groups.push(Group { path_parts, shows_line, shows_type, ..group }, same.to_vec());
                 continue;
             }
-            // Counted from the function's start, a line stays the same when the function moves.
+            // Lines are matched by their offset from the function's start, which survives edits
+            // above it.
             let offset = |member: &Member| {
                 let FrameKey { line, start_line, .. } = details(&sides, *member);
                 let start = if stray(member).is_none() { start_line } else { 0 };
@@ -252,8 +256,8 @@ impl Functions {
     }
 }
 
-pub(super) fn key<'a>(groups: &Groups<'a>, speaker: Member) -> &'a str {
-    let frame = frame(&groups.sides, speaker);
+pub(super) fn key<'a>(groups: &Groups<'a>, representative: Member) -> &'a str {
+    let frame = frame(&groups.sides, representative);
     match groups.level {
         Level::File => frame.file().unwrap_or_default(),
         Level::Module => frame.module().unwrap_or_default(),
@@ -262,9 +266,9 @@ pub(super) fn key<'a>(groups: &Groups<'a>, speaker: Member) -> &'a str {
 }
 
 pub(super) fn place<'a>(groups: &Groups<'a>, group: Group) -> Place<'a> {
-    let (frame, level) = (frame(&groups.sides, group.speaker), groups.level);
+    let (frame, level) = (frame(&groups.sides, group.representative), groups.level);
     let is_function = !matches!(level, Level::File | Level::Module);
-    // One function in several builds is where its speaker is.
+    // If builds disagree on a function's place, the representative's is shown.
     let (one_file, one_start) = match level {
         Level::Name => (group.one_file, group.one_file && group.one_start),
         _ => (level != Level::Module, is_function),
@@ -278,7 +282,7 @@ pub(super) fn place<'a>(groups: &Groups<'a>, group: Group) -> Place<'a> {
 }
 
 pub(super) fn label<'a>(groups: &Groups<'a>, group: Group) -> Cow<'a, str> {
-    let (frame, key) = (frame(&groups.sides, group.speaker), key(groups, group.speaker));
+    let (frame, key) = (frame(&groups.sides, group.representative), key(groups, group.representative));
     let path = home(&frame).filter(|_| group.path_parts > 0);
     let path = path.map(|path| paths::ending(path, group.path_parts.into()));
     let line = if groups.level == Level::Line { frame.line() } else { frame.start_line() };

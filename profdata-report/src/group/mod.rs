@@ -1,7 +1,9 @@
-//! The one rule that says what a row is. `docs/finding.md` gives it in words.
+//! Decides which frames or table rows make up one row of a report. `docs/finding.md` gives the
+//! rules.
 //!
-//! A profile keeps frames apart by every detail. [`Groups`] is a side table that gives each frame,
-//! or each row of a table, the id of what a report shows it as. Two sides share one set of ids.
+//! A profile keeps frames apart if they differ in any detail. [`Groups`] maps each frame, or each
+//! row of a table, to the id of the report row that shows it. The sides of a comparison share one
+//! set of ids.
 
 mod by;
 mod frames;
@@ -65,23 +67,24 @@ struct Member {
 
 #[derive(Clone, Copy, Debug)]
 struct Group {
-    /// The member that speaks for the group, from the last side that has one.
-    speaker: Member,
+    /// The member whose name and place are shown, from the last side that has one.
+    representative: Member,
     /// Which details the members on that side agree in.
     one_file: bool,
     one_start: bool,
     one_module: bool,
-    /// How many parts of the path, and whether the line, the label needs.
+    /// What the label needs to be unique: how many trailing path components, the line, and a mark
+    /// for a value type.
     path_parts: u8,
     shows_line: bool,
     shows_type: bool,
 }
 
 impl Group {
-    fn of(speaker: Member) -> Group {
+    fn of(representative: Member) -> Group {
         let (one_file, one_start, one_module) = (true, true, true);
         let (path_parts, shows_line, shows_type) = (0, false, false);
-        Group { speaker, one_file, one_start, one_module, path_parts, shows_line, shows_type }
+        Group { representative, one_file, one_start, one_module, path_parts, shows_line, shows_type }
     }
 }
 
@@ -90,7 +93,7 @@ impl Group {
 pub struct Groups<'a> {
     sides: Vec<Side<'a>>,
     level: Level,
-    /// Whether a value type's cost is its caller's own.
+    /// Whether the cost of a heap profile's value-type frame counts as its caller's self value.
     folds_types: bool,
     groups: Vec<Group>,
     /// For each side, the group of each member.
@@ -124,7 +127,7 @@ impl<'a> Groups<'a> {
     /// Whether a row is the value type at the end of a heap profile's stacks.
     pub fn is_value_type(&self, id: u32) -> bool {
         self.is_tree() && !self.level.is_place() && {
-            let Member { side, at } = self.groups[id as usize].speaker;
+            let Member { side, at } = self.groups[id as usize].representative;
             self.sides[side as usize].keys().frames.get(FrameId(at)).value_type
         }
     }
@@ -186,11 +189,11 @@ impl<'a> Groups<'a> {
 
     /// The parts of a key, and how many of them it has.
     pub fn key_parts(&self, id: u32) -> ([&'a str; 2], usize) {
-        let speaker = self.groups[id as usize].speaker;
+        let representative = self.groups[id as usize].representative;
         if self.is_tree() {
-            return ([frames::key(self, speaker), ""], 1);
+            return ([frames::key(self, representative), ""], 1);
         }
-        let parts = tables::key(self, speaker);
+        let parts = tables::key(self, representative);
         (parts, parts.iter().rposition(|part| !part.is_empty()).map_or(0, |last| last + 1))
     }
 
@@ -211,9 +214,9 @@ impl<'a> Groups<'a> {
         }
     }
 
-    /// The group of a side's frame, for the frame that speaks for a group of `other`.
+    /// The group here that contains the representative of `other`'s group `id`.
     pub fn holding(&self, other: &Groups, id: u32) -> u32 {
-        let Member { side, at } = other.groups[id as usize].speaker;
+        let Member { side, at } = other.groups[id as usize].representative;
         self.ids[side as usize][at as usize]
     }
 

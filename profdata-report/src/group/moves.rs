@@ -1,10 +1,12 @@
-//! Follows the functions of one name in one file, such as its closures, as they move down it.
+//! Matches functions with the same name and file, such as closures, across builds in which edits
+//! have shifted their start lines.
 
 use hashbrown::HashMap;
 
 use super::sightings::{Sighting, any_together};
 
-/// What a change of the shift costs, where a match gains 1. One match pays for one change.
+/// The alignment's penalty for a change of line offset. A match scores 1, so one match outweighs
+/// one change.
 const SHIFT_COST: f64 = 0.75;
 /// With more pairs of lines than this, only equal lines match.
 const MOST_PAIRS: usize = 1 << 18;
@@ -69,12 +71,13 @@ fn extend(tracks: &mut Vec<Track>, mut new: Vec<Track>, run: u32) {
     }
 }
 
-/// For each new line, its match among the old: in order, and with few changes of the shift.
+/// Matches new lines to old ones by dynamic programming, keeping their order and changing the
+/// offset as seldom as possible.
 fn align(old: &[u32], new: &[u32]) -> Vec<Option<usize>> {
     if old.len() * new.len() > MOST_PAIRS {
         return new.iter().map(|line| old.binary_search(line).ok()).collect();
     }
-    // A chain of matches is its score and its last match, which `before` leads back from.
+    // A chain of matches is its score and its last match. `before` holds the back pointers.
     type Chain = (f64, Option<(usize, usize)>);
     let better = |a: Chain, b: Chain| if b.0 > a.0 { b } else { a };
     let mut before = vec![None; old.len() * new.len()];

@@ -44,7 +44,8 @@ pub fn parts_to_show(paths: &[&str]) -> Vec<usize> {
 
 /// For each side and member, a number for its file: 0 for none, and else in order of path.
 ///
-/// Paths are one file if they have the same ending, and no run holds two with that ending.
+/// Paths with a common suffix are one file in different checkouts, unless some run holds two of
+/// them.
 pub fn files(sides: &[Side], path_of: impl Fn(&Keys, usize) -> StrId) -> Vec<Vec<u32>> {
     let ids = Vec::from_iter(sides.iter().map(|side| {
         Vec::from_iter((0..side.members()).map(|member| path_of(side.keys(), member)))
@@ -93,7 +94,8 @@ pub fn files(sides: &[Side], path_of: impl Fn(&Keys, usize) -> StrId) -> Vec<Vec
             let (alone, shared): (Vec<_>, Vec<_>) =
                 split(bucket, depth).into_iter().partition(|each| each.len() == 1);
             waiting.extend(shared.into_iter().map(|bucket| (bucket, depth + 1)));
-            // A file at the top of two checkouts differs right here, in the checkout's name.
+            // The remaining paths may still be one file at the top of checkouts with different
+            // names.
             waiting.push((alone.concat(), MOST_PARTS));
         }
     }

@@ -1,11 +1,11 @@
-//! Which runs hold a path or a start line. Two that one run holds are different things; two that
-//! no run holds together may be one thing in two builds.
+//! Records which runs contain each path or start line. Two that occur in one run are distinct; two
+//! that never do may be the same file or function in two builds.
 
 use profdata_core::raw::NodeId;
 
 use super::{NO_GROUP, Side};
 
-/// After this many runs of a side, only those that bring something new are listed.
+/// To bound memory, a side's later runs are listed only if they contain something new.
 const ALWAYS_LISTED: usize = 32;
 
 #[derive(Clone, Debug, Default)]
@@ -16,16 +16,16 @@ pub struct Sighting {
     pub last: u32,
 }
 
-/// `things` has, for each side and member, a number below `count` or else [`NO_GROUP`].
-pub fn of(sides: &[Side], things: &[Vec<u32>], count: usize) -> Vec<Sighting> {
+/// `items` has, for each side and member, a number below `count` or else [`NO_GROUP`].
+pub fn of(sides: &[Side], items: &[Vec<u32>], count: usize) -> Vec<Sighting> {
     let mut sightings = vec![Sighting::default(); count];
     let mut number = 0;
     let mut note = |held: &mut Vec<u32>, is_early: bool| {
-        held.retain(|&thing| thing != NO_GROUP);
-        let is_new = |thing: &u32| sightings[*thing as usize].runs.is_empty();
+        held.retain(|&item| item != NO_GROUP);
+        let is_new = |item: &u32| sightings[*item as usize].runs.is_empty();
         let is_listed = is_early || held.iter().any(is_new);
-        for thing in held.drain(..) {
-            let sighting = &mut sightings[thing as usize];
+        for item in held.drain(..) {
+            let sighting = &mut sightings[item as usize];
             sighting.last = number;
             if is_listed && sighting.runs.last() != Some(&number) {
                 sighting.runs.push(number);
@@ -33,9 +33,9 @@ pub fn of(sides: &[Side], things: &[Vec<u32>], count: usize) -> Vec<Sighting> {
         }
         number += 1;
     };
-    for (side, things) in sides.iter().zip(things) {
-        if side.runs.len() < 2 || things.iter().all(|&thing| thing == NO_GROUP) {
-            note(&mut things.clone(), true);
+    for (side, items) in sides.iter().zip(items) {
+        if side.runs.len() < 2 || items.iter().all(|&item| item == NO_GROUP) {
+            note(&mut items.clone(), true);
             continue;
         }
         let (keys, mut held) = (side.keys(), Vec::new());
@@ -43,12 +43,12 @@ pub fn of(sides: &[Side], things: &[Vec<u32>], count: usize) -> Vec<Sighting> {
         for (at, run) in side.runs.iter().enumerate() {
             for (row, _) in run.cells(0) {
                 let Some(&(mut node, _)) = keys.rows.tree.get(row) else {
-                    held.push(things[row]);
+                    held.push(items[row]);
                     continue;
                 };
                 while node != NodeId::ROOT && visited_in[node.index()] != at {
                     visited_in[node.index()] = at;
-                    held.push(things[keys.nodes[node.index()].frame.index()]);
+                    held.push(items[keys.nodes[node.index()].frame.index()]);
                     node = keys.nodes[node.index()].parent;
                 }
             }

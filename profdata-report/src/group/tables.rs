@@ -27,7 +27,7 @@ pub(super) fn group(groups: &mut Groups) {
     let mut members = Vec::new();
     for (side, number) in groups.sides.iter().zip(0..) {
         let counts = |row: usize| side.profile.raw().counts_in_total(row);
-        // A heap summary's second view has the types, and its first the functions.
+        // A heap summary may hold its total twice: in rows by function, and in rows by type alone.
         let view = groups.level != Level::Column(1) || (0..side.members()).all(counts);
         let is_whole = !matches!(groups.level, Level::Column(_));
         for at in (0..side.members()).filter(|&row| is_whole || counts(row) == view) {
@@ -45,12 +45,13 @@ pub(super) fn group(groups: &mut Groups) {
     }
 }
 
-/// A step's name is twice the first group that has it, plus its place in the key, plus 1.
+/// The rows as paths with a level for each key part. A node's name is `2 * group + column + 1`, for
+/// the first group with that text, and 0 means an empty part.
 pub(super) fn paths(groups: &Groups, side: usize) -> NameTree {
     let mut steps: Vec<[u32; 2]> = Vec::with_capacity(groups.count());
     let mut first = ("", 0);
     for (group, id) in groups.groups.iter().zip(0..) {
-        let parts = key(groups, group.speaker);
+        let parts = key(groups, group.representative);
         if parts[0] != first.0 {
             first = (parts[0], if parts[0].is_empty() { 0 } else { 2 * id + 1 });
         }
@@ -62,5 +63,5 @@ pub(super) fn paths(groups: &Groups, side: usize) -> NameTree {
 
 pub(super) fn step<'a>(groups: &Groups<'a>, name: u32) -> &'a str {
     let Some(name) = (name as usize).checked_sub(1) else { return "" };
-    key(groups, groups.groups[name / 2].speaker)[name % 2]
+    key(groups, groups.groups[name / 2].representative)[name % 2]
 }

@@ -12,7 +12,7 @@ use super::runs::Runs;
 use crate::names::shortened;
 use crate::quantity::heading;
 
-/// Names are stored once, and referred to by position.
+/// Interns the page's strings, which its data refers to by index.
 #[derive(Default)]
 pub struct Names(HashMap<String, u32>);
 
@@ -31,7 +31,7 @@ impl Names {
         self.0.get(&*Names::bounded(name)).copied()
     }
 
-    /// A name is hashed for each of its frames, so only one of a sane length stays whole.
+    /// Shortens a huge name, which would otherwise be hashed in full for each of its frames.
     fn bounded(name: &str) -> Cow<'_, str> {
         if name.len() <= 1 << 16 { name.into() } else { shortened(name) }
     }
@@ -43,20 +43,20 @@ impl Names {
     }
 }
 
-/// How much of the page some tables and graphs may take.
+/// The fraction of the page's size limits that some tables and graphs may use.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct Budget {
     divisor: usize,
     /// A slice has the keys of the whole, and shows only the rows in which it has a value.
     pub is_slice: bool,
 }
 
-impl Room {
-    pub const WHOLE: Room = Room { divisor: 1, is_slice: false };
+impl Budget {
+    pub const WHOLE: Budget = Budget { divisor: 1, is_slice: false };
 
-    /// All slices together get at most four times the room of the whole.
-    pub fn of_slice(slices: usize) -> Room {
-        Room { divisor: slices.div_ceil(4).max(1), is_slice: true }
+    /// All slices together get at most four times the budget of the whole.
+    pub fn of_slice(slices: usize) -> Budget {
+        Budget { divisor: slices.div_ceil(4).max(1), is_slice: true }
     }
 
     pub fn part_of(self, most: usize) -> usize {
@@ -101,7 +101,7 @@ pub struct Section {
     pub facts: Vec<String>,
     pub totals: Vec<(String, String)>,
     pub notes: Vec<String>,
-    pub metrics: Vec<Measure>,
+    pub metrics: Vec<PageMetric>,
     pub default_metric: usize,
     pub tables: Vec<Table>,
     pub flame: Option<Flame>,
@@ -154,7 +154,7 @@ pub struct Comparison {
 }
 
 #[derive(Serialize)]
-pub struct Measure {
+pub struct PageMetric {
     name: String,
     /// `seconds`, `bytes`, or `""` for a plain number.
     base: &'static str,
@@ -162,8 +162,8 @@ pub struct Measure {
     step: f64,
 }
 
-impl Measure {
-    pub fn of(metric: &Metric) -> Measure {
+impl PageMetric {
+    pub fn of(metric: &Metric) -> PageMetric {
         let unit = metric.unit();
         let base = if unit.is_time() {
             "seconds"
@@ -172,7 +172,7 @@ impl Measure {
         } else {
             ""
         };
-        Measure { name: heading(metric), base, step: unit.in_base(1) }
+        PageMetric { name: heading(metric), base, step: unit.in_base(1) }
     }
 }
 
@@ -217,7 +217,7 @@ pub struct Flame {
     pub views: Vec<Option<(usize, usize, Option<usize>)>>,
     pub top_down: Tree,
     pub bottom_up: Tree,
-    pub calls: Calls,
+    pub calls: CallEdges,
 }
 
 /// Parents come before their children, and node 0 is the root.
@@ -231,7 +231,7 @@ pub struct Tree {
 }
 
 #[derive(Default, Serialize)]
-pub struct Calls {
+pub struct CallEdges {
     pub callers: Vec<u32>,
     pub callees: Vec<u32>,
     pub columns: Vec<Numbers>,

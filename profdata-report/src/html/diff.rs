@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use profdata_core::{printable};
 
-use super::data::{Bar, Column, Comparison, Measure, Names, Room, Section, Table};
+use super::data::{Bar, Column, Comparison, PageMetric, Names, Budget, Section, Table};
 use super::flame::Stacks;
 use super::places;
 use super::tables::{MOST_CELLS, key_columns, rule_remark};
@@ -50,8 +50,8 @@ pub fn section(whole: &Diff, diff: &ModeDiff, names: &mut Names) -> Section {
             ],
             views: vec![Some((0, 1, Some(2)))],
         };
-        section.flame = Some(stacks.flame(Room::WHOLE, names));
-        section.metrics = vec![Measure::of(&diff.sides.metrics[0].metric)];
+        section.flame = Some(stacks.flame(Budget::WHOLE, names));
+        section.metrics = vec![PageMetric::of(&diff.sides.metrics[0].metric)];
     }
     section.places = places::of(&diff.groups, names);
     section

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use profdata_core::MergeRule;
 use profdata_core::raw::NameTree;
 
-use super::data::{Calls, Flame, Names, Numbers, Room, Tree};
+use super::data::{CallEdges, Flame, Names, Numbers, Budget, Tree};
 use crate::group::{Groups, NO_GROUP};
 use crate::quantity::{grouped, three_digits};
 use crate::views::Edges;
@@ -25,7 +25,7 @@ pub struct Stacks<'a> {
     pub views: Vec<Option<(usize, usize, Option<usize>)>>,
 }
 
-pub fn of_profile(groups: &Groups, room: Room, names: &mut Names) -> Option<Flame> {
+pub fn of_profile(groups: &Groups, budget: Budget, names: &mut Names) -> Option<Flame> {
     let profile = groups.is_tree().then(|| groups.profile(0))?;
     let tree = groups.paths(0);
     let mut stacks = Stacks { groups, tree: &tree, nodes: vec![], columns: vec![], views: vec![] };
@@ -41,18 +41,18 @@ pub fn of_profile(groups: &Groups, room: Room, names: &mut Names) -> Option<Flam
         });
         stacks.views.push(view);
     }
-    (!stacks.columns.is_empty()).then(|| stacks.flame(room, names))
+    (!stacks.columns.is_empty()).then(|| stacks.flame(budget, names))
 }
 
 impl Stacks<'_> {
-    pub fn flame(self, room: Room, names: &mut Names) -> Flame {
+    pub fn flame(self, budget: Budget, names: &mut Names) -> Flame {
         let inclusive = Vec::from_iter(self.columns.iter().map(|column| self.inclusive(column)));
         let widths =
             Vec::from_iter(self.views.iter().flatten().map(|view| (view.0, inclusive[view.0][0])));
         let pruner = Pruner {
             stacks: &self,
             widths,
-            most: room.part_of(MOST_VALUES) / self.columns.len().clamp(2, 16),
+            most: budget.part_of(MOST_VALUES) / self.columns.len().clamp(2, 16),
         };
         let (top_down, calls) =
             (pruner.top_down(&inclusive, names), pruner.calls(&inclusive, names));
@@ -95,7 +95,7 @@ impl Pruner<'_> {
         if kept.len() <= self.most {
             return (kept, None);
         }
-        // Among equals the earlier stays, so no child outlasts its parent.
+        // Ties keep the earlier node, so that a child is never kept without its parent.
         let (_, first_out, _) = kept.select_nth_unstable_by(self.most, |&a, &b| {
             shares[b].total_cmp(&shares[a]).then(a.cmp(&b))
         });
@@ -135,10 +135,11 @@ impl Pruner<'_> {
         }
     }
 
-    /// Grows from the functions that ran towards their callers, always at the widest place.
+    /// Builds the inverted tree best-first: a max-heap gives the widest node to expand next.
     fn bottom_up(&self, names: &mut Names) -> Tree {
         let Stacks { tree: NameTree { nodes, .. }, columns, .. } = self.stacks;
-        // A stack is its place in the columns, and how far down it has been followed.
+        // A stack is its index in the columns, and the node that the walk towards the root has
+        // reached.
         let sum = |stacks: &[(u32, u32)], column: usize| {
             stacks.iter().map(|each| columns[column][each.0 as usize]).sum()
         };
@@ -175,7 +176,7 @@ impl Pruner<'_> {
         tree
     }
 
-    fn calls(&self, inclusive: &[Vec<f64>], names: &mut Names) -> Calls {
+    fn calls(&self, inclusive: &[Vec<f64>], names: &mut Names) -> CallEdges {
         let Edges { pairs: calls, first_uses } = Edges::of(self.stacks.tree);
         let mut sums = vec![vec![0.0; calls.len()]; inclusive.len()];
         for (sums, column) in sums.iter_mut().zip(inclusive) {
@@ -186,7 +187,7 @@ impl Pruner<'_> {
         let shares =
             Vec::from_iter((0..calls.len()).map(|call| self.share(|column| sums[column][call])));
         let (kept, note) = self.largest(&shares, "calls of the whole profile");
-        Calls {
+        CallEdges {
             callers: kept.iter().map(|&at| self.name(calls[at].0, names)).collect(),
             callees: kept.iter().map(|&at| self.name(calls[at].1, names)).collect(),
             columns: sums

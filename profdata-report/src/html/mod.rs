@@ -13,7 +13,7 @@ mod tables;
 use std::io::{self, Write};
 
 use base64::Engine;
-use data::{Names, Page, Room, Section};
+use data::{Names, Page, Budget, Section};
 use profdata_core::{FilterEffect, Pack, ProfileData, printable};
 use sha2::{Digest, Sha256};
 
@@ -56,8 +56,8 @@ const SCRIPT: &str = concat!(
 #[derive(Clone, Debug, Default)]
 pub struct HtmlReport {
     title: Option<String>,
-    files: files::Options,
-    runs: runs::Options,
+    files: files::SourceOptions,
+    runs: runs::ChartOptions,
     group_by: GroupBy,
     filters: Vec<FilterEffect>,
 }
@@ -90,7 +90,13 @@ impl HtmlReport {
         self
     }
 
-    /// Writes the report of some profiles.
+    /// Writes a page with a section for each profile.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SourceFolder`] if a source folder cannot be read, [`Error::CannotGroup`] if no
+    /// profile has the data for the grouping, and [`Error::Write`] if `out` fails. With a patch,
+    /// also those of [`Patch::limit`](crate::Patch::limit).
     pub fn write<'a>(
         &self,
         profiles: impl IntoIterator<Item = &'a ProfileData>,
@@ -100,11 +106,19 @@ impl HtmlReport {
     }
 
     /// Like [`HtmlReport::write`], and shows how values spread over the runs.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`HtmlReport::write`].
     pub fn write_packs(&self, packs: &[Pack], out: impl Write) -> Result<(), Error> {
         self.write_sections(packs.iter().map(|pack| (pack.merged(), Some(pack))), out)
     }
 
     /// Writes the report of a diff.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_diff(&self, diff: &Diff, out: impl Write) -> Result<(), Error> {
         let mut names = Names::default();
         let sections =
@@ -130,9 +144,9 @@ impl HtmlReport {
             let notes = sentences_about(&self.filters, profile).chain(doubts(profile));
             section.notes.extend(notes.map(|text| printable(&text).into()));
             let rows = sorted(groups, SortBy::Own);
-            section.tables = tables::of(groups, Room::WHOLE, &mut names);
+            section.tables = tables::of(groups, Budget::WHOLE, &mut names);
             section.files = files::of(groups, &mut sources, &mut names);
-            section.flame = flame::of_profile(groups, Room::WHOLE, &mut names);
+            section.flame = flame::of_profile(groups, Budget::WHOLE, &mut names);
             section.runs = pack.and_then(|pack| runs::of(self, groups, pack, &rows, &mut names));
             section.slices = slices::of(groups, pack, &mut names);
             section.places = places::of(groups, &mut names);
@@ -153,7 +167,8 @@ impl HtmlReport {
         // JSON has `<` only inside strings, and without it nothing can end the element early.
         let data = serde_json::to_string(&Page { title, sections, names: names.into_list() })?
             .replace('<', "\\u003c");
-        // A browser turns CRLF into LF before it hashes, and a checkout on Windows may have CRLF.
+        // The CSP hashes must match the browser's, which normalizes CRLF first. A checkout on
+        // Windows may have CRLF.
         let [style, script] = [STYLE, SCRIPT].map(|text| text.replace('\r', ""));
         let [style_hash, script_hash] = [&style, &script]
             .map(|text| base64::prelude::BASE64_STANDARD.encode(Sha256::digest(text)));

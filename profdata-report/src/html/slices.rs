@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use profdata_core::raw::{Profile};
 use profdata_core::{Label, MergeRule, Mode, Pack, ProfileData, Run, printable};
 
-use super::data::{Names, Room, Section, Slice, Slices};
+use super::data::{Names, Budget, Section, Slice, Slices};
 use super::{flame, summary, tables};
 use crate::group::Groups;
 use crate::quantity::{counted, grouped};
@@ -20,7 +20,7 @@ type Named<'a> = (&'a str, String);
 
 pub fn of(groups: &Groups, pack: Option<&Pack>, names: &mut Names) -> Option<Slices> {
     let whole = groups.profile(0);
-    // A row that a slice lacks counts as 0, which only a sum can ignore.
+    // A row that a slice lacks is stored as 0, which would be wrong for a maximum or a minimum.
     let adds_up = whole.metrics().iter().all(|metric| metric.rule() == MergeRule::Sum);
     if whole.mode() == Mode::Coverage || !(adds_up || whole.mode().metrics_are_rows()) {
         return None;
@@ -31,15 +31,15 @@ pub fn of(groups: &Groups, pack: Option<&Pack>, names: &mut Names) -> Option<Sli
     labels.truncate((MOST_STEPS / (keys.nodes.len() + keys.rows.len())).clamp(2, MOST_SLICES));
     labels.sort_by_key(|label| label.0);
 
-    let room = Room::of_slice(labels.len());
+    let budget = Budget::of_slice(labels.len());
     let list = Vec::from_iter(labels.iter().filter_map(|label| {
         let (profile, runs) = labelled.slice(label)?;
         let groups = groups.with_values_of(&profile);
         let (key, value) = (printable(label.0).into_owned(), printable(&label.1).into_owned());
         let section = Section {
             facts: vec![counted(runs, "run"), format!("{key}={value}")],
-            tables: tables::of(&groups, room, names),
-            flame: flame::of_profile(&groups, room, names),
+            tables: tables::of(&groups, budget, names),
+            flame: flame::of_profile(&groups, budget, names),
             ..summary::of(&profile)
         };
         Some(Slice { key, value, section })
@@ -90,7 +90,8 @@ impl<'a> Labelled<'a> {
         })
     }
 
-    /// The labels that only a part has: each key's heaviest value, then each one's second, and so on.
+    /// The labels that some but not all of the profile has, round-robin over the keys, heaviest
+    /// value first.
     fn ranked(&self, metric: usize) -> Vec<Named<'a>> {
         let has_labels = |&run: &Option<&'a Run>| self.metadata(run).labels().next().is_some();
         if self.sets.len() == 1 && !self.runs.iter().any(has_labels) {
@@ -124,7 +125,8 @@ impl<'a> Labelled<'a> {
         ranked.into_iter().map(|(_, (label, _))| label.clone()).collect()
     }
 
-    /// What has the label, over the whole's keys, and its number of runs. `None` if a sum overflows.
+    /// The part that has the label, with the same keys as the whole, and its number of runs. `None`
+    /// if a sum overflows.
     fn slice(&self, label: &Named<'a>) -> Option<(ProfileData, u64)> {
         let in_set = Vec::from_iter(self.sets.iter().map(|set| set.contains(label)));
         let of_samples = in_set.contains(&true);

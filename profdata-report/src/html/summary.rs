@@ -2,7 +2,7 @@
 
 use profdata_core::{ProfileData, printable};
 
-use super::data::{Measure, Section};
+use super::data::{PageMetric, Section};
 use crate::coverage::share::Shares;
 use crate::quantity::{self, counted, heading};
 
@@ -54,7 +54,7 @@ pub fn of(profile: &ProfileData) -> Section {
                 (heading(each), quantity::value(each.unit(), profile.raw().total(at)))
             })
             .collect();
-        section.metrics = profile.metrics().iter().map(Measure::of).collect();
+        section.metrics = profile.metrics().iter().map(PageMetric::of).collect();
         section.default_metric = profile.default_metric_index().unwrap_or(0);
     }
     section

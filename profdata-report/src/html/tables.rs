@@ -2,7 +2,7 @@
 
 use profdata_core::{MergeRule, Metric, Mode, ProfileData, printable};
 
-use super::data::{Bar, Column, Names, Room, Table};
+use super::data::{Bar, Column, Names, Budget, Table};
 use crate::SortBy;
 use crate::group::Groups;
 use crate::quantity::{self, counted, grouped, heading, share};
@@ -12,17 +12,17 @@ use crate::text::{counter_groups, ratio_text, wholes};
 /// The most values in one table.
 pub const MOST_CELLS: usize = 80_000;
 
-pub fn of(groups: &Groups, room: Room, names: &mut Names) -> Vec<Table> {
+pub fn of(groups: &Groups, budget: Budget, names: &mut Names) -> Vec<Table> {
     let (profile, columns) = (groups.profile(0), groups.key_columns());
     let mut table = |title: &str, keys: &[&str], mut rows: Vec<Row>| {
         let has_value =
             |row: &Row| row.inclusive.iter().flatten().chain(&row.values).any(|&it| it != 0);
-        rows.retain(|row| !room.is_slice || has_value(row));
-        keyed_within(room, profile, title, keys, &rows, names)
+        rows.retain(|row| !budget.is_slice || has_value(row));
+        keyed_within(budget, profile, title, keys, &rows, names)
     };
     match profile.mode() {
         Mode::None | Mode::Coverage => vec![],
-        mode if mode.metrics_are_rows() => counters(profile, room, names),
+        mode if mode.metrics_are_rows() => counters(profile, budget, names),
         mode if mode.is_heap_summary() => {
             let views = heap_views(profile, SortBy::Own).into_iter();
             views
@@ -77,11 +77,11 @@ pub fn keyed(
     rows: &[Row],
     names: &mut Names,
 ) -> Table {
-    keyed_within(Room::WHOLE, profile, title, keys, rows, names)
+    keyed_within(Budget::WHOLE, profile, title, keys, rows, names)
 }
 
 fn keyed_within(
-    room: Room,
+    budget: Budget,
     profile: &ProfileData,
     title: &str,
     keys: &[&str],
@@ -90,9 +90,9 @@ fn keyed_within(
 ) -> Table {
     let (metrics, is_tree) = (profile.metrics(), profile.as_tree().is_some());
     let leading = profile.default_metric_index().unwrap_or(0);
-    // A function such as `main` has no self value, and must not be the one that is left out.
+    // Truncate by inclusive value, so that a function such as `main`, with no self value, is kept.
     let mut shown = Vec::from_iter(rows);
-    let most = room.part_of(MOST_CELLS) / (metrics.len() * if is_tree { 2 } else { 1 }).max(1);
+    let most = budget.part_of(MOST_CELLS) / (metrics.len() * if is_tree { 2 } else { 1 }).max(1);
     if shown.len() > most {
         shown.sort_by_key(|row| {
             std::cmp::Reverse(row.inclusive.as_ref().unwrap_or(&row.values)[leading].abs())
@@ -163,8 +163,8 @@ pub fn rule_remark(metric: &Metric) -> &'static str {
     }
 }
 
-fn counters(profile: &ProfileData, room: Room, names: &mut Names) -> Vec<Table> {
-    let mut room = room.part_of(MOST_CELLS);
+fn counters(profile: &ProfileData, budget: Budget, names: &mut Names) -> Vec<Table> {
+    let mut budget = budget.part_of(MOST_CELLS);
     let mut tables = Vec::new();
     for mut group in counter_groups(profile) {
         let title = Some(group[0].0.group()).filter(|name| !name.is_empty()).unwrap_or("counters");
@@ -173,10 +173,10 @@ fn counters(profile: &ProfileData, room: Room, names: &mut Names) -> Vec<Table> 
             group.iter().all(|(each, _)| each.unit() == *unit && each.rule() == Default::default())
         };
         let whole = wholes.first().filter(is_one_whole).map(|each| each.1 as f64);
-        let note = (group.len() > room)
-            .then(|| format!("Left out: {} more counters.", grouped(group.len() - room)));
-        group.truncate(room);
-        room -= group.len();
+        let note = (group.len() > budget)
+            .then(|| format!("Left out: {} more counters.", grouped(group.len() - budget)));
+        group.truncate(budget);
+        budget -= group.len();
         let column = Column {
             heading: "value".to_owned(),
             metric: None,

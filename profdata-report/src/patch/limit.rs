@@ -66,7 +66,10 @@ impl Patch {
     /// Keeps, of the coverage among `profiles`, the added lines, their branches, the functions and
     /// statements that begin on them, and the blocks that hold them.
     ///
-    /// It is an error if no file of the patch has coverage, or if a path matches several.
+    /// # Errors
+    ///
+    /// [`Error::MissingMode`] if no profile is coverage, [`Error::PatchUnmatched`] if no file of
+    /// the patch has coverage, and [`Error::AmbiguousPath`] if one of its paths matches several.
     pub fn limit<'a>(
         &self,
         profiles: impl IntoIterator<Item = &'a ProfileData>,
@@ -89,7 +92,8 @@ impl Patch {
     }
 }
 
-/// `CoverageBuilder` would lose what is known about each file, such as its roots.
+/// Builds the limited profile. `CoverageBuilder` cannot record a file's roots, or that it lists
+/// only what ran.
 fn build(changed: &[(&FileCoverage, &Lines)]) -> Option<ProfileData> {
     let mut collector = Collector::new(Selection::default());
     let mut input = collector.input(0, "patch");
@@ -130,7 +134,7 @@ fn add(
         let first = span.start().0;
         let last = if span.covers_lines() { span.end().0.max(first) } else { first };
         if touches(added, first..=last) {
-            // A block must not bring back its other lines.
+            // Rebuilt without `covers_lines`, which would bring back the block's other lines.
             let bare = Span::new(span.start(), span.end()).with_statements(span.statements());
             items.push((Item::Span(bare), count));
         }

@@ -49,6 +49,11 @@ pub(crate) struct FileChange {
 
 impl Patch {
     /// Reads a file, or standard input for `-`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ReadPatch`] if it cannot be read, and [`Error::BadPatch`] if it is not one whole
+    /// unified diff.
     pub fn read(path: impl AsRef<Path>) -> Result<Patch, Error> {
         match path.as_ref() {
             path if path == Path::new("-") => Patch::parse("standard input", io::stdin()),
@@ -60,6 +65,10 @@ impl Patch {
     }
 
     /// Reads a patch that errors call `name`. Blank text is a patch that changes nothing.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Patch::read`].
     pub fn parse(name: &str, text: impl Read) -> Result<Patch, Error> {
         let (name, mut bytes) = (name.to_owned(), Vec::new());
         let mut decoder = DecodeReaderBytesBuilder::new();
@@ -86,7 +95,7 @@ impl FileChange {
         })
     }
 
-    /// The new numbers of those of some old lines that stay.
+    /// Maps old line numbers to new ones, dropping the lines that the patch deletes.
     pub fn shift(&self, lines: &Lines) -> Lines {
         joined(self.kept.iter().flat_map(|(old, new)| {
             let moved = move |line: &u32| new.saturating_add(line - old.start());

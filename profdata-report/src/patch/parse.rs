@@ -57,7 +57,7 @@ fn file(lines: &[&str]) -> Result<FileChange, Fault> {
     let in_this_file = |reason: &str| (0, format!("in the file that begins here: {reason}"));
     let parsed = PatchSet::parse(&text, options).next().ok_or_else(|| in_this_file("no hunk"))?;
     let parsed = parsed.map_err(|error| {
-        // The offsets before the last colon are not the file's.
+        // Keep only diffy's reason: its byte offsets are relative to this part, not to the patch.
         in_this_file(error.to_string().rsplit(": ").next().unwrap_or_default())
     })?;
     let body = parsed.patch().as_text();

@@ -10,17 +10,18 @@ use crate::quantity::{self, counted, grouped, heading, share, three_digits};
 
 /// Counters with their values, by group in order of first mention.
 pub fn groups(profile: &ProfileData) -> Vec<Vec<(&Metric, i128)>> {
-    let mut places = HashMap::new();
+    let mut positions = HashMap::new();
     let mut groups: Vec<Vec<_>> = Vec::new();
     for (at, metric) in profile.metrics().iter().enumerate() {
-        let place = *places.entry(metric.group()).or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push((metric, profile.raw().total(at)));
+        let position = *positions.entry(metric.group()).or_insert(groups.len());
+        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        groups[position].push((metric, profile.raw().total(at)));
     }
     groups
 }
 
-/// The sum of a group's counters of each unit, for the units that several of them add up in.
+/// For each unit that at least two of a group's summed counters have, their total, which shares are
+/// of.
 pub fn wholes<'a>(group: &[(&'a Metric, i128)]) -> HashMap<&'a profdata_core::Unit, i128> {
     let mut sums: HashMap<_, (usize, i128)> = HashMap::new();
     // Counters that are in no group have nothing in common.

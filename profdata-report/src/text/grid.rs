@@ -36,7 +36,7 @@ impl Grid {
         Ok(())
     }
 
-    /// Headings and names may quote input; figures must not.
+    /// Headings and names are escaped. Figures are not, so they must not contain input text.
     pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
         let heading = |text: &String| match text.chars().all(|it| it.is_alphabetic() || it == ' ') {
             true => text.clone(),

@@ -21,7 +21,7 @@ pub fn write(report: &TextReport, groups: &Groups, out: &mut dyn Write) -> io::R
     });
     writeln!(out, "total: {}", Vec::from_iter(totals).join(", "))?;
 
-    let mut table = Table { report, profile, out };
+    let mut table = TablePrinter { report, profile, out };
     let mode = profile.mode();
     if mode.is_heap_summary() {
         let mut views = rows::heap_views(profile, report.sort);
@@ -53,13 +53,13 @@ pub fn key_text(mode: Mode, key: &[&str]) -> String {
     })
 }
 
-struct Table<'a> {
+struct TablePrinter<'a> {
     report: &'a TextReport,
     profile: &'a ProfileData,
     out: &'a mut dyn Write,
 }
 
-impl Table<'_> {
+impl TablePrinter<'_> {
     fn write(&mut self, rows: &[Row], leading: usize, name: &str, noun: &str) -> io::Result<()> {
         let (metrics, is_tree) = (self.profile.metrics(), self.profile.as_tree().is_some());
         let unit = metrics[leading].unit();

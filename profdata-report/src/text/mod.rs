@@ -70,7 +70,12 @@ impl TextReport {
         self
     }
 
-    /// Writes the report.
+    /// Writes a heading and the tables of each profile.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::CannotGroup`] if no profile has the data for the grouping, and [`Error::Write`] if
+    /// `out` fails.
     pub fn write<'a>(
         &self,
         profiles: impl IntoIterator<Item = &'a ProfileData>,

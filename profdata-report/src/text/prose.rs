@@ -26,7 +26,7 @@ impl<'a> Prose<'a> {
         Prose { out: BufWriter::new(out), is_markdown: true }
     }
 
-    /// A first line, which must quote no input.
+    /// Writes a heading. It is not escaped, so it must not contain input text.
     pub fn headline(&mut self, text: &str) -> io::Result<()> {
         writeln!(self.out, "{}{text}", if self.is_markdown { "### " } else { "" })
     }

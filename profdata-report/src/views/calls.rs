@@ -6,7 +6,7 @@ use profdata_core::ProfileData;
 use profdata_core::raw::NameTree;
 use serde::Serialize;
 
-use super::{Cost, CostJson, Measure, MeasureJson, matching, write_rest};
+use super::{Cost, CostJson, ShownMetric, ShownMetricJson, matching, write_rest};
 use crate::json::write_document;
 use crate::quantity::share;
 use crate::rows::groups_of;
@@ -17,7 +17,7 @@ use crate::{Error, GroupBy};
 pub struct Edges {
     /// Caller and callee.
     pub pairs: Vec<(u32, u32)>,
-    /// Each node with its pair, unless recursion already put that pair on its path.
+    /// Each node with the index of its pair, except where recursion repeats a pair on one path.
     pub first_uses: Vec<(u32, u32)>,
 }
 
@@ -54,7 +54,7 @@ impl Edges {
 /// The callers and callees of the functions that match a pattern, in the default metric.
 #[derive(Clone, Debug)]
 pub struct Calls<'a> {
-    measure: Measure<'a>,
+    shown_metric: ShownMetric<'a>,
     sites: Vec<CallSite<'a>>,
     top: Option<usize>,
 }
@@ -90,7 +90,7 @@ impl<'a> CallSite<'a> {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct CallsDocument<'a> {
     #[serde(flatten)]
-    measure: MeasureJson<'a>,
+    shown_metric: ShownMetricJson<'a>,
     /// Largest first.
     functions: Vec<SiteJson<'a>>,
 }
@@ -106,12 +106,18 @@ struct SiteJson<'a> {
 }
 
 impl<'a> Calls<'a> {
-    /// It is an error if the profile has no call stacks, or if the regular expression `pattern`
-    /// matches nothing.
+    /// Finds the functions that match the regular expression `pattern`, with their callers and
+    /// callees.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Lacks`] if the profile has no call stacks or its default metric is not a sum,
+    /// [`Error::CannotGroup`] if it lacks the data for the grouping, and [`Error::BadPattern`] or
+    /// [`Error::NoMatch`] if the pattern is invalid or matches nothing.
     pub fn new(profile: &'a ProfileData, pattern: &str, by: &GroupBy) -> Result<Calls<'a>, Error> {
-        let (measure, groups) = (Measure::of_stacks(profile)?, groups_of(profile, by)?);
+        let (shown_metric, groups) = (ShownMetric::of_stacks(profile)?, groups_of(profile, by)?);
         let (mut sites, mut site_of) = (Vec::new(), vec![None; groups.count()]);
-        for (group, function) in matching(&groups, &measure, pattern)? {
+        for (group, function) in matching(&groups, &shown_metric, pattern)? {
             site_of[group as usize] = Some(sites.len());
             sites.push(CallSite { function, callers: Vec::new(), callees: Vec::new() });
         }
@@ -121,7 +127,7 @@ impl<'a> Calls<'a> {
         let edges = Edges::among(&tree, |(a, b)| a != b && site(a).or(site(b)).is_some());
         let mut sums =
             HashMap::<_, [i128; 2]>::from_iter(edges.pairs.iter().map(|&it| (it, [0; 2])));
-        let inclusive = tree.inclusive_values(groups.cells(0, &tree, measure.at).inspect(|cell| {
+        let inclusive = tree.inclusive_values(groups.cells(0, &tree, shown_metric.at).inspect(|cell| {
             let node = tree.nodes[cell.0 as usize];
             let pair = (tree.nodes[node.parent as usize].name, node.name);
             sums.get_mut(&pair)
@@ -142,7 +148,7 @@ impl<'a> Calls<'a> {
                 sites[at].callees.push(Cost::new(&groups, callee, values));
             }
         }
-        Ok(Calls { measure, sites, top: None })
+        Ok(Calls { shown_metric, sites, top: None })
     }
 
     /// Shows this many functions in the reports.
@@ -162,15 +168,19 @@ impl<'a> Calls<'a> {
     }
 
     /// Writes each function between its callers and its callees, for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
-        let (out, measure) = (&mut io::BufWriter::new(out), &self.measure);
-        measure.write_heading(out)?;
+        let (out, shown_metric) = (&mut io::BufWriter::new(out), &self.shown_metric);
+        shown_metric.write_heading(out)?;
         for CallSite { function, callers, callees } in self.shown() {
             let whole = function.inclusive;
-            let title = format!("{}: {} of the total", function.label, measure.share(whole));
+            let title = format!("{}: {} of the total", function.label, shown_metric.share(whole));
             let mut grid = Grid::new(["inclusive", "of it", ""].map(String::from).into(), &title);
             let mut push = |value: i128, role: &str, name: &str| {
-                grid.push(vec![measure.text(value), share(value, whole), role.into()], name);
+                grid.push(vec![shown_metric.text(value), share(value, whole), role.into()], name);
             };
             callers.iter().for_each(|caller| push(caller.inclusive, "from", &caller.label));
             push(function.own, "self", "");
@@ -180,7 +190,7 @@ impl<'a> Calls<'a> {
             grid.write(Style::default(), out)?;
             let sum = |costs: &[Cost]| costs.iter().map(|each| each.inclusive).sum::<i128>();
             if sum(callers).max(function.own + sum(callees)) > whole
-                && measure.magnitude == measure.total
+                && shown_metric.magnitude == shown_metric.total
             {
                 writeln!(out, "it is recursive, so these calls overlap")?;
             }
@@ -190,15 +200,19 @@ impl<'a> Calls<'a> {
     }
 
     /// Writes JSON in the shape of `schemas/calls.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
-        let all = |costs: &[Cost<'a>]| costs.iter().map(|it| self.measure.cost_json(it)).collect();
+        let all = |costs: &[Cost<'a>]| costs.iter().map(|it| self.shown_metric.cost_json(it)).collect();
         let functions = self.shown().iter().map(|site| SiteJson {
-            function: self.measure.cost_json(&site.function),
+            function: self.shown_metric.cost_json(&site.function),
             callers: all(&site.callers),
             callees: all(&site.callees),
         });
         let document =
-            CallsDocument { measure: self.measure.json(), functions: functions.collect() };
+            CallsDocument { shown_metric: self.shown_metric.json(), functions: functions.collect() };
         Ok(write_document(&document, out)?)
     }
 }

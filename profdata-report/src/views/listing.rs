@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 use profdata_core::{Mode, ProfileData, printable};
 use serde::Serialize;
 
-use super::{Cost, CostJson, Measure, MeasureJson, matching, write_rest};
+use super::{Cost, CostJson, ShownMetric, ShownMetricJson, matching, write_rest};
 use crate::Error;
 use crate::group::{Groups, Level};
 use crate::json::{Exact, write_document};
@@ -53,7 +53,7 @@ pub fn own_and_inclusive<'r>(row: &'r Row) -> [&'r [i128]; 2] {
 /// Source text with the cost of each line, in the default metric.
 #[derive(Clone, Debug)]
 pub struct Listing<'a> {
-    measure: Measure<'a>,
+    shown_metric: ShownMetric<'a>,
     files: Vec<ListedFile<'a>>,
     matches: usize,
 }
@@ -147,7 +147,11 @@ impl<'a> ListedFile<'a> {
         &self.subject
     }
 
-    /// The file that was read, or the reason why none was.
+    /// The source file that was read.
+    ///
+    /// # Errors
+    ///
+    /// The reason, in words, why no file was read.
     pub fn source(&self) -> Result<&Path, &str> {
         self.source.as_deref().map_err(String::as_str)
     }
@@ -163,7 +167,7 @@ impl<'a> ListedFile<'a> {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ListDocument<'a> {
     #[serde(flatten)]
-    measure: MeasureJson<'a>,
+    shown_metric: ShownMetricJson<'a>,
     /// Functions, or files of statements, largest first.
     functions: Vec<FileJson<'a>>,
 }
@@ -194,7 +198,11 @@ impl<'a> Listing<'a> {
     /// Lists the `top` largest functions that match the regular expression `pattern`; for a
     /// `statement` profile, the files. Sources are found under `folders` by the end of their path.
     ///
-    /// It is an error if the profile has no lines, or if nothing matches.
+    /// # Errors
+    ///
+    /// [`Error::Lacks`] if the profile has no lines or its default metric is not a sum,
+    /// [`Error::BadPattern`] or [`Error::NoMatch`] if the pattern is invalid or matches nothing,
+    /// and [`Error::SourceFolder`] if a folder cannot be read.
     pub fn new(
         profile: &'a ProfileData,
         pattern: &str,
@@ -206,8 +214,8 @@ impl<'a> Listing<'a> {
             return Err(Error::Lacks { mode, what: "costs by line" });
         }
         let level = if mode == Mode::Statement { Level::Column(0) } else { Level::Function };
-        let (measure, subjects) = (Measure::of(profile)?, Groups::new([profile], level));
-        let mut found = matching(&subjects, &measure, pattern)?;
+        let (shown_metric, subjects) = (ShownMetric::of(profile)?, Groups::new([profile], level));
+        let mut found = matching(&subjects, &shown_metric, pattern)?;
         let matches = found.len();
         found.truncate(top);
 
@@ -222,10 +230,10 @@ impl<'a> Listing<'a> {
                 .entry(path)
                 .or_insert_with(|| sources.read(path.ok_or(NO_FILE)?, MOST_FILE_BYTES));
             let costs = costs.remove(&group).unwrap_or_default().into_iter();
-            let costs = costs.map(|(line, values)| (line, values[measure.at])).collect();
+            let costs = costs.map(|(line, values)| (line, values[shown_metric.at])).collect();
             ListedFile::new(subject, costs, text.as_ref().map_err(String::clone))
         });
-        Ok(Listing { measure, files: files.collect(), matches })
+        Ok(Listing { shown_metric, files: files.collect(), matches })
     }
 
     /// The functions or files, largest first.
@@ -234,14 +242,18 @@ impl<'a> Listing<'a> {
     }
 
     /// Writes the listing for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
-        let (out, measure) = (&mut io::BufWriter::new(out), &self.measure);
-        measure.write_heading(out)?;
+        let (out, shown_metric) = (&mut io::BufWriter::new(out), &self.shown_metric);
+        shown_metric.write_heading(out)?;
         let here = Path::new(".").canonicalize().unwrap_or_default();
-        let kinds = if measure.mode == Mode::Statement { 1 } else { 2 };
+        let kinds = if shown_metric.mode == Mode::Statement { 1 } else { 2 };
         for ListedFile { subject, source, lines, unplaced } in &self.files {
             let (value, share) =
-                (measure.text(subject.inclusive), measure.share(subject.inclusive));
+                (shown_metric.text(subject.inclusive), shown_metric.share(subject.inclusive));
             writeln!(out, "\n{}: {value}, {share} of the total", printable(&subject.label))?;
             let title = match source {
                 Ok(file) => file.strip_prefix(&here).unwrap_or(file).display().to_string(),
@@ -258,13 +270,13 @@ impl<'a> Listing<'a> {
                 if source.is_ok() && at > 0 && lines[at - 1].number + 1 < line.number {
                     grid.push([&vec![String::new(); kinds][..], &["…".into()]].concat(), "");
                 }
-                let figures = line.values[..kinds].iter().map(|&value| measure.cell(value));
+                let figures = line.values[..kinds].iter().map(|&value| shown_metric.cell(value));
                 let figures = figures.chain([line.number.to_string()]).collect();
                 grid.push(figures, line.text().unwrap_or_default());
             }
             grid.write(Style::default(), out)?;
             if *unplaced != 0 {
-                writeln!(out, "{} of its self value has no line here", measure.text(*unplaced))?;
+                writeln!(out, "{} of its self value has no line here", shown_metric.text(*unplaced))?;
             }
         }
         write_rest(self.files.len(), self.matches, out)?;
@@ -272,20 +284,24 @@ impl<'a> Listing<'a> {
     }
 
     /// Writes JSON in the shape of `schemas/list.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
-        let measure = &self.measure;
+        let shown_metric = &self.shown_metric;
         let functions = self.files.iter().map(|file| FileJson {
-            subject: measure.cost_json(&file.subject),
+            subject: shown_metric.cost_json(&file.subject),
             source: file.source().ok().map(|path| path.display().to_string()),
             missing: file.source().err(),
             lines: Vec::from_iter(file.lines.iter().map(|line| LineJson {
                 line: line.number,
-                own: measure.exact(line.own()),
-                inclusive: measure.exact(line.inclusive()),
+                own: shown_metric.exact(line.own()),
+                inclusive: shown_metric.exact(line.inclusive()),
                 text: line.text(),
             })),
         });
-        let document = ListDocument { measure: measure.json(), functions: functions.collect() };
+        let document = ListDocument { shown_metric: shown_metric.json(), functions: functions.collect() };
         Ok(write_document(&document, out)?)
     }
 }

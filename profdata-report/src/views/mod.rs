@@ -47,7 +47,7 @@ impl<'a> Cost<'a> {
         &self.label
     }
 
-    /// Where it is.
+    /// Its file, line and module, as far as they are known.
     pub fn place(&self) -> Place<'a> {
         self.place
     }
@@ -76,19 +76,20 @@ struct CostJson<'a> {
 
 /// The metric that a view shows.
 #[derive(Clone, Copy, Debug)]
-struct Measure<'a> {
+struct ShownMetric<'a> {
     mode: Mode,
     at: usize,
     metric: &'a Metric,
     total: i128,
-    /// What shares are of. With negative values the net total may be tiny.
+    /// The sum of absolute values, which shares are of, since negative values can make the net
+    /// total tiny.
     magnitude: i128,
     estimate: Option<&'static str>,
 }
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct MeasureJson<'a> {
+struct ShownMetricJson<'a> {
     mode: &'a str,
     metric: &'a str,
     unit: &'a str,
@@ -98,20 +99,20 @@ struct MeasureJson<'a> {
     notes: Vec<&'a str>,
 }
 
-impl<'a> Measure<'a> {
-    fn of(profile: &'a ProfileData) -> Result<Measure<'a>, Error> {
+impl<'a> ShownMetric<'a> {
+    fn of(profile: &'a ProfileData) -> Result<ShownMetric<'a>, Error> {
         let (mode, raw) = (profile.mode(), profile.raw());
         let is_added = |at: &usize| profile.metrics()[*at].rule() == MergeRule::Sum;
         let at = profile.default_metric_index().filter(is_added);
         let at = at.ok_or(Error::Lacks { mode, what: "default metric whose values are added" })?;
         let magnitude = raw.columns[at].iter().map(|&value| raw.widen(value).abs()).sum();
         let (metric, estimate) = (&profile.metrics()[at], describe_estimate([profile]));
-        Ok(Measure { mode, at, metric, total: raw.total(at), magnitude, estimate })
+        Ok(ShownMetric { mode, at, metric, total: raw.total(at), magnitude, estimate })
     }
 
-    fn of_stacks(profile: &'a ProfileData) -> Result<Measure<'a>, Error> {
+    fn of_stacks(profile: &'a ProfileData) -> Result<ShownMetric<'a>, Error> {
         profile.as_tree().ok_or(Error::Lacks { mode: profile.mode(), what: "call stacks" })?;
-        Measure::of(profile)
+        ShownMetric::of(profile)
     }
 
     fn write_heading(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -126,7 +127,7 @@ impl<'a> Measure<'a> {
         quantity::value(self.metric.unit(), value)
     }
 
-    /// Nothing for zero, so that the eye finds the rest.
+    /// Blank for zero, so that the other values stand out.
     fn cell(&self, value: i128) -> String {
         if value == 0 { String::new() } else { self.text(value) }
     }
@@ -139,10 +140,10 @@ impl<'a> Measure<'a> {
         Exact::new(self.metric.unit(), value)
     }
 
-    fn json(&self) -> MeasureJson<'a> {
+    fn json(&self) -> ShownMetricJson<'a> {
         let (metric, unit) = (self.metric.name(), self.metric.unit().name());
         let (total, notes) = (self.exact(self.total), Vec::from_iter(self.estimate));
-        MeasureJson { mode: self.mode.name(), metric, unit, total, notes }
+        ShownMetricJson { mode: self.mode.name(), metric, unit, total, notes }
     }
 
     fn cost_json(&self, cost: &Cost<'a>) -> CostJson<'a> {
@@ -156,7 +157,7 @@ impl<'a> Measure<'a> {
 /// A label pasted from a report works too, though its brackets would mean something else.
 fn matching<'a>(
     groups: &Groups<'a>,
-    measure: &Measure,
+    shown_metric: &ShownMetric,
     pattern: &str,
 ) -> Result<Vec<(u32, Cost<'a>)>, Error> {
     let rows = crate::rows::of_side(groups, 0);
@@ -166,7 +167,7 @@ fn matching<'a>(
         let (name, label) = (*row.key.first()?, row.name(mode));
         let values = [&row.values, row.inclusive.as_ref().unwrap_or(&row.values)];
         (name == pattern || label == pattern || is_match(name) || is_match(&label))
-            .then(|| (row.group, Cost::new(groups, row.group, values.map(|it| it[measure.at]))))
+            .then(|| (row.group, Cost::new(groups, row.group, values.map(|it| it[shown_metric.at]))))
     }));
     found.sort_by_key(|(_, cost)| std::cmp::Reverse(cost.inclusive.abs()));
     let pattern = pattern.to_owned();

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use profdata_core::ProfileData;
 use serde::Serialize;
 
-use super::{Cost, CostJson, Measure, MeasureJson};
+use super::{Cost, CostJson, ShownMetric, ShownMetricJson};
 use crate::json::write_document;
 use crate::names::shortened;
 use crate::quantity::{counted, three_digits};
@@ -18,7 +18,7 @@ const MOST_LEVELS: usize = 48;
 /// A call tree from its roots down, in the default metric, without its small frames.
 #[derive(Clone, Debug)]
 pub struct TopDown<'a> {
-    measure: Measure<'a>,
+    shown_metric: ShownMetric<'a>,
     noun: &'static str,
     floor: f64,
     frames: Vec<(usize, Cost<'a>)>,
@@ -30,7 +30,7 @@ pub struct TopDown<'a> {
 /// What `profdata show --tree --json` prints. Later releases may add keys.
 struct TreeDocument<'a> {
     #[serde(flatten)]
-    measure: MeasureJson<'a>,
+    shown_metric: ShownMetricJson<'a>,
     /// The share of the total under which frames are left out.
     floor: f64,
     left_out: usize,
@@ -50,14 +50,17 @@ struct FrameJson<'a> {
 impl<'a> TopDown<'a> {
     /// The frames that hold at least `floor` of the total, such as 0.01 for 1%.
     ///
-    /// It is an error if the profile has no call stacks, or not the data for the grouping.
+    /// # Errors
+    ///
+    /// [`Error::Lacks`] if the profile has no call stacks or its default metric is not a sum, and
+    /// [`Error::CannotGroup`] if it lacks the data for the grouping.
     pub fn new(profile: &'a ProfileData, by: &GroupBy, floor: f64) -> Result<TopDown<'a>, Error> {
-        let (measure, groups) = (Measure::of_stacks(profile)?, groups_of(profile, by)?);
+        let (shown_metric, groups) = (ShownMetric::of_stacks(profile)?, groups_of(profile, by)?);
         let tree = groups.paths(0);
-        let cells = Vec::from_iter(groups.cells(0, &tree, measure.at));
+        let cells = Vec::from_iter(groups.cells(0, &tree, shown_metric.at));
         // By magnitude, a caller is never smaller than its callee.
         let sizes = tree.inclusive_values(cells.iter().map(|&(node, value)| (node, value.abs())));
-        let least = floor * measure.magnitude as f64;
+        let least = floor * shown_metric.magnitude as f64;
         let used = Vec::from_iter((1..sizes.len()).filter(|&node| sizes[node] > 0));
         let mut kept = Vec::from_iter(used.iter().copied().filter(|&it| sizes[it] as f64 >= least));
         let parent = |node: usize| tree.nodes[node].parent as usize;
@@ -77,7 +80,7 @@ impl<'a> TopDown<'a> {
             waiting.extend(callees(node));
         }
         let left_out = used.len() - frames.len();
-        Ok(TopDown { measure, noun: groups.noun(), floor, frames, left_out })
+        Ok(TopDown { shown_metric, noun: groups.noun(), floor, frames, left_out })
     }
 
     /// Each frame with the number of its callers. It comes before its callees, largest first.
@@ -86,10 +89,14 @@ impl<'a> TopDown<'a> {
     }
 
     /// Writes the tree for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
-        let (out, measure) = (&mut io::BufWriter::new(out), &self.measure);
-        measure.write_heading(out)?;
-        // Backwards, a frame is its caller's last unless a sibling was seen since that caller's own.
+        let (out, shown_metric) = (&mut io::BufWriter::new(out), &self.shown_metric);
+        shown_metric.write_heading(out)?;
+        // Scanning backwards, a frame is its parent's last child unless a sibling was already seen.
         let mut seen = Vec::new();
         let mut is_last = Vec::from_iter(self.frames.iter().rev().map(|&(depth, _)| {
             seen.resize(depth + 1, false);
@@ -109,8 +116,8 @@ impl<'a> TopDown<'a> {
                 _ => name.push_str(&format!("[{depth}] ")),
             }
             name.push_str(&shortened(&cost.label));
-            let (inclusive, own) = (cost.inclusive, measure.cell(cost.own));
-            grid.push(vec![measure.text(inclusive), measure.share(inclusive), own], &name);
+            let (inclusive, own) = (cost.inclusive, shown_metric.cell(cost.own));
+            grid.push(vec![shown_metric.text(inclusive), shown_metric.share(inclusive), own], &name);
             guides.push(if is_last { "  " } else { "│ " });
         }
         writeln!(out)?;
@@ -124,13 +131,17 @@ impl<'a> TopDown<'a> {
     }
 
     /// Writes JSON in the shape of `schemas/tree.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let frame = |(depth, cost): &(usize, Cost<'a>)| FrameJson {
             depth: *depth,
-            cost: self.measure.cost_json(cost),
+            cost: self.shown_metric.cost_json(cost),
         };
-        let (frames, measure) = (self.frames.iter().map(frame).collect(), self.measure.json());
-        let document = TreeDocument { measure, floor: self.floor, left_out: self.left_out, frames };
+        let (frames, shown_metric) = (self.frames.iter().map(frame).collect(), self.shown_metric.json());
+        let document = TreeDocument { shown_metric, floor: self.floor, left_out: self.left_out, frames };
         Ok(write_document(&document, out)?)
     }
 }

@@ -27,7 +27,8 @@ pub fn find<'a>(pack: &'a Pack, name: &str) -> Result<Option<Reached<'a>>, Error
     let here =
         here.filter(|(_, point)| line > 0 && point.file == file && point.lines.contains(&line));
     let mut here = Vec::from_iter(here.map(|(at, point)| (at, point.kind)));
-    // A line's own count is the answer; what else is on it serves where it has none.
+    // Use the line's own count if it has one, or else those of the functions, branches and
+    // statements on it.
     if here.iter().any(|each| each.1 == PointKind::Line) {
         here.retain(|each| each.1 == PointKind::Line);
     }

@@ -26,7 +26,8 @@ pub struct Blame<'a> {
     metric: &'a Metric,
     runs: Vec<BlamedRun<'a>>,
     median: f64,
-    /// For a line of covered source, whose runs are those that reached it: how many there are in all.
+    /// When blaming a covered line: the pack's number of runs, since `runs` has only those that
+    /// reached it.
     candidates: Option<usize>,
     groups: Option<(String, Vec<BlamedGroup<'a>>)>,
     top: Option<usize>,
@@ -55,10 +56,15 @@ pub struct BlamedGroup<'a> {
 impl<'a> Blame<'a> {
     /// Ranks by a function's inclusive value, a counter, a source file's executions, or the rows
     /// with `name` in their key. If several modes know the name, `time-flame` or else the first
-    /// is used; if none does, the error suggests near names.
+    /// is used.
     ///
-    /// For coverage, `FILE:LINE` gives only the runs that reached that line. It is an error if the
-    /// line holds no code.
+    /// For coverage, `FILE:LINE` gives only the runs that reached that line.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownName`], with near names, if no mode has the name. For `FILE:LINE`,
+    /// [`Error::NoCode`] if the line holds no code and [`Error::AmbiguousPath`] if several files
+    /// match.
     pub fn new(packs: &'a [Pack], name: &str) -> Result<Blame<'a>, Error> {
         Blame::grouped(packs, name, &GroupBy::Name)
     }
@@ -66,6 +72,11 @@ impl<'a> Blame<'a> {
     /// Like [`Blame::new`], for a row of another grouping: a function as reports label it, such as
     /// `new (list.rs)`, a line as `FILE:LINE`, or the end of a file's or module's path. A bare name
     /// stands for all the functions that have it.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Blame::new`], and [`Error::CannotGroup`] if no pack has the data for the
+    /// grouping.
     pub fn grouped(packs: &'a [Pack], name: &str, by: &GroupBy) -> Result<Blame<'a>, Error> {
         let levels = levels(by, packs.iter().map(|pack| [pack.merged()]))?;
         let mut preferred = Vec::from_iter(packs.iter().zip(levels));
@@ -129,6 +140,10 @@ impl<'a> Blame<'a> {
     }
 
     /// Also groups the runs by a label, which some of them must have.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownLabel`] if no run has the label.
     pub fn by(mut self, key: &str) -> Result<Blame<'a>, Error> {
         let mut sums: BTreeMap<Option<&str>, (usize, f64)> = BTreeMap::new();
         for blamed in &self.runs {
@@ -168,8 +183,8 @@ impl<'a> Blame<'a> {
     }
 }
 
-/// Measures distance from the median in median absolute deviations, which outliers cannot
-/// stretch. Returns the median.
+/// Marks outliers by their median absolute deviation (MAD), which they cannot inflate as they would
+/// a standard deviation. Returns the median.
 fn mark_outliers(runs: &mut [BlamedRun]) -> f64 {
     let median_of =
         |sorted: &[f64]| (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
@@ -180,8 +195,8 @@ fn mark_outliers(runs: &mut [BlamedRun]) -> f64 {
     let median = median_of(&values);
     let mut distances = Vec::from_iter(values.iter().map(|value| (value - median).abs()));
     distances.sort_by(f64::total_cmp);
-    // Both factors make the measure match a normal distribution's standard deviation. The mean
-    // serves when most runs are equal.
+    // Both constants scale to a normal distribution's standard deviation. When most runs are equal
+    // the MAD is 0, so the mean absolute deviation is used.
     let deviation = match 1.4826 * median_of(&distances) {
         0.0 => 1.2533 * distances.iter().sum::<f64>() / distances.len() as f64,
         deviation => deviation,

@@ -57,7 +57,8 @@ pub fn find(pack: &Pack, level: Level, name: &str) -> Option<Target> {
             let first = Vec::from_iter(
                 all.iter().map(|(key, _)| key.first() == Some(&name) || is_whole(key)),
             );
-            // A type is in one view of a heap summary or the other, and must not count twice.
+            // A heap summary may list a type both under functions and alone. Count only one of the
+            // two.
             let second = |view: bool| {
                 Vec::from_iter(all.iter().map(|(key, of)| *of == view && key.get(1) == Some(&name)))
             };

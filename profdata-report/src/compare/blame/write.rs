@@ -31,11 +31,19 @@ impl Blame<'_> {
     }
 
     /// Writes tables for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::text(&mut out))
     }
 
     /// Writes a summary for a pull request.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_markdown(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::markdown(&mut out))
     }
@@ -87,6 +95,10 @@ impl Blame<'_> {
     }
 
     /// Writes JSON in the shape of `schemas/blame.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let groups = self.groups().iter().take(self.limit());
         let document = BlameDocument {
@@ -133,7 +145,7 @@ struct Ranked<'a> {
     outlier: bool,
 }
 
-/// One at a time, since there may be a million.
+/// Streams the runs, since there may be a million.
 fn ranked<S: Serializer>(runs: &[BlamedRun], out: S) -> Result<S::Ok, S::Error> {
     out.collect_seq(runs.iter().map(Ranked::of))
 }

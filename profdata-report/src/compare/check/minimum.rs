@@ -11,7 +11,7 @@ use crate::coverage::share::{Share, Shares};
 use crate::quantity::grouped;
 use crate::{CoverageKind, Error, Missed, describe_filter};
 
-/// A minimum is held as a whole number of these parts, so that 4 of 5 is exactly 80%.
+/// The minimum is a fixed-point number with this denominator, so that 4 of 5 is exactly 80%.
 const PARTS: u128 = 10u128.pow(DECIMALS + 2);
 const DECIMALS: u32 = 10;
 
@@ -63,7 +63,7 @@ impl Minimum {
         let judged = limited.as_ref().and_then(|it| it.profile().as_coverage()).unwrap_or(whole);
         let missed = Missed::of(judged, Some(kind));
         minimum.share = missed.total.get(kind);
-        // An added line that did not run leaves no trace in such coverage.
+        // If the producer lists only what ran, missed lines are invisible and any patch would pass.
         if minimum.share.lists_only_hits
             || minimum.share.found == 0 && total.get(kind).lists_only_hits
         {
@@ -75,7 +75,7 @@ impl Minimum {
         Ok(Minimum { missed: Some(missed), ..minimum })
     }
 
-    /// How many more must run.
+    /// How many more lines, or other items, must run to meet the minimum.
     fn lacking(&self) -> u64 {
         let needed = (self.parts * u128::from(self.share.found)).div_ceil(PARTS);
         (needed as u64).saturating_sub(self.share.hit)
@@ -102,7 +102,8 @@ impl Minimum {
         if self.share.found == 0 {
             return format!("the patch adds no {kind} that are measured");
         }
-        // The share is rounded down, so with as many decimals as the minimum it is on the right side.
+        // Print as many decimals as the minimum has, so that rounding down cannot make a pass look
+        // like a failure.
         let is_enough = |decimals: &u32| self.parts.is_multiple_of(10u128.pow(DECIMALS - decimals));
         let share = self.share.percent_with((2..DECIMALS).find(is_enough).unwrap_or(DECIMALS));
         let (added, fraction) =

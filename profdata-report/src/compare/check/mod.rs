@@ -1,4 +1,4 @@
-//! A regression check that knows noise. `docs/comparing.md` gives the method and its limits.
+//! A regression check that allows for noise. `docs/comparing.md` gives the method and its limits.
 
 mod coverage;
 mod minimum;
@@ -20,7 +20,7 @@ use crate::{CoverageKind, Error, GroupBy, Patch};
 
 /// More runs on a side are averaged into this many observations, which bounds the memory.
 const MOST_OBSERVATIONS: usize = 1000;
-/// A pass says what it could have seen in the rows with this share of the total.
+/// Sensitivity is reported for the rows with at least this share of the total.
 const LARGE_SHARE: f64 = 0.02;
 
 /// A gate that fails only for a change that is both beyond the noise and above a threshold.
@@ -64,8 +64,8 @@ pub struct Verdict {
     moved: Vec<Change>,
     /// Each mode's total, whether or not it changed.
     totals: Vec<Change>,
-    reaches: Vec<Reach>,
-    /// What the machine's speed did to each mode, in words.
+    sensitivities: Vec<Sensitivity>,
+    /// For each mode in which the sides' machine speeds differ, a sentence that says so.
     speeds: Vec<String>,
     tested: usize,
     left_out: usize,
@@ -76,11 +76,11 @@ pub struct Verdict {
     notes: Notes,
 }
 
-/// The smallest changes of one mode, as fractions, that would be found four times in five.
+/// One mode's minimum detectable changes at 80% power, as fractions.
 #[derive(Clone, Debug)]
-struct Reach {
+struct Sensitivity {
     mode: Mode,
-    /// In four of five large rows.
+    /// The 80th percentile over the large rows.
     rows: Option<f64>,
     total: Option<f64>,
     /// A smaller change, and the runs on each side that would find it.
@@ -160,7 +160,12 @@ impl Check {
 
     /// Tests the coverage among `head` against the [minimum](Check::min), which needs no base.
     ///
-    /// It is an error if there is nothing to measure, or if the producer lists only what ran.
+    /// # Errors
+    ///
+    /// [`Error::BadMinimum`] without a minimum from 0 to 1, [`Error::MissingMode`] without
+    /// coverage, and [`Error::Lacks`] if it lacks the [kind](Check::kind) or lists only what ran.
+    /// With a patch, those of [`Patch::limit`] and [`Error::NothingToMeasure`], except as
+    /// [`Check::allow_empty`] says.
     pub fn gate<'a>(
         &self,
         head: impl IntoIterator<Item = &'a ProfileData>,
@@ -174,8 +179,13 @@ impl Check {
 
     /// Tests the total and each row of every mode. Each run of a pack is one observation.
     ///
-    /// It is an error if the sides differ in their modes or metrics, if one is empty, or if a
-    /// setting names something that they lack.
+    /// # Errors
+    ///
+    /// [`Error::DifferentModes`] or [`Error::DifferentMetrics`] if the sides do not match,
+    /// [`Error::EmptySide`] if one measured nothing, and [`Error::CannotGroup`] if they lack the
+    /// data for the grouping. [`Error::DifferentPeriods`] if their samples count different events,
+    /// and [`Error::UnknownMetric`] if [`Check::better`] names none of theirs. With a minimum, also
+    /// those of [`Check::gate`].
     pub fn run(&self, base: &[Pack], head: &[Pack]) -> Result<Verdict, Error> {
         let [base_merged, head_merged] =
             [base, head].map(|side| Vec::from_iter(side.iter().map(Pack::merged)));
@@ -206,7 +216,8 @@ impl Check {
         Ok(verdict)
     }
 
-    /// A misspelt name would turn a gain into a failure, and a loss into a pass.
+    /// Checks the names given to [`Check::better`]. A misspelt one would fail a gain and pass a
+    /// loss.
     pub(super) fn find_better(&self, pairs: &[Sides]) -> Result<(), Error> {
         let known = || pairs.iter().flat_map(|sides| &sides.metrics).map(|it| it.metric.name());
         match self.better.iter().find(|name| !known().any(|known| known == *name)) {
@@ -224,6 +235,7 @@ impl Check {
     }
 }
 
+/// Whether a mode's counts are deterministic, so that one run a side is enough.
 fn is_exact(mode: Mode) -> bool {
     matches!(mode, Mode::Bytecode | Mode::BytecodePairs | Mode::Coverage)
 }
@@ -236,7 +248,7 @@ impl Verdict {
             improvements: Vec::new(),
             moved: Vec::new(),
             totals: Vec::new(),
-            reaches: Vec::new(),
+            sensitivities: Vec::new(),
             speeds: Vec::new(),
             tested: 0,
             left_out: 0,
@@ -272,7 +284,7 @@ impl Verdict {
     /// The smallest rise, as a fraction, that would have been found four times in five in most of
     /// a mode's rows with over 2% of the total. `None` if the noise is unknown.
     pub fn smallest_seen(&self, mode: Mode) -> Option<f64> {
-        self.reaches.iter().find(|reach| reach.mode == mode)?.rows
+        self.sensitivities.iter().find(|sensitivity| sensitivity.mode == mode)?.rows
     }
 
     /// What limits this verdict, such as too few runs.
@@ -280,7 +292,7 @@ impl Verdict {
         &self.notes
     }
 
-    /// Adds to the notes in the reports.
+    /// Adds a sentence to the end of the reports, unless it is there already.
     pub fn add_note(&mut self, note: impl Into<String>) {
         self.notes.add(note.into());
     }
@@ -297,6 +309,7 @@ impl Verdict {
         }
     }
 
+    /// Sorts a change into the regressions, the improvements or the moved cost.
     fn file(&mut self, change: Change) {
         match change.moved_from() {
             Some(_) if change.relative() > 0.0 => self.moved.push(change),
@@ -364,7 +377,7 @@ impl Verdict {
         }
         subject.notes().for_each(|note| self.add_note(note));
         if knows_noise {
-            self.reaches.push(Reach::of(&judgement, runs.each_ref().map(Vec::len)));
+            self.sensitivities.push(Sensitivity::of(&judgement, runs.each_ref().map(Vec::len)));
         }
         let factor = judgement.evidence[0].factor;
         if (factor - 1.0).abs() >= 0.01 {
@@ -377,8 +390,8 @@ impl Verdict {
     }
 }
 
-impl Reach {
-    fn of(judgement: &Judgement, runs: [usize; 2]) -> Reach {
+impl Sensitivity {
+    fn of(judgement: &Judgement, runs: [usize; 2]) -> Sensitivity {
         let large = (1..judgement.shares.len()).filter(|&series| {
             judgement.is_tested(series) && judgement.shares[series] >= LARGE_SHARE
         });
@@ -388,13 +401,14 @@ impl Reach {
         let rows = seen.get(seen.len() * 4 / 5).copied();
         let total = Some(judgement.smallest_seen(TOTAL));
         let total = total.filter(|change| change.is_finite() && judgement.is_tested(TOTAL));
-        // The error falls with the root of the runs, and the change is measured in roots too.
+        // The standard error falls with the square root of the number of runs, and the test
+        // compares square roots of values.
         let better = rows.filter(|&seen| seen > 1.2 * judgement.limits.threshold).map(|seen| {
             let aim = (seen / 2.0).clamp(0.0, 0.5).max(judgement.limits.threshold);
             let in_roots = |change: f64| (1.0 + change).sqrt() - 1.0;
             let now = 2.0 / (1.0 / runs[0] as f64 + 1.0 / runs[1] as f64);
             (aim, (now * (in_roots(seen) / in_roots(aim)).powi(2)).ceil() as usize)
         });
-        Reach { mode: judgement.all.subject.mode(), rows, total, better }
+        Sensitivity { mode: judgement.all.subject.mode(), rows, total, better }
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::minimum::{Minimum, MinimumJson};
-use super::{LARGE_SHARE, Reach, Verdict};
+use super::{LARGE_SHARE, Sensitivity, Verdict};
 use crate::Error;
 use crate::compare::change::{Change, ChangeJson, HEADINGS};
 use crate::json::write_document;
@@ -15,7 +15,7 @@ use crate::text::{Grid, Prose, Style, code};
 /// A comment on a pull request has a limit on its length.
 const MOST_MARKDOWN_ROWS: usize = 25;
 
-impl Reach {
+impl Sensitivity {
     fn sentence(&self) -> Option<String> {
         let percent = |fraction: f64| format!("{}%", grouped((100.0 * fraction - 1e-9).ceil()));
         let rows = match self.mode {
@@ -36,7 +36,7 @@ impl Reach {
 }
 
 impl Verdict {
-    /// The regressions but for a minimum that is not met.
+    /// The regressions, without the entry for an unmet minimum.
     fn against_base(&self) -> &[Change] {
         let shortfalls = self.minimum.iter().filter(|minimum| !minimum.is_met()).count();
         &self.regressions[..self.regressions.len() - shortfalls]
@@ -58,8 +58,8 @@ impl Verdict {
         if let Some(missed) = self.minimum.as_ref().and_then(|minimum| minimum.missed.as_ref()) {
             missed.clone().top(MOST_MARKDOWN_ROWS).write_files(&mut out)?;
         }
-        let reaches = self.reaches.iter().filter(|_| self.passed()).filter_map(Reach::sentence);
-        let remarks = self.speeds.iter().cloned().chain(reaches).chain(self.notes.iter().cloned());
+        let sensitivities = self.sensitivities.iter().filter(|_| self.passed()).filter_map(Sensitivity::sentence);
+        let remarks = self.speeds.iter().cloned().chain(sensitivities).chain(self.notes.iter().cloned());
         let lines = Vec::from_iter(self.has_base.then(|| self.method()).into_iter().chain(remarks));
         if !lines.is_empty() {
             out.gap()?;
@@ -88,6 +88,10 @@ impl Verdict {
     }
 
     /// Writes the verdict for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
         writeln!(out, "{}", self.headline())?;
@@ -101,6 +105,10 @@ impl Verdict {
     }
 
     /// Writes a summary for a pull request.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_markdown(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
         let subject = if self.has_base { "Profile" } else { "Coverage" };
@@ -131,6 +139,10 @@ impl Verdict {
     }
 
     /// Writes JSON in the shape of `schemas/check.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let document = CheckDocument {
             passed: self.passed(),
@@ -138,11 +150,11 @@ impl Verdict {
             improvements: self.improvements.iter().map(Change::json).collect(),
             totals: self.totals.iter().map(Change::json).collect(),
             moved: self.moved.iter().map(Change::json).collect(),
-            could_have_seen: Vec::from_iter(self.reaches.iter().map(|reach| ReachJson {
-                mode: reach.mode.name(),
-                in_rows: reach.rows,
-                in_total: reach.total,
-                with_more_runs: reach.better.map(|(in_rows, runs)| MoreRuns { runs, in_rows }),
+            could_have_seen: Vec::from_iter(self.sensitivities.iter().map(|sensitivity| ReachJson {
+                mode: sensitivity.mode.name(),
+                in_rows: sensitivity.rows,
+                in_total: sensitivity.total,
+                with_more_runs: sensitivity.better.map(|(in_rows, runs)| MoreRuns { runs, in_rows }),
             })),
             minimum: self.minimum.as_ref().map(Minimum::json),
             threshold: self.check.threshold,

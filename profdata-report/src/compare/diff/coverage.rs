@@ -81,7 +81,8 @@ pub fn compare<'a>(diff: &mut ModeDiff<'a>, patch: Option<&Patch>) -> Result<(),
     let (mut before, mut new_paths) = (vec![None; base.files.len()], BTreeMap::new());
     if let Some(patch) = patch {
         let (old, new) = (patch.match_side(&base, 0)?, patch.match_side(&head, 1)?);
-        // A change to tests alone still moves coverage, so this is no error.
+        // A patch that touches only tests matches no covered file and still changes coverage, so
+        // this is a note and not an error.
         if old.is_empty() && new.is_empty() {
             diff.notes.push(patch.unmatched(&head, Vec::new()).to_string());
         }
@@ -119,7 +120,8 @@ impl Versions<'_, '_> {
         let sizes = [&base[0], &hit].map(|lines| size(lines).into());
         let [was_hit, was_missed] =
             base.map(|lines| self.change.map(|change| change.shift(&lines)).unwrap_or(lines));
-        // With a patch the lines are the same code on both sides, so one that is gone lost nothing.
+        // With a patch, line numbers are mapped to the head's, so a deleted line is not lost
+        // coverage.
         let lists_misses = !self.files[1].is_some_and(|file| file.lists_only_hits());
         let no_longer_covered = match has_patch && lists_misses {
             true => was_hit.iter().flat_map(|range| within(&missed, range.clone())).collect(),

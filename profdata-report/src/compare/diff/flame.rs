@@ -5,7 +5,7 @@ use profdata_core::Mode;
 use super::{Basis, Diff, ModeDiff, Pair};
 use crate::Error;
 use crate::compare::joint::Joint;
-use crate::flame::{Extent, Picture, Shape, drawable_metric, noun};
+use crate::flame::{Extent, Picture, Appearance, drawable_metric, noun};
 use crate::quantity::{heading, relative_change};
 
 // Orange and blue stay apart in every kind of colour blindness.
@@ -35,12 +35,18 @@ impl Diff<'_> {
     /// Writes one mode as an SVG flame graph. Each stack is as wide as the larger of its two
     /// sides, so what vanished shows too. Orange frames grew, and blue ones shrank. Tooltips
     /// give base, head and change as measured, also where shares are compared.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingMode`] if the mode is not compared, [`Error::NoFlameGraph`] if the mode has
+    /// no flame graph, [`Error::NotAdditive`] if its metric is a maximum or a minimum, and
+    /// [`Error::Write`] if `out` fails.
     pub fn write_flame(&self, mode: Mode, out: impl Write) -> Result<(), Error> {
         let diff = self.of(mode)?;
         let (joint, metric) = (diff.joint()?, &diff.sides.metrics[0].metric);
         let inclusive = joint.inclusive();
 
-        // Small values per run have fractions, which whole widths would lose.
+        // inferno's widths are integers, so small per-run means are scaled up first.
         let has_fractions =
             diff.basis != Basis::Sums && inclusive[0].iter().all(|total| total.abs() < 1e6);
         let steps = if has_fractions { 1e3 } else { 1.0 };
@@ -53,9 +59,10 @@ impl Diff<'_> {
             title: format!("{mode}: change in {}{}", heading(metric), diff.basis.suffix()),
             subtitle: Vec::from_iter(notes.into_iter().chain(self.filters(mode))).join("; "),
             tree: &joint.tree,
-            shape: &|node| {
+            appearance: &|node| {
                 let [base, head] = inclusive[node];
-                // A colour belongs to a label, so both follow the change to a tenth of a percent.
+                // inferno assigns colours by label, so both are derived from the change rounded to
+                // 0.1%.
                 let change = if base == head {
                     0.0
                 } else {
@@ -64,7 +71,7 @@ impl Diff<'_> {
                 let strength = change.abs().min(1.0).sqrt();
                 let color = if change > 0.0 { GREW } else { SHRANK };
                 let label = format!("{} [{}]", joint.name(node), relative_change(base, head));
-                Shape {
+                Appearance {
                     label,
                     color: Some(color.map(|part| (SAME + (part - SAME) * strength) as u8)),
                 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use coverage::LineChanges;
 use profdata_core::{FilterEffect, MergeRule, Mode, ProfileData, Unit};
 pub use row::DiffRow;
-use row::{Scale, rounded, with_delta};
+use row::{Conversion, rounded, with_delta};
 
 use super::sides::{SharedMetric, Sides};
 use crate::group::{Groups, Level, levels};
@@ -115,7 +115,7 @@ pub(crate) struct Pair {
 
 impl Pair {
     pub fn new(unit: &Unit, values: [i128; 2], divisors: Option<[f64; 2]>) -> Pair {
-        Scale::plain(unit, divisors).pair(values)
+        Conversion::plain(unit, divisors).pair(values)
     }
 
     pub fn delta(&self) -> f64 {
@@ -133,6 +133,13 @@ impl Pair {
 
 impl<'a> Diff<'a> {
     /// Compares two sides that hold the same modes and metrics.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DifferentModes`] or [`Error::DifferentMetrics`] if the sides do not match,
+    /// [`Error::EmptySide`] if one measured nothing, and [`Error::CannotGroup`] if they lack the
+    /// data for the grouping. With a patch, [`Error::MissingMode`] without coverage and
+    /// [`Error::AmbiguousPath`] if a path matches several files.
     pub fn new(
         base: impl IntoIterator<Item = &'a ProfileData>,
         head: impl IntoIterator<Item = &'a ProfileData>,
@@ -153,7 +160,7 @@ impl<'a> Diff<'a> {
         self.modes.iter().map(|each| each.sides.mode()).collect()
     }
 
-    /// One mode's rows.
+    /// One mode's rows, largest change first. There are none for a mode that is not compared.
     pub fn rows(&self, mode: Mode) -> &[DiffRow<'a>] {
         self.of(mode).map_or(&[], |diff| &diff.rows)
     }
@@ -284,25 +291,25 @@ impl<'a> ModeDiff<'a> {
                 }
             });
         }
-        let scale = Arc::new(Scale {
+        let conversion = Arc::new(Conversion {
             unit: shared.metric.unit().clone(),
 is_share: self.basis == Basis::Shares,
             divisors: self.divisors(shared),
             has_inclusive: self.groups.is_tree(),
         });
         // Ties go by the inclusive change, and then stay in order of key.
-        let rank = |group: usize| sums[group].map(|each| largest_first(scale.pair(each).delta()));
+        let rank = |group: usize| sums[group].map(|each| largest_first(conversion.pair(each).delta()));
         let present = (0..sums.len()).filter(|&group| is_present[group]);
         let mut order = Vec::from_iter(present.map(|group| (rank(group), group)));
         order.sort_by_key(|each| each.0);
         let rows = order.iter().map(|&(_, group)| {
-            DiffRow::of_group(&self.groups, group as u32, sums[group], scale.clone())
+            DiffRow::of_group(&self.groups, group as u32, sums[group], conversion.clone())
         });
-        (self.rows, self.total) = (rows.collect(), Some(scale.pair(self.totals(shared))));
+        (self.rows, self.total) = (rows.collect(), Some(conversion.pair(self.totals(shared))));
     }
 }
 
-/// A sort key. The bits of a magnitude are in the order of its value.
+/// A descending sort key. Non-negative floats order as their bit patterns do.
 fn largest_first(change: f64) -> Reverse<u64> {
     Reverse(change.abs().to_bits())
 }

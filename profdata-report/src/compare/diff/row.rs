@@ -10,7 +10,7 @@ use crate::group::Groups;
 
 /// What turns the sums of two sides into a [`Pair`].
 #[derive(Debug)]
-pub(super) struct Scale {
+pub(super) struct Conversion {
     pub unit: Unit,
     /// Whether the divisors are totals, so that the results have no unit.
     pub is_share: bool,
@@ -18,10 +18,10 @@ pub(super) struct Scale {
     pub has_inclusive: bool,
 }
 
-impl Scale {
+impl Conversion {
     /// For values that stay in their unit and have no inclusive counterpart.
-    pub fn plain(unit: &Unit, divisors: Option<[f64; 2]>) -> Scale {
-        Scale { unit: unit.clone(), is_share: false, divisors, has_inclusive: false }
+    pub fn plain(unit: &Unit, divisors: Option<[f64; 2]>) -> Conversion {
+        Conversion { unit: unit.clone(), is_share: false, divisors, has_inclusive: false }
     }
 
     pub fn pair(&self, values: [i128; 2]) -> Pair {
@@ -39,7 +39,7 @@ pub(super) fn with_delta([base, head]: [i128; 2]) -> [i128; 3] {
     [base, head, head.saturating_sub(base)]
 }
 
-/// The processor converts 64 bits, and more take a call.
+/// Converts to `f64`. From `i64` that is one instruction, and from `i128` a slow library call.
 pub(super) fn rounded(value: i128) -> f64 {
     #[cold]
     #[inline(never)]
@@ -59,7 +59,7 @@ pub struct DiffRow<'a> {
     pub(crate) label: Option<String>,
     /// The self and the inclusive values of both sides.
     sums: [[i128; 2]; 2],
-    scale: Arc<Scale>,
+    conversion: Arc<Conversion>,
     pub(crate) lines: Option<Box<LineChanges>>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> DiffRow<'a> {
             place: None,
             label: None,
             sums: [values, [0; 2]],
-            scale: Arc::new(Scale::plain(unit, divisors)),
+            conversion: Arc::new(Conversion::plain(unit, divisors)),
             lines: lines.map(Box::new),
         }
     }
@@ -87,26 +87,26 @@ impl<'a> DiffRow<'a> {
         groups: &Groups<'a>,
         group: u32,
         sums: [[i128; 2]; 2],
-        scale: Arc<Scale>,
+        conversion: Arc<Conversion>,
     ) -> DiffRow<'a> {
         let (key, key_parts) = groups.key_parts(group);
         let label = groups.is_tree().then(|| groups.label(group)).filter(|label| label != key[0]);
         let place = Some(groups.place(group)).filter(|place| *place != Place::default());
         let (label, place) = (label.map(String::from), place.map(Box::new));
-        DiffRow { key, key_parts: key_parts as u8, place, label, sums, scale, lines: None }
+        DiffRow { key, key_parts: key_parts as u8, place, label, sums, conversion, lines: None }
     }
 
     pub(crate) fn own(&self) -> Pair {
-        self.scale.pair(self.sums[0])
+        self.conversion.pair(self.sums[0])
     }
 
     /// With all that a function calls.
     pub(crate) fn with_callees(&self) -> Option<Pair> {
-        self.scale.has_inclusive.then(|| self.scale.pair(self.sums[1]))
+        self.conversion.has_inclusive.then(|| self.conversion.pair(self.sums[1]))
     }
 
     pub(super) fn unit_name(&self) -> &str {
-        if self.scale.is_share { "share" } else { self.scale.unit.name() }
+        if self.conversion.is_share { "share" } else { self.conversion.unit.name() }
     }
 
     /// Its own values, and then any inclusive ones.
@@ -168,12 +168,12 @@ impl<'a> DiffRow<'a> {
 
     /// Like [`DiffRow::exact`], for a function's inclusive values.
     pub fn exact_inclusive(&self) -> Option<[i128; 3]> {
-        self.scale.has_inclusive.then(|| with_delta(self.sums[1]))
+        self.conversion.has_inclusive.then(|| with_delta(self.sums[1]))
     }
 
     /// The unit of the exact values: the finer of the two sides'. [`Unit::exact`] formats them.
     pub fn unit(&self) -> &Unit {
-        &self.scale.unit
+        &self.conversion.unit
     }
 
     /// A source file's lines that ran only on the head side.

@@ -194,16 +194,28 @@ impl Diff<'_> {
     }
 
     /// Writes the rows that changed as tables for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::text(&mut out))
     }
 
     /// Writes a summary for a pull request.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_markdown(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::markdown(&mut out))
     }
 
     /// Writes every row of one mode as CSV.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingMode`] if the mode is not compared, and [`Error::Write`] if `out` fails.
     pub fn write_csv(&self, mode: Mode, out: impl Write) -> Result<(), Error> {
         let diff = self.of(mode)?;
         let more: &[&str] = match mode {
@@ -228,6 +240,10 @@ impl Diff<'_> {
     }
 
     /// Writes JSON in the shape of `schemas/diff.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let profiles = self.modes.iter().map(|diff| Profile {
             mode: diff.sides.mode().name(),
@@ -276,7 +292,7 @@ struct Profile<'a> {
     rows: &'a [DiffRow<'a>],
 }
 
-/// The text of each row is dropped before the next is made.
+/// Streams the rows, so that only one is formatted at a time.
 fn one_by_one<S: Serializer>(rows: &[DiffRow], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(rows.iter().map(Row::of))
 }

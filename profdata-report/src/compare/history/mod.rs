@@ -19,7 +19,7 @@ use crate::quantity::counted;
 
 /// With fewer, there is no noise to compare a step with.
 const FEWEST_RUNS: usize = 6;
-/// The values are searched in windows of this many, so time and memory grow in step with them.
+/// The label's values are searched in windows of this many, which keeps time and memory linear.
 const WINDOW: usize = 200;
 /// A window also sees this many values on each side.
 const MARGIN: usize = 50;
@@ -35,7 +35,7 @@ pub struct History {
     threshold: f64,
     /// The label's values, in order.
     pub(crate) values: Vec<String>,
-    /// What tells apart the packs that were searched.
+    /// The mode and metrics of each pack that was searched, which identify it.
     packs: Vec<(Mode, Vec<Metric>)>,
     runs: usize,
     steps: Vec<Step>,
@@ -45,9 +45,9 @@ pub struct History {
 /// One change of level in a [`History`].
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// The place of `at` among the values.
+    /// The index of `at` among the label's values.
     position: usize,
-    /// Among the history's packs.
+    /// An index into the history's packs.
     pack: usize,
     at: String,
     after: String,
@@ -98,7 +98,7 @@ impl History {
         &self.notes
     }
 
-    /// Adds to the notes in the reports.
+    /// Adds a sentence to the end of the reports, unless it is there already.
     pub fn add_note(&mut self, note: impl Into<String>) {
         self.notes.add(note.into());
     }
@@ -107,14 +107,14 @@ impl History {
 /// A pack's runs in order of their value of the label.
 struct Timeline<'a> {
     runs: Vec<&'a Run>,
-    /// Each value that this pack has: its place among all values, and its runs.
+    /// For each value that this pack has: its index among all values, and its range of `runs`.
     values: Vec<(u32, Range<u32>)>,
 }
 
 impl<'a> Timeline<'a> {
-    fn new(pack: &'a Pack, place_of: impl Fn(&Run) -> Option<u32>) -> Timeline<'a> {
+    fn new(pack: &'a Pack, position_of: impl Fn(&Run) -> Option<u32>) -> Timeline<'a> {
         let mut placed =
-            Vec::from_iter(pack.runs().iter().filter_map(|run| Some((place_of(run)?, run))));
+            Vec::from_iter(pack.runs().iter().filter_map(|run| Some((position_of(run)?, run))));
         placed.sort_by_key(|each| each.0);
         let mut end = 0;
         let values = Vec::from_iter(placed.chunk_by(|a, b| a.0 == b.0).map(|same| {
@@ -130,11 +130,15 @@ impl Check {
     /// where the total or a function changed level, for better or worse. One or two runs for each
     /// value will do.
     ///
-    /// It is an error if no run has the label, or if there are fewer than six runs or two values.
+    /// # Errors
+    ///
+    /// [`Error::UnknownLabel`] if no run has the label, [`Error::ShortHistory`] with fewer than six
+    /// runs or two values, and [`Error::Lacks`] if there is only coverage. Empty packs, unlike
+    /// sampling periods and settings that the packs do not suit fail as in [`Check::run`].
     pub fn history(&self, packs: &[Pack], key: &str) -> Result<History, Error> {
-        let (mut places, mut values) = (HashMap::new(), Vec::new());
+        let (mut positions, mut values) = (HashMap::new(), Vec::new());
         for value in packs.iter().flat_map(Pack::runs).filter_map(|run| run.metadata().label(key)) {
-            places.entry(value).or_insert_with(|| {
+            positions.entry(value).or_insert_with(|| {
                 values.push(value);
                 values.len() as u32 - 1
             });
@@ -142,10 +146,10 @@ impl Check {
         if values.is_empty() {
             return Err(Error::UnknownLabel { key: key.to_owned() });
         }
-        let place_of = |run: &Run| places.get(run.metadata().label(key)?).copied();
+        let position_of = |run: &Run| positions.get(run.metadata().label(key)?).copied();
         let packs = Vec::from_iter(packs.iter().filter(|pack| pack.merged().mode() != Mode::None));
-        let timelines = Vec::from_iter(packs.iter().map(|pack| Timeline::new(pack, place_of)));
-        drop(places);
+        let timelines = Vec::from_iter(packs.iter().map(|pack| Timeline::new(pack, position_of)));
+        drop(positions);
         let runs = timelines.iter().map(|timeline| timeline.runs.len()).max().unwrap_or(0);
         if runs < FEWEST_RUNS || values.len() < 2 {
             let (key, values) = (key.to_owned(), values.len());
@@ -184,7 +188,7 @@ impl Check {
             } else if !sides.metrics.is_empty() {
                 let subject = Subject::new(sides, &[pack], level, self.normalize)?;
                 subject.notes().for_each(|note| history.add_note(note));
-                // Every value is a place at which chance could make a step.
+                // Bonferroni correction: a false step could appear at any value of any mode.
                 let risk = RISK / (pairs.len() * timeline.values.len().max(1)) as f64;
                 for start in (0..timeline.values.len()).step_by(WINDOW) {
                     let window = Window::new(&subject, timeline, start, self.floor);
@@ -200,14 +204,14 @@ impl Check {
     }
 }
 
-/// A judgement's findings, each worked out when it is first needed.
+/// A judgement's findings for falls and for rises, each computed lazily.
 type FallsAndRises = [Option<Vec<Finding>>; 2];
 
 /// The observations of some neighbouring values.
 struct Window<'s, 'a> {
     all: Observations<'s, 'a>,
-    /// Each value's place among all values.
-    places: Vec<usize>,
+    /// Each value's index among all values.
+    positions: Vec<usize>,
     /// Each value's first observation, and then the end.
     starts: Vec<usize>,
     /// The values at which this window reports steps. The others are its margins.
@@ -224,13 +228,13 @@ impl<'s, 'a> Window<'s, 'a> {
             batches.extend(Batch::split(0, runs, MOST_OBSERVATIONS));
             starts.push(batches.len());
         }
-        // A function may be large for only a part of the window.
+        // Apply the floor to each eighth of the window, since a function may be large in only one.
         let length = batches.len().div_ceil(8);
         let parts = (0..batches.len()).step_by(length).map(|at| at..batches.len().min(at + length));
         let parts = Vec::from_iter(parts);
         Window {
             all: Observations::new(subject, batches, &parts, floor / 2.0),
-            places: values.iter().map(|value| value.0 as usize).collect(),
+            positions: values.iter().map(|value| value.0 as usize).collect(),
             own: start - from..start - from + WINDOW,
             starts,
         }
@@ -247,7 +251,7 @@ impl<'s, 'a> Window<'s, 'a> {
         let mut judged: HashMap<[usize; 3], (Judgement, FallsAndRises)> = HashMap::new();
         for candidate in &candidates {
             let Candidate { series, at, sign, ref around, .. } = *candidate;
-            // A stronger candidate has placed the step that lies between these bounds.
+            // Whether a stronger candidate has already explained a step within this one's range.
             let is_placed = |series: usize| {
                 let is_this =
                     |it: &(usize, f64)| it.1 == sign && around.start < it.0 && it.0 < around.end;
@@ -274,7 +278,7 @@ impl<'s, 'a> Window<'s, 'a> {
                 };
                 (it.effect.series, Change::of_finding(judgement, it), it.explains.clone())
             };
-            // The cause's own series shows best where it changed.
+            // Locate the step by the cause's own series, which has the clearest signal.
             let own = candidates.iter().filter(|it| it.series == cause && it.sign == sign);
             let own = own.filter(|it| around.contains(&it.at)).min_by_key(|it| it.at.abs_diff(at));
             let own = own.unwrap_or(candidate);
@@ -285,12 +289,12 @@ impl<'s, 'a> Window<'s, 'a> {
                     self.all.mean(0, cause, &(self.starts[value]..self.starts[value + 1]))
                 };
                 let before = own.at.saturating_sub(CHART_REACH)..own.at;
-                let after = own.at..self.places.len().min(own.at + CHART_REACH);
+                let after = own.at..self.positions.len().min(own.at + CHART_REACH);
                 steps.push(Step {
-                    position: self.places[own.at],
+                    position: self.positions[own.at],
                     pack: packs.len(),
-                    at: values[self.places[own.at]].clone(),
-                    after: values[self.places[own.at - 1]].clone(),
+                    at: values[self.positions[own.at]].clone(),
+                    after: values[self.positions[own.at - 1]].clone(),
                     is_worse: check.is_worse(&change),
                     change,
                     chart: [before, after].map(|values| values.map(mean).collect()),

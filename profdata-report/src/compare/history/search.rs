@@ -1,5 +1,5 @@
-//! Proposes the points at which each series may have changed level, by binary segmentation over
-//! seeded intervals. Only the test that follows decides.
+//! Change-point detection by seeded binary segmentation. It only proposes candidates, which the
+//! caller then tests.
 
 use std::ops::Range;
 
@@ -14,26 +14,27 @@ pub struct Candidate {
     /// The first value at the new level.
     pub at: usize,
     pub sign: f64,
-    /// Up to the series' neighbouring steps.
+    /// From the series' previous change point to its next.
     pub around: Range<usize>,
     score: f64,
 }
 
-/// One series in one measure, as square roots.
-struct Levels<'s> {
+/// Finds the change points of one series in one measure, working on square roots.
+struct Segmenter<'s> {
     starts: &'s [usize],
-    /// Running sums.
+    /// Prefix sums of the roots.
     sums: Vec<f64>,
     deviation: f64,
-    /// A level must last for this many observations. Only where there is no noise will one do.
+    /// The fewest observations in a segment: 2, or 1 if there is no noise.
     shortest: usize,
 }
 
-impl<'s> Levels<'s> {
-    fn new(roots: &[f64], quantum: f64, starts: &'s [usize]) -> Levels<'s> {
+impl<'s> Segmenter<'s> {
+    fn new(roots: &[f64], quantum: f64, starts: &'s [usize]) -> Segmenter<'s> {
         let mut sums = vec![0.0];
         roots.iter().for_each(|value| sums.push(sums[sums.len() - 1] + value - roots[0]));
-        // Differences of neighbours show the noise, and the few steps among them are cut off.
+        // Estimate the noise from successive differences, winsorized so that real steps do not
+        // inflate it.
         let mut jumps = Vec::from_iter(roots.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
         let at = jumps.len() * 3 / 4;
         let most = 3.0 * *jumps.select_nth_unstable_by(at, f64::total_cmp).1;
@@ -42,7 +43,7 @@ impl<'s> Levels<'s> {
         let largest = roots.iter().fold(f64::MIN_POSITIVE, |largest, it| it.abs().max(largest));
         let (deviation, shortest) =
             (variance.sqrt().max(1e-7 * largest), 1 + usize::from(variance > 0.0));
-        Levels { starts, sums, deviation, shortest }
+        Segmenter { starts, sums, deviation, shortest }
     }
 
     /// The difference of the levels on both sides of `at`, in standard errors.
@@ -62,7 +63,7 @@ impl<'s> Levels<'s> {
         scores.fold((0.0, span.start), |best, each| if each.0 > best.0 { each } else { best })
     }
 
-    /// The start, the steps and the end.
+    /// The segments' boundaries, including 0 and the number of values.
     fn bounds(&self) -> Vec<usize> {
         let count = self.starts.len() - 1;
         // Shorter intervals find a level that comes and goes, which the whole would average away.
@@ -82,7 +83,7 @@ impl<'s> Levels<'s> {
                 bounds.insert(next, at);
             }
         }
-        // Between its final neighbours, each step is placed anew, and dropped if it is weak there.
+        // Refine each change point between its neighbours, and drop it if it is then too weak.
         let mut at = 1;
         while at + 1 < bounds.len() {
             match self.best(&(bounds[at - 1]..bounds[at + 1])) {
@@ -101,7 +102,8 @@ pub fn candidates(all: &Observations, starts: &[usize], threshold: f64) -> Vec<C
     for (measure, quanta) in all.quanta.iter().enumerate().filter(|_| whole.len() > 1) {
         let scales = run_scales(all, measure, &whole);
         let quantum = quanta.iter().sum::<f64>() / whole.len() as f64;
-        // If most of the program changes, the scale follows it, and only raw values show the step.
+        // Search with and without the correction for machine speed, which would absorb a change to
+        // most of the program.
         let is_scaled = scales.iter().any(|&scale| scale != 1.0);
         let views = (0..all.series.len()).map(|series| (series, false));
         for (series, scaled) in
@@ -111,10 +113,10 @@ pub fn candidates(all: &Observations, starts: &[usize], threshold: f64) -> Vec<C
             let values = all.of(measure, series);
             let roots =
                 Vec::from_iter(whole.clone().map(|at| root(values[at] / scale(at), quanta[at])));
-            let levels = Levels::new(&roots, if series == TOTAL { 0.0 } else { quantum }, starts);
-            for three in levels.bounds().windows(3) {
+            let segmenter = Segmenter::new(&roots, if series == TOTAL { 0.0 } else { quantum }, starts);
+            for three in segmenter.bounds().windows(3) {
                 let (around, at) = (three[0]..three[2], three[1]);
-                let score = levels.score(&around, at);
+                let score = segmenter.score(&around, at);
                 let level = |from: usize, to: usize| {
                     let span = starts[from]..starts[to];
                     span.clone().map(|at| values[at] / scale(at)).sum::<f64>() / span.len() as f64

@@ -43,6 +43,10 @@ impl History {
     }
 
     /// Writes each change with a small chart, for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
         writeln!(out, "{}", printable(&self.headline(self.steps.len())))?;
@@ -63,6 +67,10 @@ impl History {
     }
 
     /// Writes a summary with the latest changes first.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_markdown(&self, out: impl Write) -> Result<(), Error> {
         let out = &mut io::BufWriter::new(out);
         writeln!(out, "### Profile history\n\n{}", code(&self.headline(self.steps.len())))?;
@@ -89,6 +97,10 @@ impl History {
     }
 
     /// Writes JSON in the shape of `schemas/history.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let changes = Vec::from_iter(self.steps.iter().map(|step| StepJson {
             at: &step.at,

@@ -1,27 +1,30 @@
 //! Sorts the series that changed into causes, their callers and their followers.
 //!
-//! One function that does more work raises its callers by the same amount and its callees by the
-//! same factor. It has the largest difference of square roots, as the largest part that grew in step.
+//! When one function does more work, its callers rise by the same amount and its callees by the
+//! same factor. The cause is thus the largest subtree that grew uniformly, which is the one with
+//! the largest difference of square roots.
 
 use hashbrown::HashMap;
 
 use super::judge::{CLEAR, Effect, Judgement};
-use super::moved::{self, Gift, is_new};
+use super::moved::{self, Transfer, is_new};
 use super::observe::{by_row, subtrees};
 use super::{Series, TOTAL};
 
 /// Each cause takes a pass over the tree. Further changes are listed by their self values.
 const MOST_CAUSES: usize = 200;
-/// A series holds another's change if it has this part of it.
+/// One series contains another's change if it has at least this fraction of it.
 const MOST_OF_IT: f64 = 0.7;
 /// A function with this share is the whole program, and naming it tells nothing.
 const WHOLE_PROGRAM: f64 = 0.95;
-/// A caller can be in step only if its difference of roots is at least this part of its callee's.
+/// A caller replaces its callee as the cause only if its difference of square roots is at least
+/// this fraction of the callee's.
 const NEARLY_AS_LARGE: f64 = 0.85;
-/// Parts of a function are causes of their own if they explain this many times as much.
+/// A function's callees are reported as separate causes if together they explain this many times as
+/// much as it does.
 const BETTER_APART: f64 = 1.25;
 const MOST_PARTS: usize = 4;
-/// Of each kind: with what they call, and where the cost lands.
+/// The limit applies to inclusive and to self series separately.
 const MOST_FOLLOWERS: usize = 3;
 
 #[derive(Clone, Debug)]
@@ -37,14 +40,15 @@ pub struct Finding {
     pub landing: Option<(u32, f64)>,
 }
 
-/// One measure's values by node, turned so that the change in question is a rise.
+/// One measure's change at each node. When looking for falls the sides are swapped, so that the
+/// change of interest is always positive.
 struct Flow {
-    /// What no cause accounts for yet.
+    /// By node: the rise that no cause explains yet.
     rest: Vec<f64>,
     /// By series: the whole rise, and what is left of it.
     growth: Vec<f64>,
     left: Vec<f64>,
-    gifts: HashMap<Series, Gift>,
+    transfers: HashMap<Series, Transfer>,
 }
 
 struct Search<'j, 'o, 's, 'a> {
@@ -53,7 +57,7 @@ struct Search<'j, 'o, 's, 'a> {
     /// Series that changed and have no explanation yet.
     open: Vec<usize>,
     flows: Vec<Flow>,
-    /// By row: how deep its cost is, on average.
+    /// By row: its mean stack depth, weighted by cost.
     depths: Vec<f64>,
 }
 
@@ -76,7 +80,8 @@ pub fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
         let (moved_from, explains) = (search.moved_from(effect), vec![effect.series]);
         findings.push(Finding { effect, moved_from, followers: vec![], explains, landing: None });
     }
-    // By the change in the main metric. Counters have different units, so there it is relative.
+    // Rank by the absolute change in the main metric, or by relative change for counters, whose
+    // units differ.
     let size = |finding: &Finding| {
         let Effect { series, test, .. } = finding.effect;
         let relative = test.change().abs();
@@ -123,12 +128,12 @@ impl Search<'_, '_, '_, '_> {
         }
         let rest = Vec::from_iter(both().map(|(before, after)| after - before));
         let growth = self.by_series(rest.clone());
-        let gifts = if subject.counters.is_empty() {
-            moved::gifts(subject, &cells)
+        let transfers = if subject.counters.is_empty() {
+            moved::transfers(subject, &cells)
         } else {
             HashMap::new()
         };
-        self.flows.push(Flow { rest, left: growth.clone(), growth, gifts });
+        self.flows.push(Flow { rest, left: growth.clone(), growth, transfers });
     }
 
     fn by_series(&self, cells: Vec<f64>) -> Vec<f64> {
@@ -154,13 +159,15 @@ impl Search<'_, '_, '_, '_> {
         self.by_series(cells.map(|(&rise, &is_in)| if is_in { rise } else { 0.0 }).collect())
     }
 
-    /// A function's self value lies just below its inclusive one.
+    /// A series' stack depth. A function's self value counts as half a level below its inclusive
+    /// one.
     fn depth(&self, series: usize) -> f64 {
         let Series { row, is_inclusive } = self.series(series);
         self.depths[row as usize] + if is_inclusive { 0.0 } else { 0.5 }
     }
 
-    /// The difference of roots, for the part of the rise that is left.
+    /// The difference of square roots, scaled by the fraction of the rise that is still
+    /// unexplained.
     fn strength(&self, series: usize, measure: usize) -> f64 {
         let (flow, test) = (&self.flows[measure], self.judgement.test(series, measure));
         let part = flow.left[series] / flow.growth[series];
@@ -168,7 +175,7 @@ impl Search<'_, '_, '_, '_> {
     }
 
     fn strongest(&self, among: impl Iterator<Item = usize>, measure: usize) -> Option<usize> {
-        // Among equals the deepest, from which `outermost_in_step` climbs.
+        // Ties go to the deepest series, since `outermost_in_step` only searches upwards.
         let rank = |series| self.strength(series, measure) * (1.0 + 1e-9 * self.depth(series));
         among.max_by(|&a, &b| rank(a).total_cmp(&rank(b)))
     }
@@ -190,7 +197,7 @@ impl Search<'_, '_, '_, '_> {
         }
     }
 
-    /// Whether a function only holds several that grew faster than it did.
+    /// Whether several of a function's callees explain its change better than it does.
     fn is_better_apart(&self, whole: usize, measure: usize) -> bool {
         let (left, within) =
             (&self.flows[measure].left, self.overlap(measure, &self.nodes_of(whole)));
@@ -208,6 +215,7 @@ impl Search<'_, '_, '_, '_> {
         explained > BETTER_APART * self.strength(whole, measure).powi(2)
     }
 
+    /// The outermost caller that grew by the same factor as `callee`, or else `callee` itself.
     fn outermost_in_step(&self, callee: usize, measure: usize) -> usize {
         let (judgement, held) = (self.judgement, self.overlap(measure, &self.nodes_of(callee)));
         let is_in_step = |&caller: &usize| {
@@ -226,6 +234,7 @@ impl Search<'_, '_, '_, '_> {
         callers.min_by(|&a, &b| self.depth(a).total_cmp(&self.depth(b))).unwrap_or(callee)
     }
 
+    /// Swaps the sides when looking for falls.
     fn turned(&self, [base, head]: [f64; 2]) -> [f64; 2] {
         if self.sign < 0.0 { [head, base] } else { [base, head] }
     }
@@ -249,14 +258,15 @@ impl Search<'_, '_, '_, '_> {
         self.sign * (head.0 - base.0) > CLEAR * (base.1 + head.1).sqrt()
     }
 
-    /// The row that a series took its rise over from, if too little of it is left to count.
+    /// The row from which a series' cost moved, if that explains its rise to within the threshold
+    /// or the noise.
     fn moved_from(&self, effect: Effect) -> Option<u32> {
-        let gift = self.flows[effect.measure].gifts.get(&self.series(effect.series))?;
+        let transfer = self.flows[effect.measure].transfers.get(&self.series(effect.series))?;
         let [before, after] = self.turned(effect.test.means);
-        let expected = before + gift.amount;
-        // What moved was measured with noise too.
+        let expected = before + transfer.amount;
+        // The moved amount is noisy too, which doubles the variance.
         let excess = (after.sqrt() - expected.sqrt()) / (effect.test.error * 2f64.sqrt());
-        let part = gift.amount / (after - before);
+        let part = transfer.amount / (after - before);
         let is_explained = match part {
             0.5.. if !self.judgement.is_over_threshold(after / expected - 1.0) => true,
             0.5.. => excess <= effect.critical.unwrap_or(0.0),
@@ -264,9 +274,11 @@ impl Search<'_, '_, '_, '_> {
             0.2.. => excess <= CLEAR,
             _ => false,
         };
-        gift.from.filter(|_| is_explained)
+        transfer.from.filter(|_| is_explained)
     }
 
+    /// Records a cause, subtracts its change from the flows, and closes the series that it
+    /// explains.
     fn accept(&mut self, effect: Effect) -> Finding {
         let (judgement, sign, cause) = (self.judgement, self.sign, effect.series);
         let (nodes, moved_from) = (self.nodes_of(cause), self.moved_from(effect));
@@ -277,7 +289,8 @@ impl Search<'_, '_, '_, '_> {
             (1..nodes.len()).filter(|&at| nodes[at]).max_by(|&a, &b| rest[a].total_cmp(&rest[b]));
         let landing = landing.map(|at| (at as u32, (rest[at] / rise).clamp(0.0, 1.0)));
 
-        // What is under a new name was there before, so only its new names are accounted for.
+        // Moved cost is not subtracted: the callees of a renamed function may have real changes of
+        // their own.
         if moved_from.is_none() {
             for (flow, held) in self.flows.iter_mut().zip(&held) {
                 flow.rest.iter_mut().zip(&nodes).filter(|it| *it.1).for_each(|it| *it.0 = 0.0);
@@ -319,7 +332,7 @@ impl Search<'_, '_, '_, '_> {
         let mut followers = Vec::from_iter(largest(true).chain(largest(false)));
         followers.sort_by(|&a, &b| self.depth(a).total_cmp(&self.depth(b)));
         let followers = followers.into_iter().filter_map(|it| judgement.shown(it, sign)).collect();
-        // The main metric speaks if it can.
+        // Report the main metric if it shows the change too.
         let effect = judgement.shown(cause, sign).unwrap_or(effect);
         Finding { effect, moved_from, followers, explains, landing }
     }

@@ -10,14 +10,15 @@ use super::scale::{Factor, between_sides, run_scales};
 use super::variance::{Test, Tests};
 use super::{Observations, Role, TOTAL, exceeds};
 
-/// The part of the risk that the total gets. The rows share the rest by size, since a large row
-/// matters more (a weighted Bonferroni correction).
+/// The fraction of the significance level (`risk`) spent on the total. The rows share the rest by
+/// size, since a large row matters more: a weighted Bonferroni correction.
 const RISK_OF_TOTAL: f64 = 0.2;
-/// A row's weight in that is its share of the total, within these bounds.
+/// A row's Bonferroni weight is its share of the total, clamped to these bounds.
 const WEIGHTS: [f64; 2] = [0.005, 0.1];
-/// A score beyond which a single question, not one of many, counts as answered.
+/// The critical score for a single test, with no correction for multiple comparisons.
 pub const CLEAR: f64 = 2.5;
-/// A change this many errors beyond the critical score is found four times in five.
+/// The z-score for 80% power: a change this many standard errors past the critical score is found
+/// four times in five.
 const POWER: f64 = 0.84;
 
 #[derive(Clone, Copy)]
@@ -25,18 +26,19 @@ pub struct Limits {
     pub threshold: f64,
     pub floor: f64,
     pub risk: f64,
-    /// Otherwise the threshold alone decides.
+    /// Whether there are enough runs to estimate variance. Otherwise the threshold alone decides.
     pub knows_noise: bool,
 }
 
 /// One measure's tests.
 pub struct Evidence {
     pub tests: Tests,
-    /// Each series' risk, and the score that it makes critical, which is slow to work out.
+    /// Each series' significance level, and its critical t-score, which is slow to compute and so
+    /// is cached.
     risks: Vec<(f64, OnceCell<f64>)>,
-    /// What each run was divided by, side by side.
+    /// For each side, each run's speed factor, by which its values were divided.
     pub scales: [Vec<f64>; 2],
-    /// How much slower the second side was in all that did not change, if that was taken out.
+    /// The head's slowdown in the rows that did not change, or 1 if no correction was made.
     pub factor: f64,
 }
 
@@ -59,7 +61,7 @@ pub struct Effect {
     pub series: usize,
     pub measure: usize,
     pub test: Test,
-    /// In standard errors, if the noise is known.
+    /// The critical score in standard errors, if the noise is known.
     pub critical: Option<f64>,
 }
 
@@ -85,8 +87,8 @@ pub fn judge<'o, 's, 'a>(
     let shares = Vec::from_iter((0..all.series.len()).map(share));
     let mut judgement = Judgement { all, sides, limits, evidence: Vec::new(), shares };
 
-    // The rows just under the floor take a share of the risk too, because the same noise that
-    // makes a false alarm lifts a row over it. Rows with equal values are one test.
+    // Rows just under the floor count in the correction too, because the noise that causes a false
+    // alarm can also lift a row over the floor. Rows with identical values count as one test.
     let measures = if limits.knows_noise { all.subject.measures.len() } else { 1 };
     let near = (1..all.series.len()).filter(|&it| judgement.shares[it] >= limits.floor / 2.0);
     let bits = |series| Vec::from_iter(all.of(0, series).iter().map(|value| value.to_bits()));
@@ -118,26 +120,26 @@ impl Judgement<'_, '_, '_> {
         let (all, sides, knows_noise) = (self.all, &self.sides, self.limits.knows_noise);
         let tests = Tests::new(all, measure, sides, (None, Factor::ONE), knows_noise);
         let scales = sides.each_ref().map(|side| vec![1.0; side.len()]);
-        let raw = Evidence { risks: risks(), tests, scales, factor: 1.0 };
+        let unscaled = Evidence { risks: risks(), tests, scales, factor: 1.0 };
         if !knows_noise || !all.subject.measures[measure].follows_machine {
-            return raw;
+            return unscaled;
         }
         let scales = sides.each_ref().map(|side| run_scales(all, measure, side));
         let factor = between_sides(all, measure, sides, &scales);
         let tests = Tests::new(all, measure, sides, (Some(&scales), factor), knows_noise);
         let scaled = Evidence { risks: risks(), tests, scales, factor: factor.value };
 
-        // If most of the program changed, the scale follows it, and the rest seems to go the other
-        // way although its values stood still. Then the values as measured are the truth.
-        let (shift, total) = (factor.value.ln(), raw.tests.each[TOTAL].score());
+        // If most of the program really changed, the speed correction absorbs that, and unchanged
+        // rows seem to move the other way. The uncorrected values are then used.
+        let (shift, total) = (factor.value.ln(), unscaled.tests.each[TOTAL].score());
         let stood_still = |series: usize| {
-            let measured = raw.tests.each[series].change().ln_1p();
+            let measured = unscaled.tests.each[series].change().ln_1p();
             self.is_tested(series)
                 && scaled.is_significant(series, -shift.signum())
                 && measured.abs() < shift.abs() / 3.0
         };
         let is_real = shift.abs() > self.limits.threshold / 2.0 && total * shift.signum() > CLEAR;
-        if is_real && (1..all.series.len()).any(stood_still) { raw } else { scaled }
+        if is_real && (1..all.series.len()).any(stood_still) { unscaled } else { scaled }
     }
 
     pub fn is_tested(&self, series: usize) -> bool {
@@ -161,7 +163,7 @@ impl Judgement<'_, '_, '_> {
         exceeds(change, self.limits.threshold)
     }
 
-    /// Whether a change is over the threshold even at the near end of its noise.
+    /// Whether even the near end of a change's confidence interval is over the threshold.
     pub fn is_clearly_large(&self, effect: &Effect) -> bool {
         let (test, sign) = (effect.test, effect.test.difference().signum());
         self.is_over_threshold(sign * test.delta_at(-sign * CLEAR) / test.means[0].abs())
@@ -192,9 +194,9 @@ impl Judgement<'_, '_, '_> {
         causes::find(self, sign)
     }
 
-    /// The smallest rise, as a fraction, that would be found four times in five.
+    /// The minimum detectable rise at 80% power, as a fraction.
     pub fn smallest_seen(&self, series: usize) -> f64 {
-        // Calls do not show code that became slower.
+        // Call counts are left out, since they cannot show that code became slower.
         let timed = (0..self.evidence.len())
             .filter(|&it| self.all.subject.measures[it].role != Role::Calls);
         let each = timed.map(|measure| {

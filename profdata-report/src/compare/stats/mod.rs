@@ -18,7 +18,8 @@ pub use scale::run_scales;
 pub use subject::{Role, Subject};
 pub use variance::root;
 
-/// The chance that one comparison finds a change in a given direction where there is none.
+/// The one-sided significance level: the chance of any false alarm in one direction in one
+/// comparison.
 pub const RISK: f64 = 0.025;
 /// With fewer on a side, the intervals would be so wide that everything passed.
 pub const FEWEST_RUNS: usize = 3;

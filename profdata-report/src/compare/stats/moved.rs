@@ -12,18 +12,19 @@ const ALMOST_NONE: f64 = 0.1;
 /// Only this many of the largest new and gone calls of a pool are paired by size.
 const MOST_PAIRED: usize = 64;
 
-/// How much a series took over from others, and the row that gave most.
+/// How much cost moved into a series, and the row from which most of it came.
 #[derive(Clone, Copy, Default)]
-pub struct Gift {
+pub struct Transfer {
     pub amount: f64,
     pub from: Option<u32>,
 }
 
-/// Something that gained or lost, among others between which cost can move.
+/// A member of a pool: a set of series between which cost can move.
 struct Entry {
     series: Series,
     values: [f64; 2],
-    /// Whether it may give and take without being new or gone, as a caller's self value may.
+    /// Whether it can gain or lose moved cost without being new or gone, as a caller's self value
+    /// can through inlining.
     is_open: bool,
 }
 
@@ -36,7 +37,7 @@ fn is_gone([before, after]: [f64; 2]) -> bool {
 }
 
 /// `cells` are each node's self value before and after.
-pub fn gifts(subject: &Subject, cells: &[Vec<f64>; 2]) -> HashMap<Series, Gift> {
+pub fn transfers(subject: &Subject, cells: &[Vec<f64>; 2]) -> HashMap<Series, Transfer> {
     let rows = cells.clone().map(|side| by_row(subject, side));
     let values = |series: Series| {
         [0, 1].map(|side| rows[side][series.row as usize][usize::from(series.is_inclusive)])
@@ -74,7 +75,7 @@ pub fn gifts(subject: &Subject, cells: &[Vec<f64>; 2]) -> HashMap<Series, Gift> 
                 .push(Entry { values, ..entry(caller, true, false) });
         }
     }
-    // When lines shift, one lands where another was, so all the lines of a function or file trade.
+    // An edit renumbers lines, so all the lines of a function or file form one pool.
     if subject.groups.level() == Level::Line || subject.mode() == profdata_core::Mode::Statement {
         for row in 0..subject.groups.count() as u32 {
             let home = (subject.groups.key(row).first().copied(), subject.groups.place(row).file());
@@ -86,18 +87,19 @@ pub fn gifts(subject: &Subject, cells: &[Vec<f64>; 2]) -> HashMap<Series, Gift> 
         }
     }
 
-    let mut all: HashMap<Series, Gift> = HashMap::new();
-    for gifts in [settle(by_caller), settle(by_callee), settle(by_home)] {
-        for (series, gift) in gifts {
+    let mut all: HashMap<Series, Transfer> = HashMap::new();
+    for transfers in [settle(by_caller), settle(by_callee), settle(by_home)] {
+        for (series, transfer) in transfers {
             let own = Series { is_inclusive: false, ..series };
-            // A new function's self value is its part of what the whole function took over.
+            // A new function's self value gets a proportional part of the cost that moved into the
+            // function.
             let part = is_new(values(series)).then(|| values(own)[1] / values(series)[1]);
             let is_leaf = values(own) == values(series);
             let part = part.or(is_leaf.then_some(1.0)).map(|part| (own, part));
             for (series, part) in part.into_iter().chain([(series, 1.0)]) {
                 let known = all.entry(series).or_default();
-                if gift.amount * part > known.amount {
-                    *known = Gift { amount: gift.amount * part, ..gift };
+                if transfer.amount * part > known.amount {
+                    *known = Transfer { amount: transfer.amount * part, ..transfer };
                 }
             }
         }
@@ -107,8 +109,8 @@ pub fn gifts(subject: &Subject, cells: &[Vec<f64>; 2]) -> HashMap<Series, Gift> 
 
 type Pools = HashMap<u32, Vec<Entry>>;
 
-/// Gives what each pool's entries lost to those that gained.
-fn settle<K>(pools: HashMap<K, Vec<Entry>>) -> HashMap<Series, Gift> {
+/// Matches the losses in each pool with its gains.
+fn settle<K>(pools: HashMap<K, Vec<Entry>>) -> HashMap<Series, Transfer> {
     let mut given = Vec::new();
     for pool in pools.into_values() {
         if !pool.iter().any(|entry| is_new(entry.values) || is_gone(entry.values)) {
@@ -121,7 +123,7 @@ fn settle<K>(pools: HashMap<K, Vec<Entry>>) -> HashMap<Series, Gift> {
             side.sort_by(|a, b| size(b).total_cmp(&size(a)));
         }
 
-        // A rename keeps its size, so those of nearly one size pair off first.
+        // A renamed function keeps its cost, so entries of nearly equal size are paired first.
         let whole = |side: &[Entry]| {
             Vec::from_iter((0..side.len().min(MOST_PAIRED)).filter(|&at| !side[at].is_open))
         };
@@ -151,9 +153,9 @@ fn settle<K>(pools: HashMap<K, Vec<Entry>>) -> HashMap<Series, Gift> {
         }
     }
     given.sort_by(|a, b| b.2.total_cmp(&a.2).then(a.1.cmp(&b.1)));
-    let mut gifts: HashMap<Series, Gift> = HashMap::new();
+    let mut transfers: HashMap<Series, Transfer> = HashMap::new();
     for (series, from, amount) in given {
-        gifts.entry(series).or_insert(Gift { amount: 0.0, from: Some(from) }).amount += amount;
+        transfers.entry(series).or_insert(Transfer { amount: 0.0, from: Some(from) }).amount += amount;
     }
-    gifts
+    transfers
 }

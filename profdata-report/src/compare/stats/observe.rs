@@ -42,11 +42,13 @@ pub struct Observations<'s, 'a> {
     pub subject: &'s Subject<'a>,
     pub batches: Vec<Batch<'s>>,
     pub series: Vec<Series>,
-    /// The position of each row's self and inclusive series. A leaf's self series is both.
+    /// For each row, the indices of its self and inclusive series, or `NONE`. A leaf has only the
+    /// first.
     positions: Vec<[u32; 2]>,
     /// Pools of self values, which follow the series in the matrix.
     pub buckets: Range<usize>,
-    /// For each measure, a run of observations for each series and bucket.
+    /// For each measure, a row-major matrix: a row for each series and bucket, a column for each
+    /// observation.
     values: Vec<Vec<f64>>,
     /// For each measure and observation, what one sample adds; 0 if values are not sampled.
     pub quanta: Vec<Vec<f64>>,
@@ -55,7 +57,8 @@ pub struct Observations<'s, 'a> {
 }
 
 impl<'s, 'a> Observations<'s, 'a> {
-    /// There is a series for what holds the share `least` in any of the `ranges` of batches.
+    /// Makes a series for each value whose share of the total reaches `least` in any of the
+    /// `ranges` of batches.
     pub fn new(
         subject: &'s Subject<'a>,
         batches: Vec<Batch<'s>>,
@@ -98,8 +101,8 @@ impl<'s, 'a> Observations<'s, 'a> {
         new
     }
 
-    /// Each row's bucket. Small rows are pooled in order of name, since an order of size would
-    /// sort them by their luck on each side.
+    /// Assigns each row to a bucket. Small rows are pooled in order of name, since sorting by
+    /// measured size would bias the buckets' ratios.
     fn make_buckets(&mut self, shares: &[[f64; 2]]) -> Vec<u32> {
         let (mut bucket_of, mut filled) = (vec![NONE; shares.len()], BUCKET_SHARE);
         self.buckets = self.series.len()..self.series.len();

@@ -6,7 +6,7 @@ use super::Observations;
 
 /// With fewer buckets, a row that changed cannot be told from the machine.
 const FEWEST_BUCKETS: usize = 3;
-/// No bucket weighs more, so that one large row that changed is outvoted.
+/// The cap on a bucket's weight, so that one large row that changed cannot decide the median.
 const HEAVIEST: f64 = 0.1;
 /// A bucket further than this many deviations from the median has changed.
 const NEAR: f64 = 2.5;
@@ -23,8 +23,9 @@ pub struct Factor {
 impl Factor {
     pub const ONE: Factor = Factor { value: 1.0, variance: 0.0 };
 
-    /// The weighted median of each bucket's value over its reference, refined by the mean of those
-    /// near it. `noise` gives a bucket's deviation from its place and the scatter of all ratios.
+    /// A robust estimate of the ratio of `values` to `references`: the weighted median, refined by
+    /// the mean of the ratios near it. `noise` gives a bucket's standard deviation from its index
+    /// and the scatter of all ratios.
     fn common(values: &[f64], references: &[f64], noise: impl Fn(usize, f64) -> f64) -> Factor {
         let whole: f64 = references.iter().map(|each| each.abs()).sum();
         let known = Vec::from_iter((0..values.len()).filter(|&at| references[at] > 0.0));
@@ -106,8 +107,8 @@ pub fn between_sides(
             (mean, (squares / (count - 1.0).max(1.0)).max(quantum * mean) / count)
         }))
     });
-    // Against the middle of both sides, neither's noise biases the ratio.
-    // What is new or gone says nothing about the machine, and gets no reference.
+    // The reference is the mean of both sides, so that neither's noise biases the ratio. A bucket
+    // that is new or gone says nothing about the machine, and gets none.
     let middle =
         |base: f64, head: f64| if base.min(head) > 0.0 { (base + head) / 2.0 } else { 0.0 };
     let middle = Vec::from_iter(base.iter().zip(&head).map(|(base, head)| middle(base.0, head.0)));

@@ -12,7 +12,7 @@ use crate::group::{Groups, Level, NO_GROUP};
 use crate::quantity::heading;
 use crate::{Error, Place, describe_estimate};
 
-/// Why a metric is looked at, cleanest evidence first.
+/// Why a metric is tested, least noisy first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// Exact calls or executions, beside a time.
@@ -23,6 +23,7 @@ pub enum Role {
     Main,
 }
 
+/// A metric that is tested for a change.
 pub struct Measure {
     pub shared: SharedMetric,
     pub role: Role,
@@ -30,6 +31,7 @@ pub struct Measure {
     pub follows_machine: bool,
 }
 
+/// One mode's packs, arranged for testing.
 pub struct Subject<'a> {
     pub packs: Vec<&'a Pack>,
     pub groups: Groups<'a>,
@@ -43,7 +45,7 @@ pub struct Subject<'a> {
     pub is_outermost: Vec<bool>,
     /// Whether each run is divided by its total.
     pub normalize: bool,
-    /// For each pack and stored row.
+    /// For each pack, the tree node of each stored row.
     nodes: Vec<Vec<u32>>,
     /// The shortest and longest sampling period, if the runs differ in it.
     pub periods: Option<[&'a Period; 2]>,
@@ -255,9 +257,9 @@ fn paths(groups: &Groups, packs: usize, counters: usize) -> (NameTree, Vec<Vec<u
         return (tree, nodes);
     }
     let trees = [0, 1].map(|side| groups.paths(side));
-    let (tree, places) = union(&trees);
-    let nodes = trees.iter().zip(places).map(|(own, places)| {
-        Vec::from_iter(own.row_nodes.iter().map(|&node| places[node as usize]))
+    let (tree, positions) = union(&trees);
+    let nodes = trees.iter().zip(positions).map(|(own, positions)| {
+        Vec::from_iter(own.row_nodes.iter().map(|&node| positions[node as usize]))
     });
     (tree, nodes.collect())
 }

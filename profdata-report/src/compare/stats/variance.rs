@@ -1,4 +1,5 @@
-//! Student's test on square roots, with variances that rows share and that counting bounds.
+//! A moderated t-test on square roots. Rows of similar size share a variance estimate, and counting
+//! noise sets its lower bound.
 
 use std::ops::Range;
 
@@ -9,10 +10,11 @@ use super::{Observations, TOTAL};
 
 /// With fewer rows, each keeps its own variance.
 const FEWEST_TO_SHARE: usize = 8;
-/// Rows are not independent, so however alike they are, they add no more degrees of freedom.
+/// The cap on the prior's degrees of freedom, since rows are not independent.
 const MOST_SHARED_FREEDOM: f64 = 12.0;
 
-/// Anscombe's transform, after which counting noise is the same at every size.
+/// Anscombe's variance-stabilizing transform, after which Poisson noise is the same at every size.
+/// `quantum` is the value of one sample.
 pub fn root(value: f64, quantum: f64) -> f64 {
     (value.abs() + 0.375 * quantum).sqrt().copysign(if value < 0.0 { -1.0 } else { 1.0 })
 }
@@ -20,7 +22,7 @@ pub fn root(value: f64, quantum: f64) -> f64 {
 /// How one series differs between two sides.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Test {
-    /// After scaling.
+    /// Corrected for machine speed.
     pub means: [f64; 2],
     /// The mean square roots.
     pub roots: [f64; 2],
@@ -62,7 +64,7 @@ pub struct Tests {
 
 /// One side of one series, on the scale of square roots.
 #[derive(Clone, Copy)]
-struct Sample {
+struct SideStats {
     count: f64,
     mean: f64,
     root: f64,
@@ -70,15 +72,16 @@ struct Sample {
     quantum: f64,
 }
 
-impl Sample {
-    fn new(values: &[f64], quanta: &[f64], scale: impl Fn(usize) -> f64) -> Sample {
+impl SideStats {
+    fn new(values: &[f64], quanta: &[f64], scale: impl Fn(usize) -> f64) -> SideStats {
         let count = values.len() as f64;
         let mean_of =
             |term: &dyn Fn(usize) -> f64| (0..values.len()).map(term).sum::<f64>() / count;
         let root_at = |at: usize| root(values[at] / scale(at), quanta[at] / scale(at));
-        // Measured from the first value, equal values have no variance, whatever the rounding.
+        // Shifting by the first value gives equal values a variance of exactly 0, whatever the
+        // rounding.
         let (first, shift) = (root_at(0), mean_of(&|at| root_at(at) - root_at(0)));
-        Sample {
+        SideStats {
             count,
             mean: mean_of(&|at| values[at] / scale(at)),
             root: first + shift,
@@ -87,8 +90,9 @@ impl Sample {
         }
     }
 
-    /// The variance that counting alone gives a part of `total`, and rounding gives any value.
-    fn least_variance(&self, total: &Sample) -> f64 {
+    /// A lower bound on the variance: the binomial noise of a part of `total`, or else the error of
+    /// rounding to whole samples.
+    fn least_variance(&self, total: &SideStats) -> f64 {
         let rest = 1.0 - (self.mean / total.mean).abs().min(1.0);
         let rounding = self.quantum / (self.mean.abs() + self.quantum).max(f64::MIN_POSITIVE);
         self.quantum / 4.0 * rest.max(rounding)
@@ -111,7 +115,7 @@ impl Tests {
                     None => 1.0,
                 };
                 let range = sides[side].clone();
-                Sample::new(
+                SideStats::new(
                     &all.of(measure, series)[range.clone()],
                     &all.quanta[measure][range],
                     scale,
@@ -122,7 +126,7 @@ impl Tests {
         let pooled =
             Vec::from_iter(samples.iter().map(|[a, b]| (a.squares + b.squares) / own_freedom));
         let sizes = Vec::from_iter(samples.iter().map(|[a, b]| a.mean.abs() + b.mean.abs()));
-        // Counters have different units, so they can share nothing.
+        // Counters have different units, so they cannot share a variance estimate.
         let rows = if all.subject.counters.is_empty() { 1..samples.len() } else { 0..0 };
         let (priors, shared_freedom) = priors(rows, &sizes, &pooled, own_freedom);
 
@@ -134,8 +138,8 @@ impl Tests {
             let over_sides = |variance: &dyn Fn(usize) -> f64| {
                 (0..2).map(|side| variance(side) / both[side].count).sum::<f64>()
             };
-            // Pooling is right for unequal sides that did not change, and Welch's sum covers a
-            // side that is noisier or has an outlier.
+            // Take the largest of the pooled variance, Welch's (for a side that is noisier or has
+            // an outlier) and the counting noise.
             let variance = over_sides(&|_| moderated)
                 .max(over_sides(&|side| both[side].squares / (both[side].count - 1.0).max(1.0)))
                 .max(over_sides(&|side| both[side].least_variance(&samples[TOTAL][side])));
@@ -150,15 +154,15 @@ impl Tests {
         Tests { each: each.collect(), freedom: [own_freedom, own_freedom + shared_freedom] }
     }
 
-    /// The score that a series passes by chance with this risk.
+    /// The critical t-score at the one-sided significance level `risk`.
     pub fn critical(&self, series: usize, risk: f64) -> f64 {
         let t = StudentsT::new(0.0, 1.0, self.freedom[usize::from(series != TOTAL)]);
         t.map_or(f64::INFINITY, |t| -t.inverse_cdf(risk))
     }
 }
 
-/// For each row the variance of rows of its size, and the degrees of freedom that this is worth:
-/// more, the more alike the rows are. This is Smyth's empirical Bayes estimate, with a trend.
+/// Smyth's empirical Bayes estimate with a trend (limma-trend): each row's prior variance, from
+/// rows of its size, and the prior's degrees of freedom, which grow as the rows are more alike.
 fn priors(
     rows: Range<usize>,
     sizes: &[f64],
@@ -168,7 +172,7 @@ fn priors(
     let mut priors = vec![None; sizes.len()];
     let mut noisy = Vec::from_iter(rows.filter(|&row| variances[row] > 0.0));
     noisy.sort_by(|&a, &b| sizes[a].total_cmp(&sizes[b]));
-    // A function that only calls another repeats its values.
+    // A wrapper has the same values as its callee, so duplicates count once.
     let mut distinct = noisy.clone();
     distinct.dedup_by_key(|row| (sizes[*row], variances[*row]));
     if distinct.len() < FEWEST_TO_SHARE {
@@ -182,7 +186,7 @@ fn priors(
         let (from, to) = (at.saturating_sub(reach), (at + reach + 1).min(distinct.len()));
         (sums[to] - sums[from]) / (to - from) as f64
     };
-    // The logarithm of an estimated variance is too low by this, and scatters by `scatter`.
+    // The bias and the variance of the logarithm of a sample variance.
     let half = freedom / 2.0;
     let bias = half.ln() - statrs::function::gamma::digamma(half);
     let scatter = 1.0 / half + 0.5 / half.powi(2) + 1.0 / (6.0 * half.powi(3));

@@ -3,24 +3,24 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// A set of points, as the words of a bitset that are not zero.
-pub struct Set {
-    places: Box<[u32]>,
+/// A set of coverage points, stored as the non-zero words of a bitset and their indices.
+pub struct SparseBitset {
+    positions: Box<[u32]>,
     words: Box<[u64]>,
 }
 
-impl Set {
-    pub fn new(mut points: Vec<usize>) -> Set {
+impl SparseBitset {
+    pub fn new(mut points: Vec<usize>) -> SparseBitset {
         points.sort_unstable();
         let words = points.chunk_by(|a, b| a / 64 == b / 64).map(|same| {
             ((same[0] / 64) as u32, same.iter().fold(0, |word, point| word | 1u64 << (point % 64)))
         });
-        let (places, words): (Vec<_>, Vec<_>) = words.unzip();
-        Set { places: places.into(), words: words.into() }
+        let (positions, words): (Vec<_>, Vec<_>) = words.unzip();
+        SparseBitset { positions: positions.into(), words: words.into() }
     }
 
     fn words(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.places.iter().zip(&self.words).map(|(&place, &word)| (place as usize, word))
+        self.positions.iter().zip(&self.words).map(|(&position, &word)| (position as usize, word))
     }
 
     pub fn len(&self) -> u64 {
@@ -28,19 +28,19 @@ impl Set {
     }
 
     fn count_outside(&self, reached: &[u64]) -> u64 {
-        self.words().map(|(place, word)| u64::from((word & !reached[place]).count_ones())).sum()
+        self.words().map(|(position, word)| u64::from((word & !reached[position]).count_ones())).sum()
     }
 
     fn points(&self) -> impl Iterator<Item = usize> {
-        self.words().flat_map(|(place, word)| {
-            (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| place * 64 + bit)
+        self.words().flat_map(|(position, word)| {
+            (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| position * 64 + bit)
         })
     }
 }
 
-/// Takes the set that adds most until none adds anything; a tie goes to the earlier. A set's gain
-/// only falls, so its last known gain is a bound and few need to be counted again.
-fn greedy(sets: &[Set], among: impl Iterator<Item = usize>, points: usize) -> Vec<(usize, u64)> {
+/// Lazy greedy: takes the set that adds most until none adds anything, the earlier on a tie. Gains
+/// only fall, so a heap of stale gains holds upper bounds and few need recounting.
+fn greedy(sets: &[SparseBitset], among: impl Iterator<Item = usize>, points: usize) -> Vec<(usize, u64)> {
     let mut bounds = BinaryHeap::from_iter(among.map(|at| (sets[at].len(), Reverse(at))));
     let (mut reached, mut chosen) = (vec![0; points.div_ceil(64)], Vec::new());
     while let Some((bound, Reverse(at))) = bounds.pop() {
@@ -48,7 +48,7 @@ fn greedy(sets: &[Set], among: impl Iterator<Item = usize>, points: usize) -> Ve
             0 => {}
             gain if gain < bound => bounds.push((gain, Reverse(at))),
             gain => {
-                sets[at].words().for_each(|(place, word)| reached[place] |= word);
+                sets[at].words().for_each(|(position, word)| reached[position] |= word);
                 chosen.push((at, gain));
             }
         }
@@ -56,9 +56,9 @@ fn greedy(sets: &[Set], among: impl Iterator<Item = usize>, points: usize) -> Ve
     chosen
 }
 
-/// Sets that hold all the points that any does and of which none can be spared, each with the
-/// number of points that it adds to those before it.
-pub fn cover(sets: &[Set], points: usize) -> Vec<(usize, u64)> {
+/// A cover with no redundant set. Each entry is a set's index and the number of points that it adds
+/// to those before it.
+pub fn cover(sets: &[SparseBitset], points: usize) -> Vec<(usize, u64)> {
     let chosen = greedy(sets, 0..sets.len(), points);
     let mut holders = vec![0u32; points];
     chosen.iter().flat_map(|each| sets[each.0].points()).for_each(|point| holders[point] += 1);

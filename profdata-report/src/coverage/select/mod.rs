@@ -5,7 +5,7 @@ mod write;
 
 use std::cmp::Reverse;
 
-use cover::{Set, cover};
+use cover::{SparseBitset, cover};
 use profdata_core::raw::{Point, PointKind, Points};
 use profdata_core::{Coverage, Mode, Pack, Run};
 
@@ -81,8 +81,13 @@ impl<'a> SelectedRun<'a> {
 }
 
 impl<'a> Selection<'a> {
-    /// Chooses among the runs of the coverage pack. It is an error if there is none, if it lacks
-    /// the kind that is asked for, or if no file of a patch is in it.
+    /// Chooses among the runs of the coverage pack.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MissingMode`] if no pack is coverage, [`Error::Lacks`] if it lacks the kind that is
+    /// asked for, [`Error::PatchUnmatched`] if no file of the patch has coverage, and
+    /// [`Error::AmbiguousPath`] if one of its paths matches several.
     pub fn new(packs: &'a [Pack], options: &SelectOptions) -> Result<Selection<'a>, Error> {
         let found = packs.iter().find_map(|pack| Some((pack, pack.merged().as_coverage()?)));
         let (pack, coverage) = found.ok_or(Error::MissingMode { mode: Mode::Coverage })?;
@@ -101,11 +106,11 @@ impl<'a> Selection<'a> {
         runs.sort_by_key(|run| run.source());
         let sets = Vec::from_iter(runs.iter().map(|run| {
             let hit = points.hit_by(run).into_iter().map(|(point, _)| point);
-            Set::new(hit.filter(|&point| is_wanted[point]).collect())
+            SparseBitset::new(hit.filter(|&point| is_wanted[point]).collect())
         }));
         let mut chosen = cover(&sets, is_wanted.len());
         if options.patch.is_some() {
-            let mut sizes = Vec::from_iter(sets.iter().map(Set::len));
+            let mut sizes = Vec::from_iter(sets.iter().map(SparseBitset::len));
             chosen.iter().for_each(|&(at, _)| sizes[at] = 0);
             let mut others = Vec::from_iter((0..sets.len()).filter(|&at| sizes[at] > 0));
             others.sort_by_key(|&at| Reverse(sizes[at]));
@@ -133,13 +138,14 @@ impl<'a> Selection<'a> {
         &self.runs
     }
 
-    /// Adds to the notes in the reports.
+    /// Adds a sentence to the end of the reports.
     pub fn add_note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
     }
 }
 
-/// For each point, whether it is of the kind. A block that covers its lines stands for them.
+/// For each point, whether it is of the kind. Blocks that cover whole lines, as Go's do, count as
+/// lines.
 fn of_kind(
     coverage: &Coverage,
     points: &[Point],

@@ -47,16 +47,28 @@ impl Selection<'_> {
     }
 
     /// Writes a table for a terminal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_text(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::text(&mut out))
     }
 
     /// Writes a summary for a pull request.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_markdown(&self, mut out: impl Write) -> Result<(), Error> {
         self.write(Prose::markdown(&mut out))
     }
 
     /// Writes JSON in the shape of `schemas/select.json`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
         let runs = self.runs.iter().map(|each| Chosen {
             source: each.run.source(),

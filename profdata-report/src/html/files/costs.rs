@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use profdata_core::Mode;
 use serde::Serialize;
 
-use super::{Source, Texts};
+use super::{SourceFile, Texts};
 use crate::SortBy;
 use crate::group::{Groups, Level};
 use crate::html::data::{Names, Numbers, Table};
@@ -17,15 +17,15 @@ use crate::views::{LineCosts, NO_FILE, costs_by_line, own_and_inclusive};
 
 /// The most lines, times the number of metrics.
 const MOST_CELLS: usize = 120_000;
-/// Lines without their text say less, so they get less of the page.
+/// The lower limit for when no source folder is given.
 const MOST_CELLS_WITHOUT_TEXT: usize = 16_000;
-/// The most text for one profile. A call tree reaches far into libraries.
+/// The most source text for one profile, since a call tree may name many library files.
 const MOST_BYTES: u64 = 16 << 20;
 
 /// A subject is what `show --list` lists: a function, or a file of statements.
 #[derive(Default, Serialize)]
 pub struct Costs {
-    sources: Vec<Source>,
+    sources: Vec<SourceFile>,
     /// For each subject: its name, its source, its start line or 0, and how many lines it has.
     subjects: Vec<(u32, usize, u32, usize)>,
     /// The lines of one subject after another. Line 0 holds what has no line in the file.
@@ -70,9 +70,9 @@ pub fn of(groups: &Groups, texts: &mut Texts, names: &mut Names) -> Option<Costs
         has_place.then_some((row, lines))
     }));
     let cells = if texts.sources.has_folders() { MOST_CELLS } else { MOST_CELLS_WITHOUT_TEXT };
-    let (all, mut room) = (listed.len(), cells / profile.metrics().len());
+    let (all, mut budget) = (listed.len(), cells / profile.metrics().len());
     listed.retain(|(_, lines)| {
-        room.checked_sub(lines.len().max(1)).map(|left| room = left).is_some()
+        budget.checked_sub(lines.len().max(1)).map(|left| budget = left).is_some()
     });
 
     let mut costs = Costs { table, ..Costs::default() };
@@ -90,13 +90,13 @@ pub fn of(groups: &Groups, texts: &mut Texts, names: &mut Names) -> Option<Costs
     Some(costs)
 }
 
-type Listed<'r, 'a> = (&'r Row<'a>, LineCosts);
+type ListedSubject<'r, 'a> = (&'r Row<'a>, LineCosts);
 
 impl Costs {
     fn add_subjects(
         &mut self,
         subjects: &Groups,
-        listed: &[Listed],
+        listed: &[ListedSubject],
         texts: &mut Texts,
         names: &mut Names,
     ) {
@@ -105,7 +105,7 @@ impl Costs {
             let path = if subjects.is_tree() { row.place.file } else { row.key.first().copied() };
             let source = *positions.entry(path).or_insert_with(|| {
                 let text = path.ok_or(NO_FILE.to_owned()).and_then(|path| texts.read(path, most));
-                self.sources.push(Source::new(path.unwrap_or_default(), text));
+                self.sources.push(SourceFile::new(path.unwrap_or_default(), text));
                 self.sources.len() - 1
             });
             let name = match subjects.is_tree() {
@@ -119,7 +119,7 @@ impl Costs {
 }
 
 impl Values {
-    fn of(listed: &[Listed], metric: usize, total: i128) -> Values {
+    fn of(listed: &[ListedSubject], metric: usize, total: i128) -> Values {
         let lines = || listed.iter().flat_map(|(_, lines)| lines.values());
         Values {
             subjects: listed
@@ -135,7 +135,7 @@ impl Values {
 fn aliases(
     groups: &Groups,
     subjects: &Groups,
-    listed: &[Listed],
+    listed: &[ListedSubject],
     names: &mut Names,
 ) -> Vec<(u32, usize, u32)> {
     let positions: HashMap<_, _> = listed.iter().map(|(row, _)| row.group).zip(0..).collect();

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use profdata_core::{Coverage, FileCoverage, printable};
 use serde::Serialize;
 
-use super::{MOST_BYTES, Source, Texts, stretch};
+use super::{MOST_BYTES, SourceFile, Texts, stretch};
 use crate::coverage::lines::{Lines, hit_and_missed, line_counts, pairs, touches, within};
 use crate::coverage::missed::partly_taken;
 use crate::coverage::share::{Shares, SharesJson};
@@ -29,7 +29,7 @@ pub struct Covered {
 
 #[derive(Serialize)]
 struct CoveredFile {
-    source: Source,
+    source: SourceFile,
     /// With a patch, these are of the added lines.
     shares: SharesJson,
     added: Option<Vec<(u32, u32)>>,
@@ -42,7 +42,7 @@ struct Marks {
     /// Runs of lines, as first, last and count.
     counts: Vec<(u32, u32, String)>,
     missed: Vec<(u32, u32)>,
-    /// What a line left undone, in words. Line 0 stands for the whole file.
+    /// A line's untaken branches or uncalled function, in words. Line 0 stands for the whole file.
     remarks: Vec<(u32, String)>,
     /// The statements that did not run, by line and column of start and end.
     statements: Vec<[u32; 4]>,
@@ -69,32 +69,32 @@ pub fn of(coverage: &Coverage, texts: &mut Texts) -> Covered {
     let patch_totals = is_patch.then(|| totals.collect());
     kinds.sort_by_key(|&kind| kind != main);
 
-    // What the page has room for goes to the files that missed most.
+    // If the page's limits are reached, the files that missed most are kept.
     files.sort_by_key(|(_, shares, _)| Reverse(shares.get(main).found - shares.get(main).hit));
     if files.len() > MOST_FILES {
         let left_out = counted(files.drain(MOST_FILES..).count(), "file");
         notes.push(format!("Left out, of the folders' totals too: {left_out} that missed least."));
     }
-    let mut room = MOST_MARKS;
-    let files = files.into_iter().map(|entry| covered_file(entry, texts, &mut room)).collect();
+    let mut budget = MOST_MARKS;
+    let files = files.into_iter().map(|entry| covered_file(entry, texts, &mut budget)).collect();
     Covered { kinds: kinds.iter().map(|kind| kind.name()).collect(), files, patch_totals, notes }
 }
 
-fn covered_file((file, shares, change): Entry, texts: &mut Texts, room: &mut usize) -> CoveredFile {
+fn covered_file((file, shares, change): Entry, texts: &mut Texts, budget: &mut usize) -> CoveredFile {
     let every_line = vec![0..=u32::MAX];
     let mut marks = Marks::of(&file, change.map_or(&every_line, |change| &change.added));
     let size = marks.counts.len() + marks.remarks.len() + marks.statements.len();
-    let mut lines = if size > *room {
+    let mut lines = if size > *budget {
         marks = Marks::default();
         Err("its lines and their counts would make the report too large".into())
     } else {
-        *room -= size;
+        *budget -= size;
         texts.read(&texts.sources.under_root(&file), MOST_BYTES)
     };
     if lines.as_ref().is_ok_and(|lines| change.is_some_and(|change| !change.results_in(lines))) {
         lines = Err("the file in the source folder is not the version that the patch makes".into());
     }
-    let mut source = Source::new(file.path(), lines);
+    let mut source = SourceFile::new(file.path(), lines);
     if let Some(change) = change.filter(|_| source.missing.is_some()) {
         let hunks = change.text.chunk_by(|a, b| a.0 + 1 == b.0);
         source.text = hunks.map(|it| (it[0].0, stretch(it.iter().map(|line| &line.1)))).collect();
@@ -130,7 +130,7 @@ impl Marks {
 
 /// Istanbul counts columns from 0 and Starlark from 1. Most statements begin where their line's
 /// indentation ends, which tells the two apart.
-fn first_column(file: &FileCoverage, source: &Source) -> u32 {
+fn first_column(file: &FileCoverage, source: &SourceFile) -> u32 {
     let lines = source.text.iter().flat_map(|(first, text)| (*first..=u32::MAX).zip(text.lines()));
     let indents = lines.map(|(line, text)| (line, text.len() - text.trim_start().len()));
     let indents: HashMap<u32, usize> = indents.collect();

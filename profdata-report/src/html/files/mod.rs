@@ -1,4 +1,4 @@
-//! Source files, with their coverage or their cost by line. `page/source.d.ts` has the same shapes.
+//! Source files, with their coverage or their cost by line. `page/files.d.ts` has the same shapes.
 
 mod costs;
 mod coverage;
@@ -26,7 +26,7 @@ pub enum Files {
 }
 
 #[derive(Serialize)]
-struct Source {
+struct SourceFile {
     path: String,
     /// Stretches of lines, each with the number of its first.
     text: Vec<(u32, String)>,
@@ -34,25 +34,26 @@ struct Source {
     missing: Option<String>,
 }
 
-impl Source {
-    fn new(path: &str, lines: Result<Vec<String>, String>) -> Source {
+impl SourceFile {
+    fn new(path: &str, lines: Result<Vec<String>, String>) -> SourceFile {
         let path = printable(path).into_owned();
         match lines {
-            Ok(lines) if lines.is_empty() => Source { path, text: vec![], missing: None },
-            Ok(lines) => Source { path, text: vec![(1, stretch(&lines))], missing: None },
-            Err(reason) => Source { path, text: vec![], missing: Some(reason) },
+            Ok(lines) if lines.is_empty() => SourceFile { path, text: vec![], missing: None },
+            Ok(lines) => SourceFile { path, text: vec![(1, stretch(&lines))], missing: None },
+            Err(reason) => SourceFile { path, text: vec![], missing: Some(reason) },
         }
     }
 }
 
-/// Tabs stay, since a statement's columns count each as one.
+/// Joins lines, escaping control characters. Tabs are kept, since statement columns count each as
+/// one.
 fn stretch<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
     let line = |line: &String| Vec::from_iter(line.split('\t').map(printable)).join("\t");
     Vec::from_iter(lines.into_iter().map(line)).join("\n")
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct SourceOptions {
     folders: Vec<PathBuf>,
     patch: Option<Patch>,
 }
@@ -85,7 +86,7 @@ pub struct Texts<'a> {
 }
 
 impl<'a> Texts<'a> {
-    pub fn new(options: &'a Options, profiles: &[&'a ProfileData]) -> Result<Texts<'a>, Error> {
+    pub fn new(options: &'a SourceOptions, profiles: &[&'a ProfileData]) -> Result<Texts<'a>, Error> {
         let change = options.patch.as_ref().map(|patch| patch.changed_files(profiles));
         let sources = Sources::new(&options.folders, profiles)?;
         Ok(Texts { sources, change: change.transpose()?, bytes: 0 })
@@ -93,8 +94,8 @@ impl<'a> Texts<'a> {
 
     /// Reads a file, unless the page would then hold more than `most` bytes of text.
     fn read(&mut self, path: &str, most: u64) -> Result<Vec<String>, String> {
-        let room = most.min(MOST_BYTES).saturating_sub(self.bytes);
-        let text = self.sources.read(path, room.min(MOST_FILE_BYTES))?;
+        let budget = most.min(MOST_BYTES).saturating_sub(self.bytes);
+        let text = self.sources.read(path, budget.min(MOST_FILE_BYTES))?;
         self.bytes += text.bytes;
         Ok(text.lines)
     }

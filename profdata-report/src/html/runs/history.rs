@@ -4,19 +4,19 @@ use hashbrown::{HashMap, HashSet};
 use profdata_core::{Pack, Run, printable};
 use serde::Serialize;
 
-use super::Options;
+use super::ChartOptions;
 use crate::html::HtmlReport;
 use crate::html::data::Names;
 use crate::{Check, History, Step};
 
 const COMMIT: &str = "commit";
-/// A search of more runs, or of more stored values, is made only on request.
+/// Past these limits, a history is computed only if the user asks for one.
 const MOST_RUNS_UNASKED: usize = 5_000;
 const MOST_VALUES_UNASKED: usize = 5_000_000;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Timeline {
+pub struct HistoryChart {
     key: String,
     headline: String,
     /// The label's values, in order.
@@ -49,7 +49,7 @@ impl HtmlReport {
     /// the changes that it found. It must be of the same packs, grouped as this report is.
     #[must_use]
     pub fn history(mut self, history: History) -> HtmlReport {
-        self.runs = Options { history: Some(history), opens_on_history: true };
+        self.runs = ChartOptions { history: Some(history), opens_on_history: true };
         self
     }
 
@@ -63,12 +63,12 @@ impl HtmlReport {
             && runs().flat_map(|run| run.cells(0)).nth(MOST_VALUES_UNASKED).is_none();
         let check = Check::new().group_by(self.group_by.clone());
         let history = is_quick.then(|| check.history(packs, COMMIT).ok()).flatten();
-        self.runs = Options { history, opens_on_history: false };
+        self.runs = ChartOptions { history, opens_on_history: false };
         self
     }
 }
 
-pub fn of(options: &Options, steps: &[&Step], runs: &[Run], names: &mut Names) -> Option<Timeline> {
+pub fn of(options: &ChartOptions, steps: &[&Step], runs: &[Run], names: &mut Names) -> Option<HistoryChart> {
     let history = options.history.as_ref()?;
     let labels = Vec::from_iter(runs.iter().map(|run| run.metadata().label(&history.key)));
     let present: HashSet<&str> = labels.iter().flatten().copied().collect();
@@ -88,7 +88,7 @@ pub fn of(options: &Options, steps: &[&Step], runs: &[Run], names: &mut Names) -
             path: change.path_text().map(|(part, path)| text(&format!("{part} of it in {path}"))),
         })
     });
-    (values.len() > 1).then(|| Timeline {
+    (values.len() > 1).then(|| HistoryChart {
         key: text(&history.key),
         headline: text(&history.headline(steps.len())),
         values: values.iter().map(|value| text(value)).collect(),

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use hashbrown::HashSet;
 use profdata_core::{Pack, printable};
 use serde::Serialize;
-use series::Series;
+use series::ChartSeries;
 
 use super::HtmlReport;
 use super::data::Names;
@@ -19,20 +19,20 @@ use crate::quantity::{grouped, heading};
 use crate::rows::{Row, of_side_where};
 
 const MOST_RUNS: usize = 20_000;
-/// In each metric, up to two metrics. With more, fewer rows can be chosen.
+/// The most charted values per metric. With more than two metrics, they share twice this.
 const MOST_VALUES: usize = 100_000;
 
 #[derive(Serialize)]
 pub struct Runs {
     titles: Vec<String>,
     /// The total if there is one, what changed in the history, and the largest functions or rows.
-    series: Vec<Series>,
-    history: Option<history::Timeline>,
+    series: Vec<ChartSeries>,
+    history: Option<history::HistoryChart>,
     note: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct ChartOptions {
     history: Option<History>,
     opens_on_history: bool,
 }
@@ -57,21 +57,21 @@ pub fn of(
         counters
             .sort_by_cached_key(|&at| (at != leading, !changed.contains(&*heading(&metrics[at]))));
         counters.truncate((MOST_VALUES / runs.len()).min(series::MOST));
-        let series = counters.iter().map(|&at| Series::of_counter(profile, runs, at, names));
+        let series = counters.iter().map(|&at| ChartSeries::of_counter(profile, runs, at, names));
         (series.collect(), metrics.len() - counters.len())
     } else {
         let most = (2 * MOST_VALUES / (runs.len() * metrics.len().max(2))).min(series::MOST);
-        let mut series = vec![Series::of_total(profile, runs)];
+        let mut series = vec![ChartSeries::of_total(profile, runs)];
         if !changed.is_empty() {
             // A history follows a function that moved in its file, so it has groups of its own.
             let groups = Groups::new([pack], groups.level());
             let rows = of_side_where(&groups, 0, |group| changed.contains(&*groups.label(group)));
             let chosen = largest(rows.iter().collect(), leading, most);
-            series.extend(Series::of_rows(&groups, runs, &chosen, true, names));
+            series.extend(ChartSeries::of_rows(&groups, runs, &chosen, true, names));
         }
         let others = rows.iter().filter(|row| !changed.contains(&*row.name(profile.mode())));
         let chosen = largest(others.collect(), leading, most + 1 - series.len());
-        series.extend(Series::of_rows(groups, runs, &chosen, false, names));
+        series.extend(ChartSeries::of_rows(groups, runs, &chosen, false, names));
         let left_out = rows.len().saturating_sub(series.len() - 1);
         (series, left_out)
     };
@@ -94,7 +94,8 @@ pub fn of(
     })
 }
 
-/// Half are the first rows, which have the largest self values, and the rest go by inclusive value.
+/// Picks `most` rows: half by self value, in which `rows` is sorted, and the rest by inclusive
+/// value.
 fn largest<'r, 'a>(mut rows: Vec<&'r Row<'a>>, metric: usize, most: usize) -> Vec<&'r Row<'a>> {
     let first = rows.len().min(most / 2);
     rows[first..]

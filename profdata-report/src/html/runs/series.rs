@@ -6,16 +6,16 @@ use serde::Serialize;
 
 use crate::compare::runs::{divisor, total};
 use crate::group::{Groups, NO_GROUP};
-use crate::html::data::{Measure, Names, Numbers};
+use crate::html::data::{PageMetric, Names, Numbers};
 use crate::quantity::heading;
 use crate::rows::Row;
 
-/// A bit for each series that a stored row counts towards.
+/// A bitset of the series that a stored row counts towards.
 type Members = u128;
 pub const MOST: usize = Members::BITS as usize;
 
 #[derive(Serialize)]
-pub struct Series {
+pub struct ChartSeries {
     /// `None` for the total.
     name: Option<u32>,
     /// For each metric. A counter has only itself.
@@ -25,7 +25,7 @@ pub struct Series {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Values {
-    measure: Measure,
+    measure: PageMetric,
     /// For each run.
     values: Numbers,
     /// Whether they include all that a function calls.
@@ -34,17 +34,17 @@ struct Values {
     own: Option<Numbers>,
 }
 
-impl Series {
-    pub fn of_total(profile: &ProfileData, runs: &[Run]) -> Series {
+impl ChartSeries {
+    pub fn of_total(profile: &ProfileData, runs: &[Run]) -> ChartSeries {
         // Inclusive times overlap, so their total is that of the self times.
         let summed = |at| time_columns(profile).filter(|it| it[1] == at).map_or(at, |it| it[0]);
         let metrics = (0..profile.metrics().len()).map(|at| totals(profile, runs, summed(at)));
-        Series { name: None, metrics: metrics.collect() }
+        ChartSeries { name: None, metrics: metrics.collect() }
     }
 
-    pub fn of_counter(profile: &ProfileData, runs: &[Run], at: usize, names: &mut Names) -> Series {
+    pub fn of_counter(profile: &ProfileData, runs: &[Run], at: usize, names: &mut Names) -> ChartSeries {
         let name = Some(names.id(&heading(&profile.metrics()[at])));
-        Series { name, metrics: vec![totals(profile, runs, at)] }
+        ChartSeries { name, metrics: vec![totals(profile, runs, at)] }
     }
 
     /// Takes at most [`MOST`] rows. With `with_own`, a call tree's functions also get their self
@@ -55,9 +55,9 @@ impl Series {
         rows: &[&Row],
         with_own: bool,
         names: &mut Names,
-    ) -> Vec<Series> {
+    ) -> Vec<ChartSeries> {
         let profile = groups.profile(0);
-        let mut series = Vec::from_iter(rows.iter().map(|row| Series {
+        let mut series = Vec::from_iter(rows.iter().map(|row| ChartSeries {
             name: Some(names.id(&row.name(profile.mode()))),
             metrics: Vec::new(),
         }));
@@ -77,7 +77,7 @@ impl Series {
             let (mut own, is_inclusive) = (own.into_iter(), groups.is_tree() || times.is_some());
             let values = by_row(&inclusive, times.map_or(at, |times| times[1]));
             for (series, values) in series.iter_mut().zip(values) {
-                let measure = Measure::of(metric);
+                let measure = PageMetric::of(metric);
                 series.metrics.push(Values { measure, values, is_inclusive, own: own.next() });
             }
         }
@@ -100,7 +100,7 @@ fn totals(profile: &ProfileData, runs: &[Run], at: usize) -> Values {
     let (raw, metric) = (profile.raw(), &profile.metrics()[at]);
     let sums = runs.iter().map(|run| total(profile, run, at, |row| raw.counts_in_total(row)));
     let values = per_run(metric, runs, sums);
-    Values { measure: Measure::of(metric), values, is_inclusive: false, own: None }
+    Values { measure: PageMetric::of(metric), values, is_inclusive: false, own: None }
 }
 
 /// For each of `count` series, one metric's value in each run.
