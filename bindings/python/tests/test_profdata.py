@@ -125,6 +125,9 @@ def test_a_history_and_the_sides_of_one_set_of_runs():
     assert not profdata.check(runs, runs, **sides)
     assert profdata.check(runs, runs, better="samples", **sides)
     assert profdata.diff(runs, runs, **sides).columns()["delta"][0] == 600
+    shared = {"commit": ["0", "1"]}
+    only_head = profdata.diff(runs, runs, where=shared, head_where="commit=7").to_dict()
+    assert only_head["runs"] == [2, 1]
 
 
 def test_rows_are_grouped():
