@@ -129,9 +129,7 @@ fn merge_hint(error: &MergeError) -> Option<String> {
 fn mode_hint(ours: &[Mode], theirs: &[Mode]) -> String {
     match (ours.iter().find(|mode| theirs.contains(mode)), ours, theirs) {
         (Some(shared), ..) => format!("choose one with --mode {shared}"),
-        (_, [Mode::Stacks], [other]) | (_, [other], [Mode::Stacks])
-            if other.is_call_tree() =>
-        {
+        (_, [Mode::Stacks], [other]) | (_, [other], [Mode::Stacks]) if other.is_call_tree() => {
             format!("if the plain stacks mean the same, say so with --mode {other} and --metric")
         }
         _ => "they measure different things, so take each mode on its own".to_owned(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use profdata_convert::Source;
-use profdata_core::{AtomicFile};
+use profdata_core::AtomicFile;
 
 use crate::messages::refuse;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use profdata_core::raw::{LabelsId};
+use profdata_core::raw::LabelsId;
 use profdata_core::{FilterEffect, Label, MergeRule, Metric, Pack, printable};
 use serde::Serialize;
 

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use profdata_core::ProfileData;
 use profdata_core::raw::Shape;
-use profdata_core::{ProfileData};
 
 const KEPT_BYTES_AT_EACH_END: usize = 2048;
 

@@ -62,7 +62,7 @@ impl From<Load> for Raised {
             Load::Empty { .. }
             | Load::Unrecognised { .. }
             | Load::Invalid { .. }
-| Load::InvalidForReader { .. }
+            | Load::InvalidForReader { .. }
             | Load::ModeNeeded { .. } => "FormatError",
             _ => "UsageError",
         };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use profdata_convert::export;
-use profdata_core::{FilterEffect, Mode, ProfileData, AtomicFile, list};
+use profdata_core::{AtomicFile, FilterEffect, Mode, ProfileData, list};
 use profdata_report::{
     CsvReport, Diff, DiffOptions, FlameGraph, GroupBy, HtmlReport, JsonReport, Missed, TextReport,
 };

@@ -38,7 +38,8 @@ fn a_check_and_a_history_find_the_slower_commit() {
         folder.ok(&format!("pack {commit} --append all.bin --label commit={commit}"));
     }
     for (status, head) in [(0, "same"), (1, "slow")] {
-        let line = format!("check --head all.bin --base-where commit=old --head-where commit={head}");
+        let line =
+            format!("check --head all.bin --base-where commit=old --head-where commit={head}");
         let ours = run(&folder, status, &format!("check_runs all.bin commit old {head}"));
         let theirs = folder.expect(status, &line).0;
         // The command goes on to say which runs its conditions removed.

@@ -63,6 +63,8 @@ pub fn union(trees: &[NameTree; 2]) -> (NameTree, [Vec<u32>; 2]) {
         });
         let Some(first) = next.into_iter().flatten().min() else { return (both, positions) };
         let node = both.push(first.0.0, first.1);
-        (0..2).filter(|&side| next[side] == Some(first)).for_each(|side| positions[side].push(node));
+        (0..2)
+            .filter(|&side| next[side] == Some(first))
+            .for_each(|side| positions[side].push(node));
     }
 }

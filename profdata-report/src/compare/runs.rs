@@ -126,7 +126,8 @@ impl<'a> RunList<'a> {
             // A run may lack some of the pack's counters.
             let metrics_are_rows = pack.merged().mode().metrics_are_rows();
             let metrics = pack.merged().metrics().iter().enumerate();
-            let metrics = metrics.filter(|(at, _)| !metrics_are_rows || run.cells(*at).next().is_some());
+            let metrics =
+                metrics.filter(|(at, _)| !metrics_are_rows || run.cells(*at).next().is_some());
             let totals = metrics.map(|(at, each)| {
                 (each.name(), Exact::new(each.unit(), Self::totals(pack, run, at)))
             });

@@ -88,7 +88,8 @@ impl<'a> Sides<'a> {
         let metrics = positions.into_iter().map(|positions| SharedMetric::new(profiles, positions));
         let mut metrics: Vec<SharedMetric> =
             metrics.collect::<Option<_>>().ok_or_else(different)?;
-        metrics.retain(|shared| metrics_are_rows || shared.sides[0].0 == base.default_metric_index());
+        metrics
+            .retain(|shared| metrics_are_rows || shared.sides[0].0 == base.default_metric_index());
         Ok(Sides { profiles, metrics })
     }
 

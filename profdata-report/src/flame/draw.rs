@@ -9,8 +9,8 @@ use std::ops::Range;
 use inferno::flamegraph::color::{Color, PaletteMap};
 use inferno::flamegraph::{Direction, Options, from_lines};
 use memchr::memmem;
-use profdata_core::raw::{NameTree};
-use profdata_core::{printable};
+use profdata_core::printable;
+use profdata_core::raw::NameTree;
 
 /// Frames narrower than 1/`NARROWEST` of the total are left out, as inferno does by default.
 const NARROWEST: i128 = super::FlameGraph::RESOLUTION as i128;
@@ -113,7 +113,11 @@ impl Picture<'_> {
     /// Lays out the frames down to depth `most` in preorder, or gives `None` if the output would be
     /// too large. Children are packed from their parent's left, so those too narrow to draw join
     /// its self width at the right.
-    fn lay_out(&self, wide: &[(usize, i128)], most: usize) -> Option<(Vec<DrawnFrame>, PaletteMap)> {
+    fn lay_out(
+        &self,
+        wide: &[(usize, i128)],
+        most: usize,
+    ) -> Option<(Vec<DrawnFrame>, PaletteMap)> {
         let whole = wide[0].1;
         // inferno adds in 64 bits and does not check.
         let mut step = 1;

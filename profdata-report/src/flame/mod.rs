@@ -4,7 +4,7 @@ mod draw;
 
 use std::io::Write;
 
-pub(crate) use draw::{Extent, Picture, Appearance};
+pub(crate) use draw::{Appearance, Extent, Picture};
 use profdata_core::{FilterEffect, MergeRule, Metric, Mode, ProfileData};
 
 use crate::filters::{doubts, sentences};

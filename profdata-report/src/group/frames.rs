@@ -282,7 +282,8 @@ pub(super) fn place<'a>(groups: &Groups<'a>, group: Group) -> Place<'a> {
 }
 
 pub(super) fn label<'a>(groups: &Groups<'a>, group: Group) -> Cow<'a, str> {
-    let (frame, key) = (frame(&groups.sides, group.representative), key(groups, group.representative));
+    let (frame, key) =
+        (frame(&groups.sides, group.representative), key(groups, group.representative));
     let path = home(&frame).filter(|_| group.path_parts > 0);
     let path = path.map(|path| paths::ending(path, group.path_parts.into()));
     let line = if groups.level == Level::Line { frame.line() } else { frame.start_line() };

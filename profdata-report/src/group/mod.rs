@@ -54,7 +54,11 @@ impl<'a> Side<'a> {
 
     /// The number of frames of a call tree, or of rows of a table.
     fn members(&self) -> usize {
-        if self.profile.mode().is_call_tree() { self.keys().frames.count() } else { self.keys().rows.table.len() }
+        if self.profile.mode().is_call_tree() {
+            self.keys().frames.count()
+        } else {
+            self.keys().rows.table.len()
+        }
     }
 }
 
@@ -84,7 +88,15 @@ impl Group {
     fn of(representative: Member) -> Group {
         let (one_file, one_start, one_module) = (true, true, true);
         let (path_parts, shows_line, shows_type) = (0, false, false);
-        Group { representative, one_file, one_start, one_module, path_parts, shows_line, shows_type }
+        Group {
+            representative,
+            one_file,
+            one_start,
+            one_module,
+            path_parts,
+            shows_line,
+            shows_type,
+        }
     }
 }
 

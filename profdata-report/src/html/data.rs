@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{common_factor};
+use profdata_core::raw::common_factor;
 use profdata_core::{Metric, Mode, printable};
 use serde::{Serialize, Serializer};
 

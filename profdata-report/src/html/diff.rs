@@ -1,9 +1,9 @@
 //! One mode of a diff.
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::{printable};
+use profdata_core::printable;
 
-use super::data::{Bar, Column, Comparison, PageMetric, Names, Budget, Section, Table};
+use super::data::{Bar, Budget, Column, Comparison, Names, PageMetric, Section, Table};
 use super::flame::Stacks;
 use super::places;
 use super::tables::{MOST_CELLS, key_columns, rule_remark};

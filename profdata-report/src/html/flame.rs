@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use profdata_core::MergeRule;
 use profdata_core::raw::NameTree;
 
-use super::data::{CallEdges, Flame, Names, Numbers, Budget, Tree};
+use super::data::{Budget, CallEdges, Flame, Names, Numbers, Tree};
 use crate::group::{Groups, NO_GROUP};
 use crate::quantity::{grouped, three_digits};
 use crate::views::Edges;

@@ -13,7 +13,7 @@ mod tables;
 use std::io::{self, Write};
 
 use base64::Engine;
-use data::{Names, Page, Budget, Section};
+use data::{Budget, Names, Page, Section};
 use profdata_core::{FilterEffect, Pack, ProfileData, printable};
 use sha2::{Digest, Sha256};
 

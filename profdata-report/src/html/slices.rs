@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use profdata_core::raw::{Profile};
+use profdata_core::raw::Profile;
 use profdata_core::{Label, MergeRule, Mode, Pack, ProfileData, Run, printable};
 
-use super::data::{Names, Budget, Section, Slice, Slices};
+use super::data::{Budget, Names, Section, Slice, Slices};
 use super::{flame, summary, tables};
 use crate::group::Groups;
 use crate::quantity::{counted, grouped};

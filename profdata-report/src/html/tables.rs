@@ -2,7 +2,7 @@
 
 use profdata_core::{MergeRule, Metric, Mode, ProfileData, printable};
 
-use super::data::{Bar, Column, Names, Budget, Table};
+use super::data::{Bar, Budget, Column, Names, Table};
 use crate::SortBy;
 use crate::group::Groups;
 use crate::quantity::{self, counted, grouped, heading, share};

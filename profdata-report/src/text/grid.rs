@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use profdata_core::{printable};
+use profdata_core::printable;
 
 use super::code;
 

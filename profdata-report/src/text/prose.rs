@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use profdata_core::{printable};
+use profdata_core::printable;
 
 use super::{Grid, Style};
 

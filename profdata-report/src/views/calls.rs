@@ -127,14 +127,15 @@ impl<'a> Calls<'a> {
         let edges = Edges::among(&tree, |(a, b)| a != b && site(a).or(site(b)).is_some());
         let mut sums =
             HashMap::<_, [i128; 2]>::from_iter(edges.pairs.iter().map(|&it| (it, [0; 2])));
-        let inclusive = tree.inclusive_values(groups.cells(0, &tree, shown_metric.at).inspect(|cell| {
-            let node = tree.nodes[cell.0 as usize];
-            let pair = (tree.nodes[node.parent as usize].name, node.name);
-            sums.get_mut(&pair)
-                .filter(|_| node.depth > 1)
-                .into_iter()
-                .for_each(|it| it[0] += cell.1);
-        }));
+        let inclusive =
+            tree.inclusive_values(groups.cells(0, &tree, shown_metric.at).inspect(|cell| {
+                let node = tree.nodes[cell.0 as usize];
+                let pair = (tree.nodes[node.parent as usize].name, node.name);
+                sums.get_mut(&pair)
+                    .filter(|_| node.depth > 1)
+                    .into_iter()
+                    .for_each(|it| it[0] += cell.1);
+            }));
         for (node, call) in edges.first_uses {
             sums.entry(edges.pairs[call as usize]).or_default()[1] += inclusive[node as usize];
         }
@@ -205,14 +206,17 @@ impl<'a> Calls<'a> {
     ///
     /// [`Error::Write`] if `out` fails.
     pub fn write_json(&self, out: impl Write) -> Result<(), Error> {
-        let all = |costs: &[Cost<'a>]| costs.iter().map(|it| self.shown_metric.cost_json(it)).collect();
+        let all =
+            |costs: &[Cost<'a>]| costs.iter().map(|it| self.shown_metric.cost_json(it)).collect();
         let functions = self.shown().iter().map(|site| SiteJson {
             function: self.shown_metric.cost_json(&site.function),
             callers: all(&site.callers),
             callees: all(&site.callees),
         });
-        let document =
-            CallsDocument { shown_metric: self.shown_metric.json(), functions: functions.collect() };
+        let document = CallsDocument {
+            shown_metric: self.shown_metric.json(),
+            functions: functions.collect(),
+        };
         Ok(write_document(&document, out)?)
     }
 }

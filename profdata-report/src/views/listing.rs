@@ -276,7 +276,11 @@ impl<'a> Listing<'a> {
             }
             grid.write(Style::default(), out)?;
             if *unplaced != 0 {
-                writeln!(out, "{} of its self value has no line here", shown_metric.text(*unplaced))?;
+                writeln!(
+                    out,
+                    "{} of its self value has no line here",
+                    shown_metric.text(*unplaced)
+                )?;
             }
         }
         write_rest(self.files.len(), self.matches, out)?;
@@ -301,7 +305,8 @@ impl<'a> Listing<'a> {
                 text: line.text(),
             })),
         });
-        let document = ListDocument { shown_metric: shown_metric.json(), functions: functions.collect() };
+        let document =
+            ListDocument { shown_metric: shown_metric.json(), functions: functions.collect() };
         Ok(write_document(&document, out)?)
     }
 }

@@ -166,8 +166,9 @@ fn matching<'a>(
     let mut found = Vec::from_iter(rows.iter().filter_map(|row| {
         let (name, label) = (*row.key.first()?, row.name(mode));
         let values = [&row.values, row.inclusive.as_ref().unwrap_or(&row.values)];
-        (name == pattern || label == pattern || is_match(name) || is_match(&label))
-            .then(|| (row.group, Cost::new(groups, row.group, values.map(|it| it[shown_metric.at]))))
+        (name == pattern || label == pattern || is_match(name) || is_match(&label)).then(|| {
+            (row.group, Cost::new(groups, row.group, values.map(|it| it[shown_metric.at])))
+        })
     }));
     found.sort_by_key(|(_, cost)| std::cmp::Reverse(cost.inclusive.abs()));
     let pattern = pattern.to_owned();

@@ -117,7 +117,10 @@ impl<'a> TopDown<'a> {
             }
             name.push_str(&shortened(&cost.label));
             let (inclusive, own) = (cost.inclusive, shown_metric.cell(cost.own));
-            grid.push(vec![shown_metric.text(inclusive), shown_metric.share(inclusive), own], &name);
+            grid.push(
+                vec![shown_metric.text(inclusive), shown_metric.share(inclusive), own],
+                &name,
+            );
             guides.push(if is_last { "  " } else { "│ " });
         }
         writeln!(out)?;
@@ -140,8 +143,10 @@ impl<'a> TopDown<'a> {
             depth: *depth,
             cost: self.shown_metric.cost_json(cost),
         };
-        let (frames, shown_metric) = (self.frames.iter().map(frame).collect(), self.shown_metric.json());
-        let document = TreeDocument { shown_metric, floor: self.floor, left_out: self.left_out, frames };
+        let (frames, shown_metric) =
+            (self.frames.iter().map(frame).collect(), self.shown_metric.json());
+        let document =
+            TreeDocument { shown_metric, floor: self.floor, left_out: self.left_out, frames };
         Ok(write_document(&document, out)?)
     }
 }

@@ -1,7 +1,7 @@
 //! Finds what a name stands for in a profile.
 
+use profdata_core::Pack;
 use profdata_core::raw::{Item, Shape, StrId};
-use profdata_core::{Pack};
 
 use crate::group::{Groups, Level, ends_with_path};
 use crate::text::key_text;

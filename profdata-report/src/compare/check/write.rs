@@ -58,8 +58,10 @@ impl Verdict {
         if let Some(missed) = self.minimum.as_ref().and_then(|minimum| minimum.missed.as_ref()) {
             missed.clone().top(MOST_MARKDOWN_ROWS).write_files(&mut out)?;
         }
-        let sensitivities = self.sensitivities.iter().filter(|_| self.passed()).filter_map(Sensitivity::sentence);
-        let remarks = self.speeds.iter().cloned().chain(sensitivities).chain(self.notes.iter().cloned());
+        let sensitivities =
+            self.sensitivities.iter().filter(|_| self.passed()).filter_map(Sensitivity::sentence);
+        let remarks =
+            self.speeds.iter().cloned().chain(sensitivities).chain(self.notes.iter().cloned());
         let lines = Vec::from_iter(self.has_base.then(|| self.method()).into_iter().chain(remarks));
         if !lines.is_empty() {
             out.gap()?;
@@ -150,11 +152,15 @@ impl Verdict {
             improvements: self.improvements.iter().map(Change::json).collect(),
             totals: self.totals.iter().map(Change::json).collect(),
             moved: self.moved.iter().map(Change::json).collect(),
-            could_have_seen: Vec::from_iter(self.sensitivities.iter().map(|sensitivity| ReachJson {
-                mode: sensitivity.mode.name(),
-                in_rows: sensitivity.rows,
-                in_total: sensitivity.total,
-                with_more_runs: sensitivity.better.map(|(in_rows, runs)| MoreRuns { runs, in_rows }),
+            could_have_seen: Vec::from_iter(self.sensitivities.iter().map(|sensitivity| {
+                ReachJson {
+                    mode: sensitivity.mode.name(),
+                    in_rows: sensitivity.rows,
+                    in_total: sensitivity.total,
+                    with_more_runs: sensitivity
+                        .better
+                        .map(|(in_rows, runs)| MoreRuns { runs, in_rows }),
+                }
             })),
             minimum: self.minimum.as_ref().map(Minimum::json),
             threshold: self.check.threshold,

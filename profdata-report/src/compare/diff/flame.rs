@@ -5,7 +5,7 @@ use profdata_core::Mode;
 use super::{Basis, Diff, ModeDiff, Pair};
 use crate::Error;
 use crate::compare::joint::Joint;
-use crate::flame::{Extent, Picture, Appearance, drawable_metric, noun};
+use crate::flame::{Appearance, Extent, Picture, drawable_metric, noun};
 use crate::quantity::{heading, relative_change};
 
 // Orange and blue stay apart in every kind of colour blindness.

@@ -293,12 +293,13 @@ impl<'a> ModeDiff<'a> {
         }
         let conversion = Arc::new(Conversion {
             unit: shared.metric.unit().clone(),
-is_share: self.basis == Basis::Shares,
+            is_share: self.basis == Basis::Shares,
             divisors: self.divisors(shared),
             has_inclusive: self.groups.is_tree(),
         });
         // Ties go by the inclusive change, and then stay in order of key.
-        let rank = |group: usize| sums[group].map(|each| largest_first(conversion.pair(each).delta()));
+        let rank =
+            |group: usize| sums[group].map(|each| largest_first(conversion.pair(each).delta()));
         let present = (0..sums.len()).filter(|&group| is_present[group]);
         let mut order = Vec::from_iter(present.map(|group| (rank(group), group)));
         order.sort_by_key(|each| each.0);

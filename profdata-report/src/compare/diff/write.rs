@@ -220,9 +220,7 @@ impl Diff<'_> {
         let diff = self.of(mode)?;
         let more: &[&str] = match mode {
             Mode::Coverage => &["newly covered", "no longer covered"],
-            _ if mode.is_call_tree() => {
-                &["inclusive base", "inclusive head", "inclusive delta"]
-            }
+            _ if mode.is_call_tree() => &["inclusive base", "inclusive head", "inclusive delta"],
             _ => &[],
         };
         let mut sheet = Sheet::new(out);

@@ -113,7 +113,8 @@ pub fn candidates(all: &Observations, starts: &[usize], threshold: f64) -> Vec<C
             let values = all.of(measure, series);
             let roots =
                 Vec::from_iter(whole.clone().map(|at| root(values[at] / scale(at), quanta[at])));
-            let segmenter = Segmenter::new(&roots, if series == TOTAL { 0.0 } else { quantum }, starts);
+            let segmenter =
+                Segmenter::new(&roots, if series == TOTAL { 0.0 } else { quantum }, starts);
             for three in segmenter.bounds().windows(3) {
                 let (around, at) = (three[0]..three[2], three[1]);
                 let score = segmenter.score(&around, at);

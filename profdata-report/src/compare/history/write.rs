@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use profdata_core::{printable};
+use profdata_core::printable;
 use serde::Serialize;
 
 use super::{History, Step};

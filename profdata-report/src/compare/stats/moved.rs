@@ -155,7 +155,8 @@ fn settle<K>(pools: HashMap<K, Vec<Entry>>) -> HashMap<Series, Transfer> {
     given.sort_by(|a, b| b.2.total_cmp(&a.2).then(a.1.cmp(&b.1)));
     let mut transfers: HashMap<Series, Transfer> = HashMap::new();
     for (series, from, amount) in given {
-        transfers.entry(series).or_insert(Transfer { amount: 0.0, from: Some(from) }).amount += amount;
+        transfers.entry(series).or_insert(Transfer { amount: 0.0, from: Some(from) }).amount +=
+            amount;
     }
     transfers
 }

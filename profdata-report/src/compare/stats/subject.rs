@@ -86,7 +86,8 @@ impl<'a> Subject<'a> {
             tree,
             nodes,
         };
-        if !metrics_are_rows && subject.measures.iter().any(|it| it.shared.metric.name() == SAMPLES) {
+        if !metrics_are_rows && subject.measures.iter().any(|it| it.shared.metric.name() == SAMPLES)
+        {
             subject.compare_periods()?;
         }
         Ok(subject)

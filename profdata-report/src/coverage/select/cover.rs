@@ -28,7 +28,9 @@ impl SparseBitset {
     }
 
     fn count_outside(&self, reached: &[u64]) -> u64 {
-        self.words().map(|(position, word)| u64::from((word & !reached[position]).count_ones())).sum()
+        self.words()
+            .map(|(position, word)| u64::from((word & !reached[position]).count_ones()))
+            .sum()
     }
 
     fn points(&self) -> impl Iterator<Item = usize> {
@@ -40,7 +42,11 @@ impl SparseBitset {
 
 /// Lazy greedy: takes the set that adds most until none adds anything, the earlier on a tie. Gains
 /// only fall, so a heap of stale gains holds upper bounds and few need recounting.
-fn greedy(sets: &[SparseBitset], among: impl Iterator<Item = usize>, points: usize) -> Vec<(usize, u64)> {
+fn greedy(
+    sets: &[SparseBitset],
+    among: impl Iterator<Item = usize>,
+    points: usize,
+) -> Vec<(usize, u64)> {
     let mut bounds = BinaryHeap::from_iter(among.map(|at| (sets[at].len(), Reverse(at))));
     let (mut reached, mut chosen) = (vec![0; points.div_ceil(64)], Vec::new());
     while let Some((bound, Reverse(at))) = bounds.pop() {

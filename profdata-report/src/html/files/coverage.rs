@@ -80,7 +80,11 @@ pub fn of(coverage: &Coverage, texts: &mut Texts) -> Covered {
     Covered { kinds: kinds.iter().map(|kind| kind.name()).collect(), files, patch_totals, notes }
 }
 
-fn covered_file((file, shares, change): Entry, texts: &mut Texts, budget: &mut usize) -> CoveredFile {
+fn covered_file(
+    (file, shares, change): Entry,
+    texts: &mut Texts,
+    budget: &mut usize,
+) -> CoveredFile {
     let every_line = vec![0..=u32::MAX];
     let mut marks = Marks::of(&file, change.map_or(&every_line, |change| &change.added));
     let size = marks.counts.len() + marks.remarks.len() + marks.statements.len();

@@ -86,7 +86,10 @@ pub struct Texts<'a> {
 }
 
 impl<'a> Texts<'a> {
-    pub fn new(options: &'a SourceOptions, profiles: &[&'a ProfileData]) -> Result<Texts<'a>, Error> {
+    pub fn new(
+        options: &'a SourceOptions,
+        profiles: &[&'a ProfileData],
+    ) -> Result<Texts<'a>, Error> {
         let change = options.patch.as_ref().map(|patch| patch.changed_files(profiles));
         let sources = Sources::new(&options.folders, profiles)?;
         Ok(Texts { sources, change: change.transpose()?, bytes: 0 })

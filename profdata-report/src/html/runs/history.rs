@@ -68,7 +68,12 @@ impl HtmlReport {
     }
 }
 
-pub fn of(options: &ChartOptions, steps: &[&Step], runs: &[Run], names: &mut Names) -> Option<HistoryChart> {
+pub fn of(
+    options: &ChartOptions,
+    steps: &[&Step],
+    runs: &[Run],
+    names: &mut Names,
+) -> Option<HistoryChart> {
     let history = options.history.as_ref()?;
     let labels = Vec::from_iter(runs.iter().map(|run| run.metadata().label(&history.key)));
     let present: HashSet<&str> = labels.iter().flatten().copied().collect();

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::compare::runs::{divisor, total};
 use crate::group::{Groups, NO_GROUP};
-use crate::html::data::{PageMetric, Names, Numbers};
+use crate::html::data::{Names, Numbers, PageMetric};
 use crate::quantity::heading;
 use crate::rows::Row;
 
@@ -42,7 +42,12 @@ impl ChartSeries {
         ChartSeries { name: None, metrics: metrics.collect() }
     }
 
-    pub fn of_counter(profile: &ProfileData, runs: &[Run], at: usize, names: &mut Names) -> ChartSeries {
+    pub fn of_counter(
+        profile: &ProfileData,
+        runs: &[Run],
+        at: usize,
+        names: &mut Names,
+    ) -> ChartSeries {
         let name = Some(names.id(&heading(&profile.metrics()[at])));
         ChartSeries { name, metrics: vec![totals(profile, runs, at)] }
     }
