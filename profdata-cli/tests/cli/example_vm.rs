@@ -3,8 +3,6 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
-use serde_json::Value;
-
 use crate::support::{Folder, example};
 
 static VM: LazyLock<String> = LazyLock::new(|| example("vm"));
