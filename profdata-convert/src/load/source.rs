@@ -2,6 +2,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::num::NonZeroU64;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,7 +26,8 @@ enum Content {
     File(PathBuf),
     /// A dangling link, a loop of links or a folder that cannot be listed. It fails when it is
     /// read, as any bad input does.
-    Unlisted(PathBuf, Arc<walkdir::Error>),
+    /// The error is only read, and `Source` was released as unwind safe.
+    Unlisted(PathBuf, Arc<AssertUnwindSafe<walkdir::Error>>),
     Stdin,
     Bytes(Arc<Vec<u8>>),
     Profiles(Arc<[ProfileData]>),
@@ -180,7 +182,8 @@ fn add_files(path: &Path, sources: &mut Vec<Source>) {
                 let name = path.file_name().unwrap_or_default();
                 // The walk fails on a dangling link before its name is filtered.
                 if error.depth() == 0 || !is_hidden(name) {
-                    let content = Content::Unlisted(path.clone(), Arc::new(error));
+                    let content =
+                        Content::Unlisted(path.clone(), Arc::new(AssertUnwindSafe(error)));
                     sources.push(Source { content, ..Source::file(path) });
                 }
             }
