@@ -83,7 +83,7 @@ pub(super) fn group(groups: &mut Groups) {
         members.sort_by_key(name);
     }
     let mut by_name = Vec::from_iter(members.chunk_by_mut(is_namesake));
-    let is_bare = |side: &Side| side.keys().frames.iter().all(|frame| frame.is_bare());
+    let is_bare = |side: &Side| side.keys().frames.are_bare();
     if groups.level == Level::Name || sides.iter().all(is_bare) {
         for same in by_name {
             groups.push(described(&sides, same), same.iter().copied());
