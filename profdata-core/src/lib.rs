@@ -79,8 +79,8 @@ pub mod raw {
         AtomicFile, Leftovers, Purpose, RecordReader, Turn, common_factor, is_native, read_whole,
     };
     pub use crate::keys::{
-        BATCH, Dictionary, Fact, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId, Module,
-        ModuleId, Node, NodeId, RowId, Site, StrId,
+        BATCH, Call, Dictionary, Fact, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId,
+        Module, ModuleId, Node, NodeId, PathCache, RowId, Site, StrId,
     };
     pub use crate::merge::{Collector, Condition, Input, KeepOfRuns, Selection, Tally};
     pub use crate::mode::Shape;

@@ -1,11 +1,13 @@
 //! Splits text into numbered lines.
 
 use std::fmt;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 
 use profdata_core::limits::MAX_LINE_BYTES;
 
+use super::masks::shared_prefix;
+use super::read_some;
 use crate::reader::Fault;
 
 /// Small enough to stay in the processor's cache between being read and being parsed.
@@ -14,10 +16,17 @@ const CHUNK: usize = 64 << 10;
 const FIRST_CHUNK: usize = 4 << 10;
 
 /// How many lines make a batch.
-const FEW: usize = 32;
+const FEW: usize = 64;
 
-/// A line that is not blank, with its number and without white space at its end.
-pub type Line<'a> = (u64, &'a [u8]);
+/// A line that is not blank.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub number: u64,
+    /// Without white space at its end.
+    pub text: &'a [u8],
+    /// At least this many bytes at its start are those of the line before it in its batch.
+    pub shared: usize,
+}
 
 /// The lines of a stream, borrowed from one buffer. LF, CRLF and CR each end a line.
 pub struct Lines<'a> {
@@ -70,15 +79,22 @@ impl<'a> Lines<'a> {
     pub(crate) fn next_few(&mut self) -> Result<Option<Vec<Line<'_>>>, Fault> {
         let Some(first) = self.advance()? else { return Ok(None) };
         let mut few = Vec::with_capacity(FEW);
-        few.push((self.number, first));
-        while few.len() < FEW
-            && let Some(line) = self.advance_in_buffer(0)
-        {
-            few.push((self.number, line));
+        few.push((self.number, first, 0));
+        while let Some((_, last, _)) = few.last().filter(|_| few.len() < FEW) {
+            if self.after_cr && self.buffer[self.start..self.end].starts_with(b"\n") {
+                (self.start, self.after_cr) = (self.start + 1, false);
+            }
+            // Sorted lines mostly repeat the one before, and that part holds no line end.
+            let rest = &self.buffer[self.start..self.end];
+            let shared = shared_prefix(rest, self.buffer[last.clone()].trim_ascii_end());
+            let Some(line) = self.advance_in_buffer(shared) else { break };
+            few.push((self.number, line, shared));
         }
-        let lines =
-            few.into_iter().map(|(number, line)| (number, self.buffer[line].trim_ascii_end()));
-        Ok(Some(lines.filter(|(_, line)| !line.is_empty()).collect()))
+        let lines = few.into_iter().map(|(number, line, shared)| {
+            let text = self.buffer[line].trim_ascii_end();
+            Line { number, text, shared: shared.min(text.len()) }
+        });
+        Ok(Some(lines.filter(|line| !line.text.is_empty()).collect()))
     }
 
     /// A fast path: `take` parses lines straight from the buffer, with no search for their ends.
@@ -166,16 +182,9 @@ impl<'a> Lines<'a> {
         if was_full && (self.buffer.len() < CHUNK || held * 2 > self.buffer.len()) {
             self.buffer.resize(CHUNK.max(self.buffer.len() * 2), 0);
         }
-        loop {
-            match reader.read(&mut self.buffer[self.end..]) {
-                Ok(read) => {
-                    self.end += read;
-                    return Ok(read > 0);
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
+        let read = read_some(reader, &mut self.buffer[self.end..])?;
+        self.end += read;
+        Ok(read > 0)
     }
 }
 

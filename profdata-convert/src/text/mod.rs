@@ -5,13 +5,26 @@ pub mod capture;
 mod decimal;
 pub mod json;
 mod lines;
+pub mod masks;
 pub mod parallel;
 mod series;
 pub mod xml;
 
+use std::io::{self, Read};
+
 pub use decimal::{Decimal, DecimalColumn, Decimals, whole_number};
 pub use lines::{Line, Lines, head_lines};
 pub use series::Series;
+
+/// One read, which is tried again if a signal interrupts it.
+fn read_some(reader: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
+    loop {
+        match reader.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            outcome => return outcome,
+        }
+    }
+}
 
 /// The start of some input, quoted for a message.
 pub fn quote(text: &[u8]) -> String {

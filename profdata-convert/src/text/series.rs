@@ -1,13 +1,17 @@
 //! Bit-packed lists of integers, for values that must be buffered until more input is read.
 
+use std::array::from_fn;
+
 use profdata_core::raw::Held;
 
-/// How many numbers are packed together.
-const BLOCK: usize = 256;
-/// Room for a packed block, and for a whole word at its last byte.
-const SCRATCH: usize = 8 * BLOCK + 8;
-/// Packed bytes are kept in pages, since one growing vector would be copied and fragment the heap.
-const PAGE: usize = 32 << 10;
+/// Numbers are dealt out to this many words in turn. Each step shifts all of them alike, so the
+/// compiler vectorises it.
+const LANES: usize = 4;
+type Words = [u64; LANES];
+/// How many numbers are packed together. At a width of `n` bits they take `n` words in each lane.
+const BLOCK: usize = 64 * LANES;
+/// Words are kept in pages, since one growing vector would be copied and fragment the heap.
+const PAGE: usize = 1 << 10;
 
 /// Consecutive blocks that hold their numbers as offsets from `least`, of `width` bits each.
 struct Group {
@@ -20,7 +24,7 @@ struct Group {
 #[derive(Default)]
 pub struct Series {
     groups: Vec<Group>,
-    pages: Vec<Vec<u8>>,
+    pages: Vec<Vec<Words>>,
     packed: usize,
     /// The numbers after the last whole block.
     open: Vec<i64>,
@@ -50,9 +54,10 @@ impl Series {
             None => open.reserve(1),
         }
         self.open = open;
-        let packed = size_of_val(&self.groups[..]) + PAGE * self.pages.len().saturating_sub(1);
-        let last = self.pages.last().map_or(0, Vec::len);
-        self.held.set(packed + last + size_of::<i64>() * self.open.capacity());
+        let words =
+            PAGE * self.pages.len().saturating_sub(1) + self.pages.last().map_or(0, Vec::len);
+        let packed = size_of_val(&self.groups[..]) + size_of::<Words>() * words;
+        self.held.set(packed + size_of::<i64>() * self.open.capacity());
     }
 
     pub fn extend(&mut self, mut values: &[i64]) {
@@ -68,14 +73,15 @@ impl Series {
     }
 
     fn pack(&mut self, block: &[i64; BLOCK]) {
-        let (least, most) = block
-            .iter()
-            .fold((i64::MAX, i64::MIN), |(least, most), &each| (least.min(each), most.max(each)));
-        // An offset must lie within the word that begins at its first byte.
-        let width = match u64::BITS - most.abs_diff(least).leading_zeros() {
-            57.. => 64,
-            width => width,
-        };
+        let rows = block.as_chunks::<LANES>().0;
+        let (mut least, mut most) = (rows[0], rows[0]);
+        for row in rows {
+            least = from_fn(|lane| least[lane].min(row[lane]));
+            most = from_fn(|lane| most[lane].max(row[lane]));
+        }
+        let least = least.into_iter().fold(i64::MAX, i64::min);
+        let most = most.into_iter().fold(i64::MIN, i64::max);
+        let width = u64::BITS - most.abs_diff(least).leading_zeros();
         match self.groups.last_mut() {
             Some(group)
                 if (group.least, group.width) == (least, width) && group.blocks < u32::MAX =>
@@ -88,20 +94,20 @@ impl Series {
         if width == 0 {
             return;
         }
-        let (mut bytes, mut length, mut word, mut used) = ([0; SCRATCH], 0, 0u64, 0);
-        for value in block {
-            word |= value.wrapping_sub(least).cast_unsigned() << used;
-            bytes[length % (8 * BLOCK)..][..8].copy_from_slice(&word.to_le_bytes());
-            used += width;
-            (length, word, used) =
-                (length + used as usize / 8, word.unbounded_shr(used & !7), used % 8);
+        if self.pages.last().is_none_or(|page| page.len() + width as usize > PAGE) {
+            self.pages.push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }));
         }
-        match self.pages.last_mut() {
-            Some(page) if page.len() + length <= PAGE => page.extend_from_slice(&bytes[..length]),
-            last => {
-                let mut page = Vec::with_capacity(if last.is_some() { PAGE } else { length });
-                page.extend_from_slice(&bytes[..length]);
-                self.pages.push(page);
+        let Some(page) = self.pages.last_mut() else { return };
+        let (mut words, mut used) = ([0; LANES], 0);
+        for row in rows {
+            let offsets = row.map(|value| value.wrapping_sub(least).cast_unsigned());
+            words = from_fn(|lane| words[lane] | offsets[lane] << used);
+            used += width;
+            if used >= 64 {
+                page.push(words);
+                used -= 64;
+                // Two shifts, since one of 64 bits is not defined.
+                words = offsets.map(|offset| offset >> 1 >> (width - used - 1));
             }
         }
     }
@@ -117,8 +123,8 @@ pub struct Values<'a> {
     groups: &'a [Group],
     /// Of the first group.
     blocks_done: u32,
-    page: &'a [u8],
-    pages: std::slice::Iter<'a, Vec<u8>>,
+    page: &'a [Words],
+    pages: std::slice::Iter<'a, Vec<Words>>,
     open: &'a [i64],
     /// `block[at..]` is unpacked and not yet handed out.
     block: [i64; BLOCK],
@@ -154,14 +160,16 @@ impl Values<'_> {
         if self.page.is_empty() {
             self.page = self.pages.next().map_or(&[], Vec::as_slice);
         }
-        let (width, mask, mut bytes) = (width as usize, u64::MAX >> (64 - width), [0; SCRATCH]);
-        let (packed, later) = self.page.split_at(BLOCK * width / 8);
-        bytes[..packed.len()].copy_from_slice(packed);
+        let (packed, later) = self.page.split_at(width as usize);
         self.page = later;
-        for (index, value) in self.block.iter_mut().enumerate() {
-            let word = bytes[index * width / 8 % (8 * BLOCK)..].first_chunk();
-            let word = word.map_or(0, |&word| u64::from_le_bytes(word));
-            *value = least.wrapping_add_unsigned(word >> (index * width % 8) & mask);
+        let (mask, mut bit) = (u64::MAX >> (64 - width), 0);
+        for row in self.block.as_chunks_mut::<LANES>().0 {
+            let (at, shift) = (bit / 64, bit % 64);
+            let (low, high) = (packed[at], packed[(at + 1).min(packed.len() - 1)]);
+            let offsets: Words =
+                from_fn(|lane| low[lane] >> shift | high[lane] << 1 << (63 - shift));
+            *row = offsets.map(|offset| least.wrapping_add_unsigned(offset & mask));
+            bit += packed.len();
         }
         true
     }

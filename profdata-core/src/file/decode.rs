@@ -64,12 +64,28 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
     let rows = input.begin_run(mode).0.import(&decode_keys::keys(mode, &sections)?);
     let mut any_selected = false;
     let are_estimated = estimates(&sections)?;
+    // The pack's runs that are added up and not yet ended: the first one's source and its columns.
+    let mut open: Option<(Option<&str>, Vec<u32>)> = None;
     for (payload, is_estimated) in sections.runs.into_iter().zip(are_estimated) {
         let run: wire::Run = codec::whole(payload)?;
-        let (_, tally) = input.begin_run(mode);
-        tally.metadata = metadata(&run.metadata, is_estimated);
-        add_values(mode, &run, &metrics, &rows, tally)?;
-        any_selected |= input.end_run_from(mode, run.source)?;
+        let columns = Vec::from_iter(run.columns.iter().map(|column| column.metric));
+        let may_join = run.source.is_some() && !input.tells_runs_apart();
+        let joins =
+            |(source, ours): &(Option<_>, _)| may_join && source.is_some() && *ours == columns;
+        if let Some((source, _)) = open.take_if(|open| !joins(open)) {
+            any_selected |= input.end_run_from(mode, source)?;
+        }
+        let metadata = metadata(&run.metadata, is_estimated);
+        if open.is_some() {
+            input.open_run(mode).1.metadata.absorb(&metadata);
+        } else {
+            input.begin_run(mode).1.metadata = metadata;
+            open = Some((run.source, columns));
+        }
+        add_values(mode, &run, &metrics, &rows, input.open_run(mode).1)?;
+    }
+    if let Some((source, _)) = open {
+        any_selected |= input.end_run_from(mode, source)?;
     }
     if any_selected {
         input.add_ratios(mode, declared.ratios.into_iter().map(ratio));

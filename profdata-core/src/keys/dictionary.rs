@@ -1,35 +1,18 @@
-use std::borrow::Cow;
-
-use hashbrown::HashMap;
-
 use super::index::Index;
-use super::path_cache::PathCache;
+use super::node_index::NodeIndex;
 use super::site_index::SiteIndex;
 use super::{
-    BATCH, FrameId, FrameKey, Held, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId,
-    RowId, Site, StrId, next_id, prefetch,
+    BATCH, Call, FrameId, FrameKey, Held, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId,
+    PathCache, RowId, Site, StrId, next_id,
 };
 
 /// Enough for the stacks of a large service.
 const STACK_CACHE_BYTES: usize = 32 << 20;
-/// A larger cache does not help: a hit pays only while the entry is in the CPU cache.
-const PATH_CACHE_BYTES: usize = 4 << 20;
 
 // About what an entry takes with its indexes, apart from its text.
 const STRING_BYTES: usize = 40;
 const ENTRY_BYTES: usize = 64;
-const NODE_BYTES: usize = 28;
 const ROW_BYTES: usize = 24;
-
-/// A node's links that need no hash lookup. Most nodes have one child and at most one row.
-#[derive(Clone, Copy, Debug, Default)]
-struct Links {
-    /// `NodeId::ROOT` if there is no child.
-    first_child: NodeId,
-    first_frame: FrameId,
-    /// The node's row without labels, plus one, or 0.
-    plain_row: u32,
-}
 
 /// Interns [`Keys`]: equal things get equal ids, in order of arrival.
 #[derive(Debug)]
@@ -41,11 +24,7 @@ pub struct Dictionary {
     label_sets: Index,
     rows: Index,
     sites: SiteIndex,
-    links: Vec<Links>,
-    /// By frame: the parent and the id of its first node that is not a first child. A function
-    /// that is called from one place then needs no hashing, however many siblings it has.
-    first_calls: Vec<(NodeId, NodeId)>,
-    later_children: HashMap<Node, NodeId>,
+    nodes: NodeIndex,
     whole_stacks: PathCache<u32>,
     folded_paths: PathCache<u8>,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
@@ -62,10 +41,8 @@ impl Default for Dictionary {
             frames: Index::default(),
             label_sets: Index::default(),
             rows: Index::default(),
-            links: vec![Links::default()],
-            later_children: HashMap::new(),
+            nodes: NodeIndex::default(),
             sites: SiteIndex::default(),
-            first_calls: Vec::new(),
             whole_stacks: PathCache::default(),
             folded_paths: PathCache::default(),
             bare_frames: vec![FrameId(0)],
@@ -104,43 +81,27 @@ impl Dictionary {
     }
 
     /// The id of each string.
-    pub fn strings<'t>(&mut self, mut texts: impl Iterator<Item = &'t [u8]>) -> Vec<StrId> {
-        let mut ids = Vec::with_capacity(texts.size_hint().0);
-        let mut batch = Vec::with_capacity(BATCH);
-        loop {
-            batch.extend(texts.by_ref().take(BATCH));
-            if batch.is_empty() {
-                return ids;
-            }
-            let guessed = self.guess_strings(&batch).into_iter().zip(batch.drain(..));
-            ids.extend(guessed.map(|(guess, text)| self.guessed_string(text, guess)));
+    pub fn strings(&mut self, texts: &[&[u8]]) -> Vec<StrId> {
+        let mut ids = Vec::with_capacity(texts.len());
+        for batch in texts.chunks(2 * BATCH) {
+            let guesses = self.strings.guess_all(batch, |id| self.keys.strings.prefetch_bounds(id));
+            guesses.iter().for_each(|&id| self.keys.strings.prefetch_text(id));
+            ids.extend(guesses.into_iter().map(StrId).zip(batch).map(|(guess, &text)| {
+                let is_right = same_bytes(self.keys.strings.bytes(guess), text);
+                if is_right { guess } else { self.string(text) }
+            }));
         }
-    }
-
-    /// Prefetches the entry of each text, and returns its probable id.
-    pub fn guess_strings(&self, texts: &[&[u8]]) -> Vec<StrId> {
-        let mut ids = Vec::from_iter(texts.iter().map(|text| self.strings.hash(text)));
-        self.strings.guess_all(&mut ids);
-        self.keys.strings.prefetch(&ids);
-        ids.into_iter().map(StrId).collect()
-    }
-
-    /// Like [`Dictionary::string`], and quick if the guess is right.
-    #[inline(always)]
-    pub fn guessed_string(&mut self, text: &[u8], guess: StrId) -> StrId {
-        if same_bytes(self.keys.strings.bytes(guess), text) { guess } else { self.string(text) }
+        ids
     }
 
     #[cold]
     fn new_string(&mut self, hash: u32, text: &[u8]) -> StrId {
-        match String::from_utf8_lossy(text) {
-            Cow::Owned(repaired) => self.string(repaired.as_bytes()),
-            Cow::Borrowed(text) => {
-                self.held.add(STRING_BYTES + text.len());
-                self.bare_frames.push(FrameId(0));
-                StrId(self.strings.insert(hash, self.keys.strings.push(text).0))
-            }
-        }
+        let Ok(text) = str::from_utf8(text) else {
+            return self.string(String::from_utf8_lossy(text).as_bytes());
+        };
+        self.held.add(STRING_BYTES + text.len());
+        self.bare_frames.push(FrameId(0));
+        StrId(self.strings.insert(hash, self.keys.strings.push(text).0))
     }
 
     pub fn module(&mut self, module: Module) -> ModuleId {
@@ -168,9 +129,7 @@ impl Dictionary {
 
     /// Appends the id of each frame.
     pub fn frames(&mut self, frames: &[FrameKey], ids: &mut Vec<FrameId>) {
-        let mut guesses = Vec::from_iter(frames.iter().map(|frame| self.frames.hash(frame)));
-        self.frames.guess_all(&mut guesses);
-        self.keys.frames.prefetch(&guesses);
+        let guesses = self.frames.guess_all(frames, |id| self.keys.frames.prefetch(id));
         ids.extend(guesses.into_iter().map(FrameId).zip(frames).map(|(guess, frame)| {
             if self.keys.frames.holds(guess, frame) { guess } else { self.frame(*frame) }
         }));
@@ -183,9 +142,9 @@ impl Dictionary {
         self.frame_named(name)
     }
 
-    /// Bare frames are found by their name's id, so they are not in the index.
+    /// Like [`Dictionary::bare_frame`], by the id of the name, which needs no hash table.
     #[inline(always)]
-    fn frame_named(&mut self, name: StrId) -> FrameId {
+    pub fn frame_named(&mut self, name: StrId) -> FrameId {
         let id = &mut self.bare_frames[name.index()];
         if *id == FrameId(0) && name != StrId(0) {
             *id = self.keys.frames.push(FrameKey::bare(name));
@@ -196,96 +155,52 @@ impl Dictionary {
     /// The stack made by calling `frame` from `parent`.
     #[inline(always)]
     pub fn child(&mut self, parent: NodeId, frame: FrameId) -> NodeId {
-        let Links { first_child, first_frame, .. } = self.links[parent.index()];
-        let (node, new) = (Node { parent, frame }, NodeId(next_id(self.links.len())));
-        if first_child == NodeId::ROOT {
-            let links = &mut self.links[parent.index()];
-            (links.first_child, links.first_frame) = (new, frame);
-        } else if first_frame == frame {
-            return first_child;
-        } else {
-            if self.first_calls.len() <= frame.index() {
-                self.first_calls.resize(self.keys.frames.count(), Default::default());
-            }
-            let known = match self.first_calls.get_mut(frame.index()) {
-                Some(first @ (_, NodeId::ROOT)) => {
-                    *first = (parent, new);
-                    new
-                }
-                Some((caller, known)) if *caller == parent => *known,
-                _ => *self.later_children.entry(node).or_insert(new),
-            };
-            if known != new {
-                return known;
-            }
-        }
-        self.held.add(NODE_BYTES);
-        self.keys.nodes.push(node);
-        self.links.push(Links::default());
-        new
+        self.nodes.intern(&mut self.keys.nodes, Node { parent, frame })
     }
 
-    /// The stack of these frames, leaf first. One that was seen before costs a single lookup.
+    /// Appends the stack that each call makes to `stacks`. This is [`Dictionary::child`] with the
+    /// cache misses overlapped, even where one call's caller is the result of another.
+    pub fn children(&mut self, stacks: &mut Vec<NodeId>, calls: &[Call]) {
+        for batch in calls.chunks(2 * BATCH) {
+            self.nodes.intern_all(&mut self.keys.nodes, stacks, batch);
+        }
+    }
+
+    /// The stack of these frames, leaf first. One that repeats costs a single lookup.
     #[inline]
     pub fn stack(&mut self, leaf_first: &[u32]) -> NodeId {
-        self.hashed_stack(self.whole_stacks.hash(0, leaf_first), leaf_first)
+        match self.whole_stacks.find(0, leaf_first) {
+            Some(cached) => cached.node(),
+            None => self.uncached_stack(leaf_first),
+        }
     }
 
-    #[inline]
-    fn hashed_stack(&mut self, hash: u32, leaf_first: &[u32]) -> NodeId {
-        self.whole_stacks.find(hash, NodeId::ROOT, leaf_first).unwrap_or_else(|| {
-            let frames = leaf_first.iter().rev();
-            let leaf = frames.fold(NodeId::ROOT, |node, &frame| self.child(node, FrameId(frame)));
-            self.whole_stacks.insert(hash, (NodeId::ROOT, leaf), leaf_first, STACK_CACHE_BYTES);
-            leaf
-        })
+    fn uncached_stack(&mut self, leaf_first: &[u32]) -> NodeId {
+        let (known_nodes, frames) = (self.keys.nodes.len(), leaf_first.iter().rev());
+        let leaf = frames.fold(NodeId::ROOT, |node, &frame| self.child(node, FrameId(frame)));
+        // Many stacks are seen only once.
+        if leaf.index() < known_nodes {
+            self.whole_stacks.clear_past(STACK_CACHE_BYTES);
+            self.whole_stacks.insert(0, leaf_first, leaf);
+        }
+        leaf
     }
 
     /// The stack of each list of frames, as [`Dictionary::stack`] gives it.
-    pub fn stacks(&mut self, stacks: &[&[u32]]) -> Vec<NodeId> {
-        let hashes = Vec::from_iter(stacks.iter().map(|stack| self.whole_stacks.hash(0, stack)));
-        self.whole_stacks.prefetch(&hashes);
-        let nodes =
-            hashes.into_iter().zip(stacks).map(|(hash, stack)| self.hashed_stack(hash, stack));
-        let nodes = Vec::from_iter(nodes);
-        self.prefetch_nodes(&nodes);
-        nodes
+    pub fn stacks<'s>(&mut self, stacks: impl Iterator<Item = &'s [u32]>) -> Vec<NodeId> {
+        let keys = Vec::from_iter(stacks.map(|stack| (0, stack)));
+        let found = self.whole_stacks.find_all(&keys).into_iter().zip(keys);
+        Vec::from_iter(found.map(|(cached, (_, stack))| {
+            let node = cached.map_or_else(|| self.uncached_stack(stack), |cached| cached.node());
+            self.nodes.prefetch_row(node);
+            node
+        }))
     }
 
-    /// Prefetches what is needed to find the rows of these stacks.
-    fn prefetch_nodes(&self, nodes: &[NodeId]) {
-        prefetch(nodes, |node| self.links.get(node.index()).map(|links| links.plain_row));
-    }
-
-    /// The hash of a path for [`Dictionary::follow`], given that of the path before it, or 0.
-    #[inline]
-    pub fn hash_path(&self, before: u32, path: &[u8]) -> u32 {
-        self.folded_paths.hash(before, path)
-    }
-
-    /// Prefetches the cached paths with these hashes.
-    pub fn prefetch_paths(&self, hashes: &[u32]) {
-        self.folded_paths.prefetch(hashes);
-    }
-
-    /// The stack reached from `from` by `path`, which is the text of some frames with only names.
-    /// On a miss in the path cache, `walk` interns them.
-    #[inline(always)]
-    pub fn follow(
-        &mut self,
-        from: NodeId,
-        (path, hash): (&[u8], u32),
-        walk: impl FnOnce(&mut Dictionary) -> NodeId,
-    ) -> NodeId {
-        self.folded_paths.find(hash, from, path).unwrap_or_else(|| {
-            let known_nodes = self.links.len();
-            let to = walk(self);
-            // Cache a path only once it repeats, since most are seen once.
-            if to.index() < known_nodes {
-                self.folded_paths.insert(hash, (from, to), path, PATH_CACHE_BYTES);
-            }
-            to
-        })
+    /// The cache in which readers of folded text keep the prefixes of their lines, from one input
+    /// to the next.
+    pub fn folded_paths(&mut self) -> &mut PathCache<u8> {
+        &mut self.folded_paths
     }
 
     /// Sorts `labels`, whose order means nothing.
@@ -323,7 +238,7 @@ impl Dictionary {
                 self.rows.intern_counted(rows, (node, labels), || self.held.add(ROW_BYTES)),
             );
         }
-        let row = &mut self.links[node.index()].plain_row;
+        let row = self.nodes.plain_row(node);
         if *row == 0 {
             self.held.add(size_of::<(NodeId, LabelsId)>());
             rows.push((node, labels));

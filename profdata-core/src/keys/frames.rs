@@ -109,11 +109,11 @@ impl Frames {
         }
     }
 
-    /// Prefetches these frames. One may span two cache lines.
-    #[inline]
-    pub(super) fn prefetch(&self, ids: &[u32]) {
-        let ends = |frame: &FrameKey| frame.address ^ u64::from(frame.inlined);
-        prefetch(ids, |&id| self.detailed.get(id as usize).map(ends));
+    /// A frame may span two cache lines, of which the second holds the start of the next frame.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, id: u32) {
+        prefetch(&self.detailed, id as usize);
+        prefetch(&self.detailed, id as usize + 1);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = FrameKey> {

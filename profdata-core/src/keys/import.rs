@@ -1,29 +1,25 @@
-use super::{BATCH, Dictionary, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
+use super::{BATCH, Call, Dictionary, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
 
 impl Dictionary {
     /// Interns all of `keys`, and returns our id for each of its rows.
     pub fn import(&mut self, keys: &Keys) -> Vec<RowId> {
-        let strings = self.strings(keys.strings.iter().map(str::as_bytes));
+        let mut strings = Vec::with_capacity(keys.strings.count());
+        in_batches(keys.strings.iter().map(str::as_bytes), |it| strings.extend(self.strings(it)));
         let text = |id: StrId| strings[id.index()];
         let modules: Vec<ModuleId> =
             keys.modules.iter().map(|module| self.module(module.renumber(text))).collect();
-        let mut renumbered =
+        let renumbered =
             keys.frames.iter().map(|frame| frame.renumber(text, modules[frame.module.index()]));
         let mut frames = Vec::with_capacity(keys.frames.count());
-        let mut batch = Vec::new();
-        while frames.len() < keys.frames.count() {
-            batch.clear();
-            batch.extend(renumbered.by_ref().take(BATCH));
-            self.frames(&batch, &mut frames);
-        }
+        in_batches(renumbered, |batch| self.frames(batch, &mut frames));
         let label_sets: Vec<LabelsId> = (keys.label_sets.iter())
             .map(|set| self.label_set(&mut Vec::from_iter(set.iter().map(|l| l.renumber(text)))))
             .collect();
         let mut nodes = Vec::with_capacity(keys.nodes.len());
         nodes.push(NodeId::ROOT);
-        for node in &keys.nodes[1..] {
-            nodes.push(self.child(nodes[node.parent.index()], frames[node.frame.index()]));
-        }
+        let calls = keys.nodes[1..].iter();
+        let calls = calls.map(|it| Call { caller: it.parent.0, frame: frames[it.frame.index()] });
+        in_batches(calls, |batch| self.children(&mut nodes, batch));
 
         let mut rows = Vec::with_capacity(keys.rows.len());
         rows.extend(keys.rows.table.iter().map(|key| self.table_row(key.map(text))));
@@ -38,5 +34,17 @@ impl Dictionary {
             rows.push(self.coverage_row_near(site.renumber(text), expected));
         }
         rows
+    }
+}
+
+fn in_batches<T>(mut items: impl Iterator<Item = T>, mut visit: impl FnMut(&[T])) {
+    let mut batch = Vec::new();
+    loop {
+        batch.clear();
+        batch.extend(items.by_ref().take(2 * BATCH));
+        if batch.is_empty() {
+            return;
+        }
+        visit(&batch);
     }
 }

@@ -56,13 +56,34 @@ impl Index {
         }
     }
 
-    /// Replaces each hash with the first id that has it, or 0. The caller must check each guess.
-    #[inline]
-    pub fn guess_all(&self, hashes: &mut [u32]) {
-        prefetch(hashes, |&hash| self.buckets.get(self.home(hash)).map(|bucket| bucket.hash));
-        for hash in hashes {
-            *hash = self.find(*hash, |_| true).unwrap_or(0);
+    /// Starts a lookup by prefetching its bucket, and returns the hash.
+    #[inline(always)]
+    pub fn prefetched(&self, hash: u32) -> u32 {
+        prefetch(&self.buckets, self.home(hash));
+        hash
+    }
+
+    /// The first id with this hash, or 0. The caller must check it.
+    #[inline(always)]
+    pub fn guess(&self, hash: u32) -> u32 {
+        self.find(hash, |_| true).unwrap_or(0)
+    }
+
+    /// The probable id of each value, or 0. `prefetch_entry` is called with each.
+    #[inline(always)]
+    pub fn guess_all(&self, values: &[impl Hash], prefetch_entry: impl Fn(u32)) -> Vec<u32> {
+        let mut ids = Vec::from_iter(values.iter().map(|value| self.prefetched(self.hash(value))));
+        for id in &mut ids {
+            *id = self.guess(*id);
+            prefetch_entry(*id);
         }
+        ids
+    }
+
+    /// Keeps the allocation.
+    pub fn clear(&mut self) {
+        self.buckets.fill(Bucket::default());
+        self.filled = 0;
     }
 
     #[inline]

@@ -12,6 +12,7 @@ mod frames;
 mod held;
 mod import;
 mod index;
+mod node_index;
 mod order;
 mod path_cache;
 mod site_index;
@@ -22,6 +23,8 @@ pub use dictionary::Dictionary;
 pub use fact::Fact;
 pub use frames::{FrameKey, Frames};
 pub use held::Held;
+pub use node_index::Call;
+pub use path_cache::PathCache;
 pub(crate) use sites::Kind;
 pub use sites::{Item, Site, Sites};
 pub use strings::Strings;
@@ -32,11 +35,12 @@ use crate::mode::Shape;
 /// overlap.
 pub const BATCH: usize = 64;
 
-/// A software prefetch: loads a value for each item and discards it. The loop is so short that all
-/// of a batch's cache misses overlap.
+/// Asks the processor to load an entry into its cache. `at` may be out of bounds.
 #[inline(always)]
-fn prefetch<T, V: Into<u64>>(items: &[T], load: impl Fn(&T) -> Option<V>) {
-    std::hint::black_box(items.iter().fold(0, |all, item| all ^ load(item).map_or(0, V::into)));
+#[cfg_attr(not(feature = "prefetch"), expect(unused_variables))]
+pub(crate) fn prefetch<T>(table: &[T], at: usize) {
+    #[cfg(feature = "prefetch")]
+    prefetch_index::prefetch_index(table, at);
 }
 
 macro_rules! ids {

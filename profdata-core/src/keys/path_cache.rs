@@ -1,90 +1,126 @@
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
+use std::num::NonZeroU32;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
-use super::{NodeId, prefetch};
+use super::index::Index;
+use super::{NodeId, next_id, prefetch};
 
 const CACHE_LINE_BYTES: usize = 64;
+/// How many cache lines of an entry are prefetched. The processor follows a longer one by itself.
+const PREFETCHED_LINES: usize = 4;
 
-/// hashbrown takes its bucket from the low bits and its tag from the high ones.
-#[inline]
-fn table_hash(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+/// What paths are spelled with: frame ids, or the bytes of text. An entry's header is stored in the
+/// same units, so that it shares a cache line with its path.
+pub trait Symbol: Copy + Eq + Hash {
+    fn push_word(symbols: &mut Vec<Self>, word: u32);
+    fn take_word(symbols: &mut &[Self]) -> Option<u32>;
 }
 
-#[derive(Debug)]
-struct CachedPath {
-    hash: u32,
-    from: NodeId,
-    to: NodeId,
-    /// Where its path lies among the paths.
-    start: u32,
-    end: u32,
+impl Symbol for u32 {
+    fn push_word(symbols: &mut Vec<u32>, word: u32) {
+        symbols.push(word);
+    }
+
+    #[inline(always)]
+    fn take_word(symbols: &mut &[u32]) -> Option<u32> {
+        symbols.split_off_first().copied()
+    }
 }
 
-/// A cache from a stack and a path of several frames, as a reader spells them, to the stack at the
-/// end of that path. A hit is one comparison, where walking the tree is a cache miss for each
-/// frame.
+impl Symbol for u8 {
+    fn push_word(symbols: &mut Vec<u8>, word: u32) {
+        symbols.extend(word.to_ne_bytes());
+    }
+
+    #[inline(always)]
+    fn take_word(symbols: &mut &[u8]) -> Option<u32> {
+        Some(u32::from_ne_bytes(*symbols.split_off(..4)?.first_chunk()?))
+    }
+}
+
+/// An entry of a [`PathCache`].
+#[derive(Clone, Copy, Debug)]
+pub struct CachedPath {
+    id: NonZeroU32,
+    node: NodeId,
+}
+
+impl CachedPath {
+    /// Names the entry until the cache is cleared. It is never 0.
+    #[inline]
+    pub fn id(self) -> u32 {
+        self.id.get()
+    }
+
+    /// The stack that the path leads to.
+    #[inline]
+    pub fn node(self) -> NodeId {
+        self.node
+    }
+}
+
+/// A cache from a path of several frames, as a reader spells it, to its stack. A hit is one
+/// comparison, where walking the tree is a lookup for each frame.
+///
+/// A path comes `after` the entry with that id, or after 0 if it begins at the root.
 #[derive(Debug, Default)]
-pub(super) struct PathCache<T> {
-    entries: HashTable<CachedPath>,
-    paths: Vec<T>,
-    hasher: RandomState,
+pub struct PathCache<T> {
+    /// An entry's id is its offset in `entries`, plus one.
+    index: Index,
+    /// Each entry is its `after`, its length, its node and its path.
+    entries: Vec<T>,
 }
 
-impl<T: Copy + Eq + Hash + Into<u64>> PathCache<T> {
-    /// Where `path`, which has this hash, leads from the stack `from`.
+impl<T: Symbol> PathCache<T> {
+    #[inline(always)]
+    fn get(&self, id: u32, after: u32, path: &[T]) -> Option<CachedPath> {
+        let id = NonZeroU32::new(id)?;
+        let entry = &mut &self.entries[id.get() as usize - 1..];
+        let is_like = T::take_word(entry)? == after && T::take_word(entry)? as usize == path.len();
+        let node = NodeId(T::take_word(entry)?);
+        (is_like && entry.starts_with(path)).then_some(CachedPath { id, node })
+    }
+
     #[inline]
-    pub fn find(&self, hash: u32, from: NodeId, path: &[T]) -> Option<NodeId> {
-        let found = self.entries.find(table_hash(hash), |known| {
-            (known.hash, known.from) == (hash, from) && self.path(known) == path
+    pub fn find(&self, after: u32, path: &[T]) -> Option<CachedPath> {
+        let mut found = None;
+        self.index.find(self.index.hash((after, path)), |id| {
+            found = self.get(id, after, path);
+            found.is_some()
         });
-        found.map(|known| known.to)
+        found
     }
 
-    /// Prefetches the cached paths with these hashes.
-    pub fn prefetch(&self, hashes: &[u32]) {
-        let likely = |&hash: &u32| self.entries.find(table_hash(hash), |_| true);
-        let known = Vec::from_iter(hashes.iter().filter_map(likely));
-        prefetch(&known, |known| Some(known.start));
-        let line = CACHE_LINE_BYTES / size_of::<T>();
-        for offset in [0, line, 2 * line, usize::MAX] {
-            prefetch(&known, |known| {
-                let last = (known.end as usize).saturating_sub(1);
-                self.paths.get(last.min((known.start as usize).saturating_add(offset))).copied()
-            });
-        }
+    /// [`PathCache::find`] for each key, with the cache misses overlapped.
+    pub fn find_all(&self, keys: &[(u32, &[T])]) -> Vec<Option<CachedPath>> {
+        let guesses = self.index.guess_all(keys, |id| {
+            for line in 0..PREFETCHED_LINES {
+                prefetch(&self.entries, id as usize + line * CACHE_LINE_BYTES / size_of::<T>());
+            }
+        });
+        Vec::from_iter(guesses.into_iter().zip(keys).map(|(guess, &(after, path))| match guess {
+            0 => None,
+            _ => self.get(guess, after, path).or_else(|| self.find(after, path)),
+        }))
     }
 
-    /// `before` is the hash of the preceding path, or 0. No node id is hashed, so a lookup does not
-    /// depend on the result of the last, and lookups can be batched.
-    #[inline]
-    pub fn hash(&self, before: u32, path: &[T]) -> u32 {
-        self.hasher.hash_one((self.hasher.hash_one(path), before)) as u32
+    /// Adds a path, unless it is there already.
+    pub fn insert(&mut self, after: u32, path: &[T], node: NodeId) -> CachedPath {
+        self.find(after, path).unwrap_or_else(|| {
+            let id = NonZeroU32::MIN.saturating_add(next_id(self.entries.len()));
+            for word in [after, next_id(path.len()), node.0] {
+                T::push_word(&mut self.entries, word);
+            }
+            self.entries.extend_from_slice(path);
+            self.index.insert(self.index.hash((after, path)), id.get());
+            CachedPath { id, node }
+        })
     }
 
-    #[inline]
-    fn path(&self, cached: &CachedPath) -> &[T] {
-        &self.paths[cached.start as usize..cached.end as usize]
-    }
-
-    /// Past `most_bytes` the cache is cleared. Common paths soon come back.
-    pub fn insert(
-        &mut self,
-        hash: u32,
-        (from, to): (NodeId, NodeId),
-        path: &[T],
-        most_bytes: usize,
-    ) {
-        if size_of_val(&self.paths[..]) + self.entries.len() * size_of::<CachedPath>() > most_bytes
-        {
+    /// Empties the cache if it has grown past this size. Common paths soon come back.
+    pub fn clear_past(&mut self, most_bytes: usize) {
+        if size_of_val(&self.entries[..]) > most_bytes {
             self.entries.clear();
-            self.paths.clear();
+            self.index.clear();
         }
-        let start = self.paths.len() as u32;
-        self.paths.extend_from_slice(path);
-        let cached = CachedPath { hash, from, to, start, end: self.paths.len() as u32 };
-        self.entries.insert_unique(table_hash(hash), cached, |known| table_hash(known.hash));
     }
 }

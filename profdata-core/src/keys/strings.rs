@@ -50,13 +50,17 @@ impl Strings {
         picked
     }
 
-    /// Prefetches these strings.
-    #[inline]
-    pub(super) fn prefetch(&self, ids: &[u32]) {
-        let (text, bound) = (self.text.as_bytes(), |at: usize| self.bounds.get(at).copied());
-        prefetch(ids, |&id| Some(bound(id as usize + 1)? as u64));
-        prefetch(ids, |&id| text.get(bound(id as usize)?).copied());
-        prefetch(ids, |&id| text.get(bound(id as usize + 1)?.wrapping_sub(1)).copied());
+    #[inline(always)]
+    pub(super) fn prefetch_bounds(&self, id: u32) {
+        prefetch(&self.bounds, id as usize);
+    }
+
+    /// Prefetches both ends of a string, which for most is all of it.
+    #[inline(always)]
+    pub(super) fn prefetch_text(&self, id: u32) {
+        let Range { start, end } = self.range(StrId(id));
+        prefetch(self.text.as_bytes(), start);
+        prefetch(self.text.as_bytes(), end.wrapping_sub(1));
     }
 
     pub(crate) fn joined(&self) -> &str {

@@ -62,6 +62,12 @@ impl<'a> Input<'a> {
         self.holds_pack && !self.collector.keeps_runs
     }
 
+    /// If not, several runs of a pack may be added as one.
+    pub(crate) fn tells_runs_apart(&self) -> bool {
+        let Collector { selection, keeps_runs, .. } = &*self.collector;
+        *keeps_runs || !selection.labels.is_empty() || !selection.handed_down.is_empty()
+    }
+
     /// Notes that the input holds `mode`, and says whether it is worth reading.
     pub fn offer(&mut self, mode: Mode) -> bool {
         self.seen_modes.insert(mode);

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 
 use super::column::{Column, NO_SLOT};
 use super::values::Values;
-use crate::keys::{Held, Keys, RowId};
+use crate::keys::{Held, Keys, RowId, prefetch};
 use crate::model::Profile;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
 
@@ -159,6 +159,12 @@ impl Tally {
         for (at, column) in self.columns.iter_mut().enumerate() {
             column.add_all(&slots, values(at));
         }
+    }
+
+    /// Prefetches what adding to these rows will read first.
+    #[inline]
+    pub fn prefetch(&self, rows: &[RowId]) {
+        rows.iter().for_each(|row| prefetch(&self.slots, row.index()));
     }
 
     /// Whether the row is part of the profile.

@@ -14,13 +14,34 @@ use crate::reader::RunBuilder;
 use crate::text::Series;
 use crate::text::json::{Cursor, Error, Number, Whole, once};
 
+#[derive(Default)]
+struct ChunkDeltas {
+    micros: Vec<i64>,
+    /// The deltas that are not whole microseconds: each one's place in `micros`, and nanoseconds.
+    others: Vec<(usize, i64)>,
+}
+
+impl ChunkDeltas {
+    fn read(cursor: &mut Cursor) -> Result<ChunkDeltas, Error> {
+        let mut others = Vec::new();
+        let micros = cursor.numbers(
+            |micros| micros,
+            |cursor, at| {
+                let nanos = cursor.value::<Number>()?.micros_as_nanos().map_err(Error::custom)?;
+                others.extend((nanos % 1000 != 0).then_some((at, nanos)));
+                Ok(nanos / 1000)
+            },
+        )?;
+        Ok(ChunkDeltas { micros, others })
+    }
+}
+
 /// What an event has of a profile.
 #[derive(Default)]
 pub struct Data<'a> {
     nodes: Option<Vec<Record<'a>>>,
     samples: Option<Vec<i64>>,
-    /// In nanoseconds.
-    deltas: Option<Vec<i64>>,
+    deltas: Option<ChunkDeltas>,
     start: Option<Number>,
     end: Option<Number>,
 }
@@ -43,15 +64,10 @@ impl<'a> Data<'a> {
             b"cpuProfile" => once(&mut inner, key, cursor.nested(Data::read)?),
             b"nodes" => once(&mut outer.nodes, key, cursor.value()?),
             b"samples" => {
-                let id = |cursor: &mut Cursor| Ok(cursor.value::<Whole<i64>>()?.0);
+                let id = |cursor: &mut Cursor, _| Ok(cursor.value::<Whole<i64>>()?.0);
                 once(&mut outer.samples, key, cursor.numbers(|id| id, id)?)
             }
-            b"timeDeltas" => {
-                let nanos = |cursor: &mut Cursor| {
-                    cursor.value::<Number>()?.micros_as_nanos().map_err(Error::custom)
-                };
-                once(&mut outer.deltas, key, cursor.numbers(|micros| micros * 1000, nanos)?)
-            }
+            b"timeDeltas" => once(&mut outer.deltas, key, ChunkDeltas::read(cursor)?),
             b"startTime" => once(&mut outer.start, key, cursor.value()?),
             b"endTime" => once(&mut outer.end, key, cursor.value()?),
             _ => cursor.skip().map(drop),
@@ -156,7 +172,7 @@ impl Profiles {
         }
 
         let samples = data.samples.unwrap_or_default();
-        let mut deltas = data.deltas.unwrap_or_default();
+        let ChunkDeltas { micros: deltas, others } = data.deltas.unwrap_or_default();
         if samples.len() != deltas.len() {
             let (samples, deltas) = (samples.len(), deltas.len());
             return Err(format!("a chunk has {samples} samples and {deltas} timeDeltas"));
@@ -164,12 +180,13 @@ impl Profiles {
         if !samples.is_empty() {
             let timeline = &mut profile.timeline;
             timeline.nodes.extend(&samples);
-            if deltas.iter().all(|nanos| nanos % 1000 == 0) {
-                deltas.iter_mut().for_each(|nanos| *nanos /= 1000);
-                timeline.deltas.extend(&deltas);
-            } else {
-                deltas.into_iter().for_each(|nanos| timeline.deltas.push(nanos));
+            let mut done = 0;
+            for (at, nanos) in others {
+                timeline.deltas.extend(&deltas[done..at]);
+                timeline.deltas.push(nanos);
+                done = at + 1;
             }
+            timeline.deltas.extend(&deltas[done..]);
             // Sorting may take a pair of lists for each.
             self.held.add(2 * size_of::<(Chunk, [Series; 2])>());
             profile.chunks.push(Chunk { time: event.time().ok(), samples: samples.len() });

@@ -15,13 +15,23 @@ pub type Scoped = [StrId; 2];
 #[derive(Default)]
 pub struct Ids {
     texts: Dictionary,
+    /// The last pid and id as they were written. Most events repeat those of the one before.
+    latest: [(Vec<u8>, StrId); 2],
     thread_names: BTreeMap<Scoped, StrId>,
     held: Held,
 }
 
 impl Ids {
     pub fn scoped(&mut self, pid: Option<Raw>, id: Option<Raw>) -> Scoped {
-        [pid, id].map(|raw| self.texts.string(raw.map(Raw::id).unwrap_or_default()))
+        [(0, pid), (1, id)].map(|(at, raw)| {
+            let Some(raw) = raw else { return StrId(0) };
+            let (text, known) = &mut self.latest[at];
+            if !text.iter().eq(raw.0) {
+                raw.0.clone_into(text);
+                *known = self.texts.string(raw.id());
+            }
+            *known
+        })
     }
 
     /// An id as a number, which is negative if the id is not a number itself.

@@ -149,10 +149,13 @@ pub fn totals(
         micros.append_to(&mut times, BLOCK);
         rests.clear();
         nanos.append_to(&mut rests, BLOCK);
-        for (at, time) in times[known..].iter_mut().enumerate() {
-            clock = clock.wrapping_add(*time * 1000 + rests.get(at).unwrap_or(&0));
+        let (fractional, whole) = times[known..].split_at_mut(rests.len());
+        let mut advance = |time: &mut i64, rest: &i64| {
+            clock = clock.wrapping_add(*time * 1000 + rest);
             *time = clock;
-        }
+        };
+        fractional.iter_mut().zip(&rests).for_each(|(time, rest)| advance(time, rest));
+        whole.iter_mut().for_each(|time| advance(time, &0));
         // Sorting takes three times as much again.
         held.set(6 * size_of_val(&times[..]));
         run.check_memory().map_err(|reason| Fault::Invalid(Place::End, reason))?;
@@ -179,10 +182,9 @@ pub fn totals(
 fn sort_by_time(times: &mut [i64], ids: &mut [i64]) {
     // Insertion sort first, since a sample is seldom out of place by more than one or two.
     let mut moves_left = times.len();
-    if times.is_sorted() {
-        return;
-    }
-    for next in 1..times.len() {
+    let mut next = 0;
+    while let Some(skipped) = times[next..].windows(2).position(|pair| pair[1] < pair[0]) {
+        next += skipped + 1;
         let mut at = next;
         while at > 0 && times[at] < times[at - 1] {
             if moves_left == 0 {

@@ -1,6 +1,7 @@
 //! Folded stacks: frames with `;` between them, outermost first, then a space and a count.
 
 mod differential;
+mod prefixes;
 mod read;
 mod stacks;
 mod write;

@@ -64,8 +64,7 @@ impl<'a> Parser<'a> {
         let mut undecided = Undecided::default();
         while let Some((number, line)) = lines.next_filled()? {
             let Some((stack, count)) = parse(number, line)? else { continue };
-            let batch = self.stacks.batch([stack].into_iter());
-            let (caller, tail) = self.stacks.callers(&batch, 0);
+            let (caller, tail) = self.stacks.callers(stack);
             if !undecided.take(number, line, (caller, tail), count) {
                 add(
                     &mut self.counts,
@@ -92,7 +91,7 @@ impl<'a> Parser<'a> {
         let mut bytes = 0;
         while threads == 1 || !parallel::pays(bytes) {
             let Some(few) = lines.next_few()? else { return Ok(()) };
-            bytes += few.iter().map(|(_, line)| line.len()).sum::<usize>();
+            bytes += few.iter().map(|line| line.text.len()).sum::<usize>();
             self.add_lines(&few)?;
         }
 
@@ -124,22 +123,32 @@ impl<'a> Parser<'a> {
     }
 
     fn add_lines(&mut self, lines: &[Line]) -> Result<(), Fault> {
-        let mut parsed = Vec::with_capacity(lines.len());
+        let (mut texts, mut shared, mut counts) = (
+            Vec::with_capacity(lines.len()),
+            Vec::with_capacity(lines.len()),
+            Vec::with_capacity(lines.len()),
+        );
+        // How much of the line before is the start of the last stack.
+        let mut comparable = 0;
         // A fault is returned only after the lines before it are added, since they may have one
         // too.
-        let outcome = lines.iter().try_for_each(|&(number, line)| {
-            parse(number, line).map(|parts| parsed.extend(parts.map(|parts| (number, parts))))
+        let outcome = lines.iter().try_for_each(|line| {
+            let before = std::mem::take(&mut comparable);
+            let Some((stack, count)) = parse(line.number, line.text)? else { return Ok(()) };
+            if !line.text[0].is_ascii_whitespace() {
+                comparable = stack.len();
+            }
+            texts.push(stack);
+            shared.push(line.shared.min(before).min(comparable));
+            counts.push((line.number, count));
+            Ok(())
         });
-        let batch = self.stacks.batch(parsed.iter().map(|&(_, (stack, _))| stack));
         // A separate loop for each table lets the cache misses of several lines overlap.
-        let mut nodes = Vec::with_capacity(parsed.len());
-        for at in 0..parsed.len() {
-            let (caller, leaf) = self.stacks.callers(&batch, at);
-            nodes.push(self.stacks.node(caller, leaf));
-        }
-        let row_of = |node| self.stacks.dictionary.tree_row(node, LabelsId(0));
-        let rows = Vec::from_iter(nodes.into_iter().map(row_of));
-        for (row, &(number, (_, count))) in rows.into_iter().zip(&parsed) {
+        let nodes = self.stacks.nodes(&texts, &mut shared).into_iter();
+        let rows = nodes.map(|node| self.stacks.dictionary.tree_row(node, LabelsId(0)));
+        let rows = Vec::from_iter(rows);
+        self.tally.prefetch(&rows);
+        for (row, (number, count)) in rows.into_iter().zip(counts) {
             add(&mut self.counts, self.tally, row, (count, 1), number)?;
         }
         outcome

@@ -1,210 +1,168 @@
-use std::ops::Range;
+//! Interns the stacks of folded text, a batch of lines at a time.
+//!
+//! Only the end of a line is read name by name. Its start is that of the line before it, if the
+//! lines are sorted, and otherwise a cached prefix.
 
-use profdata_core::raw::{Dictionary, FrameKey, LabelsId, NodeId, RowId, StrId};
+use profdata_core::raw::{Call, Dictionary, FrameId, FrameKey, LabelsId, NodeId, RowId};
 
-/// A stack's text is cut into stretches of about this many bytes. A cache from a stretch's hash to
-/// its node lets one lookup stand for several frames.
-const STRETCH: usize = 128;
+use super::prefixes;
+use crate::text::masks::{each_offset, shared_prefix};
 
-/// Interns the stacks of successive lines, reusing the prefix that each shares with the last.
+/// One line in this many has its prefixes cached, which keeps most rare ones out.
+const LINES_FOR_EACH_CACHED: usize = 16;
+
 pub struct Stacks<'a> {
     pub dictionary: &'a mut Dictionary,
     leaf_is_type: bool,
-    /// The text of the previous batch's last stack.
+    /// The last stack of the previous batch.
     previous: Vec<u8>,
-    /// For the first stretches of the last stack that was planned: where each ends, and its hash.
-    chain: Vec<(usize, u32)>,
-    /// For some or all frames of the latest stack: the offset after its `;`, and its node.
-    steps: Vec<(usize, NodeId)>,
-    /// The likely id of that stack's last name.
-    leaf_guess: StrId,
+    /// For some of its first frames: the offset after the `;`, and the node.
+    previous_path: Vec<(usize, NodeId)>,
 }
 
-/// Stacks whose hash table lookups were started together, so that their cache misses overlap.
-pub struct Batch<'t> {
-    stacks: Vec<Planned<'t>>,
+/// The names of a batch that must be looked up. Callers are indexes into `nodes`, as it will be
+/// once the node of each name is appended.
+struct Plan<'t> {
+    nodes: Vec<NodeId>,
     names: Vec<&'t [u8]>,
-    /// The likely id of each name.
-    guesses: Vec<StrId>,
-    /// Where each stretch ends, and its hash.
-    ends: Vec<usize>,
-    hashes: Vec<u32>,
+    callers: Vec<u32>,
+    /// The index of each stack's node.
+    leaves: Vec<u32>,
+    /// Which of `names` end a stack.
+    leaf_names: Vec<usize>,
 }
 
-struct Planned<'t> {
-    text: &'t [u8],
-    /// How many bytes it has in common with the stack before it.
-    shared: usize,
-    /// Where the part begins that is read name by name.
-    tail: usize,
-    /// That part's range of the batch's names. The last is the leaf.
-    names: Range<usize>,
-    /// The offset of its first stretch that is not shared, and its range of the batch's stretches.
-    stretched: usize,
-    stretches: Range<usize>,
+impl<'t> Plan<'t> {
+    fn new(nodes: Vec<NodeId>, stacks: usize) -> Plan<'t> {
+        let (names, callers) = (Vec::with_capacity(8 * stacks), Vec::with_capacity(8 * stacks));
+        let (leaves, leaf_names) = (Vec::with_capacity(stacks), Vec::with_capacity(stacks));
+        Plan { nodes, names, callers, leaves, leaf_names }
+    }
+
+    #[inline(always)]
+    fn call(&mut self, caller: u32, name: &'t [u8]) -> u32 {
+        self.names.push(name);
+        self.callers.push(caller);
+        (self.nodes.len() + self.names.len() - 1) as u32
+    }
+
+    /// Adds the frames of `text` from the offset `start` on. `visit` gets the offset after each
+    /// `;`, with the index of the node before it.
+    #[inline(always)]
+    fn add(
+        &mut self,
+        text: &'t [u8],
+        (mut start, mut caller): (usize, u32),
+        mut visit: impl FnMut((usize, u32)),
+    ) {
+        each_offset(text, start, b';', |end| {
+            caller = self.call(caller, &text[start..end]);
+            start = end + 1;
+            visit((start, caller));
+        });
+        // heaptrack ends each stack with a `;`.
+        if start < text.len() {
+            self.leaf_names.push(self.names.len());
+            caller = self.call(caller, &text[start..]);
+        }
+        self.leaves.push(caller);
+    }
+
+    /// The node of each stack, once the plan is resolved.
+    fn stacks(&self) -> Vec<NodeId> {
+        self.leaves.iter().map(|&leaf| self.nodes[leaf as usize]).collect()
+    }
 }
 
 impl<'a> Stacks<'a> {
     pub fn new(dictionary: &'a mut Dictionary, leaf_is_type: bool) -> Stacks<'a> {
-        let (previous, chain, steps, leaf_guess) = Default::default();
-        Stacks { dictionary, leaf_is_type, previous, chain, steps, leaf_guess }
+        Stacks { dictionary, leaf_is_type, previous: Vec::new(), previous_path: Vec::new() }
     }
 
-    /// Each of the batch's stacks must then go to [`Stacks::callers`] in turn.
-    pub fn batch<'t>(&mut self, texts: impl ExactSizeIterator<Item = &'t [u8]>) -> Batch<'t> {
-        let mut stacks: Vec<Planned> = Vec::with_capacity(texts.len());
-        let mut names = Vec::with_capacity(4 * texts.len());
-        let (mut ends, mut hashes) = (Vec::new(), Vec::new());
-        for text in texts {
-            let shared =
-                shared_prefix(text, stacks.last().map_or(&self.previous, |last| last.text));
-            let mut tail = frame_start(text, shared);
-            let first_stretch = ends.len();
-            self.chain.truncate(self.chain.partition_point(|&(end, _)| end <= shared));
-            let (stretched, mut hash) = self.chain.last().copied().unwrap_or_default();
-            if has_stretches(text, shared) {
-                let mut start = stretched;
-                while let Some(end) = stretch_end(text, start) {
-                    hash = self.dictionary.hash_path(hash, &text[start..end]);
-                    self.chain.push((end, hash));
-                    ends.push(end);
-                    hashes.push(hash);
-                    start = end;
-                }
-                tail = tail.max(start);
+    /// The node of each text. Each but the first has at least `shared` bytes at its start in common
+    /// with the one before it.
+    pub fn nodes(&mut self, texts: &[&[u8]], shared: &mut [usize]) -> Vec<NodeId> {
+        let (Some(first), Some(last)) = (texts.first(), texts.last()) else { return Vec::new() };
+        shared[0] = shared_prefix(first, &self.previous);
+        self.previous.clear();
+        self.previous.extend_from_slice(last);
+        let bytes: usize = texts.iter().map(|text| text.len()).sum();
+        if 2 * shared.iter().sum::<usize>() >= bytes {
+            self.after_neighbours(texts, shared)
+        } else {
+            self.previous_path.clear();
+            self.after_cached_prefixes(texts)
+        }
+    }
+
+    fn after_neighbours(&mut self, texts: &[&[u8]], shared: &[usize]) -> Vec<NodeId> {
+        let known = [(0, NodeId::ROOT)].into_iter().chain(self.previous_path.drain(..));
+        let (mut path, nodes): (Vec<_>, _) =
+            known.zip(0..).map(|((end, node), index)| ((end, index), node)).unzip();
+        let mut plan = Plan::new(nodes, texts.len());
+        for (text, &shared) in texts.iter().zip(shared) {
+            while path.pop_if(|(end, _)| *end > shared).is_some() {}
+            plan.add(text, path[path.len() - 1], |step| path.push(step));
+        }
+        self.resolve(&mut plan);
+        let steps = path[1..].iter().map(|&(end, index)| (end, plan.nodes[index as usize]));
+        self.previous_path.extend(steps);
+        plan.stacks()
+    }
+
+    fn after_cached_prefixes(&mut self, texts: &[&[u8]]) -> Vec<NodeId> {
+        let prefixes = prefixes::longest(self.dictionary.folded_paths(), texts);
+        let mut plan = Plan::new(prefixes.iter().map(|it| it.node).collect(), texts.len());
+        let mut paths = Vec::new();
+        for (at, (text, prefix)) in texts.iter().zip(&prefixes).enumerate() {
+            let start = memchr::memrchr(b';', &text[..prefix.length]).map_or(0, |end| end + 1);
+            let start = (start, at as u32);
+            if at % LINES_FOR_EACH_CACHED == 0 {
+                let mut path = vec![start];
+                plan.add(text, start, |step| path.push(step));
+                paths.push((at, path));
+            } else {
+                plan.add(text, start, |_| {});
             }
-            let (first, mut start) = (names.len(), tail);
-            for end in memchr::memchr_iter(b';', &text[tail..]).map(|at| tail + at) {
-                names.push(&text[std::mem::replace(&mut start, end + 1)..end]);
-            }
-            names.push(&text[start..]);
-            let stretches = first_stretch..ends.len();
-            stacks.push(Planned {
-                text,
-                shared,
-                tail,
-                names: first..names.len(),
-                stretched,
-                stretches,
+        }
+        let known_nodes = self.dictionary.keys().nodes.len();
+        self.resolve(&mut plan);
+        for (at, path) in paths {
+            prefixes[at].extend(self.dictionary.folded_paths(), texts[at], |length| {
+                let (_, index) = path[path.partition_point(|&(end, _)| end <= length) - 1];
+                Some(plan.nodes[index as usize]).filter(|node| node.index() < known_nodes)
             });
         }
-        if let Some(last) = stacks.last() {
-            last.text.clone_into(&mut self.previous);
-        }
-        self.dictionary.prefetch_paths(&hashes);
-        Batch { stacks, guesses: self.dictionary.guess_strings(&names), names, ends, hashes }
+        plan.stacks()
     }
 
-    /// Of the batch's stack at `at`: the node of all frames but the last, and the text of the last.
-    #[inline]
-    pub fn callers<'t>(&mut self, batch: &Batch<'t>, at: usize) -> (NodeId, &'t [u8]) {
-        let Planned { text, shared, tail, ref names, stretched, ref stretches } = batch.stacks[at];
-        let Stacks { dictionary, steps, .. } = self;
-        steps.truncate(steps.partition_point(|&(end, _)| end <= shared));
-        let (mut start, mut node) = steps.last().copied().unwrap_or((0, NodeId::ROOT));
-        let mut begin = stretched;
-        for stretch in stretches.clone() {
-            let end = batch.ends[stretch];
-            let path = &text[std::mem::replace(&mut begin, end)..end];
-            if end <= start {
-                continue;
-            }
-            // A stretch is looked up whole, so go back to its start even if part of it is shared.
-            steps.truncate(steps.partition_point(|step| step.0 <= end - path.len()));
-            let from = steps.last().copied().unwrap_or((0, NodeId::ROOT));
-            let mut walk =
-                |dictionary: &mut Dictionary| walk(dictionary, steps, from, &text[..end]);
-            node = if from.0 == end - path.len() {
-                dictionary.follow(from.1, (path, batch.hashes[stretch]), walk)
-            } else {
-                walk(dictionary)
-            };
-            steps.push((end, node));
-            start = end;
+    /// Appends the node of each name to the plan's.
+    fn resolve(&mut self, plan: &mut Plan) {
+        let names = self.dictionary.strings(&plan.names).into_iter().zip(&plan.callers);
+        let call = |(name, &caller)| Call { caller, frame: self.dictionary.frame_named(name) };
+        let mut calls = Vec::from_iter(names.map(call));
+        if self.leaf_is_type {
+            plan.leaf_names.iter().for_each(|&at| calls[at].frame = self.leaf(plan.names[at]));
         }
-        if start < tail {
-            node = walk(dictionary, steps, (start, node), &text[..tail]);
-        }
-
-        let (leaf, mut end) = (names.end - 1, tail);
-        for (name, &guess) in
-            batch.names[names.start..leaf].iter().zip(&batch.guesses[names.start..])
-        {
-            end += name.len() + 1;
-            let name = dictionary.guessed_string(name, guess);
-            let frame = dictionary.frame(FrameKey::bare(name));
-            node = dictionary.child(node, frame);
-            steps.push((end, node));
-        }
-        self.leaf_guess = batch.guesses[leaf];
-        (node, batch.names[leaf])
+        self.dictionary.children(&mut plan.nodes, &calls);
     }
 
-    #[inline(always)]
-    pub fn node(&mut self, caller: NodeId, leaf: &[u8]) -> NodeId {
-        // heaptrack ends each stack with a `;`.
-        if leaf.is_empty() {
-            return caller;
-        }
-        let name = self.dictionary.guessed_string(leaf, self.leaf_guess);
-        let frame = FrameKey { name, value_type: self.leaf_is_type, ..FrameKey::default() };
-        let frame = self.dictionary.frame(frame);
-        self.dictionary.child(caller, frame)
+    fn leaf(&mut self, name: &[u8]) -> FrameId {
+        let name = self.dictionary.string(name);
+        self.dictionary.frame(FrameKey { value_type: self.leaf_is_type, ..FrameKey::bare(name) })
     }
 
-    pub fn row(&mut self, caller: NodeId, leaf: &[u8]) -> RowId {
-        let node = self.node(caller, leaf);
+    /// The node of all frames of a stack but the last, and the text of the last.
+    pub fn callers<'t>(&mut self, text: &'t [u8]) -> (NodeId, &'t [u8]) {
+        let (callers, leaf) = text.split_at(memchr::memrchr(b';', text).map_or(0, |end| end + 1));
+        (self.nodes(&[callers], &mut [0])[0], leaf)
+    }
+
+    pub fn row(&mut self, mut node: NodeId, leaf: &[u8]) -> RowId {
+        if !leaf.is_empty() {
+            let frame = self.leaf(leaf);
+            node = self.dictionary.child(node, frame);
+        }
         self.dictionary.tree_row(node, LabelsId(0))
     }
-}
-
-/// The slow path: interns each frame of `stack` after the offset `from` that a `;` ends.
-fn walk(
-    dictionary: &mut Dictionary,
-    steps: &mut Vec<(usize, NodeId)>,
-    (from, mut node): (usize, NodeId),
-    stack: &[u8],
-) -> NodeId {
-    let mut start = from;
-    for end in memchr::memchr_iter(b';', &stack[from..]).map(|at| from + at) {
-        let frame = dictionary.bare_frame(&stack[start..end]);
-        (start, node) = (end + 1, dictionary.child(node, frame));
-        steps.push((start, node));
-    }
-    node
-}
-
-/// In sorted input little is left after the shared part, and looking that up does not pay.
-#[inline]
-fn has_stretches(stack: &[u8], shared: usize) -> bool {
-    2 * shared < stack.len()
-}
-
-/// Where the frame begins that holds the offset `at`.
-#[inline]
-fn frame_start(stack: &[u8], at: usize) -> usize {
-    memchr::memrchr(b';', &stack[..at]).map_or(0, |end| end + 1)
-}
-
-/// A stretch ends at the first `;` after a multiple of [`STRETCH`], so that a path is always cut in
-/// the same places. The text after the last stretch is seldom cached, and is read by name.
-#[inline]
-fn stretch_end(stack: &[u8], start: usize) -> Option<usize> {
-    let least = (start + 1).next_multiple_of(STRETCH);
-    Some(least + memchr::memchr(b';', stack.get(least..)?)? + 1)
-}
-
-#[inline]
-fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
-    let blocks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
-    let start = 32 * blocks.take_while(|(a, b)| a == b).count();
-    let (a, b) = (&a[start..], &b[start..]);
-    let (Some(a), Some(b)) = (a.first_chunk::<32>(), b.first_chunk::<32>()) else {
-        return start + a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    };
-    // Branch-free, since the position of the first difference is unpredictable.
-    let halves = |block: &[u8; 32]| [0, 1].map(|at| u128::from_le_bytes(block.as_chunks().0[at]));
-    let ([a_low, a_high], [b_low, b_high]) = (halves(a), halves(b));
-    let (low, high) = ((a_low ^ b_low).trailing_zeros(), (a_high ^ b_high).trailing_zeros());
-    start + (low + high * (low / 128)) as usize / 8
 }

@@ -10,6 +10,7 @@ use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
 use crate::formats::address::{name_by_address, unrelocated};
 use crate::load::Allowance;
+use crate::reader::too_deep;
 
 /// A file's string table: first as its texts, and then as the merge's ids.
 pub struct Strings<T>(pub Vec<T>);
@@ -19,7 +20,7 @@ impl<T: Copy> Strings<T> {
     #[inline]
     pub fn get<'a>(&self, index: u64, user: &'a [u8]) -> Result<T, Broken<'a>> {
         let text = usize::try_from(index).ok().and_then(|index| self.0.get(index));
-        text.copied().ok_or_else(|| Broken::at(user, format!("there is no string {index}")))
+        text.copied().ok_or_else(|| missing("string", index, user))
     }
 }
 
@@ -62,13 +63,23 @@ impl<T: Copy> ById<T> {
     }
 
     #[inline(always)]
-    fn get<'a>(&self, id: u64, user: &'a [u8]) -> Result<T, Broken<'a>> {
-        let found = match usize::try_from(id).ok().and_then(|id| self.small.get(id)) {
-            Some(slot) => *slot,
-            None => self.large.get(&id).copied(),
-        };
-        found.ok_or_else(|| Broken::at(user, format!("there is no {} {id}", self.what)))
+    fn find(&self, id: u64) -> Option<&T> {
+        match usize::try_from(id).ok().and_then(|id| self.small.get(id)) {
+            Some(slot) => slot.as_ref(),
+            None => self.large.get(&id),
+        }
     }
+
+    #[inline(always)]
+    fn get<'a>(&self, id: u64, user: &'a [u8]) -> Result<T, Broken<'a>> {
+        self.find(id).copied().ok_or_else(|| missing(self.what, id, user))
+    }
+}
+
+/// Takes its arguments by value, so that a lookup need not keep them in memory for the message.
+#[cold]
+fn missing<'a>(what: &str, id: u64, user: &'a [u8]) -> Broken<'a> {
+    Broken::at(user, format!("there is no {what} {id}"))
 }
 
 #[derive(Clone, Copy, Default)]
@@ -134,28 +145,28 @@ impl Locations {
         allowance: &Allowance,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, dictionary)?;
+        let no_mapping = Mapping::default();
         let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
         let mut locations = Locations { by_id, lists: Vec::new(), dropped_addresses: false };
         let (mut lines, mut ids) = (Vec::new(), Vec::with_capacity(BATCH));
         let (mut keys, mut frames) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
         for (place, &message) in tables.locations.iter().enumerate() {
-            let (mut id, mut mapping, mut address) = (0, Mapping::default(), 0);
+            let ([mut id, mut mapping, mut address], rest) = wire::leading_numbers(message);
             lines.clear();
-            wire::fields(message, |number, value| {
+            wire::fields(rest, |number, value| {
                 match (number, value) {
                     (1, Value::Number(value)) => id = value,
                     (2, Value::Number(0)) | (5.., _) => {}
-                    // Go's own reader takes a location whose mapping is missing.
-                    (2, Value::Number(id)) => {
-                        mapping = mappings.get(id, message).unwrap_or_default()
-                    }
+                    (2, Value::Number(value)) => mapping = value,
                     (3, Value::Number(value)) => address = value,
                     (4, Value::Bytes(line)) => lines.push(wire::numbers::<3>(line)?),
                     _ => return Err(Broken::at(message, "a location's field has the wrong type")),
                 }
                 Ok(())
             })?;
+            // Go's own reader takes a location whose mapping is missing.
+            let mapping = mappings.find(mapping).unwrap_or(&no_mapping);
             if lines.is_empty() {
                 lines.push([0; 3]);
             }
@@ -223,15 +234,18 @@ impl Locations {
         self.by_id.insert(id, NonZeroU32::new(entry).expect("frame 0 is listed"), message)
     }
 
+    /// Inlined frames can make a short sample very deep, so they are refused past `most` frames.
     #[inline(always)]
     pub fn push_frames<'a>(
         &self,
         id: u64,
         sample: &'a [u8],
         stack: &mut Vec<u32>,
+        most: usize,
     ) -> Result<(), Broken<'a>> {
         match self.by_id.get(id, sample)?.get() {
             frame @ ..LISTED => stack.push(frame),
+            _ if stack.len() > most => return Err(Broken::at(sample, too_deep())),
             listed => {
                 let list = &self.lists[(listed - LISTED) as usize..];
                 stack.extend(&list[1..=list[0] as usize]);

@@ -116,7 +116,7 @@ impl<'a> Parts<'a> {
 
 pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
     read_run(file, reading).map_err(|Broken(place, reason)| {
-        Fault::Invalid(Place::Byte((place.as_ptr().addr() - file.as_ptr().addr()) as u64), reason)
+        Fault::Invalid(Place::Byte(wire::offset_in(file, place) as u64), reason)
     })
 }
 
@@ -150,7 +150,7 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         tally.column(metric);
     }
     describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
-    let strings = Strings(dictionary.strings(strings.0.into_iter()));
+    let strings = Strings(dictionary.strings(&strings.0));
     let locations =
         Locations::read(&parts.tables, &strings, pruner.as_mut(), dictionary, allowance)?;
     let met_address = pruner.as_ref().is_some_and(|pruner| pruner.met_address);
@@ -160,7 +160,7 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         pruner: pruner.as_ref(),
         strings: &strings,
         factors: &factors,
-        file_bytes: file.len(),
+        file,
         allowance,
     };
     samples.add(&parts.samples, dictionary, tally)?;

@@ -13,13 +13,13 @@ use crate::reader::too_deep;
 const BATCH_FRAMES: usize = 1 << 14;
 
 /// What samples refer to.
-pub struct Samples<'t> {
+pub struct Samples<'t, 'a> {
     pub locations: &'t Locations,
     pub pruner: Option<&'t Pruner>,
     pub strings: &'t Strings<StrId>,
     /// What multiplies each of a sample's values.
     pub factors: &'t [i64],
-    pub file_bytes: usize,
+    pub file: &'a [u8],
     pub allowance: &'t Allowance,
 }
 
@@ -33,9 +33,9 @@ struct Batch {
     labels: Vec<LabelKey>,
 }
 
-impl Samples<'_> {
+impl<'a> Samples<'_, 'a> {
     #[inline(never)]
-    pub fn add<'a>(
+    pub fn add(
         &self,
         messages: &[&'a [u8]],
         dictionary: &mut Dictionary,
@@ -43,7 +43,7 @@ impl Samples<'_> {
     ) -> Result<(), Broken<'a>> {
         // One location can stand for many inlined frames, so their number is limited by the file's
         // size.
-        let bytes = self.allowance.most_bytes().min(self.file_bytes as u64) as usize;
+        let bytes = self.allowance.most_bytes().min(self.file.len() as u64) as usize;
         let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * bytes;
         let mut batch = Batch::default();
         for &sample in messages {
@@ -63,7 +63,7 @@ impl Samples<'_> {
 
     /// Returns the sample's number of frames before pruning.
     #[inline]
-    fn read<'a>(
+    fn read(
         &self,
         sample: &'a [u8],
         batch: &mut Batch,
@@ -73,15 +73,11 @@ impl Samples<'_> {
         let (first_frame, first_value) = (frames.len(), values.len());
         labels.clear();
         wire::fields(sample, |number, value| match (number, value) {
-            (1, _) => wire::repeated(
+            (1, _) => wire::long_list(
                 value,
-                sample,
+                (sample, self.file),
                 #[inline(always)]
-                |id| {
-                    self.locations.push_frames(id, sample, frames)?;
-                    let is_too_deep = frames.len() > first_frame + MAX_STACK_DEPTH;
-                    if is_too_deep { Err(Broken::at(sample, too_deep())) } else { Ok(()) }
-                },
+                |id| self.locations.push_frames(id, sample, frames, first_frame + MAX_STACK_DEPTH),
             ),
             (2, _) => wire::repeated(value, sample, |value| {
                 values.push(value.cast_signed());
@@ -99,6 +95,9 @@ impl Samples<'_> {
             return Err(Broken::at(sample, reason));
         }
         let depth = frames.len() - first_frame;
+        if depth > MAX_STACK_DEPTH {
+            return Err(Broken::at(sample, too_deep()));
+        }
         if let Some(pruner) = self.pruner {
             frames.truncate(first_frame);
             self.push_pruned(pruner, sample, frames)?;
@@ -109,7 +108,7 @@ impl Samples<'_> {
 
     /// Reads a sample's stack again, which keeps pruning out of the loop that all files run.
     #[cold]
-    fn push_pruned<'a>(
+    fn push_pruned(
         &self,
         pruner: &Pruner,
         sample: &'a [u8],
@@ -124,7 +123,7 @@ impl Samples<'_> {
             _ => Ok(()),
         })?;
         let kept = &ids[pruner.dropped_locations(&ids)..];
-        kept.iter().try_for_each(|&id| self.locations.push_frames(id, sample, frames))
+        kept.iter().try_for_each(|&id| self.locations.push_frames(id, sample, frames, usize::MAX))
     }
 }
 
@@ -132,8 +131,7 @@ impl Batch {
     fn flush(&mut self, factors: &[i64], dictionary: &mut Dictionary, tally: &mut Tally) {
         let mut rest = &self.frames[..];
         let stacks = self.samples.iter().filter_map(|&(depth, _)| rest.split_off(..depth));
-        let nodes =
-            dictionary.stacks(&Vec::from_iter(stacks)).into_iter().zip(self.samples.drain(..));
+        let nodes = dictionary.stacks(stacks).into_iter().zip(self.samples.drain(..));
         let rows =
             Vec::from_iter(nodes.map(|(node, (_, labels))| dictionary.tree_row(node, labels)));
         tally.add_rows(&rows, |metric| {

@@ -2,6 +2,7 @@
 //! and location, which costs more than the rest of the merge.
 
 use crate::formats::varint::short_varint;
+use crate::text::masks::{MASK_BYTES, not_ascii, pop_lowest};
 
 /// A fault in the message that starts at this slice.
 pub struct Broken<'a>(pub &'a [u8], pub String);
@@ -86,11 +87,26 @@ pub fn fields<'a>(
     Ok(())
 }
 
+/// Fields 1 to `N`, as far as they are numbers that come first and in order, as encoders write
+/// them; and the rest of the message.
+#[inline(always)]
+pub fn leading_numbers<const N: usize>(mut message: &[u8]) -> ([u64; N], &[u8]) {
+    let mut numbers = [0; N];
+    for (number, slot) in (1u8..).zip(&mut numbers) {
+        if let Some(mut rest) = message.strip_prefix(&[number << 3])
+            && let Some(value) = branchless_varint(&mut rest)
+        {
+            (*slot, message) = (value, rest);
+        }
+    }
+    (numbers, message)
+}
+
 /// Fields 1 to `N` of a message that holds only numbers. An absent one is 0.
 #[inline(always)]
 pub fn numbers<const N: usize>(message: &[u8]) -> Result<[u64; N], Broken<'_>> {
-    let mut numbers = [0; N];
-    fields(message, |number, value| {
+    let (mut numbers, rest) = leading_numbers(message);
+    fields(rest, |number, value| {
         match (numbers.get_mut(number as usize - 1), value) {
             (Some(slot), Value::Number(value)) => *slot = value,
             (Some(_), _) => return Err(Broken::at(message, "a field is not a number")),
@@ -119,4 +135,38 @@ pub fn repeated<'a>(
         }
         Value::Fixed => Err(damaged()),
     }
+}
+
+/// Like [`repeated`], for a long list in `file`. The ends of its numbers of one or two bytes are
+/// found a block at a time, so that decoding one does not wait for the one before.
+#[inline(always)]
+pub fn long_list<'a>(
+    mut value: Value<'a>,
+    (message, file): (&'a [u8], &'a [u8]),
+    mut visit: impl FnMut(u64) -> Result<(), Broken<'a>>,
+) -> Result<(), Broken<'a>> {
+    while let Value::Bytes(packed @ [_, ..]) = value
+        && let Some(window) = file[offset_in(file, packed)..].first_chunk::<{ MASK_BYTES + 1 }>()
+        && let Some(block) = window.first_chunk()
+    {
+        let goes_on = not_ascii(block);
+        let stops = goes_on & goes_on >> 1 | u64::MAX.unbounded_shl(packed.len().min(64) as u32);
+        let (mut ends, mut start) = (!goes_on & !stops & stops.wrapping_sub(1), 0);
+        if ends == 0 {
+            break;
+        }
+        while ends != 0 {
+            let (low, high) = (window[start % MASK_BYTES], window[start % MASK_BYTES + 1]);
+            visit(u64::from(low & 0x7f) | u64::from(high & 0u8.wrapping_sub(low >> 7)) << 7)?;
+            start = pop_lowest(&mut ends) + 1;
+        }
+        value = Value::Bytes(&packed[start..]);
+    }
+    repeated(value, message, visit)
+}
+
+/// Where a part of the file begins.
+#[inline(always)]
+pub fn offset_in(file: &[u8], part: &[u8]) -> usize {
+    part.as_ptr().addr() - file.as_ptr().addr()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, Held, NodeId, StrId};
+use profdata_core::raw::{Dictionary, FrameId, Held, NodeId, PathCache, StrId};
 use serde::Deserialize;
 
 use super::Quantity;
@@ -15,6 +15,8 @@ use crate::text::{Decimals, Series};
 
 /// Sums have this many places below their metric's unit, so that rounding does not pile up.
 pub const DECIMALS: i32 = 9;
+/// A larger cache does not help: a hit pays only while the entry is in the CPU cache.
+const STACK_CACHE_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -113,6 +115,7 @@ impl Events {
 pub struct Profiles {
     /// The frames may come last, so these stacks hold positions in the file's list of frames.
     pub stacks: Dictionary,
+    known_stacks: PathCache<u8>,
     /// The highest position, and a line that has it.
     pub highest_frame: Option<(u32, u64)>,
     /// By thread, which is a string of `stacks`, and by stack.
@@ -174,27 +177,24 @@ impl Profiles {
     /// Most stacks repeat, so a cache from a stack's text to its node saves parsing it again.
     fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
         let (line, text) = (json.line(), json.decode(Cursor::flat_array)?);
-        let mut highest = Ok(None);
-        let hash = self.stacks.hash_path(0, text);
-        let stack = self.stacks.follow(NodeId::ROOT, (text, hash), |stacks| {
-            let mut cursor = Cursor::new(text);
-            let frames =
-                cursor.numbers(|frame| frame as u32, |cursor| Ok(cursor.value::<Whole<u32>>()?.0));
-            let frames = match frames {
-                Ok(frames) if frames.len() <= MAX_STACK_DEPTH => Ok(frames),
-                Ok(_) => Err((line, too_deep())),
-                Err(error) => Err((line + cursor.lines(), error.to_string())),
-            };
-            let mut stack = NodeId::ROOT;
-            highest = frames.map(|frames| {
-                stack =
-                    frames.iter().fold(stack, |stack, &frame| stacks.child(stack, FrameId(frame)));
-                frames.into_iter().max()
-            });
-            stack
-        });
-        let highest = highest.map_err(|(line, reason)| self.fault(line, &reason))?;
-        self.highest_frame = self.highest_frame.max(highest.map(|frame| (frame, line)));
+        if let Some(cached) = self.known_stacks.find(0, text) {
+            return Ok(cached.node());
+        }
+        let mut cursor = Cursor::new(text);
+        let frames =
+            cursor.numbers(|frame| frame as u32, |cursor, _| Ok(cursor.value::<Whole<u32>>()?.0));
+        let frames =
+            frames.map_err(|error| self.fault(line + cursor.lines(), &error.to_string()))?;
+        if frames.len() > MAX_STACK_DEPTH {
+            return Err(self.fault(line, &too_deep()));
+        }
+        let known_nodes = self.stacks.keys().nodes.len();
+        let stack = frames.into_iter().fold(NodeId::ROOT, |it, frame| self.call(it, frame, line));
+        // Many stacks are seen only once.
+        if stack.index() < known_nodes {
+            self.known_stacks.clear_past(STACK_CACHE_BYTES);
+            self.known_stacks.insert(0, text, stack);
+        }
         Ok(stack)
     }
 

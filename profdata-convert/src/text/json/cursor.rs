@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::digits::{digits, short_items_length, short_whole};
+use crate::text::masks::plain_string_length;
 use crate::text::quote;
 
-const ONES: u64 = u64::MAX / 0xff;
-const HIGH_BITS: u64 = 0x80 * ONES;
 /// Python writes these bare, which is not JSON. They are read as strings, so that they can be
 /// skipped, and are named in the error where a number is needed.
 const NON_FINITE: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
@@ -156,23 +156,12 @@ impl<'a> Cursor<'a> {
         self.escaped(text.to_vec(), allows_controls).map(Cow::Owned)
     }
 
-    /// Passes bytes up to a quote, a backslash or a control character, eight at a time.
+    /// Passes bytes up to a quote, a backslash or a control character.
     #[inline(always)]
     fn unescaped(&mut self) -> &'a [u8] {
-        let (rest, mut length) = (self.rest(), 0);
-        loop {
-            let word = word(&rest[length..]);
-            // Flipping bit 1 puts the quote at 0x20, just above the control characters.
-            let low = (word ^ (2 * ONES)).wrapping_sub(0x21 * ONES);
-            let backslashes = (word ^ (u64::from(b'\\') * ONES)).wrapping_sub(ONES);
-            let stops = (low | backslashes) & !word & HIGH_BITS;
-            if stops != 0 {
-                length += stops.trailing_zeros() as usize / 8;
-                self.at += length;
-                return &rest[..length];
-            }
-            length += 8;
-        }
+        let text = &self.rest()[..plain_string_length(self.rest())];
+        self.at += text.len();
+        text
     }
 
     #[cold]
@@ -318,7 +307,7 @@ impl<'a> Cursor<'a> {
             if open & 1 == 1 {
                 self.key()?;
             } else {
-                self.at += short_items(self.rest(), drop);
+                self.at += short_items_length(self.rest());
             }
         }
     }
@@ -350,61 +339,4 @@ impl<'a> Cursor<'a> {
         self.at = self.bytes.len();
         Err(self.unexpected("`]`"))
     }
-}
-
-/// The first eight bytes, with zeros for those that are missing.
-#[inline(always)]
-fn word(bytes: &[u8]) -> u64 {
-    #[cold]
-    fn padded(bytes: &[u8]) -> u64 {
-        bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
-    }
-    bytes.first_chunk().map_or_else(|| padded(bytes), |&word| u64::from_le_bytes(word))
-}
-
-/// How many digits a word begins with.
-#[inline(always)]
-fn leading_digits(word: u64) -> usize {
-    let values = word ^ (u64::from(b'0') * ONES);
-    ((values.wrapping_add(0x76 * ONES) | values) & HIGH_BITS).trailing_zeros() as usize / 8
-}
-
-#[inline(always)]
-fn digits(bytes: &[u8]) -> usize {
-    let mut length = 0;
-    loop {
-        let count = leading_digits(word(&bytes[length..]));
-        length += count;
-        if count < 8 {
-            return length;
-        }
-    }
-}
-
-/// One to seven digits with no leading zero: their value, their number, and the byte after them.
-#[inline(always)]
-pub(super) fn short_whole(bytes: &[u8]) -> Option<(i64, usize, u8)> {
-    let word = u64::from_le_bytes(*bytes.first_chunk()?);
-    let length = leading_digits(word);
-    if !(1..8).contains(&length) || (word as u8 == b'0' && length > 1) {
-        return None;
-    }
-    // Each multiplication joins neighbours: digits into pairs, then fours, then all eight.
-    let digits = word << (64 - 8 * length) & (0x0f * ONES);
-    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-    let whole = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
-    Some((whole.cast_signed(), length, (word >> (8 * length)) as u8))
-}
-
-/// Visits short whole numbers for as long as each has a comma after it, as most of a long list do.
-/// Gives the number of bytes passed.
-#[inline(always)]
-pub(super) fn short_items(bytes: &[u8], mut visit: impl FnMut(i64)) -> usize {
-    let mut rest = bytes;
-    while let Some((whole, length, b',')) = short_whole(rest) {
-        visit(whole);
-        rest = &rest[length + 1..];
-    }
-    bytes.len() - rest.len()
 }

@@ -6,7 +6,8 @@ use serde::de::value::{StrDeserializer, U32Deserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::cursor::{Cursor, Error, short_items};
+use super::cursor::{Cursor, Error};
+use super::digits::short_items;
 use crate::text::{quote, whole_number};
 
 /// Decoding recurses, unlike skipping.
@@ -18,18 +19,19 @@ impl<'a> Cursor<'a> {
         T::deserialize(self)
     }
 
-    /// Reads an array of numbers: `short` gets most of the whole ones, and `read` is called at the rest.
+    /// Reads an array of numbers: `short` gets most of the whole ones, and `read` is called at each of
+    /// the rest, with its index.
     #[inline]
     pub fn numbers<T>(
         &mut self,
         short: impl Fn(i64) -> T,
-        read: impl Fn(&mut Self) -> Result<T, Error>,
+        mut read: impl FnMut(&mut Self, usize) -> Result<T, Error>,
     ) -> Result<Vec<T>, Error> {
         self.expect(b'[', "an array")?;
         let (mut numbers, mut goes_on) = (Vec::with_capacity(120), !self.take(b']'));
         while goes_on {
-            self.at += short_items(self.rest(), |whole| numbers.push(short(whole)));
-            numbers.push(read(self)?);
+            self.at += short_items(self.rest(), &mut numbers, &short);
+            numbers.push(read(self, numbers.len())?);
             goes_on = self.goes_on(b']')?;
         }
         Ok(numbers)

@@ -4,21 +4,22 @@
 
 mod cursor;
 mod decode;
+mod digits;
 mod head;
 mod values;
 
 use std::io::Read;
 
 pub use cursor::{Cursor, Error};
-use cursor::{short_items, short_whole};
 pub use decode::once;
+use digits::{short_items, short_whole};
 pub use head::head_keys;
 use profdata_core::limits::MAX_WHOLE_INPUT_BYTES;
 use profdata_core::raw::Held;
 use serde::Deserialize;
 pub use values::{Number, Raw, Text, Whole};
 
-use super::quote;
+use super::{quote, read_some};
 use crate::reader::Fault;
 
 const CHUNK: usize = 64 << 10;
@@ -159,7 +160,7 @@ impl<'a> Json<'a> {
         let mut run = Vec::new();
         self.each(|json| {
             run.clear();
-            json.start += short_items(&json.buffer[json.start..], |whole| run.push(whole));
+            json.start += short_items(&json.buffer[json.start..], &mut run, |whole| whole);
             extend(list, &run);
             read(list, json)
         })
@@ -261,10 +262,9 @@ impl<'a> Json<'a> {
             self.start = start;
             return Ok(true);
         }
-        self.buffer.clear();
         self.start = 0;
         self.held.set(0);
-        read_chunk(self.reader, &mut self.buffer)
+        read_chunk(self.reader, &mut self.buffer, 0)
     }
 
     fn unexpected(&self, wanted: &str) -> Fault {
@@ -275,10 +275,13 @@ impl<'a> Json<'a> {
     }
 }
 
-/// False at the end of the stream.
-fn read_chunk(reader: &mut dyn Read, buffer: &mut Vec<u8>) -> Result<bool, Fault> {
-    buffer.reserve(CHUNK);
-    Ok(reader.take(CHUNK as u64).read_to_end(buffer)? > 0)
+/// Reads into `buffer` from `at` on, and ends it there. What it held is overwritten, which saves
+/// zeroing it. False at the end of the stream.
+fn read_chunk(reader: &mut dyn Read, buffer: &mut Vec<u8>, at: usize) -> Result<bool, Fault> {
+    buffer.resize(at + CHUNK, 0);
+    let read = read_some(reader, &mut buffer[at..]);
+    buffer.truncate(at + read.as_ref().unwrap_or(&0));
+    Ok(read? > 0)
 }
 
 /// Puts into `buffer` the value that begins with `start` on `line`, up to its end or its first fault.
@@ -289,23 +292,24 @@ fn complete(
     (buffer, held): (&mut Vec<u8>, &mut Held),
     line: u64,
 ) -> Result<(), Fault> {
-    buffer.clear();
-    buffer.extend_from_slice(start);
-    loop {
-        if Cursor::after_value(buffer).len() > LONGEST_CUT_TOKEN {
-            return Ok(());
-        }
-        if buffer.len() as u64 > MAX_WHOLE_INPUT_BYTES {
+    buffer.resize(buffer.len().max(start.len()), 0);
+    buffer[..start.len()].copy_from_slice(start);
+    let mut length = start.len();
+    while Cursor::after_value(&buffer[..length]).len() <= LONGEST_CUT_TOKEN {
+        if length as u64 > MAX_WHOLE_INPUT_BYTES {
             let reason = format!("a value is past the limit of {MAX_WHOLE_INPUT_BYTES} bytes");
             return Err(Fault::at_line(line, reason));
         }
         // Doubling keeps the total time of the rescans linear.
-        let wanted = (2 * buffer.len() as u64).min(MAX_WHOLE_INPUT_BYTES);
-        while buffer.len() as u64 <= wanted {
-            held.set(COST_OF_A_BYTE * buffer.len());
-            if !read_chunk(reader, buffer)? {
+        let wanted = (2 * length as u64).min(MAX_WHOLE_INPUT_BYTES);
+        while length as u64 <= wanted {
+            held.set(COST_OF_A_BYTE * length);
+            if !read_chunk(reader, buffer, length)? {
                 return Ok(());
             }
+            length = buffer.len();
         }
     }
+    buffer.truncate(length);
+    Ok(())
 }

@@ -124,7 +124,8 @@ pub struct Text<'a>(pub Cow<'a, [u8]>);
 
 impl Text<'_> {
     pub fn lossy(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.0)
+        // The strict check is several times quicker.
+        str::from_utf8(&self.0).map_or_else(|_| String::from_utf8_lossy(&self.0), Cow::from)
     }
 }
 

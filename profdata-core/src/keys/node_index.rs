@@ -1,0 +1,127 @@
+//! Finds the nodes of a call tree by their parent and frame.
+//!
+//! A node's hash is chained from the frames of its stack, and not taken of its parent's id. All
+//! hashes of a path are thus known before any of its lookups ends, and can be prefetched together.
+
+use super::index::Index;
+use super::{FrameId, Held, Node, NodeId, next_id, prefetch};
+
+/// About what a node takes with its share of the hash table.
+const NODE_BYTES: usize = 28;
+
+/// A frame on top of the stack at the index `caller` of a list.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    pub caller: u32,
+    pub frame: FrameId,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Details {
+    hash: u32,
+    /// The node's row without labels, plus one, or 0.
+    plain_row: u32,
+}
+
+#[derive(Debug)]
+pub(super) struct NodeIndex {
+    /// By node.
+    details: Vec<Details>,
+    /// Leaves out the nodes that directly follow their parent, as all but the first of a new path
+    /// do, and those in `siblings`.
+    table: Index,
+    /// By frame: a node of it that directly follows a sibling, or the root. This spares a very wide
+    /// tree the hash table.
+    siblings: Vec<NodeId>,
+    held: Held,
+}
+
+impl Default for NodeIndex {
+    fn default() -> NodeIndex {
+        let (table, siblings, held) = Default::default();
+        NodeIndex { details: vec![Details::default()], table, siblings, held }
+    }
+}
+
+impl NodeIndex {
+    /// For each frame this is a permutation, so deep recursion does not fall into a short cycle.
+    #[inline(always)]
+    fn chained(&self, parent_hash: u32, frame: FrameId) -> u32 {
+        (parent_hash.rotate_left(15) ^ self.table.hash(frame)).wrapping_mul(0x9e37_79b1)
+    }
+
+    #[inline(always)]
+    pub fn intern(&mut self, nodes: &mut Vec<Node>, node: Node) -> NodeId {
+        let next = node.parent.index() + 1;
+        if nodes.get(next) == Some(&node) {
+            return NodeId(next as u32);
+        }
+        let hash = self.chained(self.details[node.parent.index()].hash, node.frame);
+        // The newest node has no children yet.
+        if next != nodes.len() {
+            let is_match = |id: u32| nodes[id as usize] == node;
+            let sibling = || Some(self.siblings.get(node.frame.index())?.0).filter(|&id| id != 0);
+            let found = self.table.find(hash, is_match);
+            if let Some(id) = found.or_else(|| sibling().filter(|&id| is_match(id))) {
+                return NodeId(id);
+            }
+            self.index_next(nodes, node, hash);
+        }
+        self.held.add(NODE_BYTES);
+        self.details.push(Details { hash, plain_row: 0 });
+        nodes.push(node);
+        NodeId(next_id(nodes.len() - 1))
+    }
+
+    /// Makes the node that is about to be added one that lookups find.
+    fn index_next(&mut self, nodes: &[Node], node: Node, hash: u32) {
+        let (id, frame) = (next_id(nodes.len()), node.frame.index());
+        // A frame's id may be any number, so this list is never let outgrow that of the nodes.
+        let is_sibling = nodes[nodes.len() - 1].parent == node.parent && frame <= nodes.len();
+        if is_sibling && self.siblings.len() <= frame {
+            self.siblings.resize(frame + 1, NodeId::ROOT);
+        }
+        match self.siblings.get_mut(frame) {
+            Some(free @ &mut NodeId::ROOT) if is_sibling => *free = NodeId(id),
+            _ => _ = self.table.insert(hash, id),
+        }
+    }
+
+    /// Appends the node of each call to `stacks`.
+    pub fn intern_all(&mut self, nodes: &mut Vec<Node>, stacks: &mut Vec<NodeId>, calls: &[Call]) {
+        let mut hashes: Vec<u32> = Vec::with_capacity(calls.len());
+        for &Call { caller, frame } in calls {
+            let parent_hash = match stacks.get(caller as usize) {
+                Some(known) => {
+                    prefetch(nodes, known.index() + 1);
+                    self.details[known.index()].hash
+                }
+                None => hashes[caller as usize - stacks.len()],
+            };
+            hashes.push(self.table.prefetched(self.chained(parent_hash, frame)));
+        }
+        let mut guesses = hashes;
+        for guess in &mut guesses {
+            *guess = self.table.guess(*guess);
+            prefetch(nodes, *guess as usize);
+            prefetch(&self.details, *guess as usize);
+        }
+        stacks.reserve(calls.len());
+        for (&Call { caller, frame }, guess) in calls.iter().zip(guesses) {
+            let node = Node { parent: stacks[caller as usize], frame };
+            let likely = std::hint::select_unpredictable(guess == 0, node.parent.0 + 1, guess);
+            let is_right = nodes.get(likely as usize) == Some(&node);
+            stacks.push(if is_right { NodeId(likely) } else { self.intern(nodes, node) });
+        }
+    }
+
+    #[inline(always)]
+    pub fn plain_row(&mut self, node: NodeId) -> &mut u32 {
+        &mut self.details[node.index()].plain_row
+    }
+
+    #[inline(always)]
+    pub fn prefetch_row(&self, node: NodeId) {
+        prefetch(&self.details, node.index());
+    }
+}
