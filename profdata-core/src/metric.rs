@@ -18,6 +18,7 @@ pub enum MergeRule {
 
 impl MergeRule {
     /// The value that changes nothing when combined with another.
+    #[inline]
     pub(crate) fn identity(self) -> i128 {
         match self {
             MergeRule::Sum => 0,

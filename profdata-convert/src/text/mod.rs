@@ -3,6 +3,7 @@
 mod blocks;
 pub mod capture;
 mod decimal;
+pub mod digits;
 pub mod json;
 mod lines;
 pub mod masks;

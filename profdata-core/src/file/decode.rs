@@ -61,7 +61,7 @@ impl<'a> Sections<'a> {
 pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(), RecordError> {
     let declared: wire::Metrics = sections.get(wire::METRICS)?;
     let metrics = metrics(mode, &declared.metrics)?;
-    let rows = input.begin_run(mode).0.import(&decode_keys::keys(mode, &sections)?);
+    let rows = input.adopt(mode, decode_keys::keys(mode, &sections)?);
     let mut any_selected = false;
     let are_estimated = estimates(&sections)?;
     // The pack's runs that are added up and not yet ended: the first one's source and its columns.
@@ -76,13 +76,13 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
             any_selected |= input.end_run_from(mode, source)?;
         }
         let metadata = metadata(&run.metadata, is_estimated);
+        let tally = input.adopted_run(mode, open.is_none());
         if open.is_some() {
-            input.open_run(mode).1.metadata.absorb(&metadata);
+            tally.metadata.absorb(&metadata);
         } else {
-            input.begin_run(mode).1.metadata = metadata;
-            open = Some((run.source, columns));
+            (tally.metadata, open) = (metadata, Some((run.source, columns)));
         }
-        add_values(mode, &run, &metrics, &rows, input.open_run(mode).1)?;
+        add_values(mode, &run, &metrics, &rows, tally)?;
     }
     if let Some((source, _)) = open {
         any_selected |= input.end_run_from(mode, source)?;

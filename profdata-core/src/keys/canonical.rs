@@ -16,11 +16,39 @@ struct Used {
     label_sets: Vec<bool>,
 }
 
+impl Used {
+    fn is_all(&self) -> bool {
+        let tables = [&self.strings, &self.modules, &self.frames, &self.nodes, &self.label_sets];
+        tables.iter().all(|table| !table.contains(&false))
+    }
+}
+
 impl Keys {
+    /// Whether the tables of a call tree are in canonical order, with no entry twice.
+    pub(super) fn is_sorted_tree(&self) -> bool {
+        fn ascends<T: Ord>(entries: impl IntoIterator<Item = T>) -> bool {
+            entries.into_iter().is_sorted_by(|a, b| a < b)
+        }
+        ascends(self.strings.iter())
+            && ascends(&self.modules)
+            && ascends(self.frames.iter())
+            && ascends(&self.label_sets)
+            && self.label_sets.iter().all(|set| set.is_sorted())
+            && ascends(&self.rows.tree)
+            && is_preorder(&self.nodes)
+    }
+
     /// The canonical keys of `rows`, and the place of each of `rows` in them. Each old table is
     /// freed as soon as its new one is made, since this is where a merge needs the most memory.
     pub(crate) fn canonical(self, shape: Shape, rows: &[RowId]) -> (Keys, Vec<u32>) {
         let used = self.used_by(shape, rows);
+        if rows.len() == self.rows.tree.len()
+            && used.is_all()
+            && shape == Shape::Tree
+            && self.is_sorted_tree()
+        {
+            return (self, rows.iter().map(|row| row.0).collect());
+        }
 
         let by_text = order::by_text(marked(&used.strings), &self.strings);
         let strings = self.strings.picked(&by_text[1..]);
@@ -132,6 +160,18 @@ fn sorted<T: Ord>(used: &[bool], entry: impl Fn(usize) -> T) -> (Vec<T>, Vec<u32
     entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     let (entries, order) = entries.into_iter().unzip();
     (entries, places(order, used.len()))
+}
+
+/// Whether the nodes are in depth-first order, with siblings by frame.
+fn is_preorder(nodes: &[Node]) -> bool {
+    (1..nodes.len()).all(|id| {
+        // Climbs from the node before to the sibling before, if there is one.
+        let (Node { parent, frame }, mut before) = (nodes[id], id - 1);
+        while before > parent.index() && nodes[before].parent != parent {
+            before = nodes[before].parent.index();
+        }
+        before == parent.index() || (before > parent.index() && nodes[before].frame < frame)
+    })
 }
 
 /// The used nodes in depth-first order with siblings by frame, and the new id of each old one.

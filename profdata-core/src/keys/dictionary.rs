@@ -29,6 +29,8 @@ pub struct Dictionary {
     folded_paths: PathCache<u8>,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
+    /// False while the keys are those that [`Dictionary::adopt`] took.
+    is_indexed: bool,
     held: Held,
 }
 
@@ -46,6 +48,7 @@ impl Default for Dictionary {
             whole_stacks: PathCache::default(),
             folded_paths: PathCache::default(),
             bare_frames: vec![FrameId(0)],
+            is_indexed: true,
             held: Held::default(),
         }
     }
@@ -60,6 +63,28 @@ impl Dictionary {
     /// Frees the indexes.
     pub fn into_keys(self) -> Keys {
         self.keys
+    }
+
+    /// Like [`Dictionary::import`], but the first call tree, if it is sorted, is taken as it is. A
+    /// file that is only read is thus never interned. [`Dictionary::indexed`] must come before
+    /// anything else is interned.
+    pub(crate) fn adopt(&mut self, keys: Keys) -> Vec<RowId> {
+        let rows = (0..next_id(keys.rows.len())).map(RowId);
+        if self.keys == Keys::default() && !keys.rows.tree.is_empty() && keys.is_sorted_tree() {
+            (self.keys, self.is_indexed) = (keys, false);
+        } else if self.is_indexed || self.keys != keys {
+            return self.indexed().import(&keys);
+        }
+        rows.collect()
+    }
+
+    /// Builds the indexes of adopted keys. All ids stay the same.
+    pub(crate) fn indexed(&mut self) -> &mut Dictionary {
+        if !self.is_indexed {
+            let keys = std::mem::take(self).into_keys();
+            self.import(&keys);
+        }
+        self
     }
 
     /// Bytes that are not UTF-8 become U+FFFD. Only a new string is checked for them.
@@ -169,31 +194,41 @@ impl Dictionary {
     /// The stack of these frames, leaf first. One that repeats costs a single lookup.
     #[inline]
     pub fn stack(&mut self, leaf_first: &[u32]) -> NodeId {
-        match self.whole_stacks.find(0, leaf_first) {
-            Some(cached) => cached.node(),
-            None => self.uncached_stack(leaf_first),
-        }
-    }
-
-    fn uncached_stack(&mut self, leaf_first: &[u32]) -> NodeId {
-        let (known_nodes, frames) = (self.keys.nodes.len(), leaf_first.iter().rev());
-        let leaf = frames.fold(NodeId::ROOT, |node, &frame| self.child(node, FrameId(frame)));
-        // Many stacks are seen only once.
-        if leaf.index() < known_nodes {
-            self.whole_stacks.clear_past(STACK_CACHE_BYTES);
-            self.whole_stacks.insert(0, leaf_first, leaf);
-        }
-        leaf
+        let cached = self.whole_stacks.find(0, leaf_first);
+        cached.map_or_else(|| self.walk(&[leaf_first], false)[0], |cached| cached.node())
     }
 
     /// The stack of each list of frames, as [`Dictionary::stack`] gives it.
     pub fn stacks<'s>(&mut self, stacks: impl Iterator<Item = &'s [u32]>) -> Vec<NodeId> {
         let keys = Vec::from_iter(stacks.map(|stack| (0, stack)));
-        let found = self.whole_stacks.find_all(&keys).into_iter().zip(keys);
-        Vec::from_iter(found.map(|(cached, (_, stack))| {
-            let node = cached.map_or_else(|| self.uncached_stack(stack), |cached| cached.node());
-            self.nodes.prefetch_row(node);
-            node
+        let found = self.whole_stacks.find_all(&keys);
+        let missed = keys.iter().zip(&found).filter(|(_, cached)| cached.is_none());
+        let missed = Vec::from_iter(missed.map(|(key, _)| key.1));
+        let mut walked = self.walk(&missed, 4 * missed.len() < keys.len()).into_iter();
+        let nodes =
+            found.into_iter().filter_map(|it| it.map(|it| it.node()).or_else(|| walked.next()));
+        nodes.collect()
+    }
+
+    /// Interns stacks that are not in the cache. Unless `most_repeat`, one is cached only when it is
+    /// seen again.
+    fn walk(&mut self, stacks: &[&[u32]], most_repeat: bool) -> Vec<NodeId> {
+        let mut calls = Vec::with_capacity(stacks.iter().map(|stack| stack.len()).sum());
+        let leaves = Vec::from_iter(stacks.iter().map(|stack| {
+            stack.iter().rev().fold(0, |caller, &frame| {
+                calls.push(Call { caller, frame: FrameId(frame) });
+                calls.len() as u32
+            })
+        }));
+        let (known_nodes, mut nodes) = (self.keys.nodes.len(), vec![NodeId::ROOT]);
+        self.children(&mut nodes, &calls);
+        Vec::from_iter(leaves.into_iter().zip(stacks).map(|(leaf, stack)| {
+            let leaf = nodes[leaf as usize];
+            if most_repeat || leaf.index() < known_nodes {
+                self.whole_stacks.clear_past(STACK_CACHE_BYTES);
+                self.whole_stacks.insert(0, stack, leaf);
+            }
+            leaf
         }))
     }
 
@@ -245,6 +280,22 @@ impl Dictionary {
             *row = next_id(rows.len());
         }
         RowId(*row - 1)
+    }
+
+    /// [`Dictionary::tree_row`] for each stack, with the cache misses overlapped.
+    #[inline]
+    pub fn tree_rows(
+        &mut self,
+        nodes: &[NodeId],
+        labels: impl Fn(usize) -> LabelsId,
+    ) -> Vec<RowId> {
+        nodes.iter().for_each(|&node| self.nodes.prefetch_row(node));
+        nodes.iter().enumerate().map(|(at, &node)| self.tree_row(node, labels(at))).collect()
+    }
+
+    /// The first row of a source file, if it has any.
+    pub fn first_coverage_row(&self, file: StrId) -> Option<usize> {
+        self.sites.first_row(file)
     }
 
     #[inline]

@@ -52,11 +52,16 @@ impl NodeIndex {
 
     #[inline(always)]
     pub fn intern(&mut self, nodes: &mut Vec<Node>, node: Node) -> NodeId {
+        self.intern_hashed(nodes, node, None)
+    }
+
+    #[inline(always)]
+    fn intern_hashed(&mut self, nodes: &mut Vec<Node>, node: Node, hash: Option<u32>) -> NodeId {
         let next = node.parent.index() + 1;
         if nodes.get(next) == Some(&node) {
             return NodeId(next as u32);
         }
-        let hash = self.chained(self.details[node.parent.index()].hash, node.frame);
+        let hash = hash.unwrap_or_else(|| self.chained(self.details[next - 1].hash, node.frame));
         // The newest node has no children yet.
         if next != nodes.len() {
             let is_match = |id: u32| nodes[id as usize] == node;
@@ -100,18 +105,19 @@ impl NodeIndex {
             };
             hashes.push(self.table.prefetched(self.chained(parent_hash, frame)));
         }
-        let mut guesses = hashes;
-        for guess in &mut guesses {
-            *guess = self.table.guess(*guess);
-            prefetch(nodes, *guess as usize);
-            prefetch(&self.details, *guess as usize);
-        }
+        let guesses = Vec::from_iter(hashes.iter().map(|&hash| {
+            let guess = self.table.guess(hash);
+            prefetch(nodes, guess as usize);
+            guess
+        }));
         stacks.reserve(calls.len());
-        for (&Call { caller, frame }, guess) in calls.iter().zip(guesses) {
+        for ((&Call { caller, frame }, guess), hash) in calls.iter().zip(guesses).zip(hashes) {
             let node = Node { parent: stacks[caller as usize], frame };
             let likely = std::hint::select_unpredictable(guess == 0, node.parent.0 + 1, guess);
-            let is_right = nodes.get(likely as usize) == Some(&node);
-            stacks.push(if is_right { NodeId(likely) } else { self.intern(nodes, node) });
+            stacks.push(match nodes.get(likely as usize) == Some(&node) {
+                true => NodeId(likely),
+                false => self.intern_hashed(nodes, node, Some(hash)),
+            });
         }
     }
 

@@ -46,9 +46,13 @@ impl SiteIndex {
         RowId(guessed.map_or_else(|| self.find_or_add(sites, site), next_id) + u32::from(offset))
     }
 
+    pub fn first_row(&self, file: StrId) -> Option<usize> {
+        Some(self.files.get(&file)?.first_rows.start as usize)
+    }
+
     fn find_or_add(&mut self, sites: &mut Sites, site: Site) -> u32 {
         let new = next_id(sites.count());
-        if !self.files.contains_key(&site.file) {
+        if site.file != self.newest && !self.files.contains_key(&site.file) {
             let last = self.files.get_mut(&std::mem::replace(&mut self.newest, site.file));
             if let Some(last) = last.filter(|last| last.first_rows.end == new) {
                 last.rows = HashTable::new();

@@ -4,7 +4,7 @@ use super::collector::{ModeState, place_among, sum_at};
 use super::kept::{self, KeptRun};
 use super::tally::InputId;
 use super::{Collector, Tally, Unselected, labels};
-use crate::keys::Dictionary;
+use crate::keys::{Dictionary, Keys, RowId};
 use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
 
 /// One input on its way into a [`Collector`]. Unless it is committed, it contributes nothing.
@@ -95,7 +95,21 @@ impl<'a> Input<'a> {
     pub fn open_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally, Option<&Tally>) {
         let state = self.collector.by_mode.entry(mode).or_default();
         let total = state.sums.first().map(|sum| &sum.total).filter(|_| !self.collector.keeps_runs);
-        (&mut state.dictionary, &mut state.run, total)
+        (state.dictionary.indexed(), &mut state.run, total)
+    }
+
+    /// Our id for each row of a record's keys.
+    pub(crate) fn adopt(&mut self, mode: Mode, keys: Keys) -> Vec<RowId> {
+        self.collector.by_mode.entry(mode).or_default().dictionary.adopt(keys)
+    }
+
+    /// The tally of a run whose rows [`Input::adopt`] gave. It is emptied if the run `is_new`.
+    pub(crate) fn adopted_run(&mut self, mode: Mode, is_new: bool) -> &mut Tally {
+        let run = &mut self.collector.by_mode.entry(mode).or_default().run;
+        if is_new {
+            run.clear();
+        }
+        run
     }
 
     /// Adds what is selected of the run to the input.
@@ -156,8 +170,8 @@ impl<'a> Input<'a> {
             run.repeat(self.weight);
         }
         run.seal(&self.source);
-        if mode.is_call_tree() {
-            labels::hand_down(&selection.handed_down, dictionary, run, scratch);
+        if mode.is_call_tree() && !selection.handed_down.is_empty() {
+            labels::hand_down(&selection.handed_down, dictionary.indexed(), run, scratch);
         }
         input.check(mode, run)?;
         match packed_source {

@@ -109,8 +109,15 @@ impl<'a> Frame<'a> {
 
     #[doc(hidden)]
     pub fn intern(&self, dictionary: &mut Dictionary) -> FrameId {
+        let key = self.key(dictionary);
+        dictionary.frame(key)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn key(&self, dictionary: &mut Dictionary) -> FrameKey {
         let module = Module { path: dictionary.string(self.module), ..Module::default() };
-        let frame = FrameKey {
+        FrameKey {
             name: dictionary.string(self.name),
             file: dictionary.string(self.file),
             module: dictionary.module(module),
@@ -120,8 +127,7 @@ impl<'a> Frame<'a> {
             inlined: self.inlined,
             value_type: self.value_type,
             ..FrameKey::default()
-        };
-        dictionary.frame(frame)
+        }
     }
 }
 

@@ -48,11 +48,11 @@ impl Sampled {
             for (id, weight) in
                 weighted.iter().flat_map(|(ids, weights)| ids.iter().zip(weights.iter()))
             {
-                let row = run.stack_row(stacks[&id], labels);
+                let row = run.stack_row(stacks[id], labels);
                 run.add(row, samples, weight);
             }
             for total in totals {
-                let row = run.stack_row(stacks[&total.id], labels);
+                let row = run.stack_row(stacks[total.id], labels);
                 run.add(row, time, total.time);
                 if weighted.is_none() {
                     run.add(row, samples, total.samples);

@@ -1,6 +1,7 @@
 //! What the formats of coverage share.
 
 mod branches;
+mod counts;
 mod listed;
 mod losses;
 mod sites;

@@ -1,8 +1,9 @@
 //! Finds the rows of coverage, and reads counts as producers write them.
 
 use profdata_core::Mode;
-use profdata_core::raw::{Dictionary, Fact, Item, Keys, RowId, Site, StrId, Tally};
+use profdata_core::raw::{Dictionary, Fact, Item, Keys, RowId, Site, StrId};
 
+use super::counts::Counts;
 use crate::load::Allowance;
 use crate::reader::{Fault, Reading};
 use crate::text::{Decimal, quote, whole_number};
@@ -13,14 +14,14 @@ const GUESSES: usize = 3;
 /// One run of coverage while it is read.
 pub struct Sites<'a> {
     dictionary: &'a mut Dictionary,
-    tally: &'a mut Tally,
-    total: Option<&'a Tally>,
+    counts: Counts<'a>,
     pub allowance: &'a Allowance,
-    column: usize,
     /// The predicted id of the next row. Runs of one program list the same sites in the same order,
     /// so most rows are found without hashing.
     next: usize,
-    digits: [Option<StrId>; 10],
+    /// Most ids of blocks and branches are one digit, which then needs no hashing.
+    digits: [StrId; 10],
+    has_rows: bool,
     has_negative: bool,
     has_fraction: bool,
     has_nan: bool,
@@ -36,21 +37,21 @@ impl Sites<'_> {
         let allowance = reading.allowance;
         let (dictionary, tally, total) = reading.input.open_run(Mode::Coverage);
         let mut sites = Sites {
-            column: tally.column(&Mode::Coverage.standard_metrics()[0]),
+            digits: std::array::from_fn(|digit| dictionary.string([b'0' + digit as u8])),
             dictionary,
-            tally,
-            total,
+            counts: Counts::new(tally, total),
             allowance,
             next: 0,
-            digits: [None; 10],
+            has_rows: false,
             has_negative: false,
             has_fraction: false,
             has_nan: false,
         };
         let result = fill(&mut sites)?;
-        let Sites { has_negative, has_fraction, has_nan, next, .. } = sites;
+        let Sites { has_negative, has_fraction, has_nan, has_rows, counts, .. } = sites;
+        counts.finish();
         // The run may have no rows of its own, since zeros that the total already has are skipped.
-        reading.remarks.has_rows |= next > 0;
+        reading.remarks.has_rows |= has_rows;
         if has_nan {
             reading.warn("counts that are not a number are read as 0");
         }
@@ -80,16 +81,17 @@ impl Sites<'_> {
         }
     }
 
-    /// Most ids of blocks and branches are one digit, which needs no hashing.
+    /// The id of a block or a branch that is one ASCII digit.
     #[inline(always)]
-    pub fn digit(&mut self, digit: u8) -> StrId {
-        match self.digits[usize::from(digit - b'0')] {
-            Some(known) => known,
-            None => {
-                let new = self.string(&[digit]);
-                *self.digits[usize::from(digit - b'0')].insert(new)
-            }
-        }
+    pub fn digit(&self, digit: u8) -> StrId {
+        self.digits[usize::from(digit - b'0')]
+    }
+
+    /// Interns the path of the source file whose rows come next.
+    pub fn file(&mut self, path: &[u8]) -> StrId {
+        let file = self.string(path);
+        self.next = self.dictionary.first_coverage_row(file).unwrap_or(self.next);
+        file
     }
 
     #[inline(always)]
@@ -106,7 +108,7 @@ impl Sites<'_> {
         } else {
             self.find(file, item)
         };
-        self.next = first + rows;
+        (self.next, self.has_rows) = (first + rows, true);
         let row = RowId((first + offset) as u32);
         self.add_to_row(row, count);
         row
@@ -114,24 +116,20 @@ impl Sites<'_> {
 
     #[inline(always)]
     pub fn add_to_row(&mut self, row: RowId, count: u64) {
-        if adds_something(self.total, row, count) {
-            self.tally.add(row, self.column, count);
-        }
+        self.counts.add(row, count);
     }
 
     /// A fast path: predicts that the next lines are those that an earlier run listed here, and
     /// adds them until `count_of` finds a different record.
     #[inline(always)]
     pub fn add_known_lines(&mut self, file: StrId, mut count_of: impl FnMut(u32) -> Option<u64>) {
-        let (total, mut next) = (self.total, self.next);
+        let mut next = self.next;
         for line in self.dictionary.keys().rows.coverage.lines_from(next, file) {
             let Some(count) = count_of(line) else { break };
-            if adds_something(total, RowId(next as u32), count) {
-                self.tally.add(RowId(next as u32), self.column, count);
-            }
+            self.counts.add(RowId(next as u32), count);
             next += 1;
         }
-        self.next = next;
+        self.has_rows |= std::mem::replace(&mut self.next, next) < next;
     }
 
     /// Like [`Sites::add_known_lines`], for branches whose ids are one digit each. `count_of`
@@ -142,23 +140,21 @@ impl Sites<'_> {
         file: StrId,
         mut count_of: impl FnMut(u32, [u8; 2]) -> Option<Option<u64>>,
     ) {
-        let (total, mut next) = (self.total, self.next);
-        let Keys { strings, rows, .. } = self.dictionary.keys();
-        for (line, [block, branch]) in rows.coverage.branches_from(next, file) {
-            let (&[block @ b'0'..=b'9'], &[branch @ b'0'..=b'9']) =
-                (strings.bytes(block), strings.bytes(branch))
-            else {
-                break;
-            };
+        // A dictionary gives the digits consecutive ids, unless it held some of them before.
+        let digit_of = |id: StrId| {
+            let digit = id.0.wrapping_sub(self.digits[0].0);
+            (self.digits.get(digit as usize) == Some(&id)).then(|| b'0' + digit as u8)
+        };
+        let mut next = self.next;
+        for (line, [block, branch]) in
+            self.dictionary.keys().rows.coverage.branches_from(next, file)
+        {
+            let (Some(block), Some(branch)) = (digit_of(block), digit_of(branch)) else { break };
             let Some(count) = count_of(line, [block, branch]) else { break };
-            let (row, count) =
-                (RowId(next as u32 + u32::from(count.is_some())), count.unwrap_or(0));
-            if adds_something(total, row, count) {
-                self.tally.add(row, self.column, count);
-            }
+            self.counts.add(RowId(next as u32 + u32::from(count.is_some())), count.unwrap_or(0));
             next += 2;
         }
-        self.next = next;
+        self.has_rows |= std::mem::replace(&mut self.next, next) < next;
     }
 
     #[inline(never)]
@@ -241,9 +237,4 @@ impl Sites<'_> {
         self.has_fraction |= number.decimals() > 0;
         Ok(number.rounded().and_then(|count| count.try_into().ok()).unwrap_or(u64::MAX))
     }
-}
-
-#[inline(always)]
-fn adds_something(total: Option<&Tally>, row: RowId, count: u64) -> bool {
-    count != 0 || !total.is_some_and(|total| total.has(row))
 }

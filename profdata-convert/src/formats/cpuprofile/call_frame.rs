@@ -62,11 +62,7 @@ impl<'a> Position<'a> {
 
 /// Interns a frame with its function's column, which tells functions apart in minified code.
 pub fn frame_at_column(frame: Frame, column: u32, run: &mut RunBuilder) -> FrameId {
-    let frame = run.frame(frame);
-    if column == 0 {
-        return frame;
-    }
-    let key = FrameKey { column, ..run.dictionary.keys().frames.get(frame.0).to_owned() };
+    let key = FrameKey { column, ..frame.key(run.dictionary) };
     FrameId(run.dictionary.frame(key))
 }
 

@@ -6,13 +6,13 @@
 pub mod call_frame;
 pub mod nested;
 pub mod nodes;
+mod positions;
 pub mod timeline;
 
 use std::io::Read;
 use std::time::Duration;
 
-use hashbrown::HashMap;
-use nodes::Nodes;
+use nodes::{Nodes, Stacks};
 use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 use timeline::{Deltas, Total, totals};
@@ -43,7 +43,7 @@ pub fn sample_metrics(run: &mut RunBuilder) -> [MetricId; 2] {
 /// The call tree, of either layout.
 #[derive(Default)]
 struct Tree {
-    stacks: HashMap<i64, StackId>,
+    stacks: Stacks,
     hits: Vec<(StackId, i64)>,
     /// An id that two nested nodes have, which matters only if there are samples.
     repeated_id: Option<i64>,
@@ -60,14 +60,14 @@ impl Tree {
             nodes.add_record(json.value()?, line, run).map_err(|why| Fault::at_line(line, why))
         })?;
         let stacks = nodes.stacks(run)?;
-        let hits = nodes.hits.iter().map(|(id, hits)| (stacks[id], (*hits).into())).collect();
+        let hits = nodes.hits.iter().map(|&(id, hits)| (stacks[id], hits.into())).collect();
         Ok(Tree { stacks, hits, has_line_ticks: nodes.has_line_ticks, ..Tree::default() })
     }
 
     fn read_nested(json: &mut Json, run: &mut RunBuilder) -> Result<Tree, Fault> {
         let mut tree = Tree { is_nested: true, ..Tree::default() };
         for node in nested::read(json, run, nested::Value::HitCount)? {
-            if node.id.is_some_and(|id| tree.stacks.insert(id, node.stack).is_some()) {
+            if node.id.is_some_and(|id| !tree.stacks.insert(id, node.stack)) {
                 tree.repeated_id = node.id;
             }
             tree.hits.extend((node.value > 0).then_some((node.stack, node.value)));
@@ -131,12 +131,13 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     }
     let stack = |id: i64| {
         let missing = || fault(format!("no node has a sample's id, {id}"));
-        tree.stacks.get(&id).copied().ok_or_else(missing)
+        tree.stacks.get(id).ok_or_else(missing)
     };
     if times.len() > 0 {
-        for Total { id, time, samples } in
-            totals((&samples, &times), Some(end), tree.stacks.len(), &run)?
-        {
+        drop(tree.hits);
+        let totals = totals((&samples, &times), Some(end), tree.stacks.count(), &run)?;
+        drop((samples, times));
+        for Total { id, time, samples } in totals {
             add(&mut run, stack(id)?, time, samples.cast_signed());
         }
     } else if count > 0 {

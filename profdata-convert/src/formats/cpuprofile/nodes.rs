@@ -1,11 +1,13 @@
 //! A call tree as a list. Nodes come in any order, and name their children, their parent or both.
 
-use hashbrown::HashMap;
+use std::ops::Index;
+
 use profdata_core::raw::Held;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::call_frame::{CallFrame, Function};
+use super::positions::Positions;
 use crate::reader::{Fault, RunBuilder, StackId};
 use crate::text::json::Whole;
 
@@ -30,7 +32,7 @@ struct Node {
     id: i64,
     line: u64,
     function: Function,
-    parent: Option<usize>,
+    parent: Option<u32>,
 }
 
 struct Link {
@@ -39,11 +41,42 @@ struct Link {
     line: u64,
 }
 
+/// The stack of each node's id.
+#[derive(Default)]
+pub struct Stacks {
+    positions: Positions,
+    stacks: Vec<StackId>,
+}
+
+impl Stacks {
+    pub fn count(&self) -> usize {
+        self.stacks.len()
+    }
+
+    /// False if the id has a stack already.
+    pub fn insert(&mut self, id: i64, stack: StackId) -> bool {
+        self.stacks.push(stack);
+        self.positions.push(id)
+    }
+
+    pub fn get(&self, id: i64) -> Option<StackId> {
+        Some(self.stacks[self.positions.get(id)?])
+    }
+}
+
+impl Index<i64> for Stacks {
+    type Output = StackId;
+
+    fn index(&self, id: i64) -> &StackId {
+        &self.stacks[self.positions.get(id).expect("the id is a node's")]
+    }
+}
+
 /// The nodes read so far.
 #[derive(Default)]
 pub struct Nodes {
     nodes: Vec<Node>,
-    positions: HashMap<i64, usize>,
+    positions: Positions,
     links: Vec<Link>,
     /// The id and the `hitCount` of each node that was hit.
     pub hits: Vec<(i64, u32)>,
@@ -80,7 +113,7 @@ impl Nodes {
         parent: Option<i64>,
         line: u64,
     ) -> Result<(), String> {
-        if self.positions.insert(id, self.nodes.len()).is_some() {
+        if !self.positions.push(id) {
             return Err(format!("two nodes have the id {id}"));
         }
         self.held.add(NODE_BYTES);
@@ -99,7 +132,7 @@ impl Nodes {
         let known = self.nodes.len();
         let linked = Vec::from_iter(self.links.iter().flat_map(|link| [link.parent, link.child]));
         for id in linked.into_iter().chain(sampled) {
-            if !self.positions.contains_key(&id) {
+            if self.positions.get(id).is_none() {
                 let unknown = Function { frame: run.named_frame("(unknown)"), is_root: false };
                 self.add(id, unknown, None, 0)?;
                 run.check_memory()?;
@@ -109,13 +142,13 @@ impl Nodes {
     }
 
     /// The stack of each id.
-    pub fn stacks(&mut self, run: &mut RunBuilder) -> Result<HashMap<i64, StackId>, Fault> {
+    pub fn stacks(&mut self, run: &mut RunBuilder) -> Result<Stacks, Fault> {
         self.link()?;
         let nodes = &self.nodes;
         let (mut stacks, mut waiting) = (vec![None; nodes.len()], Vec::new());
         for first in 0..nodes.len() {
             let mut stack = StackId::ROOT;
-            for at in std::iter::successors(Some(first), |&at| nodes[at].parent) {
+            for at in std::iter::successors(Some(first), |&at| Some(nodes[at].parent? as usize)) {
                 if let Some(known) = stacks[at] {
                     stack = known;
                     break;
@@ -132,16 +165,16 @@ impl Nodes {
             }
         }
         let stacks = stacks.into_iter().map(|stack| stack.unwrap_or(StackId::ROOT));
-        Ok(nodes.iter().map(|node| node.id).zip(stacks).collect())
+        Ok(Stacks { positions: std::mem::take(&mut self.positions), stacks: stacks.collect() })
     }
 
     fn link(&mut self) -> Result<(), Fault> {
         for Link { parent, child, line } in std::mem::take(&mut self.links) {
             let find = |id: i64| {
                 let missing = || Fault::at_line(line, format!("no node has the id {id}"));
-                self.positions.get(&id).copied().ok_or_else(missing)
+                self.positions.get(id).ok_or_else(missing)
             };
-            let (parent, at) = (find(parent)?, find(child)?);
+            let (parent, at) = (find(parent)? as u32, find(child)?);
             if self.nodes[at].parent.replace(parent).is_some_and(|other| other != parent) {
                 return Err(Fault::at_line(line, format!("node {child} has two parents")));
             }

@@ -143,10 +143,8 @@ impl<'a> Parser<'a> {
             counts.push((line.number, count));
             Ok(())
         });
-        // A separate loop for each table lets the cache misses of several lines overlap.
-        let nodes = self.stacks.nodes(&texts, &mut shared).into_iter();
-        let rows = nodes.map(|node| self.stacks.dictionary.tree_row(node, LabelsId(0)));
-        let rows = Vec::from_iter(rows);
+        let nodes = self.stacks.nodes(&texts, &mut shared);
+        let rows = self.stacks.dictionary.tree_rows(&nodes, |_| LabelsId(0));
         self.tally.prefetch(&rows);
         for (row, (number, count)) in rows.into_iter().zip(counts) {
             add(&mut self.counts, self.tally, row, (count, 1), number)?;

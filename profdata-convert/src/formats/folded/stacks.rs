@@ -9,7 +9,7 @@ use super::prefixes;
 use crate::text::masks::{each_offset, shared_prefix};
 
 /// One line in this many has its prefixes cached, which keeps most rare ones out.
-const LINES_FOR_EACH_CACHED: usize = 16;
+const LINES_FOR_EACH_CACHED: usize = 8;
 
 pub struct Stacks<'a> {
     pub dictionary: &'a mut Dictionary,

@@ -9,6 +9,7 @@ use profdata_core::raw::{Item, StrId};
 use super::functions::Functions;
 use crate::formats::coverage::Sites;
 use crate::text::Lines;
+use crate::text::digits::short_whole;
 
 /// Some fields, and the text after them.
 type Parsed<'t, T> = Option<(T, &'t [u8])>;
@@ -67,15 +68,16 @@ fn total(text: &[u8]) -> Parsed<'_, u32> {
     }
 }
 
-/// A lookup table for line numbers below 10,000: the digits and a comma, as a little-endian word.
+/// A lookup table for line numbers below 10,000: the digits and a comma as a little-endian word,
+/// with their length in the last byte.
 static LINE_FIELDS: [u64; 10_000] = {
     let (mut fields, mut line) = ([0; 10_000], 0);
     while line < fields.len() {
-        let (mut field, mut rest) = (b',' as u64, line as u64);
-        while rest > 0 || field == b',' as u64 {
-            (field, rest) = (field << 8 | (b'0' as u64 + rest % 10), rest / 10);
+        let (mut field, mut length, mut rest) = (b',' as u64, 1, line as u64);
+        while rest > 0 || length == 1 {
+            (field, length, rest) = (field << 8 | (b'0' as u64 + rest % 10), length + 1, rest / 10);
         }
-        fields[line] = field;
+        fields[line] = length << 56 | field;
         line += 1;
     }
     fields
@@ -86,8 +88,8 @@ static LINE_FIELDS: [u64; 10_000] = {
 fn after_line(text: &[u8], line: u32) -> Option<&[u8]> {
     let (field, word) =
         (*LINE_FIELDS.get(line as usize)?, u64::from_le_bytes(*text.first_chunk()?));
-    let unused_bits = (field | 1).leading_zeros() & !7;
-    ((word ^ field) << unused_bits == 0).then(|| &text[8 - unused_bits as usize / 8..])
+    let length = (field >> 56) as usize % 8;
+    ((word ^ field).trailing_zeros() as usize >= 8 * length).then(|| &text[length..])
 }
 
 /// `DA:12,3`, if 12 is `line`.
@@ -132,14 +134,10 @@ fn number_and_name(text: &[u8]) -> Parsed<'_, (u32, &[u8])> {
     is_plain.then_some(((number, name), rest))
 }
 
-/// Up to nine digits, which fit any type, and the text after them.
+/// Up to seven digits, and the text after them.
 #[inline(always)]
 fn short_number(text: &[u8]) -> Parsed<'_, u32> {
-    let (mut number, mut length) = (0, 0);
-    while let Some(digit @ b'0'..=b'9') = text.get(length).filter(|_| length < 9) {
-        (number, length) = (number * 10 + u32::from(digit - b'0'), length + 1);
-    }
-    (length > 0).then(|| (number, &text[length..]))
+    short_whole(text).map(|(number, length, _)| (number as u32, &text[length..]))
 }
 
 /// `DA:12,3`.

@@ -162,7 +162,7 @@ impl Tracefile {
                 return Err("the section before is cut short: end_of_record is missing".into());
             }
             b"SF" | b"KF" => {
-                self.file = Some(sites.string(fields));
+                self.file = Some(sites.file(fields));
                 // A new hash table, since `clear` takes time in proportion to the largest section
                 // so far.
                 self.function_lines = HashMap::new();

@@ -71,8 +71,8 @@ impl<T: Copy> ById<T> {
     }
 
     #[inline(always)]
-    fn get<'a>(&self, id: u64, user: &'a [u8]) -> Result<T, Broken<'a>> {
-        self.find(id).copied().ok_or_else(|| missing(self.what, id, user))
+    fn get<'a>(&self, id: u64, user: &'a [u8]) -> Result<&T, Broken<'a>> {
+        self.find(id).ok_or_else(|| missing(self.what, id, user))
     }
 }
 
@@ -145,57 +145,57 @@ impl Locations {
         allowance: &Allowance,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, dictionary)?;
-        let no_mapping = Mapping::default();
+        let (no_mapping, no_function) = (Mapping::default(), Function::default());
         let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
         let mut locations = Locations { by_id, lists: Vec::new(), dropped_addresses: false };
-        let (mut lines, mut ids) = (Vec::new(), Vec::with_capacity(BATCH));
+        let mut ids = Vec::with_capacity(BATCH);
         let (mut keys, mut frames) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
         for (place, &message) in tables.locations.iter().enumerate() {
-            let ([mut id, mut mapping, mut address], rest) = wire::leading_numbers(message);
-            lines.clear();
+            let mut rest = message;
+            let mut id = wire::leading_number(&mut rest, 1);
+            let mut mapping = wire::leading_number(&mut rest, 2);
+            let mut address = wire::leading_number(&mut rest, 3);
+            let first = keys.len();
             wire::fields(rest, |number, value| {
                 match (number, value) {
                     (1, Value::Number(value)) => id = value,
                     (2, Value::Number(0)) | (5.., _) => {}
                     (2, Value::Number(value)) => mapping = value,
                     (3, Value::Number(value)) => address = value,
-                    (4, Value::Bytes(line)) => lines.push(wire::numbers::<3>(line)?),
+                    (4, Value::Bytes(line)) => {
+                        let [function, line, column] = wire::numbers(line)?;
+                        let &Function { name, system_name, file, start_line } = match function {
+                            0 => &no_function,
+                            _ => functions.get(function, message)?,
+                        };
+                        let (line, column) = (line_number(line), line_number(column));
+                        keys.push(FrameKey {
+                            name,
+                            system_name,
+                            file,
+                            start_line,
+                            line,
+                            column,
+                            ..FrameKey::default()
+                        });
+                    }
                     _ => return Err(Broken::at(message, "a location's field has the wrong type")),
                 }
                 Ok(())
             })?;
             // Go's own reader takes a location whose mapping is missing.
             let mapping = mappings.find(mapping).unwrap_or(&no_mapping);
-            if lines.is_empty() {
-                lines.push([0; 3]);
+            if keys.len() == first {
+                keys.push(FrameKey::default());
             }
-
-            let first = keys.len();
-            for (at, &[function, line, column]) in lines.iter().enumerate() {
-                let Function { name, system_name, file, start_line } = if function == 0 {
-                    Function::default()
-                } else {
-                    functions.get(function, message)?
-                };
-                let mut frame = FrameKey {
-                    name,
-                    system_name,
-                    file,
-                    start_line,
-                    line: line_number(line),
-                    column: line_number(column),
-                    module: mapping.module,
-                    inlined: at + 1 < lines.len(),
-                    ..FrameKey::default()
-                };
-                if name == StrId(0) {
-                    let address = mapping.unrelocated(address, dictionary);
-                    name_by_address(&mut frame, address, dictionary);
+            for (callers, frame) in keys[first..].iter_mut().rev().enumerate() {
+                (frame.module, frame.inlined) = (mapping.module, callers > 0);
+                if frame.name == StrId(0) {
+                    name_by_address(frame, mapping.unrelocated(address, dictionary), dictionary);
                 } else {
                     locations.dropped_addresses |= address != 0;
                 }
-                keys.push(frame);
             }
             if let Some(pruner) = &mut pruner {
                 let dropped = pruner.location(id, &keys[first..], dictionary);

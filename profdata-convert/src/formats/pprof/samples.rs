@@ -131,13 +131,13 @@ impl Batch {
     fn flush(&mut self, factors: &[i64], dictionary: &mut Dictionary, tally: &mut Tally) {
         let mut rest = &self.frames[..];
         let stacks = self.samples.iter().filter_map(|&(depth, _)| rest.split_off(..depth));
-        let nodes = dictionary.stacks(stacks).into_iter().zip(self.samples.drain(..));
-        let rows =
-            Vec::from_iter(nodes.map(|(node, (_, labels))| dictionary.tree_row(node, labels)));
+        let nodes = dictionary.stacks(stacks);
+        let rows = dictionary.tree_rows(&nodes, |at| self.samples[at].1);
         tally.add_rows(&rows, |metric| {
             let (values, factor) = (self.values.iter().skip(metric), i128::from(factors[metric]));
             values.step_by(factors.len()).map(move |&value| i128::from(value) * factor)
         });
+        self.samples.clear();
         self.frames.clear();
         self.values.clear();
     }

@@ -87,26 +87,39 @@ pub fn fields<'a>(
     Ok(())
 }
 
-/// Fields 1 to `N`, as far as they are numbers that come first and in order, as encoders write
-/// them; and the rest of the message.
+/// Takes this field if it comes next and is a number, and otherwise gives 0. Encoders write fields
+/// in order, so trying each in turn reads most messages with no dispatch.
 #[inline(always)]
-pub fn leading_numbers<const N: usize>(mut message: &[u8]) -> ([u64; N], &[u8]) {
-    let mut numbers = [0; N];
-    for (number, slot) in (1u8..).zip(&mut numbers) {
-        if let Some(mut rest) = message.strip_prefix(&[number << 3])
-            && let Some(value) = branchless_varint(&mut rest)
-        {
-            (*slot, message) = (value, rest);
-        }
+pub fn leading_number(message: &mut &[u8], number: u8) -> u64 {
+    if let Some(mut rest) = message.strip_prefix(&[number << 3])
+        && let Some(value) = branchless_varint(&mut rest)
+    {
+        *message = rest;
+        return value;
     }
-    (numbers, message)
+    0
 }
 
 /// Fields 1 to `N` of a message that holds only numbers. An absent one is 0.
 #[inline(always)]
 pub fn numbers<const N: usize>(message: &[u8]) -> Result<[u64; N], Broken<'_>> {
-    let (mut numbers, rest) = leading_numbers(message);
-    fields(rest, |number, value| {
+    // Unrolled, so that the numbers stay in registers.
+    let (mut numbers, mut rest) = ([0; N], message);
+    macro_rules! take {
+        ($($number:literal)*) => {$(
+            if let Some(slot) = numbers.get_mut($number - 1) {
+                *slot = leading_number(&mut rest, $number);
+            }
+        )*};
+    }
+    take!(1 2 3 4 5);
+    if rest.is_empty() { Ok(numbers) } else { numbers_in_any_order(message) }
+}
+
+#[inline(never)]
+fn numbers_in_any_order<const N: usize>(message: &[u8]) -> Result<[u64; N], Broken<'_>> {
+    let mut numbers = [0; N];
+    fields(message, |number, value| {
         match (numbers.get_mut(number as usize - 1), value) {
             (Some(slot), Value::Number(value)) => *slot = value,
             (Some(_), _) => return Err(Broken::at(message, "a field is not a number")),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::digits::{digits, short_items_length, short_whole};
+use crate::text::digits::{digits, short_items_length, short_whole};
 use crate::text::masks::plain_string_length;
 use crate::text::quote;
 

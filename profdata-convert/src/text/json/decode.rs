@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::cursor::{Cursor, Error};
-use super::digits::short_items;
+use crate::text::digits::short_items;
 use crate::text::{quote, whole_number};
 
 /// Decoding recurses, unlike skipping.

@@ -4,7 +4,6 @@
 
 mod cursor;
 mod decode;
-mod digits;
 mod head;
 mod values;
 
@@ -12,13 +11,13 @@ use std::io::Read;
 
 pub use cursor::{Cursor, Error};
 pub use decode::once;
-use digits::{short_items, short_whole};
 pub use head::head_keys;
 use profdata_core::limits::MAX_WHOLE_INPUT_BYTES;
 use profdata_core::raw::Held;
 use serde::Deserialize;
 pub use values::{Number, Raw, Text, Whole};
 
+use super::digits::{short_items, short_whole};
 use super::{quote, read_some};
 use crate::reader::Fault;
 

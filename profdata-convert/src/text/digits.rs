@@ -1,6 +1,6 @@
 //! Parses digits a word at a time, and lists of short whole numbers a block at a time.
 
-use crate::text::masks::{self, MASK_BYTES, pop_lowest};
+use super::masks::{self, MASK_BYTES, pop_lowest};
 
 const ONES: u64 = u64::MAX / 0xff;
 /// A block, with room to load a word at any of its bytes.
