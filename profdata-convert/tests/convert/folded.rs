@@ -99,3 +99,26 @@ fn unsorted_stacks_add_up_as_their_text_does() {
 fn a_semicolon_at_the_end_is_no_frame() {
     assert_eq!(rows(&read("main;load; 7\nmain;load 1\nmain; 2\n")), ["main 2", "main|load 8"]);
 }
+
+/// A line is compared with its neighbour if they are sorted, and with cached prefixes if not.
+#[test]
+fn lines_may_differ_in_any_one_byte() {
+    let stack = "alpha;be;a_much_longer_name_than_the_others;c;".repeat(7) + "leaf";
+    let lines = (0..stack.len()).flat_map(|at| {
+        let changed = format!("{}X{}", &stack[..at], &stack[at + 1..]);
+        [changed, stack[..=at].trim_end_matches(';').to_owned(), stack.clone()]
+    });
+    let lines = Vec::from_iter(lines);
+    let apart = lines.iter().flat_map(|line| [line.as_str(), "other"]);
+    for lines in [Vec::from_iter(lines.iter().map(String::as_str)), Vec::from_iter(apart).repeat(3)]
+    {
+        let mut expected = std::collections::BTreeMap::<Vec<&str>, u64>::new();
+        lines.iter().for_each(|line| *expected.entry(line.split(';').collect()).or_default() += 1);
+        let expected = expected.iter().map(|(stack, count)| format!("{} {count}", stack.join("|")));
+        let expected = Vec::from_iter(expected);
+        for (start, end) in [("", " 1\n"), ("", " 1\r\n\r\n"), ("  ", " 1 \r")] {
+            let text = String::from_iter(lines.iter().map(|line| format!("{start}{line}{end}")));
+            assert_eq!(rows(&read(text)), expected);
+        }
+    }
+}

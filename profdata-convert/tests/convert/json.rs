@@ -68,3 +68,46 @@ fn long_lists_keep_numbers_of_every_width() {
     assert_eq!(rows(&read(&text)), ["a 8192"]);
     assert_eq!(rows(&read(text.replace(' ', ""))), ["a 8192"]);
 }
+
+/// Lists are scanned a block at a time, so each odd item is tried at every offset of a block.
+#[test]
+fn an_odd_item_may_stand_anywhere_in_a_long_list() {
+    let profile = |deltas: &str| {
+        let samples = vec!["1"; deltas.split(',').count()].join(",");
+        format!(
+            r#"{{"nodes":[{{"id":1,"callFrame":{{"functionName":"f"}}}}],"startTime":0,
+"endTime":999999999,"samples":[{samples}],"timeDeltas":[{deltas}]}}"#
+        )
+    };
+    for offset in 0..140 {
+        let (first, ones) = (["1,", "10,"][offset % 2], "1,".repeat(offset / 2));
+        let list = |item: &str| format!("{first}{ones}{item},{}1", "1234567,0,".repeat(9));
+        for item in ["0", "9999999", "10000000", "-1", "2.5", "1e2", " 7", "7 "] {
+            let (compact, spaced) = (list(item), list(item).replace(',', " , "));
+            assert_eq!(read(profile(&compact)), read(profile(&spaced)), "{compact}");
+            let skipped = format!("[{}]", event("a", &format!("[{compact}]")));
+            assert_eq!(rows(&read_with(trace(), skipped)), ["a 125000"]);
+        }
+        for item in ["", "00", "012", "1 2", "1:", "/"] {
+            assert_eq!(fault(Loader::new(), profile(&list(item))).0, Place::Line(2), "{item}");
+            let skipped = format!("[{}]", event("a", &format!("[{}]", list(item))));
+            assert_eq!(fault(trace(), skipped).0, Place::Line(2), "{item}");
+        }
+    }
+}
+
+#[test]
+fn every_item_of_a_long_list_keeps_its_value() {
+    let deltas =
+        Vec::from_iter((0..3000u64).map(|at| at * 2_654_435_761 % 10u64.pow(1 + at as u32 % 7)));
+    let node = |id| format!(r#"{{"id":{id},"callFrame":{{"functionName":"{id:04}"}}}}"#);
+    let (ids, end) = (Vec::from_iter(1..=deltas.len()), deltas.iter().sum::<u64>());
+    let nodes = Vec::from_iter(ids.iter().map(node)).join(",");
+    let text = format!(
+        r#"{{"nodes":[{nodes}],"startTime":0,"endTime":{end},"samples":{ids:?},"timeDeltas":{deltas:?}}}"#
+    );
+    let lengths = deltas[1..].iter().chain(&[0]);
+    let expected =
+        ids.iter().zip(lengths).map(|(id, micros)| format!("{id:04} {} 1", micros * 1000));
+    assert_eq!(rows(&read(text.replace(' ', ""))), Vec::from_iter(expected));
+}

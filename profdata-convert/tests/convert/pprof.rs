@@ -3,8 +3,8 @@ use profdata_core::Mode;
 
 use crate::support::*;
 
-fn number(field: u8, mut value: u64) -> Vec<u8> {
-    let mut bytes = vec![field << 3];
+fn varint(mut value: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
     while value >= 0x80 {
         bytes.push(value as u8 | 0x80);
         value >>= 7;
@@ -12,9 +12,13 @@ fn number(field: u8, mut value: u64) -> Vec<u8> {
     [bytes, vec![value as u8]].concat()
 }
 
+fn number(field: u8, value: u64) -> Vec<u8> {
+    [vec![field << 3], varint(value)].concat()
+}
+
 fn message(field: u8, parts: &[Vec<u8>]) -> Vec<u8> {
     let content = parts.concat();
-    [vec![field << 3 | 2, content.len().try_into().unwrap()], content].concat()
+    [vec![field << 3 | 2], varint(content.len() as u64), content].concat()
 }
 
 fn numbers(field: u8, values: &[u64]) -> Vec<u8> {
@@ -241,4 +245,31 @@ struct Mappings {
 struct Mapping {
     #[prost(uint32, tag = "5")]
     path: u32,
+}
+
+/// Packed ids are scanned a block at a time, so each width is tried at every offset of a block.
+#[test]
+fn packed_ids_of_every_width_may_stand_anywhere() {
+    let ids = [1, 127, 128, 16_383, 16_384, 1 << 40];
+    let tables = ids.iter().zip(1..).flat_map(|(&id, function)| {
+        let location = message(4, &[numbers(4, &[function]), number(1, id)]);
+        [location, message(5, &[number(2, 2 + function), number(1, function)])].concat()
+    });
+    let strings = ["", "samples", "count"].map(String::from).into_iter();
+    let strings = strings.chain(ids.map(|id| id.to_string()));
+    let strings = strings.flat_map(|text| message(6, &[text.into()]));
+    let head = Vec::from_iter(numbers(1, &[1, 2]).into_iter().chain(tables).chain(strings));
+    let sample = |packed: Vec<u8>| message(2, &[message(1, &[packed]), number(2, 1)]);
+    let pprof = || Loader::new().format(Format::Pprof);
+    for (offset, id) in (0..140).flat_map(|offset| ids.map(|id| (offset, id))) {
+        let stack = [vec![1; offset], vec![id], [128, 127, 16_383].repeat(offset % 30)].concat();
+        let names = Vec::from_iter(stack.iter().rev().map(u64::to_string)).join("|");
+        let packed = Vec::from_iter(stack.into_iter().flat_map(varint));
+        for file in [[sample(packed.clone()), head.clone()], [head.clone(), sample(packed.clone())]]
+        {
+            assert_eq!(rows(&read_with(pprof(), file.concat())), [format!("{names} 1")]);
+        }
+        let cut_in_a_number = [sample([packed, vec![0x81]].concat()), head.clone()].concat();
+        assert!(matches!(load(pprof(), cut_in_a_number), Err(Error::Invalid { .. })));
+    }
 }

@@ -5,12 +5,17 @@ use profdata_core::*;
 use crate::damage::{body_of, damage, forged};
 use crate::{bytes_of, golden, opcodes};
 
+const STRINGS: u8 = 1;
 const METRICS: u8 = 2;
 const FRAMES: u8 = 4;
 const TREE: u8 = 6;
 
 /// Why a small profile is refused once one section's payload is edited.
 fn refusal(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> String {
+    damage(&edited(profile, tag, edit)).1.to_string()
+}
+
+fn edited(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
     let file = bytes_of(&[profile]);
     let (mut body, mut start) = (body_of(&file), 0);
     while body[start] != tag {
@@ -21,7 +26,7 @@ fn refusal(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> St
     edit(&mut payload);
     body[start + 2] = payload.len() as u8;
     body.splice(place, payload);
-    damage(&forged(&file, &body, |_| {})).1.to_string()
+    forged(&file, &body, |_| {})
 }
 
 /// Why a profile is refused once its header claims the mode of `like`.
@@ -105,5 +110,23 @@ fn the_columns_of_a_tree_must_agree() {
             *bytes = spelled(edited);
         });
         assert!(message.contains(reason), "{message}");
+    }
+}
+
+/// Only our own writer is sure to sort its tables, and to repeat no entry.
+#[test]
+fn strings_may_be_in_any_order_and_repeat() {
+    let tree = |middle: &str| {
+        let mut tree = CallTreeBuilder::new(Mode::Stacks).unwrap();
+        for (stack, count) in [(["B", middle], 1), (["B", "Y"], 2), ([middle, "B"], 4)] {
+            tree.add(stack, [count]).unwrap();
+        }
+        tree.build().unwrap()
+    };
+    for name in ["A", "B", "Y", "Z"] {
+        let file = edited(tree("M"), STRINGS, |bytes| replace(bytes, b'M', name.as_bytes()[0]));
+        assert_eq!(ProfileData::from_bytes(&file).unwrap(), [tree(name)]);
+        let both = ProfileData::from_bytes(&[bytes_of(&[tree("M")]), file].concat()).unwrap();
+        assert_eq!(both, [ProfileData::merge([tree("M"), tree(name)]).unwrap()]);
     }
 }
