@@ -39,11 +39,10 @@ impl Turn {
 
     /// Puts `records` after the first `end` of the file's `length` bytes, whole or not at all.
     pub(super) fn write_from(&self, end: u64, length: u64, records: &[u8]) -> io::Result<()> {
-        let mut file = self.file();
         if end < length {
-            file.set_len(end)?;
+            self.truncate(end)?;
         }
-        file.write_all(records).inspect_err(|_| _ = file.set_len(end))
+        self.file().write_all(records).inspect_err(|_| _ = self.truncate(end))
     }
 }
 

@@ -51,7 +51,7 @@ impl Pack {
         let counters = counters.flat_map(|(_, metrics)| metrics.values());
         let written = write::pack_records(packs, &Vec::from_iter(counters)).and_then(|records| {
             turn.write_from(end, length, &records)?;
-            file.sync_data().inspect_err(|_| _ = file.set_len(end))
+            file.sync_data().inspect_err(|_| _ = turn.truncate(end))
         });
         if written.is_err() && length == 0 && !existed {
             _ = fs::remove_file(path);

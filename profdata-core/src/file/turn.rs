@@ -2,11 +2,14 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// An exclusive advisory lock on a file, held until this is dropped.
 #[derive(Debug)]
-pub struct Turn(File);
+pub struct Turn {
+    file: File,
+    path: PathBuf,
+}
 
 impl Turn {
     /// Opens `path` with `options` and waits for its exclusive lock.
@@ -28,28 +31,36 @@ impl Turn {
             let file = options.open(path)?;
             // On Windows the lock would keep our own reads out. Some file systems have no locks.
             if cfg!(windows) || !file.metadata()?.is_file() {
-                return Ok(Turn(file));
+                return Ok(Turn { file, path: path.to_owned() });
             }
             match lock(&file) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Err(error),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 // The writer before us renamed a new file over the one that we waited for.
                 Ok(()) if !is_still_at(&file, path) => {}
-                _ => return Ok(Turn(file)),
+                _ => return Ok(Turn { file, path: path.to_owned() }),
             }
         }
     }
 
     /// The locked file.
     pub fn file(&self) -> &File {
-        &self.0
+        &self.file
+    }
+
+    pub(super) fn truncate(&self, length: u64) -> io::Result<()> {
+        // On Windows, a handle that appends has no right to truncate.
+        if cfg!(windows) {
+            return File::options().write(true).open(&self.path)?.set_len(length);
+        }
+        self.file.set_len(length)
     }
 }
 
 impl Drop for Turn {
     /// Closing is not enough: a child that was forked meanwhile shares the lock.
     fn drop(&mut self) {
-        _ = self.0.unlock();
+        _ = self.file.unlock();
     }
 }
 
