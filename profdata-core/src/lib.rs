@@ -34,6 +34,7 @@
 //!
 //! - `zstd` (default) compresses what is written. It needs a C compiler; reading does not need it.
 //! - `cycle-counter` (default) times zones with the processor's cycle counter.
+//! - `prefetch` (default) overlaps the cache misses of large merges.
 //! - `no-recording` compiles every call into [`record`] to nothing.
 //! - `tracy` and `itt` send zones to Tracy and VTune, and `tracing` makes zones of spans.
 #![warn(clippy::missing_errors_doc)]
@@ -76,7 +77,7 @@ pub use unit::Unit;
 #[doc(hidden)]
 pub mod raw {
     pub use crate::file::{
-        AtomicFile, Leftovers, Purpose, RecordReader, Turn, common_factor, is_native, read_whole,
+        Leftovers, Purpose, RecordReader, Turn, common_factor, is_native, read_whole,
     };
     pub use crate::keys::{
         BATCH, Call, Dictionary, Fact, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId,
@@ -85,8 +86,8 @@ pub mod raw {
     pub use crate::merge::{Collector, Condition, Input, KeepOfRuns, Selection, Tally};
     pub use crate::mode::Shape;
     pub use crate::model::{
-        NameTree, Point, PointKind, Points, Profile, SEPARATORS, is_absolute, outermost_calls,
-        split_tag, sums_by_group, tagged, without_dots,
+        NameTree, Point, PointKind, Points, Profile, SEPARATORS, is_absolute, split_tag,
+        sums_by_group, tagged, without_dots,
     };
-    pub use crate::text::{guard_cell, list, printable, unguard_cell};
+    pub use crate::text::{guard_cell, unguard_cell};
 }

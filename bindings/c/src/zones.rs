@@ -2,7 +2,7 @@
 
 use std::mem::{MaybeUninit, take};
 
-use profdata_core::record::{self, Subsystem, Task, Zone, raw};
+use profdata_core::record::{self, OpenZone, Subsystem, Task, Zone};
 
 use crate::boundary::{always, call, failed, present, profdata_status, profdata_text};
 use crate::ids::Ids;
@@ -44,7 +44,7 @@ pub extern "C" fn profdata_zone_start(
 ) -> profdata_status {
     call(|| {
         let open = present(open, "open")?.write(profdata_open_zone::default());
-        open.opaque = raw::open_zone_into_raw(ZONES.get(zone)?.start());
+        open.opaque = ZONES.get(zone)?.start().into_raw();
         Ok(())
     })
 }
@@ -52,9 +52,7 @@ pub extern "C" fn profdata_zone_start(
 /// Closes a zone, and any inside it that a longjmp left open, as Rust's `OpenZone::unwind` does.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_zone_stop(open: Option<&mut profdata_open_zone>) -> profdata_status {
-    call(|| {
-        present(open, "open").map(|open| raw::open_zone_from_raw(take(&mut open.opaque)).unwind())
-    })
+    call(|| present(open, "open").map(|open| OpenZone::from_raw(take(&mut open.opaque)).unwind()))
 }
 
 /// Says what the innermost open zone is working on.

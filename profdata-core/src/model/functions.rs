@@ -65,7 +65,7 @@ pub fn sums_by_group(
 }
 
 /// For each node of canonical keys, whether none of its callers is in its group.
-pub fn outermost_calls(keys: &Keys, groups: &[u32], count: usize) -> Vec<bool> {
+fn outermost_calls(keys: &Keys, groups: &[u32], count: usize) -> Vec<bool> {
     let mut outermost = vec![false; keys.nodes.len()];
     let mut open_calls = vec![0u32; count];
     let mut path: Vec<NodeId> = Vec::new();

@@ -19,7 +19,7 @@ pub use coverage::{
 };
 pub use frame::{Frame, Label};
 pub use frame_details::FrameDetails;
-pub use functions::{FunctionValues, outermost_calls, sums_by_group};
+pub use functions::{FunctionValues, sums_by_group};
 pub(crate) use grid::Grid;
 pub use name_tree::NameTree;
 pub use pack::{Pack, Run};

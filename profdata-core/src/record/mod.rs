@@ -82,5 +82,4 @@ pub mod raw {
     pub use super::switch::{
         BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, PAIRS, SCOPED, STATE, STATEMENT, ZONES,
     };
-    pub use super::zones::{open_zone_from_raw, open_zone_into_raw};
 }

@@ -211,18 +211,20 @@ impl OpenZone {
             close(self.0, true);
         }
     }
-}
 
-/// Any number is safe: one that is no open zone's is reported when it is stopped.
-#[inline(always)]
-pub fn open_zone_from_raw(serial: u64) -> OpenZone {
-    OpenZone(serial)
-}
+    /// The zone as a number, for a runtime that keeps it in a frame or passes it to another
+    /// language. It is 0 if the zone was not recorded.
+    #[inline(always)]
+    pub fn into_raw(self) -> u64 {
+        self.0
+    }
 
-/// 0 if the zone was not recorded.
-#[inline(always)]
-pub fn open_zone_into_raw(open: OpenZone) -> u64 {
-    open.0
+    /// The zone that [`into_raw`](Self::into_raw) gave as a number. Any number is safe: one that is
+    /// no open zone's is reported when it is stopped.
+    #[inline(always)]
+    pub fn from_raw(number: u64) -> OpenZone {
+        OpenZone(number)
+    }
 }
 
 pub(super) fn read_environment() -> Option<RecordError> {
