@@ -96,7 +96,10 @@ fn load_hint(error: &Load) -> Option<String> {
             Load::Native(profdata_core::Error::Damaged { damage, .. })
                 if !matches!(damage, Damage::Newer { .. } | Damage::Empty) =>
             {
-                format!("to keep its whole records, make {input} the only input, with --keep-going")
+                format!(
+                    "to keep any whole records, make {input} the only input, with --keep-going; \
+                     `profdata pack` also keeps a pack's runs apart"
+                )
             }
             Load::Empty { .. } | Load::Read { .. } => {
                 "with --keep-going, a file that is missing or empty starts a new total".to_owned()

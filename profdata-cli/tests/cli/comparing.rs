@@ -40,6 +40,16 @@ fn a_pack_grows_and_gives_exactly_the_numbers_of_its_inputs() {
 }
 
 #[test]
+fn a_label_that_packed_runs_do_not_get_is_reported() {
+    let folder = packed();
+    for output in ["other", "all"] {
+        let said = folder.expect(0, &format!("pack all -o {output} --label host=x")).1;
+        assert!(said.contains("runs that come from a pack get no label host"), "{said}");
+    }
+    assert!(!folder.expect(0, "pack a -o other --label host=x").1.contains("no label"));
+}
+
+#[test]
 fn commands_that_update_one_file_at_once_lose_no_run() {
     let folder = packed();
     let updates = Vec::from_iter((0..8).map(|_| {

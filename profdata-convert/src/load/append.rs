@@ -5,7 +5,7 @@ use std::path::Path;
 use profdata_core::Pack;
 use profdata_core::raw::Collector;
 
-use super::{Loader, Notes, Source, workers};
+use super::{Loader, Notes, Source, labels, workers};
 use crate::Error;
 
 impl Loader {
@@ -32,11 +32,7 @@ impl Loader {
             return Ok(notes);
         }
         let packs = notes.finish(collector)?;
-        for (key, _) in &self.labels {
-            if packs.iter().flat_map(Pack::runs).any(|run| run.metadata().label(key).is_none()) {
-                notes.warnings.push(format!("runs that come from a pack get no label {key}"));
-            }
-        }
+        notes.warnings.extend(labels::not_given(&self.labels, &packs));
         let torn = Pack::append_all(&packs, path).map_err(|error| match error {
             profdata_core::Error::Write { cause, .. } => Error::Write(cause),
             other => Error::NotUpdated { input: name.to_string(), cause: Box::new(other.into()) },

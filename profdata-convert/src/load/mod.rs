@@ -190,7 +190,9 @@ impl Loader {
     /// As for [`Loader::load`].
     pub fn load_packs(&self, sources: &[Source]) -> Result<LoadedPacks, Error> {
         let (collector, mut notes) = self.collect(sources, Collector::keeping_runs)?;
-        Ok(LoadedPacks { packs: notes.finish(collector)?, notes })
+        let packs = notes.finish(collector)?;
+        notes.warnings.extend(labels::not_given(&self.labels, &packs));
+        Ok(LoadedPacks { packs, notes })
     }
 
     fn collect(

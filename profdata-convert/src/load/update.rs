@@ -9,7 +9,7 @@ use profdata_core::raw::{Collector, Leftovers, Purpose, Selection, Turn};
 use profdata_core::{AtomicFile, Pack, ProfileData, list};
 
 use super::workers::{self, Ordered};
-use super::{Loader, Notes, Source};
+use super::{Loader, Notes, Source, labels};
 use crate::{Error, Format, Shaping, export};
 
 /// What the file is rewritten as.
@@ -144,6 +144,7 @@ impl Update<'_> {
         let mut later = std::mem::take(&mut collected.later);
         let (collector, mut notes) = collected.shaped(&loader)?;
         let packs = notes.finish(collector)?;
+        notes.warnings.extend(labels::not_given(&loader.labels, &packs));
 
         if loader.selection.may_drop() {
             let all = workers::collect(&self.whole(Purpose::Read), old, Collector::new);
