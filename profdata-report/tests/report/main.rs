@@ -3,6 +3,7 @@
 mod comparing;
 mod flame;
 mod grouping;
+mod intervals;
 mod judging;
 mod tables;
 
