@@ -40,7 +40,7 @@ fn check(noise: &mut Noise, runs: [usize; 2], size: f64, factor: impl Fn(&str) -
     Check::new().run(&base, &pack((0..runs[1]).map(|_| sampled(noise, size, &factor)))).unwrap()
 }
 
-fn names(changes: &[Change]) -> Vec<String> {
+pub fn names(changes: &[Change]) -> Vec<String> {
     changes.iter().map(|change| change.key().join(" ")).collect()
 }
 
@@ -217,7 +217,11 @@ fn shares_can_be_compared_and_more_can_be_better() {
 }
 
 /// Each step as `at key direction`. The commits are named so that their text sorts backwards.
-fn history(commits: usize, runs: usize, mut run: impl FnMut(usize) -> ProfileData) -> Vec<String> {
+pub fn history(
+    commits: usize,
+    runs: usize,
+    mut run: impl FnMut(usize) -> ProfileData,
+) -> Vec<String> {
     let packs = pack((0..commits * runs).map(|at| {
         let mut profile = run(at / runs);
         profile.metadata_mut().set_label("commit", format!("{}-{}", 999 - at / runs, at / runs));

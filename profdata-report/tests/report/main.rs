@@ -1,10 +1,12 @@
 //! Tests of `profdata-report` through its public API.
 
+mod causes;
 mod comparing;
 mod flame;
 mod grouping;
 mod intervals;
 mod judging;
+mod measures;
 mod tables;
 
 use std::path::Path;
