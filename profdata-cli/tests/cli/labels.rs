@@ -82,6 +82,9 @@ fn a_label_that_nothing_has_lists_those_that_exist() {
         let said = folder.expect(status, &format!("show a b c {option}")).1;
         assert!(said.contains(words), "{option}: {said}");
     }
+    assert!(folder.error("show a b --where host=z").contains("are a, b\n"));
+    folder.write("bare.folded", "f 1\n");
+    assert!(folder.error("show bare.folded --where host=z").contains("the inputs have no labels"));
     assert_eq!(folder.expect(0, "show a b c --where host!=a --split thread").1, "");
 }
 

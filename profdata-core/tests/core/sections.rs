@@ -9,6 +9,8 @@ const STRINGS: u8 = 1;
 const METRICS: u8 = 2;
 const FRAMES: u8 = 4;
 const TREE: u8 = 6;
+const COVERAGE: u8 = 7;
+const RUN: u8 = 8;
 
 /// Why a small profile is refused once one section's payload is edited.
 fn refusal(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> String {
@@ -128,5 +130,41 @@ fn strings_may_be_in_any_order_and_repeat() {
         assert_eq!(ProfileData::from_bytes(&file).unwrap(), [tree(name)]);
         let both = ProfileData::from_bytes(&[bytes_of(&[tree("M")]), file].concat()).unwrap();
         assert_eq!(both, [ProfileData::merge([tree("M"), tree(name)]).unwrap()]);
+    }
+}
+
+#[test]
+fn a_column_has_a_known_metric_and_a_value_in_range_for_each_row() {
+    // A metric's index, a zigzag factor, and the number of zigzag values before them.
+    let column = [0, 2, 1, 2];
+    let huge_factor = [&[0, 253][..], &(u64::MAX - 1).to_le_bytes(), &[1, 4]].concat();
+    for wrong in [&[1, 2, 1, 2][..], &[0, 2, 0], &[0, 2, 2, 2, 2], &huge_factor] {
+        let message = refusal(one_frame(), RUN, |bytes| {
+            assert_eq!(bytes.split_off(bytes.len() - column.len()), column);
+            bytes.extend(wrong);
+        });
+        assert!(message.contains("column does not match"), "{wrong:?}: {message}");
+    }
+}
+
+#[test]
+fn an_older_function_without_lines_joins_its_earliest_namesake() {
+    let functions = |all: &[(&str, (u32, u32), u64)]| {
+        let mut builder = CoverageBuilder::new();
+        all.iter().for_each(|it| builder.add_function("a.c", it.0, it.1, it.2));
+        builder.build()
+    };
+    for (second, third, joined) in
+        [((3, 4), (7, 8), (3, 4)), ((7, 8), (3, 4), (3, 4)), ((3, 0), (3, 4), (3, 4))]
+    {
+        let apart = functions(&[("f", (1, 1), 1), ("g", second, 2), ("h", third, 4)]);
+        let file = edited(apart, COVERAGE, |bytes| {
+            // Three functions with lines become three of one name, the first without lines.
+            let items = bytes.split_off(bytes.len() - 12);
+            let name = items[1];
+            bytes.extend([1, name]);
+            items[4..].chunks(4).for_each(|item| bytes.extend([item[0], name, item[2], item[3]]));
+        });
+        assert_eq!(ProfileData::from_bytes(&file).unwrap(), [functions(&[("f", joined, 7)])]);
     }
 }

@@ -88,3 +88,40 @@ fn flush_and_sync_fill_the_temporary_file_and_only_commit_shows_it() {
     file.commit().unwrap();
     assert_eq!(std::fs::read(&path).unwrap(), b"one two");
 }
+
+#[test]
+fn a_merge_into_one_of_its_inputs_replaces_it_whole_or_not_at_all() {
+    let folder = tempfile::tempdir().unwrap();
+    let [total, new, missing] = ["total", "new", "missing"].map(|name| folder.path().join(name));
+    opcodes(&[("Add", 1)]).write(&total).unwrap();
+    opcodes(&[("Add", 2)]).write(&new).unwrap();
+    ProfileData::merge_files_into([&total, &new], &total).unwrap();
+    assert!(ProfileData::merge_files_into([&total, &new, &missing], &total).is_err());
+    assert_eq!(ProfileData::read(&total).unwrap().total("count"), Some(3));
+}
+
+/// Tables that are already sorted are kept as they are, so each of them is tried out of order alone.
+#[test]
+fn the_order_of_the_stacks_leaves_no_trace_in_the_bytes() {
+    let stacks: [&[usize]; 5] = [&[0], &[0, 0], &[0, 1], &[1], &[1, 0]];
+    let written = |order: &[usize]| {
+        let mut tree = CallTreeBuilder::new(Mode::Stacks).unwrap();
+        let frames = ["a", "b"].map(|name| tree.frame(Frame::new(name)));
+        for &at in order {
+            let stack = Vec::from_iter(stacks[at].iter().map(|&frame| frames[frame]));
+            tree.add_sample(&stack, &[], [1 << at]).unwrap();
+        }
+        bytes_of(&[tree.build().unwrap()])
+    };
+    let sorted = written(&[0, 1, 2, 3, 4]);
+    for permutation in 0..120 {
+        let mut order = [0, 1, 2, 3, 4];
+        // The digits of a factorial number choose the swaps of a Fisher-Yates shuffle.
+        let mut digits = permutation;
+        for last in 1..order.len() {
+            order.swap(last, digits % (last + 1));
+            digits /= last + 1;
+        }
+        assert!(written(&order) == sorted, "{order:?}");
+    }
+}

@@ -93,6 +93,14 @@ fn renamed_functions_are_paired_by_size() {
 }
 
 #[test]
+fn a_function_is_gone_once_it_keeps_less_than_a_tenth() {
+    let keeping =
+        |kept| exact(&[("m|old", 1000), ("m|new", 1)], &[("m|old", kept), ("m|new", 1000 - kept)]);
+    assert_eq!(origins(&keeping(90)), ["new from old"]);
+    assert_eq!(names(keeping(200).regressions()), ["new"]);
+}
+
+#[test]
 fn a_rename_does_not_hide_a_new_function_beside_it() {
     for added in [200, 900, 2500] {
         let verdict = exact(&[("m|old", 1000)], &[("m|new", 1000), ("m|added", added)]);

@@ -188,7 +188,11 @@ fn sampling_periods_are_put_on_one_scale_or_refused() {
         verdict.passed()
             && verdict.notes().iter().any(|note| note.contains("10 ms of cpu to 50 ms"))
     );
-    assert!(!Check::new().run(&side(100, 10, "cpu"), &side(30, 50, "cpu")).unwrap().passed());
+    let slower = Check::new().run(&side(100, 10, "cpu"), &side(30, 50, "cpu")).unwrap();
+    assert_eq!(
+        [slower.regressions()[0].base(), slower.regressions()[0].head()].map(f64::round),
+        [100.0, 150.0]
+    );
     let refused = Check::new().run(&side(20, 10, "cpu"), &side(20, 10, "wall"));
     assert!(matches!(refused, Err(Error::DifferentPeriods { .. })));
 }
