@@ -168,3 +168,15 @@ fn an_older_function_without_lines_joins_its_earliest_namesake() {
         assert_eq!(ProfileData::from_bytes(&file).unwrap(), [functions(&[("f", joined, 7)])]);
     }
 }
+
+/// A reader that skipped one of them would give wrong numbers.
+#[test]
+fn the_sections_that_hold_keys_and_values_are_required() {
+    let body = body_of(&bytes_of(&[one_frame()]));
+    let (mut rest, mut tags) = (&body[..], Vec::new());
+    while let [tag, is_required, length, after @ ..] = rest {
+        tags.extend((*is_required == 1).then_some(*tag));
+        rest = &after[usize::from(*length)..];
+    }
+    assert!([STRINGS, METRICS, FRAMES, TREE, RUN].iter().all(|it| tags.contains(it)), "{tags:?}");
+}
