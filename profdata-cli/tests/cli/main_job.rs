@@ -44,7 +44,8 @@ fn standard_input_and_output_are_files_too() {
 #[test]
 fn devices_are_written_in_place() {
     let folder = two_runs();
-    assert_eq!(folder.ok("convert b.bin --to folded -o /dev/stdout"), "main;eval 2\n");
+    // Not `/dev/stdout` for a pipe: as root, a faulty build would rename a file over that link.
+    assert_eq!(folder.ok("convert b.bin --to folded -o /dev/fd/1"), "main;eval 2\n");
     folder.write("log", "before\n");
     let log = std::fs::File::options().append(true).open(folder.path("log")).unwrap();
     folder.command("convert b.bin --to folded -o /dev/stdout").stdout(log).status().unwrap();
