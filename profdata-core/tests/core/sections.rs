@@ -135,7 +135,7 @@ fn strings_may_be_in_any_order_and_repeat() {
 
 #[test]
 fn a_column_has_a_known_metric_and_a_value_in_range_for_each_row() {
-    // A metric's index, a zigzag factor, and the number of zigzag values before them.
+    // A metric's index, a zigzag factor, the number of values, and the zigzag values.
     let column = [0, 2, 1, 2];
     let huge_factor = [&[0, 253][..], &(u64::MAX - 1).to_le_bytes(), &[1, 4]].concat();
     for wrong in [&[1, 2, 1, 2][..], &[0, 2, 0], &[0, 2, 2, 2, 2], &huge_factor] {

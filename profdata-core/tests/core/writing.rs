@@ -100,7 +100,7 @@ fn a_merge_into_one_of_its_inputs_replaces_it_whole_or_not_at_all() {
     assert_eq!(ProfileData::read(&total).unwrap().total("count"), Some(3));
 }
 
-/// Tables that are already sorted are kept as they are, so each of them is tried out of order alone.
+/// Tables that are already sorted are kept as they are, so here only the nodes are out of order.
 #[test]
 fn the_order_of_the_stacks_leaves_no_trace_in_the_bytes() {
     let stacks: [&[usize]; 5] = [&[0], &[0, 0], &[0, 1], &[1], &[1, 0]];

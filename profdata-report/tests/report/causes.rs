@@ -1,19 +1,8 @@
 //! Which function `check` names, and which cost it takes for moved.
 
-use profdata_report::{Change, Check, Verdict};
+use profdata_report::{Change, Verdict};
 
-use crate::comparing::pack;
-use crate::judging::names;
-use crate::stacks;
-
-type Run<'a> = [(&'a str, i64)];
-
-/// Each run also gets `rest` samples in a function that does not change.
-fn beside(rest: i64, base: &[&Run], head: &[&Run]) -> Verdict {
-    let [base, head] = [base, head]
-        .map(|runs| pack(runs.iter().map(|run| stacks(&[run, &[("m|rest", rest)][..]].concat()))));
-    Check::new().run(&base, &head).unwrap()
-}
+use crate::judging::{Run, beside, names};
 
 /// One run a side, so that the threshold alone decides.
 fn exact(base: &Run, head: &Run) -> Verdict {

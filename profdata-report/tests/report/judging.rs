@@ -40,6 +40,21 @@ fn check(noise: &mut Noise, runs: [usize; 2], size: f64, factor: impl Fn(&str) -
     Check::new().run(&base, &pack((0..runs[1]).map(|_| sampled(noise, size, &factor)))).unwrap()
 }
 
+pub type Run<'a> = [(&'a str, i64)];
+
+/// Each run also gets `rest` samples in a function that does not change.
+pub fn beside(rest: i64, base: &[&Run], head: &[&Run]) -> Verdict {
+    let [base, head] = [base, head]
+        .map(|runs| pack(runs.iter().map(|run| stacks(&[run, &[("m|rest", rest)][..]].concat()))));
+    Check::new().run(&base, &head).unwrap()
+}
+
+pub fn counter(name: &str, unit: Unit, value: i64) -> ProfileData {
+    let mut counters = CountersBuilder::new();
+    counters.add(&Metric::new(name, unit), value).unwrap();
+    counters.build().unwrap()
+}
+
 pub fn names(changes: &[Change]) -> Vec<String> {
     changes.iter().map(|change| change.key().join(" ")).collect()
 }
@@ -136,11 +151,7 @@ fn exact_calls_decide_where_time_is_noisy_unless_it_fell() {
 
 #[test]
 fn cost_that_only_moved_does_not_fail() {
-    let verdict = |base: &[(&str, i64)], head: &[(&str, i64)]| {
-        let [base, head] =
-            [base, head].map(|side| pack(vec![stacks(&[side, &[("m|rest", 9000)]].concat()); 3]));
-        Check::new().run(&base, &head).unwrap()
-    };
+    let verdict = |base: &Run, head: &Run| beside(9000, &[base; 3], &[head; 3]);
     let base = [("m|f", 500), ("m|f|old", 300), ("m|f|old|leaf", 700)];
     for (head, to, from) in [
         (&[("m|f", 500), ("m|f|new", 300), ("m|f|new|leaf", 700)][..], "new", "old"),
@@ -208,11 +219,7 @@ fn shares_can_be_compared_and_more_can_be_better() {
         (vec!["a".into()], 0.5)
     );
 
-    let hits = |count| {
-        let mut counters = CountersBuilder::new();
-        counters.add(&Metric::new("hits", Unit::COUNT), count).unwrap();
-        pack([counters.build().unwrap()])
-    };
+    let hits = |count| pack([counter("hits", Unit::COUNT, count)]);
     let check = Check::new().better("hits");
     assert!(check.run(&hits(10), &hits(20)).unwrap().passed());
     assert!(!check.run(&hits(20), &hits(10)).unwrap().passed());

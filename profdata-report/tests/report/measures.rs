@@ -1,14 +1,13 @@
 //! What `check` and `history` test, and on which scale.
 
 use profdata_core::{
-    CallTreeBuilder, CountersBuilder, Frame, MergeRule, Metric, Mode, Period, ProfileData,
-    TableBuilder, Unit,
+    CallTreeBuilder, Frame, MergeRule, Metric, Mode, Period, ProfileData, TableBuilder, Unit,
 };
 use profdata_report::{Check, Error, Verdict};
 
 use crate::comparing::pack;
 use crate::grouping::placed;
-use crate::judging::{history, names};
+use crate::judging::{counter, history, names};
 use crate::stacks;
 
 /// Four runs a side, each made from its side and from an offset whose mean is 0.
@@ -25,12 +24,6 @@ fn flat<const N: usize>(metrics: [(&str, Unit); N], rows: &[[i64; N]]) -> Profil
         tree.add([format!("f{at}")], values).unwrap();
     }
     tree.build().unwrap()
-}
-
-fn counter(unit: Unit, value: i64) -> ProfileData {
-    let mut counters = CountersBuilder::new();
-    counters.add(&Metric::new("lag", unit), value).unwrap();
-    counters.build().unwrap()
 }
 
 #[test]
@@ -70,12 +63,12 @@ fn the_lines_of_a_function_combine_by_the_metrics_rule() {
 
 #[test]
 fn counters_are_compared_in_one_unit_and_with_their_sign() {
-    let base = pack([counter(Unit::MILLISECONDS, 7)]);
-    let head = pack([counter(Unit::MICROSECONDS, 10_500)]);
+    let base = pack([counter("lag", Unit::MILLISECONDS, 7)]);
+    let head = pack([counter("lag", Unit::MICROSECONDS, 10_500)]);
     assert_eq!(Check::new().run(&base, &head).unwrap().regressions()[0].relative(), 0.5);
     for values in [[-1000, -500], [-1000, 1000]] {
-        assert!(!check(|side, off| counter(Unit::COUNT, values[side] + off)).passed());
-        assert!(check(|side, off| counter(Unit::COUNT, values[1 - side] + off)).passed());
+        assert!(!check(|side, off| counter("lag", Unit::COUNT, values[side] + off)).passed());
+        assert!(check(|side, off| counter("lag", Unit::COUNT, values[1 - side] + off)).passed());
     }
 }
 
