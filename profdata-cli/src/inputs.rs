@@ -6,14 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use profdata_convert::{Format, Loaded, Loader, Options, Source};
+use profdata_convert::{DEFAULT_MERGE_FILE, Format, Loaded, Loader, Options, Source};
 use profdata_report::{CoverageKind, Patch};
 
 use crate::loading;
 use crate::messages::refuse;
-
-/// What `merge` writes and the other commands read, unless told otherwise.
-pub const DEFAULT_FILE: &str = "merged.bin";
 
 pub const INPUT_HELP: &str = "Files, folders, @LIST (a file of paths), or - for standard input";
 
@@ -50,11 +47,12 @@ impl Reading {
     /// The inputs that the arguments and the weights stand for; with none, the default file.
     pub fn sources(&self, arguments: &[PathBuf]) -> Result<Vec<Source>> {
         if arguments.is_empty() && self.weights.is_empty() {
-            if !Path::new(DEFAULT_FILE).exists() {
-                let reason = format!("no input is named, and there is no {DEFAULT_FILE} here");
+            if !Path::new(DEFAULT_MERGE_FILE).exists() {
+                let reason =
+                    format!("no input is named, and there is no {DEFAULT_MERGE_FILE} here");
                 return refuse(reason, "name the inputs, or run `profdata merge` first");
             }
-            return Ok(vec![Source::file(DEFAULT_FILE)]);
+            return Ok(vec![Source::file(DEFAULT_MERGE_FILE)]);
         }
         let ([mut named], only_weighted) = self.weigh([arguments])?;
         named.extend(only_weighted);
@@ -96,9 +94,7 @@ impl Reading {
         }
         let (mut expanded, mut listed) = ([const { Vec::new() }; N], HashSet::new());
         for (sources, arguments) in expanded.iter_mut().zip(lists) {
-            for argument in arguments {
-                sources.extend(Source::expand(argument)?);
-            }
+            *sources = Source::expand_all(arguments)?;
             for source in sources.iter_mut().filter(|_| !weights.is_empty()) {
                 if let Some((identity, &weight)) = weights.get_key_value(&identity(source)) {
                     *source = source.clone().weighted(weight);
@@ -127,6 +123,11 @@ impl Reading {
     pub fn load(&self, sources: &[Source]) -> Result<Loaded> {
         loading::load(self.loader()?, sources)
     }
+}
+
+/// The files that arguments of the form `@list` name.
+pub fn lists_among(arguments: &[PathBuf]) -> Vec<Source> {
+    arguments.iter().filter_map(|argument| Source::list_named_by(argument)).collect()
 }
 
 /// The patch that --patch names.

@@ -1,14 +1,16 @@
 //! Loading with a progress bar, and telling the user what it left out.
 
-use std::path::Path;
+use std::io::IsTerminal;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use profdata_convert::{Error, Format, Loaded, LoadedPacks, Loader, Notes, Source};
+use profdata_convert::{Loaded, LoadedPacks, Loader, Notes, Output, Source, Target};
 use profdata_core::FilterEffect;
 
-use crate::messages::{note, warning};
-use crate::output::{cannot_write, explain};
+use crate::inputs::{Reading, lists_among};
+use crate::messages::{note, refuse, warning};
+use crate::output::{cannot_write, explain, is_stdout, print_data};
 
 pub fn load(loader: Loader, sources: &[Source]) -> Result<Loaded> {
     let loaded = with_progress(loader, sources, |loader| loader.load(sources))?;
@@ -23,26 +25,40 @@ pub fn load_packs(loader: Loader, sources: &[Source]) -> Result<LoadedPacks> {
     Ok(loaded)
 }
 
-/// Runs an update of `output` in place, and says what that left out.
-pub fn update(
+/// Writes the inputs' merge or pack, and says what that left out.
+pub fn store(
     loader: Loader,
-    sources: &[Source],
-    output: &Path,
-    format: Format,
-    update: impl FnOnce(Loader) -> Result<Notes, Error>,
+    reading: &Reading,
+    arguments: &[PathBuf],
+    output: &Output,
+    target: Target,
 ) -> Result<()> {
-    let notes = with_progress(loader, sources, update)
-        .map_err(|error| explain(error.into(), cannot_write(output)))?;
+    let (sources, path) = (reading.sources(arguments)?, output.path());
+    output.check_unread(&lists_among(arguments))?;
+    let notes = if is_stdout(path) {
+        let is_text = matches!(target, Target::Merge(Some(format)) if !format.is_binary());
+        if target == Target::Append {
+            return refuse("--append needs a file", "use -o - for standard output");
+        } else if !is_text && std::io::stdout().is_terminal() {
+            return refuse("the output is binary", "name a file with -o, or redirect it");
+        }
+        with_progress(loader, &sources, |it| print_data(|out| it.write_to(&sources, out, target)))?
+    } else {
+        with_progress(loader, &sources, |loader| loader.write(&sources, output, target))
+            .map_err(|error| explain(error.into(), cannot_write(path)))?
+    };
+    if notes.is_running_total() {
+        note(format_args!("{} is an input too, so what it held is counted in", path.display()));
+    }
     tell(&notes);
     tell_filters(notes.filters());
-    tell_losses(format, notes.losses());
-    Ok(())
-}
-
-pub fn tell_losses(format: Format, lost: &[String]) {
-    if !lost.is_empty() {
-        note(format_args!("the {format} output lacks {}", lost.join("; ")));
+    // A plain merge is not asked to keep what only another format holds.
+    let is_plain = matches!(target, Target::Merge(None) | Target::Pack | Target::Append);
+    let tells_losses = !is_plain || notes.is_running_total();
+    if let Some(format) = notes.format().filter(|_| tells_losses && !notes.losses().is_empty()) {
+        note(format_args!("the {format} output lacks {}", notes.losses().join("; ")));
     }
+    Ok(())
 }
 
 /// The bar appears on a terminal only, and only once the work has taken a moment.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use profdata_convert::{Error as Load, Format};
+use profdata_convert::{Error as Load, Format, Loss};
 use profdata_core::{Damage, MergeError, Metric, Mode, list, printable};
 use profdata_report::Error as Report;
 
@@ -72,6 +72,21 @@ fn load_hint(error: &Load) -> Option<String> {
         Load::Invalid { .. } => {
             format!("mend the file, or name another format with --from; {SKIP}")
         }
+        Load::CutShort { .. } => "record it again; --keep-going reads what there is".to_owned(),
+        Load::Overlap { input, .. } => {
+            format!("move {input} elsewhere, or name the inputs to count")
+        }
+        Load::WouldLose { output, loss, .. } => {
+            let remedy = match loss {
+                Loss::Runs(_) => format!("`profdata pack INPUT --append {output}` adds to it"),
+                Loss::Input => {
+                    "name another output; a running total is named as an input and with -o"
+                        .to_owned()
+                }
+                _ => "name another output".to_owned(),
+            };
+            format!("{remedy}; --force replaces it")
+        }
         Load::ModeNeeded { modes, .. } => format!("name it, as in --mode {}", modes.first()?),
         Load::OneModeOnly { modes, .. } => format!("choose one, as in --mode {}", modes.first()?),
         Load::Native(profdata_core::Error::Damaged { damage, .. }) => match damage {
@@ -91,7 +106,7 @@ fn load_hint(error: &Load) -> Option<String> {
             Load::Merge(error @ MergeError::DifferentModes { .. }) => merge_hint(error)?,
             Load::Merge(_) => format!(
                 "options act on the new inputs alone; to change {input} itself, \
-                 make it the only input, as in `profdata merge {input} --metric NAME -o {input}`"
+                 make it the only input, as in `profdata merge {input} --metric NAME -o {input} --force`"
             ),
             Load::Native(profdata_core::Error::Damaged { damage, .. })
                 if !matches!(damage, Damage::Newer { .. } | Damage::Empty) =>
@@ -118,6 +133,7 @@ fn merge_hint(error: &MergeError) -> Option<String> {
         MergeError::Overflow { .. } => {
             "check those inputs, merge fewer, or keep another metric with --metric".to_owned()
         }
+        MergeError::Relabelled { .. } => "add that pack on its own, without --label".to_owned(),
         MergeError::MissingMode { .. } => "leave that input out, or change --mode".to_owned(),
         MergeError::MissingMetric { .. } => {
             "--metric takes other names of the same metric, as in --metric time,cpu".to_owned()

@@ -4,9 +4,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use profdata_convert::Source;
-use profdata_core::AtomicFile;
+use profdata_convert::{Content, Output, Source};
+use profdata_core::{AtomicFile, Escaping};
 
+use crate::inputs::lists_among;
 use crate::messages::refuse;
 
 pub fn is_stdout(path: &Path) -> bool {
@@ -15,6 +16,37 @@ pub fn is_stdout(path: &Path) -> bool {
 
 pub fn wants_color() -> bool {
     io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Replacing {
+    /// Write even over an input, a profile of another kind or a pack's runs
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl Replacing {
+    /// Refuses reports that would replace a profile or anything else that the command reads, and
+    /// takes their earlier versions out of each list of inputs.
+    pub fn protect<'a>(
+        self,
+        reports: impl IntoIterator<Item = &'a Option<PathBuf>>,
+        inputs: &mut [Vec<Source>],
+        arguments: &[PathBuf],
+        patch: &Option<PathBuf>,
+    ) -> Result<()> {
+        for path in reports.into_iter().flatten().filter(|path| !is_stdout(path)) {
+            let output = Output::new(path).force(self.force);
+            output.check_unread(&lists_among(arguments))?;
+            output.check_unread(&Vec::from_iter(patch.iter().map(Source::file)))?;
+            for sources in inputs.iter_mut() {
+                output.remove_earlier_report(sources);
+                output.check_unread(sources)?;
+            }
+            output.check(Content::Report, &[])?;
+        }
+        Ok(())
+    }
 }
 
 /// Finished temporary files, which `commit` renames into place.
@@ -41,9 +73,10 @@ impl Outputs {
         write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
     ) -> Result<T> {
         if is_stdout(path) {
-            return print(write);
+            return print_data(write);
         }
-        if self.0.iter().any(|(earlier, _)| earlier == path) {
+        let absolute = |path| std::path::absolute(path).ok();
+        if self.0.iter().any(|(earlier, _)| absolute(earlier.as_path()) == absolute(path)) {
             return refuse(
                 format!("{} is named for two outputs", path.display()),
                 "name two files",
@@ -74,6 +107,15 @@ pub fn print<T, E: Into<anyhow::Error>>(
     Ok(result)
 }
 
+/// Like [`print`], for data whose names are as the input has them. A terminal gets them escaped.
+pub fn print_data<T, E: Into<anyhow::Error>>(
+    write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
+) -> Result<T> {
+    print(
+        |out| if io::stdout().is_terminal() { write(&mut Escaping::new(out)) } else { write(out) },
+    )
+}
+
 pub fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
@@ -90,19 +132,6 @@ pub fn explain(error: anyhow::Error, context: String) -> anyhow::Error {
         },
     };
     anyhow::Error::new(cause).context(context)
-}
-
-/// Whether writing `output` would replace one of the inputs.
-pub fn is_among(output: &Path, sources: &[Source]) -> bool {
-    !Source::positions_of(output, sources).is_empty()
-}
-
-/// Keeps a report from replacing the profile that it is made of.
-pub fn protect_inputs(output: &Path, sources: &[Source]) -> Result<()> {
-    if is_among(output, sources) {
-        return refuse(format!("{} is an input too", output.display()), "name another output");
-    }
-    Ok(())
 }
 
 /// Whether the reader closed the pipe early, as `head` does.

@@ -4,10 +4,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_convert::Source;
 use profdata_report::{Error, GroupBy};
 
-use crate::output::{Outputs, is_stdout, print, protect_inputs};
+use crate::output::{Outputs, is_stdout, print};
 
 /// The flags that choose JSON or Markdown in place of text.
 #[derive(clap::Args)]
@@ -24,10 +23,6 @@ pub struct Printing {
 type Form<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Error>;
 
 impl Printing {
-    pub fn protect(&self, sources: &[Source]) -> Result<()> {
-        self.markdown.iter().try_for_each(|file| protect_inputs(file, sources))
-    }
-
     /// Writes the summary if one was asked for, and then JSON, or text if standard output is free.
     pub fn write(&self, text: Form, json: Form, markdown: Form) -> Result<()> {
         if let Some(path) = &self.markdown {
@@ -56,7 +51,7 @@ pub(crate) use answer;
 #[derive(clap::Args)]
 pub struct Grouping {
     /// What one row is: name, function, line, file, module, or a table's key columns
-    /// [default: function, or name for JSON and CSV]
+    /// [default: function]
     #[arg(long, value_name = "WHAT")]
     group_by: Option<GroupBy>,
 }
@@ -66,17 +61,8 @@ impl Grouping {
         self.group_by.is_none()
     }
 
-    pub fn for_people(&self) -> GroupBy {
-        self.group_by.clone().unwrap_or(GroupBy::Auto)
-    }
-
-    /// Programs rely on one row for each name.
-    pub fn for_programs(&self) -> GroupBy {
-        self.group_by.clone().unwrap_or(GroupBy::Name)
-    }
-
-    pub fn for_output(&self, is_json: bool) -> GroupBy {
-        if is_json { self.for_programs() } else { self.for_people() }
+    pub fn by(&self) -> GroupBy {
+        self.group_by.clone().unwrap_or_default()
     }
 }
 

@@ -3,7 +3,7 @@ use std::{fmt, io};
 use profdata_core::limits::MAX_INVERTED_FRAMES;
 use profdata_core::{MergeError, Mode, list};
 
-use crate::Format;
+use crate::{Format, Loss};
 
 /// Anything that can go wrong in loading or exporting.
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +55,33 @@ pub enum Error {
         place: Place,
         /// What the fault is.
         reason: String,
+    },
+    /// An input is known to lack its end, so its costs are too low.
+    #[error("{input} is cut short: {reason}")]
+    #[non_exhaustive]
+    CutShort {
+        /// The input's name.
+        input: String,
+        /// What shows it.
+        reason: String,
+    },
+    /// A merge lies among inputs, some of which it holds.
+    #[error("{input} is an earlier merge that seems to hold {other}, which would then count twice")]
+    #[non_exhaustive]
+    Overlap {
+        /// The merge.
+        input: String,
+        /// One of the other inputs.
+        other: String,
+    },
+    /// An output would have replaced something that cannot be got back.
+    #[error("{output} is left as it is: {loss}")]
+    #[non_exhaustive]
+    WouldLose {
+        /// The file's name.
+        output: String,
+        /// What it is.
+        loss: Loss,
     },
     /// An input could be of several modes, and none of them was given.
     #[error("{input} does not say its mode, which is one of {}", list(modes))]

@@ -101,6 +101,11 @@ impl Format {
         self.codec().reader.name()
     }
 
+    /// Whether its files are not text.
+    pub fn is_binary(self) -> bool {
+        !self.codec().reader.is_text()
+    }
+
     /// Whether a profile of this mode can be written in the format.
     pub fn can_write(self, mode: Mode) -> bool {
         self.codec().writer.as_ref().is_some_and(|writer| (writer.holds)(mode))

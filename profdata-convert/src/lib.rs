@@ -27,7 +27,7 @@
 //! |---|---|
 //! | read one file of any [`Format`] | [`Source::load`] |
 //! | merge many, or keep their runs apart | [`Loader::load`], [`Loader::load_packs`] |
-//! | add to a running total or a pack | [`Loader::update`], [`Loader::append_pack`] |
+//! | write a merge or a pack, or add to one | [`Loader::write`] |
 //! | filter or rename profiles in memory | [`Shaping::apply`] |
 //! | take the command's options from flags or JSON | [`Options`] |
 //! | write another tool's format | [`export()`] |
@@ -43,6 +43,7 @@ mod format;
 mod formats;
 mod load;
 mod options;
+mod output;
 pub mod reader;
 mod shape;
 mod text;
@@ -50,8 +51,9 @@ mod text;
 pub use error::{Error, Place};
 pub use export::export;
 pub use format::{Format, UnknownFormat};
-pub use load::{Loaded, LoadedPacks, Loader, Notes, Source};
+pub use load::{DEFAULT_MERGE_FILE, Loaded, LoadedPacks, Loader, Notes, Source, Target};
 pub use options::Options;
+pub use output::{Content, Loss, Output};
 #[doc(inline)]
 pub use profdata_core::raw::KeepOfRuns;
 pub use shape::Shaping;

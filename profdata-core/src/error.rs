@@ -183,6 +183,15 @@ pub enum MergeError {
         /// The metrics that it has.
         found: Vec<Metric>,
     },
+    /// A run of a pack was to get a label, and has another value for its key.
+    #[error("cannot label the runs of {input}: one is already labelled {label}")]
+    #[non_exhaustive]
+    Relabelled {
+        /// The pack.
+        input: String,
+        /// The label that the run has, as `key=value`.
+        label: String,
+    },
     /// No run and no sample has the labels that were asked for.
     #[error("no run or sample is labelled {labels}; {known}")]
     #[non_exhaustive]

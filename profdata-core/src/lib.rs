@@ -70,23 +70,24 @@ pub use model::{
     FrameDetails, FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table,
     TableRow,
 };
-pub use text::{list, printable};
+pub use text::{Escaping, list, printable};
 pub use unit::Unit;
 
 /// The inner workings, for the other profdata crates alone. They may change in any release.
 #[doc(hidden)]
 pub mod raw {
     pub use crate::file::{
-        Leftovers, Purpose, RecordReader, Turn, common_factor, is_native, read_whole,
+        FileLock, Leftovers, PackedRun, Purpose, RecordReader, common_factor, is_native, is_stream,
+        packed_runs, read_whole,
     };
     pub use crate::keys::{
         BATCH, Call, Dictionary, Fact, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId,
         Module, ModuleId, Node, NodeId, PathCache, RowId, Site, StrId,
     };
-    pub use crate::merge::{Collector, Condition, Input, KeepOfRuns, Selection, Tally};
+    pub use crate::merge::{Collector, Condition, Digest, Input, KeepOfRuns, Selection, Tally};
     pub use crate::mode::Shape;
     pub use crate::model::{
-        NameTree, Point, PointKind, Points, Profile, SEPARATORS, is_absolute, split_tag,
+        NameTree, Point, PointKind, Points, Profile, RunNames, SEPARATORS, is_absolute, split_tag,
         sums_by_group, tagged, without_dots,
     };
     pub use crate::text::{guard_cell, unguard_cell};

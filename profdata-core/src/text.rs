@@ -1,6 +1,7 @@
 //! Keeps names from meaning anything to whatever displays or parses our output.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
 /// Controls, line breaks, the marks that reorder text, and what XML forbids.
 fn is_unsafe(c: char) -> bool {
@@ -18,6 +19,47 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if is_unsafe(c) { spelled.extend(c.escape_default()) } else { spelled.push(c) }
     }
     Cow::Owned(spelled)
+}
+
+/// Passes UTF-8 on with each unsafe character spelled as JSON does, apart from line feeds and tabs.
+/// That keeps it from acting on a terminal, and leaves JSON's meaning as it is.
+#[derive(Debug)]
+pub struct Escaping<W> {
+    out: W,
+    /// The start of a character that the last write cut.
+    partial: Vec<u8>,
+}
+
+impl<W: Write> Escaping<W> {
+    /// Writes to `out`.
+    pub fn new(out: W) -> Escaping<W> {
+        Escaping { out, partial: Vec::new() }
+    }
+}
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let all = [&std::mem::take(&mut self.partial), bytes].concat();
+        let mut chunks = all.utf8_chunks().peekable();
+        while let Some(chunk) = chunks.next() {
+            let mut text = chunk.valid();
+            let must_escape = |&(_, c): &(usize, char)| is_unsafe(c) && !matches!(c, '\n' | '\t');
+            while let Some((at, c)) = text.char_indices().find(must_escape) {
+                write!(self.out, "{}\\u{:04x}", &text[..at], u32::from(c))?;
+                text = &text[at + c.len_utf8()..];
+            }
+            self.out.write_all(text.as_bytes())?;
+            match chunks.peek() {
+                Some(_) => self.out.write_all("\u{fffd}".as_bytes())?,
+                None => self.partial = chunk.invalid().to_vec(),
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
 }
 
 fn could_be_formula(text: &str) -> bool {

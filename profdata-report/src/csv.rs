@@ -21,7 +21,7 @@ impl CsvReport {
         CsvReport::default()
     }
 
-    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    /// Sets what is added up into one row. The default is [`GroupBy::Auto`].
     #[must_use]
     pub fn group_by(mut self, by: GroupBy) -> CsvReport {
         self.group_by = by;

@@ -35,7 +35,7 @@ impl JsonReport {
         self
     }
 
-    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    /// Sets what is added up into one row. The default is [`GroupBy::Auto`].
     #[must_use]
     pub fn group_by(mut self, by: GroupBy) -> JsonReport {
         self.group_by = by;
@@ -74,7 +74,7 @@ impl JsonReport {
 }
 
 pub(crate) fn write_document(document: &impl Serialize, out: impl Write) -> io::Result<()> {
-    let mut out = io::BufWriter::new(out);
+    let mut out = io::BufWriter::new(profdata_core::Escaping::new(out));
     serde_json::to_writer(&mut out, document)?;
     writeln!(out)?;
     out.flush()

@@ -1,33 +1,72 @@
 //! Finds a profile's source files by the end of their paths, only ever under the given folders.
+//!
+//! Pages are passed on, so a file is shown only if it is the profiled one. A namesake, such as the
+//! project's `secrets.py` for Python's, is not.
 
 use std::cell::OnceCell;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hashbrown::HashMap;
-use profdata_core::raw::SEPARATORS;
+use hashbrown::{HashMap, HashSet};
+use profdata_core::raw::{SEPARATORS, is_absolute};
 use profdata_core::{FileCoverage, Mode, ProfileData};
 use walkdir::WalkDir;
 
 use crate::Error;
-use crate::group::ends_with_path;
 
 /// A search of the folders ends after this many entries.
 const MOST_ENTRIES: usize = 500_000;
 /// Only this many last parts of a path are tried.
 const MOST_PARTS: usize = 64;
+const ABSENT: &str = "it is not in the source folder";
+/// Where runtimes and package managers keep code that is not the project's.
+const LIBRARY_FOLDERS: [&str; 16] = [
+    "/usr/lib/",
+    "/usr/lib64/",
+    "/usr/include/",
+    "/usr/share/",
+    "/usr/local/lib/",
+    "/usr/local/go/",
+    "/lib/python",
+    "/Lib/",
+    "/site-packages/",
+    "/dist-packages/",
+    "/node_modules/",
+    "/gems/",
+    "/pkg/mod/",
+    "/.cargo/",
+    "/rustc/",
+    "/lib/ruby/",
+];
 
 pub struct Sources<'a> {
     folders: Vec<PathBuf>,
-    /// The profiles' paths, by file name.
-    paths: HashMap<&'a str, Vec<&'a str>>,
-    /// The folders' files by name, listed only if a path is not found directly.
-    listing: OnceCell<HashMap<OsString, Vec<PathBuf>>>,
-    /// For each path prefix, how many of the profiles' paths are found in the folders once it is
-    /// stripped.
-    roots: OnceCell<HashMap<&'a str, usize>>,
+    /// The profiles' paths, each with the names of its functions.
+    paths: HashMap<&'a str, HashSet<&'a str>>,
+    /// The folders' files by each ending of their paths, with how many have that ending. They are
+    /// listed only if a path is not found directly.
+    endings: OnceCell<HashMap<PathBuf, (PathBuf, usize)>>,
+    roots: OnceCell<Roots<'a>>,
+}
+
+/// What stripping prefixes off the profiles' paths shows.
+#[derive(Default)]
+struct Roots<'a> {
+    /// For each prefix: how many paths it leads to files, and how many paths have it.
+    counts: HashMap<&'a str, (usize, usize)>,
+    /// The strongest [`Roots::claim`] to each file.
+    best_claims: HashMap<PathBuf, (bool, usize)>,
+}
+
+/// How sure it is that a file is the one that a path names.
+enum Match {
+    Sure,
+    /// Unless it defines none of the profiled functions.
+    Likely,
+    /// Only if it defines most of them.
+    Doubtful,
 }
 
 pub struct Text {
@@ -36,22 +75,24 @@ pub struct Text {
     pub lines: Vec<String>,
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit(SEPARATORS).next().unwrap_or_default()
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
 }
 
-fn paths_of(profile: &ProfileData) -> Vec<&str> {
-    if let Some(coverage) = profile.as_coverage() {
-        return coverage.files().map(|file| file.path()).collect();
-    }
-    let keys = &*profile.raw().keys;
-    let statements = keys.rows.table.iter().filter(|_| profile.mode() == Mode::Statement);
-    let ids = keys.frames.iter().map(|frame| frame.file).chain(statements.map(|key| key[0]));
-    let mut ids = Vec::from_iter(ids);
-    ids.dedup();
-    ids.sort_unstable();
-    ids.dedup();
-    ids.into_iter().map(|id| &keys.strings[id]).collect()
+fn is_library(path: &str) -> bool {
+    let path = format!("/{}", path.replace('\\', "/"));
+    LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Whether a function's name can be expected in its source, unlike `<module>` or a mangled one.
+fn is_spelled_in_source(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && !["_Z", "_R", "0x"].iter().any(|prefix| name.starts_with(prefix))
+        && !name.contains(' ')
 }
 
 impl<'a> Sources<'a> {
@@ -60,12 +101,25 @@ impl<'a> Sources<'a> {
             let resolved = path.read_dir().and_then(|_| path.canonicalize());
             resolved.map_err(|cause| Error::SourceFolder { path: path.clone(), cause })
         };
-        let mut paths: HashMap<&str, Vec<&str>> = HashMap::new();
-        for path in profiles.iter().filter(|_| !folders.is_empty()).flat_map(|it| paths_of(it)) {
-            paths.entry(file_name(path)).or_default().push(path);
+        let mut paths: HashMap<&str, HashSet<&str>> = HashMap::new();
+        for profile in profiles.iter().filter(|_| !folders.is_empty()) {
+            let keys = &*profile.raw().keys;
+            let covered = profile.as_coverage().into_iter().flat_map(|all| all.files());
+            let statements = keys.rows.table.iter().filter(|_| profile.mode() == Mode::Statement);
+            for path in
+                covered.map(|it| it.path()).chain(statements.map(|key| &keys.strings[key[0]]))
+            {
+                paths.entry(path).or_default();
+            }
+            for frame in keys.frames.iter().filter(|frame| frame.file.0 != 0) {
+                paths
+                    .entry(&keys.strings[frame.file])
+                    .or_default()
+                    .insert(&keys.strings[frame.name]);
+            }
         }
         let folders = folders.iter().map(resolve).collect::<Result<_, _>>()?;
-        Ok(Sources { folders, paths, listing: OnceCell::new(), roots: OnceCell::new() })
+        Ok(Sources { folders, paths, endings: OnceCell::new(), roots: OnceCell::new() })
     }
 
     pub fn has_folders(&self) -> bool {
@@ -85,58 +139,98 @@ impl<'a> Sources<'a> {
         })
     }
 
-    /// Whether another of the profiles' paths has a better claim to the file: a library's
-    /// `util.py` must not be shown with the text of the project's.
-    fn is_taken(&self, path: &str, root: &str, file: &Path) -> bool {
-        let others = self.paths.get(file_name(path)).into_iter().flatten();
-        let rivals = others.filter(|other| **other != path).filter_map(|it| self.by_ending(it));
-        let votes = |root: &str| {
-            let roots = self.roots.get_or_init(|| {
-                let mut roots = HashMap::new();
-                for (root, _) in self.paths.values().flatten().filter_map(|it| self.by_ending(it)) {
-                    *roots.entry(root).or_default() += 1;
+    fn roots(&self) -> &Roots<'a> {
+        self.roots.get_or_init(|| {
+            let mut roots = Roots::default();
+            let found = Vec::from_iter(self.paths.keys().filter_map(|path| self.by_ending(path)));
+            found.iter().for_each(|(root, _)| roots.counts.entry(*root).or_default().0 += 1);
+            for path in self.paths.keys().filter(|path| !is_library(path)) {
+                for (at, _) in path.match_indices(SEPARATORS) {
+                    roots.counts.entry(&path[..=at]).and_modify(|counts| counts.1 += 1);
                 }
-                roots
-            });
-            (root.is_empty(), roots.get(root).copied())
-        };
-        rivals.filter(|rival| rival.1 == file).any(|rival| votes(rival.0) > votes(root))
+            }
+            for (root, file) in found {
+                let claim = roots.claim(root);
+                let best = roots.best_claims.entry(file).or_default();
+                *best = claim.max(*best);
+            }
+            roots
+        })
     }
 
-    fn find(&self, path: &str) -> Result<PathBuf, String> {
-        const ABSENT: &str = "it is not in the source folder";
-        let direct = self.by_ending(path);
-        if let Some(("" | "/" | "./", file)) = &direct {
-            return Ok(file.clone());
-        }
-        let listing = || {
+    fn endings(&self) -> &HashMap<PathBuf, (PathBuf, usize)> {
+        self.endings.get_or_init(|| {
+            let names = HashSet::<&OsStr>::from_iter(
+                self.paths.keys().filter_map(|path| path.rsplit(SEPARATORS).next()).map(OsStr::new),
+            );
             let walks = self.folders.iter().flat_map(|folder| {
-                let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
                 let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
-                walk.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry.file_name()))
+                walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name()))
             });
-            let mut by_name: HashMap<OsString, Vec<PathBuf>> = HashMap::new();
-            for entry in walks.flatten().take(MOST_ENTRIES) {
-                by_name.entry(entry.file_name().into()).or_default().push(entry.into_path());
+            let named =
+                walks.flatten().take(MOST_ENTRIES).filter(|it| names.contains(it.file_name()));
+            let mut endings = HashMap::new();
+            for file in HashSet::<_>::from_iter(named.map(|entry| entry.into_path())) {
+                let mut parts = file.iter();
+                while parts.next().is_some() {
+                    endings.entry(parts.as_path().to_owned()).or_insert((file.clone(), 0)).1 += 1;
+                }
             }
-            by_name
-        };
-        // A relative path may begin further down, as a Java package does in `src/main/java`.
-        let mut below = Vec::new();
-        if !path.starts_with(SEPARATORS) {
-            let named = self.listing.get_or_init(listing).get(&OsString::from(file_name(path)));
-            let is_it = |file: &&PathBuf| ends_with_path(&file.to_string_lossy(), path);
-            below.extend(named.into_iter().flatten().filter(is_it));
-            below.sort_unstable();
-            below.dedup();
+            endings
+        })
+    }
+
+    fn find(&self, path: &str) -> Result<(PathBuf, Match), String> {
+        let direct = self.by_ending(path);
+        let relative = PathBuf::from_iter(path.split(SEPARATORS).filter(|part| *part != "."));
+        // Some profilers name a library's file from the library's own folder.
+        let by_depth = if relative.iter().nth(1).is_some() { Match::Sure } else { Match::Likely };
+        match &direct {
+            Some((_, file)) if Path::new(path) == file => return Ok((file.clone(), Match::Sure)),
+            Some(("" | "/" | "./", file)) => return Ok((file.clone(), by_depth)),
+            _ => {}
         }
-        match (&below[..], direct) {
-            ([only], _) => Ok(only.to_path_buf()),
-            ([_, _, ..], _) => {
-                Err(format!("{} files in the source folder end in that path", below.len()))
+        // A relative path may begin further down, as a Java package does in `src/main/java`.
+        match (!is_absolute(path)).then(|| self.endings().get(&relative)).flatten() {
+            Some((only, 1)) => return Ok((only.clone(), by_depth)),
+            Some((_, all)) => {
+                return Err(format!("{all} files in the source folder end in that path"));
             }
-            ([], Some((root, file))) if !self.is_taken(path, root, &file) => Ok(file),
-            ([], _) => Err(ABSENT.into()),
+            None => {}
+        }
+        let ((root, file), roots) = (direct.ok_or(ABSENT)?, self.roots());
+        if roots.best_claims.get(&file).is_some_and(|best| *best > roots.claim(root)) {
+            return Err(ABSENT.into());
+        }
+        let (found, listed) = roots.counts.get(root).copied().unwrap_or((1, 1));
+        let in_folder = |count| Path::new(&path[root.len()..]).iter().count() > count;
+        let same_parent = file.parent().and_then(Path::file_name)
+            == path.rsplit(SEPARATORS).nth(1).map(OsStr::new);
+        Ok(match is_library(root) {
+            // The project may have been installed as a package.
+            true if in_folder(1) || same_parent => (file, Match::Doubtful),
+            true => return Err(ABSENT.into()),
+            false if 2 * found < listed => (file, Match::Doubtful),
+            false if found > 1 || same_parent => (file, Match::Sure),
+            false if roots.counts.len() == 1 => (file, Match::Likely),
+            false => (file, Match::Doubtful),
+        })
+    }
+
+    /// Whether `text` has enough of the functions that the profiles place in `path`.
+    fn confirms(&self, path: &str, text: &str, found: Match) -> bool {
+        let Some(names) = self.paths.get(path).filter(|names| !names.is_empty()) else {
+            return true;
+        };
+        let defined = OnceCell::<HashSet<&str>>::new();
+        let is_defined = |name: &&&str| {
+            words(name).any(|word| defined.get_or_init(|| words(text).collect()).contains(word))
+        };
+        let spelled = || names.iter().filter(|name| is_spelled_in_source(name));
+        match found {
+            Match::Sure => true,
+            Match::Likely => spelled().next().is_none() || spelled().any(|name| is_defined(&name)),
+            Match::Doubtful => 2 * spelled().filter(is_defined).count() > spelled().count(),
         }
     }
 
@@ -156,11 +250,17 @@ impl<'a> Sources<'a> {
             return Err("no --source folder was given".into());
         }
         let failed = |error: io::Error| error.kind().to_string();
-        // Canonicalize first, so that a symbolic link cannot lead outside the folders.
-        let file = self.find(path)?.canonicalize().map_err(failed)?;
+        let (named, found) = self.find(path)?;
+        // A symbolic link must not lead outside the folders, or to a hidden file.
+        let file = named.canonicalize().map_err(failed)?;
+        let inside = |file: &Path| {
+            let below = self.folders.iter().filter_map(|folder| file.strip_prefix(folder).ok());
+            below.map(|below| below.iter().any(is_hidden)).min()
+        };
         let size = match file.metadata().map_err(failed)? {
-            _ if !self.folders.iter().any(|folder| file.starts_with(folder)) => {
-                return Err("it is outside the source folder".into());
+            _ if inside(&file).is_none() => return Err("it is outside the source folder".into()),
+            _ if [&file, &named].iter().any(|it| inside(it) == Some(true)) => {
+                return Err("it is a hidden file".into());
             }
             found if !found.is_file() => return Err("it is not a plain file".into()),
             found if found.len() > most_bytes => {
@@ -173,7 +273,17 @@ impl<'a> Sources<'a> {
         let mut decoded = decoder.utf8_passthru(true).strip_bom(true).build(opened.take(size));
         decoded.read_to_end(&mut bytes).map_err(failed)?;
         let text = String::from_utf8_lossy(&bytes);
+        if !self.confirms(path, &text, found) {
+            return Err("the file of that name in the source folder is another one".into());
+        }
         let lines = text.lines().map(str::to_owned).collect();
         Ok(Text { file, bytes: size, lines })
+    }
+}
+
+impl Roots<'_> {
+    /// Where several paths end in one file, it belongs to that with the strongest prefix.
+    fn claim(&self, root: &str) -> (bool, usize) {
+        (root.is_empty(), self.counts.get(root).map_or(0, |counts| counts.0))
     }
 }

@@ -1,14 +1,11 @@
-//! Switching recording on, saving and merging.
+//! Switching recording on, and saving.
 
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 
-use profdata_core::ProfileData;
 use profdata_core::record::{self, raw};
 
-use crate::boundary::{
-    always, c_string, call, failed, list, present, profdata_status, profdata_text,
-};
+use crate::boundary::{always, c_string, call, failed, present, profdata_status, profdata_text};
 
 /// Which recorders are on, for the inline tests in profdata.h.
 #[unsafe(no_mangle)]
@@ -48,16 +45,10 @@ pub extern "C" fn profdata_save_at_exit() -> profdata_status {
     always(record::save_at_exit)
 }
 
-/// Saves to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
+/// Adds the run to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_set_output(path: profdata_text) -> profdata_status {
     call(|| record::set_output(path.get("path")?).map_err(failed))
-}
-
-/// Like `profdata_set_output`, but adds to the runs that the file already holds.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_set_output_appending(path: profdata_text) -> profdata_status {
-    call(|| record::set_output_appending(path.get("path")?).map_err(failed))
 }
 
 /// Adds to the output what was recorded since the last save.
@@ -95,21 +86,6 @@ pub extern "C" fn profdata_on_problem(
             handler(c_string(problem).as_ptr(), context.load(Relaxed))
         });
         Ok(())
-    })
-}
-
-/// Merges `count` profdata files into `output`, which is replaced whole or not at all.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn profdata_merge_files(
-    paths: *const profdata_text,
-    count: usize,
-    output: profdata_text,
-) -> profdata_status {
-    call(|| {
-        // SAFETY: the caller gives `count` paths.
-        let paths = unsafe { list(paths, count, "paths") }?.iter().map(|path| path.get("a path"));
-        let (paths, output) = (paths.collect::<Result<Vec<_>, _>>()?, output.get("output")?);
-        ProfileData::merge_files_into(paths, output).map_err(failed)
     })
 }
 

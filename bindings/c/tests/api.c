@@ -126,7 +126,6 @@ static void misuse(void) {
     static int problems;
     uint32_t id = 0;
     profdata_open_zone open;
-    const char *const missing[] = {"missing.bin"};
     REFUSED(profdata_note(NULL), PROFDATA_ERROR_NULL, "text is null");
     REFUSED(profdata_zone_stop(NULL), PROFDATA_ERROR_NULL, "open is null");
     REFUSED(profdata_lock_declare("l", NULL), PROFDATA_ERROR_NULL, "lock is null");
@@ -138,7 +137,6 @@ static void misuse(void) {
     REFUSED(profdata_counter_declare("odd", "", "count", 9, &id), PROFDATA_ERROR_ID, "merge rule");
     REFUSED(profdata_gauge_declare("open", "bytes", &id), PROFDATA_ERROR_FAILED, "open");
     REFUSED(profdata_enable("typo"), PROFDATA_ERROR_FAILED, "time-flame");
-    REFUSED(profdata_merge_files(missing, 1, "out"), PROFDATA_ERROR_FAILED, "missing.bin");
     OK(profdata_on_problem(count_problem, &problems));
     OK(profdata_counter_max(hits, 5000));
     assert(problems == !!PROFDATA_IS_ON(PROFDATA_COUNTERS_ON));

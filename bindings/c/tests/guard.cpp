@@ -1,4 +1,4 @@
-// An exception closes zones as it leaves them. With arguments, merges those files instead.
+// An exception closes zones as it leaves them.
 #include <profdata.h>
 
 #include <stdexcept>
@@ -17,8 +17,7 @@ static void descend_safely() {
     }
 }
 
-int main(int argc, char **argv) {
-    if (argc > 1) return profdata_merge_files(argv + 2, argc - 2, argv[1]);
+int main() {
     profdata_save_at_exit();
     descend_safely();
 }

@@ -86,8 +86,6 @@ int main(int argc, char **argv) {
             if (merge == 0) execl(argv[2], argv[2], "merge", file, "-o", file, NULL), _exit(1);
             if (waitpid(merge, &status, 0) < 0 || status) return 1;
         } while (waitpid(-1, NULL, WNOHANG) >= 0);
-    } else if (!strcmp(way, "append")) {
-        return profdata_set_output_appending(file);
     }
     return 0;
 }

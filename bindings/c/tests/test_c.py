@@ -163,14 +163,8 @@ def test_an_exit_while_a_pipe_holds_up_a_save_says_so(life, tmp_path):
 def test_a_program_may_close_all_its_descriptors(life, tmp_path):
     for _ in range(2):
         life("close-all", tmp_path)
-    assert runs_and_steps(tmp_path / "run.bin") == (1, 1000)
-    assert (tmp_path / "own.txt").read_text() == "mine"
-
-
-def test_a_program_may_add_to_earlier_runs(life, tmp_path):
-    for _ in range(2):
-        life("append", tmp_path)
     assert runs_and_steps(tmp_path / "run.bin") == (2, 2000)
+    assert (tmp_path / "own.txt").read_text() == "mine"
 
 
 @pytest.mark.parametrize("close", [[], ["dlclose"], ["dlclose", "thread"]])
@@ -227,7 +221,7 @@ def test_a_cpp_guard_closes_on_exceptions_and_files_merge(prefix, tmp_path):
     program = build(prefix, tmp_path, "c++", "-std=c++11", TESTS / "guard.cpp")
     for _ in range(2):
         run(program, PROFDATA_FILE=tmp_path / "%p.bin")
-    run(program, tmp_path / "merged", *tmp_path.glob("*.bin"))
+    run(PROFDATA, "merge", *tmp_path.glob("*.bin"), "-o", tmp_path / "merged")
     expected = ["descend", "descend;descend", "descend;descend;descend", "recover"]
     assert stacks(tmp_path / "merged") == dict.fromkeys(expected, 2)
 

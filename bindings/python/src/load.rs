@@ -18,12 +18,19 @@ pub enum Input {
     Named(String, PyBackedBytes),
 }
 
+impl Input {
+    fn path(&self) -> Option<&PathBuf> {
+        if let Input::Path(path) = self { Some(path) } else { None }
+    }
+}
+
 pub fn sources(inputs: Vec<Input>) -> Result<Vec<Source>> {
+    // Neighbouring paths are expanded together, so that a link to one of them counts once.
     let mut sources = Vec::new();
-    for input in inputs {
-        match input {
-            Input::Path(path) => sources.extend(Source::expand(path)?),
-            Input::Named(name, bytes) => sources.push(Source::bytes(name, bytes.to_vec())),
+    for batch in inputs.chunk_by(|a, b| matches!((a, b), (Input::Path(_), Input::Path(_)))) {
+        match batch {
+            [Input::Named(name, bytes)] => sources.push(Source::bytes(name, bytes.to_vec())),
+            paths => sources.extend(Source::expand_all(paths.iter().filter_map(Input::path))?),
         }
     }
     Ok(sources)
@@ -98,7 +105,7 @@ impl Judging {
         let check = self.threshold.into_iter().fold(check, Check::threshold);
         let check = self.floor.into_iter().fold(check, Check::floor);
         let check = self.better.into_iter().fold(check, Check::better);
-        Ok(check.group_by(crate::profiles::grouping(self.group_by.as_deref(), "json")))
+        Ok(check.group_by(crate::profiles::grouping(self.group_by.as_deref())))
     }
 }
 

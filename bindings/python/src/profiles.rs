@@ -3,7 +3,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use profdata_convert::export;
+use profdata_convert::{Content, Output, export};
 use profdata_core::{AtomicFile, FilterEffect, Mode, ProfileData, list};
 use profdata_report::{
     CsvReport, Diff, DiffOptions, FlameGraph, GroupBy, HtmlReport, JsonReport, Missed, TextReport,
@@ -115,13 +115,15 @@ impl Profiles {
         })
     }
 
-    fn write(&self, py: Python, path: PathBuf, format: &str) -> Result<Vec<String>> {
+    fn write(&self, py: Python, path: PathBuf, format: &str, force: bool) -> Result<Vec<String>> {
         let named = |error: std::io::Error| {
             std::io::Error::other(format!("cannot write {}: {error}", path.display()))
         };
         py.detach(|| {
+            let (format, output) = (parse(format)?, Output::new(&path).force(force));
+            output.check(Content::Merge(format), &[])?;
             let mut file = AtomicFile::create(&path).map_err(named)?;
-            let losses = export(&self.profiles, parse(format)?, &mut file)?;
+            let losses = export(&self.profiles, format, &mut file)?;
             file.commit().map_err(named)?;
             Ok(losses)
         })
@@ -136,7 +138,7 @@ impl Profiles {
         source: Option<PathBuf>,
         group_by: Option<&str>,
     ) -> Result<String> {
-        let by = grouping(group_by, kind);
+        let by = grouping(group_by);
         let (all, filters, top) = (&self.profiles, &self.filters, top.unwrap_or(usize::MAX));
         py.detach(|| match kind {
             "text" => text_of(|out| {
@@ -173,7 +175,7 @@ impl Profiles {
     ) -> Result<String> {
         let (normalize, patch) = settings;
         let options = DiffOptions::new()
-            .group_by(grouping(group_by, kind))
+            .group_by(grouping(group_by))
             .normalize(normalize)
             .filters(&self.filters, &head.filters);
         let options = patch.into_iter().fold(options, |options, patch| options.patch(patch.0));
@@ -191,11 +193,6 @@ impl Profiles {
     }
 }
 
-/// As on the command line, reports for programs default to names and the others to functions.
-pub fn grouping(given: Option<&str>, kind: &str) -> GroupBy {
-    match given.map(str::parse) {
-        Some(Ok(by)) => by,
-        None if matches!(kind, "json" | "csv") => GroupBy::Name,
-        None => GroupBy::Auto,
-    }
+pub fn grouping(given: Option<&str>) -> GroupBy {
+    given.and_then(|text| text.parse().ok()).unwrap_or_default()
 }

@@ -6,6 +6,7 @@ use profdata_convert::KeepOfRuns;
 use super::show::DEFAULT_ROWS;
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::{load_packs, tell_filters};
+use crate::output::Replacing;
 use crate::reporting::{Grouping, Printing, answer};
 
 /// Rank the runs by what they put into a function or row, or find those behind a line
@@ -37,20 +38,25 @@ pub struct Blame {
     grouping: Grouping,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
 impl Blame {
     pub fn run(self) -> Result<()> {
-        let sources = self.reading.sources(&self.inputs)?;
-        self.printing.protect(&sources)?;
+        let mut sources = self.reading.sources(&self.inputs)?;
+        self.replacing.protect(
+            [&self.printing.markdown],
+            std::slice::from_mut(&mut sources),
+            &self.inputs,
+            &None,
+        )?;
         let loaded = load_packs(self.reading.loader()?.keep_of_runs(KeepOfRuns::Hits), &sources)?;
         tell_filters(loaded.notes().filters());
-        let blame = profdata_report::Blame::grouped(
-            loaded.packs(),
-            &self.name,
-            &self.grouping.for_people(),
-        )?;
+        let blame =
+            profdata_report::Blame::grouped(loaded.packs(), &self.name, &self.grouping.by())?;
         let blame = self.by.iter().try_fold(blame, |blame, key| blame.by(key))?;
         let top = self.top.or((!self.printing.json).then_some(DEFAULT_ROWS));
         let blame = top.into_iter().fold(blame, profdata_report::Blame::top);

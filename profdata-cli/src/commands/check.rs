@@ -7,6 +7,7 @@ use profdata_report::{self as report, Verdict, describe_filter};
 
 use crate::inputs::{Reading, SidePicking, read_patch};
 use crate::loading::{load, load_packs};
+use crate::output::Replacing;
 use crate::output::is_closed_pipe;
 use crate::reporting::{Grouping, Printing, answer, percentage};
 
@@ -51,6 +52,9 @@ pub struct Check {
     judging: Judging,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -90,7 +94,7 @@ impl Judging {
     }
 
     pub fn group_by(&self) -> report::GroupBy {
-        self.grouping.for_output(self.printing.json)
+        self.grouping.by()
     }
 }
 
@@ -98,9 +102,11 @@ impl Check {
     pub fn run(mut self) -> Result<u8> {
         let has_base = !self.base.is_empty() || self.picking.picks_base();
         let base = if has_base && self.base.is_empty() { &self.head } else { &self.base };
-        let sides = self.reading.sides(base, &self.head)?;
+        let mut sides = self.reading.sides(base, &self.head)?;
+        let (report, arguments) =
+            ([&self.judging.printing.markdown], [&base[..], &self.head].concat());
+        self.replacing.protect(report, &mut sides, &arguments, &self.patch)?;
         let sources = sides.concat();
-        self.judging.printing.protect(&sources)?;
 
         let mut check = self.judging.check().allow_empty(self.allow_empty);
         check = read_patch(self.patch.as_deref(), &sources)?

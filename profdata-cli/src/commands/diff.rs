@@ -9,7 +9,8 @@ use super::show::DEFAULT_ROWS;
 use crate::inputs::{Reading, SidePicking, read_patch};
 use crate::loading::load;
 use crate::messages::note;
-use crate::output::{Outputs, is_stdout, print, protect_inputs};
+use crate::output::Replacing;
+use crate::output::{Outputs, is_stdout, print};
 use crate::reporting::{Grouping, Printing};
 
 /// Show what changed between two profiles
@@ -62,20 +63,23 @@ pub struct Diff {
     grouping: Grouping,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
 impl Diff {
     pub fn run(self) -> Result<()> {
-        let sides = self.reading.sides(
+        let mut sides = self.reading.sides(
             slice::from_ref(&self.base),
             slice::from_ref(self.head.as_ref().unwrap_or(&self.base)),
         )?;
         let Printing { json, ref markdown } = self.printing;
         let patch = read_patch(self.patch.as_deref(), &sides.concat())?;
-        let files =
-            Vec::from_iter([&self.flame, &self.csv, &self.html, markdown].into_iter().flatten());
-        files.iter().try_for_each(|file| protect_inputs(file, &sides.concat()))?;
+        let files = [&self.flame, &self.csv, &self.html, markdown];
+        let arguments = Vec::from_iter(self.head.iter().chain([&self.base]).cloned());
+        self.replacing.protect(files, &mut sides, &arguments, &self.patch)?;
         let [base, head] = self.picking.loaders(&self.reading)?;
         let (base, head) = (load(base, &sides[0])?, load(head, &sides[1])?);
 
@@ -88,37 +92,30 @@ impl Diff {
             .or((!json).then_some(DEFAULT_ROWS))
             .into_iter()
             .fold(options, DiffOptions::top);
-        let compare = |is_for_programs: bool| {
-            let options = options.clone().group_by(self.grouping.for_output(is_for_programs));
-            profdata_report::Diff::new(base.profiles(), head.profiles(), options)
-        };
-        let prints_text = !json && !files.iter().any(|file| is_stdout(file));
-        let is_for_people =
-            prints_text || [&self.flame, &self.html, markdown].iter().any(|it| it.is_some());
-        let for_people = is_for_people.then(|| compare(false)).transpose()?;
-        let for_programs = (json || self.csv.is_some()).then(|| compare(true)).transpose()?;
+        let options = options.group_by(self.grouping.by());
+        let diff = profdata_report::Diff::new(base.profiles(), head.profiles(), options)?;
 
         let mut outputs = Outputs::default();
-        if let Some((path, diff)) = self.flame.as_ref().zip(for_people.as_ref()) {
+        if let Some(path) = &self.flame {
             let mode = diff.modes()[mode_to_draw(&diff.modes())?];
             outputs.write(path, |out| diff.write_flame(mode, out))?;
         }
-        if let Some((path, diff)) = self.csv.as_ref().zip(for_programs.as_ref()) {
+        if let Some(path) = &self.csv {
             let mode = diff.modes()[only_mode(&diff.modes(), "a CSV file")?];
             outputs.write(path, |out| diff.write_csv(mode, out))?;
             let profiles = base.profiles().iter().chain(head.profiles());
             describe_estimate(profiles.filter(|it| it.mode() == mode)).into_iter().for_each(note);
         }
-        if let Some((path, diff)) = self.html.as_ref().zip(for_people.as_ref()) {
-            outputs.write(path, |out| HtmlReport::new().write_diff(diff, out))?;
+        if let Some(path) = &self.html {
+            outputs.write(path, |out| HtmlReport::new().write_diff(&diff, out))?;
         }
-        if let Some((path, diff)) = markdown.as_ref().zip(for_people.as_ref()) {
+        if let Some(path) = &markdown {
             outputs.write(path, |out| diff.write_markdown(out))?;
         }
         outputs.commit()?;
-        if let Some(diff) = for_programs.filter(|_| json) {
+        if json {
             print(|out| diff.write_json(out))?;
-        } else if let Some(diff) = for_people.filter(|_| prints_text) {
+        } else if !files.into_iter().flatten().any(|file| is_stdout(file)) {
             print(|out| diff.write_text(out))?;
         }
         Ok(())

@@ -6,7 +6,8 @@ use profdata_report::{HtmlReport, describe_filter};
 use super::check::Judging;
 use crate::inputs::{INPUT_HELP, Reading};
 use crate::loading::load_packs;
-use crate::output::{Outputs, is_stdout, protect_inputs};
+use crate::output::Replacing;
+use crate::output::{Outputs, is_stdout};
 use crate::reporting::answer;
 
 /// Find the commits at which the total or a function changed level
@@ -33,14 +34,21 @@ pub struct History {
     judging: Judging,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
 impl History {
     pub fn run(self) -> Result<()> {
-        let sources = self.reading.sources(&self.inputs)?;
-        self.judging.printing.protect(&sources)?;
-        self.html.iter().try_for_each(|file| protect_inputs(file, &sources))?;
+        let mut sources = self.reading.sources(&self.inputs)?;
+        self.replacing.protect(
+            [&self.judging.printing.markdown, &self.html],
+            std::slice::from_mut(&mut sources),
+            &self.inputs,
+            &None,
+        )?;
         let loaded = load_packs(self.reading.loader()?, &sources)?;
         let mut history = self.judging.check().history(loaded.packs(), &self.by)?;
         if let Some(path) = &self.html {

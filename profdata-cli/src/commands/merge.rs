@@ -1,17 +1,16 @@
 //! `merge` and `convert`, which differ only in their defaults.
 
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::TypedValueParser;
-use profdata_convert::{Format, Source, export};
+use profdata_convert::{DEFAULT_MERGE_FILE, Format, Output, Target};
 use profdata_core::Mode;
 
-use crate::inputs::{DEFAULT_FILE, INPUT_HELP, Reading, format_parser};
-use crate::loading::{tell_filters, tell_losses, update};
-use crate::messages::{note, refuse, say};
-use crate::output::{Outputs, is_among, is_stdout};
+use crate::inputs::{INPUT_HELP, Reading, format_parser};
+use crate::loading::store;
+use crate::messages::say;
+use crate::output::Replacing;
 
 /// Add profiles up exactly, into one file
 #[derive(clap::Args)]
@@ -28,9 +27,12 @@ pub struct Merge {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// The format to write [default: native]
+    /// The format to write [default: native, or that of a running total]
     #[arg(long, value_name = "FORMAT", value_parser = writable_format(), ignore_case = true)]
     to: Option<Format>,
+
+    #[command(flatten)]
+    replacing: Replacing,
 
     #[command(flatten)]
     reading: Reading,
@@ -55,6 +57,9 @@ pub struct Convert {
     to: Format,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -64,13 +69,11 @@ fn writable_format() -> impl TypedValueParser<Value = Format> {
 
 impl Merge {
     pub fn run(self) -> Result<()> {
-        let sources = self.reading.sources(&self.inputs)?;
-        let output = self.output.as_deref().unwrap_or(Path::new(DEFAULT_FILE));
-        let named_inputs = if self.output.is_some() { &self.inputs[..] } else { &[] };
-        let is_update = is_update(output, &sources, named_inputs)?;
-        write(&self.reading, &sources, self.to, output, is_update)?;
+        let output = self.output.as_ref().map_or_else(Output::default_merge, Output::new);
+        let (output, loader) = (output.force(self.replacing.force), self.reading.loader()?);
+        store(loader, &self.reading, &self.inputs, &output, Target::Merge(self.to))?;
         if self.output.is_none() {
-            say("", format_args!("wrote {DEFAULT_FILE}"));
+            say("", format_args!("wrote {DEFAULT_MERGE_FILE}"));
         }
         Ok(())
     }
@@ -78,67 +81,8 @@ impl Merge {
 
 impl Convert {
     pub fn run(self) -> Result<()> {
-        let sources = self.reading.sources(&self.inputs)?;
-        let is_update = is_update(&self.output, &sources, &self.inputs)?;
-        write(&self.reading, &sources, Some(self.to), &self.output, is_update)
+        let (output, target) = (Output::new(self.output), Target::Merge(Some(self.to)));
+        let output = output.force(self.replacing.force);
+        store(self.reading.loader()?, &self.reading, &self.inputs, &output, target)
     }
-}
-
-/// Whether `output` is a running total to add to. That needs it named as both input and output;
-/// finding it in an input folder is an error, since its runs would count twice.
-pub fn is_update(output: &Path, sources: &[Source], named_inputs: &[PathBuf]) -> Result<bool> {
-    let absolute = |path| std::path::absolute(path).ok();
-    if !is_stdout(output) && !output.exists() {
-        // Another process may create it before this one takes the lock.
-        return Ok(named_inputs.iter().any(|input| absolute(input.as_path()) == absolute(output)));
-    }
-    if !is_among(output, sources) {
-        return Ok(false);
-    }
-    let name = output.display();
-    if is_among(output, &Vec::from_iter(named_inputs.iter().map(Source::file))) {
-        note(format_args!("{name} is an input too, so what it already holds is counted in"));
-        return Ok(true);
-    }
-    refuse(
-        format!("{name} is among the inputs, so an earlier result would be counted again"),
-        format!(
-            "delete it or write elsewhere; to add to it, name it as an input and with -o {name}"
-        ),
-    )
-}
-
-pub fn check_binary_output(output: &Path, format: Format) -> Result<()> {
-    let is_binary = matches!(format, Format::Native | Format::Pprof);
-    if is_binary && is_stdout(output) && io::stdout().is_terminal() {
-        return refuse(format!("{format} output is binary"), "name a file with -o, or redirect it");
-    }
-    Ok(())
-}
-
-/// With `--to`, this also says what the format loses.
-fn write(
-    reading: &Reading,
-    sources: &[Source],
-    to: Option<Format>,
-    output: &Path,
-    is_update: bool,
-) -> Result<()> {
-    let format = to.unwrap_or(Format::Native);
-    check_binary_output(output, format)?;
-    if is_update {
-        return update(reading.loader()?, sources, output, format, |loader| {
-            loader.update(output, sources, format)
-        });
-    }
-    let loaded = reading.load(sources)?;
-    let mut outputs = Outputs::default();
-    let lost = outputs.write(output, |out| export(loaded.profiles(), format, out))?;
-    outputs.commit()?;
-    tell_filters(loaded.notes().filters());
-
-    if to.is_some() {
-        tell_losses(format, &[loaded.notes().losses(), &lost].concat());
-    }
-    Ok(())
 }

@@ -7,7 +7,8 @@ use profdata_report::{Check, CsvReport, FlameGraph, HtmlReport, Patch, describe_
 use crate::inputs::{INPUT_HELP, Reading, read_patch};
 use crate::loading::{load, load_packs, tell_filters};
 use crate::messages::{note, refuse};
-use crate::output::{Outputs, protect_inputs};
+use crate::output::Outputs;
+use crate::output::Replacing;
 use crate::reporting::Grouping;
 
 /// With more inputs than this, keeping each run for the page's chart would take too much memory.
@@ -59,15 +60,21 @@ pub struct Render {
     grouping: Grouping,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
 impl Render {
     pub fn run(self) -> Result<()> {
-        let sources = self.reading.sources(&self.inputs)?;
-        for output in [&self.flame, &self.csv, &self.html].into_iter().flatten() {
-            protect_inputs(output, &sources)?;
-        }
+        let mut sources = self.reading.sources(&self.inputs)?;
+        self.replacing.protect(
+            [&self.flame, &self.csv, &self.html],
+            std::slice::from_mut(&mut sources),
+            &self.inputs,
+            &self.patch,
+        )?;
         // Only the HTML page can show profiles that do not merge, each in its own section.
         let loader = self.reading.loader()?.keep_apart(self.flame.is_none() && self.csv.is_none());
         let only_draws = self.html.is_none() && self.csv.is_none() && self.grouping.is_default();
@@ -100,11 +107,11 @@ impl Render {
             None => self.write_one_mode(profiles, filters, &mut outputs)?,
         }
         if let Some(path) = &self.html {
-            let report = HtmlReport::new().group_by(self.grouping.for_people());
+            let report = HtmlReport::new().group_by(self.grouping.by());
             let report = self.title.iter().fold(report, HtmlReport::title);
             let report = patch.iter().fold(report, HtmlReport::patch);
             let report = self.source.iter().fold(report, HtmlReport::source).filters(filters);
-            let check = Check::new().group_by(self.grouping.for_people());
+            let check = Check::new().group_by(self.grouping.by());
             let report = match &self.by {
                 Some(key) => report.history(check.history(packs, key)?),
                 None => report.history_of_commits(packs),
@@ -129,13 +136,13 @@ impl Render {
             let inverted = self.reading.options.inverts().then_some(BOTTOM_UP_TITLE);
             let title = self.title.as_deref().or(inverted);
             let graph = title.into_iter().fold(FlameGraph::new(), FlameGraph::title);
-            let graph = graph.group_by(self.grouping.for_people()).filters(filters);
+            let graph = graph.group_by(self.grouping.by()).filters(filters);
             let profile = profiles[mode_to_draw(&modes)?];
             outputs.write(path, |out| graph.write(profile, out))?;
         }
         if let Some(path) = &self.csv {
             let profile = profiles[only_mode(&modes, "a CSV file")?];
-            let report = CsvReport::new().group_by(self.grouping.for_programs());
+            let report = CsvReport::new().group_by(self.grouping.by());
             outputs.write(path, |out| report.write(profile, out))?;
             tell_filters(filters);
             describe_estimate([profile]).into_iter().for_each(note);

@@ -6,6 +6,7 @@ use profdata_report::{SelectOptions, Selection, describe_filter};
 
 use crate::inputs::{INPUT_HELP, Reading, read_patch};
 use crate::loading::load_packs;
+use crate::output::Replacing;
 use crate::reporting::{Printing, answer};
 
 /// Choose few runs that cover what all do, or the runs that reach a change
@@ -29,13 +30,21 @@ pub struct Select {
     printing: Printing,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
 impl Select {
     pub fn run(mut self) -> Result<()> {
-        let sources = self.reading.sources(&self.inputs)?;
-        self.printing.protect(&sources)?;
+        let mut sources = self.reading.sources(&self.inputs)?;
+        self.replacing.protect(
+            [&self.printing.markdown],
+            std::slice::from_mut(&mut sources),
+            &self.inputs,
+            &self.patch,
+        )?;
         let kind = self.reading.take_kind()?;
         let patch = read_patch(self.patch.as_deref(), &sources)?;
         let options = kind.into_iter().fold(SelectOptions::new(), SelectOptions::kind);

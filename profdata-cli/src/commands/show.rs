@@ -10,6 +10,7 @@ use profdata_report::{
 use crate::inputs::{INPUT_HELP, Reading, read_patch};
 use crate::loading::{load_packs, tell_filters};
 use crate::messages::note;
+use crate::output::Replacing;
 use crate::output::{print, wants_color};
 use crate::reporting::{Grouping, Printing, answer, percentage};
 
@@ -87,6 +88,9 @@ pub struct Show {
     grouping: Grouping,
 
     #[command(flatten)]
+    replacing: Replacing,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -107,7 +111,13 @@ macro_rules! print_as {
 
 impl Show {
     pub fn run(self) -> Result<()> {
-        let sources = self.reading.sources(&self.inputs)?;
+        let mut sources = self.reading.sources(&self.inputs)?;
+        self.replacing.protect(
+            [&self.markdown],
+            std::slice::from_mut(&mut sources),
+            &self.inputs,
+            &self.patch,
+        )?;
         let top = self.top.unwrap_or(if self.json { usize::MAX } else { DEFAULT_ROWS });
         if self.labels {
             let loaded = load_packs(self.reading.loader()?, &sources)?;
@@ -121,9 +131,8 @@ impl Show {
             return print_as!(self.json, list);
         }
         let printing = Printing { json: self.json, markdown: self.markdown.clone() };
-        printing.protect(&sources)?;
         let patch = read_patch(self.patch.as_deref(), &sources)?;
-        let (loaded, by) = (self.reading.load(&sources)?, self.grouping.for_output(self.json));
+        let (loaded, by) = (self.reading.load(&sources)?, self.grouping.by());
         let limited = patch.map(|patch| patch.limit(loaded.profiles())).transpose()?;
         let profiles =
             limited.as_ref().map_or(loaded.profiles(), |it| slice::from_ref(it.profile()));

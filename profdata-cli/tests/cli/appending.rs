@@ -35,8 +35,9 @@ fn appends_and_compaction_keep_the_order_and_the_labels() {
     assert!(bytes(&folder, "p").len() < before.len());
     assert_eq!(folder.total("p"), 32);
 
-    let said = folder.expect(0, "pack p --append q --label m=1").1;
-    assert!(said.contains("runs that come from a pack get no label m"), "{said}");
+    folder.ok("pack p --append q --label m=1");
+    assert_eq!(folder.total("q --where m=1"), 32);
+    assert!(folder.error("pack p --append q --label n=3").contains("already labelled n=1"));
 }
 
 #[test]

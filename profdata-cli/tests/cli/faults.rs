@@ -98,3 +98,61 @@ fn running_out_of_room_leaves_the_old_output() {
     assert!(String::from_utf8(output.stderr).unwrap().starts_with("error: cannot write out: "));
     assert_eq!((folder.read("out").as_str(), folder.files()), ("old 7\n", 2));
 }
+
+#[test]
+fn a_killed_first_append_does_not_block_the_pack() {
+    let folder = folder();
+    assert!(
+        !folder
+            .shell("ulimit -c 0; ulimit -f 1; exec \"$0\" pack large --append p")
+            .status
+            .success()
+    );
+    folder.ok("pack large --append p");
+    assert_eq!(folder.total("p"), 2_000);
+}
+
+/// A folder with `mock.so`, which puts these C functions in the place of the system's.
+#[cfg(target_os = "linux")]
+fn with_mock(functions: &str) -> Folder {
+    let headers = ["errno", "fcntl", "sys/file", "sys/syscall", "unistd"];
+    let source = headers.map(|name| format!("#include <{name}.h>\n")).concat() + functions;
+    let folder = Folder::with(&[("mock.c", &source), ("one", "main 1\n")]);
+    assert!(folder.shell("cc -shared -fPIC mock.c -o mock.so").status.success());
+    folder.ok("merge one -o total");
+    folder
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn updates_lock_as_nfs_requires_and_stop_without_a_lock() {
+    let update = "LD_PRELOAD=./mock.so \"$0\" merge total one -o total";
+    let nfs = with_mock(
+        "int flock(int fd, int how) {
+            if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) return errno = EBADF, -1;
+            return syscall(SYS_flock, fd, how);
+        }",
+    );
+    nfs.shell(&format!("for i in 1 2 3 4 5 6; do {update} & done; wait"));
+    assert_eq!(nfs.total("total"), 7);
+
+    let lockless = with_mock("int flock(int fd, int how) { return errno = ENOLCK, -1; }");
+    for line in [update, "LD_PRELOAD=./mock.so \"$0\" pack one --append total"] {
+        let said = String::from_utf8(lockless.shell(line).stderr).unwrap();
+        assert!(said.contains("cannot be locked"), "{said}");
+    }
+    assert_eq!(lockless.total("total"), 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn only_a_sync_that_fails_is_a_failed_write() {
+    for (code, total) in [("EINVAL", 3), ("ENOTSUP", 3), ("EIO", 1)] {
+        let folder = with_mock(&format!("int fsync(int fd) {{ return errno = {code}, -1; }}"));
+        for line in ["merge total one -o total", "pack one --append total"] {
+            let done = folder.shell(&format!("LD_PRELOAD=./mock.so \"$0\" {line}"));
+            assert_eq!(done.status.success(), total == 3);
+        }
+        assert_eq!(folder.total("total"), total);
+    }
+}

@@ -3,6 +3,7 @@
 mod appending;
 mod comparing;
 mod coverage_answers;
+mod double_counting;
 mod errors;
 mod estimates;
 mod example_vm;
@@ -11,6 +12,9 @@ mod faults;
 mod labels;
 mod main_job;
 mod manual;
+mod privacy;
+mod replacing;
 mod shaping;
 mod support;
 mod updates;
+mod verdicts;

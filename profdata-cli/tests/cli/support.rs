@@ -48,6 +48,29 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// Makes a file look as if it was written an hour ago.
+    pub fn backdate(&self, name: &str) {
+        let earlier = std::time::SystemTime::now() - std::time::Duration::from_secs(3600);
+        fs::File::options()
+            .write(true)
+            .open(self.path(name))
+            .unwrap()
+            .set_modified(earlier)
+            .unwrap();
+    }
+
+    /// Runs a shell line, in which `$0` is the command.
+    #[cfg(unix)]
+    pub fn shell(&self, line: &str) -> Output {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", line, env!("CARGO_BIN_EXE_profdata")]).current_dir(&self.0);
+        shell.stdin(Stdio::null()).output().unwrap()
+    }
+
     pub fn files(&self) -> usize {
         fs::read_dir(&self.0).unwrap().count()
     }

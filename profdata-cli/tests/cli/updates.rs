@@ -99,17 +99,16 @@ fn a_total_in_text_is_read_in_the_named_mode() {
 }
 
 #[test]
-fn a_rewrite_says_what_it_drops() {
+fn a_rewrite_that_drops_something_must_be_forced() {
     let folder = folder();
     folder.ok("pack a -o K.bin --label c=1");
     folder.ok("pack K.bin b -o K.bin --label c=2");
-    let said = folder.expect(0, "pack K.bin -o K.bin --where c=2").1;
-    assert!(said.contains("lacks 1 of the 2 runs") && said.contains("was 9 and is 6"), "{said}");
+    for option in ["--where c=2", "--focus eval", "--invert"] {
+        assert!(folder.error(&format!("pack K.bin -o K.bin {option}")).contains("for good"));
+    }
+    assert_eq!(folder.total("K.bin"), 9);
+    folder.ok("pack K.bin -o K.bin --where c=2 --force");
     assert_eq!(folder.total("K.bin"), 6);
-
-    folder.write("t.bin", bytes_of(&[table(Mode::Bytecode, 2), table(Mode::Typecheck, 7)]));
-    let said = folder.expect(0, "merge t.bin -o t.bin --mode bytecode").1;
-    assert!(said.contains("lacks the mode typecheck"), "{said}");
 }
 
 #[test]
@@ -161,14 +160,17 @@ fn an_unknown_mode_is_named_and_kept() {
     let [read] = &ProfileData::read_all(folder.path("t.bin")).unwrap()[..] else { panic!() };
     assert_eq!(Vec::from_iter(read.metadata().unknown_modes()), [77]);
 
-    for line in ["merge t.bin new.bin", "pack t.bin new.bin --mode bytecode", "merge t.bin"] {
+    for line in ["merge t.bin new.bin", "pack t.bin new.bin --mode bytecode", "merge t.bin --force"]
+    {
         folder.ok(&format!("{line} -o t.bin"));
         assert!(holds(&folder, "t.bin", &record(77, (0, 1), later)), "{line}");
     }
     assert_eq!(folder.total("t.bin"), 12);
-    assert!(folder.error("convert t.bin --to starlark -o t.bin").contains("newer profdata"));
+    assert!(
+        folder.error("convert t.bin --to starlark -o t.bin --force").contains("newer profdata")
+    );
 
-    let said = folder.expect(0, "merge t.bin -o t.bin --mode bytecode").1;
+    let said = folder.expect(0, "merge t.bin -o t.bin --mode bytecode --force --to native").1;
     assert!(said.contains("lacks mode 77") && !holds(&folder, "t.bin", later), "{said}");
 }
 
@@ -182,7 +184,7 @@ fn an_unknown_section_survives_an_update() {
     (0..2).for_each(|_| _ = folder.ok("merge t.bin new.bin -o t.bin"));
     assert!(holds(&folder, "t.bin", &with_section(0)));
     assert_eq!(folder.total("t.bin"), 12);
-    assert!(folder.expect(0, "merge t.bin -o t.bin").1.contains("lacks section 99"));
+    assert!(folder.error("merge t.bin -o t.bin").contains("data from a newer profdata"));
 
     // A required section makes one record unreadable, and even a salvage keeps it.
     folder.write("t.bin", [with_section(1), bytes_of(&[table(Mode::Typecheck, 7)])].concat());

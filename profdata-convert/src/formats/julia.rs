@@ -114,16 +114,15 @@ impl Report {
         let line = self.line;
         let [_, total] = self.events.get(ROOT).ok_or_else(|| cut_short(line, "row for ROOT"))?;
         let sum: i128 = self.events.values().map(|cycles| cycles[0]).sum();
-        if sum != *total {
-            reading.warn(format_args!(
-                "line {line}: the self times add up to {sum}, but the total of ROOT is {total}"
-            ));
-        }
-        // It comes last, and is zero only in a process without a system image.
-        if self.counters.get("ImageSize").is_none() {
-            reading.warn(format_args!(
-                "line {line}: the report has no ImageSize, so it may be cut short"
-            ));
+        let mismatch = format!(
+            "line {line}: the self times add up to {sum}, but the total of ROOT is {total}"
+        );
+        // ImageSize comes last, and is left out only in a process without a system image.
+        match (sum == *total, self.counters.get("ImageSize")) {
+            (true, Some(_)) => {}
+            (false, Some(_)) => reading.warn(mismatch),
+            (false, None) => reading.cut_short(mismatch)?,
+            (true, None) => reading.cut_short(format_args!("line {line}: it has no ImageSize"))?,
         }
         Ok(())
     }

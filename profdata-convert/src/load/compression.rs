@@ -1,8 +1,9 @@
-//! Decompresses gzip and zstd inputs.
+//! gzip and zstd.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 
 use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
 use libdeflater::Decompressor;
 
 const MOST_STORED_BYTES_AT_ONCE: u64 = 4 << 20;
@@ -23,6 +24,16 @@ impl Compression {
                 Some(Compression::Zstd)
             }
             _ => None,
+        }
+    }
+
+    pub fn apply(self, plain: &[u8], out: impl Write) -> io::Result<()> {
+        match self {
+            Compression::Gzip => {
+                let mut encoder = GzEncoder::new(out, flate2::Compression::default());
+                encoder.write_all(plain).and_then(|()| encoder.try_finish())
+            }
+            Compression::Zstd => zstd::stream::copy_encode(plain, out, 0),
         }
     }
 

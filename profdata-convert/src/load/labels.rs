@@ -1,15 +1,7 @@
 //! Tells the user what the options that name labels did.
 
+use profdata_core::FilterEffect;
 use profdata_core::raw::Collector;
-use profdata_core::{FilterEffect, Pack};
-
-/// A warning for each label that was to be set and that some run lacks.
-pub fn not_given(labels: &[(String, String)], packs: &[Pack]) -> Vec<String> {
-    let runs = || packs.iter().flat_map(Pack::runs);
-    let lacking =
-        labels.iter().filter(|it| runs().any(|run| run.metadata().label(&it.0).is_none()));
-    lacking.map(|(key, _)| format!("runs that come from a pack get no label {key}")).collect()
-}
 
 /// A warning for each key or value that was asked for and that nothing has.
 pub fn unmatched(collector: &Collector) -> Vec<String> {

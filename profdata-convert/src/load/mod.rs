@@ -1,30 +1,38 @@
 //! Loads many inputs in parallel. Each worker thread merges its inputs into a collector of its own.
 
 mod allowance;
-mod append;
 mod compression;
+mod expand;
 mod labels;
 mod open;
+mod overlap;
 mod source;
 mod unread;
 mod update;
 mod workers;
+mod write;
 
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 pub(crate) use allowance::Allowance;
+pub(crate) use open::{Identity, identify};
 use profdata_core::raw::{Collector, KeepOfRuns, Purpose, Selection};
 use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
 pub use source::Source;
+pub use write::Target;
 
 use crate::reader::Reader;
 use crate::{Error, Format, Shaping};
 
+/// What the command merges into and reads, unless it is told otherwise.
+pub const DEFAULT_MERGE_FILE: &str = "merged.bin";
+
 /// Reads inputs of any format on all cores and merges them.
 ///
-/// The result does not depend on the order of the inputs or on the number of threads.
+/// The result does not depend on the order of the inputs or on the number of threads. An earlier
+/// merge or pack of other inputs is recognised, and their runs count once.
 #[derive(Clone, Default)]
 pub struct Loader {
     /// The reader of every input, if the content is not to decide.
@@ -100,7 +108,7 @@ impl Loader {
         self
     }
 
-    /// Labels the runs that are not already in a pack.
+    /// Labels the runs. It is an error if a run of a pack has another value for the key.
     #[must_use]
     pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Loader {
         self.labels.push((key.into(), value.into()));
@@ -190,9 +198,7 @@ impl Loader {
     /// As for [`Loader::load`].
     pub fn load_packs(&self, sources: &[Source]) -> Result<LoadedPacks, Error> {
         let (collector, mut notes) = self.collect(sources, Collector::keeping_runs)?;
-        let packs = notes.finish(collector)?;
-        notes.warnings.extend(labels::not_given(&self.labels, &packs));
-        Ok(LoadedPacks { packs, notes })
+        Ok(LoadedPacks { packs: notes.finish(collector)?, notes })
     }
 
     fn collect(
@@ -201,8 +207,21 @@ impl Loader {
         collector: fn(Selection) -> Collector,
     ) -> Result<(Collector, Notes), Error> {
         let ordered = Vec::from_iter(sources.iter().enumerate());
+        self.collect_once(&ordered, collector)?.require_any()?.shaped(self)
+    }
+
+    /// Reads the sources, and again without those whose runs others hold, if there are any.
+    fn collect_once(
+        &self,
+        sources: &workers::Ordered,
+        collector: fn(Selection) -> Collector,
+    ) -> Result<workers::Collected, Error> {
         let collector = |selection| collector(selection).keep_apart(self.keep_apart);
-        workers::collect(self, &ordered, collector)?.require_any()?.shaped(self)
+        let collect = |sources: &workers::Ordered| workers::collect(self, sources, collector);
+        let all = collect(sources)?;
+        let search = overlap::Search { loader: self, output: None };
+        let repeats = search.repeats(sources, &all.summaries)?;
+        all.without(repeats, sources, collect)
     }
 }
 
@@ -272,6 +291,8 @@ pub struct Notes {
     warnings: Vec<String>,
     losses: Vec<String>,
     filters: Vec<FilterEffect>,
+    format: Option<Format>,
+    is_running_total: bool,
 }
 
 impl Notes {
@@ -302,5 +323,15 @@ impl Notes {
     /// The kinds of detail that the inputs had and the result does not hold.
     pub fn losses(&self) -> &[String] {
         &self.losses
+    }
+
+    /// The format that [`Loader::write`] wrote.
+    pub fn format(&self) -> Option<Format> {
+        self.format
+    }
+
+    /// Whether [`Loader::write`] counted in what its output already held.
+    pub fn is_running_total(&self) -> bool {
+        self.is_running_total
     }
 }

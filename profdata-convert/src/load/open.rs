@@ -1,13 +1,14 @@
 //! From an input's bytes to its reader: decompression, text decoding and format detection.
 
 use std::io::{self, Read};
+use std::time::SystemTime;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use profdata_core::limits::MAX_LINE_BYTES;
 use profdata_core::raw::Purpose;
 
 use super::compression::Compression;
-use super::{Loader, Source, unread};
+use super::{Allowance, Loader, Source, unread};
 use crate::reader::{Access, Reader, Reading};
 use crate::text::{excerpt, head_lines};
 use crate::{Error, Format};
@@ -28,34 +29,72 @@ fn extend(head: &mut Vec<u8>, length: usize, reader: &mut dyn Read) -> io::Resul
     Ok(reader.take(missing as u64).read_to_end(head)? < missing)
 }
 
-/// Reads one input. `buffer` is reused from one to the next.
-pub(super) fn read(
-    source: &Source,
-    loader: &Loader,
-    buffer: &mut Vec<u8>,
-    reading: &mut Reading,
-) -> Result<(), Error> {
-    if let Some(profiles) = source.as_profiles() {
-        let added = profiles.iter().try_for_each(|profile| reading.add_profile(profile));
-        return added.map_err(|fault| fault.in_input(source.name(), Format::Native.codec().reader));
-    }
-    let (failed, allowance) =
-        (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.allowance);
-    let mut rest: Box<dyn Read> = Box::new(allowance.count(source.open().map_err(failed)?));
-    buffer.clear();
-    extend(buffer, HEAD, &mut rest).map_err(failed)?;
-    let is_compressed = Compression::of(buffer).is_some();
+/// Takes the compression off a file. Its first bytes go into `head`, and the rest is returned with
+/// the outer layer's kind.
+pub(super) fn inflate<'a>(
+    file: Box<dyn Read + 'a>,
+    allowance: &'a Allowance,
+    head: &mut Vec<u8>,
+) -> io::Result<(Box<dyn Read + 'a>, Option<Compression>)> {
+    let mut rest: Box<dyn Read> = Box::new(allowance.count(file));
+    head.clear();
+    extend(head, HEAD, &mut rest)?;
+    let outer = Compression::of(head);
     // Twice, because pprof files are gzipped already and people compress them again.
     for layer in 0..2 {
-        let Some(compression) = Compression::of(buffer) else { break };
-        rest = Box::new(allowance.watch(compression.remove(buffer, rest).map_err(failed)?));
+        let Some(compression) = Compression::of(head) else { break };
+        rest = Box::new(allowance.watch(compression.remove(head, rest)?));
         if layer > 0 {
             rest = Box::new(allowance.bound(rest));
         } else if compression == Compression::Zstd {
             rest = Box::new(allowance.bound_zstd(rest));
         }
-        extend(buffer, HEAD, &mut rest).map_err(failed)?;
+        extend(head, HEAD, &mut rest)?;
     }
+    Ok((rest, outer))
+}
+
+/// What the start of a profile shows.
+pub struct Identity {
+    /// `None` for a well-known profile that no reader takes.
+    pub format: Option<Format>,
+    pub compression: Option<Compression>,
+}
+
+/// Tells a file's format from its start. `None` if it is no profile.
+pub fn identify(source: &Source) -> io::Result<Option<Identity>> {
+    let (allowance, mut start, mut text) = (Allowance::default(), Vec::new(), Vec::new());
+    let (rest, compression) = inflate(source.open()?, &allowance, &mut start)?;
+    let find = |is_text: bool, head: &[u8]| {
+        let mut readers = Format::ALL.iter().map(|&format| (format, format.codec().reader));
+        readers.find(|(_, it)| it.is_text() == is_text && (it.recognises)(head)).map(|it| it.0)
+    };
+    let mut format = find(false, &start[..HEAD.min(start.len())]);
+    if format.is_none() {
+        extend(&mut text, 16 * HEAD, &mut decode(start.as_slice().chain(rest)))?;
+        format = find(true, &text);
+    }
+    let is_profile = format.is_some() || unread::advice(&text).is_some();
+    Ok(is_profile.then_some(Identity { format, compression }))
+}
+
+/// Reads one input, and returns its format and when it was last written. `buffer` is reused from
+/// one to the next.
+pub(super) fn read(
+    source: &Source,
+    loader: &Loader,
+    buffer: &mut Vec<u8>,
+    reading: &mut Reading,
+) -> Result<(Option<Format>, Option<SystemTime>), Error> {
+    if let Some(profiles) = source.as_profiles() {
+        let added = profiles.iter().try_for_each(|profile| reading.add_profile(profile));
+        added.map_err(|fault| fault.in_input(source.name(), Format::Native.codec().reader))?;
+        return Ok((Some(Format::Native), None));
+    }
+    let (failed, allowance) =
+        (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.allowance);
+    let (file, modified) = source.open_dated().map_err(failed)?;
+    let (rest, compression) = inflate(file, allowance, buffer).map_err(failed)?;
 
     let built_in = Format::ALL.iter().map(|format| format.codec().reader);
     let readers = loader.readers.iter().copied().chain(built_in);
@@ -67,7 +106,7 @@ pub(super) fn read(
     };
     let (reader, outcome) = match known.map(|reader| (reader, reader.access)) {
         Some((reader, Access::Binary(read))) => {
-            if !is_compressed && reader.name() == Format::Native.name() {
+            if compression.is_none() && reader.name() == Format::Native.name() {
                 allowance.trust_records();
             }
             (reader, read(&mut buffer.as_slice().chain(rest), reading))
@@ -88,7 +127,9 @@ pub(super) fn read(
             (reader, read(&mut head.as_slice().chain(text), reading))
         }
     };
-    outcome.and_then(|()| reading.end_runs()).map_err(|fault| fault.in_input(source.name(), reader))
+    let ended = outcome.and_then(|()| reading.end_runs());
+    ended.map_err(|fault| fault.in_input(source.name(), reader))?;
+    Ok((reader.name().parse().ok(), modified))
 }
 
 fn recognise_text(

@@ -10,6 +10,7 @@ use hashbrown::HashMap;
 use profdata_core::list;
 use profdata_core::raw::{Collector, Leftovers, Purpose, Selection};
 
+use super::overlap::{Repeat, Summary};
 use super::{Allowance, Loader, Notes, Source, labels, open};
 use crate::Error;
 use crate::reader::{Reading, Remarks};
@@ -24,6 +25,7 @@ pub(super) struct Collected {
     losses: BTreeSet<&'static str>,
     /// What later releases wrote in the file that is being replaced.
     pub later: Leftovers,
+    pub summaries: Vec<(usize, Summary)>,
 }
 
 struct Warning {
@@ -45,6 +47,31 @@ impl Collected {
         Err(in_order(std::mem::take(&mut self.skipped)).swap_remove(0))
     }
 
+    /// What `collect` makes of the `sources` that are not `repeats`, where this is all of them.
+    pub fn without(
+        self,
+        repeats: Vec<Repeat>,
+        sources: &Ordered,
+        collect: impl FnOnce(&Ordered) -> Result<Collected, Error>,
+    ) -> Result<Collected, Error> {
+        if repeats.is_empty() {
+            return Ok(self);
+        }
+        drop(self);
+        let (mut messages, mut rest, mut warnings) =
+            (HashMap::<_, _>::from_iter(repeats), Vec::new(), Vec::new());
+        for &(order, source) in sources {
+            let input = source.name().to_owned();
+            match messages.remove(&order) {
+                Some(message) => warnings.push((order, Warning { input, message })),
+                None => rest.push((order, source)),
+            }
+        }
+        let mut collected = collect(&rest)?;
+        collected.warnings.extend(warnings);
+        Ok(collected)
+    }
+
     pub fn shaped(mut self, loader: &Loader) -> Result<(Collector, Notes), Error> {
         let losses = self.losses.into_iter().map(str::to_owned).collect();
         let mut warnings = without_repeats(&in_order(self.warnings));
@@ -55,7 +82,8 @@ impl Collected {
         if !self.collector.is_empty() {
             filters.extend(loader.shaping.reshape(&mut self.collector, &mut warnings)?);
         }
-        Ok((self.collector, Notes { skipped: in_order(self.skipped), warnings, losses, filters }))
+        let skipped = in_order(self.skipped);
+        Ok((self.collector, Notes { skipped, warnings, losses, filters, ..Notes::default() }))
     }
 }
 
@@ -135,6 +163,7 @@ fn read_some(
         warnings: Vec::new(),
         losses: BTreeSet::new(),
         later: Leftovers::default(),
+        summaries: Vec::new(),
     };
     let mut buffer = Vec::new();
     loop {
@@ -178,7 +207,7 @@ fn read_one(
     };
     reading.input.set_weight(source.weight);
     reading.input.set_labels(&loader.labels);
-    open::read(source, loader, buffer, &mut reading)?;
+    let (format, modified) = open::read(source, loader, buffer, &mut reading)?;
     let Leftovers { skipped, unknown_modes, unknown_sections, copied } =
         std::mem::take(&mut reading.remarks.leftovers);
     if !unknown_modes.is_empty() && !loader.selection.picks_mode() {
@@ -189,7 +218,9 @@ fn read_one(
     if !reading.remarks.has_rows {
         reading.warn("it holds no samples or counts");
     }
+    let digest = reading.input.digest();
     reading.input.commit()?;
+    collected.summaries.extend(digest.map(|digest| (order, Summary { format, digest, modified })));
     collected.later.unknown_modes.extend(unknown_modes);
     collected.later.unknown_sections.extend(unknown_sections);
     collected.later.copied.extend(copied);
@@ -214,6 +245,7 @@ fn join(
     ours.skipped.extend(theirs.skipped);
     ours.warnings.extend(theirs.warnings);
     ours.losses.extend(theirs.losses);
+    ours.summaries.extend(theirs.summaries);
     ours.later.unknown_modes.extend(theirs.later.unknown_modes);
     ours.later.unknown_sections.extend(theirs.later.unknown_sections);
     ours.later.copied.extend(theirs.later.copied);

@@ -13,6 +13,8 @@ pub enum Fault {
     Io(io::Error),
     /// The input breaks the rules of its format, at this place and for this reason.
     Invalid(Place, String),
+    /// The input lacks its end, as this shows. See [`Reading::cut_short`](super::Reading::cut_short).
+    CutShort(String),
     /// The input could be of any of these modes, and the user must name one.
     ModeNeeded(&'static [Mode]),
     /// An error that is passed on as it is.
@@ -38,6 +40,7 @@ impl Fault {
                 Ok(format) => Error::Invalid { input, format, place, reason },
                 Err(_) => Error::InvalidForReader { input, reader: reader.name(), place, reason },
             },
+            Fault::CutShort(reason) => Error::CutShort { input, reason },
             Fault::ModeNeeded(modes) => Error::ModeNeeded { input, modes: modes.to_vec() },
             Fault::Other(error) => *error,
         }

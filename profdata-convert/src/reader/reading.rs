@@ -100,6 +100,19 @@ impl Reading<'_> {
         }
     }
 
+    /// Says that the input lacks its end. What was read would pass for a faster run, so it is used
+    /// only if the user asked to keep going.
+    ///
+    /// # Errors
+    /// Otherwise.
+    pub fn cut_short(&mut self, reason: impl Display) -> Result<(), Fault> {
+        if !self.keep_going {
+            return Err(Fault::CutShort(reason.to_string()));
+        }
+        self.warn(format_args!("it is cut short, and is read as far as it goes: {reason}"));
+        Ok(())
+    }
+
     /// Notes what the input has and a profile does not, as the end of "the output lacks …".
     pub fn lose_if(&mut self, lost: bool, what: &'static str) {
         self.remarks.losses.extend(lost.then_some(what));

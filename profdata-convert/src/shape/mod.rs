@@ -137,18 +137,24 @@ impl Shaping {
         Loader::new().keep_apart(true).shaping(self.clone()).load(&sources)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        let Shaping { paths, demangle, focus, ignore, hide, invert, renames, split } = self;
+        let counts =
+            [paths.len(), focus.len(), ignore.len(), hide.len(), renames.len(), split.len()];
+        counts == [0; 6] && !demangle && !invert
+    }
+
     /// Shapes a merge in place, and returns what each filter did.
     pub(crate) fn reshape(
         &self,
         collector: &mut Collector,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<FilterEffect>, Error> {
-        let renames = self.renames.iter().map(Rename::flag);
-        let patterns = Vec::from_iter(renames.chain(filter::flags(self)));
-        let moves_stacks = self.invert || !self.split.is_empty();
-        if patterns.is_empty() && self.paths.is_empty() && !self.demangle && !moves_stacks {
+        if self.is_empty() {
             return Ok(Vec::new());
         }
+        let renames = self.renames.iter().map(Rename::flag);
+        let patterns = Vec::from_iter(renames.chain(filter::flags(self)));
         let mut mapper = paths::Mapper::new(&self.paths);
         let (mut effects, mut matched, mut any_stacks) = (Vec::new(), BTreeSet::new(), false);
         collector.reshape(|mode, keys, total| {

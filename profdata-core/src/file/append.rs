@@ -1,20 +1,13 @@
 //! Adds records to the end of a file that other processes may be adding to.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use super::Turn;
+use super::FileLock;
 use super::header::{self, Header, is_native};
 use crate::Damage;
 
-impl Turn {
-    /// How to open a file for [`Turn::append`].
-    pub fn appending() -> OpenOptions {
-        let mut options = File::options();
-        options.read(true).append(true).create(true);
-        options
-    }
-
+impl FileLock {
     /// Adds `records` to a regular file, whole or not at all. Does not sync.
     ///
     /// A group that a killed writer left unfinished at the end is cut off first, or it would make
@@ -39,10 +32,12 @@ impl Turn {
 
     /// Puts `records` after the first `end` of the file's `length` bytes, whole or not at all.
     pub(super) fn write_from(&self, end: u64, length: u64, records: &[u8]) -> io::Result<()> {
+        let mut file = self.file();
         if end < length {
-            self.truncate(end)?;
+            file.set_len(end)?;
         }
-        self.file().write_all(records).inspect_err(|_| _ = self.truncate(end))
+        file.seek(SeekFrom::Start(end))?;
+        file.write_all(records).inspect_err(|_| _ = file.set_len(end))
     }
 }
 

@@ -22,7 +22,7 @@ pub enum RecordError {
 #[derive(Default)]
 pub struct Sections<'a> {
     single: [Option<&'a [u8]>; wire::ESTIMATES as usize + 1],
-    runs: Vec<&'a [u8]>,
+    pub runs: Vec<&'a [u8]>,
     /// The tags of skippable sections that later releases added.
     pub unknown: Vec<u32>,
 }
@@ -177,7 +177,7 @@ fn add_values(
     Ok(())
 }
 
-fn metadata(stored: &wire::Metadata, has_estimated_paths: bool) -> Metadata {
+pub fn metadata(stored: &wire::Metadata, has_estimated_paths: bool) -> Metadata {
     let origin = Origin {
         producers: stored.producers.iter().map(|&producer| producer.to_owned()).collect(),
         default_metric: stored.default_metric.map(str::to_owned),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{codec, tree_coding, wire};
 use crate::keys::{Item, Keys, Kind, Sites};
 use crate::mode::Shape;
-use crate::model::Profile;
+use crate::model::{Profile, RunNames};
 use crate::{MergeRule, Metadata, Metric, Mode, Pack};
 
 /// A pack starts a new record after this many bytes of runs, since a reader holds a whole body in
@@ -68,6 +68,7 @@ impl Body {
             Body::with_keys(merged, if merged.mode.metrics_are_rows() { earlier } else { &[] });
         let full = FULL_BODY_BYTES.max(keys.bytes.len().saturating_mul(16).min(LARGE_BODY_BYTES));
         let full = keys.bytes.len() + full;
+        let names = RunNames::new(pack.runs.iter().map(|run| run.source()));
         let mut runs = pack.runs.iter().peekable();
         std::iter::from_fn(move || {
             runs.peek()?;
@@ -75,8 +76,9 @@ impl Body {
             while let Some(run) = runs.next_if(|_| body.bytes.len() < full) {
                 are_estimated.push(run.metadata.has_estimated_paths());
                 let columns = run.metrics.iter().enumerate();
+                let source = names.short(&run.source);
                 let run = wire::Run {
-                    source: Some(&run.source),
+                    source: Some(&source),
                     metadata: metadata(&run.metadata),
                     row_gaps: gaps(run.grid.rows()).collect(),
                     columns: columns

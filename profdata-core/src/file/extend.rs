@@ -1,15 +1,17 @@
-//! Appends runs to a pack's file, reading only the headers and metrics of its first and last
-//! groups.
+//! Appends runs to a file, if they merge with it. Only the headers and metrics of its first and last
+//! groups are read.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::append::{Tail, read_at, tail};
 use super::header::{self, Header};
-use super::{Turn, codec, decode, is_stream, malformed, wire, write};
-use crate::{Damage, Error, MergeError, Metric, Mode, Pack};
+use super::{
+    AtomicFile, FileLock, codec, decode, is_stream, malformed, packed_runs, sync, wire, write,
+};
+use crate::{Damage, Error, MergeError, Metric, Mode, Pack, ProfileData};
 
 /// A last record up to this long is checked whole, as a crash may have left a hole in it.
 const MOST_CHECKED_BYTES: u64 = 1 << 18;
@@ -21,7 +23,7 @@ impl Pack {
     /// Adds the runs of `packs`, one for each mode, to the end of the file at `path`, which is
     /// created if it is missing. The cost does not depend on how many runs the file holds.
     ///
-    /// Writers take turns at the file, and on an error it holds the runs that it held. It must be a
+    /// Writers lock the file, and on an error it holds the runs that it held. It must be a
     /// profdata file with the same modes and metrics. If a writer that was killed left the last
     /// records unfinished, they are cut off, and the number of their bytes is returned.
     ///
@@ -37,27 +39,62 @@ impl Pack {
             return Err(unwritable(io::Error::new(io::ErrorKind::InvalidInput, reason)));
         }
         let existed = path.symlink_metadata().is_ok();
-        let turn = Turn::take(path, &Turn::appending()).map_err(unwritable)?;
-        let file = turn.file();
+        let lock = FileLock::acquire(path, true).map_err(unwritable)?;
+        let file = lock.file();
         let length = file.metadata().map_err(unwritable)?.len();
         let old = OldPack { file, path, length };
         let (end, declared) = if length == 0 { Default::default() } else { old.inspect()? };
         if !declared.is_empty() {
-            old.check(packs, &declared)?;
+            let first = packs.iter().flat_map(Pack::runs).next();
+            let name = first.map_or("the new runs", |run| run.source());
+            let new = Vec::from_iter(packs.iter().map(Pack::merged));
+            old.check_modes(name, &new, &declared)?;
+            old.check_metrics(name, &new, &declared)?;
         }
         // Runs may differ in their counters. Each append declares all the earlier ones again, so
         // the next can check units against the last group alone.
         let counters = declared.iter().filter(|(mode, _)| mode.metrics_are_rows());
         let counters = counters.flat_map(|(_, metrics)| metrics.values());
         let written = write::pack_records(packs, &Vec::from_iter(counters)).and_then(|records| {
-            turn.write_from(end, length, &records)?;
-            file.sync_data().inspect_err(|_| _ = turn.truncate(end))
+            if length == 0 {
+                // A torn first group would look like a long history that was cut short.
+                let mut whole = AtomicFile::create(path)?;
+                return whole.write_all(&records).and_then(|()| whole.commit());
+            }
+            lock.write_from(end, length, &records)?;
+            sync(file).inspect_err(|_| _ = file.set_len(end))
         });
         if written.is_err() && length == 0 && !existed {
             _ = fs::remove_file(path);
         }
         written.map(|()| length - end).map_err(unwritable)
     }
+
+    /// Whether the last thing that was added to the file at `path` is these very runs.
+    #[doc(hidden)]
+    pub fn is_last_in(packs: &[Pack], path: &Path) -> bool {
+        let ends_with = |records: Vec<u8>| {
+            let file = File::open(path)?;
+            let start = file.metadata()?.len().saturating_sub(records.len() as u64);
+            Ok(read_at(&file, start, records.len())? == records)
+        };
+        write::pack_records(packs, &[]).and_then(ends_with).unwrap_or(false)
+    }
+}
+
+/// Whether a recording's profiles merge with what `file` holds. Its runs may differ in their modes,
+/// unless it is a pack. Damage is left for readers to report.
+pub fn check_new_run(mut file: &File, path: &Path, new: &[&ProfileData]) -> Result<(), MergeError> {
+    const NAME: &str = "this run";
+    let old = OldPack { file, path, length: file.metadata().map_or(0, |it| it.len()) };
+    let Ok((_, declared)) = old.inspect() else { return Ok(()) };
+    old.check_metrics(NAME, new, &declared)?;
+    old.check_modes(NAME, new, &declared).or_else(|error| {
+        // The first group tells, and the file may be long.
+        let first = old.read_group(0, &mut Declared::new()).unwrap_or(0);
+        let runs = file.rewind().ok().and_then(|()| packed_runs(file.take(first), NAME).ok());
+        if runs.is_some_and(|runs| !runs.is_empty()) { Err(error) } else { Ok(()) }
+    })
 }
 
 struct OldPack<'a> {
@@ -95,7 +132,8 @@ impl OldPack<'_> {
         }
     }
 
-    fn read_group(&self, mut offset: u64, declared: &mut Declared) -> Result<(), Error> {
+    /// Returns the offset at which the group ends.
+    fn read_group(&self, mut offset: u64, declared: &mut Declared) -> Result<u64, Error> {
         let mut modes = BTreeSet::new();
         loop {
             let damaged = |damage| self.damaged(offset, damage);
@@ -126,7 +164,7 @@ impl OldPack<'_> {
                 declared.entry(mode).or_default().extend(named);
             }
             if header.index + 1 == header.count {
-                return Ok(());
+                return Ok(end);
             }
             offset = end;
         }
@@ -153,18 +191,29 @@ impl OldPack<'_> {
         }
     }
 
-    /// Whether the new runs merge with the old.
-    fn check(&self, packs: &[Pack], declared: &Declared) -> Result<(), MergeError> {
-        let first = packs.iter().flat_map(Pack::runs).next();
-        let input = first.map_or("the new runs", |run| run.source()).to_owned();
-        let other = self.path.to_string_lossy().into_owned();
-        let modes = BTreeSet::from_iter(packs.iter().map(|pack| pack.merged.mode()));
-        if !modes.iter().eq(declared.keys()) {
-            let (found, expected) = (Vec::from_iter(modes), declared.keys().copied().collect());
-            return Err(MergeError::DifferentModes { input, found, other, expected });
+    fn check_modes(
+        &self,
+        input: &str,
+        new: &[&ProfileData],
+        declared: &Declared,
+    ) -> Result<(), MergeError> {
+        let modes = BTreeSet::from_iter(new.iter().map(|profile| profile.mode()));
+        if modes.iter().eq(declared.keys()) {
+            return Ok(());
         }
-        for new in packs.iter().map(Pack::merged) {
-            let old = &declared[&new.mode()];
+        let (input, other) = (input.to_owned(), self.path.to_string_lossy().into_owned());
+        let (found, expected) = (Vec::from_iter(modes), declared.keys().copied().collect());
+        Err(MergeError::DifferentModes { input, found, other, expected })
+    }
+
+    fn check_metrics(
+        &self,
+        input: &str,
+        new: &[&ProfileData],
+        declared: &Declared,
+    ) -> Result<(), MergeError> {
+        for new in new {
+            let Some(old) = declared.get(&new.mode()) else { continue };
             let mut pairs = new.metrics().iter().map(|metric| (metric, old.get(&metric.name)));
             let (found, expected) = if new.mode().metrics_are_rows() {
                 let mut shared = pairs.filter_map(|(new, old)| Some((new, old?)));
@@ -179,6 +228,7 @@ impl OldPack<'_> {
             } else {
                 (new.metrics().to_vec(), old.values().cloned().collect())
             };
+            let (input, other) = (input.to_owned(), self.path.to_string_lossy().into_owned());
             return Err(MergeError::DifferentMetrics { input, found, other, expected });
         }
         Ok(())

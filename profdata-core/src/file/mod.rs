@@ -9,6 +9,10 @@ mod decode_keys;
 mod encode;
 mod extend;
 mod header;
+#[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
+mod inventory;
+#[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
+mod lock;
 mod output;
 mod read;
 #[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
@@ -17,21 +21,21 @@ mod scan;
 #[cfg(test)]
 mod schema_test;
 mod tree_coding;
-#[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
-mod turn;
 mod wire;
 mod write;
 
 pub(crate) use append::read_at;
 pub use encode::common_factor;
+pub(crate) use extend::check_new_run;
 pub use header::is_native;
+pub use inventory::{PackedRun, packed_runs};
+pub use lock::FileLock;
 pub use output::AtomicFile;
-pub(crate) use output::is_stream;
+pub use output::is_stream;
+pub(crate) use output::sync;
 pub(crate) use read::add_file;
 pub use read::read_whole;
 pub use records::{Leftovers, Purpose, RecordReader};
-pub use turn::Turn;
-pub(crate) use turn::is_still_at;
 
 use crate::Damage;
 

@@ -1,7 +1,9 @@
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+
+use crate::Escaping;
 
 /// The path of a temporary file, which is removed when this is dropped.
 #[derive(Debug)]
@@ -33,6 +35,8 @@ impl Drop for TempPath {
 #[derive(Debug)]
 pub struct AtomicFile {
     writer: BufWriter<File>,
+    /// Takes the writes if the file is a terminal.
+    terminal: Option<Escaping<File>>,
     /// The temporary file, which is removed if this is dropped, and where it is to go.
     rename: Option<(TempPath, PathBuf)>,
 }
@@ -48,14 +52,16 @@ impl AtomicFile {
         let writer = |file| BufWriter::with_capacity(1 << 16, file);
         if is_stream(path) {
             let file = File::options().append(true).open(path)?;
-            return Ok(AtomicFile { writer: writer(file), rename: None });
+            let terminal = file.is_terminal().then(|| file.try_clone()).transpose()?;
+            let terminal = terminal.map(Escaping::new);
+            return Ok(AtomicFile { writer: writer(file), terminal, rename: None });
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let (file, temporary) = TempPath::create_in(target.parent().unwrap_or(&target))?;
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }
-        Ok(AtomicFile { writer: writer(file), rename: Some((temporary, target)) })
+        Ok(AtomicFile { writer: writer(file), terminal: None, rename: Some((temporary, target)) })
     }
 
     /// Flushes the data to disk. Nothing after this can fail for lack of space, so sync each of
@@ -66,7 +72,7 @@ impl AtomicFile {
     /// If writing fails, as on a full disk.
     pub fn sync(&mut self) -> io::Result<()> {
         self.writer.flush()?;
-        if self.rename.is_some() { self.writer.get_ref().sync_all() } else { Ok(()) }
+        if self.rename.is_some() { sync(self.writer.get_ref()) } else { Ok(()) }
     }
 
     /// Syncs the temporary file and renames it over the target.
@@ -83,6 +89,17 @@ impl AtomicFile {
     }
 }
 
+/// Waits until the file is on disk. Some network and FUSE file systems cannot sync, which is no
+/// failed write.
+pub fn sync(file: &File) -> io::Result<()> {
+    file.sync_all().or_else(|error| match error.kind() {
+        io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput => Ok(()),
+        #[cfg(unix)]
+        _ if matches!(error.raw_os_error(), Some(libc::ENOTSUP | libc::ENOTTY)) => Ok(()),
+        _ => Err(error),
+    })
+}
+
 /// Whether `path` can only be written in place.
 pub fn is_stream(path: &Path) -> bool {
     is_descriptor(path) || path.metadata().is_ok_and(|found| !found.is_file())
@@ -96,7 +113,10 @@ fn is_descriptor(path: &Path) -> bool {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        match &mut self.terminal {
+            Some(terminal) => terminal.write(bytes),
+            None => self.writer.write(bytes),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

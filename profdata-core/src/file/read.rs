@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::{RecordReader, Turn};
+use super::RecordReader;
 use crate::limits::MAX_WHOLE_INPUT_BYTES;
 use crate::merge::Collector;
 use crate::{Error, Merger, Pack, PackBuilder, ProfileData};
@@ -43,24 +43,6 @@ impl ProfileData {
             add_file(&mut collector, order, path.as_ref(), false)?;
         }
         Ok(collector.finish()?)
-    }
-
-    /// Merges profdata files into the file `output`, which is replaced whole or left as it was.
-    ///
-    /// `output` may be one of `paths`, even while processes save to it: on Unix it is locked from
-    /// before it is read until it is replaced, so none of their saves is lost.
-    ///
-    /// # Errors
-    ///
-    /// As for [`ProfileData::merge_files`] and [`ProfileData::write`].
-    pub fn merge_files_into(
-        paths: impl IntoIterator<Item: AsRef<Path>>,
-        output: impl AsRef<Path>,
-    ) -> Result<(), Error> {
-        let output = output.as_ref();
-        // An output that cannot be opened is no input either, and can still be replaced.
-        let _lock = output.is_file().then(|| Turn::take(output, File::options().read(true)));
-        ProfileData::write_all(&ProfileData::merge_files(paths)?, output)
     }
 
     /// Like [`ProfileData::read_all`], for a file's bytes.

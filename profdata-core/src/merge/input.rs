@@ -26,6 +26,21 @@ pub struct Input<'a> {
     unselected: BTreeMap<Mode, Unselected>,
 }
 
+/// Figures of one input that add up as inputs are merged, of its first mode.
+#[derive(Clone, Copy, Debug)]
+pub struct Digest {
+    /// Its run count.
+    pub runs: u64,
+    /// Its earliest start.
+    pub start: Option<i64>,
+    /// How many rows it has.
+    pub rows: usize,
+    /// The wrapping sum of its first metric.
+    pub checksum: i64,
+    /// Whether it keeps runs apart.
+    pub is_pack: bool,
+}
+
 impl<'a> Input<'a> {
     pub(super) fn new(collector: &'a mut Collector, source: InputId) -> Input<'a> {
         Input {
@@ -47,7 +62,7 @@ impl<'a> Input<'a> {
         self.weight = weight;
     }
 
-    /// Labels the input's runs, except those that are already in a pack.
+    /// Labels the input's runs. A run of a pack must not have another value for one of the keys.
     pub fn set_labels(&mut self, labels: &'a [(String, String)]) {
         self.labels = labels;
     }
@@ -62,10 +77,25 @@ impl<'a> Input<'a> {
         self.holds_pack && !self.collector.keeps_runs
     }
 
+    /// Describes what has been added, unless nothing was selected.
+    pub fn digest(&self) -> Option<Digest> {
+        let mut tallies = self.collector.by_mode.values().map(|state| &state.input);
+        tallies.find(|tally| tally.source.is_some()).map(|tally| Digest {
+            runs: tally.metadata.runs,
+            start: tally.metadata.start,
+            rows: tally.rows.len(),
+            checksum: tally.columns.first().map_or(0, |column| column.values.wrapping_sum()),
+            is_pack: self.holds_pack,
+        })
+    }
+
     /// If not, several runs of a pack may be added as one.
     pub(crate) fn tells_runs_apart(&self) -> bool {
         let Collector { selection, keeps_runs, .. } = &*self.collector;
-        *keeps_runs || !selection.labels.is_empty() || !selection.handed_down.is_empty()
+        *keeps_runs
+            || !self.labels.is_empty()
+            || !selection.labels.is_empty()
+            || !selection.handed_down.is_empty()
     }
 
     /// Notes that the input holds `mode`, and says whether it is worth reading.
@@ -148,9 +178,13 @@ impl<'a> Input<'a> {
         }
         self.selected_modes.insert(mode);
         self.holds_pack |= packed_source.is_some();
-        if packed_source.is_none() {
-            run.metadata.labels.set(self.labels.iter().map(|(key, value)| (&**key, &**value)));
+        for (key, value) in self.labels.iter().filter(|_| packed_source.is_some()) {
+            if let Some(held) = run.metadata.label(key).filter(|held| held != value) {
+                let (input, label) = (self.source.name.to_string(), format!("{key}={held}"));
+                return Err(MergeError::Relabelled { input, label });
+            }
         }
+        run.metadata.labels.set(self.labels.iter().map(|(key, value)| (&**key, &**value)));
         let keys = dictionary.keys();
         if !selection.labels.is_empty() || !selection.handed_down.is_empty() {
             let first = std::mem::replace(noted_label_sets, keys.label_sets.len());

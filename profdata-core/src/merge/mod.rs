@@ -17,7 +17,7 @@ use std::borrow::Borrow;
 use std::path::Path;
 
 pub use collector::Collector;
-pub use input::Input;
+pub use input::{Digest, Input};
 pub use labels::Condition;
 use labels::{KnownLabels, Unselected};
 pub use selection::{KeepOfRuns, Selection};

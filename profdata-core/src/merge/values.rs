@@ -36,6 +36,13 @@ impl Values {
         narrow.iter().map(|&cell| cell.into()).chain(wide.iter().copied())
     }
 
+    pub fn wrapping_sum(&self) -> i64 {
+        match self {
+            Values::Narrow(cells) => cells.iter().fold(0, |sum, &cell| sum.wrapping_add(cell)),
+            Values::Wide(cells) => cells.iter().fold(0, |sum, &cell| sum.wrapping_add(cell as i64)),
+        }
+    }
+
     #[inline(always)]
     pub fn set(&mut self, slot: usize, value: i128) {
         match (&mut *self, value.try_into()) {

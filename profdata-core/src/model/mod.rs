@@ -8,6 +8,7 @@ mod functions;
 mod grid;
 mod name_tree;
 mod pack;
+mod run_names;
 mod table;
 mod tree;
 
@@ -23,6 +24,7 @@ pub use functions::{FunctionValues, sums_by_group};
 pub(crate) use grid::Grid;
 pub use name_tree::NameTree;
 pub use pack::{Pack, Run};
+pub use run_names::RunNames;
 pub use table::{Table, TableRow};
 pub use tree::{CallTree, Stack};
 

@@ -57,7 +57,8 @@ pub struct Run {
 }
 
 impl Run {
-    /// The name of the input from which the run came.
+    /// The name of the input from which the run came. Of an absolute path, a file keeps only what
+    /// tells its runs apart.
     pub fn source(&self) -> &str {
         &self.source
     }

@@ -63,7 +63,7 @@ pub use profiler::{
 };
 pub use registry::{ForkDelay, delay_forks};
 pub use sampling::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
-pub use save::{save, save_at_exit, set_label, set_output, set_output_appending, set_producer};
+pub use save::{save, save_at_exit, set_label, set_output, set_producer};
 pub use statements::Statement;
 pub use switch::{is_enabled, is_recording, set_enabled};
 pub use typecheck::{TypecheckGuard, typecheck};

@@ -89,17 +89,6 @@ fn flush_and_sync_fill_the_temporary_file_and_only_commit_shows_it() {
     assert_eq!(std::fs::read(&path).unwrap(), b"one two");
 }
 
-#[test]
-fn a_merge_into_one_of_its_inputs_replaces_it_whole_or_not_at_all() {
-    let folder = tempfile::tempdir().unwrap();
-    let [total, new, missing] = ["total", "new", "missing"].map(|name| folder.path().join(name));
-    opcodes(&[("Add", 1)]).write(&total).unwrap();
-    opcodes(&[("Add", 2)]).write(&new).unwrap();
-    ProfileData::merge_files_into([&total, &new], &total).unwrap();
-    assert!(ProfileData::merge_files_into([&total, &new, &missing], &total).is_err());
-    assert_eq!(ProfileData::read(&total).unwrap().total("count"), Some(3));
-}
-
 /// Tables that are already sorted are kept as they are, so here only the nodes are out of order.
 #[test]
 fn the_order_of_the_stacks_leaves_no_trace_in_the_bytes() {

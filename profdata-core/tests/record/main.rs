@@ -36,13 +36,7 @@ fn is_child() -> bool {
 fn child() -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
-    for variable in [
-        "PROFDATA",
-        "PROFDATA_APPEND",
-        "PROFDATA_FILE",
-        "PROFDATA_SUBSYSTEMS",
-        "PROFDATA_NOTE_LIMIT",
-    ] {
+    for variable in ["PROFDATA", "PROFDATA_FILE", "PROFDATA_SUBSYSTEMS", "PROFDATA_NOTE_LIMIT"] {
         command.env_remove(variable);
     }
     command.env("IS_TEST_CHILD", "1");

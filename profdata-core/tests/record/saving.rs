@@ -38,8 +38,8 @@ fn each_process_saves_to_its_own_file_even_on_exit() {
     }
     let files =
         Vec::from_iter(folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path()));
-    assert_eq!(Vec::from_iter(files.iter().map(|file| totals(file))), [(1, [3, 1, 1]); 3]);
-    assert!(folder.path().join("100%.bin").exists());
+    assert_eq!(files.iter().filter(|file| totals(file) == (1, [3, 1, 1])).count(), 2);
+    assert_eq!((files.len(), totals(&folder.path().join("100%.bin"))), (3, (2, [6, 2, 1])));
     assert!(run("missing/run.bin").starts_with("profdata: cannot write "));
 }
 
@@ -129,8 +129,8 @@ fn only_a_run_that_records_nothing_saves_mode_none() {
         passes(command.env("PROFDATA_FILE", &path));
         Vec::from_iter(ProfileData::read_all(&path).unwrap().iter().map(ProfileData::mode))
     };
-    assert_eq!(modes(child().env("COUNTS", "1")), [Mode::Counters]);
     assert_eq!(modes(&mut child()), [Mode::None]);
+    assert_eq!(modes(child().env("COUNTS", "1")), [Mode::Counters]);
 }
 
 #[test]
@@ -218,7 +218,7 @@ mod faults {
             let (usual, most) = getrlimit(RLIMIT_FSIZE).unwrap();
             let folder = tempfile::tempdir().unwrap();
             let file = record_over_an_old_file(folder.path());
-            // The first save replaces the file, and the second adds to it.
+            // The first save replaces the idle run, and the second adds to it.
             for steps in [1, 2] {
                 setrlimit(RLIMIT_FSIZE, file.metadata().unwrap().len() + 10, most).unwrap();
                 save_is_refused(&file, "File too large");

@@ -5,8 +5,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
-use profdata_core::raw::Turn;
-use profdata_core::{Mode, ProfileData, record};
+use profdata_core::raw::FileLock;
+use profdata_core::{
+    CountersBuilder, Metric, Mode, Pack, PackBuilder, ProfileData, TableBuilder, Unit, record,
+};
 
 use crate::{child, is_child, isolated};
 
@@ -19,7 +21,7 @@ struct Process(Child);
 
 impl Process {
     fn start(path: &Path) -> Process {
-        Process::start_with(path, "PROFDATA_APPEND", "")
+        Process::start_with(path, "PROFDATA", "")
     }
 
     fn start_with(path: &Path, variable: &str, value: &str) -> Process {
@@ -83,7 +85,8 @@ fn runs_and_steps(path: &Path) -> (u64, i128) {
 }
 
 fn merge_in_place(path: &Path) {
-    ProfileData::merge_files_into([path], path).unwrap();
+    let _lock = FileLock::acquire(path, false).unwrap();
+    ProfileData::write_all(&ProfileData::read_all(path).unwrap(), path).unwrap();
 }
 
 #[test]
@@ -98,12 +101,12 @@ fn eight_processes_that_save_100_times_leave_the_exact_total_through_merges() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     all.into_iter().for_each(Process::exit);
-    assert_eq!(runs_and_steps(&path), (8, 800));
+    assert_eq!(runs_and_steps(&path), (9, 5800));
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
 
 #[test]
-fn a_chain_of_overlaps_adds_up_and_a_later_run_replaces_it() {
+fn every_process_adds_its_run_whatever_the_timing() {
     let (folder, path) = output();
     let link = folder.path().join("link.bin");
     std::os::unix::fs::symlink("run.bin", &link).unwrap();
@@ -118,9 +121,33 @@ fn a_chain_of_overlaps_adds_up_and_a_later_run_replaces_it() {
     assert_eq!(runs_and_steps(&path), (4, 1113));
 
     Process::start(&path).tell("7").exit();
-    assert_eq!(runs_and_steps(&path), (1, 7));
-    Process::start_with(&path, "PROFDATA_APPEND", "1").tell("1").exit();
-    assert_eq!(runs_and_steps(&path), (2, 8));
+    assert_eq!(runs_and_steps(&path), (5, 1120));
+}
+
+#[test]
+fn a_file_that_the_run_does_not_merge_with_is_left_alone() {
+    let (_folder, path) = output();
+    let bytes_of = |write: &dyn Fn(&mut Vec<u8>) -> std::io::Result<()>| {
+        let mut bytes = Vec::new();
+        write(&mut bytes).map(|()| bytes).unwrap()
+    };
+    let mut counters = CountersBuilder::new();
+    counters.add(&Metric::new("steps", Unit::BYTES), 1).unwrap();
+    let other_unit = [counters.build().unwrap()];
+    let mut history = PackBuilder::new();
+    history.add("monday", &[TableBuilder::new(Mode::Bytecode).unwrap().build().unwrap()]).unwrap();
+    let history = history.build().unwrap();
+    for (content, reason) in [
+        (b"main;work 1\n".to_vec(), "not a profdata file"),
+        (bytes_of(&|out| ProfileData::write_to(&other_unit, out)), "it measures steps"),
+        (bytes_of(&|out| Pack::write_to(&history, out)), "holds bytecode"),
+    ] {
+        fs::write(&path, &content).unwrap();
+        let mut command = child();
+        let said = crate::passes(command.env("PROFDATA_FILE", &path).env("PROFDATA", "counters"));
+        assert!(said.contains("run.bin") && said.contains(reason), "{said}");
+        assert_eq!(fs::read(&path).unwrap(), content);
+    }
 }
 
 #[test]
@@ -137,7 +164,7 @@ fn a_killed_process_costs_only_what_it_had_not_saved() {
     Process::start(&path).tell("5000").kill();
     assert_eq!(runs_and_steps(&path), (3, 111));
     Process::start(&path).tell("7").exit();
-    assert_eq!(runs_and_steps(&path), (1, 7));
+    assert_eq!(runs_and_steps(&path), (4, 118));
 }
 
 #[test]
@@ -155,7 +182,7 @@ fn idle_processes_leave_no_mode_none_beside_other_runs() {
 #[test]
 fn a_group_that_is_torn_at_any_byte_is_cut_off() {
     let (_folder, path) = output();
-    let append = |records: &[u8]| Turn::take(&path, &Turn::appending())?.append(records);
+    let append = |records: &[u8]| FileLock::acquire(&path, true)?.append(records);
     let mut group = Vec::new();
     ProfileData::write_to(&[ProfileData::none(), ProfileData::none()], &mut group).unwrap();
     for whole in [0, 1, 100] {
@@ -178,7 +205,7 @@ fn later_saves_do_not_repeat_the_producer() {
         record::enable("counters").unwrap();
         record::set_producer("an interpreter with a long name 1.2.3");
         record::set_label("host", "a");
-        record::set_output_appending(&path).unwrap();
+        record::set_output(&path).unwrap();
         let [first, both] = [(); 2].map(|()| {
             Stat::Steps.inc();
             record::save().unwrap();

@@ -32,8 +32,12 @@ pub fn divisor(run: &Run, rule: MergeRule) -> u64 {
 
 /// A run's name with its labels.
 pub fn title(run: &Run) -> String {
+    titled(run.source(), run)
+}
+
+pub fn titled(name: &str, run: &Run) -> String {
     let labels = run.metadata().labels().map(|(key, value)| format!(" {key}={value}"));
-    std::iter::once(run.source().to_owned()).chain(labels).collect()
+    std::iter::once(name.to_owned()).chain(labels).collect()
 }
 
 /// The runs of packs, each with its source, labels and totals.

@@ -47,7 +47,7 @@ impl FlameGraph {
         mode.is_call_tree() || !mode.key_columns().is_empty()
     }
 
-    /// Sets what is added up into one frame. The default is [`GroupBy::Name`].
+    /// Sets what is added up into one frame. The default is [`GroupBy::Auto`].
     #[must_use]
     pub fn group_by(mut self, by: GroupBy) -> FlameGraph {
         self.group_by = by;

@@ -17,9 +17,9 @@ use crate::Error;
 #[non_exhaustive]
 pub enum GroupBy {
     /// A call tree's frames of one name, or a table's rows as they are.
-    #[default]
     Name,
-    /// What suits people: [`GroupBy::Function`] for a call tree, and a table's rows as they are.
+    /// [`GroupBy::Function`] for a call tree, and a table's rows as they are.
+    #[default]
     Auto,
     /// A name in a file, and its start line where the file has two of that name. A function that
     /// only moved down its file, or whose checkout folder differs, is the same function.

@@ -75,7 +75,7 @@ impl HtmlReport {
         self
     }
 
-    /// Sets what is added up into one row. The default is [`GroupBy::Name`]. A diff
+    /// Sets what is added up into one row. The default is [`GroupBy::Auto`]. A diff
     /// has its own.
     #[must_use]
     pub fn group_by(mut self, by: GroupBy) -> HtmlReport {

@@ -49,7 +49,7 @@ impl TextReport {
         self
     }
 
-    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    /// Sets what is added up into one row. The default is [`GroupBy::Auto`].
     #[must_use]
     pub fn group_by(mut self, by: GroupBy) -> TextReport {
         self.group_by = by;

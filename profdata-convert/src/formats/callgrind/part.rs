@@ -65,8 +65,8 @@ impl Part {
         if self.events.is_empty() { Err("events: names no event".to_owned()) } else { Ok(()) }
     }
 
-    /// Starts the sums over, and describes the first that is not as stated.
-    pub fn close(&mut self) -> Option<String> {
+    /// Starts the sums over, and describes the first that is not as stated, and whether it is less.
+    pub fn close(&mut self) -> Option<(String, bool)> {
         // Callgrind's summary may include cost that no line has; its totals do not.
         let summary = self.summary.take().map(|values| ("summary", values));
         let stated = self.totals.take().map(|values| ("totals", values)).or(summary);
@@ -78,8 +78,8 @@ impl Part {
             let value = values.get(at).copied().unwrap_or(0);
             if value != sum && mismatch.is_none() {
                 let name = quote(event.name.as_bytes());
-                mismatch =
-                    Some(format!("the costs of {name} add up to {sum}, but {key}: says {value}"));
+                let text = format!("the costs of {name} add up to {sum}, but {key}: says {value}");
+                mismatch = Some((text, sum < value));
             }
         }
         mismatch

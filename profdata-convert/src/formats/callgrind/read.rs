@@ -34,13 +34,15 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     if graph.add_to(&mut run).map_err(|reason| Fault::Invalid(Place::End, reason))? {
         reading.warn(JOINED);
     }
-    let lacks_totals =
-        state.ends_in_totals && state.part.totals.is_none() && state.part.summary.is_none();
+    // Callgrind begins with a summary and ends with totals. The others end with a summary.
+    let lacks_totals = state.ends_in_totals && state.part.totals.is_none();
+    let has_summary = state.part.summary.is_some();
     state.close_part();
-    if let Some(mismatch) = state.mismatch {
-        reading.warn(mismatch);
-    } else if lacks_totals {
-        reading.warn("there are no totals at the end, so the input may be cut short");
+    match state.mismatch {
+        Some((mismatch, true)) if state.ends_in_totals => reading.cut_short(mismatch)?,
+        _ if lacks_totals && !has_summary => reading.cut_short("there are no totals at the end")?,
+        Some((mismatch, _)) => reading.warn(mismatch),
+        None => {}
     }
     reading.lose_if(state.has_calls, "the counts of calls");
     reading.lose_if(state.has_jumps, "the counts of jumps");
@@ -82,7 +84,7 @@ struct State {
     has_calls: bool,
     has_jumps: bool,
     has_addresses: bool,
-    mismatch: Option<String>,
+    mismatch: Option<(String, bool)>,
 }
 
 impl State {

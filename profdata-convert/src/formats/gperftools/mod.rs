@@ -150,10 +150,7 @@ fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     }
 
     if mappings.is_empty() {
-        reading.warn(
-            "it ends without its mappings, as when the program is killed: samples may be \
-             missing, and its addresses are in no module",
-        );
+        reading.cut_short("it ends without its mappings, as when the program is killed")?;
     } else if !frames.is_empty() {
         reading.warn(
             "it has addresses and no function names; to get them, run \

@@ -95,22 +95,21 @@ impl Buffer {
 
 pub fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let (mut recording, mut buffer) = (Recording::default(), Buffer::default());
-    let (mut start, mut follows_unfinished) = (0, false);
+    let mut start = 0;
     loop {
         match buffer.next_chunk(input, start)? {
             Next::Chunk(header) => {
                 recording.add(&header, &buffer.bytes, start, reading)?;
-                follows_unfinished = !header.is_finished;
-                if follows_unfinished {
-                    reading.warn(format_args!(
-                        "the chunk at byte {start} was still being written, and is read up to its last flush"
-                    ));
+                if !header.is_finished {
+                    reading.cut_short(format_args!(
+                        "the chunk at byte {start} was still being written"
+                    ))?;
                 }
                 start += header.size as u64;
             }
             Next::End => break,
-            // What the JDK wrote after its last flush lies past the chunk's size.
-            Next::Torn(reason) if start > 0 && (reading.keep_going || follows_unfinished) => {
+            // What a killed JVM wrote after its last flush is torn too.
+            Next::Torn(reason) if start > 0 && reading.keep_going => {
                 reading.warn(format_args!("all from byte {start} on is left out: {reason}"));
                 break;
             }

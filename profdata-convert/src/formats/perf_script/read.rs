@@ -27,7 +27,7 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         reading.warn("perf lost some samples while it recorded");
     }
     if seen.seems_cut() {
-        reading.warn("the last sample is incomplete, so the input may be cut short");
+        reading.cut_short("the last sample is incomplete")?;
     }
     if let Some(name) = events.combined {
         let events = "events that differ only in modifiers or in the kind of core";

@@ -49,9 +49,8 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
     }
     match stated {
         Some(stated) if stated.abs_diff(counted) > slack => {
-            reading.warn(format_args!(
-                "its rows add up to {counted}, but its total row says {stated}"
-            ));
+            let mismatch = format!("its rows add up to {counted}, but its total row says {stated}");
+            if counted < stated { reading.cut_short(mismatch)? } else { reading.warn(mismatch) }
         }
         None if header.layout.total.is_some() => reading.warn("it has no total row"),
         _ => {}

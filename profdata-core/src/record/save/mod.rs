@@ -6,12 +6,12 @@ mod hooks;
 mod output;
 mod run;
 mod saver;
-mod sharing;
 
 use std::path::Path;
 use std::time::Duration;
 
 pub(super) use self::hooks::{DeferredSignals, watch_forks};
+use self::output::Output;
 use self::saver::{Saver, cannot_write, saver};
 use super::clock::HAS_SYSTEM;
 use super::switch::{self, COMPILED_IN};
@@ -37,10 +37,9 @@ pub fn save_at_exit() {
 
 /// Saves to `path` when the process exits, and on each call of [`save`].
 ///
-/// Processes that have the same output at the same time each add their run to it. What the file
-/// held before the first of them is replaced at the first save, unless `PROFDATA_APPEND` is `1`.
-/// `%p` in the path is the process id, and `%%` a percent sign. A path with `%p` is always added
-/// to, because process ids get reused.
+/// Each process adds its run to the file, as with gcov, so delete the file to start over. A file
+/// that is no profdata file, or that the run does not merge with, is left alone, and the save fails.
+/// `%p` in the path is the process id, and `%%` a percent sign.
 /// A new path gets all that was recorded so far. Setting the same one again changes nothing.
 ///
 /// From this call on, a forked child saves only its own counts, even to a path of its own, and
@@ -51,20 +50,7 @@ pub fn save_at_exit() {
 /// [`RecordError::Profile`] if no file can be created there, or [`RecordError::SaveInterrupted`] if
 /// this is called from within a save.
 pub fn set_output(path: impl AsRef<Path>) -> Result<(), RecordError> {
-    let is_on = |value: String| !["0", "off", "false"].contains(&&*value.to_ascii_lowercase());
-    open(path.as_ref(), switch::variable("PROFDATA_APPEND").is_some_and(is_on))
-}
-
-/// Like [`set_output`], but adds to the runs that the file already holds.
-///
-/// # Errors
-///
-/// As for [`set_output`].
-pub fn set_output_appending(path: impl AsRef<Path>) -> Result<(), RecordError> {
-    open(path.as_ref(), true)
-}
-
-fn open(path: &Path, appends: bool) -> Result<(), RecordError> {
+    let path = path.as_ref();
     if !COMPILED_IN {
         return Ok(());
     }
@@ -72,14 +58,15 @@ fn open(path: &Path, appends: bool) -> Result<(), RecordError> {
         return Err(cannot_write(path)(std::io::ErrorKind::Unsupported.into()).into());
     }
     switch::start();
-    let pattern = std::path::absolute(path).map_err(cannot_write(path))?;
-    let (file, _) = output::expand(&pattern);
+    let output = Output(std::path::absolute(path).map_err(cannot_write(path))?);
+    let file = output.path();
     // Better to learn of a bad path now than after the run. Opening a pipe would disturb it.
     if !is_stream(&file) || file.is_dir() {
         AtomicFile::create(&file).map_err(cannot_write(&file))?;
     }
     hooks::install();
-    Ok(saver()?.set_output(pattern, appends).map_err(cannot_write(&file))?)
+    saver()?.set_output(output);
+    Ok(())
 }
 
 /// Names the runtime in what is saved, as in `myvm 1.2`.
@@ -101,7 +88,7 @@ fn change(change: impl FnOnce(&mut Saver)) {
 /// Adds to the output what was recorded since the last save. If the process is killed later,
 /// that much can still be read. After a failure, the next save makes up for this one.
 ///
-/// While no instrument is in use there is nothing to add, and the file stays empty until exit.
+/// While no instrument is in use there is nothing to add, and nothing is written until exit.
 ///
 /// # Errors
 ///
@@ -115,11 +102,10 @@ pub fn save() -> Result<(), RecordError> {
 fn finish() {
     match problem::collecting(|problems| save_changes(true, problems)) {
         // This thread may hold the registry too, which `report` needs.
-        Err(problem @ RecordError::SaveInterrupted) => return problem::print(&problem),
+        Err(problem @ RecordError::SaveInterrupted) => problem::print(&problem),
         Ok(()) | Err(RecordError::NoOutput) => {}
         Err(problem) => problem::report(problem),
     }
-    change(Saver::leave);
 }
 
 fn save_changes(is_last: bool, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {

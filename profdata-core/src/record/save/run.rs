@@ -64,11 +64,12 @@ impl RunInProgress {
 
     /// Whether nothing was ever gathered.
     pub fn is_idle(&self) -> bool {
-        self.pending.is_empty() && !self.has_begun()
+        self.pending.is_empty() && self.written.is_empty()
     }
 
-    pub fn has_begun(&self) -> bool {
-        !self.written.is_empty()
+    /// The pending profiles of modes that are not in the file yet.
+    pub fn new_modes(&self) -> Vec<&ProfileData> {
+        self.pending.iter().filter(|each| !self.written.contains_key(&each.mode())).collect()
     }
 
     /// The pending changes as records. A merge keeps only the labels that all records have, so

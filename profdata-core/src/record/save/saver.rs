@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::hooks::DeferredSignals;
-use super::output::{Content, Output, expand};
+use super::output::Output;
 use super::run::RunInProgress;
-use super::sharing::Sharing;
-use crate::file::is_stream;
+use crate::file::{is_stream, sync};
 use crate::record::{Interval, RecordError};
-use crate::{Error, Metadata};
+use crate::{Error, Metadata, ProfileData};
 
 #[derive(Default)]
 pub struct Saver {
@@ -24,7 +23,7 @@ pub struct Saver {
     is_forked: bool,
     current: Option<(Output, RunInProgress)>,
     /// The encoded pending changes, kept while another writer holds the lock.
-    encoded: Option<(Vec<u8>, Content)>,
+    encoded: Option<Vec<u8>>,
 }
 
 thread_local!(static IS_LOCKED_HERE: Cell<bool> = const { Cell::new(false) });
@@ -102,23 +101,13 @@ impl Saver {
         Ok(self.current.as_ref().ok_or(RecordError::NoOutput)?.0.path())
     }
 
-    pub fn set_output(&mut self, pattern: PathBuf, appends: bool) -> io::Result<()> {
-        let (path, is_own) = expand(&pattern);
+    pub fn set_output(&mut self, output: Output) {
         self.encoded = None;
-        if let Some((output, run)) = &mut self.current {
-            output.sharing.iter_mut().for_each(Sharing::renew);
-            let sharing = output.sharing.as_mut().filter(|sharing| sharing.is_for(&path));
-            if sharing.is_some() || output.pattern == pattern {
-                // Starting again would count the run twice, unless its file is gone.
-                if !path.exists() {
-                    *run = RunInProgress::new();
-                }
-                return sharing.filter(|_| appends).map_or(Ok(()), |it| it.set_stale(false));
-            }
+        // Starting again in the same file would count the run twice, unless that file is gone.
+        let is_same = self.current.as_ref().is_some_and(|(current, _)| current.is_same(&output));
+        if !is_same || !output.path().exists() {
+            self.current = Some((output, RunInProgress::new()));
         }
-        let sharing = (!is_own && !is_stream(&path)).then(|| Sharing::join(&path, !appends));
-        self.current = Some((Output { pattern, sharing }, RunInProgress::new()));
-        Ok(())
     }
 
     pub fn gather(
@@ -138,31 +127,30 @@ impl Saver {
     fn write(&mut self, path: &Path, is_stream: bool, is_last: bool) -> io::Result<u64> {
         let Some((output, run)) = &mut self.current else { return Ok(0) };
         // An idle child's own file would not merge with its parent's.
-        let owes_file = !self.is_forked || output.sharing.is_some();
-        let (records, content) = match self.encoded.take() {
+        let owes_file = !self.is_forked || !(output.is_private() || is_stream);
+        let is_idle = is_last && run.is_idle() && owes_file;
+        let records = match self.encoded.take() {
             Some(encoded) => encoded,
-            None if is_last && run.is_idle() && owes_file => {
-                (run.idle_record(&self.facts)?, Content::Idle)
-            }
+            None if is_idle => run.idle_record(&self.facts)?,
             None => {
                 let is_new = !path.metadata().is_ok_and(|file| file.len() > 0);
-                let content = if run.has_begun() { Content::More } else { Content::First };
-                (run.records(&self.facts, is_new || is_last)?, content)
+                run.records(&self.facts, is_new || is_last)?
             }
         };
-        let written = match records.is_empty() {
-            true if is_stream || output.sharing.is_none() || run.has_begun() => Ok(0),
-            _ if is_stream => File::options()
-                .append(true)
-                .open(path)
-                .and_then(|mut stream| stream.write_all(&records))
-                .map(|()| 0),
-            _ => output.write(&records, content),
+        let written = if records.is_empty() {
+            Ok(0)
+        } else if is_stream {
+            let stream = File::options().append(true).open(path);
+            stream.and_then(|mut stream| stream.write_all(&records)).map(|()| 0)
+        } else if is_idle {
+            output.write(&records, &[&ProfileData::none()])
+        } else {
+            output.write(&records, &run.new_modes())
         };
         match &written {
             Ok(_) => run.commit(),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                self.encoded = Some((records, content));
+                self.encoded = Some(records);
             }
             Err(_) => {}
         }
@@ -172,16 +160,9 @@ impl Saver {
             && !is_stream
             && let Ok(file) = File::options().append(true).open(path)
         {
-            file.sync_data()?;
+            sync(&file)?;
         }
         written
-    }
-
-    /// The process is ending, so one that starts from now on does not overlap with it.
-    pub fn leave(&mut self) {
-        if let Some((output, _)) = &mut self.current {
-            output.sharing = None;
-        }
     }
 
     /// In a forked child: begins a run that holds nothing of the parent's.

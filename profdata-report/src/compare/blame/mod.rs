@@ -66,7 +66,7 @@ impl<'a> Blame<'a> {
     /// [`Error::NoCode`] if the line holds no code and [`Error::AmbiguousPath`] if several files
     /// match.
     pub fn new(packs: &'a [Pack], name: &str) -> Result<Blame<'a>, Error> {
-        Blame::grouped(packs, name, &GroupBy::Name)
+        Blame::grouped(packs, name, &GroupBy::Auto)
     }
 
     /// Like [`Blame::new`], for a row of another grouping: a function as reports label it, such as

@@ -44,7 +44,7 @@ impl Default for Check {
         Check {
             threshold: 0.05,
             floor: 0.005,
-            group_by: GroupBy::Name,
+            group_by: GroupBy::Auto,
             normalize: false,
             better: Vec::new(),
             min: None,
@@ -107,7 +107,7 @@ impl Check {
         self
     }
 
-    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    /// Sets what is added up into one row. The default is [`GroupBy::Auto`].
     #[must_use]
     pub fn group_by(mut self, by: GroupBy) -> Check {
         self.group_by = by;

@@ -43,7 +43,7 @@ impl DiffOptions {
         self
     }
 
-    /// Sets what is added up into one row. The default is [`GroupBy::Name`].
+    /// Sets what is added up into one row. The default is [`GroupBy::Auto`].
     #[must_use]
     pub fn group_by(mut self, by: GroupBy) -> DiffOptions {
         self.group_by = by;

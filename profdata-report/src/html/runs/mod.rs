@@ -6,6 +6,7 @@ mod series;
 use std::cmp::Reverse;
 
 use hashbrown::HashSet;
+use profdata_core::raw::RunNames;
 use profdata_core::{Pack, printable};
 use serde::Serialize;
 use series::ChartSeries;
@@ -13,7 +14,7 @@ use series::ChartSeries;
 use super::HtmlReport;
 use super::data::Names;
 use crate::History;
-use crate::compare::runs::title;
+use crate::compare::runs::titled;
 use crate::group::Groups;
 use crate::quantity::{grouped, heading};
 use crate::rows::{Row, of_side_where};
@@ -86,8 +87,10 @@ pub fn of(
             grouped(left_out)
         ));
     }
+    let sources = RunNames::new(runs.iter().map(|run| run.source()));
+    let titles = runs.iter().map(|run| titled(&sources.short(run.source()), run));
     Some(Runs {
-        titles: runs.iter().map(|run| printable(&title(run)).into_owned()).collect(),
+        titles: titles.map(|title| printable(&title).into_owned()).collect(),
         series,
         history: steps.and_then(|steps| history::of(&report.runs, &steps, runs, names)),
         note: (!notes.is_empty()).then(|| notes.join(" ")),

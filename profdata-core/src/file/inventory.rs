@@ -1,0 +1,48 @@
+//! Lists the runs of a pack without decoding its keys or values.
+
+use std::io::Read;
+
+use super::decode::{self, Sections};
+use super::scan::{Fault, Scanner};
+use super::{codec, wire};
+use crate::{Error, Metadata, Mode};
+
+/// A run that a file keeps apart.
+#[derive(Clone, Debug)]
+pub struct PackedRun {
+    /// The mode of its record.
+    pub mode: Option<Mode>,
+    /// The name of the input from which it came.
+    pub source: String,
+    /// Its labels and other facts.
+    pub metadata: Metadata,
+}
+
+/// The runs that a profdata file keeps apart, in its order. A file that is no pack has none.
+pub fn packed_runs(file: impl Read, name: &str) -> Result<Vec<PackedRun>, Error> {
+    let (mut scanner, mut runs) = (Scanner::new(file), Vec::new());
+    let damaged = |offset, damage| Error::Damaged { input: name.to_owned(), offset, damage };
+    loop {
+        let group = match scanner.next_group() {
+            Ok(Some(group)) => group,
+            Ok(None) => return Ok(runs),
+            Err(Fault::Io(cause)) => return Err(Error::Read { path: name.into(), cause }),
+            Err(Fault::Damage(offset, damage)) => return Err(damaged(offset, damage)),
+        };
+        for record in group {
+            let listed = record.body().and_then(|body| {
+                for mut payload in Sections::split(&body)?.runs {
+                    let (source, metadata): (Option<&str>, wire::Metadata) =
+                        codec::take(&mut payload)?;
+                    runs.extend(source.map(|source| PackedRun {
+                        mode: record.header.mode(),
+                        source: source.to_owned(),
+                        metadata: decode::metadata(&metadata, false),
+                    }));
+                }
+                Ok(())
+            });
+            listed.map_err(|damage| damaged(record.offset, damage))?;
+        }
+    }
+}
