@@ -375,14 +375,9 @@ profdata_status profdata_enable(profdata_text list);
 profdata_status profdata_save_at_exit(void);
 
 /**
- * Saves to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
+ * Adds the run to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
  */
 profdata_status profdata_set_output(profdata_text path);
-
-/**
- * Like `profdata_set_output`, but adds to the runs that the file already holds.
- */
-profdata_status profdata_set_output_appending(profdata_text path);
 
 /**
  * Adds to the output what was recorded since the last save.
@@ -405,13 +400,6 @@ profdata_status profdata_set_label(profdata_text key, profdata_text value);
  */
 profdata_status profdata_on_problem(void (*handler)(const char *message, void *context),
                                     void *context);
-
-/**
- * Merges `count` profdata files into `output`, which is replaced whole or not at all.
- */
-profdata_status profdata_merge_files(const profdata_text *paths,
-                                     size_t count,
-                                     profdata_text output);
 
 /**
  * Sends zones to Tracy's viewer from now on. It fails unless the library has the feature "tracy".
@@ -895,12 +883,10 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_enable(...) PROFDATA_PRIVATE_REMOVED(profdata_enable(__VA_ARGS__))
 #define profdata_save_at_exit(...) PROFDATA_PRIVATE_REMOVED(profdata_save_at_exit(__VA_ARGS__))
 #define profdata_set_output(...) PROFDATA_PRIVATE_REMOVED(profdata_set_output(__VA_ARGS__))
-#define profdata_set_output_appending(...) PROFDATA_PRIVATE_REMOVED(profdata_set_output_appending(__VA_ARGS__))
 #define profdata_save(...) PROFDATA_PRIVATE_REMOVED(profdata_save(__VA_ARGS__))
 #define profdata_set_producer(...) PROFDATA_PRIVATE_REMOVED(profdata_set_producer(__VA_ARGS__))
 #define profdata_set_label(...) PROFDATA_PRIVATE_REMOVED(profdata_set_label(__VA_ARGS__))
 #define profdata_on_problem(...) PROFDATA_PRIVATE_REMOVED(profdata_on_problem(__VA_ARGS__))
-#define profdata_merge_files(...) PROFDATA_PRIVATE_REMOVED(profdata_merge_files(__VA_ARGS__))
 #define profdata_start_tracy(...) PROFDATA_PRIVATE_REMOVED(profdata_start_tracy(__VA_ARGS__))
 #define profdata_start_itt(...) PROFDATA_PRIVATE_REMOVED(profdata_start_itt(__VA_ARGS__))
 #define profdata_counter_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_counter_declare(__VA_ARGS__))

@@ -57,12 +57,15 @@ impl From<Load> for Raised {
                 let Raised(class, reason) = (*cause).into();
                 return Raised(class, format!("{input} is left as it is: {reason}"));
             }
+            Load::WouldLose { .. } => "WriteError",
+            Load::Overlap { .. } => "MergeError",
             Load::Read { .. } | Load::NoFiles { .. } => "ReadError",
             Load::Native(_) | Load::NewerRecords { .. } => "DamagedError",
             Load::Empty { .. }
             | Load::Unrecognised { .. }
             | Load::Invalid { .. }
             | Load::InvalidForReader { .. }
+            | Load::CutShort { .. }
             | Load::ModeNeeded { .. } => "FormatError",
             _ => "UsageError",
         };

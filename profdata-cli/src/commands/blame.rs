@@ -14,7 +14,7 @@ use crate::reporting::{Grouping, Printing, answer};
 #[command(after_help = "\
 Examples:
   profdata blame main.parse runs/
-  profdata blame Add,Return all.bin --mode bytecode-pairs --by host
+  profdata blame Add,Return pairs.bin --mode bytecode-pairs --by host
   profdata blame src/a.c:2 tests/")]
 pub struct Blame {
     /// A function, counter, source file or FILE:LINE, or a table's key or a part of it

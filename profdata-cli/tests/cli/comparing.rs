@@ -36,17 +36,14 @@ fn a_pack_grows_and_gives_exactly_the_numbers_of_its_inputs() {
     }
     folder.error("pack all bad -o all");
     assert!(folder.ok("show all --runs").contains("3 sources"));
-    assert!(folder.expect(0, "merge all -o all").1.contains("lacks the separate runs of the pack"));
+    assert!(folder.error("merge all -o all").contains("3 of its runs would be lost"));
 }
 
 #[test]
-fn a_label_that_packed_runs_do_not_get_is_reported() {
+fn runs_that_come_from_a_pack_get_a_label_too() {
     let folder = packed();
-    for output in ["other", "all"] {
-        let said = folder.expect(0, &format!("pack all -o {output} --label host=x")).1;
-        assert!(said.contains("runs that come from a pack get no label host"), "{said}");
-    }
-    assert!(!folder.expect(0, "pack a -o other --label host=x").1.contains("no label"));
+    folder.ok("pack all -o other --label host=x");
+    assert_eq!(folder.json("show other --where host=x")["profiles"][0]["runs"], 3);
 }
 
 #[test]

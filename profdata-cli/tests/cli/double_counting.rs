@@ -49,6 +49,7 @@ fn merges_and_packs_of_other_runs_count() {
 #[test]
 fn a_pack_of_packs_counts_once() {
     let folder = folder();
+    std::fs::create_dir(folder.path("shards")).unwrap();
     folder.ok("pack d/r0.prof d/r1.prof -o shards/1.bin");
     folder.ok("pack d/r2.prof -o shards/2.bin");
     folder.ok("pack shards -o shards/all.bin");

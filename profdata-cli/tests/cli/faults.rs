@@ -66,7 +66,7 @@ fn a_read_only_folder_keeps_the_old_output() {
             .success()
     );
     let mut command = Command::new(program);
-    command.args(["merge", "large", "-o", "out"]).current_dir(folder.path(""));
+    command.args(["merge", "large", "-o", "out", "--force"]).current_dir(folder.path(""));
     if folder.path("out").metadata().unwrap().uid() == 0 {
         command.uid(65_534);
     }

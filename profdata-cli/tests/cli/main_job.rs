@@ -19,11 +19,12 @@ fn merge_then_render_draws_the_sum() {
 }
 
 #[test]
-fn an_earlier_result_is_never_counted_in_silently() {
+fn an_earlier_result_is_not_counted_again() {
     let folder = two_runs();
     folder.ok("merge a.bin b.bin");
     for again in ["merge a.bin b.bin merged.bin", "merge .", "merge . -o ./merged.bin"] {
-        assert!(folder.error(again).contains("would be counted again"));
+        folder.ok(again);
+        assert_eq!(folder.total(""), 10, "{again}");
     }
     let (_, said) = folder.expect(0, "merge merged.bin b.bin -o merged.bin");
     assert!(said.contains("merged.bin is an input too"));

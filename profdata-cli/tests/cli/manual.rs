@@ -34,7 +34,7 @@ fn folder() -> Folder {
     fs::create_dir(folder.path("new")).unwrap();
     for line in [
         "pack stacks --label host=a -o runs/1",
-        "pack pairs --label host=a -o all.bin",
+        "pack pairs --label host=a -o pairs.bin",
         "merge stacks -o new/1",
         "merge stacks -o main.bin",
         "convert run.bin --mode time-flame --to pprof -o go.pb.gz",

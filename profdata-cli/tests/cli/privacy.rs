@@ -53,8 +53,7 @@ fn packs_and_pages_keep_only_what_tells_runs_apart() {
     let runs = folder.path("someone/runs").display().to_string();
     folder.ok(&format!("pack {runs} -o p"));
     let listed = folder.json("show p --runs");
-    let sources =
-        listed["profiles"][0]["runs"].as_array().unwrap().iter().map(|run| &run["source"]);
+    let sources = listed["runs"].as_array().unwrap().iter().map(|run| &run["source"]);
     assert_eq!(Vec::from_iter(sources), ["runs/a/r", "runs/b/r"]);
     let page = folder.ok(&format!("render {runs} --html -"));
     assert!(page.contains("runs/b/r") && !page.contains("someone"));

@@ -122,7 +122,7 @@ impl Report {
             (true, Some(_)) => {}
             (false, Some(_)) => reading.warn(mismatch),
             (false, None) => reading.cut_short(mismatch)?,
-            (true, None) => reading.cut_short(format_args!("line {line}: it has no ImageSize"))?,
+            (true, None) => reading.warn(format_args!("line {line}: the report has no ImageSize")),
         }
         Ok(())
     }

@@ -72,7 +72,8 @@ pub fn identify(source: &Source) -> io::Result<Option<Identity>> {
     let mut format = find(false, &start[..HEAD.min(start.len())]);
     if format.is_none() {
         extend(&mut text, 16 * HEAD, &mut decode(start.as_slice().chain(rest)))?;
-        format = find(true, &text);
+        // Our own CSV of opcodes reads as Starlark's, which has capitals in its headings.
+        format = find(true, &text).filter(|_| !text.starts_with(b"opcode,"));
     }
     let is_profile = format.is_some() || unread::advice(&text).is_some();
     Ok(is_profile.then_some(Identity { format, compression }))

@@ -70,14 +70,15 @@ impl Update<'_> {
 
     /// This update in the format that the file has, unless another is forced on it.
     fn keeping_format(self, old: &Collected, file: &Source) -> Result<Self, Error> {
-        let (_, summary) = old.summaries.first().expect("the file was read");
+        // Records that are only copied leave no summary.
+        let summary = old.summaries.first().map(|(_, summary)| summary);
+        let format = summary.map_or(Some(Format::Native), |summary| summary.format);
         let target = match self.target {
-            Target::Merge(None) => Target::Merge(summary.format),
+            Target::Merge(None) => Target::Merge(format),
             target => target,
         };
-        let is_converted = summary.format != Some(target.format());
-        self.refuse(is_converted.then_some(Loss::Profile(summary.format)))?;
-        if summary.digest.is_pack && target != Target::Pack {
+        self.refuse((format != Some(target.format())).then_some(Loss::Profile(format)))?;
+        if summary.is_some_and(|summary| summary.digest.is_pack) && target != Target::Pack {
             self.refuse(self.output.loss(file, Content::Merge(Format::Native)))?;
         }
         Ok(Update { target, ..self })
@@ -102,7 +103,7 @@ impl Update<'_> {
         let added = self.collect(self.loader, new)?;
         let mut all = [&old[..1], new].concat();
         all.sort_by_key(|source| source.0);
-        let summaries = [&total.summaries[..1], &added.summaries].concat();
+        let summaries = [total.summaries.get(..1).unwrap_or_default(), &added.summaries].concat();
         let search = Search { loader: self.loader, output: Some(order) };
         let mut repeats = search.repeats(&all, &summaries)?;
         let is_earlier_result = repeats.extract_if(.., |repeat| repeat.0 == order).count() > 0;

@@ -53,7 +53,7 @@ fn costs_are_checked_against_the_stated_totals() {
     let expected = "input: the costs of \"Dr\" add up to 3, but totals: says 4";
     assert_eq!(warnings(&DUMP.replace("totals: 13 3", "totals: 13 4")), [expected]);
     let cachegrind = "desc: I1 cache: 64 B\ncmd: a\nevents: Ir Dr\nfl=a.c\nfn=f\n1 . 2\n";
-    assert!(warnings(cachegrind)[0].contains("cut short"));
+    assert!(cut_short(Loader::new(), cachegrind).0.contains("no totals"));
     assert!(warnings(&format!("{cachegrind}summary: 0 2\n")).is_empty());
 }
 

@@ -59,9 +59,9 @@ fn any_machine_and_load_address_give_the_same_frames() {
 #[test]
 fn a_cut_file_says_so() {
     let bytes = file(&words(0), 0, little_64);
-    let loaded = load(Loader::new(), &bytes[..9 * 8]).unwrap();
+    let (reason, loaded) = cut_short(Loader::new(), &bytes[..9 * 8]);
     assert_eq!(loaded.profiles()[0].total("samples"), Some(5));
-    assert!(loaded.notes().warnings()[0].contains("without its mappings"));
+    assert!(reason.contains("without its mappings"));
     let cut = (Place::Byte(11 * 8), "it is cut off in a record".to_owned());
     assert_eq!(fault(Loader::new(), &bytes[..11 * 8 + 3]), cut);
 }

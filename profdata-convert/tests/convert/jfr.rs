@@ -4,7 +4,7 @@ use profdata_convert::{Loader, Place, Source};
 use profdata_core::{Mode, ProfileData};
 
 use crate::damage::assert_survives_damage;
-use crate::support::{fault, leaves, load, read, read_with, rows, testdata};
+use crate::support::{cut_short, fault, leaves, load, read, read_with, rows, testdata};
 
 const TIME: Mode = Mode::TimeFlame;
 const HEAP: Mode = Mode::HeapFlameAllocated;
@@ -234,8 +234,7 @@ fn a_torn_tail_is_an_error_unless_told_to_keep_going() {
 fn the_chunk_of_a_killed_jvm_is_read_to_its_last_flush() {
     let mut bytes = [small("A"), sample(1, 1)].concat();
     bytes[64] = 3;
-    assert_eq!(total(&read(&bytes)), Some(3));
-    assert!(warnings(Loader::new(), &bytes).contains("last flush"));
+    assert_eq!(total(&cut_short(Loader::new(), &bytes).1.profiles()[0]), Some(3));
 }
 
 #[test]

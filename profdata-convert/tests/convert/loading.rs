@@ -171,8 +171,10 @@ fn each_run_of_a_pack_keeps_its_lines_that_never_ran() {
         bytes
     };
     let run = b"SF:a\nDA:1,0\nDA:2,1\nend_of_record\n";
-    let second =
-        read_with(Loader::new().where_label("n", "2"), packed("2", &[&packed("1", &[run]), run]));
+    let second = read_with(
+        Loader::new().where_label("n", "2"),
+        [packed("1", &[run]), packed("2", &[run])].concat(),
+    );
     let file = second.as_coverage().unwrap().files().next().unwrap();
     assert_eq!(Vec::from_iter(file.lines()), [(1, 0), (2, 1)]);
 }

@@ -112,9 +112,9 @@ fn bad_lines_are_named() {
 }
 
 #[test]
-fn a_cut_frame_gets_a_warning() {
+fn a_cut_frame_is_an_error() {
     let text = "a 1 1.0: 1 cycles:\n\t10 main (/a)\n\na 1 2.0: 1 cycles:\n\t10 ma";
-    assert!(load(Loader::new(), text).unwrap().notes().warnings()[0].contains("cut short"));
+    assert_eq!(cut_short(Loader::new(), text).0, "the last sample is incomplete");
 }
 
 /// Events first appear late, one sample is longer than any buffer, and the last is cut short.
@@ -132,11 +132,10 @@ fn one_large_input_reads_the_same_on_any_number_of_threads() {
     let [alone, shared] = [1, 3].map(|threads| Loader::new().threads(threads.try_into().unwrap()));
 
     let cut = format!("{text}c 1 2.0: 1 e0:\n\t10 ma");
-    let [expected, found] = [&alone, &shared].map(|loader| load(loader.clone(), &cut).unwrap());
+    let [expected, found] = [&alone, &shared].map(|loader| cut_short(loader.clone(), &cut).1);
     assert_eq!(found.profiles(), expected.profiles());
     assert_eq!(found.profiles()[0].total("e0"), Some(4_999 * 5_000 / 2 + 1));
     assert_eq!(found.notes().losses(), expected.notes().losses());
-    assert!(found.notes().warnings()[0].contains("cut short"));
 
     for bad in ["c 1 2.0: e0:", "\n\t10 stray (/a)"] {
         let bad = format!("{text}{bad}\n{}", String::from_iter((0..1_000).map(sample)));
@@ -210,4 +209,12 @@ fn frames_may_have_lost_their_indent() {
         let text = format!("{heading}\n\t  4010 lex (/app)\n\t  4020 main (/app)\n\n").repeat(2);
         assert_eq!(read(text.replace("\t  ", "")), read(&text));
     }
+}
+
+#[test]
+fn events_that_count_the_same_work_are_not_added() {
+    let events = |first, second| format!("a 1 1.0: 2 {first}:\na 1 1.1: 40 {second}:\n");
+    assert_eq!(read(events("cycles:u", "cycles:k")).total("cycles"), Some(42));
+    let error = load(Loader::new(), events("cycles:u", "cycles:P")).unwrap_err();
+    assert!(error.to_string().contains("count some of the same work"), "{error}");
 }

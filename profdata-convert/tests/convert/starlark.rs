@@ -107,8 +107,8 @@ fn a_doubtful_cell_or_a_missing_row_is_reported() {
     assert_eq!(reason, "\"1.000\" under \"Count\" is not a whole number in plain digits");
     assert_eq!(fault(Loader::new(), STATEMENTS.replace(",0.250,2", ",0.2")).0, Place::Line(4));
 
-    let cut = load(Loader::new(), &STATEMENTS[..STATEMENTS.find("\"lib").unwrap()]).unwrap();
-    assert_eq!(cut.notes().warnings(), ["input: its rows add up to 10, but its total row says 12"]);
+    let cut = cut_short(Loader::new(), &STATEMENTS[..STATEMENTS.find("\"lib").unwrap()]);
+    assert_eq!(cut.0, "its rows add up to 10, but its total row says 12");
 
     let edited =
         load(Loader::new(), "Function,Time (s),Note\nTOTAL,0.040,\nf,0.040,slow\nTotal,0.070,\n")

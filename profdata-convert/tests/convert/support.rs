@@ -31,6 +31,18 @@ pub fn fault(loader: Loader, bytes: impl AsRef<[u8]>) -> (Place, String) {
     }
 }
 
+/// Why the bytes are refused as cut short, and what is read of them on request.
+pub fn cut_short(loader: Loader, bytes: impl AsRef<[u8]>) -> (String, Loaded) {
+    match load(loader.clone(), &bytes) {
+        Err(Error::CutShort { reason, .. }) => {
+            let loaded = load(loader.keep_going(true), bytes).unwrap();
+            assert!(loaded.notes().warnings().iter().any(|warning| warning.ends_with(&reason)));
+            (reason, loaded)
+        }
+        other => panic!("expected input that is cut short, got {other:?}"),
+    }
+}
+
 /// The exported bytes, and what they lack.
 pub fn exported(profile: &ProfileData, format: Format) -> (Vec<u8>, Vec<String>) {
     let mut bytes = Vec::new();

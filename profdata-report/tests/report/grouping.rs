@@ -116,7 +116,8 @@ fn every_report_uses_the_grouping() {
 
 #[test]
 fn json_keeps_names_as_keys_and_adds_the_place_that_a_row_agrees_in() {
-    let by_name = rows(&sample(), JsonReport::new().sort(SortBy::Inclusive));
+    let by_name =
+        rows(&sample(), JsonReport::new().group_by(GroupBy::Name).sort(SortBy::Inclusive));
     assert_eq!(
         [&by_name[0]["key"], &by_name[0]["file"]],
         [&json!(["main"]), &json!("src/main.rs")]

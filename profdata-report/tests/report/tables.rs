@@ -75,7 +75,7 @@ fn json_numbers_are_exact() {
 #[test]
 fn names_stay_text() {
     let profile = stacks(&[("=cmd()|a,\"b\"\u{1b}[2J\u{202e}", -2), ("", 1)]);
-    let expected = "function,samples,inclusive samples\n\"a,\"\"b\"\"\u{1b}[2J\u{202e}\",-2,-2\n'=cmd(),0,-2\n,1,1\n";
+    let expected = "function,file,start line,module,samples,inclusive samples\n\"a,\"\"b\"\"\u{1b}[2J\u{202e}\",,,,-2,-2\n'=cmd(),,,,0,-2\n,,,,1,1\n";
     assert_eq!(csv(&profile), expected);
     assert!(text(&profile, 9).contains("a,\"b\"\\u{1b}[2J\\u{202e}\n"));
 }

@@ -100,9 +100,9 @@ def read(input: Inputs, **options: Unpack[Options]) -> Profile:
     return merge(input, **options)
 
 
-def write(profile: Profile, path: Path, format: str = "native") -> None:
+def write(profile: Profile, path: Path, format: str = "native", *, force: bool = False) -> None:
     """The same as `Profile.write`."""
-    profile.write(path, format)
+    profile.write(path, format, force=force)
 
 
 def convert(inputs: Inputs, to: str, **options: Unpack[Options]) -> bytes:

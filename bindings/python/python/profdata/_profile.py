@@ -143,9 +143,12 @@ class Profile:
         """The coverage of the lines that a unified diff adds, as `--patch` gives it."""
         return Profile(self._native.limited(native_patch(patch)), self.skipped)
 
-    def write(self, path: Path, format: str = "native") -> None:
-        """Replaces the file whole, or leaves it as it was."""
-        _warn_of(format, self._native.write(path, format))
+    def write(self, path: Path, format: str = "native", *, force: bool = False) -> None:
+        """Replaces the file whole, or leaves it as it was.
+
+        It takes `force` to replace a pack, or a profile in another format.
+        """
+        _warn_of(format, self._native.write(path, format, force))
 
     def to_bytes(self, format: str = "native") -> bytes:
         """The content of a file in this format."""

@@ -95,7 +95,17 @@ impl Events {
             Event { column: tally.column(&Metric::new(&*name, unit)), has_period, first_line };
         match self.has_period.insert(event.column, has_period) {
             Some(earlier) if earlier != has_period => return Err(mixed_periods(text)),
-            Some(_) => self.combined = Some(name),
+            Some(_) => {
+                let mut same = self.by_text.iter().filter(|other| other.1.column == event.column);
+                if let Some((other, _)) = same.find(|other| overlap(other.0, text)) {
+                    let (first, second) = (quote(other), quote(text));
+                    return Err(format!(
+                        "the events {first} and {second} count some of the same work, so they \
+                         cannot be added; record one, or give each a name, as in cycles/name=user/u"
+                    ));
+                }
+                self.combined = Some(name);
+            }
             None => {}
         }
         self.samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
@@ -153,6 +163,17 @@ fn metric_name(event: &[u8]) -> String {
         [name] if is_core && !is_raw(name) => name.to_string(),
         _ => format!("{source}/{}/", kept.join(",")),
     }
+}
+
+/// Whether one event counts a part of what another does, as `cycles:u` and `cycles` do.
+fn overlap(a: &[u8], b: &[u8]) -> bool {
+    let privilege_levels = |event: &[u8]| {
+        let modifiers = &event[without_modifiers(event).len()..];
+        let named = [b'u', b'k', b'h'].map(|level| modifiers.contains(&level));
+        if named.contains(&true) { named } else { [true; 3] }
+    };
+    let (a, b) = (privilege_levels(a), privilege_levels(b));
+    a != b && a.into_iter().zip(b).any(|(a, b)| a && b)
 }
 
 fn mixed_periods(event: &[u8]) -> String {
