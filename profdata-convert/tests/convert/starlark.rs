@@ -189,3 +189,9 @@ fn a_symbol_that_would_grow_too_much_stays_mangled() {
     let demangled = format!("f({0}, {0}) 1000", "a".repeat(200));
     assert_eq!(rows(&profile), [symbol(70) + " 1000", demangled]);
 }
+
+#[test]
+fn a_file_name_may_hold_quotes_but_cut_json_is_no_coverage() {
+    assert_eq!(read("a \"b\".star:1:1-5\n").mode(), Mode::Coverage);
+    assert!(load(Loader::new(), r#"{"frames":[{"name":"f a.js:1:2"#).is_err());
+}

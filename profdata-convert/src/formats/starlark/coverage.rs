@@ -13,9 +13,9 @@ use crate::text::{Lines, head_lines, quote, whole_number};
 pub fn recognises(head: &[u8]) -> bool {
     let lines: Vec<&[u8]> = head_lines(head).take(16).collect();
     // JSON that is cut inside a string may end in a place too.
-    let is_file = |file: &[u8]| !file.contains(&b'"');
-    let spans = lines.iter().filter_map(|line| split(line)).filter(|it| is_file(it.0)).count();
-    spans > 0 && spans * 2 >= lines.len()
+    let is_json = matches!(head.trim_ascii_start(), [b'{' | b'[', ..]) && head.contains(&b'"');
+    let spans = lines.iter().filter(|line| split(line).is_some()).count();
+    !is_json && spans > 0 && spans * 2 >= lines.len()
 }
 
 /// The text before the last `separator`, and the number after it.
