@@ -71,8 +71,10 @@ def stacks(file, metric="count", mode="time-flame"):
 
 
 def test_the_header_is_current():
-    generate = ["cargo", "run", "--quiet", "--features", "header", "--example", "header"]
-    assert run(*generate, cwd=BINDINGS).stdout == (BINDINGS / "include/profdata_api.h").read_text()
+    # From the workspace's root, this reuses the dependencies that `cargo test` built.
+    generate = ["cargo", "run", "--quiet", "--features", "profdata-c/header", "--example", "header"]
+    header = run(*generate, cwd=BINDINGS.parent.parent).stdout
+    assert header == (BINDINGS / "include/profdata_api.h").read_text()
 
 
 @pytest.mark.parametrize("link", ["shared", "static"])
