@@ -26,8 +26,9 @@ def totals(profile: dict[str, Any]) -> dict[str, int]:
     return {metric["name"]: metric["total"] for metric in profile["metrics"]}
 
 
-def our_functions(profile: dict[str, Any]) -> Functions:
-    """Self and inclusive samples by function."""
+def our_functions(profdata: Command, path: Path) -> Functions:
+    """Self and inclusive samples by name, since pprof joins the functions that share a name."""
+    profile = shown(profdata, path, "--group-by=name")
     return {
         row["key"][0]: (row["values"]["samples"], row["inclusive"]["samples"])
         for row in profile["rows"]

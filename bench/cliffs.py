@@ -6,7 +6,7 @@ import gzip
 import random
 from pathlib import Path
 
-from answers import expect, our_functions, pprof_functions, shown, svg_total
+from answers import expect, our_functions, pprof_functions, svg_total
 from harness import Bench
 from main_jobs import draw_beside_inferno, pprof_merge
 from peers import require
@@ -48,7 +48,7 @@ def beside_pprof(bench: Bench, job: str, contents: list[bytes]) -> None:
     costs = bench.time(
         ours=bench.profdata("merge", *files, "-o", "ours.bin"), peer=pprof_merge(files)
     )
-    ours = our_functions(shown(bench.profdata(), bench.scratch / "ours.bin"))
+    ours = our_functions(bench.profdata(), bench.scratch / "ours.bin")
     expect("functions", ours, pprof_functions(bench.scratch / "peer.pb.gz"))
     bench.report(job, "pprof", costs)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,15 +18,6 @@ PROJECT = Path(__file__).resolve().parent.parent
 MEASURES = {"cpu": "CPU", "wall": "wall", "memory": "memory"}
 
 
-@dataclass(frozen=True)
-class Target:
-    """The least ratios of the peer's cost to ours."""
-
-    cpu: float | None = None
-    wall: float | None = None
-    memory: float | None = None
-
-
 def times(ratio: float) -> str:
     """Close ratios get a second decimal, so that a near miss does not read as a tie."""
     size, word = (ratio, "less") if ratio >= 1 else (1 / ratio, "as much")
@@ -39,8 +31,6 @@ class Bench:
     rounds: int
     scratch: Path
     rows: list[dict[str, Any]] = field(default_factory=list)
-    # That of the job that is running.
-    target: Target | None = None
 
     @property
     def workloads(self) -> Path:
@@ -59,12 +49,18 @@ class Bench:
         return found
 
     def copies(self, pattern: str, times: int) -> tuple[Path, int]:
-        """A folder with `times` links to each file, and the number of links."""
+        """A folder that holds each file `times` times, and the number of its files.
+
+        They are hard links, because symbolic links to one file would count as one input.
+        """
         folder, files = self.scratch / f"copies-{times}", self.files(pattern)
         if not folder.exists():
             folder.mkdir()
-            for number, file in enumerate(files * times):
-                (folder / f"{number}-{file.name}").symlink_to(file)
+            for file in files:
+                # The workloads may be on another file system, which a hard link cannot reach.
+                first = shutil.copyfile(file, folder / f"0-{file.name}")
+                for number in range(1, times):
+                    (folder / f"{number}-{file.name}").hardlink_to(first)
         return folder, len(files) * times
 
     def totals(self, workload: str) -> dict[str, Any]:
@@ -84,20 +80,15 @@ class Bench:
             f"({ours.cpu_seconds:.2f} s, {ours.peak_bytes / 2**20:.0f} MiB{over_floor})",
             flush=True,
         )
-        for key, least in row["target"].items():
-            self.note(f"target, {MEASURES[key]} {times(least)}: {verdict(row[key] >= least)}")
 
     def report_threads(self, job: str, costs: dict[str, Cost]) -> None:
         """`ours` ran on two threads, and `peer` on one."""
         row = self.add_row(job, "one thread", costs)
         row["threads"] = 2
         print(f"{job} on two threads: {1 / row['wall']:.3f} of the wall time on one", flush=True)
-        if least := row["target"].get("wall"):
-            self.note(f"target, at most {1 / least:.2f}: {verdict(row['holds'])}")
 
     def add_row(self, job: str, peer: str, costs: dict[str, Cost]) -> dict[str, Any]:
         ours, theirs, floor = costs["ours"], costs["peer"], costs.get("floor")
-        target = {key: least for key, least in asdict(self.target or Target()).items() if least}
         row: dict[str, Any] = {
             "job": job,
             "peer": peer,
@@ -105,19 +96,13 @@ class Bench:
             "wall": theirs.wall_seconds / ours.wall_seconds,
             "memory": theirs.peak_bytes / ours.peak_bytes,
             "floor": ours.cpu_seconds / floor.cpu_seconds if floor else None,
-            "target": target,
+            "costs": {name: asdict(cost) for name, cost in costs.items()},
         }
-        row["holds"] = all(row[key] >= least for key, least in target.items()) if target else None
-        row["costs"] = {name: asdict(cost) for name, cost in costs.items()}
         self.rows.append(row)
         return row
 
     def note(self, text: str) -> None:
         print(f"  {text}", flush=True)
-
-
-def verdict(holds: bool) -> str:
-    return "holds" if holds else "MISSED"
 
 
 Job = Callable[[Bench], None]

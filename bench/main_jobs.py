@@ -23,7 +23,7 @@ def merge_beside_pprof(bench: Bench, job: str, files: list[Path]) -> None:
     )
     ours, theirs = bench.scratch / "ours.bin", bench.scratch / "peer.pb.gz"
     wanted = pprof_functions(theirs)
-    expect("functions", our_functions(shown(bench.profdata(), ours)), wanted)
+    expect("functions", our_functions(bench.profdata(), ours), wanted)
     exported = bench.scratch / "ours.pb.gz"
     output_of(bench.profdata("convert", ours, "--to", "pprof", "-o", exported))
     expect("functions in pprof's reading of our export", pprof_functions(exported), wanted)
@@ -40,7 +40,7 @@ def fleet(bench: Bench) -> None:
     expect(
         "totals", totals(merged), {"samples": wanted["samples"], "cpu": wanted["cpu_nanoseconds"]}
     )
-    functions = our_functions(merged)
+    functions = our_functions(bench.profdata(), bench.scratch / "ours.bin")
     top = dict(wanted["top_self_samples"])
     expect("largest functions", {name: functions[name][0] for name in top}, top)
 

@@ -37,6 +37,12 @@ def build_vm(target: Path, *options: str) -> Path:
     return target / "release/examples/vm"
 
 
+def saving_in(folder: Path) -> Command:
+    """Gives each process of the command that follows a file of its own, so that none appends."""
+    folder.mkdir(exist_ok=True)
+    return ["env", f"PROFDATA_FILE={folder}/%p.bin"]
+
+
 def instructions(bench: Bench, command: Command) -> int:
     """How many the command executes, which a busy machine does not change."""
     require("valgrind")
@@ -57,7 +63,8 @@ def example_vm(bench: Bench) -> None:
     bare = build_vm(PROJECT / "target/no-recording", "--features", "no-recording")
 
     def recording(instruments: str, size: int) -> Command:
-        return ["env", "PROFDATA_FILE=run.bin", vm, "--profile", instruments, "--size", str(size)]
+        saving = saving_in(bench.scratch / "vm-runs")
+        return [*saving, vm, "--profile", instruments, "--size", str(size)]
 
     size = 3_000_000
     costs = bench.time(

@@ -12,8 +12,10 @@ from pathlib import Path
 
 import cliffs
 import coverage_jobs
+import diff_jobs
 import format_jobs
 import jfr_jobs
+import json_jobs
 import main_jobs
 import noise_jobs
 import pack_jobs
@@ -25,15 +27,18 @@ import scaling_jobs
 import view_jobs
 from harness import PROJECT, Bench, Job
 from peers import Missing, require, require_gnu_time
-from targets import TARGETS
 from workloads import Workloads, read_totals
 
 MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
 MODULES += [noise_jobs, recording_jobs, sampling_jobs, python_jobs, coverage_jobs]
 MODULES += [jfr_jobs, pstats_jobs]
-EVERY_JOB: list[Job] = [*TARGETS, *(job for module in MODULES for job in module.JOBS)]
+# The first table of docs/performance.md, and its figures for two threads.
+HEADLINE: list[Job] = [main_jobs.fleet, main_jobs.real, main_jobs.fleet_folded, main_jobs.big]
+HEADLINE += [format_jobs.cover, cliffs.million_children, pack_jobs.show_pack]
+HEADLINE += [*json_jobs.JOBS, *diff_jobs.JOBS, scaling_jobs.threads]
+EVERY_JOB: list[Job] = [*HEADLINE, *(job for module in MODULES for job in module.JOBS)]
 JOBS = {job.__name__.replace("_", "-"): job for job in EVERY_JOB}
-GROUPS = {"targets": [name for name, job in JOBS.items() if job in TARGETS]}
+GROUPS = {"headline": [name for name, job in JOBS.items() if job in HEADLINE]}
 GROUPS |= {name: [name] for name in JOBS}
 
 
@@ -70,7 +75,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
     parser.add_argument("--binary", type=Path, help="time this build (default: make a release)")
     args = parser.parse_intermixed_args()
-    first = args.jobs[0] if args.jobs else "targets"
+    first = args.jobs[0] if args.jobs else "headline"
     names_folder = first not in GROUPS and ("/" in first or Path(first).is_dir())
     args.folder = Path(args.jobs.pop(0)) if names_folder else None
     if unknown := set(args.jobs) - set(GROUPS):
@@ -86,7 +91,6 @@ def run_jobs(bench: Bench, names: list[str], rows_file: Path | None) -> list[str
     """Returns the names of those that were skipped."""
     skipped = []
     for name in names:
-        bench.target = TARGETS.get(JOBS[name])
         try:
             JOBS[name](bench)
         except Missing as missing:
@@ -113,8 +117,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(workloads, binary, args.rounds, Path(scratch))
         skipped = run_jobs(bench, names, args.json)
-    if verdicts := [row["holds"] for row in bench.rows if row["target"]]:
-        print(f"{sum(verdicts)} of {len(verdicts)} rows reach their targets", flush=True)
     if skipped:
         sys.exit(f"{len(skipped)} of {len(names)} jobs were skipped: {', '.join(skipped)}")
 

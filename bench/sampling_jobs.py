@@ -8,7 +8,7 @@ from answers import expect
 from harness import PROJECT, Bench
 from measure import Command, output_of
 from peers import require
-from recording_jobs import build_vm, instructions
+from recording_jobs import build_vm, instructions, saving_in
 
 # The same calls, three times as often under `three` as under `one`.
 SPLIT = """
@@ -30,21 +30,20 @@ def sampled_lua(bench: Bench) -> None:
     host = PROJECT / "bindings/c/build/lua-profile"
     (bench.scratch / "split.lua").write_text(SPLIT)
     (bench.scratch / "chunks.lua").write_text(CHUNKS)
-    saving: Command = ["env", "PROFDATA_FILE=run.bin", host]
+    saving: Command = [*saving_in(bench.scratch / "lua-runs"), host]
+    sampled = bench.scratch / "sampled-lua-runs"
     costs = bench.time(
         plain=["lua5.4", "split.lua", "2000"],
         seldom=[*saving, "--sample", "1", "split.lua", "2000"],
         few=[*saving, "chunks.lua", "10000"],
         many=[*saving, "chunks.lua", "100000"],
-        sampled=[*saving, "--sample", "1000", "split.lua", "2000"],
+        sampled=[*saving_in(sampled), host, "--sample", "1000", "split.lua", "2000"],
     )
     results = [(bench.scratch / f"{name}.out").read_text() for name in ("sampled", "plain")]
     expect("the script's result", results[0], results[1])
-    shown = output_of(bench.profdata("show", "--json", bench.scratch / "run.bin"))
+    shown = output_of(bench.profdata("show", "--json", sampled))
     [flame] = json.loads(shown)["profiles"]
-    folded = output_of(
-        bench.profdata("convert", bench.scratch / "run.bin", "--to", "folded", "-o", "-")
-    )
+    folded = output_of(bench.profdata("convert", sampled, "--to", "folded", "-o", "-"))
     three, one = (
         sum(int(line.split()[-1]) for line in folded.splitlines() if f";{name} (" in line)
         for name in ("three", "one")
@@ -67,9 +66,10 @@ def sampled_vm(bench: Bench) -> None:
     require("valgrind")
     vm = build_vm(PROJECT / "target")
     bare = build_vm(PROJECT / "target/no-recording", "--features", "no-recording")
+    saving = saving_in(bench.scratch / "sampled-vm-runs")
     costs = bench.time(
         bare=[bare, "--size", "3000000"],
-        sampled=["env", "PROFDATA_FILE=run.bin", vm, "--sample", "1000", "--size", "3000000"],
+        sampled=[*saving, vm, "--sample", "1000", "--size", "3000000"],
     )
     results = [(bench.scratch / f"{name}.out").read_text() for name in ("sampled", "bare")]
     expect("the program's result", results[0], results[1])

@@ -15,6 +15,8 @@ from peers import require
 PPROF = ["pprof", "-symbolize=none", "-sample_index=samples"]
 UNTRIMMED = ["-nodefraction=0", "-edgefraction=0", "-nodecount=0"]
 INLINE = r"(?: \((?:partial-)?inline\))?"
+# pprof joins the functions that share a name.
+BY_NAME = "--group-by=name"
 COMPARED_ROWS = 50
 COMPARED_FUNCTIONS = 5
 
@@ -60,7 +62,8 @@ def check_top(bench: Bench, path: Path, flags: list[str], theirs: list[str]) -> 
         return check_files(bench, path)
     rows = pprof_top(path, *theirs)
     wanted = {name: (int(own), int(inclusive)) for own, inclusive, name in rows}
-    command = bench.profdata("show", path, "--metric=samples", "--json", *flags)
+    grouping = [] if flags[0].startswith("--group-by") else [BY_NAME]
+    command = bench.profdata("show", path, "--metric=samples", "--json", *flags, *grouping)
     found = json.loads(output_of(command))["profiles"][0]["rows"][:COMPARED_ROWS]
     values = [(row["values"]["samples"], row["inclusive"]["samples"]) for row in found]
     names = [
@@ -75,7 +78,7 @@ def check_top(bench: Bench, path: Path, flags: list[str], theirs: list[str]) -> 
 def check_calls(bench: Bench, path: Path, name: str) -> None:
     listing = output_of([*PPROF, *UNTRIMMED, f"-peek={exactly(name)}", path])
     wanted = re.split(r"^ *\d+ +\S+% +\S+% +\d+ +\S+% +\| .*$", listing, flags=re.MULTILINE)
-    flags = ["--metric=samples", "--json", "--calls", exactly(name)]
+    flags = ["--metric=samples", "--json", BY_NAME, "--calls", exactly(name)]
     [found] = json.loads(output_of(bench.profdata("show", path, *flags)))["functions"]
     for side, text in zip(("callers", "callees"), wanted, strict=True):
         edges = re.findall(rf"^ +(\d+) +\S+% \|   (.*?){INLINE}$", text, re.MULTILINE)
@@ -84,7 +87,7 @@ def check_calls(bench: Bench, path: Path, name: str) -> None:
 
 
 def check_list(bench: Bench, path: Path, name: str, source: str) -> None:
-    flags = ["--metric=samples", "--json", "--list", exactly(name), "--source", source]
+    flags = ["--metric=samples", "--json", BY_NAME, "--list", exactly(name), "--source", source]
     [found] = json.loads(output_of(bench.profdata("show", path, *flags)))["functions"]
     listings = output_of([*PPROF, f"-list={exactly(name)}", f"-source_path={source}", path])
     [listing] = [it for it in listings.split("ROUTINE") if f"{found['file']}\n" in it]
@@ -100,7 +103,7 @@ def check_list(bench: Bench, path: Path, name: str, source: str) -> None:
 
 
 def largest_functions(bench: Bench, path: Path) -> list[str]:
-    command = bench.profdata("show", path, "--json", f"--top={COMPARED_FUNCTIONS}")
+    command = bench.profdata("show", path, "--json", BY_NAME, f"--top={COMPARED_FUNCTIONS}")
     return [row["key"][0] for row in json.loads(output_of(command))["profiles"][0]["rows"]]
 
 
