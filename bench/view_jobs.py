@@ -87,7 +87,7 @@ def check_calls(bench: Bench, path: Path, name: str) -> None:
 
 
 def check_list(bench: Bench, path: Path, name: str, source: str) -> None:
-    flags = ["--metric=samples", "--json", BY_NAME, "--list", exactly(name), "--source", source]
+    flags = ["--metric=samples", "--json", "--list", exactly(name), "--source", source]
     [found] = json.loads(output_of(bench.profdata("show", path, *flags)))["functions"]
     listings = output_of([*PPROF, f"-list={exactly(name)}", f"-source_path={source}", path])
     [listing] = [it for it in listings.split("ROUTINE") if f"{found['file']}\n" in it]
