@@ -49,8 +49,8 @@ pub enum Error {
     Invalid {
         /// The input's name.
         input: String,
-        /// The format as which it was read.
-        format: Format,
+        /// The name of the format as which it was read.
+        format: &'static str,
         /// Where the fault is.
         place: Place,
         /// What the fault is.
@@ -160,19 +160,6 @@ pub enum Error {
     /// The inputs do not merge.
     #[error(transparent)]
     Merge(#[from] MergeError),
-    /// Like [`Error::Invalid`], for a [`Reader`](crate::reader::Reader) that a program added.
-    #[error("{input}: {place}: bad {reader} input: {reason}")]
-    #[non_exhaustive]
-    InvalidForReader {
-        /// The input's name.
-        input: String,
-        /// The reader's name.
-        reader: &'static str,
-        /// Where the fault is.
-        place: Place,
-        /// What the fault is.
-        reason: String,
-    },
 }
 
 fn what_it_is(start: &str, advice: Option<&str>) -> String {

@@ -21,11 +21,11 @@ pub(crate) struct Codec {
 }
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $format:ident $(= $number:literal)? in $module:ident,)*) => {
+    ($($(#[$doc:meta])* $format:ident in $module:ident,)*) => {
         /// A file format for profiles.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        pub enum Format {$($(#[$doc])* $format $(= $number)?,)*}
+        pub enum Format {$($(#[$doc])* $format,)*}
 
         impl Format {
             /// Every format, in the order in which an input is tried against them.
@@ -38,8 +38,7 @@ macro_rules! formats {
     };
 }
 
-// Folded text has no signature, so it is tried last. The explicit discriminants keep those of
-// released variants stable.
+// Folded text has no signature, so it is tried last.
 formats! {
     /// profdata's own files.
     Native in native,
@@ -76,7 +75,7 @@ formats! {
     /// The CSV and text profiles of starlark-rust.
     Starlark in starlark,
     /// JaCoCo's coverage XML.
-    Jacoco = 18 in jacoco,
+    Jacoco in jacoco,
     /// Istanbul's coverage JSON, from nyc, Jest, Vitest and c8.
     Istanbul in istanbul,
     /// Java Flight Recorder's recordings, from the JDK and async-profiler.
@@ -92,7 +91,7 @@ formats! {
     /// gperftools' binary CPU profiles.
     Gperftools in gperftools,
     /// One stack on each line, as in `main;eval 12`.
-    Folded = 17 in folded,
+    Folded in folded,
 }
 
 impl Format {

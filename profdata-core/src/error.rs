@@ -244,9 +244,6 @@ pub enum BuildError {
     /// A list of metrics is empty.
     #[error("a profile needs at least one metric")]
     NoMetrics,
-    /// A frame handle or a stack handle was made by another builder.
-    #[error("the frame handle belongs to another builder")]
-    ForeignFrame,
     /// A sum does not fit in an `i64`.
     #[error("the {metric} of {row} does not fit in 64 bits")]
     #[non_exhaustive]

@@ -22,11 +22,12 @@
 //! | To | Use |
 //! |---|---|
 //! | Build a profile | [`CallTreeBuilder`], [`TableBuilder`], [`CountersBuilder`], [`CoverageBuilder`] |
+//! | Build one from interned ids, in batches | [`build::RunBuilder`] |
 //! | Record one as a program runs | [`record`], [`zone!`], [`counters!`] |
 //! | Read and write files | [`ProfileData::read`], [`ProfileData::write`] |
 //! | Look at values | [`CallTree`], [`Table`], [`Coverage`] |
 //! | Merge | [`ProfileData::merge`], or [`Merger`] for one input at a time |
-//! | Keep runs apart, and follow a value through them | [`PackBuilder`], [`Pack`] |
+//! | Keep runs apart | [`PackBuilder`], [`Pack`] |
 //!
 //! Other tools' formats are in `profdata-convert`, and reports in `profdata-report`.
 //!
@@ -39,7 +40,7 @@
 //! - `tracy` and `itt` send zones to Tracy and VTune, and `tracing` makes zones of spans.
 #![warn(clippy::missing_errors_doc)]
 
-mod build;
+pub mod build;
 mod error;
 mod file;
 mod filter_effect;
@@ -55,11 +56,9 @@ pub mod record;
 mod text;
 mod unit;
 
-pub use build::{
-    CallTreeBuilder, CountersBuilder, CoverageBuilder, FrameHandle, StackHandle, TableBuilder,
-};
+pub use build::{CallTreeBuilder, CountersBuilder, CoverageBuilder, TableBuilder};
 pub use error::{BuildError, Damage, Error, MergeError};
-pub use file::AtomicFile;
+pub use file::{AtomicFile, is_native};
 pub use filter_effect::FilterEffect;
 pub use merge::{Merger, PackBuilder};
 pub use metadata::{Metadata, Period};
@@ -67,28 +66,26 @@ pub use metric::{MergeRule, Metric, Ratio};
 pub use mode::{Mode, UnknownMode};
 pub use model::{
     BranchCount, CallTree, Coverage, CoverageSummary, FileCoverage, FoundAndHit, Frame,
-    FrameDetails, FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table,
-    TableRow,
+    FunctionCount, FunctionValues, Label, Pack, ProfileData, Run, Span, Stack, Table, TableRow,
 };
-pub use text::{Escaping, list, printable};
+pub use text::{Escaping, list, printable, unguard_cell};
 pub use unit::Unit;
 
 /// The inner workings, for the other profdata crates alone. They may change in any release.
 #[doc(hidden)]
 pub mod raw {
     pub use crate::file::{
-        FileLock, Leftovers, PackedRun, Purpose, RecordReader, common_factor, is_native, is_stream,
-        packed_runs, read_whole,
+        FileLock, PackedRun, Purpose, RecordReader, Unmerged, common_factor, is_stream, packed_runs,
     };
     pub use crate::keys::{
-        BATCH, Call, Dictionary, Fact, FrameId, FrameKey, Held, Item, Keys, LabelKey, LabelsId,
-        Module, ModuleId, Node, NodeId, PathCache, RowId, Site, StrId,
+        Dictionary, Fact, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId,
+        Node, RowId, Site, StackId, StackId as NodeId, StrId,
     };
     pub use crate::merge::{Collector, Condition, Digest, Input, KeepOfRuns, Selection, Tally};
     pub use crate::mode::Shape;
     pub use crate::model::{
         NameTree, Point, PointKind, Points, Profile, RunNames, SEPARATORS, is_absolute, split_tag,
-        sums_by_group, tagged, without_dots,
+        sums_by_group, without_dots,
     };
-    pub use crate::text::{guard_cell, unguard_cell};
+    pub use crate::text::guard_cell;
 }

@@ -33,18 +33,6 @@ pub const MAX_EXPORTED_LINES_PER_SPAN: u64 = 64;
 /// How many lines of spans such an export spells out however few the spans are.
 pub const ALWAYS_EXPORTED_LINES: u64 = 1 << 22;
 
-#[doc(hidden)]
-#[deprecated = "gzipped text is limited by `MAX_KEPT_PER_BYTE`"]
-pub const MAX_STACK_TEXT_EXPANSION: u64 = 500;
-
-#[doc(hidden)]
-#[deprecated = "call paths count towards `MAX_KEPT_PER_BYTE`"]
-pub const MAX_PATHS_PER_BYTE: u64 = 4;
-
-#[doc(hidden)]
-#[deprecated = "call paths count towards `ALWAYS_KEPT_BYTES`"]
-pub const ALWAYS_ADDED_PATHS: u64 = 4_000_000;
-
 /// The most frames in one stack of an input in another tool's format.
 pub const MAX_STACK_DEPTH: usize = 2_000_000;
 

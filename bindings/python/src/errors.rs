@@ -64,7 +64,6 @@ impl From<Load> for Raised {
             Load::Empty { .. }
             | Load::Unrecognised { .. }
             | Load::Invalid { .. }
-            | Load::InvalidForReader { .. }
             | Load::CutShort { .. }
             | Load::ModeNeeded { .. } => "FormatError",
             _ => "UsageError",

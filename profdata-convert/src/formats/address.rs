@@ -1,8 +1,8 @@
 //! Frames without a symbol: a module, and the address that `addr2line` takes for it.
 
-use profdata_core::raw::{Dictionary, FrameKey, Module};
+use profdata_core::Frame;
 
-use crate::reader::{FrameId, RunBuilder};
+use crate::reader::{FrameId, FrameKey, RunBuilder};
 
 /// Where linkers put an executable that is not position independent: Arm and RISC-V, lld, x86-64
 /// and AArch64, s390, x86, POWER.
@@ -29,24 +29,11 @@ pub fn unrelocated(address: u64, offset: u64, path: &str) -> u64 {
 
 /// Interns the frame at an address that is already [`unrelocated`]. The module may be `""`.
 pub fn address_frame(module: &str, address: u64, run: &mut RunBuilder) -> FrameId {
-    let dictionary = &mut *run.dictionary;
-    let module = Module { path: dictionary.string(module), ..Module::default() };
-    let mut frame = FrameKey { module: dictionary.module(module), ..FrameKey::default() };
-    name_by_address(&mut frame, address, dictionary);
-    FrameId(dictionary.frame(frame))
+    run.frame(Frame::new(&format!("{address:#x}")).in_module(module).at_address(address))
 }
 
 /// Names `frame` by an address that is already [`unrelocated`].
-pub fn name_by_address(frame: &mut FrameKey, address: u64, dictionary: &mut Dictionary) {
-    frame.name = dictionary.string(format!("{address:#x}"));
-    set_address(frame, address, dictionary);
-}
-
-/// The module then spans all addresses, which tells pprof that they need no adjusting.
-pub fn set_address(frame: &mut FrameKey, address: u64, dictionary: &mut Dictionary) {
-    frame.address = address;
-    if frame.module.0 != 0 && address != 0 {
-        let module = dictionary.keys().modules[frame.module.index()];
-        frame.module = dictionary.module(Module { limit: u64::MAX, ..module });
-    }
+pub fn name_by_address(frame: &mut FrameKey, address: u64, run: &mut RunBuilder) {
+    frame.name = run.string(format!("{address:#x}"));
+    run.set_address(frame, address);
 }

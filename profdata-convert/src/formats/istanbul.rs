@@ -6,13 +6,12 @@ use std::io::Read;
 
 use hashbrown::{HashMap, HashSet};
 use profdata_core::Span;
-use profdata_core::raw::{Fact, Item, StrId};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::coverage::{Function, Sites, add_functions, stable_hash};
 use crate::format::Codec;
-use crate::reader::{Fault, Reader, Reading};
+use crate::reader::{Fact, Fault, Item, Reader, Reading, StrId};
 use crate::text::json::{Json, Raw, Text, head_keys};
 use crate::text::quote;
 
@@ -136,11 +135,11 @@ impl File<'_> {
             functions.push(Function {
                 name: sites.string(&function.name.0),
                 lines: (line, last),
-                qualifiers: (StrId(0), sites.string(format!(":{column}").as_bytes())),
+                qualifiers: (StrId::EMPTY, sites.string(format!(":{column}").as_bytes())),
                 calls: sites.count(count.0)?,
             });
         }
-        add_functions(sites, file, functions);
+        add_functions(sites, file, functions.into());
         self.add_branches(sites, file)
     }
 
@@ -182,7 +181,7 @@ impl File<'_> {
                 block = sites.string(format!("{id} #{seen}").as_bytes());
             }
             for (number, count) in counts.iter().enumerate() {
-                sites.allowance.check()?;
+                sites.budget.check()?;
                 let (branch, count) = (sites.number(number), sites.count(count.0)?);
                 sites.add(file, Item::Branch { line, block, branch, evaluated: true }, count);
             }

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Fact, Held, StrId};
 use quick_xml::events::BytesStart;
 
 use super::coverage::{BranchBudget, Branches, Function, Line, Listed, Sites};
 use crate::error::Place;
 use crate::format::Codec;
-use crate::reader::{Fault, Reader, Reading};
+use crate::reader::{Counted, Fact, Fault, Reader, Reading, StrId};
 use crate::text::xml::{Tag, attribute, first_tags, for_each_tag, required, required_number};
 
 pub const CODEC: Codec = Codec { reader: Reader::text("jacoco", recognises, read), writer: None };
@@ -30,7 +29,7 @@ fn recognises(head: &[u8]) -> bool {
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let has_unplaced = Sites::read(reading, |sites| {
         let mut report = Report::default();
-        for_each_tag(text, "report", sites.allowance, |tag, bytes_read| match tag {
+        for_each_tag(text, "report", sites.budget, |tag, bytes_read| match tag {
             Tag::Open(tag) => report.open(sites, &tag, bytes_read),
             Tag::Close(name) => report.close(sites, name),
             Tag::Text(_) | Tag::Instruction(_) => Ok(()),
@@ -46,37 +45,38 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Ok(())
 }
 
+type Name = Counted<String>;
+
 #[derive(Default)]
 struct Report {
     /// Each with its groups and its path.
-    files: Vec<(StrId, StrId, Listed)>,
+    files: Counted<Vec<(StrId, StrId, Listed)>>,
     // The elements that are open.
-    groups: Vec<String>,
+    groups: Counted<Vec<Name>>,
     package: Option<Package>,
     class: Option<Class>,
     method: Option<Function>,
-    source: Option<(String, Vec<Line>)>,
+    source: Option<(Name, Counted<Vec<Line>>)>,
     has_unplaced: bool,
     budget: BranchBudget,
-    held: Held,
 }
 
 #[derive(Default)]
 struct Package {
-    folder: String,
-    classes: Vec<Class>,
-    files: BTreeMap<String, Listed>,
+    folder: Name,
+    classes: Counted<Vec<Class>>,
+    files: Counted<BTreeMap<Name, Listed>>,
 }
 
 struct Class {
     name: StrId,
-    source: Option<String>,
-    methods: Vec<Function>,
+    source: Option<Name>,
+    methods: Counted<Vec<Function>>,
 }
 
 impl Report {
     fn open(&mut self, sites: &mut Sites, tag: &BytesStart, bytes_read: u64) -> Result<(), String> {
-        let owned = |text: &[u8]| String::from_utf8_lossy(text).into_owned();
+        let owned = |text: &[u8]| Name::from(String::from_utf8_lossy(text).into_owned());
         let name = || required(tag, "name").map(|name| owned(&name));
         let number = |name| attribute(tag, name)?.map_or(Ok(0), |_| required_number(tag, name));
         let is_inside = self.class.is_some() || self.source.is_some();
@@ -85,7 +85,6 @@ impl Report {
                 if let Some(method) = &mut self.method {
                     method.calls |= u64::from(number("covered")? > 0);
                 }
-                return Ok(());
             }
             b"group" if self.package.is_none() => self.groups.push(name()?),
             b"package" if self.package.is_none() => {
@@ -94,7 +93,7 @@ impl Report {
             b"class" if self.package.is_some() && !is_inside => {
                 let source = attribute(tag, "sourcefilename")?.as_deref().map(owned);
                 let name = sites.string(&required(tag, "name")?);
-                self.class = Some(Class { name, source, methods: Vec::new() });
+                self.class = Some(Class { name, source, methods: Counted::default() });
             }
             b"method" if self.method.is_none() => {
                 let class = self.class.as_ref().ok_or("a method is outside any class")?.name;
@@ -105,7 +104,7 @@ impl Report {
                     Some(Function { name, lines, qualifiers: (class, signature), calls: 0 });
             }
             b"sourcefile" if self.package.is_some() && !is_inside => {
-                self.source = Some((name()?, Vec::new()));
+                self.source = Some((name()?, Counted::default()));
             }
             b"line" => {
                 let (_, lines) = self.source.as_mut().ok_or("a line is outside any source file")?;
@@ -116,16 +115,15 @@ impl Report {
                 lines.push(Line {
                     number: required_number(tag, "nr")?,
                     hits: (number("ci")? > 0).into(),
-                    class: StrId(0),
-                    branches: (found > 0).then(|| branches.into()),
+                    class: StrId::EMPTY,
+                    branches: (found > 0).then(|| Box::new(branches).into()),
                 });
             }
             b"group" | b"package" | b"class" | b"method" | b"sourcefile" => {
-                return Err(format!("a {} is out of place", owned(tag.name().as_ref())));
+                return Err(format!("a {} is out of place", *owned(tag.name().as_ref())));
             }
-            _ => return Ok(()),
+            _ => {}
         }
-        self.held.add(2 * size_of::<Class>() + tag.len());
         Ok(())
     }
 
@@ -149,11 +147,13 @@ impl Report {
                     ));
                 }
                 package.place_methods(sites);
-                let groups = sites.string(self.groups.join("/").as_bytes());
+                let groups = Vec::from_iter(self.groups.iter().map(|name| name.as_str()));
+                let groups = sites.string(groups.join("/").as_bytes());
                 let joint = if package.folder.is_empty() { "" } else { "/" };
                 for (name, listed) in package.files {
-                    let path = sites.string(format!("{}{joint}{name}", package.folder).as_bytes());
-                    sites.allowance.check()?;
+                    let path =
+                        sites.string(format!("{}{joint}{}", *package.folder, *name).as_bytes());
+                    sites.budget.check()?;
                     self.files.push((groups, path, listed));
                 }
             }
@@ -167,7 +167,8 @@ impl Report {
         let mut bearers: HashMap<StrId, usize> = HashMap::new();
         self.files.iter().for_each(|file| *bearers.entry(file.1).or_default() += 1);
         for (groups, path, mut listed) in self.files {
-            let file = listed.path(sites, path, if bearers[&path] > 1 { groups } else { StrId(0) });
+            let root = if bearers[&path] > 1 { groups } else { StrId::EMPTY };
+            let file = sites.file_under(root, path, listed.hash_of_lines());
             if !listed.lines.is_empty() {
                 let version = format!("{:016x}", listed.hash_of_lines());
                 sites.add_fact(file, Fact::Version, 0, version.as_bytes());
@@ -185,8 +186,12 @@ impl Package {
             let source = source.unwrap_or_else(|| {
                 let simple = sites.text(name).rsplit('/').next().unwrap_or_default();
                 let stem = format!("{}.", simple.split('$').next().unwrap_or_default());
-                let known = self.files.range(stem.clone()..).next().map(|(name, _)| name);
-                known.filter(|name| name.starts_with(&stem)).cloned().unwrap_or(stem + "class")
+                let known =
+                    self.files.range(Name::from(stem.clone())..).next().map(|(name, _)| name);
+                known
+                    .filter(|name| name.starts_with(&stem))
+                    .cloned()
+                    .unwrap_or((stem + "class").into())
             });
             self.files.entry(source).or_default().functions.extend(methods);
         }

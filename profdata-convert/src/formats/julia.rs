@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use profdata_core::raw::Held;
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
 use crate::format::Codec;
-use crate::reader::{Fault, Reader, Reading};
+use crate::reader::{Counted, Fault, Reader, Reading};
 use crate::text::capture::{
-    Counters, ROW_BYTES, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
+    Counters, cut_short, lines_with, no_report, not_like, plain, warn_of_cumulative,
 };
 use crate::text::{Lines, quote, whole_number};
 
@@ -64,7 +63,7 @@ fn split_event(line: &str) -> Option<(&str, u64, u64)> {
 struct Report {
     line: u64,
     /// Self and inclusive cycles.
-    events: BTreeMap<String, [i128; 2]>,
+    events: Counted<BTreeMap<Counted<String>, [i128; 2]>>,
     counters: Counters,
 }
 
@@ -80,7 +79,7 @@ impl Report {
                  threads are busy; it is read as {own}"
             ));
         }
-        let cycles = self.events.entry(name.to_owned()).or_default();
+        let cycles = self.events.entry(name.to_owned().into()).or_default();
         *cycles = [cycles[0] + own, cycles[1] + i128::from(inclusive)];
         Ok(())
     }
@@ -129,7 +128,7 @@ impl Report {
 
     /// A process never resets its timings, so a time that falls shows another process.
     fn continues(&self, earlier: &Report) -> bool {
-        let has_grown = |name: &String, before: &[i128; 2]| {
+        let has_grown = |name: &str, before: &[i128; 2]| {
             let now = self.events.get(name);
             now.is_some_and(|now| now[1] >= before[1] && (now[0] >= before[0] || name == ROOT))
         };
@@ -141,8 +140,8 @@ impl Report {
         for name in ["time", "inclusive_time"] {
             run.metric(&Metric::new(name, Unit::new("cycles")));
         }
-        for (name, cycles) in &self.events {
-            let row = run.table_row(name, "");
+        for (name, cycles) in &*self.events {
+            let row = run.table_row(&**name, "");
             run.add_all(row, *cycles);
         }
         reading.end_run(Mode::TimeSummary)?;
@@ -159,21 +158,16 @@ enum Within {
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let (mut lines, mut held) = (Lines::new(text), Held::default());
-    let (mut reports, mut within) = (Vec::<Report>::new(), Within::Other(1));
+    let mut lines = Lines::new(text);
+    let (mut reports, mut within) = (Counted::<Vec<Report>>::default(), Within::Other(1));
     while let Some((number, line)) = lines.next_filled()? {
         let line = &*plain(line);
         if is_timings_header(line) {
-            // A map's first row allocates room for several.
-            held.add(8 * ROW_BYTES);
             reports.push(Report { line: number, ..Report::default() });
             within = Within::Timings;
             continue;
         }
         let Some(report) = reports.last_mut().filter(|_| !bare(line).is_empty()) else { continue };
-        if !matches!(within, Within::Other(_)) {
-            held.add(2 * (ROW_BYTES + line.len()));
-        }
         match within {
             Within::Timings if has_cells(line, &["JULIA COUNTERS"]) => {}
             Within::Timings if has_cells(line, &["Counter", "Value"]) => within = Within::Counters,

@@ -5,13 +5,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read, Write};
 
-use profdata_core::raw::{Held, StrId};
 use profdata_core::{Mode, ProfileData, printable};
 
 use crate::export::Losses;
 use crate::format::{Codec, Writer};
-use crate::reader::{Fault, Reader, Reading};
-use crate::text::capture::{ROW_BYTES, cut_short, lines_with, no_report, not_like};
+use crate::reader::{Counted, Fault, Reader, Reading, StrId};
+use crate::text::capture::{cut_short, lines_with, no_report, not_like};
 use crate::text::{Lines, whole_number};
 
 pub const CODEC: Codec = Codec {
@@ -44,35 +43,39 @@ fn split_row(line: &[u8]) -> Option<(&[u8], u64)> {
 struct Histogram {
     line: u64,
     /// Empty for the whole program.
-    procedure: Vec<u8>,
+    procedure: Counted<Vec<u8>>,
     total: u128,
     sum: u128,
-    rows: Vec<(Vec<u8>, u64)>,
+    rows: Counted<Vec<(Counted<Vec<u8>>, u64)>>,
 }
 
-fn parse(text: &mut dyn Read) -> Result<Vec<Histogram>, Fault> {
+fn parse(text: &mut dyn Read) -> Result<Counted<Vec<Histogram>>, Fault> {
     let mut lines = Lines::new(text);
-    let mut histograms: Vec<Histogram> = Vec::new();
-    let (mut heading, mut is_open, mut held) = (None::<(u64, Vec<u8>)>, false, Held::default());
+    let mut histograms = Counted::<Vec<Histogram>>::default();
+    let (mut heading, mut is_open) = (None, false);
     while let Some((number, line)) = lines.next_filled()? {
         let line = line.trim_ascii_start();
         let open = histograms.last_mut().filter(|_| is_open);
         match (split_row(line), open) {
             (Some((name, total)), _) if name == TOTAL.as_bytes() => {
-                let (line, procedure) = heading.take().unwrap_or((number, vec![]));
+                let (line, procedure) = heading.take().unwrap_or((number, Counted::default()));
                 let total = total.into();
-                held.add(2 * ROW_BYTES + procedure.len());
-                histograms.push(Histogram { line, procedure, total, sum: 0, rows: vec![] });
+                histograms.push(Histogram {
+                    line,
+                    procedure,
+                    total,
+                    sum: 0,
+                    rows: Counted::default(),
+                });
                 is_open = true;
             }
             _ if heading.is_some() => return Err(not_like(number, line, TOTAL_EXAMPLE)),
             _ if line.starts_with(PROCEDURE.as_bytes()) => {
-                heading = Some((number, line[PROCEDURE.len()..].to_vec()));
+                heading = Some((number, line[PROCEDURE.len()..].to_vec().into()));
             }
             (Some((name, count)), Some(open)) => {
                 open.sum += u128::from(count);
-                held.add(ROW_BYTES + name.len());
-                open.rows.push((name.to_vec(), count));
+                open.rows.push((name.to_vec().into(), count));
             }
             (None, Some(open)) if open.sum < open.total => {
                 return Err(not_like(number, line, "add 25.00% 10"));
@@ -114,8 +117,8 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut run = reading.run(Mode::Bytecode);
     let column = run.metric(&Mode::Bytecode.standard_metrics()[0]);
     for histogram in all() {
-        for (name, count) in &histogram.rows {
-            let row = run.table_row(name, &histogram.procedure);
+        for (name, count) in &*histogram.rows {
+            let row = run.table_row(&**name, &*histogram.procedure);
             run.add(row, column, *count);
         }
     }
@@ -169,7 +172,7 @@ fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io:
     let is_count = metric.is_none_or(|each| *each == Mode::Bytecode.standard_metrics()[0]);
     losses.add_if(!is_count, "the name and unit of the metric");
 
-    let by_procedure = profile.raw().keys.rows.table.iter().any(|key| key[1] != StrId(0));
+    let by_procedure = profile.raw().keys.rows.table.iter().any(|key| key[1] != StrId::EMPTY);
     let mut tables = Vec::from_iter(gather(profile, column, losses));
     if tables.is_empty() {
         tables.push((UNKNOWN_PROCEDURE.to_owned(), vec![]));

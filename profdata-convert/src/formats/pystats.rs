@@ -4,13 +4,12 @@
 
 use std::io::Read;
 
-use profdata_core::raw::Held;
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
 use crate::format::Codec;
-use crate::reader::{Fault, Reader, Reading};
+use crate::reader::{Counted, Fault, Reader, Reading};
 use crate::text::capture::{
-    CounterNames, Counters, ROW_BYTES, cut_short, lines_with, no_report, not_like, plain,
+    CounterNames, Counters, cut_short, lines_with, no_report, not_like, plain,
 };
 use crate::text::{Lines, whole_number};
 
@@ -62,23 +61,21 @@ fn split_opcode(key: &str) -> Option<(&str, &str)> {
 #[derive(Default)]
 struct Dump {
     line: u64,
-    opcodes: Vec<([String; 2], i64)>,
-    pairs: Vec<([String; 2], i64)>,
+    opcodes: Counted<Vec<([Counted<String>; 2], i64)>>,
+    pairs: Counted<Vec<([Counted<String>; 2], i64)>>,
     counters: Counters,
     is_past_opcodes: bool,
-    held: Held,
 }
 
 impl Dump {
     fn add(&mut self, key: &str, group: &str, value: i64) {
         let (opcode, field) = split_opcode(key).unwrap_or_default();
-        self.held.add(ROW_BYTES + key.len());
         self.is_past_opcodes |= opcode.is_empty();
         let next = field.strip_prefix("pair_count[").and_then(|rest| rest.strip_suffix(']'));
         if let Some(next) = next {
-            self.pairs.push(([opcode.to_owned(), next.to_owned()], value));
+            self.pairs.push(([opcode, next].map(|name| name.to_owned().into()), value));
         } else if field == "execution_count" {
-            self.opcodes.push(([opcode.to_owned(), String::new()], value));
+            self.opcodes.push(([opcode, ""].map(|name| name.to_owned().into()), value));
         } else if field == "specializable" {
             let flag = Metric::new(key, Unit::COUNT).with_rule(MergeRule::Max);
             self.counters.set(flag.with_group("specializable"), value);
@@ -98,8 +95,8 @@ impl Dump {
         for (mode, rows) in [(Mode::Bytecode, &self.opcodes), (Mode::BytecodePairs, &self.pairs)] {
             let mut run = reading.run(mode);
             let column = run.metric(&mode.standard_metrics()[0]);
-            for ([first, second], count) in rows {
-                let row = run.table_row(first, second);
+            for ([first, second], count) in rows.iter() {
+                let row = run.table_row(&**first, &**second);
                 run.add(row, column, *count);
             }
             reading.end_run(mode)?;
@@ -112,7 +109,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let (mut lines, mut names) = (Lines::new(text), CounterNames::default());
     let mut current: Option<Dump> = None;
     // Unknown keys and other text belong to the dump only if more of it follows.
-    let (mut unknown, mut stray) = (Vec::<(u64, String, i64)>::new(), None);
+    let (mut unknown, mut stray) = (Counted::<Vec<(u64, Counted<String>, i64)>>::default(), None);
     let (mut has_numbered_opcodes, mut first_wrapped) = (false, None);
     while let Some((number, line)) = lines.next_filled()? {
         let line = &*plain(line);
@@ -123,7 +120,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             if let Some(dump) = current.replace(Dump { line: number, ..Dump::default() }) {
                 dump.add_run(reading)?;
             }
-            (unknown, stray) = (vec![], None);
+            (unknown, stray) = (Counted::default(), None);
             if !is_opcode {
                 continue;
             }
@@ -150,8 +147,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             _ if stray.is_some() => {}
             (None, Some(_)) => return Err(not_like(number, line, EXAMPLE)),
             (Some((key, value)), None) if !key.is_empty() => {
-                dump.held.add(ROW_BYTES + key.len());
-                unknown.push((number, key.to_owned(), value.cast_signed()));
+                unknown.push((number, key.to_owned().into(), value.cast_signed()));
             }
             _ => stray = Some(not_like(number, line, EXAMPLE)),
         }

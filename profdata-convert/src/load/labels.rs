@@ -16,7 +16,7 @@ pub fn unmatched(collector: &Collector) -> Vec<String> {
             }
         }
     }
-    for key in selection.handed_down.iter().filter(|key| !known.has(key, None)) {
+    for key in selection.copied_labels.iter().filter(|key| !known.has(key, None)) {
         warnings.push(format!("--split {key}: nothing has that label; {}", known.describe(key)));
     }
     warnings

@@ -1,6 +1,5 @@
 //! Loads many inputs in parallel. Each worker thread merges its inputs into a collector of its own.
 
-mod allowance;
 mod compression;
 mod expand;
 mod labels;
@@ -16,7 +15,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-pub(crate) use allowance::Allowance;
+pub(crate) use open::open_beside;
 pub(crate) use open::{Identity, identify};
 use profdata_core::raw::{Collector, KeepOfRuns, Purpose, Selection};
 use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
@@ -118,7 +117,7 @@ impl Loader {
     /// Filters and renames the result.
     #[must_use]
     pub fn shaping(mut self, shaping: Shaping) -> Loader {
-        self.selection.handed_down = shaping.split_keys().to_vec();
+        self.selection.copied_labels = shaping.split_keys().to_vec();
         self.shaping = shaping;
         self
     }

@@ -1,15 +1,19 @@
 //! From an input's bytes to its reader: decompression, text decoding and format detection.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::path::{Component, Path};
 use std::time::SystemTime;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use profdata_core::limits::MAX_LINE_BYTES;
+use profdata_core::limits::{
+    ALWAYS_INFLATED_BYTES, MAX_GZIP_EXPANSION, MAX_LINE_BYTES, MAX_ZSTD_EXPANSION,
+};
 use profdata_core::raw::Purpose;
 
 use super::compression::Compression;
-use super::{Allowance, Loader, Source, unread};
-use crate::reader::{Access, Reader, Reading};
+use super::{Loader, Source, unread};
+use crate::reader::{Access, MemoryBudget, Reader, Reading};
 use crate::text::{excerpt, head_lines};
 use crate::{Error, Format};
 
@@ -33,25 +37,84 @@ fn extend(head: &mut Vec<u8>, length: usize, reader: &mut dyn Read) -> io::Resul
 /// the outer layer's kind.
 pub(super) fn inflate<'a>(
     file: Box<dyn Read + 'a>,
-    allowance: &'a Allowance,
+    budget: &'a MemoryBudget,
     head: &mut Vec<u8>,
 ) -> io::Result<(Box<dyn Read + 'a>, Option<Compression>)> {
-    let mut rest: Box<dyn Read> = Box::new(allowance.count(file));
+    let file = Observed(file, |read| {
+        budget.add_stored_bytes(read);
+        Ok(())
+    });
+    let mut rest: Box<dyn Read> = Box::new(budget.watch(file, 0));
     head.clear();
     extend(head, HEAD, &mut rest)?;
     let outer = Compression::of(head);
     // Twice, because pprof files are gzipped already and people compress them again.
     for layer in 0..2 {
         let Some(compression) = Compression::of(head) else { break };
-        rest = Box::new(allowance.watch(compression.remove(head, rest)?));
+        // A decompressor can give much output between two reads of the file.
+        rest = Box::new(budget.watch(compression.remove(head, rest)?, 0));
         if layer > 0 {
-            rest = Box::new(allowance.bound(rest));
+            rest = Box::new(bounded(rest, budget, MAX_GZIP_EXPANSION, "twice"));
         } else if compression == Compression::Zstd {
-            rest = Box::new(allowance.bound_zstd(rest));
+            // Unlike gzip, zstd can make gigabytes of a few kilobytes.
+            rest = Box::new(bounded(rest, budget, MAX_ZSTD_EXPANSION, "with zstd"));
         }
         extend(head, HEAD, &mut rest)?;
     }
     Ok((rest, outer))
+}
+
+/// Limits a decompressor's output to some `times` the size of the file.
+fn bounded(plain: impl Read, budget: &MemoryBudget, times: u64, how: &'static str) -> impl Read {
+    let mut total = 0;
+    Observed(plain, move |read| {
+        total += read as u64;
+        if total <= ALWAYS_INFLATED_BYTES + times * budget.stored_bytes() {
+            return Ok(());
+        }
+        let reason = format!(
+            "it is compressed {how}, and inflates past the limit of {} MiB plus {times} times its size",
+            ALWAYS_INFLATED_BYTES >> 20
+        );
+        Err(io::Error::new(ErrorKind::FileTooLarge, reason))
+    })
+}
+
+/// A stream that calls a function with the length of each read.
+struct Observed<R, F>(R, F);
+
+impl<R: Read, F: FnMut(usize) -> io::Result<()>> Read for Observed<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.0.read(buffer)?;
+        self.1(read).map(|()| read)
+    }
+}
+
+/// See [`Reading::open_beside`]. The name may come from the input, so it is not trusted.
+pub fn open_beside<'a>(
+    input: Option<&Path>,
+    name: &Path,
+    budget: &'a MemoryBudget,
+) -> io::Result<Box<dyn Read + 'a>> {
+    let refusal = |kind, why: &str| io::Error::new(kind, format!("cannot open {name:?}: {why}"));
+    let outside = || refusal(ErrorKind::PermissionDenied, "it is outside the input's folder");
+    let folder = input.and_then(Path::parent);
+    let folder = folder.ok_or_else(|| refusal(ErrorKind::NotFound, "the input is not a file"))?;
+    if !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        return Err(outside());
+    }
+    let failed = |cause: io::Error| refusal(cause.kind(), &cause.to_string());
+    // The parent of a bare file name is empty, which cannot be resolved.
+    let folder = folder.join(".").canonicalize().map_err(failed)?;
+    let path = folder.join(name).canonicalize().map_err(failed)?;
+    if !path.starts_with(folder) {
+        return Err(outside());
+    } else if !path.is_file() {
+        return Err(refusal(ErrorKind::InvalidInput, "it is not a regular file"));
+    }
+    let mut head = Vec::new();
+    let (rest, _) = inflate(Box::new(File::open(path).map_err(failed)?), budget, &mut head)?;
+    Ok(Box::new(Cursor::new(head).chain(rest)))
 }
 
 /// What the start of a profile shows.
@@ -63,8 +126,8 @@ pub struct Identity {
 
 /// Tells a file's format from its start. `None` if it is no profile.
 pub fn identify(source: &Source) -> io::Result<Option<Identity>> {
-    let (allowance, mut start, mut text) = (Allowance::default(), Vec::new(), Vec::new());
-    let (rest, compression) = inflate(source.open()?, &allowance, &mut start)?;
+    let (budget, mut start, mut text) = (MemoryBudget::start(), Vec::new(), Vec::new());
+    let (rest, compression) = inflate(source.open()?, &budget, &mut start)?;
     let find = |is_text: bool, head: &[u8]| {
         let mut readers = Format::ALL.iter().map(|&format| (format, format.codec().reader));
         readers.find(|(_, it)| it.is_text() == is_text && (it.recognises)(head)).map(|it| it.0)
@@ -92,10 +155,10 @@ pub(super) fn read(
         added.map_err(|fault| fault.in_input(source.name(), Format::Native.codec().reader))?;
         return Ok((Some(Format::Native), None));
     }
-    let (failed, allowance) =
-        (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.allowance);
+    let (failed, budget) =
+        (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.budget);
     let (file, modified) = source.open_dated().map_err(failed)?;
-    let (rest, compression) = inflate(file, allowance, buffer).map_err(failed)?;
+    let (rest, compression) = inflate(file, budget, buffer).map_err(failed)?;
 
     let built_in = Format::ALL.iter().map(|format| format.codec().reader);
     let readers = loader.readers.iter().copied().chain(built_in);
@@ -108,12 +171,13 @@ pub(super) fn read(
     let (reader, outcome) = match known.map(|reader| (reader, reader.access)) {
         Some((reader, Access::Binary(read))) => {
             if compression.is_none() && reader.name() == Format::Native.name() {
-                allowance.trust_records();
+                // Its decoder has limits of its own, within which all that is written can be read.
+                budget.lift();
             }
             (reader, read(&mut buffer.as_slice().chain(rest), reading))
         }
         Some((reader, Access::Whole(read))) => {
-            let _held = allowance.read_whole(rest, buffer).map_err(failed)?;
+            let _counted = budget.read_whole(rest, buffer).map_err(failed)?;
             (reader, read(buffer, reading))
         }
         Some((reader, Access::Text(read))) => {

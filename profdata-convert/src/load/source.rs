@@ -8,8 +8,9 @@ use std::time::SystemTime;
 use profdata_core::ProfileData;
 use profdata_core::raw::{PackedRun, packed_runs};
 
-use super::{Allowance, Loaded, Loader, open};
+use super::{Loaded, Loader, open};
 use crate::Error;
+use crate::reader::MemoryBudget;
 
 /// One input of a [`Loader`], in any format and compressed or not.
 #[derive(Clone, Debug)]
@@ -171,8 +172,8 @@ impl Source {
 
     /// The runs that a profdata file keeps apart.
     pub(crate) fn packed_runs(&self) -> Result<Vec<PackedRun>, Error> {
-        let (allowance, mut head) = (Allowance::default(), Vec::new());
-        let opened = self.open().and_then(|file| open::inflate(file, &allowance, &mut head));
+        let (budget, mut head) = (MemoryBudget::start(), Vec::new());
+        let opened = self.open().and_then(|file| open::inflate(file, &budget, &mut head));
         let (rest, _) = opened.map_err(|cause| Error::Read { input: self.name.clone(), cause })?;
         Ok(packed_runs(head.as_slice().chain(rest), &self.name)?)
     }

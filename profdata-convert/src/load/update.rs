@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::sync::Arc;
 
-use profdata_core::raw::{FileLock, Leftovers, Purpose};
+use profdata_core::raw::{FileLock, Purpose, Unmerged};
 use profdata_core::{AtomicFile, Pack};
 
 use super::overlap::Search;
@@ -154,7 +154,7 @@ impl Update<'_> {
         update.write(notes.finish(collector)?, &later.copied, notes, Some(old[0].1))
     }
 
-    fn check_copies(&self, later: &Leftovers, old: &Ordered) -> Result<(), Error> {
+    fn check_copies(&self, later: &Unmerged, old: &Ordered) -> Result<(), Error> {
         let is_weighted = old.iter().any(|(_, source)| source.weight != 1);
         if later.copied.is_empty() || (self.target.format() == Format::Native && !is_weighted) {
             return Ok(());

@@ -8,12 +8,12 @@ use std::thread;
 
 use hashbrown::HashMap;
 use profdata_core::list;
-use profdata_core::raw::{Collector, Leftovers, Purpose, Selection};
+use profdata_core::raw::{Collector, Purpose, Selection, Unmerged};
 
 use super::overlap::{Repeat, Summary};
-use super::{Allowance, Loader, Notes, Source, labels, open};
+use super::{Loader, Notes, Source, labels, open};
 use crate::Error;
-use crate::reader::{Reading, Remarks};
+use crate::reader::{MemoryBudget, Reading, Remarks};
 
 /// What one or more worker threads have read. Errors and warnings carry their input's index, so
 /// that they can be reported in input order.
@@ -24,7 +24,7 @@ pub(super) struct Collected {
     warnings: Vec<(usize, Warning)>,
     losses: BTreeSet<&'static str>,
     /// What later releases wrote in the file that is being replaced.
-    pub later: Leftovers,
+    pub later: Unmerged,
     pub summaries: Vec<(usize, Summary)>,
 }
 
@@ -162,7 +162,7 @@ fn read_some(
         skipped: Vec::new(),
         warnings: Vec::new(),
         losses: BTreeSet::new(),
-        later: Leftovers::default(),
+        later: Unmerged::default(),
         summaries: Vec::new(),
     };
     let mut buffer = Vec::new();
@@ -194,9 +194,10 @@ fn read_one(
     buffer: &mut Vec<u8>,
     collected: &mut Collected,
 ) -> Result<(), Error> {
-    let allowance = Allowance::default();
+    let budget = MemoryBudget::start();
     let mut reading = Reading {
-        allowance: &allowance,
+        path: source.path(),
+        budget: &budget,
         input: collected.collector.input(order, source.name()),
         selection: &loader.selection,
         keep_going: loader.keep_going,
@@ -208,10 +209,9 @@ fn read_one(
     reading.input.set_weight(source.weight);
     reading.input.set_labels(&loader.labels);
     let (format, modified) = open::read(source, loader, buffer, &mut reading)?;
-    let Leftovers { skipped, unknown_modes, unknown_sections, copied } =
-        std::mem::take(&mut reading.remarks.leftovers);
-    if !unknown_modes.is_empty() && !loader.selection.picks_mode() {
-        let numbers = list(&Vec::from_iter(&unknown_modes));
+    let mut unmerged = std::mem::take(&mut reading.remarks.unmerged);
+    if !unmerged.unknown_modes.is_empty() && !loader.selection.picks_mode() {
+        let numbers = list(&Vec::from_iter(&unmerged.unknown_modes));
         let fate = if loader.purpose == Purpose::Read { "skipped" } else { "kept as it is" };
         reading.warn(format_args!("mode {numbers} is from a newer profdata, and is {fate}"));
     }
@@ -221,10 +221,8 @@ fn read_one(
     let digest = reading.input.digest();
     reading.input.commit()?;
     collected.summaries.extend(digest.map(|digest| (order, Summary { format, digest, modified })));
-    collected.later.unknown_modes.extend(unknown_modes);
-    collected.later.unknown_sections.extend(unknown_sections);
-    collected.later.copied.extend(copied);
-    collected.skipped.extend(skipped.into_iter().map(|part| (order, part.into())));
+    collected.skipped.extend(unmerged.skipped.drain(..).map(|part| (order, part.into())));
+    collected.later.append(unmerged);
     let named = |message| (order, Warning { input: source.name().to_owned(), message });
     collected.warnings.extend(reading.remarks.warnings.into_iter().map(named));
     collected.losses.extend(reading.remarks.losses);
@@ -246,8 +244,6 @@ fn join(
     ours.warnings.extend(theirs.warnings);
     ours.losses.extend(theirs.losses);
     ours.summaries.extend(theirs.summaries);
-    ours.later.unknown_modes.extend(theirs.later.unknown_modes);
-    ours.later.unknown_sections.extend(theirs.later.unknown_sections);
-    ours.later.copied.extend(theirs.later.copied);
+    ours.later.append(theirs.later);
     Ok(ours)
 }

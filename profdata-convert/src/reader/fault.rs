@@ -36,10 +36,9 @@ impl Fault {
         let input = input.to_owned();
         match self {
             Fault::Io(cause) => Error::Read { input, cause },
-            Fault::Invalid(place, reason) => match reader.name().parse() {
-                Ok(format) => Error::Invalid { input, format, place, reason },
-                Err(_) => Error::InvalidForReader { input, reader: reader.name(), place, reason },
-            },
+            Fault::Invalid(place, reason) => {
+                Error::Invalid { input, format: reader.name(), place, reason }
+            }
             Fault::CutShort(reason) => Error::CutShort { input, reason },
             Fault::ModeNeeded(modes) => Error::ModeNeeded { input, modes: modes.to_vec() },
             Fault::Other(error) => *error,

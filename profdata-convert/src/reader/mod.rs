@@ -3,6 +3,7 @@
 //! A reader tells its format by the start of an input, and adds what the input holds to a
 //! [`RunBuilder`]. The [`Loader`](crate::Loader) does the rest: it decompresses, decodes text, uses
 //! all cores, selects, limits memory, names the input in errors, and undoes an input that fails.
+//! What a reader must hold back goes in a [`Counted`] collection, so that the limit covers it.
 //!
 //! ```
 //! use std::io::Read;
@@ -33,15 +34,19 @@
 
 mod fault;
 mod reading;
-mod run;
 
 use std::fmt;
 use std::io::Read;
 
 pub use fault::Fault;
+#[doc(inline)]
+pub use profdata_core::build::{
+    BATCH, Call, Counted, CoverageRun, Decimal, DecimalMetric, Draft, Fact, FrameId, FrameKey,
+    Interner, Item, LabelKey, LabelsId, MemoryBudget, MetricId, ModuleId, PathCache, Reservation,
+    RowId, RunBuilder, StackId, StrId,
+};
 pub use reading::Reading;
 pub(crate) use reading::{Remarks, check_size, too_deep};
-pub use run::{FrameId, LabelsId, MetricId, RowId, RunBuilder, StackId};
 
 pub use crate::text::Lines;
 

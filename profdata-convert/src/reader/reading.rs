@@ -1,24 +1,26 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::io::{self, Read};
+use std::path::Path;
 
 use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_STACK_DEPTH, MAX_WIDE_VALUES};
-use profdata_core::raw::{Input, Leftovers, Purpose, Selection};
+use profdata_core::raw::{Input, Purpose, RecordReader, Selection, Unmerged};
 use profdata_core::{Mode, ProfileData};
 
-use super::{Fault, RunBuilder};
-use crate::load::Allowance;
+use super::{Fault, MemoryBudget, RunBuilder};
+use crate::load::open_beside;
 
 /// The most warnings that are kept for one input.
 const MOST_WARNINGS: usize = 100;
 
-/// One input while it is read: where its values go, and what the user asked for.
+/// One input while it is read: where it is, where its values go, and what the user asked for.
 #[derive(Debug)]
 pub struct Reading<'a> {
     pub(crate) input: Input<'a>,
     pub(crate) selection: &'a Selection,
-    pub(crate) allowance: &'a Allowance,
+    pub(crate) path: Option<&'a Path>,
+    pub(crate) budget: &'a MemoryBudget,
     pub(crate) keep_going: bool,
-    /// How many threads this input may use, since no other input needs them.
     pub(crate) threads: usize,
     pub(crate) purpose: Purpose,
     /// The modes whose runs have begun and not ended.
@@ -32,10 +34,10 @@ pub(crate) struct Remarks {
     pub has_rows: bool,
     pub warnings: Vec<String>,
     pub losses: BTreeSet<&'static str>,
-    pub leftovers: Leftovers,
+    pub unmerged: Unmerged,
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
     /// The input's run of this mode, which the first call begins. Several modes may be filled by
     /// turns, and their runs end when the reader returns.
     pub fn run(&mut self, mode: Mode) -> RunBuilder<'_> {
@@ -43,8 +45,7 @@ impl Reading<'_> {
             self.open.push(mode);
             self.input.begin_run(mode);
         }
-        let (dictionary, tally, _) = self.input.open_run(mode);
-        RunBuilder { dictionary, tally, allowance: self.allowance, shape: mode.shape() }
+        self.input.run(mode, Some(self.budget))
     }
 
     /// Ends the run of a mode, so that an input can hold another.
@@ -53,7 +54,7 @@ impl Reading<'_> {
     /// If its metrics are not those of the input's earlier runs.
     pub fn end_run(&mut self, mode: Mode) -> Result<(), Fault> {
         if self.open.extract_if(.., |open| *open == mode).count() > 0 {
-            self.remarks.has_rows |= !self.input.open_run(mode).1.rows().is_empty();
+            self.remarks.has_rows |= !self.input.run(mode, None).is_empty();
             self.input.end_run(mode)?;
         }
         Ok(())
@@ -74,6 +75,54 @@ impl Reading<'_> {
         Ok(self.input.add_profile(profile)?)
     }
 
+    /// Adds the runs in a stream of profdata's own records.
+    ///
+    /// # Errors
+    /// If it cannot be read, is damaged, or does not merge with the input's other runs.
+    pub fn add_records(&mut self, records: &mut dyn Read) -> Result<(), Fault> {
+        self.end_runs()?;
+        let room = &|| self.budget.most_inflated_bytes();
+        let reader = RecordReader { salvage: self.keep_going, purpose: self.purpose, room };
+        let unmerged = reader.add(records, &mut self.input).map_err(|error| match error {
+            profdata_core::Error::Read { cause, .. } => Fault::Io(cause),
+            other => Fault::Other(Box::new(other.into())),
+        })?;
+        self.remarks.has_rows = true;
+        self.remarks.unmerged.append(unmerged);
+        self.lose_if(self.input.loses_runs(), "the separate runs of the pack");
+        Ok(())
+    }
+
+    /// The input's path, if it is a file.
+    pub fn path(&self) -> Option<&'a Path> {
+        self.path
+    }
+
+    /// Opens a file in the input's folder or below it, such as the symbols that a profile names.
+    /// It is decompressed as an input is, and shares this input's memory budget.
+    ///
+    /// # Errors
+    /// `NotFound` if the input is no file, `PermissionDenied` if `name` or a link leads out of the
+    /// folder, `InvalidInput` if it is not a regular file, or the system's error.
+    pub fn open_beside(&self, name: impl AsRef<Path>) -> io::Result<Box<dyn Read + 'a>> {
+        open_beside(self.path, name.as_ref(), self.budget)
+    }
+
+    /// The memory that the input may take, for a helper thread or a parser that has no run at hand.
+    pub fn budget(&self) -> &'a MemoryBudget {
+        self.budget
+    }
+
+    /// How many threads this input may use, since no other input needs them.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Whether the user asked for what is sound of a damaged input.
+    pub fn keeps_going(&self) -> bool {
+        self.keep_going
+    }
+
     /// Notes that the input holds a mode, and says whether the user wants it. A reader may then
     /// spare itself the work; what is added and not wanted is dropped anyway.
     pub fn wants(&mut self, mode: Mode) -> bool {
@@ -85,7 +134,13 @@ impl Reading<'_> {
         self.selection.mode
     }
 
-    pub(crate) fn named_tree_mode(&self) -> Option<Mode> {
+    /// The names that the user gave for the one metric to keep. With none, all are kept.
+    pub fn named_metric(&self) -> &[String] {
+        &self.selection.metric
+    }
+
+    /// [`Reading::named_mode`], if that is a call tree.
+    pub fn named_tree_mode(&self) -> Option<Mode> {
         self.named_mode().filter(|mode| mode.is_call_tree())
     }
 

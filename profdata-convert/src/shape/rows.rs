@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use profdata_core::Mode;
 use profdata_core::limits::MAX_INVERTED_FRAMES;
-use profdata_core::raw::{Keys, NodeId, RowId, Shape, Site, StrId, Tally};
+use profdata_core::raw::{Keys, RowId, Shape, Site, StackId, StrId, Tally};
 
 use super::filter::{Fate, Filter, Matches};
 use super::renamer::Renamer;
@@ -87,7 +87,7 @@ impl Shaper<'_, '_> {
         let mut frames = vec![None; old.frames.iter().count()];
         // For each old stack: the new stack, and the patterns that match any of its frames. `hide`
         // is about the leaf frame alone.
-        let mut stacks = vec![(NodeId::ROOT, Matches::default()); old.nodes.len()];
+        let mut stacks = vec![(StackId::ROOT, Matches::default()); old.nodes.len()];
         for (id, node) in old.nodes.iter().enumerate().skip(1).filter(|(id, _)| is_present[*id]) {
             let (frame, own) = *frames[node.frame.index()].get_or_insert_with(|| {
                 let frame = renamer.frame(old.frames.get(node.frame));
@@ -119,18 +119,18 @@ impl Shaper<'_, '_> {
                 budget = budget.checked_sub(leaf_first.len()).ok_or(Error::TooLargeToInvert)?;
                 let descend = |node, frame| renamer.new.child(node, frame);
                 stack = leaf_first.into_iter().fold(root, descend);
-            } else if root != NodeId::ROOT {
+            } else if root != StackId::ROOT {
                 stack = grafts.under(root, stack, &mut renamer.new);
             }
             rows[row.index()] = Some(renamer.new.tree_row(stack, labels));
         }
         let made = label_sets.iter().flatten().map(|(_, root)| *root);
-        *roots = HashSet::<NodeId>::from_iter(made.filter(|root| *root != NodeId::ROOT)).len();
+        *roots = HashSet::<StackId>::from_iter(made.filter(|root| *root != StackId::ROOT)).len();
 
         let kept = present.iter().copied().filter(|row| rows[row.index()].is_some());
         let in_use = with_callers(old, kept).into_iter().enumerate();
         let hidden = in_use.filter(|&(id, is_used)| is_used && stacks[id].1.hide);
-        let names = hidden.map(|(id, _)| renamer.name(old.name_of(NodeId(id as u32))));
+        let names = hidden.map(|(id, _)| renamer.name(old.name_of(StackId(id as u32))));
         filter.counts[Fate::Hidden as usize] = HashSet::<StrId>::from_iter(names).len();
         Ok(())
     }

@@ -2,11 +2,11 @@
 
 use hashbrown::HashMap;
 use profdata_core::Label;
-use profdata_core::raw::{Dictionary, FrameId, Keys, LabelsId, NodeId};
+use profdata_core::raw::{Dictionary, FrameId, Keys, LabelsId, StackId};
 
 /// A stack of one frame for each key, as in `thread=main` or `(no thread)`.
-pub fn root(wanted: &[String], old: &Keys, labels: LabelsId, new: &mut Dictionary) -> NodeId {
-    wanted.iter().fold(NodeId::ROOT, |parent, key| {
+pub fn root(wanted: &[String], old: &Keys, labels: LabelsId, new: &mut Dictionary) -> StackId {
+    wanted.iter().fold(StackId::ROOT, |parent, key| {
         let labels = old.label_sets[labels.index()].iter().map(|label| Label::stored(old, label));
         let with_key = labels.filter(|label| label.key() == key);
         let mut values = Vec::from_iter(with_key.map(|label| label.to_string()));
@@ -23,14 +23,14 @@ pub fn root(wanted: &[String], old: &Keys, labels: LabelsId, new: &mut Dictionar
 /// Copies stacks under other roots, each node once for each root.
 #[derive(Default)]
 pub struct Grafts {
-    copies: HashMap<(NodeId, NodeId), NodeId>,
-    missing: Vec<(NodeId, FrameId)>,
+    copies: HashMap<(StackId, StackId), StackId>,
+    missing: Vec<(StackId, FrameId)>,
 }
 
 impl Grafts {
-    pub fn under(&mut self, root: NodeId, mut stack: NodeId, new: &mut Dictionary) -> NodeId {
+    pub fn under(&mut self, root: StackId, mut stack: StackId, new: &mut Dictionary) -> StackId {
         let mut copy = loop {
-            if stack == NodeId::ROOT {
+            if stack == StackId::ROOT {
                 break root;
             } else if let Some(&copy) = self.copies.get(&(root, stack)) {
                 break copy;

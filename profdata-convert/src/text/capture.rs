@@ -6,15 +6,11 @@ use std::collections::BTreeSet;
 use hashbrown::{HashMap, HashSet};
 use memchr::{memchr2, memmem, memrchr2};
 use profdata_core::limits::MAX_COUNTERS;
-use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Ratio};
 
 use crate::error::Place;
-use crate::reader::{Fault, Reading};
+use crate::reader::{Counted, Fault, Reading};
 use crate::text::{Decimal, quote};
-
-/// The approximate memory of a buffered row of a report, without its name.
-pub const ROW_BYTES: usize = 128;
 
 /// The lines that hold `marker`, without white space around them.
 pub fn lines_with<'a>(head: &'a [u8], marker: &'a str) -> impl Iterator<Item = &'a [u8]> {
@@ -63,15 +59,11 @@ pub fn thousandths(text: &str) -> Option<i64> {
 
 /// The names of the counters in all of an input's reports.
 #[derive(Default)]
-pub struct CounterNames(HashSet<String>, Held);
+pub struct CounterNames(Counted<HashSet<Counted<String>>>);
 
 impl CounterNames {
     pub fn admit(&mut self, line: u64, name: &str) -> Result<(), Fault> {
-        self.0.get_or_insert_with(name, |name| {
-            // Each run that is being read has copies.
-            self.1.add(4 * name.len());
-            name.to_owned()
-        });
+        self.0.get_or_insert_with(name, |name| name.to_owned().into());
         if self.0.len() > MAX_COUNTERS {
             let reason = format!("it is past the limit of {MAX_COUNTERS} counters");
             return Err(Fault::at_line(line, reason));
@@ -83,8 +75,8 @@ impl CounterNames {
 /// One run's counters, in the order in which they were printed.
 #[derive(Default, PartialEq)]
 pub struct Counters {
-    values: Vec<(Metric, i128)>,
-    by_name: HashMap<String, usize>,
+    values: Counted<Vec<(Metric, i128)>>,
+    by_name: Counted<HashMap<Counted<String>, usize>>,
     pub ratios: BTreeSet<Ratio>,
 }
 
@@ -98,7 +90,7 @@ impl Counters {
         if let Some(&at) = self.by_name.get(metric.name()) {
             return Some(std::mem::replace(&mut self.values[at].1, value.into()));
         }
-        self.by_name.insert(metric.name().to_owned(), self.values.len());
+        self.by_name.insert(metric.name().to_owned().into(), self.values.len());
         self.values.push((metric, value.into()));
         None
     }
@@ -110,7 +102,7 @@ impl Counters {
     pub fn add_run(&self, reading: &mut Reading) -> Result<(), Fault> {
         let mut run = reading.run(Mode::Counters);
         let row = run.table_row("", "");
-        for (metric, value) in &self.values {
+        for (metric, value) in &*self.values {
             let column = run.metric(metric);
             run.add(row, column, *value);
         }

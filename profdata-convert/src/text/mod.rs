@@ -13,8 +13,9 @@ pub mod xml;
 
 use std::io::{self, Read};
 
-pub use decimal::{Decimal, DecimalColumn, Decimals, whole_number};
+pub use decimal::{Decimals, whole_number};
 pub use lines::{Line, Lines, head_lines};
+pub use profdata_core::build::Decimal;
 pub use series::Series;
 
 /// One read, which is tried again if a signal interrupts it.

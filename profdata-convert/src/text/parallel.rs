@@ -9,13 +9,10 @@ use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use profdata_core::raw::Held;
-
 use super::Lines;
 use super::blocks::{Block, Blocks};
 use crate::error::Place;
-use crate::load::Allowance;
-use crate::reader::Fault;
+use crate::reader::{Fault, MemoryBudget};
 
 /// A shorter input is always read on one thread.
 const MOST_BYTES_ALONE: usize = 4 << 20;
@@ -25,8 +22,8 @@ const READ_FOR_EACH_KEPT: usize = 2;
 /// Whether more threads would speed up an input of which `bytes` are parsed. They do if its
 /// tables have stayed small, since merging those is then cheap.
 #[inline]
-pub fn pays(bytes: usize) -> bool {
-    bytes >= MOST_BYTES_ALONE + READ_FOR_EACH_KEPT * Held::total()
+pub fn is_worthwhile(bytes: usize) -> bool {
+    bytes >= MOST_BYTES_ALONE + READ_FOR_EACH_KEPT * MemoryBudget::used()
 }
 
 /// One thread's share of an input. Its blocks come in order, with gaps only between records.
@@ -40,7 +37,7 @@ pub trait Share {
 pub fn read<T: Send>(
     lines: Lines,
     threads: usize,
-    allowance: &Allowance,
+    budget: &MemoryBudget,
     begins_record: fn(&[u8]) -> bool,
     ours: impl FnOnce(&mut dyn Share) -> Result<(), Fault>,
     theirs: impl Fn(&mut dyn Share) -> Result<T, Fault> + Sync,
@@ -48,7 +45,7 @@ pub fn read<T: Send>(
     let (sender, receiver) = sync_channel(2 * threads);
     let (queue, has_failed) = (&Mutex::new(receiver), &AtomicBool::new(false));
     let help = || {
-        let part = theirs(&mut Consumer { queue, allowance });
+        let part = theirs(&mut Consumer { queue, budget });
         part.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
     };
     thread::scope(|scope| {
@@ -111,7 +108,7 @@ impl Share for Producer<'_, '_> {
 /// A helper's share: the blocks that it takes from the queue.
 struct Consumer<'a> {
     queue: &'a Mutex<Receiver<Block>>,
-    allowance: &'a Allowance,
+    budget: &'a MemoryBudget,
 }
 
 impl Share for Consumer<'_> {
@@ -119,7 +116,7 @@ impl Share for Consumer<'_> {
         let received = self.queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
         let Ok(lines) = received.map(Block::into_lines) else { return Ok(None) };
         // Memory is counted by thread, so the checks of the reading thread do not see ours.
-        self.allowance.check().map_err(|reason| Fault::at_line(lines.number() + 1, reason))?;
+        self.budget.check().map_err(|reason| Fault::at_line(lines.number() + 1, reason))?;
         Ok(Some(lines))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use profdata_core::raw::Held;
+use crate::reader::{Counted, Reservation};
 
 /// Numbers are dealt out to this many words in turn. Each step shifts all of them alike, so the
 /// compiler vectorises it.
@@ -23,12 +23,13 @@ struct Group {
 /// Frame-of-reference bit packing. A number that only repeats takes no room.
 #[derive(Default)]
 pub struct Series {
-    groups: Vec<Group>,
-    pages: Vec<Vec<Words>>,
+    groups: Counted<Vec<Group>>,
+    pages: Vec<Counted<Vec<Words>>>,
     packed: usize,
     /// The numbers after the last whole block.
     open: Vec<i64>,
-    held: Held,
+    /// That of `open`, which is too hot to be a `Counted` list.
+    open_memory: Reservation,
 }
 
 impl Series {
@@ -54,10 +55,7 @@ impl Series {
             None => open.reserve(1),
         }
         self.open = open;
-        let words =
-            PAGE * self.pages.len().saturating_sub(1) + self.pages.last().map_or(0, Vec::len);
-        let packed = size_of_val(&self.groups[..]) + size_of::<Words>() * words;
-        self.held.set(packed + size_of::<i64>() * self.open.capacity());
+        self.open_memory.set(size_of::<i64>() * self.open.capacity());
     }
 
     pub fn extend(&mut self, mut values: &[i64]) {
@@ -95,7 +93,8 @@ impl Series {
             return;
         }
         if self.pages.last().is_none_or(|page| page.len() + width as usize > PAGE) {
-            self.pages.push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }));
+            self.pages
+                .push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }).into());
         }
         let Some(page) = self.pages.last_mut() else { return };
         let (mut words, mut used) = ([0; LANES], 0);
@@ -124,7 +123,7 @@ pub struct Values<'a> {
     /// Of the first group.
     blocks_done: u32,
     page: &'a [Words],
-    pages: std::slice::Iter<'a, Vec<Words>>,
+    pages: std::slice::Iter<'a, Counted<Vec<Words>>>,
     open: &'a [i64],
     /// `block[at..]` is unpacked and not yet handed out.
     block: [i64; BLOCK],
@@ -158,7 +157,7 @@ impl Values<'_> {
             return true;
         }
         if self.page.is_empty() {
-            self.page = self.pages.next().map_or(&[], Vec::as_slice);
+            self.page = self.pages.next().map_or(&[], |page| page);
         }
         let (packed, later) = self.page.split_at(width as usize);
         self.page = later;

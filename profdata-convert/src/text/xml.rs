@@ -1,16 +1,13 @@
 //! A stream of tags with their line numbers. Entities that a document declares are never expanded.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read};
 
-use profdata_core::raw::Held;
 use quick_xml::events::{BytesStart, Event};
 
 use super::{quote, whole_number};
 use crate::error::Place;
-use crate::load::Allowance;
-use crate::reader::Fault;
+use crate::reader::{Fault, MemoryBudget, Reservation};
 
 pub enum Tag<'a> {
     Open(BytesStart<'a>),
@@ -41,12 +38,11 @@ pub fn first_tags(head: &[u8]) -> impl Iterator<Item = BytesStart<'_>> {
 pub fn for_each_tag(
     text: &mut dyn Read,
     root: &str,
-    allowance: &Allowance,
+    budget: &MemoryBudget,
     mut visit: impl FnMut(Tag, u64) -> Result<(), String>,
 ) -> Result<(), Fault> {
     // The parser buffers a whole tag or text, which is then copied, and the names of open tags.
-    let (in_buffer, mut open_names) = (RefCell::default(), Held::default());
-    let text: &mut dyn Read = &mut allowance.buffered(text, &in_buffer, 4);
+    let (text, mut open_names) = (budget.watch(text, 4), Reservation::default());
     let mut reader =
         quick_xml::Reader::from_reader(LineCounter { text: BufReader::new(text), line: 1 });
     reader.config_mut().expand_empty_elements = true;
@@ -54,7 +50,7 @@ pub fn for_each_tag(
     let (mut depth, mut has_root) = (0u64, false);
     loop {
         buffer.clear();
-        in_buffer.take();
+        reader.get_mut().text.get_mut().release();
         let line = reader.get_ref().line;
         let outcome = match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(tag)) if depth == 0 && tag.name().as_ref() != root.as_bytes() => {
@@ -136,12 +132,12 @@ fn newlines(text: &[u8]) -> u64 {
 }
 
 /// Counts the lines that the parser has passed.
-struct LineCounter<'a> {
-    text: BufReader<&'a mut dyn Read>,
+struct LineCounter<R> {
+    text: BufReader<R>,
     line: u64,
 }
 
-impl Read for LineCounter<'_> {
+impl<R: Read> Read for LineCounter<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.text.read(buffer)?;
         self.line += newlines(&buffer[..read]);
@@ -149,14 +145,14 @@ impl Read for LineCounter<'_> {
     }
 }
 
-impl BufRead for LineCounter<'_> {
+impl<R: Read> BufRead for LineCounter<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.text.fill_buf()
     }
 
     fn consume(&mut self, amount: usize) {
-        let held = self.text.buffer();
-        self.line += newlines(&held[..amount.min(held.len())]);
+        let buffered = self.text.buffer();
+        self.line += newlines(&buffered[..amount.min(buffered.len())]);
         self.text.consume(amount);
     }
 }

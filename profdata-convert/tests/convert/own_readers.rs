@@ -1,8 +1,9 @@
 //! Formats that a program adds.
 
-use std::io::Read;
+use std::fs;
+use std::io::{ErrorKind, Read};
 
-use profdata_convert::reader::{Fault, LabelsId, Lines, Reader, Reading, StackId};
+use profdata_convert::reader::{Counted, Fault, LabelsId, Lines, Reader, Reading, StackId};
 use profdata_convert::{Error, Loader, Place, Source};
 use profdata_core::{CoverageBuilder, Metric, Mode, Unit};
 
@@ -66,7 +67,7 @@ fn an_input_that_an_added_reader_refuses_is_named_and_contributes_nothing() {
     let loaded = loader.keep_going(true).load(&sources).unwrap();
     assert_eq!(rows(&loaded.profiles()[0]), ["b 1"]);
     let [error] = loaded.notes().skipped() else { panic!() };
-    assert!(matches!(error, Error::InvalidForReader { place: Place::Line(3), .. }));
+    assert!(matches!(error, Error::Invalid { format: "letters", place: Place::Line(3), .. }));
     assert_eq!(error.to_string(), "bad: line 3: bad letters input: not letters");
 }
 
@@ -85,4 +86,82 @@ fn a_reader_may_add_a_built_profile() {
     );
     let profile = read_with(Loader::new().reader(bitmap), b"\xb1\x02\x00");
     assert_eq!(profile, read("SF:a.c\nDA:1,2\nDA:2,0\nend_of_record\n"));
+}
+
+/// Its one line names a file of letters.
+const INDEX: Reader = Reader::whole("index", |head| head.starts_with(b"see "), index);
+
+fn index(line: &[u8], reading: &mut Reading) -> Result<(), Fault> {
+    letters(&mut reading.open_beside(str::from_utf8(&line[4..]).unwrap())?, reading)
+}
+
+#[test]
+fn a_reader_opens_files_beside_its_input_and_none_outside() {
+    let outer = tempfile::tempdir().unwrap();
+    let (folder, outside) = (outer.path().join("run"), outer.path().join("outside"));
+    fs::create_dir_all(folder.join("parts")).unwrap();
+    fs::write(folder.join("parts/1.gz"), gzip(b"ab\nab\n")).unwrap();
+    fs::write(&outside, "x\n").unwrap();
+    let loader = Loader::new().reader(INDEX).mode(Mode::Stacks);
+    let naming = |name: &str| {
+        fs::write(folder.join("index"), format!("see {name}")).unwrap();
+        Source::file(folder.join("index"))
+    };
+    let refusal = |source| match loader.load(&[source]) {
+        Err(Error::Read { cause, .. }) => cause.kind(),
+        other => panic!("{other:?}"),
+    };
+
+    assert_eq!(rows(&loader.load(&[naming("parts/1.gz")]).unwrap().profiles()[0]), ["a|b 2"]);
+    assert_eq!(refusal(naming("../outside")), ErrorKind::PermissionDenied);
+    assert_eq!(refusal(naming(outside.to_str().unwrap())), ErrorKind::PermissionDenied);
+    assert_eq!(refusal(naming("parts")), ErrorKind::InvalidInput);
+    assert_eq!(refusal(naming("parts/2.gz")), ErrorKind::NotFound);
+    assert_eq!(refusal(Source::bytes("index", b"see parts/1.gz".to_vec())), ErrorKind::NotFound);
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(&outside, folder.join("link")).unwrap();
+        assert_eq!(refusal(naming("link")), ErrorKind::PermissionDenied);
+    }
+}
+
+#[test]
+fn a_reader_knows_its_path_and_the_options() {
+    let echo = Reader::whole(
+        "echo",
+        |_| true,
+        |_, reading| {
+            let name = reading.path().unwrap().file_name().unwrap();
+            let options = (reading.threads(), reading.keeps_going(), reading.named_mode());
+            reading.warn(format!("{name:?} {options:?} {:?}", reading.named_metric()));
+            letters(&mut &b"a"[..], reading)
+        },
+    );
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in"), "?").unwrap();
+    let loader = Loader::new().reader(echo).mode(Mode::Stacks).metric(["samples"]).keep_going(true);
+    let loaded = loader
+        .threads(3.try_into().unwrap())
+        .load(&[Source::file(folder.path().join("in"))])
+        .unwrap();
+    let [warning] = loaded.notes().warnings() else { panic!() };
+    assert!(warning.ends_with(r#": "in" (3, true, Some(Stacks)) ["samples"]"#), "{warning}");
+}
+
+#[test]
+fn what_an_added_reader_keeps_in_counted_collections_is_limited() {
+    let hoarder = Reader::text(
+        "hoarder",
+        |_| true,
+        |text, _| {
+            let (mut lines, mut kept) = (Lines::new(text), Vec::new());
+            while lines.next_filled()?.is_some() {
+                kept.push(Counted::from(Vec::<u8>::with_capacity(16 << 20)));
+            }
+            Ok(())
+        },
+    );
+    let line = format!("{}\n", "x".repeat(1 << 18));
+    let error = load(Loader::new().read_as(hoarder), line.repeat(200)).unwrap_err();
+    assert!(error.to_string().contains("needs memory past the limit"), "{error}");
 }

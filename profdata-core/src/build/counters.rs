@@ -34,18 +34,18 @@ impl CountersBuilder {
     ///
     /// [`BuildError::DuplicateMetric`] if a different counter has this name.
     pub fn add(&mut self, counter: &Metric, value: i64) -> Result<(), BuildError> {
-        let Draft { dictionary, tally, .. } = &mut self.0;
-        let column = tally.column(counter);
-        if tally.metrics().nth(column) != Some(counter) {
+        let mut run = self.0.run();
+        let (row, metric) = (run.table_row("", ""), run.metric(counter));
+        if run.metrics().nth(metric.0) != Some(counter) {
             return Err(BuildError::DuplicateMetric { name: counter.name.clone() });
         }
-        tally.add(dictionary.named_row("", ""), column, value);
+        run.add(row, metric, value);
         Ok(())
     }
 
     /// Declares a figure that reports derive from the counters.
     pub fn add_ratio(&mut self, ratio: Ratio) {
-        self.0.tally.add_ratio(ratio);
+        self.0.run().add_ratio(ratio);
     }
 
     /// Leaves out the ratios that need a counter which was not added.

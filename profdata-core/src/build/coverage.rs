@@ -1,7 +1,7 @@
 use hashbrown::HashMap;
 
 use super::Draft;
-use crate::keys::{Fact, Item, Site, StrId};
+use crate::keys::{Fact, Item, StrId};
 use crate::{Mode, ProfileData, Span};
 
 /// Builds a `coverage` profile. Add what never ran too, with a count of 0.
@@ -24,7 +24,7 @@ pub struct CoverageBuilder {
 
 impl Default for CoverageBuilder {
     fn default() -> CoverageBuilder {
-        CoverageBuilder { draft: Draft::new(Mode::Coverage), first_lines: HashMap::new() }
+        CoverageBuilder { draft: Draft::standard(Mode::Coverage), first_lines: HashMap::new() }
     }
 }
 
@@ -48,14 +48,14 @@ impl CoverageBuilder {
         (line, end_line): (u32, u32),
         count: u64,
     ) {
-        let name = self.draft.dictionary.string(name);
+        let name = self.draft.run().string(name);
         if line == 0 {
             return self.add(file, Item::Function { name }, count);
         }
         self.add(file, Item::FunctionLines { name, line, end_line }, count);
-        let key = (self.draft.dictionary.string(file), name);
+        let key = (self.draft.run().string(file), name);
         if *self.first_lines.entry(key).or_insert(line) != line {
-            self.add(file, Item::Fact { line: 0, fact: Fact::Namesakes, text: StrId(0) }, 0);
+            self.add(file, Item::Fact { line: 0, fact: Fact::Namesakes, text: StrId::EMPTY }, 0);
         }
     }
 
@@ -68,8 +68,7 @@ impl CoverageBuilder {
         (block, branch): (&str, &str),
         count: Option<u64>,
     ) {
-        let (block, branch) =
-            (self.draft.dictionary.string(block), self.draft.dictionary.string(branch));
+        let (block, branch) = (self.draft.run().string(block), self.draft.run().string(branch));
         let item = Item::Branch { line, block, branch, evaluated: count.is_some() };
         self.add(file, item, count.unwrap_or(0));
     }
@@ -80,9 +79,10 @@ impl CoverageBuilder {
     }
 
     fn add(&mut self, file: &str, item: Item, count: u64) {
-        let Draft { dictionary, tally, .. } = &mut self.draft;
-        let file = dictionary.string(file);
-        tally.add(dictionary.coverage_row(Site { file, item }), 0, count);
+        let mut run = self.draft.run();
+        let file = run.string(file);
+        let row = run.site_row(file, item);
+        run.add_all(row, [count]);
     }
 
     /// The profile of what was added so far.

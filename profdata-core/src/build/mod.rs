@@ -1,38 +1,77 @@
-//! Builders: the only way to make a profile, so a mode never holds the wrong keys.
+//! The one way to add to a profile: a [`RunBuilder`].
+//!
+//! The readers of all formats fill one that writes straight into a merge. A [`Draft`] lends one
+//! for a profile by itself, and [`CallTreeBuilder`] and the other three are short ways to use that.
+//!
+//! ```
+//! use profdata_core::build::{Draft, LabelsId, StackId};
+//! use profdata_core::{Frame, Metric, Mode, Unit};
+//!
+//! let mut draft = Draft::new(Mode::Stacks);
+//! let mut run = draft.run();
+//! let samples = run.metric(&Metric::new("samples", Unit::COUNT));
+//! let main = run.frame(Frame::new("main").at("app.js", 1).at_column(80));
+//! let stack = run.call(StackId::ROOT, main);
+//! let row = run.stack_row(stack, LabelsId::NONE);
+//! run.add(row, samples, 3);
+//! assert_eq!(draft.build()?.total("samples"), Some(3));
+//! # Ok::<(), profdata_core::Error>(())
+//! ```
 
+mod counted;
 mod counters;
 mod coverage;
+mod decimal;
+mod interner;
+mod memory;
+mod run;
+mod sites;
 mod table;
 mod tree;
 
+pub use counted::{Counted, HeapSize};
 pub use counters::CountersBuilder;
 pub use coverage::CoverageBuilder;
+pub use decimal::{Decimal, DecimalMetric};
+pub use interner::Interner;
+pub use memory::{MemoryBudget, Reservation, Watched};
+pub use run::{MetricId, RunBuilder};
+pub use sites::CoverageRun;
 pub use table::TableBuilder;
-pub use tree::{CallTreeBuilder, FrameHandle, StackHandle};
+pub use tree::CallTreeBuilder;
 
 use crate::keys::Dictionary;
+pub use crate::keys::{
+    BATCH, CachedPath, Call, Fact, FrameId, FrameKey, Item, LabelKey, LabelsId, ModuleId, Node,
+    PathCache, RowId, StackId, StrId,
+};
 use crate::merge::Tally;
 use crate::{BuildError, MergeError, Metric, Mode, ProfileData};
 
-/// A profile under construction.
+/// A profile under construction, or a part of a run for [`RunBuilder::absorb`].
 #[derive(Debug)]
-pub(crate) struct Draft {
-    pub mode: Mode,
-    pub dictionary: Dictionary,
-    pub tally: Tally,
+pub struct Draft {
+    pub(crate) mode: Mode,
+    pub(crate) dictionary: Dictionary,
+    pub(crate) tally: Tally,
 }
 
 impl Draft {
-    /// A draft with the mode's standard metrics.
+    /// A draft with no metrics and no rows.
     pub fn new(mode: Mode) -> Draft {
-        let mut tally = Tally::default();
-        for metric in mode.standard_metrics() {
-            tally.column(&metric);
-        }
-        Draft { mode, dictionary: Dictionary::default(), tally }
+        Draft { mode, dictionary: Dictionary::default(), tally: Tally::default() }
     }
 
-    pub fn with_metrics(
+    /// A draft with the mode's standard metrics.
+    pub(crate) fn standard(mode: Mode) -> Draft {
+        let mut draft = Draft::new(mode);
+        for metric in mode.standard_metrics() {
+            draft.run().metric(&metric);
+        }
+        draft
+    }
+
+    pub(crate) fn with_metrics(
         mode: Mode,
         metrics: impl IntoIterator<Item = Metric>,
     ) -> Result<Draft, BuildError> {
@@ -48,12 +87,32 @@ impl Draft {
         Ok(Draft { mode, dictionary: Dictionary::default(), tally })
     }
 
-    fn check_values(&self, values: &[i64]) -> Result<(), BuildError> {
-        let (expected, found) = (self.tally.metrics().len(), values.len());
-        if expected == found { Ok(()) } else { Err(BuildError::ValueCount { expected, found }) }
+    /// The builder that adds to it.
+    #[inline]
+    pub fn run(&mut self) -> RunBuilder<'_> {
+        let Draft { mode, dictionary, tally } = self;
+        RunBuilder { dictionary, tally, total: None, budget: None, shape: mode.shape() }
     }
 
+    fn add_values(&mut self, row: RowId, values: &[i64]) -> Result<(), BuildError> {
+        let (expected, found) = (self.tally.metrics().len(), values.len());
+        if expected != found {
+            return Err(BuildError::ValueCount { expected, found });
+        }
+        self.run().add_all(row, values.iter().copied());
+        Ok(())
+    }
+
+    /// The profile of what was added so far.
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::Overflow`] if a sum does not fit in an `i64`, or [`BuildError::NoMetrics`] if
+    /// the mode needs one.
     pub fn build(&self) -> Result<ProfileData, BuildError> {
+        if self.tally.metrics().len() == 0 && !self.mode.standard_metrics().is_empty() {
+            return Err(BuildError::NoMetrics);
+        }
         match self.tally.finish(self.mode, self.dictionary.keys().clone()) {
             Ok((profile, _)) => Ok(profile.into()),
             Err(MergeError::Overflow { metric, row, .. }) => {

@@ -51,21 +51,19 @@ impl TableBuilder {
         key: impl IntoIterator<Item: AsRef<str>>,
         values: impl AsRef<[i64]>,
     ) -> Result<(), BuildError> {
-        let Draft { mode, dictionary, .. } = &mut self.0;
+        let (mode, mut run) = (self.0.mode, self.0.run());
         let (mut parts, mut found) = ([Default::default(); 2], 0);
         for part in key {
             if let Some(slot) = parts.get_mut(found) {
-                *slot = dictionary.string(part.as_ref());
+                *slot = run.string(part.as_ref());
             }
             found += 1;
         }
         if found > mode.key_columns().len() {
-            return Err(BuildError::KeyLength { mode: *mode, found });
+            return Err(BuildError::KeyLength { mode, found });
         }
-        let row = dictionary.table_row(parts);
-        self.0.check_values(values.as_ref())?;
-        self.0.tally.add_row(row, values.as_ref().iter().copied());
-        Ok(())
+        let row = run.keyed_table_row(parts);
+        self.0.add_values(row, values.as_ref())
     }
 
     /// The profile of what was added so far.

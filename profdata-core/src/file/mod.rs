@@ -35,7 +35,7 @@ pub use output::is_stream;
 pub(crate) use output::sync;
 pub(crate) use read::add_file;
 pub use read::read_whole;
-pub use records::{Leftovers, Purpose, RecordReader};
+pub use records::{Purpose, RecordReader, Unmerged};
 
 use crate::Damage;
 

@@ -39,7 +39,7 @@ pub struct RecordReader<'a> {
 
 /// What a file holds that was not merged.
 #[derive(Debug, Default)]
-pub struct Leftovers {
+pub struct Unmerged {
     /// The parts that a salvage skipped.
     pub skipped: Vec<Error>,
     /// The numbers of the modes that later releases added.
@@ -50,6 +50,16 @@ pub struct Leftovers {
     pub copied: Vec<u8>,
 }
 
+impl Unmerged {
+    /// Adds what another file holds.
+    pub fn append(&mut self, other: Unmerged) {
+        self.skipped.extend(other.skipped);
+        self.unknown_modes.extend(other.unknown_modes);
+        self.unknown_sections.extend(other.unknown_sections);
+        self.copied.extend(other.copied);
+    }
+}
+
 impl Default for RecordReader<'_> {
     fn default() -> Self {
         RecordReader { salvage: false, purpose: Purpose::Read, room: &|| u64::MAX }
@@ -58,11 +68,11 @@ impl Default for RecordReader<'_> {
 
 impl RecordReader<'_> {
     /// Adds the records of `file` to `input`.
-    pub fn add(&self, file: impl Read, input: &mut Input) -> Result<Leftovers, Error> {
+    pub fn add(&self, file: impl Read, input: &mut Input) -> Result<Unmerged, Error> {
         let name = input.name().to_owned();
         let damaged = |offset, damage| Error::Damaged { input: name.clone(), offset, damage };
         let unreadable = |cause| Error::Read { path: name.clone().into(), cause };
-        let (mut scanner, mut left) = (Scanner::new(file), Leftovers::default());
+        let (mut scanner, mut left) = (Scanner::new(file), Unmerged::default());
         let (mut plain_bytes, mut any_added, mut first_unknown) = (0, false, None);
         loop {
             let may_skip = self.salvage && left.skipped.len() < MAX_DAMAGED_PARTS;
@@ -104,7 +114,7 @@ impl RecordReader<'_> {
         record: &Record,
         plain_bytes: &mut u64,
         input: &mut Input,
-        left: &mut Leftovers,
+        left: &mut Unmerged,
     ) -> Result<(), RecordError> {
         let Some(mode) = record.header.mode() else {
             left.unknown_modes.insert(record.header.mode);
@@ -137,7 +147,7 @@ impl RecordReader<'_> {
         decode::add_record(mode, sections, input)
     }
 
-    fn copy(&self, record: &Record, left: &mut Leftovers) {
+    fn copy(&self, record: &Record, left: &mut Unmerged) {
         if self.purpose != Purpose::Read {
             record.copy_to(&mut left.copied);
         }

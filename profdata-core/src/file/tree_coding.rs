@@ -3,7 +3,7 @@
 use super::encode::gaps;
 use super::{malformed, wire};
 use crate::Damage;
-use crate::keys::{FrameId, Keys, LabelsId, Node, NodeId};
+use crate::keys::{FrameId, Keys, LabelsId, Node, StackId};
 
 pub fn encode(keys: &Keys) -> wire::Tree {
     let nodes = &keys.nodes;
@@ -96,11 +96,11 @@ fn nodes(tree: &wire::Tree, graph: &CallGraph) -> Option<Vec<Node>> {
     let mut open = Vec::new();
     let awaiting =
         |id, frame, children| (children > 0).then(|| (id, children, graph.callees(frame)));
-    open.extend(awaiting(NodeId::ROOT, FrameId(0), tree.child_counts[0]));
+    open.extend(awaiting(StackId::ROOT, FrameId(0), tree.child_counts[0]));
     for (&gap, &children) in tree.position_gaps.iter().zip(&tree.child_counts[1..]) {
         let (parent, left, callees) = open.last_mut()?;
         let (&frame, later) = callees.get(gap as usize..)?.split_first()?;
-        let id = NodeId(nodes.len() as u32);
+        let id = StackId(nodes.len() as u32);
         nodes.push(Node { parent: *parent, frame });
         (*callees, *left) = (later, *left - 1);
         if *left == 0 {
@@ -111,13 +111,13 @@ fn nodes(tree: &wire::Tree, graph: &CallGraph) -> Option<Vec<Node>> {
     open.is_empty().then_some(nodes)
 }
 
-fn rows(tree: &wire::Tree, label_sets: usize) -> Option<Vec<(NodeId, LabelsId)>> {
+fn rows(tree: &wire::Tree, label_sets: usize) -> Option<Vec<(StackId, LabelsId)>> {
     let mut rows = Vec::with_capacity(tree.label_set.len());
     let mut sets = tree.label_set.iter();
     for (id, (&extra, &children)) in (0..).zip(tree.extra_rows.iter().zip(&tree.child_counts)) {
         for _ in 0..u64::from(extra) + u64::from(id != 0 && children == 0) {
             let set = sets.next().filter(|&&set| (set as usize) < label_sets)?;
-            rows.push((NodeId(id), LabelsId(*set)));
+            rows.push((StackId(id), LabelsId(*set)));
         }
     }
     sets.next().is_none().then_some(rows)

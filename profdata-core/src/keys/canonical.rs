@@ -3,7 +3,7 @@
 
 use super::order::{self, places};
 use super::{
-    FrameId, Frames, Keys, LabelKey, LabelsId, ModuleId, Node, NodeId, RowId, Rows, StrId,
+    FrameId, Frames, Keys, LabelKey, LabelsId, ModuleId, Node, RowId, Rows, StackId, StrId,
 };
 use crate::mode::Shape;
 
@@ -90,7 +90,7 @@ impl Keys {
             Shape::Tree => {
                 let key = |at| {
                     let (node, labels) = self.rows.tree[old(at)];
-                    (NodeId(node_ids[node.index()]), LabelsId(label_ids[labels.index()]))
+                    (StackId(node_ids[node.index()]), LabelsId(label_ids[labels.index()]))
                 };
                 let keys = Vec::from_iter(all.clone().map(key));
                 let key = |at: u32| keys[at as usize];
@@ -201,7 +201,7 @@ fn preorder(old: &[Node], used: &[bool], frame_ids: &[u32]) -> (Vec<Node>, Vec<u
         let parent = places[old[id].parent.index()];
         places[id] += parent + 1;
         let frame = FrameId(frame_ids[old[id].frame.index()]);
-        nodes[places[id] as usize] = Node { parent: NodeId(parent), frame };
+        nodes[places[id] as usize] = Node { parent: StackId(parent), frame };
     }
     (nodes, places)
 }

@@ -2,9 +2,10 @@ use super::index::Index;
 use super::node_index::NodeIndex;
 use super::site_index::SiteIndex;
 use super::{
-    BATCH, Call, FrameId, FrameKey, Held, Keys, LabelKey, LabelsId, Module, ModuleId, Node, NodeId,
-    PathCache, RowId, Site, StrId, next_id,
+    BATCH, Call, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, PathCache,
+    RowId, Site, StackId, StrId, next_id,
 };
+use crate::build::Reservation;
 
 /// Enough for the stacks of a large service.
 const STACK_CACHE_BYTES: usize = 32 << 20;
@@ -31,7 +32,7 @@ pub struct Dictionary {
     bare_frames: Vec<FrameId>,
     /// False while the keys are those that [`Dictionary::adopt`] took.
     is_indexed: bool,
-    held: Held,
+    memory: Reservation,
 }
 
 impl Default for Dictionary {
@@ -49,7 +50,7 @@ impl Default for Dictionary {
             folded_paths: PathCache::default(),
             bare_frames: vec![FrameId(0)],
             is_indexed: true,
-            held: Held::default(),
+            memory: Reservation::default(),
         }
     }
 }
@@ -124,7 +125,7 @@ impl Dictionary {
         let Ok(text) = str::from_utf8(text) else {
             return self.string(String::from_utf8_lossy(text).as_bytes());
         };
-        self.held.add(STRING_BYTES + text.len());
+        self.memory.add(STRING_BYTES + text.len());
         self.bare_frames.push(FrameId(0));
         StrId(self.strings.insert(hash, self.keys.strings.push(text).0))
     }
@@ -135,7 +136,7 @@ impl Dictionary {
         }
         ModuleId(
             self.modules
-                .intern_counted(&mut self.keys.modules, module, || self.held.add(ENTRY_BYTES)),
+                .intern_counted(&mut self.keys.modules, module, || self.memory.add(ENTRY_BYTES)),
         )
     }
 
@@ -147,7 +148,7 @@ impl Dictionary {
         let hash = self.frames.hash(frame);
         let found = self.frames.find(hash, |id| self.keys.frames.holds(FrameId(id), &frame));
         FrameId(found.unwrap_or_else(|| {
-            self.held.add(ENTRY_BYTES);
+            self.memory.add(ENTRY_BYTES);
             self.frames.insert(hash, self.keys.frames.push(frame).0)
         }))
     }
@@ -158,6 +159,16 @@ impl Dictionary {
         ids.extend(guesses.into_iter().map(FrameId).zip(frames).map(|(guess, frame)| {
             if self.keys.frames.holds(guess, frame) { guess } else { self.frame(*frame) }
         }));
+    }
+
+    /// The frame's module then spans all addresses, which tells pprof that they need no adjusting.
+    #[inline]
+    pub(crate) fn set_address(&mut self, frame: &mut FrameKey, address: u64) {
+        frame.address = address;
+        if frame.module != ModuleId(0) && address != 0 {
+            let module = self.keys.modules[frame.module.index()];
+            frame.module = self.module(Module { limit: u64::MAX, ..module });
+        }
     }
 
     /// The frame of which only the name is known.
@@ -179,13 +190,13 @@ impl Dictionary {
 
     /// The stack made by calling `frame` from `parent`.
     #[inline(always)]
-    pub fn child(&mut self, parent: NodeId, frame: FrameId) -> NodeId {
+    pub fn child(&mut self, parent: StackId, frame: FrameId) -> StackId {
         self.nodes.intern(&mut self.keys.nodes, Node { parent, frame })
     }
 
     /// Appends the stack that each call makes to `stacks`. This is [`Dictionary::child`] with the
     /// cache misses overlapped, even where one call's caller is the result of another.
-    pub fn children(&mut self, stacks: &mut Vec<NodeId>, calls: &[Call]) {
+    pub fn children(&mut self, stacks: &mut Vec<StackId>, calls: &[Call]) {
         for batch in calls.chunks(2 * BATCH) {
             self.nodes.intern_all(&mut self.keys.nodes, stacks, batch);
         }
@@ -193,13 +204,13 @@ impl Dictionary {
 
     /// The stack of these frames, leaf first. One that repeats costs a single lookup.
     #[inline]
-    pub fn stack(&mut self, leaf_first: &[u32]) -> NodeId {
+    pub fn stack(&mut self, leaf_first: &[u32]) -> StackId {
         let cached = self.whole_stacks.find(0, leaf_first);
         cached.map_or_else(|| self.walk(&[leaf_first], false)[0], |cached| cached.node())
     }
 
     /// The stack of each list of frames, as [`Dictionary::stack`] gives it.
-    pub fn stacks<'s>(&mut self, stacks: impl Iterator<Item = &'s [u32]>) -> Vec<NodeId> {
+    pub fn stacks<'s>(&mut self, stacks: impl Iterator<Item = &'s [u32]>) -> Vec<StackId> {
         let keys = Vec::from_iter(stacks.map(|stack| (0, stack)));
         let found = self.whole_stacks.find_all(&keys);
         let missed = keys.iter().zip(&found).filter(|(_, cached)| cached.is_none());
@@ -212,7 +223,7 @@ impl Dictionary {
 
     /// Interns stacks that are not in the cache. Unless `most_repeat`, one is cached only when it is
     /// seen again.
-    fn walk(&mut self, stacks: &[&[u32]], most_repeat: bool) -> Vec<NodeId> {
+    fn walk(&mut self, stacks: &[&[u32]], most_repeat: bool) -> Vec<StackId> {
         let mut calls = Vec::with_capacity(stacks.iter().map(|stack| stack.len()).sum());
         let leaves = Vec::from_iter(stacks.iter().map(|stack| {
             stack.iter().rev().fold(0, |caller, &frame| {
@@ -220,7 +231,7 @@ impl Dictionary {
                 calls.len() as u32
             })
         }));
-        let (known_nodes, mut nodes) = (self.keys.nodes.len(), vec![NodeId::ROOT]);
+        let (known_nodes, mut nodes) = (self.keys.nodes.len(), vec![StackId::ROOT]);
         self.children(&mut nodes, &calls);
         Vec::from_iter(leaves.into_iter().zip(stacks).map(|(leaf, stack)| {
             let leaf = nodes[leaf as usize];
@@ -248,7 +259,7 @@ impl Dictionary {
         let sets = &mut self.keys.label_sets;
         let found = self.label_sets.find(hash, |id| *sets[id as usize] == *labels);
         LabelsId(found.unwrap_or_else(|| {
-            self.held.add(ENTRY_BYTES + size_of_val(labels));
+            self.memory.add(ENTRY_BYTES + size_of_val(labels));
             sets.push((&*labels).into());
             self.label_sets.insert(hash, next_id(sets.len() - 1))
         }))
@@ -256,7 +267,9 @@ impl Dictionary {
 
     #[inline]
     pub fn table_row(&mut self, key: [StrId; 2]) -> RowId {
-        RowId(self.rows.intern_counted(&mut self.keys.rows.table, key, || self.held.add(ROW_BYTES)))
+        RowId(
+            self.rows.intern_counted(&mut self.keys.rows.table, key, || self.memory.add(ROW_BYTES)),
+        )
     }
 
     /// The table row with these texts as its key; `""` is an absent part.
@@ -266,16 +279,16 @@ impl Dictionary {
     }
 
     #[inline]
-    pub fn tree_row(&mut self, node: NodeId, labels: LabelsId) -> RowId {
+    pub fn tree_row(&mut self, node: StackId, labels: LabelsId) -> RowId {
         let rows = &mut self.keys.rows.tree;
         if labels != LabelsId(0) {
             return RowId(
-                self.rows.intern_counted(rows, (node, labels), || self.held.add(ROW_BYTES)),
+                self.rows.intern_counted(rows, (node, labels), || self.memory.add(ROW_BYTES)),
             );
         }
         let row = self.nodes.plain_row(node);
         if *row == 0 {
-            self.held.add(size_of::<(NodeId, LabelsId)>());
+            self.memory.add(size_of::<(StackId, LabelsId)>());
             rows.push((node, labels));
             *row = next_id(rows.len());
         }
@@ -286,7 +299,7 @@ impl Dictionary {
     #[inline]
     pub fn tree_rows(
         &mut self,
-        nodes: &[NodeId],
+        nodes: &[StackId],
         labels: impl Fn(usize) -> LabelsId,
     ) -> Vec<RowId> {
         nodes.iter().for_each(|&node| self.nodes.prefetch_row(node));
@@ -309,7 +322,7 @@ impl Dictionary {
         let sites = &mut self.keys.rows.coverage;
         let before = sites.bytes();
         let row = self.sites.intern(sites, site, expected);
-        self.held.add(sites.bytes() - before);
+        self.memory.add(sites.bytes() - before);
         row
     }
 }

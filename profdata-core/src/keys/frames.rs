@@ -2,6 +2,7 @@ use std::hash::{Hash, Hasher};
 
 use super::{FrameId, ModuleId, StrId, next_id, prefetch};
 
+/// A [`Frame`](crate::Frame) whose strings are interned. What is not known is left at its default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FrameKey {
     pub name: StrId,

@@ -1,4 +1,4 @@
-use super::{BATCH, Call, Dictionary, Keys, LabelsId, ModuleId, NodeId, RowId, StrId};
+use super::{BATCH, Call, Dictionary, Keys, LabelsId, ModuleId, RowId, StackId, StrId};
 
 impl Dictionary {
     /// Interns all of `keys`, and returns our id for each of its rows.
@@ -16,7 +16,7 @@ impl Dictionary {
             .map(|set| self.label_set(&mut Vec::from_iter(set.iter().map(|l| l.renumber(text)))))
             .collect();
         let mut nodes = Vec::with_capacity(keys.nodes.len());
-        nodes.push(NodeId::ROOT);
+        nodes.push(StackId::ROOT);
         let calls = keys.nodes[1..].iter();
         let calls = calls.map(|it| Call { caller: it.parent.0, frame: frames[it.frame.index()] });
         in_batches(calls, |batch| self.children(&mut nodes, batch));

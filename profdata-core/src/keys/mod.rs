@@ -9,7 +9,6 @@ mod canonical;
 mod dictionary;
 mod fact;
 mod frames;
-mod held;
 mod import;
 mod index;
 mod node_index;
@@ -22,9 +21,8 @@ mod strings;
 pub use dictionary::Dictionary;
 pub use fact::Fact;
 pub use frames::{FrameKey, Frames};
-pub use held::Held;
 pub use node_index::Call;
-pub use path_cache::PathCache;
+pub use path_cache::{CachedPath, PathCache};
 pub(crate) use sites::Kind;
 pub use sites::{Item, Site, Sites};
 pub use strings::Strings;
@@ -44,11 +42,13 @@ pub(crate) fn prefetch<T>(table: &[T], at: usize) {
 }
 
 macro_rules! ids {
-    ($($name:ident),*) => {$(
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u32);
 
         impl $name {
+            /// Its position in its table.
             #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
@@ -56,10 +56,35 @@ macro_rules! ids {
         }
     )*};
 }
-ids!(StrId, ModuleId, FrameId, NodeId, LabelsId, RowId);
 
-impl NodeId {
-    pub const ROOT: NodeId = NodeId(0);
+ids! {
+    /// An interned string.
+    StrId,
+    /// An interned executable or library. The default is none.
+    ModuleId,
+    /// An interned frame.
+    FrameId,
+    /// An interned call stack.
+    StackId,
+    /// An interned set of labels.
+    LabelsId,
+    /// What values are added to: a stack with its labels, a table's key or a site of coverage.
+    RowId,
+}
+
+impl StrId {
+    /// The empty string, which also stands for what is absent or unknown.
+    pub const EMPTY: StrId = StrId(0);
+}
+
+impl StackId {
+    /// The stack with no frames, from which the outermost functions are called.
+    pub const ROOT: StackId = StackId(0);
+}
+
+impl LabelsId {
+    /// The empty set.
+    pub const NONE: LabelsId = LabelsId(0);
 }
 
 /// The id for the next entry of a table. Memory runs out long before the ids do.
@@ -81,10 +106,11 @@ pub struct Module {
 /// A call stack: a frame on top of a shorter stack, which has a lower id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Node {
-    pub parent: NodeId,
+    pub parent: StackId,
     pub frame: FrameId,
 }
 
+/// A [`Label`](crate::Label) whose strings are interned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LabelKey {
     pub key: StrId,
@@ -97,7 +123,7 @@ pub struct LabelKey {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows {
     pub table: Vec<[StrId; 2]>,
-    pub tree: Vec<(NodeId, LabelsId)>,
+    pub tree: Vec<(StackId, LabelsId)>,
     pub coverage: Sites,
 }
 
@@ -138,27 +164,27 @@ impl Default for Keys {
 
 impl Keys {
     /// The frames of a stack, leaf first.
-    pub fn frames_of(&self, mut node: NodeId) -> impl Iterator<Item = FrameId> {
+    pub fn frames_of(&self, mut node: StackId) -> impl Iterator<Item = FrameId> {
         std::iter::from_fn(move || {
             let Node { parent, frame } = self.nodes[node.index()];
-            (std::mem::replace(&mut node, parent) != NodeId::ROOT).then_some(frame)
+            (std::mem::replace(&mut node, parent) != StackId::ROOT).then_some(frame)
         })
     }
 
     /// The name of a stack's top frame.
     #[inline]
-    pub fn name_of(&self, node: NodeId) -> StrId {
+    pub fn name_of(&self, node: StackId) -> StrId {
         self.frames.get(self.nodes[node.index()].frame).name
     }
 
     /// For each row of a call tree, the union of `mark` over its stack and that stack's callers.
-    pub fn marks_of_stacks<T>(&self, mark: impl Fn(NodeId) -> T) -> Vec<T>
+    pub fn marks_of_stacks<T>(&self, mark: impl Fn(StackId) -> T) -> Vec<T>
     where
         T: Copy + Default + std::ops::BitOr<Output = T>,
     {
         let mut marks = vec![T::default()];
         for (node, id) in self.nodes[1..].iter().zip(1..) {
-            marks.push(marks[node.parent.index()] | mark(NodeId(id)));
+            marks.push(marks[node.parent.index()] | mark(StackId(id)));
         }
         self.rows.tree.iter().map(|(node, _)| marks[node.index()]).collect()
     }

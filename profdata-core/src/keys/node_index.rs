@@ -4,7 +4,8 @@
 //! hashes of a path are thus known before any of its lookups ends, and can be prefetched together.
 
 use super::index::Index;
-use super::{FrameId, Held, Node, NodeId, next_id, prefetch};
+use super::{FrameId, Node, StackId, next_id, prefetch};
+use crate::build::Reservation;
 
 /// About what a node takes with its share of the hash table.
 const NODE_BYTES: usize = 28;
@@ -32,14 +33,14 @@ pub(super) struct NodeIndex {
     table: Index,
     /// By frame: a node of it that directly follows a sibling, or the root. This spares a very wide
     /// tree the hash table.
-    siblings: Vec<NodeId>,
-    held: Held,
+    siblings: Vec<StackId>,
+    memory: Reservation,
 }
 
 impl Default for NodeIndex {
     fn default() -> NodeIndex {
-        let (table, siblings, held) = Default::default();
-        NodeIndex { details: vec![Details::default()], table, siblings, held }
+        let (table, siblings, memory) = Default::default();
+        NodeIndex { details: vec![Details::default()], table, siblings, memory }
     }
 }
 
@@ -51,15 +52,15 @@ impl NodeIndex {
     }
 
     #[inline(always)]
-    pub fn intern(&mut self, nodes: &mut Vec<Node>, node: Node) -> NodeId {
+    pub fn intern(&mut self, nodes: &mut Vec<Node>, node: Node) -> StackId {
         self.intern_hashed(nodes, node, None)
     }
 
     #[inline(always)]
-    fn intern_hashed(&mut self, nodes: &mut Vec<Node>, node: Node, hash: Option<u32>) -> NodeId {
+    fn intern_hashed(&mut self, nodes: &mut Vec<Node>, node: Node, hash: Option<u32>) -> StackId {
         let next = node.parent.index() + 1;
         if nodes.get(next) == Some(&node) {
-            return NodeId(next as u32);
+            return StackId(next as u32);
         }
         let hash = hash.unwrap_or_else(|| self.chained(self.details[next - 1].hash, node.frame));
         // The newest node has no children yet.
@@ -68,14 +69,14 @@ impl NodeIndex {
             let sibling = || Some(self.siblings.get(node.frame.index())?.0).filter(|&id| id != 0);
             let found = self.table.find(hash, is_match);
             if let Some(id) = found.or_else(|| sibling().filter(|&id| is_match(id))) {
-                return NodeId(id);
+                return StackId(id);
             }
             self.index_next(nodes, node, hash);
         }
-        self.held.add(NODE_BYTES);
+        self.memory.add(NODE_BYTES);
         self.details.push(Details { hash, plain_row: 0 });
         nodes.push(node);
-        NodeId(next_id(nodes.len() - 1))
+        StackId(next_id(nodes.len() - 1))
     }
 
     /// Makes the node that is about to be added one that lookups find.
@@ -84,16 +85,16 @@ impl NodeIndex {
         // A frame's id may be any number, so this list is never let outgrow that of the nodes.
         let is_sibling = nodes[nodes.len() - 1].parent == node.parent && frame <= nodes.len();
         if is_sibling && self.siblings.len() <= frame {
-            self.siblings.resize(frame + 1, NodeId::ROOT);
+            self.siblings.resize(frame + 1, StackId::ROOT);
         }
         match self.siblings.get_mut(frame) {
-            Some(free @ &mut NodeId::ROOT) if is_sibling => *free = NodeId(id),
+            Some(free @ &mut StackId::ROOT) if is_sibling => *free = StackId(id),
             _ => _ = self.table.insert(hash, id),
         }
     }
 
     /// Appends the node of each call to `stacks`.
-    pub fn intern_all(&mut self, nodes: &mut Vec<Node>, stacks: &mut Vec<NodeId>, calls: &[Call]) {
+    pub fn intern_all(&mut self, nodes: &mut Vec<Node>, stacks: &mut Vec<StackId>, calls: &[Call]) {
         let mut hashes: Vec<u32> = Vec::with_capacity(calls.len());
         for &Call { caller, frame } in calls {
             let parent_hash = match stacks.get(caller as usize) {
@@ -115,19 +116,19 @@ impl NodeIndex {
             let node = Node { parent: stacks[caller as usize], frame };
             let likely = std::hint::select_unpredictable(guess == 0, node.parent.0 + 1, guess);
             stacks.push(match nodes.get(likely as usize) == Some(&node) {
-                true => NodeId(likely),
+                true => StackId(likely),
                 false => self.intern_hashed(nodes, node, Some(hash)),
             });
         }
     }
 
     #[inline(always)]
-    pub fn plain_row(&mut self, node: NodeId) -> &mut u32 {
+    pub fn plain_row(&mut self, node: StackId) -> &mut u32 {
         &mut self.details[node.index()].plain_row
     }
 
     #[inline(always)]
-    pub fn prefetch_row(&self, node: NodeId) {
+    pub fn prefetch_row(&self, node: StackId) {
         prefetch(&self.details, node.index());
     }
 }

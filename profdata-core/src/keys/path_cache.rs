@@ -2,7 +2,7 @@ use std::hash::Hash;
 use std::num::NonZeroU32;
 
 use super::index::Index;
-use super::{NodeId, next_id, prefetch};
+use super::{StackId, next_id, prefetch};
 
 const CACHE_LINE_BYTES: usize = 64;
 /// How many cache lines of an entry are prefetched. The processor follows a longer one by itself.
@@ -41,7 +41,7 @@ impl Symbol for u8 {
 #[derive(Clone, Copy, Debug)]
 pub struct CachedPath {
     id: NonZeroU32,
-    node: NodeId,
+    node: StackId,
 }
 
 impl CachedPath {
@@ -53,7 +53,7 @@ impl CachedPath {
 
     /// The stack that the path leads to.
     #[inline]
-    pub fn node(self) -> NodeId {
+    pub fn node(self) -> StackId {
         self.node
     }
 }
@@ -76,7 +76,7 @@ impl<T: Symbol> PathCache<T> {
         let id = NonZeroU32::new(id)?;
         let entry = &mut &self.entries[id.get() as usize - 1..];
         let is_like = T::take_word(entry)? == after && T::take_word(entry)? as usize == path.len();
-        let node = NodeId(T::take_word(entry)?);
+        let node = StackId(T::take_word(entry)?);
         (is_like && entry.starts_with(path)).then_some(CachedPath { id, node })
     }
 
@@ -104,7 +104,7 @@ impl<T: Symbol> PathCache<T> {
     }
 
     /// Adds a path, unless it is there already.
-    pub fn insert(&mut self, after: u32, path: &[T], node: NodeId) -> CachedPath {
+    pub fn insert(&mut self, after: u32, path: &[T], node: StackId) -> CachedPath {
         self.find(after, path).unwrap_or_else(|| {
             let id = NonZeroU32::MIN.saturating_add(next_id(self.entries.len()));
             for word in [after, next_id(path.len()), node.0] {

@@ -4,12 +4,13 @@ use super::collector::{ModeState, place_among, sum_at};
 use super::kept::{self, KeptRun};
 use super::tally::InputId;
 use super::{Collector, Tally, Unselected, labels};
-use crate::keys::{Dictionary, Keys, RowId};
+use crate::build::{MemoryBudget, RunBuilder};
+use crate::keys::{Keys, RowId};
 use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
 
 /// One input on its way into a [`Collector`]. Unless it is committed, it contributes nothing.
 ///
-/// A reader calls [`Input::begin_run`], fills the tally and calls [`Input::end_run`], once for
+/// A reader calls [`Input::begin_run`], fills [`Input::run`] and calls [`Input::end_run`], once for
 /// each mode or record.
 #[derive(Debug)]
 pub struct Input<'a> {
@@ -95,7 +96,7 @@ impl<'a> Input<'a> {
         *keeps_runs
             || !self.labels.is_empty()
             || !selection.labels.is_empty()
-            || !selection.handed_down.is_empty()
+            || !selection.copied_labels.is_empty()
     }
 
     /// Notes that the input holds `mode`, and says whether it is worth reading.
@@ -113,19 +114,17 @@ impl<'a> Input<'a> {
         self.unknown_modes.insert(number);
     }
 
-    /// The dictionary of `mode`, and an empty tally for a run.
-    pub fn begin_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally) {
-        let (dictionary, run, _) = self.open_run(mode);
-        run.clear();
-        (dictionary, run)
+    /// Empties the run of `mode`.
+    pub fn begin_run(&mut self, mode: Mode) {
+        self.adopted_run(mode, true);
     }
 
-    /// The run that has begun, and also the total so far, unless runs are kept apart. Adding 0
-    /// to a sum that the total has changes nothing, so a reader of mostly zeros can leave that out.
-    pub fn open_run(&mut self, mode: Mode) -> (&mut Dictionary, &mut Tally, Option<&Tally>) {
+    /// The builder of the run that has begun.
+    pub fn run<'r>(&'r mut self, mode: Mode, budget: Option<&'r MemoryBudget>) -> RunBuilder<'r> {
         let state = self.collector.by_mode.entry(mode).or_default();
         let total = state.sums.first().map(|sum| &sum.total).filter(|_| !self.collector.keeps_runs);
-        (state.dictionary.indexed(), &mut state.run, total)
+        let (dictionary, tally) = (state.dictionary.indexed(), &mut state.run);
+        RunBuilder { dictionary, tally, total, budget, shape: mode.shape() }
     }
 
     /// Our id for each row of a record's keys.
@@ -186,7 +185,7 @@ impl<'a> Input<'a> {
         }
         run.metadata.labels.set(self.labels.iter().map(|(key, value)| (&**key, &**value)));
         let keys = dictionary.keys();
-        if !selection.labels.is_empty() || !selection.handed_down.is_empty() {
+        if !selection.labels.is_empty() || !selection.copied_labels.is_empty() {
             let first = std::mem::replace(noted_label_sets, keys.label_sets.len());
             known_labels.note(selection, &run.metadata, keys, first);
         }
@@ -204,8 +203,8 @@ impl<'a> Input<'a> {
             run.repeat(self.weight);
         }
         run.seal(&self.source);
-        if mode.is_call_tree() && !selection.handed_down.is_empty() {
-            labels::hand_down(&selection.handed_down, dictionary.indexed(), run, scratch);
+        if mode.is_call_tree() && !selection.copied_labels.is_empty() {
+            labels::copy_to_samples(&selection.copied_labels, dictionary.indexed(), run, scratch);
         }
         input.check(mode, run)?;
         match packed_source {
@@ -236,7 +235,8 @@ impl<'a> Input<'a> {
     /// Adds a whole profile as one run.
     pub fn add_profile(&mut self, profile: &ProfileData) -> Result<(), MergeError> {
         let profile = profile.raw();
-        let (dictionary, tally) = self.begin_run(profile.mode);
+        self.begin_run(profile.mode);
+        let RunBuilder { dictionary, tally, .. } = self.run(profile.mode, None);
         tally.declare_like(profile);
         for (at, row) in dictionary.import(&profile.keys).into_iter().enumerate() {
             tally.add_row(row, profile.columns.iter().map(|column| profile.widen(column[at])));

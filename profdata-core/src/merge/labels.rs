@@ -112,15 +112,15 @@ fn first_few<'a>(all: impl ExactSizeIterator<Item = &'a String>) -> String {
 }
 
 /// Gives each sample of a sealed run the run's labels of these keys, since a merge would drop them.
-pub(super) fn hand_down(
+pub(super) fn copy_to_samples(
     wanted: &[String],
     dictionary: &mut Dictionary,
     run: &mut Tally,
     scratch: &mut Tally,
 ) {
     let of_run = run.metadata.labels().filter(|(key, _)| wanted.iter().any(|each| each == key));
-    let handed = Vec::from_iter(of_run.map(|(key, text)| Label::new(key, text).intern(dictionary)));
-    if handed.is_empty() {
+    let copied = Vec::from_iter(of_run.map(|(key, text)| Label::new(key, text).intern(dictionary)));
+    if copied.is_empty() {
         return;
     }
     let mut sets = HashMap::new();
@@ -129,8 +129,8 @@ pub(super) fn hand_down(
         let (node, own) = dictionary.keys().rows.tree[row.index()];
         let labels = *sets.entry(own).or_insert_with(|| {
             let own = dictionary.keys().label_sets[own.index()].iter();
-            let others = own.filter(|label| handed.iter().all(|each| each.key != label.key));
-            let mut labels = Vec::from_iter(others.chain(&handed).copied());
+            let others = own.filter(|label| copied.iter().all(|each| each.key != label.key));
+            let mut labels = Vec::from_iter(others.chain(&copied).copied());
             dictionary.label_set(&mut labels)
         });
         Some(dictionary.tree_row(node, labels))

@@ -4,7 +4,7 @@
 use super::collector::{ModeState, RunningSum};
 use super::{Collector, Tally};
 use crate::MergeRule;
-use crate::keys::{Dictionary, Keys, LabelsId, NodeId};
+use crate::keys::{Dictionary, Keys, LabelsId, StackId};
 
 impl Collector {
     /// Cuts each call tree down to the stacks that hold at least one of `parts` equal parts of its
@@ -39,7 +39,7 @@ fn positive_sum(total: &Tally) -> Option<u64> {
 
 /// Interns the stacks with at least this inclusive value, and maps each old stack to its nearest
 /// ancestor among them.
-fn copy_wide(keys: &Keys, total: &Tally, narrowest: u64, new: &mut Dictionary) -> Vec<NodeId> {
+fn copy_wide(keys: &Keys, total: &Tally, narrowest: u64, new: &mut Dictionary) -> Vec<StackId> {
     let mut widths = vec![0u64; keys.nodes.len()];
     let values = total.default_column().into_iter().flat_map(|column| column.1);
     for (row, value) in total.rows().iter().zip(values) {
@@ -48,7 +48,7 @@ fn copy_wide(keys: &Keys, total: &Tally, narrowest: u64, new: &mut Dictionary) -
     for (id, node) in keys.nodes.iter().enumerate().skip(1).rev() {
         widths[node.parent.index()] += widths[id];
     }
-    let mut stacks = vec![NodeId::ROOT; keys.nodes.len()];
+    let mut stacks = vec![StackId::ROOT; keys.nodes.len()];
     for (id, node) in keys.nodes.iter().enumerate().skip(1) {
         stacks[id] = stacks[node.parent.index()];
         if widths[id] >= narrowest {

@@ -28,7 +28,7 @@ pub struct Selection {
     /// The label filters, all of which must hold.
     pub labels: Vec<Condition>,
     /// The keys of the run labels that are copied to the run's samples.
-    pub handed_down: Vec<String>,
+    pub copied_labels: Vec<String>,
     /// Whether `mode` and `metric` only name what an input holds, and drop nothing else.
     pub only_names: bool,
     /// What kept runs hold of their coverage.
@@ -53,7 +53,12 @@ impl Selection {
     /// The selection that reads text as this one does, and keeps all of it.
     #[must_use]
     pub fn keeping_all(&self) -> Selection {
-        Selection { labels: Vec::new(), handed_down: Vec::new(), only_names: true, ..self.clone() }
+        Selection {
+            labels: Vec::new(),
+            copied_labels: Vec::new(),
+            only_names: true,
+            ..self.clone()
+        }
     }
 
     /// Whether all modes but one are left out.

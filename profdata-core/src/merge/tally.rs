@@ -5,7 +5,8 @@ use hashbrown::HashMap;
 
 use super::column::{Column, NO_SLOT};
 use super::values::Values;
-use crate::keys::{Held, Keys, RowId, prefetch};
+use crate::build::Reservation;
+use crate::keys::{Keys, RowId, prefetch};
 use crate::model::Profile;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
 
@@ -34,7 +35,9 @@ pub struct Tally {
     spare: Vec<Values>,
     /// The first input counted here. `None` until the tally is sealed or absorbs another.
     pub(super) source: Option<InputId>,
-    held: Held,
+    /// Whether zeros of this run may have been left out, since the total has their rows.
+    pub(crate) omits_zeros: bool,
+    memory: Reservation,
 }
 
 impl Tally {
@@ -46,7 +49,7 @@ impl Tally {
     pub(crate) fn ranked_column(&mut self, metric: &Metric, rank: u32) -> usize {
         self.find_column(&metric.name).unwrap_or_else(|| {
             self.by_name.insert(metric.name.clone(), self.columns.len());
-            self.held.add(size_of::<Column>() + 2 * metric.name.len() + 8 * self.rows.len());
+            self.memory.add(size_of::<Column>() + 2 * metric.name.len() + 8 * self.rows.len());
             let room = self.spare.pop().unwrap_or_default();
             self.columns.push(Column::new(metric, rank, self.rows.len(), room));
             self.columns.len() - 1
@@ -87,6 +90,13 @@ impl Tally {
                 self.columns.push(column.renamed(metric, rank as u32));
             }
         }
+    }
+
+    /// Keeps the columns at these positions, ranked in this order.
+    pub(crate) fn keep_columns(&mut self, positions: impl Iterator<Item = usize>) {
+        let mut all = Vec::from_iter(self.columns.drain(..).map(Some));
+        self.columns.extend(positions.filter_map(|at| all[at].take()));
+        self.rename_columns(|_, metric| Some(metric.clone()));
     }
 
     /// Drops the other columns, and the ratios that need them.
@@ -142,7 +152,7 @@ impl Tally {
             *slot - 1
         }));
         let new = self.rows.len() - before;
-        self.held.add(new * (8 + 8 * self.columns.len()));
+        self.memory.add(new * (8 + 8 * self.columns.len()));
         for column in &mut self.columns {
             column.values.grow(new, column.metric.rule.identity());
         }
@@ -184,7 +194,7 @@ impl Tally {
         if self.slots.len() <= row.index() {
             self.slots.resize(row.index() + 1024, 0);
         }
-        self.held.add(8 + 8 * self.columns.len());
+        self.memory.add(8 + 8 * self.columns.len());
         self.rows.push(row);
         self.slots[row.index()] = self.rows.len() as u32;
         for (at, column) in self.columns.iter_mut().enumerate() {

@@ -9,8 +9,11 @@ use crate::keys::{Dictionary, FrameId, FrameKey, Keys, LabelKey, Module};
 pub struct Frame<'a> {
     name: &'a str,
     file: &'a str,
+    linker_name: &'a str,
     module: &'a str,
+    build_id: &'a str,
     line: u32,
+    column: u32,
     start_line: u32,
     address: u64,
     inlined: bool,
@@ -46,6 +49,30 @@ impl<'a> Frame<'a> {
         Frame { module, ..self }
     }
 
+    /// Sets the column, which tells functions apart in minified code.
+    #[must_use]
+    pub fn at_column(self, column: u32) -> Frame<'a> {
+        Frame { column, ..self }
+    }
+
+    /// Sets the symbol as the linker has it, such as a mangled name.
+    #[must_use]
+    pub fn with_linker_name(self, linker_name: &'a str) -> Frame<'a> {
+        Frame { linker_name, ..self }
+    }
+
+    /// Sets the module's build id.
+    #[must_use]
+    pub fn with_build_id(self, build_id: &'a str) -> Frame<'a> {
+        Frame { build_id, ..self }
+    }
+
+    /// Sets the address of a frame without a symbol, as `addr2line` takes it for the module.
+    #[must_use]
+    pub fn at_address(self, address: u64) -> Frame<'a> {
+        Frame { address, ..self }
+    }
+
     /// Marks the call as inlined into its caller.
     #[must_use]
     pub fn inlined(self) -> Frame<'a> {
@@ -77,6 +104,21 @@ impl<'a> Frame<'a> {
         known(self.module)
     }
 
+    /// The column.
+    pub fn column(&self) -> Option<u32> {
+        known(self.column)
+    }
+
+    /// The symbol as the linker has it, if that differs from the name.
+    pub fn linker_name(&self) -> Option<&'a str> {
+        known(self.linker_name)
+    }
+
+    /// The module's build id.
+    pub fn build_id(&self) -> Option<&'a str> {
+        known(self.build_id)
+    }
+
     /// The address of a frame without a symbol.
     pub fn address(&self) -> Option<u64> {
         known(self.address)
@@ -95,10 +137,14 @@ impl<'a> Frame<'a> {
     #[doc(hidden)]
     pub fn stored(keys: &'a Keys, id: FrameId) -> Frame<'a> {
         let frame = keys.frames.get(id);
+        let module = &keys.modules[frame.module.index()];
         Frame {
             name: &keys.strings[frame.name],
             file: &keys.strings[frame.file],
-            module: &keys.strings[keys.modules[frame.module.index()].path],
+            linker_name: &keys.strings[frame.system_name],
+            module: &keys.strings[module.path],
+            build_id: &keys.strings[module.build_id],
+            column: frame.column,
             line: frame.line,
             start_line: frame.start_line,
             address: frame.address,
@@ -107,31 +153,26 @@ impl<'a> Frame<'a> {
         }
     }
 
-    #[doc(hidden)]
-    pub fn intern(&self, dictionary: &mut Dictionary) -> FrameId {
-        let key = self.key(dictionary);
-        dictionary.frame(key)
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    pub fn key(&self, dictionary: &mut Dictionary) -> FrameKey {
-        let module = Module { path: dictionary.string(self.module), ..Module::default() };
-        FrameKey {
+    pub(crate) fn intern(&self, dictionary: &mut Dictionary) -> FrameId {
+        let (path, build_id) = (dictionary.string(self.module), dictionary.string(self.build_id));
+        let mut key = FrameKey {
             name: dictionary.string(self.name),
+            system_name: dictionary.string(self.linker_name),
             file: dictionary.string(self.file),
-            module: dictionary.module(module),
+            module: dictionary.module(Module { path, build_id, ..Module::default() }),
             line: self.line,
+            column: self.column,
             start_line: self.start_line,
-            address: self.address,
+            address: 0,
             inlined: self.inlined,
             value_type: self.value_type,
-            ..FrameKey::default()
-        }
+        };
+        dictionary.set_address(&mut key, self.address);
+        dictionary.frame(key)
     }
 }
 
-pub(super) fn known<T: Default + PartialEq>(value: T) -> Option<T> {
+fn known<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
 }
 

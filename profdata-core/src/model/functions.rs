@@ -1,6 +1,6 @@
 use super::Profile;
 use crate::MergeRule;
-use crate::keys::{Keys, NodeId, StrId};
+use crate::keys::{Keys, StackId, StrId};
 
 /// The values of all the frames with one name, for each of the profile's metrics.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,10 +43,10 @@ pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
 pub fn sums_by_group(
     profile: &Profile,
     count: usize,
-    group_of: impl Fn(NodeId) -> u32,
+    group_of: impl Fn(StackId) -> u32,
 ) -> Vec<(u32, [Vec<i128>; 2])> {
     let keys = &*profile.keys;
-    let groups = Vec::from_iter((0..keys.nodes.len() as u32).map(NodeId).map(group_of));
+    let groups = Vec::from_iter((0..keys.nodes.len() as u32).map(StackId).map(group_of));
     let outermost = outermost_calls(keys, &groups, count);
     let mut is_used = vec![false; count];
     groups[1..].iter().for_each(|&group| is_used[group as usize] = true);
@@ -68,7 +68,7 @@ pub fn sums_by_group(
 fn outermost_calls(keys: &Keys, groups: &[u32], count: usize) -> Vec<bool> {
     let mut outermost = vec![false; keys.nodes.len()];
     let mut open_calls = vec![0u32; count];
-    let mut path: Vec<NodeId> = Vec::new();
+    let mut path: Vec<StackId> = Vec::new();
     for (id, node) in (0..).zip(&keys.nodes).skip(1) {
         while let Some(ended) = path.pop_if(|top| *top != node.parent) {
             open_calls[groups[ended.index()] as usize] -= 1;
@@ -76,7 +76,7 @@ fn outermost_calls(keys: &Keys, groups: &[u32], count: usize) -> Vec<bool> {
         let open = &mut open_calls[groups[id as usize] as usize];
         outermost[id as usize] = *open == 0;
         *open += 1;
-        path.push(NodeId(id));
+        path.push(StackId(id));
     }
     outermost
 }
@@ -96,9 +96,9 @@ fn column_sums(
 
     // In reverse preorder a subtree is complete when its root is reached, so only the current
     // node's ancestors have partial sums.
-    let mut open: Vec<(NodeId, i128)> = Vec::new();
+    let mut open: Vec<(StackId, i128)> = Vec::new();
     let mut rows = keys.rows.tree.iter().zip(column).rev().peekable();
-    for id in (1..keys.nodes.len() as u32).rev().map(NodeId) {
+    for id in (1..keys.nodes.len() as u32).rev().map(StackId) {
         let group = groups[id.index()] as usize;
         let mut subtree = open.pop_if(|top| top.0 == id).map_or(rule.identity(), |top| top.1);
         while let Some((_, &value)) = rows.next_if(|(row, _)| row.0 == id) {

@@ -1,9 +1,7 @@
 //! Finished profiles, and the ways to look into them.
 
-mod by_run;
 mod coverage;
 mod frame;
-mod frame_details;
 mod functions;
 mod grid;
 mod name_tree;
@@ -19,7 +17,6 @@ pub use coverage::{
     PointKind, Points, SEPARATORS, Span, is_absolute, split_tag, tagged, without_dots,
 };
 pub use frame::{Frame, Label};
-pub use frame_details::FrameDetails;
 pub use functions::{FunctionValues, sums_by_group};
 pub(crate) use grid::Grid;
 pub use name_tree::NameTree;

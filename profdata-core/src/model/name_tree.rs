@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 
 use super::Profile;
-use crate::keys::{Keys, NodeId};
+use crate::keys::{Keys, StackId};
 use crate::mode::Shape;
 
 /// A profile's rows as paths of names, which is all that a flame graph or folded text shows.
@@ -60,7 +60,7 @@ impl NameTree {
     }
 
     /// The paths of a call tree. With `folds`, a name that follows itself is there only once.
-    pub fn of_stacks(keys: &Keys, name_of: impl Fn(NodeId) -> u32, folds: bool) -> NameTree {
+    pub fn of_stacks(keys: &Keys, name_of: impl Fn(StackId) -> u32, folds: bool) -> NameTree {
         // In preorder, a node's children follow it, each after the subtree of the one before.
         let mut ends: Vec<u32> = (1..=keys.nodes.len() as u32).collect();
         for (id, node) in keys.nodes.iter().enumerate().skip(1).rev() {
@@ -73,8 +73,8 @@ impl NameTree {
         // are found.
         let mut paths = ends;
         // Stacks without a path yet, the next ones on top.
-        let mut waiting: Vec<NodeId> = Vec::new();
-        let (mut path, mut members) = (0, vec![NodeId::ROOT]);
+        let mut waiting: Vec<StackId> = Vec::new();
+        let (mut path, mut members) = (0, vec![StackId::ROOT]);
         loop {
             let first_child = waiting.len();
             let folded = (folds && path != 0).then(|| tree.nodes[path as usize].name);
@@ -82,14 +82,14 @@ impl NameTree {
                 let end = std::mem::replace(&mut paths[member.index()], path);
                 let mut child = member.0 + 1;
                 while child < end {
-                    let is_folded = folded.is_some_and(|name| name == name_of(NodeId(child)));
-                    if is_folded { &mut members } else { &mut waiting }.push(NodeId(child));
+                    let is_folded = folded.is_some_and(|name| name == name_of(StackId(child)));
+                    if is_folded { &mut members } else { &mut waiting }.push(StackId(child));
                     child = paths[child as usize];
                 }
             }
             waiting[first_child..].sort_unstable_by_key(|&stack| Reverse(name_of(stack)));
             let step =
-                |stack: NodeId| (paths[keys.nodes[stack.index()].parent.index()], name_of(stack));
+                |stack: StackId| (paths[keys.nodes[stack.index()].parent.index()], name_of(stack));
             let Some((parent, name)) = waiting.last().copied().map(step) else { break };
             while let Some(member) = waiting.pop_if(|top| step(*top) == (parent, name)) {
                 members.push(member);

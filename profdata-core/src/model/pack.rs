@@ -17,9 +17,8 @@ use crate::{Metadata, ProfileData};
 ///     builder.add(source, &[tree.build()?])?;
 /// }
 /// let pack = builder.build()?.remove(0);
-/// assert_eq!(pack.self_by_run("parse", "time"), Some(vec![300, 450]));
-/// assert_eq!(pack.inclusive_by_run("main", "time"), Some(vec![400, 550]));
-/// assert_eq!(pack.profile_of_run(1).unwrap().total("time"), Some(550));
+/// assert_eq!(pack.runs()[1].source(), "tuesday");
+/// assert_eq!(pack.merged().total("time"), Some(950));
 /// # Ok::<(), profdata_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,7 +1,6 @@
 use std::fmt;
 
-use super::{Frame, FrameDetails, FunctionValues, Label, Profile, functions};
-use crate::keys::{FrameId, Keys};
+use super::{Frame, FunctionValues, Label, Profile, functions};
 
 /// Values by call stack and sample labels.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,18 +32,9 @@ pub struct Stack<'a> {
 impl<'a> Stack<'a> {
     /// The frames, outermost first. A sample that had no stack has none.
     pub fn frames(&self) -> Vec<Frame<'a>> {
-        self.map_frames(Frame::stored)
-    }
-
-    /// Like [`Stack::frames`], with each frame's column, linker name and build id.
-    pub fn frame_details(&self) -> Vec<FrameDetails<'a>> {
-        self.map_frames(FrameDetails::stored)
-    }
-
-    fn map_frames<T>(&self, read: impl Fn(&'a Keys, FrameId) -> T) -> Vec<T> {
         let keys = &*self.profile.keys;
         let leaf_first = keys.frames_of(keys.rows.tree[self.index].0);
-        let mut frames = Vec::from_iter(leaf_first.map(|id| read(keys, id)));
+        let mut frames = Vec::from_iter(leaf_first.map(|id| Frame::stored(keys, id)));
         frames.reverse();
         frames
     }

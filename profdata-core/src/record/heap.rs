@@ -12,7 +12,7 @@ use super::thread::{Recorder, with_recorder};
 use super::zones::Paths;
 use super::{RecordError, allocator};
 use crate::build::Draft;
-use crate::keys::{LabelsId, NodeId};
+use crate::keys::{LabelsId, StackId};
 use crate::mode::Shape;
 use crate::{Frame, Mode, ProfileData};
 
@@ -196,7 +196,7 @@ pub(super) fn profile(
             }
         });
     }
-    let mut draft = Draft::new(mode);
+    let mut draft = Draft::standard(mode);
     let nodes = paths.intern(&mut draft);
     if outside != [0, 0] {
         add(&mut draft, nodes[0], allocator::TYPE_NAME, outside);
@@ -207,7 +207,7 @@ pub(super) fn profile(
     Ok(draft.build()?)
 }
 
-fn add(draft: &mut Draft, (node, zone): (NodeId, &str), kind: &str, values: [i128; 2]) {
+fn add(draft: &mut Draft, (node, zone): (StackId, &str), kind: &str, values: [i128; 2]) {
     let Draft { mode, dictionary, tally } = draft;
     let row = if mode.shape() == Shape::Tree {
         let leaf = Frame::value_type(kind).intern(dictionary);

@@ -1,3 +1,4 @@
+use profdata_core::build::{Decimal, Draft, LabelsId, StackId};
 use profdata_core::*;
 
 use crate::golden;
@@ -33,10 +34,7 @@ fn builders_refuse_what_would_be_ambiguous() {
     assert!(matches!(counters.add(&twice[1], 1), Err(BuildError::DuplicateMetric { .. })));
     counters.add(&twice[0], 1).unwrap();
     assert!(matches!(counters.build(), Err(BuildError::Overflow { .. })));
-
-    let [mut ours, mut theirs] = [(); 2].map(|()| CallTreeBuilder::new(Mode::Stacks).unwrap());
-    let frame = theirs.frame(Frame::new("f"));
-    assert_eq!(ours.add_sample(&[frame], &[], [1]), Err(BuildError::ForeignFrame));
+    assert_eq!(Draft::new(Mode::Stacks).build(), Err(BuildError::NoMetrics));
 }
 
 #[test]
@@ -72,73 +70,81 @@ fn units_print_exact_decimals() {
 }
 
 #[test]
-fn adding_by_stack_handle_gives_what_adding_by_frames_does() {
+fn adding_by_stack_id_gives_what_adding_by_frames_does() {
     let [mut ours, mut theirs] = [(); 2].map(|()| CallTreeBuilder::new(Mode::Stacks).unwrap());
     let [main, sort] = ["main", "sort"].map(|name| ours.frame(Frame::new(name)));
-    let in_main = ours.stack(None, main).unwrap();
-    let in_sort = ours.stack(Some(in_main), sort).unwrap();
-    assert_eq!(ours.stack(Some(in_main), sort), Ok(in_sort));
-    ours.stack(Some(in_sort), main).unwrap();
+    let in_main = ours.call(StackId::ROOT, main);
+    let in_sort = ours.call(in_main, sort);
+    assert_eq!(ours.call(in_main, sort), in_sort);
+    ours.call(in_sort, main);
     let labels = [Label::new("thread", "worker")];
     ours.add_to(in_sort, &labels, [2]).unwrap();
     ours.add_to(in_sort, &labels, [3]).unwrap();
 
     let frames = ["main", "sort"].map(|name| theirs.frame(Frame::new(name)));
     theirs.add_sample(&frames, &labels, [5]).unwrap();
-    assert_eq!(theirs.add_to(in_sort, &[], [1]), Err(BuildError::ForeignFrame));
-    assert_eq!(theirs.stack(Some(in_main), frames[1]), Err(BuildError::ForeignFrame));
-    assert_eq!(theirs.stack(None, main), Err(BuildError::ForeignFrame));
     assert_eq!(ours.build(), theirs.build());
 }
 
-/// A profile as a reader of another tool's format makes it, with what no builder takes.
-fn as_read(mode: Mode, fill: impl FnOnce(&mut raw::Dictionary, &mut raw::Tally)) -> ProfileData {
-    let mut collector = raw::Collector::default();
-    let mut input = collector.input(0, "input");
-    let (dictionary, tally) = input.begin_run(mode);
-    fill(dictionary, tally);
-    input.end_run(mode).unwrap();
-    input.commit().unwrap();
-    collector.finish().unwrap().remove(0)
+#[test]
+fn a_frame_keeps_every_detail() {
+    let plain = Frame::new("sort").in_module("libc.so");
+    let full = plain.at_column(7).with_linker_name("_Z4sortv").with_build_id("ab12").at_address(64);
+    let mut tree = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    let stack = [plain, full].map(|frame| tree.frame(frame));
+    tree.add_sample(&stack, &[], [1]).unwrap();
+    let profile = tree.build().unwrap();
+    let frames = profile.as_tree().unwrap().stacks().next().unwrap().frames();
+    assert_eq!(frames, [plain, full]);
+    let details =
+        frames.iter().map(|it| (it.column(), it.linker_name(), it.build_id(), it.address()));
+    assert_eq!(
+        Vec::from_iter(details),
+        [(None, None, None, None), (Some(7), Some("_Z4sortv"), Some("ab12"), Some(64))]
+    );
 }
 
 #[test]
-fn details_tell_apart_frames_that_compare_equal() {
-    let profile = as_read(Mode::Stacks, |dictionary, tally| {
-        let [name, system_name, path, build_id] =
-            ["sort", "_Z4sortv", "libc.so", "ab12"].map(|text| dictionary.string(text));
-        let module = raw::Module { path, build_id, start: 0x1000, limit: 0x3000, file_offset: 64 };
-        let module = dictionary.module(module);
-        let key = raw::FrameKey { name, system_name, module, column: 7, ..Default::default() };
-        let frames =
-            [Frame::new("sort").in_module("libc.so").intern(dictionary), dictionary.frame(key)];
-        let leaf = frames.iter().fold(raw::NodeId::ROOT, |at, &frame| dictionary.child(at, frame));
-        let column = tally.column(&Metric::new("samples", Unit::COUNT));
-        tally.add(dictionary.tree_row(leaf, raw::LabelsId(0)), column, 1);
+fn batches_and_parts_give_what_single_calls_do() {
+    let samples = Metric::new("samples", Unit::COUNT);
+    let part = std::thread::scope(|scope| {
+        let helper = scope.spawn(|| {
+            let mut part = Draft::new(Mode::Stacks);
+            let mut run = part.run();
+            run.metric(&samples);
+            let names = run.strings(&[b"sort", b"main"]);
+            let frames = Vec::from_iter(names.into_iter().map(|name| run.frame_of_name(name).0));
+            let stacks = run.stacks([&frames[..], &frames[1..]].into_iter());
+            let rows = run.stack_rows(&stacks, |_| LabelsId::NONE);
+            run.add_rows(&rows, |_| [2, 5].into_iter());
+            part
+        });
+        helper.join().unwrap()
     });
-    let stack = profile.as_tree().unwrap().stacks().next().unwrap();
-    let [plain, full] = stack.frame_details()[..] else { panic!("{stack:?}") };
-    assert_eq!(stack.frames(), [full.frame(), plain.frame()]);
-    assert_eq!((plain.column(), plain.linker_name(), plain.build_id()), (None, None, None));
-    assert_eq!(
-        (full.column(), full.linker_name(), full.build_id()),
-        (Some(7), Some("_Z4sortv"), Some("ab12"))
-    );
-    assert_eq!([plain, full].map(|each| each.module_addresses()), [None, Some(0x1000..0x3000)]);
-    assert_eq!(full.module_file_offset(), 64);
+    let mut whole = Draft::new(Mode::Stacks);
+    whole.run().absorb(&part);
+    whole.run().absorb(&part);
+
+    let mut expected = CallTreeBuilder::with_metrics(Mode::Stacks, [samples]).unwrap();
+    expected.add(["main", "sort"], [4]).unwrap();
+    expected.add(["main"], [10]).unwrap();
+    assert_eq!(whole.build(), expected.build());
 }
 
 #[test]
 fn an_untouched_peak_or_minimum_is_zero_even_after_its_unit_is_refined() {
-    let profile = as_read(Mode::Bytecode, |dictionary, tally| {
-        let row = dictionary.named_row("Add", "");
-        tally.touch(row);
-        for (name, rule) in [("longest", MergeRule::Max), ("shortest", MergeRule::Min)] {
-            let column = tally.column(&Metric::new(name, Unit::SECONDS).with_rule(rule));
-            tally.add(dictionary.named_row("Mul", ""), column, -2);
-            tally.refine(column, &Unit::MILLISECONDS);
+    let mut draft = Draft::new(Mode::Bytecode);
+    let mut run = draft.run();
+    let [untouched, row] = ["Add", "Mul"].map(|opcode| run.table_row(opcode, ""));
+    run.add_all(untouched, [0; 0]);
+    for (name, rule) in [("longest", MergeRule::Max), ("shortest", MergeRule::Min)] {
+        let mut metric = run.decimal_metric(&Metric::new(name, Unit::SECONDS).with_rule(rule), 3);
+        for seconds in ["-2", "-1.999"] {
+            run.add_decimal(row, &mut metric, Decimal::parse(seconds.as_bytes()).unwrap(), 1)
+                .unwrap();
         }
-    });
+    }
+    let profile = draft.build().unwrap();
     let values = profile.as_table().unwrap().rows().map(|row| Vec::from_iter(row.values()));
-    assert_eq!(Vec::from_iter(values), [[0, 0], [-2_000, -2_000]]);
+    assert_eq!(Vec::from_iter(values), [[0, 0], [-1_999, -2_000]]);
 }

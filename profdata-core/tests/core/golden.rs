@@ -33,7 +33,7 @@ fn time_flame(scale: i64) -> ProfileData {
     let sort = tree.frame(Frame::new("sort").at("list.star", 41).starting_at(50));
     let less = tree.frame(Frame::new("less [u8; 8] é").inlined());
     let labels = [Label::new("thread", "worker"), Label::numeric("size", -4096, "bytes")];
-    let mut add = |stack: &[FrameHandle], labels: &[Label], samples: i64| {
+    let mut add = |stack: &[build::FrameId], labels: &[Label], samples: i64| {
         tree.add_sample(stack, labels, [samples * scale, samples * scale * 10_000_000]).unwrap();
     };
     add(&[], &[], 1);

@@ -2,7 +2,6 @@
 
 mod bounds;
 mod building;
-mod by_run;
 mod damage;
 mod golden;
 mod laws;

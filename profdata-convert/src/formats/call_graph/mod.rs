@@ -10,12 +10,12 @@ mod flow;
 mod paths;
 
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::Held;
 
-use crate::reader::{FrameId, LabelsId, MetricId, RunBuilder, StackId};
 use cycles::Order;
 use flow::Flow;
 use paths::Paths;
+
+use crate::reader::{Counted, FrameId, LabelsId, MetricId, Reservation, RunBuilder, StackId};
 
 /// A stack holds a function at most twice.
 const MOST_FUNCTIONS: usize = MAX_STACK_DEPTH / 2;
@@ -43,8 +43,8 @@ pub struct CallSite {
 /// Functions and sites, which refer to each other by position.
 #[derive(Default)]
 pub struct CallGraph {
-    pub functions: Vec<Function>,
-    pub sites: Vec<CallSite>,
+    pub functions: Counted<Vec<Function>>,
+    pub sites: Counted<Vec<CallSite>>,
     /// The costs of calls give only proportions, so they leave nothing to outside callers.
     pub has_relative_costs: bool,
 }
@@ -52,7 +52,7 @@ pub struct CallGraph {
 /// A metric's value at each site: the self cost, or a call's inclusive cost. Missing ones are 0.
 pub struct Costs {
     pub metric: MetricId,
-    pub values: Vec<i128>,
+    pub values: Counted<Vec<i128>>,
 }
 
 /// At each site, the calls that it made; at a site of self cost, the calls of its function.
@@ -80,8 +80,9 @@ impl CallGraph {
         let Some(first) = costs.iter().find(|each| !each.values.is_empty()) else {
             return Ok(false);
         };
-        let mut held = Held::default();
-        held.set(128 * (self.sites.len() + self.functions.len()));
+        // For the order, the flows and their adjacency lists.
+        let mut reserved = Reservation::default();
+        reserved.set(128 * (self.sites.len() + self.functions.len()));
         run.check_memory()?;
         let order = Order::new(self, &self.narrow(first)?);
         let mut paths = Paths::new(self, &order, costs.len());
@@ -106,7 +107,7 @@ impl CallGraph {
     /// With no calls there is nothing to estimate: each site is a stack of one frame.
     fn add_flat(&self, run: &mut RunBuilder, costs: &[Costs]) -> Result<(), String> {
         for each in costs {
-            for (site, &value) in self.sites.iter().zip(&each.values).filter(|it| *it.1 != 0) {
+            for (site, &value) in self.sites.iter().zip(&*each.values).filter(|it| *it.1 != 0) {
                 let stack = run.call(StackId::ROOT, site.frame);
                 let row = run.stack_row(stack, self.functions[site.function as usize].labels);
                 run.add(row, each.metric, value);
@@ -119,7 +120,7 @@ impl CallGraph {
     /// A value for every site, such that no sum of self costs overflows.
     fn narrow(&self, costs: &Costs) -> Result<Vec<i64>, String> {
         const MOST: i128 = i64::MAX as i128;
-        let own = self.sites.iter().zip(&costs.values).filter(|(site, _)| site.callee.is_none());
+        let own = self.sites.iter().zip(&*costs.values).filter(|(site, _)| site.callee.is_none());
         if own.fold(0, |sum: i128, (_, value)| sum.saturating_add(value.saturating_abs())) > MOST {
             return Err(format!("the costs add up past the limit of {MOST}"));
         }

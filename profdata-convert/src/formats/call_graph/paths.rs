@@ -7,12 +7,10 @@
 
 use std::cmp::Reverse;
 
-use profdata_core::raw::Held;
-
 use super::cycles::Order;
 use super::flow::Flow;
 use super::{CallGraph, Counts, NONE, apportion};
-use crate::reader::{MetricId, RunBuilder, StackId};
+use crate::reader::{Counted, MetricId, RunBuilder, StackId};
 
 /// The grain is the total, divided by this plus the number of sites.
 const GRAINS: usize = 1 << 10;
@@ -47,7 +45,7 @@ pub struct Paths<'a> {
     order: &'a Order,
     most_calls: usize,
     grain: f64,
-    arrivals: Vec<Arrival>,
+    arrivals: Counted<Vec<Arrival>>,
     /// The ends of two linked lists for each function `f`: `2 * f` for cost that it spends, and `2
     /// * f + 1`, its gate, for cost that enters a cycle there or passes through to the head.
     lasts: Vec<u32>,
@@ -56,7 +54,6 @@ pub struct Paths<'a> {
     outlets: Vec<Outlet>,
     parts: Vec<(u32, u32, i64)>,
     shares: Vec<f64>,
-    held: Held,
     pub has_joined: bool,
 }
 
@@ -67,13 +64,12 @@ impl<'a> Paths<'a> {
             order,
             most_calls: CALLS_PER_SITE * graph.sites.len() + SPARE_CALLS / metrics,
             grain: 1.0,
-            arrivals: Vec::with_capacity(2 * graph.sites.len()),
+            arrivals: Vec::with_capacity(2 * graph.sites.len()).into(),
             lasts: Vec::new(),
             stacks: Vec::new(),
             outlets: Vec::new(),
             parts: Vec::new(),
             shares: Vec::new(),
-            held: Held::default(),
             has_joined: false,
         }
     }
@@ -222,7 +218,6 @@ impl<'a> Paths<'a> {
                 self.arrive(outlet.list, stack, amount, outlet.site);
             }
         }
-        self.held.set(self.arrivals.capacity() * size_of::<Arrival>());
         run.check_memory()
     }
 

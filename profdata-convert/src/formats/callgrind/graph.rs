@@ -1,10 +1,9 @@
 //! Adds up the costs of a file's lines and calls, which may each be listed many times.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Held, StrId};
 
 use crate::formats::call_graph::{CallGraph, CallSite, Costs, Function};
-use crate::reader::{FrameId, LabelsId, MetricId, RunBuilder};
+use crate::reader::{Counted, FrameId, LabelsId, MetricId, RunBuilder, StrId};
 
 /// What tells one function from another. Each thread has a graph of its own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,13 +17,12 @@ pub struct Identity {
 #[derive(Default)]
 pub struct Graph {
     graph: CallGraph,
-    functions: HashMap<Identity, u32>,
+    functions: Counted<HashMap<Identity, u32>>,
     /// Each function, and whether it has lines of its own.
-    identities: Vec<(Identity, bool)>,
-    sites: HashMap<(u32, FrameId, Option<u32>), usize>,
+    identities: Counted<Vec<(Identity, bool)>>,
+    sites: Counted<HashMap<(u32, FrameId, Option<u32>), usize>>,
     columns: HashMap<MetricId, usize>,
     costs: Vec<Costs>,
-    held: Held,
 }
 
 impl Graph {
@@ -38,14 +36,13 @@ impl Graph {
 
     pub fn column(&mut self, metric: MetricId) -> usize {
         *self.columns.entry(metric).or_insert_with(|| {
-            self.costs.push(Costs { metric, values: Vec::new() });
+            self.costs.push(Costs { metric, values: Counted::default() });
             self.costs.len() - 1
         })
     }
 
     pub fn function(&mut self, identity: Identity) -> u32 {
         *self.functions.entry(identity).or_insert_with(|| {
-            self.held.add(128);
             self.graph.functions.push(Function { labels: identity.labels, outside_calls: 0 });
             self.identities.push((identity, false));
             self.identities.len() as u32 - 1
@@ -54,7 +51,6 @@ impl Graph {
 
     pub fn site(&mut self, function: u32, frame: FrameId, callee: Option<u32>) -> usize {
         *self.sites.entry((function, frame, callee)).or_insert_with(|| {
-            self.held.add(96);
             self.identities[function as usize].1 = true;
             self.graph.sites.push(CallSite { function, frame, callee });
             self.graph.sites.len() - 1
@@ -64,8 +60,7 @@ impl Graph {
     pub fn add(&mut self, site: usize, column: usize, value: i128) {
         let values = &mut self.costs[column].values;
         if values.len() <= site {
-            self.held.add(2 * size_of::<i128>() * (site + 1 - values.len()));
-            values.resize(site + 1, 0);
+            values.extend(std::iter::repeat_n(0, site + 1 - values.len()));
         }
         values[site] = values[site].saturating_add(value);
     }
@@ -74,7 +69,7 @@ impl Graph {
     /// with no lines is taken for the first function of its name that has some.
     pub fn add_to(mut self, run: &mut RunBuilder) -> Result<bool, String> {
         let mut by_name = HashMap::new();
-        for (number, (identity, _)) in (0..).zip(&self.identities).filter(|it| it.1.1) {
+        for (number, (identity, _)) in (0..).zip(&*self.identities).filter(|it| it.1.1) {
             by_name.entry((identity.labels, identity.name)).or_insert(number);
         }
         for callee in self.graph.sites.iter_mut().filter_map(|site| site.callee.as_mut()) {

@@ -1,12 +1,11 @@
 //! The events of one dump, and the check of its costs against the totals that it states.
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::raw::Held;
 use profdata_core::{Metric, Unit};
 
 use super::graph::Graph;
 use super::{fields, number};
-use crate::reader::{MetricId, RunBuilder};
+use crate::reader::{Counted, MetricId, RunBuilder};
 use crate::text::quote;
 
 pub struct Event {
@@ -25,17 +24,14 @@ pub struct Part {
     /// How many events have had a cost, so that closing a part takes no longer than reading it.
     pub used: usize,
     /// From `event: name : description`.
-    units: HashMap<String, Unit>,
-    held: Held,
+    units: Counted<HashMap<Counted<String>, Unit>>,
 }
 
 impl Part {
     pub fn describe_event(&mut self, text: &[u8]) {
         if let Some((name, description)) = String::from_utf8_lossy(text).split_once(':') {
             let Some(unit) = unit_in(description) else { return };
-            if self.units.insert(name.trim().to_owned(), unit).is_none() {
-                self.held.add(3 * size_of::<(String, Unit)>() + name.len());
-            }
+            self.units.insert(name.trim().to_owned().into(), unit);
         }
     }
 
@@ -53,7 +49,7 @@ impl Part {
             let unit = match &*name {
                 "Time" if is_xdebug => Some(Unit::MICROSECONDS),
                 "Memory" if is_xdebug => Some(Unit::BYTES),
-                _ => self.units.get(&name).cloned().or_else(|| unit_in(&name)),
+                _ => self.units.get(&*name).cloned().or_else(|| unit_in(&name)),
             };
             let metric = run.metric(&Metric::new(&*name, unit.unwrap_or(Unit::COUNT)));
             let column = graph.column(metric);

@@ -1,17 +1,15 @@
 use std::io::Read;
 
 use profdata_core::Mode;
-use profdata_core::raw::{FrameKey, Module, StrId};
 
 use super::graph::{Graph, Identity};
 use super::names::Names;
 use super::part::{Part, cost};
 use super::{NEW_RUN, fields, number, split_key};
 use crate::error::Place;
-use crate::formats::address::set_address;
 use crate::formats::call_graph::JOINED;
 use crate::formats::thread_labels;
-use crate::reader::{Fault, FrameId, LabelsId, Reading, RunBuilder, StackId, check_size};
+use crate::reader::{Fault, FrameKey, LabelsId, Reading, RunBuilder, StackId, StrId, check_size};
 use crate::text::{Lines, quote};
 
 const NO_CALL_COST: &str = "calls= must be followed by a line of costs";
@@ -166,36 +164,36 @@ impl Dump<'_> {
     }
 
     fn specification(&mut self, key: &[u8], value: &[u8]) -> Result<(), String> {
-        let (state, dictionary) = (&mut self.state, &mut *self.run.dictionary);
+        let (state, run) = (&mut self.state, &mut self.run);
         if matches!(key, b"ob" | b"fl" | b"fn") {
             state.function = None;
         }
         match key {
             b"ob" => {
-                let path = state.objects.path(value, dictionary)?;
+                let path = state.objects.path(value, run)?;
                 state.object = path;
-                state.frame.module = dictionary.module(Module { path, ..Module::default() });
+                state.frame.module = run.module(path, StrId::EMPTY);
             }
             b"fl" => {
-                state.function_file = state.files.path(value, dictionary)?;
+                state.function_file = state.files.path(value, run)?;
                 state.frame.file = state.function_file;
             }
-            b"fi" | b"fe" => state.frame.file = state.files.path(value, dictionary)?,
+            b"fi" | b"fe" => state.frame.file = state.files.path(value, run)?,
             b"fn" => {
-                state.frame.name = state.functions.function(value, dictionary)?;
-                let name = dictionary.keys().strings[state.frame.name].as_bytes();
+                state.frame.name = state.functions.function(value, run)?;
+                let name = run.text(state.frame.name).as_bytes();
                 state.address =
                     name.starts_with(b"0x").then(|| number(name)).flatten().unwrap_or(0);
                 state.frame.file = state.function_file;
             }
             // Valgrind refers to objects and to callers that it never names.
-            b"cob" => state.callee_object = state.objects.path(value, dictionary).ok(),
-            b"frfn" => _ = state.functions.function(value, dictionary),
-            b"cfi" | b"cfl" => state.callee_file = Some(state.files.path(value, dictionary)?),
-            b"cfn" => state.callee_name = state.functions.function(value, dictionary)?,
+            b"cob" => state.callee_object = state.objects.path(value, run).ok(),
+            b"frfn" => _ = state.functions.function(value, run),
+            b"cfi" | b"cfl" => state.callee_file = Some(state.files.path(value, run)?),
+            b"cfn" => state.callee_name = state.functions.function(value, run)?,
             // The target of a jump may define a name that is used later.
-            b"jfi" => _ = state.files.resolve(value, dictionary)?,
-            b"jfn" => _ = state.functions.function(value, dictionary)?,
+            b"jfi" => _ = state.files.resolve(value, run)?,
+            b"jfn" => _ = state.functions.function(value, run)?,
             b"bb" => (state.in_blocks, state.has_addresses) = (true, true),
             b"ln" => {
                 state.line = number(value).ok_or_else(|| format!("{} is no line", quote(value)))?;
@@ -244,7 +242,7 @@ impl Dump<'_> {
                 event.sum = event.sum.saturating_add(value);
                 self.state.part.used = self.state.part.used.max(at + 1);
             }
-            if self.state.frame.name != StrId(0) {
+            if self.state.frame.name != StrId::EMPTY {
                 let site = *site.get_or_insert_with(|| self.site(callee));
                 self.graph.add(site, column, value);
             } else if !is_call {
@@ -271,10 +269,9 @@ impl Dump<'_> {
         let identity = Identity { labels: self.labels, object, file, name };
         let function = *state.function.get_or_insert_with(|| self.graph.function(identity));
         let line = state.line_field.and_then(|_| state.line.try_into().ok()).unwrap_or(0);
-        // A public `Frame` has no address, and would hash its names again for each line.
         let mut frame = FrameKey { line, ..state.frame };
-        set_address(&mut frame, state.address, self.run.dictionary);
-        self.graph.site(function, FrameId(self.run.dictionary.frame(frame)), callee)
+        self.run.set_address(&mut frame, state.address);
+        self.graph.site(function, self.run.keyed_frame(frame), callee)
     }
 }
 

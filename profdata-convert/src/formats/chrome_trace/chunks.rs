@@ -3,14 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::raw::Held;
 use serde::de::Error as _;
 
 use super::event::Event;
 use super::ids::{Ids, Scoped};
 use super::sampled::{Sampled, Timeline};
 use crate::formats::cpuprofile::nodes::{Nodes, Record};
-use crate::reader::RunBuilder;
+use crate::reader::{Counted, RunBuilder};
 use crate::text::Series;
 use crate::text::json::{Cursor, Error, Number, Whole, once};
 
@@ -97,7 +96,7 @@ struct Profile {
     nodes: Nodes,
     /// Both are in the order of the file.
     timeline: Timeline,
-    chunks: Vec<Chunk>,
+    chunks: Counted<Vec<Chunk>>,
 }
 
 impl Profile {
@@ -107,8 +106,9 @@ impl Profile {
             return;
         }
         let Timeline { nodes, deltas, .. } = std::mem::take(&mut self.timeline);
-        let (mut samples, mut chunks) = (nodes.iter().zip(deltas.iter()), Vec::new());
-        for chunk in &self.chunks {
+        let (mut samples, mut chunks) =
+            (nodes.iter().zip(deltas.iter()), Counted::<Vec<_>>::default());
+        for chunk in &*self.chunks {
             let mut part = [Series::default(), Series::default()];
             for (id, delta) in samples.by_ref().take(chunk.samples) {
                 part[0].push(id);
@@ -127,8 +127,7 @@ impl Profile {
 #[derive(Default)]
 pub struct Profiles {
     /// By id. A whole profile may have none, and is told apart by a serial number.
-    profiles: BTreeMap<(Scoped, usize), Profile>,
-    held: Held,
+    profiles: Counted<BTreeMap<(Scoped, usize), Profile>>,
 }
 
 impl Profiles {
@@ -156,10 +155,8 @@ impl Profiles {
         let serial = if event.name() == b"CpuProfile" { self.profiles.len() + 1 } else { 0 };
         let thread = ids.scoped(event.pid, event.tid);
         let key = (ids.scoped(event.pid, event.id.or(event.id2)), serial);
-        let profile = self.profiles.entry(key).or_insert_with(|| {
-            self.held.add(4 * size_of::<Profile>());
-            Profile { thread, ..Profile::default() }
-        });
+        let profile =
+            self.profiles.entry(key).or_insert_with(|| Profile { thread, ..Profile::default() });
         // Chunks come from the profiler's own thread.
         if event.name() == b"Profile" {
             profile.thread = thread;
@@ -187,8 +184,6 @@ impl Profiles {
                 done = at + 1;
             }
             timeline.deltas.extend(&deltas[done..]);
-            // Sorting may take a pair of lists for each.
-            self.held.add(2 * size_of::<(Chunk, [Series; 2])>());
             profile.chunks.push(Chunk { time: event.time().ok(), samples: samples.len() });
         }
         Ok(())
@@ -196,12 +191,19 @@ impl Profiles {
 
     /// The profiles that have samples.
     pub fn into_sampled(self) -> impl Iterator<Item = Sampled> {
-        self.profiles.into_values().filter(|it| !it.chunks.is_empty()).map(|mut profile| {
-            let bounds = profile.end.zip(profile.start);
-            let end = bounds.map(|(end, start)| i128::from(end) - i128::from(start));
-            profile.sort_chunks();
-            let timeline = Timeline { end, ..profile.timeline };
-            Sampled { nodes: profile.nodes, threads: [(profile.thread, timeline)].into() }
-        })
+        self.profiles
+            .into_iter()
+            .map(|(_, profile)| profile)
+            .filter(|it| !it.chunks.is_empty())
+            .map(|mut profile| {
+                let bounds = profile.end.zip(profile.start);
+                let end = bounds.map(|(end, start)| i128::from(end) - i128::from(start));
+                profile.sort_chunks();
+                let timeline = Timeline { end, ..profile.timeline };
+                Sampled {
+                    nodes: profile.nodes,
+                    threads: Counted::from_iter([(profile.thread, timeline)]),
+                }
+            })
     }
 }

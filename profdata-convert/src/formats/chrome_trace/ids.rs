@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::raw::{Dictionary, Held, StrId};
-
 use crate::formats::thread_labels;
-use crate::reader::{LabelsId, RunBuilder};
+use crate::reader::{Counted, Interner, LabelsId, RunBuilder, StrId};
 use crate::text::json::Raw;
 use crate::text::whole_number;
 
@@ -14,17 +12,16 @@ pub type Scoped = [StrId; 2];
 
 #[derive(Default)]
 pub struct Ids {
-    texts: Dictionary,
+    texts: Interner,
     /// The last pid and id as they were written. Most events repeat those of the one before.
     latest: [(Vec<u8>, StrId); 2],
-    thread_names: BTreeMap<Scoped, StrId>,
-    held: Held,
+    thread_names: Counted<BTreeMap<Scoped, StrId>>,
 }
 
 impl Ids {
     pub fn scoped(&mut self, pid: Option<Raw>, id: Option<Raw>) -> Scoped {
         [(0, pid), (1, id)].map(|(at, raw)| {
-            let Some(raw) = raw else { return StrId(0) };
+            let Some(raw) = raw else { return StrId::EMPTY };
             let (text, known) = &mut self.latest[at];
             if !text.iter().eq(raw.0) {
                 raw.0.clone_into(text);
@@ -42,14 +39,12 @@ impl Ids {
     }
 
     pub fn name_thread(&mut self, thread: Scoped, name: &[u8]) {
-        if self.thread_names.insert(thread, self.texts.string(name)).is_none() {
-            self.held.add(4 * size_of::<[StrId; 3]>());
-        }
+        self.thread_names.insert(thread, self.texts.string(name));
     }
 
     /// The labels of a thread's rows: its name, or else its id.
     pub fn labels(&self, thread: Scoped, run: &mut RunBuilder) -> LabelsId {
         let name = *self.thread_names.get(&thread).unwrap_or(&thread[1]);
-        thread_labels(&self.texts.keys().strings[name], run)
+        thread_labels(&self.texts[name], run)
     }
 }

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::raw::Held;
-
 use super::ids::{Ids, Scoped};
 use crate::error::Place;
 use crate::formats::cpuprofile::nodes::Nodes;
 use crate::formats::cpuprofile::sample_metrics;
 use crate::formats::cpuprofile::timeline::{Deltas, totals};
-use crate::reader::{Fault, RunBuilder};
+use crate::reader::{Counted, Fault, RunBuilder};
 use crate::text::Series;
 
 /// One thread's samples, as lists of one length.
@@ -26,20 +24,19 @@ pub struct Timeline {
 #[derive(Default)]
 pub struct Sampled {
     pub nodes: Nodes,
-    pub threads: BTreeMap<Scoped, Timeline>,
+    pub threads: Counted<BTreeMap<Scoped, Timeline>>,
 }
 
 impl Sampled {
     /// Adds the samples. Gives the number of missing nodes: a full trace buffer drops events.
     pub fn add_to(mut self, run: &mut RunBuilder, ids: &Ids) -> Result<usize, Fault> {
         let [time, samples] = sample_metrics(run);
-        let (mut threads, mut held) = (Vec::new(), Held::default());
+        let mut threads = Vec::new();
         for (thread, Timeline { nodes, weights, deltas, end }) in self.threads {
             let totals = totals((&nodes, &deltas), end, self.nodes.count(), run)?;
-            held.add(size_of_val(&totals[..]));
             threads.push((thread, (weights.len() > 0).then_some((nodes, weights)), totals));
         }
-        let sampled = threads.iter().flat_map(|(.., totals)| totals).map(|total| total.id);
+        let sampled = threads.iter().flat_map(|(.., totals)| totals.iter()).map(|total| total.id);
         let missing = self.nodes.fill_gaps(sampled, run);
         let missing = missing.map_err(|reason| Fault::Invalid(Place::End, reason))?;
         let stacks = self.nodes.stacks(run)?;

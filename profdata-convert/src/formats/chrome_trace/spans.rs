@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 
 use super::event::{Event, nanos};
 use super::ids::{Ids, Scoped};
-use super::thread::{Doubts, Span, Thread, add_self_times};
-use crate::reader::{Fault, Reading, RunBuilder};
+use super::thread::{Doubts, Thread, add_self_times};
+use crate::reader::{Counted, Fault, Reading, RunBuilder};
 
 #[derive(Default)]
 pub struct Spans {
-    threads: BTreeMap<Scoped, Thread>,
+    threads: Counted<BTreeMap<Scoped, Thread>>,
     /// The latest time of any event in the trace.
     pub last_time: Option<i64>,
     /// How many spans began, less the empty `X` events.
@@ -21,7 +20,6 @@ pub struct Spans {
     without_duration: u64,
     has_args: bool,
     has_summaries: bool,
-    held: Held,
 }
 
 impl Spans {
@@ -50,12 +48,7 @@ impl Spans {
         self.has_args = self.has_args || args.contains(&b':');
         let time = event.time()?;
         self.last_time = self.last_time.max(Some(time));
-        let thread = self.threads.entry(ids.scoped(event.pid, event.tid)).or_insert_with(|| {
-            self.held.add(4 * size_of::<Thread>());
-            Thread::default()
-        });
-        // A stable sort needs scratch space for half of the spans.
-        self.held.add(size_of::<Span>() * 3 / 2);
+        let thread = self.threads.entry(ids.scoped(event.pid, event.tid)).or_default();
         self.count += u64::from(matches!(phase, b'B' | b'b'));
         match phase {
             b'B' => thread.begin(time, run.named_frame(name)),

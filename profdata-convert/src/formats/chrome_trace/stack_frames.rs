@@ -1,11 +1,10 @@
 //! A trace's own `samples` and `stackFrames`, which are all that Hermes writes.
 
-use profdata_core::raw::Held;
 use serde::Deserialize;
 
 use super::ids::Ids;
-use super::sampled::{Sampled, Timeline};
-use crate::formats::cpuprofile::call_frame::{Function, Position, frame_at_column};
+use super::sampled::Sampled;
+use crate::formats::cpuprofile::call_frame::{Function, Position};
 use crate::reader::{Fault, RunBuilder};
 use crate::text::json::{Json, Number, Raw, Text};
 use crate::text::whole_number;
@@ -33,7 +32,6 @@ struct StackFrame<'a> {
 #[derive(Default)]
 pub struct StackSamples {
     pub sampled: Sampled,
-    held: Held,
 }
 
 impl StackSamples {
@@ -47,10 +45,7 @@ impl StackSamples {
     fn add_sample(&mut self, sample: Sample, ids: &mut Ids) -> Result<(), String> {
         let weight = sample.weight.map_or(Some(1), |it| i64::try_from(it.0.rounded()?).ok());
         let thread = self.sampled.threads.entry(ids.scoped(sample.pid, sample.tid));
-        let timeline = thread.or_insert_with(|| {
-            self.held.add(4 * size_of::<Timeline>());
-            Timeline::default()
-        });
+        let timeline = thread.or_default();
         timeline.nodes.push(ids.numbered(&sample.sf.map(Raw::id).unwrap_or_default()));
         timeline.weights.push(weight.ok_or("the weight is too large")?);
         timeline.deltas.push_time(sample.ts.micros_as_nanos()?);
@@ -89,6 +84,6 @@ impl StackFrame<'_> {
         let [line, column] = [self.func_line, self.func_column]
             .map(|raw| raw.and_then(|raw| whole_number(&raw.id())).unwrap_or(0));
         let frame = Position { line, column, ..running }.function(name, running.line);
-        Function { frame: frame_at_column(frame, column, run), is_root: name == "[root]" }
+        Function { frame: run.frame(frame), is_root: name == "[root]" }
     }
 }

@@ -3,7 +3,7 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use crate::error::Place;
-use crate::reader::{Fault, FrameId, LabelsId, MetricId, RunBuilder, StackId};
+use crate::reader::{Counted, Fault, FrameId, LabelsId, MetricId, RunBuilder, StackId};
 
 /// Producers round starts and durations separately, so an overlap of this many nanoseconds is
 /// noise.
@@ -34,10 +34,10 @@ enum Boundary {
 /// One thread's events, in the order of the file.
 #[derive(Default)]
 pub struct Thread {
-    boundaries: Vec<(i64, Boundary)>,
-    complete: Vec<Span>,
+    boundaries: Counted<Vec<(i64, Boundary)>>,
+    complete: Counted<Vec<Span>>,
     /// The `b` events that wait for their `e`.
-    begun: Vec<(i64, FrameId)>,
+    begun: Counted<Vec<(i64, FrameId)>>,
 }
 
 impl Thread {
@@ -66,7 +66,7 @@ impl Thread {
     }
 
     /// The spans that took time, each before those inside it.
-    pub fn into_spans(mut self, last_time: i64, doubts: &mut Doubts) -> Vec<Span> {
+    pub fn into_spans(mut self, last_time: i64, doubts: &mut Doubts) -> Counted<Vec<Span>> {
         let mut spans = pair_boundaries(self.boundaries, last_time, doubts);
         doubts.never_ended += self.begun.len() as u64;
         spans.extend(self.begun.iter().map(|&(start, frame)| Span {
@@ -93,7 +93,7 @@ impl Thread {
 /// Pairs `B` and `E` events. An `E` ends the innermost open span, unless it names a `B` of the same
 /// time later in the file: those two are an empty span that an unstable sort reversed.
 fn pair_boundaries(
-    mut boundaries: Vec<(i64, Boundary)>,
+    mut boundaries: Counted<Vec<(i64, Boundary)>>,
     last_time: i64,
     doubts: &mut Doubts,
 ) -> Vec<Span> {

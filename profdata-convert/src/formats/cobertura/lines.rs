@@ -1,9 +1,9 @@
 //! The attributes of `<line>` and `<condition>`.
 
-use profdata_core::raw::StrId;
 use quick_xml::events::BytesStart;
 
 use crate::formats::coverage::{Branches, Condition, Line, Sites};
+use crate::reader::StrId;
 use crate::text::quote;
 use crate::text::xml::{attribute, parsed, required, required_number};
 
@@ -24,7 +24,7 @@ pub fn line(sites: &mut Sites, tag: &BytesStart, class: StrId) -> Result<Line, S
         }
         None => None,
     };
-    Ok(Line { number, hits, class, branches: branches.map(Box::new) })
+    Ok(Line { number, hits, class, branches: branches.map(|it| Box::new(it).into()) })
 }
 
 /// `None` if it does not say what ran.

@@ -2,26 +2,25 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use hashbrown::{HashMap, HashSet};
-use profdata_core::raw::{Held, StrId};
 use quick_xml::events::BytesStart;
 
 use super::ASSUMED_ROOT;
 use super::lines::{condition, line};
 use crate::error::Place;
 use crate::formats::coverage::{BranchBudget, Function, Line, Listed, Sites};
-use crate::reader::{Fault, Reading};
+use crate::reader::{Counted, Fault, Reading, StrId};
 use crate::text::xml::{Tag, attribute, for_each_tag, parsed, required};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let is_whole = Sites::read(reading, |sites| {
         let mut report = Report::default();
-        for_each_tag(text, "coverage", sites.allowance, |tag, bytes_read| {
+        for_each_tag(text, "coverage", sites.budget, |tag, bytes_read| {
             match tag {
                 Tag::Open(tag) => report.open(sites, &tag, bytes_read)?,
                 Tag::Text(text) => report.add_to_source(text),
                 Tag::Close(name) => report.close(name),
                 Tag::Instruction(text) if text == ASSUMED_ROOT.as_bytes() => {
-                    report.source = Some(b".".into())
+                    report.source = Some(b".".to_vec().into())
                 }
                 Tag::Instruction(_) => {}
             }
@@ -38,16 +37,15 @@ struct Report {
     /// What the root element claims.
     lines_valid: Option<f64>,
     line_rate: Option<f64>,
-    roots: BTreeSet<String>,
-    files: Vec<File>,
-    positions: HashMap<StrId, usize>,
+    roots: Counted<BTreeSet<Counted<String>>>,
+    files: Counted<Vec<File>>,
+    positions: Counted<HashMap<StrId, usize>>,
     // The elements that are open.
-    source: Option<Vec<u8>>,
+    source: Option<Counted<Vec<u8>>>,
     class: Option<Class>,
     method: Option<Method>,
     line: Option<Line>,
     budget: BranchBudget,
-    held: Held,
 }
 
 #[derive(Default)]
@@ -55,7 +53,7 @@ struct File {
     name: StrId,
     listed: Listed,
     /// These mostly repeat the lines of their classes.
-    method_lines: Vec<Line>,
+    method_lines: Counted<Vec<Line>>,
 }
 
 #[derive(Clone, Copy)]
@@ -83,12 +81,11 @@ impl Report {
                 self.lines_valid = attribute(tag, "lines-valid")?.as_deref().and_then(parsed);
                 self.line_rate = attribute(tag, "line-rate")?.as_deref().and_then(parsed);
             }
-            b"source" => self.source = Some(Vec::new()),
+            b"source" => self.source = Some(Counted::default()),
             b"class" if self.class.is_some() => return Err("a class is inside a class".into()),
             b"class" => {
                 let (name, path) = (text("name")?, sites.string(&required(tag, "filename")?));
                 let file = *self.positions.entry(path).or_insert_with(|| {
-                    self.held.add(2 * size_of::<File>());
                     self.files.push(File { name: path, ..File::default() });
                     self.files.len() - 1
                 });
@@ -101,7 +98,6 @@ impl Report {
                 let calls = attribute(tag, "hits")?.map(|hits| sites.count(&hits)).transpose()?;
                 self.method =
                     Some(Method { name, signature, calls, first_line: None, most_hits: 0 });
-                self.held.add(2 * size_of::<Function>());
             }
             b"line" if self.line.is_some() => return Err("a line is inside a line".into()),
             b"line" => {
@@ -109,14 +105,11 @@ impl Report {
                 let line = line(sites, tag, class.name)?;
                 if let Some(branches) = &line.branches {
                     self.budget.charge(branches.counts.map_or(0, |counts| counts.1), bytes_read)?;
-                    self.held.add(size_of_val(&**branches) + 8 * branches.missed.len());
                 }
-                self.held.add(2 * size_of::<Line>());
                 self.line = Some(line);
             }
             b"condition" => {
                 if let (Some(line), Some(condition)) = (&mut self.line, condition(tag)?) {
-                    self.held.add(4 * size_of_val(&condition));
                     line.branches.get_or_insert_default().conditions.push(condition);
                 }
             }
@@ -127,16 +120,14 @@ impl Report {
 
     fn add_to_source(&mut self, text: &[u8]) {
         if let Some(source) = &mut self.source {
-            self.held.add(4 * text.len());
-            source.extend_from_slice(text);
+            source.extend(text);
         }
     }
 
     fn close(&mut self, name: &[u8]) {
         if let Some(source) = self.source.take() {
-            self.held.add(size_of::<String>());
             let root = String::from_utf8_lossy(source.trim_ascii());
-            self.roots.extend((!root.is_empty()).then(|| root.into_owned()));
+            self.roots.extend((!root.is_empty()).then(|| root.into_owned().into()));
         }
         let Some(class) = self.class else { return };
         let file = &mut self.files[class.file];
@@ -168,8 +159,8 @@ impl Report {
         let figures = |lines: &mut dyn Iterator<Item = &Line>| {
             lines.fold((0.0, 0.0), |(found, hit), it| (found + 1.0, hit + f64::from(it.hits > 0)))
         };
-        let without = figures(&mut self.files.iter().flat_map(|file| &file.listed.lines));
-        let more = figures(&mut self.files.iter().flat_map(|file| &file.method_lines));
+        let without = figures(&mut self.files.iter().flat_map(|file| &*file.listed.lines));
+        let more = figures(&mut self.files.iter().flat_map(|file| &*file.method_lines));
         let error = |(found, hit): (f64, f64)| match (self.lines_valid, self.line_rate) {
             (Some(valid), _) => (valid - found).abs(),
             (_, Some(rate)) if without.0 > 0.0 => (rate - hit / found).abs(),
@@ -187,13 +178,16 @@ impl Report {
             method_lines.retain(|line| known.insert(line.number));
         }
         let counts_method_lines = self.counts_method_lines();
-        let roots = Vec::from_iter(self.roots).join("\n");
-        let root =
-            if matches!(&*roots, "." | "./") { StrId(0) } else { sites.string(roots.as_bytes()) };
+        let roots = Vec::from_iter(self.roots.iter().map(|root| root.as_str())).join("\n");
+        let root = if matches!(&*roots, "." | "./") {
+            StrId::EMPTY
+        } else {
+            sites.string(roots.as_bytes())
+        };
         let mut is_whole = true;
         for File { name, mut listed, method_lines } in self.files {
             listed.lines.extend(method_lines.into_iter().filter(|_| counts_method_lines));
-            let file = listed.path(sites, name, root);
+            let file = sites.file_under(root, name, listed.hash_of_lines());
             is_whole &= listed.add_to(sites, file)?;
         }
         Ok(is_whole)

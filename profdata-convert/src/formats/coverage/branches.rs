@@ -1,17 +1,17 @@
 //! Branches that a report gives as numbers for a line, with whatever it adds about which ran.
 
 use profdata_core::limits::{ALWAYS_CLAIMED_BRANCHES, MIN_BYTES_PER_BRANCH};
-use profdata_core::raw::{Fact, Item, StrId};
 
 use super::Sites;
+use crate::reader::{Counted, Fact, Item, StrId};
 
 #[derive(Default)]
 pub struct Branches {
     /// How many were taken, and how many there are.
     pub counts: Option<(u32, u32)>,
-    pub conditions: Vec<Condition>,
+    pub conditions: Counted<Vec<Condition>>,
     /// The targets of those that were not taken, from coverage.py.
-    pub missed: Vec<StrId>,
+    pub missed: Counted<Vec<StrId>>,
 }
 
 /// One of a line's conditions, from coverlet and others.
@@ -48,7 +48,7 @@ impl Branches {
     /// Numbers the branches from 0. Of each condition the first count as taken, so that a merge is
     /// a lower bound. False if their number is unknown.
     pub fn add_to(
-        mut self,
+        &mut self,
         sites: &mut Sites,
         file: StrId,
         (line, block): (u32, StrId),
@@ -60,7 +60,7 @@ impl Branches {
         let evaluated = line_ran || groups.iter().any(|group| group.0 > 0);
         let outcomes = groups.iter().flat_map(|&(taken, size)| (0..size).map(move |at| at < taken));
         for (number, is_taken) in outcomes.enumerate() {
-            sites.allowance.check()?;
+            sites.budget.check()?;
             let branch = sites.number(number);
             sites.add(file, Item::Branch { line, block, branch, evaluated }, is_taken.into());
         }
@@ -69,11 +69,15 @@ impl Branches {
         self.missed.dedup();
         let is_all = |(taken, found): (u32, u32)| self.missed.len() == (found - taken) as usize;
         if !self.missed.is_empty() && self.counts.is_some_and(is_all) && block == sites.number(0) {
-            for text in [StrId(0)].into_iter().chain(self.missed) {
+            for text in [StrId::EMPTY].into_iter().chain(self.missed.iter().copied()) {
                 sites.add(file, Item::Fact { line, fact: Fact::MissedBranch, text }, 1);
             }
         } else if groups.iter().any(|&(taken, size)| 0 < taken && taken < size) {
-            sites.add(file, Item::Fact { line, fact: Fact::UnnamedBranches, text: StrId(0) }, 1);
+            sites.add(
+                file,
+                Item::Fact { line, fact: Fact::UnnamedBranches, text: StrId::EMPTY },
+                1,
+            );
         }
         Ok(true)
     }

@@ -1,24 +1,23 @@
 //! A source file as an XML report lists it, held until the report ends: its classes may come in
 //! any order and far apart, and its rows must not depend on that.
 
-use profdata_core::raw::{Fact, Item, StrId, is_absolute, tagged};
-
 use super::{Branches, Sites};
+use crate::reader::{Counted, Item, StrId};
 
 /// How much of a class's name is kept, from its end, so that copying it stays cheap.
 const CLASS_NAME_BYTES: usize = 256;
 
 #[derive(Default)]
 pub struct Listed {
-    pub lines: Vec<Line>,
-    pub functions: Vec<Function>,
+    pub lines: Counted<Vec<Line>>,
+    pub functions: Counted<Vec<Function>>,
 }
 
 pub struct Line {
     pub number: u32,
     pub hits: u64,
     pub class: StrId,
-    pub branches: Option<Box<Branches>>,
+    pub branches: Option<Counted<Box<Branches>>>,
 }
 
 pub struct Function {
@@ -42,17 +41,6 @@ impl Listed {
         stable_hash(self.lines.chunk_by(|a, b| a.number == b.number).map(|same| same[0].number))
     }
 
-    /// The stored path of the file, which has a root unless that is 0.
-    pub fn path(&mut self, sites: &mut Sites, name: StrId, root: StrId) -> StrId {
-        if root == StrId(0) || is_absolute(sites.text(name)) {
-            return name;
-        }
-        let path = tagged(sites.text(name).as_bytes(), self.hash_of_lines());
-        let file = sites.string(&path);
-        sites.add(file, Item::Fact { line: 0, fact: Fact::Root, text: root }, 0);
-        file
-    }
-
     /// False if some branches are lost, since their number is unknown.
     pub fn add_to(mut self, sites: &mut Sites, file: StrId) -> Result<bool, String> {
         add_functions(sites, file, self.functions);
@@ -68,11 +56,12 @@ impl Listed {
             });
             for Line { number, hits, class, branches } in same {
                 sites.add(file, Item::Line { line: *number }, *hits);
-                let Some(branches) = branches.take() else { continue };
+                let Some(mut branches) = branches.take() else { continue };
                 let block = if outermost == Some(*class) {
                     sites.number(0)
                 } else {
-                    sites.string(class_name(sites, *class).to_owned().as_bytes())
+                    let name = class_name(sites, *class).to_owned();
+                    sites.string(name.as_bytes())
                 };
                 is_whole &= branches.add_to(sites, file, (*number, block), *hits > 0)?;
             }
@@ -94,7 +83,7 @@ fn is_generated(class: &str) -> bool {
 }
 
 /// A function keeps its bare name, as in lcov, unless another has that name on its line.
-pub fn add_functions(sites: &mut Sites, file: StrId, mut functions: Vec<Function>) {
+pub fn add_functions(sites: &mut Sites, file: StrId, mut functions: Counted<Vec<Function>>) {
     functions.sort_by_key(|function| (function.name, function.lines.0));
     let mut places = Vec::with_capacity(functions.len());
     for same in functions.chunk_by(|a, b| (a.name, a.lines.0) == (b.name, b.lines.0)) {
@@ -103,8 +92,8 @@ pub fn add_functions(sites: &mut Sites, file: StrId, mut functions: Vec<Function
             if is_ambiguous {
                 let (class, signature) = (class_name(sites, class), sites.text(signature));
                 let dot = if class.is_empty() { "" } else { "." };
-                name =
-                    sites.string(format!("{class}{dot}{}{signature}", sites.text(name)).as_bytes());
+                let qualified = format!("{class}{dot}{}{signature}", sites.text(name));
+                name = sites.string(qualified.as_bytes());
             }
             sites.add_function(file, name, lines, calls);
             places.push((name, lines.0));

@@ -3,10 +3,10 @@
 use std::io;
 
 use profdata_core::limits::{ALWAYS_EXPORTED_LINES, MAX_EXPORTED_LINES_PER_SPAN};
-use profdata_core::raw::Fact;
 use profdata_core::{FileCoverage, ProfileData};
 
 use crate::export::Losses;
+use crate::reader::Fact;
 
 /// A format of whole lines spells out each line of a span, and one span can claim billions.
 pub fn check_span_lines(profile: &ProfileData) -> io::Result<()> {

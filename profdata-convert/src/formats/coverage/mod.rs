@@ -1,7 +1,6 @@
 //! What the formats of coverage share.
 
 mod branches;
-mod counts;
 mod listed;
 mod losses;
 mod sites;

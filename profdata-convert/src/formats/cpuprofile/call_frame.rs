@@ -1,7 +1,6 @@
 //! JavaScript functions as frames.
 
 use profdata_core::Frame;
-use profdata_core::raw::FrameKey;
 use serde::Deserialize;
 
 use crate::reader::{FrameId, RunBuilder, StackId};
@@ -56,14 +55,8 @@ impl<'a> Position<'a> {
     /// The frame of the function that begins here, while `line` runs.
     pub fn function(self, name: &'a str, line: u32) -> Frame<'a> {
         let name = if name.is_empty() { "(anonymous)" } else { name };
-        Frame::new(name).at(self.file, line).starting_at(self.line)
+        Frame::new(name).at(self.file, line).starting_at(self.line).at_column(self.column)
     }
-}
-
-/// Interns a frame with its function's column, which tells functions apart in minified code.
-pub fn frame_at_column(frame: Frame, column: u32, run: &mut RunBuilder) -> FrameId {
-    let key = FrameKey { column, ..frame.key(run.dictionary) };
-    FrameId(run.dictionary.frame(key))
 }
 
 /// What a node of a call tree calls.
@@ -76,7 +69,7 @@ pub struct Function {
 
 impl Function {
     pub fn new(name: &str, start: Position, run: &mut RunBuilder) -> Function {
-        let frame = frame_at_column(start.function(name, 0), start.column, run);
+        let frame = run.frame(start.function(name, 0));
         Function { frame, is_root: name == "(root)" }
     }
 

@@ -13,12 +13,11 @@ use std::io::Read;
 use std::time::Duration;
 
 use nodes::{Nodes, Stacks};
-use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 use timeline::{Deltas, Total, totals};
 
 use crate::format::Codec;
-use crate::reader::{Fault, LabelsId, MetricId, Reader, Reading, RunBuilder, StackId};
+use crate::reader::{Counted, Fault, LabelsId, MetricId, Reader, Reading, RunBuilder, StackId};
 use crate::text::Series;
 use crate::text::json::{Json, Number, head_keys};
 
@@ -44,12 +43,11 @@ pub fn sample_metrics(run: &mut RunBuilder) -> [MetricId; 2] {
 #[derive(Default)]
 struct Tree {
     stacks: Stacks,
-    hits: Vec<(StackId, i64)>,
+    hits: Counted<Vec<(StackId, i64)>>,
     /// An id that two nested nodes have, which matters only if there are samples.
     repeated_id: Option<i64>,
     is_nested: bool,
     has_line_ticks: bool,
-    held: Held,
 }
 
 impl Tree {
@@ -71,7 +69,6 @@ impl Tree {
                 tree.repeated_id = node.id;
             }
             tree.hits.extend((node.value > 0).then_some((node.stack, node.value)));
-            tree.held.add(2 * size_of::<nested::Node>());
         }
         Ok(tree)
     }

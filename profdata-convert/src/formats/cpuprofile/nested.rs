@@ -1,9 +1,7 @@
 //! A `head`: the call tree of heap profiles and older CPU profiles, whose nodes hold their children.
 
-use profdata_core::raw::Held;
-
 use super::call_frame::{CallFrame, Function, Position};
-use crate::reader::{Fault, RunBuilder, StackId};
+use crate::reader::{Counted, Fault, RunBuilder, StackId};
 use crate::text::json::{Json, Number, Text, Whole};
 
 /// The member that holds a node's own value.
@@ -26,18 +24,22 @@ struct Open {
     function: Option<Function>,
     value: Option<i64>,
     // Before there was a `callFrame`, its members were the node's, and counted from 1.
-    name: Option<String>,
-    url: String,
+    name: Option<Counted<String>>,
+    url: Counted<String>,
     line: u32,
     column: u32,
 }
 
 /// The nodes, parents first.
-pub fn read(json: &mut Json, run: &mut RunBuilder, wanted: Value) -> Result<Vec<Node>, Fault> {
+pub fn read(
+    json: &mut Json,
+    run: &mut RunBuilder,
+    wanted: Value,
+) -> Result<Counted<Vec<Node>>, Fault> {
     // A node's children may come before its own members, so stacks are made once all are read.
     let blank = || Node { id: None, stack: StackId::ROOT, value: 0 };
-    let (mut nodes, mut calls) = (vec![blank()], vec![(0, None)]);
-    let (mut node, mut ancestors, mut held) = (Open::default(), Vec::new(), Held::default());
+    let (mut nodes, mut calls) = (Counted::from(vec![blank()]), Counted::from(vec![(0, None)]));
+    let (mut node, mut ancestors) = (Open::default(), Counted::from(Vec::new()));
     json.expect(b'{')?;
     loop {
         let mut in_children = false;
@@ -47,11 +49,7 @@ pub fn read(json: &mut Json, run: &mut RunBuilder, wanted: Value) -> Result<Vec<
                 in_children = true;
             }
             Some("id") if wanted == Value::HitCount => nodes[node.index].id = Some(json.whole()?),
-            Some(key) => {
-                held.remove(node.text_bytes());
-                node.read_member(key, wanted, json, run)?;
-                held.add(node.text_bytes());
-            }
+            Some(key) => node.read_member(key, wanted, json, run)?,
             None => {
                 calls[node.index].1 = Some(json.required(node.function(run), "callFrame")?);
                 nodes[node.index].value = match wanted {
@@ -59,14 +57,11 @@ pub fn read(json: &mut Json, run: &mut RunBuilder, wanted: Value) -> Result<Vec<
                     Value::HitCount => node.value.unwrap_or(0),
                 };
                 let Some(parent) = ancestors.pop() else { break };
-                held.remove(size_of::<Open>() + node.text_bytes());
                 (node, in_children) = (parent, true);
             }
         }
         if in_children && json.next_item()? {
             json.expect(b'{')?;
-            // Its call, its stack and its row will take about as much again.
-            held.add(2 * size_of::<Node>() + size_of::<Open>());
             calls.push((node.index, None));
             let child = Open { index: nodes.len(), ..Open::default() };
             ancestors.push(std::mem::replace(&mut node, child));
@@ -89,7 +84,8 @@ impl Open {
         run: &mut RunBuilder,
     ) -> Result<(), Fault> {
         let text = |json: &mut Json| {
-            json.value::<Option<Text>>().map(|text| text.unwrap_or_default().lossy().into_owned())
+            json.value::<Option<Text>>()
+                .map(|text| text.unwrap_or_default().lossy().into_owned().into())
         };
         let place = |json: &mut Json| {
             let number = json.value::<Option<Whole<i64>>>();
@@ -111,10 +107,6 @@ impl Open {
             _ => json.skip()?,
         }
         Ok(())
-    }
-
-    fn text_bytes(&self) -> usize {
-        self.name.as_ref().map_or(0, String::len) + self.url.len()
     }
 
     fn function(&self, run: &mut RunBuilder) -> Option<Function> {

@@ -2,18 +2,13 @@
 
 use std::ops::Index;
 
-use profdata_core::raw::Held;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::call_frame::{CallFrame, Function};
 use super::positions::Positions;
-use crate::reader::{Fault, RunBuilder, StackId};
+use crate::reader::{Counted, Fault, RunBuilder, StackId};
 use crate::text::json::Whole;
-
-// The approximate memory of a node, with its stack, and of a link.
-const NODE_BYTES: usize = 160;
-const LINK_BYTES: usize = 32;
 
 /// A node as V8 writes it.
 #[derive(Deserialize)]
@@ -45,7 +40,7 @@ struct Link {
 #[derive(Default)]
 pub struct Stacks {
     positions: Positions,
-    stacks: Vec<StackId>,
+    stacks: Counted<Vec<StackId>>,
 }
 
 impl Stacks {
@@ -75,13 +70,12 @@ impl Index<i64> for Stacks {
 /// The nodes read so far.
 #[derive(Default)]
 pub struct Nodes {
-    nodes: Vec<Node>,
+    nodes: Counted<Vec<Node>>,
     positions: Positions,
-    links: Vec<Link>,
+    links: Counted<Vec<Link>>,
     /// The id and the `hitCount` of each node that was hit.
-    pub hits: Vec<(i64, u32)>,
+    pub hits: Counted<Vec<(i64, u32)>>,
     pub has_line_ticks: bool,
-    held: Held,
 }
 
 impl Nodes {
@@ -97,7 +91,6 @@ impl Nodes {
         run: &mut RunBuilder,
     ) -> Result<(), String> {
         let (id, children) = (record.id.0, record.children.unwrap_or_default());
-        self.held.add(LINK_BYTES * children.len());
         self.add(id, record.call_frame.intern(run), record.parent.map(|it| it.0), line)?;
         run.check_memory()?;
         self.links.extend(children.iter().map(|child| Link { parent: id, child: child.0, line }));
@@ -116,7 +109,6 @@ impl Nodes {
         if !self.positions.push(id) {
             return Err(format!("two nodes have the id {id}"));
         }
-        self.held.add(NODE_BYTES);
         self.links.extend(parent.map(|parent| Link { parent, child: id, line }));
         self.nodes.push(Node { id, line, function, parent: None });
         Ok(())

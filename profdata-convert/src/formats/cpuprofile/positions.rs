@@ -2,12 +2,14 @@
 
 use hashbrown::HashMap;
 
+use crate::reader::Counted;
+
 /// The position of each id in a list. V8 counts ids up from 1, and those need no hashing.
 #[derive(Default)]
 pub struct Positions {
     /// By id: the position plus one, or 0.
-    small: Vec<u32>,
-    others: HashMap<i64, u32>,
+    small: Counted<Vec<u32>>,
+    others: Counted<HashMap<i64, u32>>,
     count: u32,
 }
 
@@ -25,7 +27,8 @@ impl Positions {
         self.count += 1;
         match usize::try_from(id).ok().filter(|&id| id < 8 * self.count as usize) {
             Some(id) => {
-                self.small.resize(self.small.len().max(id + 1), 0);
+                let length = self.small.len().max(id + 1);
+                self.small.resize(length, 0);
                 self.small[id] = position + 1;
             }
             None => _ = self.others.insert(id, position),

@@ -2,10 +2,9 @@
 //! be negative, so both lists are buffered, bit-packed.
 
 use hashbrown::HashMap;
-use profdata_core::raw::Held;
 
 use crate::error::Place;
-use crate::reader::{Fault, RunBuilder};
+use crate::reader::{Counted, Fault, RunBuilder};
 use crate::text::Series;
 
 /// How many samples are sorted together.
@@ -20,9 +19,8 @@ pub struct Deltas {
     /// The time of the latest sample.
     clock: i64,
     /// The earliest time in each block.
-    earliest: Vec<i64>,
+    earliest: Counted<Vec<i64>>,
     has_overflowed: bool,
-    held: Held,
 }
 
 impl Deltas {
@@ -68,10 +66,7 @@ impl Deltas {
     fn note_earliest(&mut self, time: i64) {
         match self.earliest.get_mut(self.micros.len() / BLOCK) {
             Some(earliest) => *earliest = time.min(*earliest),
-            None => {
-                self.held.add(2 * size_of::<i64>());
-                self.earliest.push(time);
-            }
+            None => self.earliest.push(time),
         }
     }
 
@@ -100,26 +95,25 @@ pub struct Total {
 /// The time and the number of samples of each id. V8 counts ids up from 1, and those need no hashing.
 #[derive(Default)]
 struct Sums {
-    small: Vec<[u64; 2]>,
-    others: HashMap<i64, [u64; 2]>,
-    held: Held,
+    small: Counted<Vec<[u64; 2]>>,
+    others: Counted<HashMap<i64, [u64; 2]>>,
 }
 
 impl Sums {
     /// Each sample lasts from its time to the next. No sum can pass the span of an `i64`.
     fn add(&mut self, ids: &[i64], times: &[i64]) {
+        let small = &mut self.small[..];
         for (&id, pair) in ids.iter().zip(times.windows(2)) {
-            let [time, samples] = match self.small.get_mut(usize::try_from(id).unwrap_or(!0)) {
+            let [time, samples] = match small.get_mut(usize::try_from(id).unwrap_or(!0)) {
                 Some(sums) => sums,
                 None => self.others.entry(id).or_default(),
             };
             *time += pair[1].wrapping_sub(pair[0]).cast_unsigned();
             *samples += 1;
         }
-        self.held.set(size_of_val(&self.small[..]) + 2 * size_of::<Total>() * self.others.len());
     }
 
-    fn into_totals(self) -> Vec<Total> {
+    fn into_totals(self) -> Counted<Vec<Total>> {
         let mut others = Vec::from_iter(self.others);
         others.sort_unstable();
         let sampled = (0..).zip(self.small).chain(others).filter(|(_, [_, samples])| *samples > 0);
@@ -133,16 +127,16 @@ pub fn totals(
     end: Option<i128>,
     nodes: usize,
     run: &RunBuilder,
-) -> Result<Vec<Total>, Fault> {
+) -> Result<Counted<Vec<Total>>, Fault> {
     if deltas.has_overflowed {
         return Err(Fault::Invalid(Place::End, "the time of a sample is too large".into()));
     }
     let small = vec![[0; 2]; samples.len().min(2 * nodes)];
-    let (mut sums, mut held) = (Sums { small, ..Sums::default() }, Held::default());
+    let mut sums = Sums { small: small.into(), ..Sums::default() };
     let (mut samples, mut micros, mut nanos) =
         (samples.iter(), deltas.micros.iter(), deltas.nanos.iter());
-    let (mut ids, mut times, mut rests, mut clock) = (Vec::new(), Vec::new(), Vec::new(), 0i64);
-    let mut sorted = 0;
+    let (mut ids, mut times) = (Counted::from(Vec::new()), Counted::from(Vec::new()));
+    let (mut rests, mut clock, mut sorted) = (Vec::new(), 0i64, 0);
     for later in deltas.later_times() {
         let known = times.len();
         samples.append_to(&mut ids, BLOCK);
@@ -156,8 +150,6 @@ pub fn totals(
         };
         fractional.iter_mut().zip(&rests).for_each(|(time, rest)| advance(time, rest));
         whole.iter_mut().for_each(|time| advance(time, &0));
-        // Sorting takes three times as much again.
-        held.set(6 * size_of_val(&times[..]));
         run.check_memory().map_err(|reason| Fault::Invalid(Place::End, reason))?;
         // After a long step back many samples wait, and sorting them each time would be quadratic.
         if times.len() < 2 * sorted && later != i64::MAX {
@@ -171,7 +163,9 @@ pub fn totals(
         times.drain(..ended);
         sorted = times.len();
     }
-    let (Some(&id), Some(&since)) = (ids.last(), times.last()) else { return Ok(Vec::new()) };
+    let (Some(&id), Some(&since)) = (ids.last(), times.last()) else {
+        return Ok(Counted::default());
+    };
     let time = end.map_or(0, |end| (end - i128::from(since)).max(0));
     let mut totals = sums.into_totals();
     totals.push(Total { id, time, samples: 1 });

@@ -3,13 +3,12 @@
 use std::io::Read;
 
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::massif::frame;
 use crate::format::Codec;
-use crate::reader::{Fault, LabelsId, Reader, Reading, StackId, too_deep};
+use crate::reader::{Counted, Fault, LabelsId, Reader, Reading, StackId, too_deep};
 use crate::text::json::{Json, Text, Whole, head_keys};
 use crate::text::quote;
 
@@ -34,36 +33,39 @@ struct Point {
     #[serde(rename = "gb")]
     bytes_at_peak: Option<Whole<u64>>,
     /// Leaf first.
-    #[serde(rename = "fs")]
-    frames: Vec<Whole<u32>>,
+    #[serde(rename = "fs", deserialize_with = "counted")]
+    frames: Counted<Vec<Whole<u32>>>,
     #[serde(skip)]
     line: u64,
 }
 
+fn counted<'de, D: Deserializer<'de>>(list: D) -> Result<Counted<Vec<Whole<u32>>>, D::Error> {
+    Vec::deserialize(list).map(Counted::from)
+}
+
 /// What `mode` says was counted.
 #[derive(Clone, Copy)]
-enum Counted {
+enum Measure {
     Heap,
     Copies,
     AdHoc,
 }
 
 struct File {
-    counted: Counted,
+    measure: Measure,
     has_accesses: bool,
-    points: Vec<Point>,
-    frames: Vec<String>,
-    _held: Held,
+    points: Counted<Vec<Point>>,
+    frames: Counted<Vec<Counted<String>>>,
 }
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let file = File::read(&mut Json::new(text))?;
     let bytes = |name| Metric::new(name, Unit::BYTES);
     let count = |name| Metric::new(name, Unit::COUNT);
-    let (mode, metrics) = match file.counted {
-        Counted::Heap => (Mode::HeapFlameAllocated, [bytes("space"), count("objects")]),
-        Counted::Copies => (Mode::Stacks, [bytes("copied"), count("copies")]),
-        Counted::AdHoc => (Mode::Stacks, [count("units"), count("events")]),
+    let (mode, metrics) = match file.measure {
+        Measure::Heap => (Mode::HeapFlameAllocated, [bytes("space"), count("objects")]),
+        Measure::Copies => (Mode::Stacks, [bytes("copied"), count("copies")]),
+        Measure::AdHoc => (Mode::Stacks, [count("units"), count("events")]),
     };
     file.add_run(reading, mode, &metrics, |point| Some([point.bytes.0, point.blocks.0]))?;
     if mode == Mode::HeapFlameAllocated {
@@ -81,22 +83,22 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
 impl File {
     fn read(json: &mut Json) -> Result<File, Fault> {
         // Version 1 has no mode, and calls its points `aps`.
-        let (mut counted, mut has_accesses) = (Counted::Heap, false);
-        let (mut points, mut frames, mut held) = (None, None, Held::default());
+        let (mut measure, mut has_accesses) = (Measure::Heap, false);
+        let (mut points, mut frames) = (None, None);
         json.expect(b'{')?;
         while let Some(key) = json.next_key()? {
             match key.as_str() {
                 "dhatFileVersion" => check_version(json)?,
-                "mode" => counted = read_mode(json)?,
+                "mode" => measure = read_mode(json)?,
                 "bkacc" => has_accesses = json.value()?,
-                "pps" | "aps" => points = Some(read_points(json, &mut held)?),
-                "ftbl" => frames = Some(read_frames(json, &mut held)?),
+                "pps" | "aps" => points = Some(read_points(json)?),
+                "ftbl" => frames = Some(read_frames(json)?),
                 _ => json.skip()?,
             }
         }
         let (points, frames) = (json.required(points, "pps")?, json.required(frames, "ftbl")?);
         json.finish()?;
-        Ok(File { counted, has_accesses, points, frames, _held: held })
+        Ok(File { measure, has_accesses, points, frames })
     }
 
     fn add_run<const N: usize>(
@@ -111,7 +113,7 @@ impl File {
             run.metric(metric);
         }
         let mut interned = vec![None; self.frames.len()];
-        for point in &self.points {
+        for point in &*self.points {
             let fault = |reason: String| Fault::at_line(point.line, reason);
             let values = values(point).ok_or_else(|| fault("missing field `gb`".to_owned()))?;
             if values == [0; N] {
@@ -142,36 +144,34 @@ fn check_version(json: &mut Json) -> Result<(), Fault> {
     }
 }
 
-fn read_mode(json: &mut Json) -> Result<Counted, Fault> {
+fn read_mode(json: &mut Json) -> Result<Measure, Fault> {
     let mode: String = json.value()?;
     match mode.strip_prefix("rust-").unwrap_or(&mode) {
-        "heap" => Ok(Counted::Heap),
-        "copy" => Ok(Counted::Copies),
-        "ad-hoc" => Ok(Counted::AdHoc),
+        "heap" => Ok(Measure::Heap),
+        "copy" => Ok(Measure::Copies),
+        "ad-hoc" => Ok(Measure::AdHoc),
         _ => Err(json.fault(format!("{} is not heap, copy or ad-hoc", quote(mode.as_bytes())))),
     }
 }
 
-fn read_points(json: &mut Json, held: &mut Held) -> Result<Vec<Point>, Fault> {
-    let mut points = Vec::new();
+fn read_points(json: &mut Json) -> Result<Counted<Vec<Point>>, Fault> {
+    let mut points = Counted::from(Vec::new());
     json.each(|json| {
         let point = Point { line: json.line(), ..json.value()? };
         if point.frames.len() > MAX_STACK_DEPTH {
             return Err(Fault::at_line(point.line, too_deep()));
         }
-        held.add(2 * size_of::<Point>() + size_of::<u32>() * point.frames.capacity());
         points.push(point);
         Ok(())
     })?;
     Ok(points)
 }
 
-fn read_frames(json: &mut Json, held: &mut Held) -> Result<Vec<String>, Fault> {
-    let mut frames = Vec::new();
+fn read_frames(json: &mut Json) -> Result<Counted<Vec<Counted<String>>>, Fault> {
+    let mut frames = Counted::from(Vec::new());
     json.each(|json| {
         let text = String::from_utf8_lossy(&json.value::<Text>()?.0).into_owned();
-        held.add(3 * size_of::<String>() + text.len());
-        frames.push(text);
+        frames.push(text.into());
         Ok(())
     })?;
     Ok(frames)

@@ -1,10 +1,9 @@
 //! The `libs` of a profile.
 
-use profdata_core::raw::{Dictionary, Held, StrId};
 use serde::Deserialize;
 
 use crate::formats::address::unrelocated;
-use crate::reader::Fault;
+use crate::reader::{Counted, Fault, Interner, StrId};
 use crate::text::json::{Json, Number, Text};
 
 #[derive(Deserialize)]
@@ -27,14 +26,13 @@ struct Mapping {
 #[derive(Default)]
 pub struct Libraries {
     /// In the order of the input.
-    pub paths: Vec<StrId>,
+    pub paths: Counted<Vec<StrId>>,
     /// By address. Only a Gecko profile needs them.
-    mappings: Vec<Mapping>,
-    held: Held,
+    mappings: Counted<Vec<Mapping>>,
 }
 
 impl Libraries {
-    pub fn read(json: &mut Json, texts: &mut Dictionary) -> Result<Libraries, Fault> {
+    pub fn read(json: &mut Json, texts: &mut Interner) -> Result<Libraries, Fault> {
         let mut libraries = Libraries::default();
         json.each(|json| {
             let record: Record = json.value()?;
@@ -42,7 +40,6 @@ impl Libraries {
             let path = texts.string(path.unwrap_or_default().0);
             let [start, end, offset] = [record.start, record.end, record.offset]
                 .map(|number| number.and_then(|it| it.0.rounded()?.try_into().ok()).unwrap_or(0));
-            libraries.held.add(2 * size_of::<Mapping>());
             libraries.paths.push(path);
             libraries.mappings.extend((start < end).then_some(Mapping {
                 start,
@@ -57,10 +54,10 @@ impl Libraries {
     }
 
     /// The library at a run-time address, and the address within it.
-    pub fn locate<'a>(&self, address: u64, texts: &'a Dictionary) -> Option<(&'a str, u64)> {
+    pub fn locate<'a>(&self, address: u64, texts: &'a Interner) -> Option<(&'a str, u64)> {
         let after = self.mappings.partition_point(|mapping| mapping.start <= address);
         let mapping = self.mappings[..after].last().filter(|mapping| address < mapping.end)?;
-        let path = &texts.keys().strings[mapping.path];
+        let path = &texts[mapping.path];
         let offset = (address - mapping.start).wrapping_add(mapping.offset);
         Some((path, unrelocated(address, offset, path)))
     }

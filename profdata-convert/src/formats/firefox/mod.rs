@@ -14,14 +14,13 @@ use std::io::Read;
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use profdata_core::raw::{Dictionary, Held};
 use profdata_core::{Mode, Period};
 use stacks::{Doubts, Tables};
 use thread::Thread;
 
 use crate::format::Codec;
 use crate::formats::cpuprofile::sample_metrics;
-use crate::reader::{Fault, Reader, Reading};
+use crate::reader::{Counted, Fault, Interner, Reader, Reading};
 use crate::text::json::{Json, Number, head_keys};
 
 pub const CODEC: Codec = Codec { reader: Reader::text("firefox", recognises, read), writer: None };
@@ -47,15 +46,14 @@ struct Process {
     /// The nanoseconds between samples.
     interval: Option<i64>,
     shared: Tables,
-    threads: Option<Vec<Thread>>,
-    held: Held,
+    threads: Option<Counted<Vec<Thread>>>,
 }
 
 /// What all processes have in common.
 #[derive(Default)]
 struct Recording {
     /// Each thread may repeat the same strings, and most of them belong to markers.
-    texts: Dictionary,
+    texts: Interner,
     doubts: Doubts,
     has_samples: bool,
     has_allocations: bool,
@@ -64,7 +62,7 @@ struct Recording {
 
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let (mut json, mut recording) = (Json::new(text), Recording::default());
-    let (mut process, mut parents) = (Process::default(), Vec::new());
+    let (mut process, mut parents) = (Process::default(), Counted::from(Vec::new()));
     json.expect(b'{')?;
     loop {
         let mut in_children = false;
@@ -86,8 +84,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         }
         if in_children && json.next_item()? {
             json.expect(b'{')?;
-            let mut child = Process { interval: process.interval, ..Process::default() };
-            child.held.add(2 * size_of::<Process>());
+            let child = Process { interval: process.interval, ..Process::default() };
             parents.push(std::mem::replace(&mut process, child));
         }
     }
@@ -101,7 +98,7 @@ impl Process {
         &mut self,
         key: &str,
         json: &mut Json,
-        texts: &mut Dictionary,
+        texts: &mut Interner,
     ) -> Result<(), Fault> {
         match key {
             "meta" => json.members(|json, key| {
@@ -118,7 +115,6 @@ impl Process {
                 json.each(|json| {
                     let thread = Thread::read(json, texts)?;
                     if thread.samples.has_rows || thread.has_allocations {
-                        self.held.add(2 * size_of::<Thread>());
                         threads.push(thread);
                     }
                     Ok(())
@@ -149,7 +145,7 @@ impl Recording {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(first) => first.insert(intern(&shared)?),
             };
-            self.is_rounded |= thread.add_samples(&stacks.items, interval, &self.texts, run)?;
+            self.is_rounded |= thread.add_samples(stacks, interval, &self.texts, run)?;
             if let (Some(interval), thread::Weight::Samples) = (interval, thread.weight) {
                 run.metadata().set_period(Period::new(interval, "time", "nanoseconds"));
             }

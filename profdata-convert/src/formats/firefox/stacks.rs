@@ -1,15 +1,12 @@
 //! The tables that describe stacks. They are each thread's own, or from version 60 of the processed
 //! format all `shared`; in between, only the strings and the sources are shared.
 
-use profdata_core::Frame;
-use profdata_core::raw::{Dictionary, FrameKey, Held, StrId};
-
 use super::libraries::Libraries;
 use super::location;
 use super::table::{Cell, Table};
-use crate::formats::address::name_by_address;
-use crate::formats::cpuprofile::call_frame::{Position, frame_at_column};
-use crate::reader::{Fault, FrameId, RunBuilder, StackId};
+use crate::formats::address::address_frame;
+use crate::formats::cpuprofile::call_frame::Position;
+use crate::reader::{Counted, Fault, FrameId, Interner, RunBuilder, StackId, StrId};
 use crate::text::json::{Json, Text};
 
 const FRAME_COLUMNS: &[&str] = &["location", "func", "line", "inlineDepth", "lib", "flags"];
@@ -18,14 +15,13 @@ const FUNCTION_COLUMNS: &[&str] =
 
 #[derive(Default)]
 pub struct Tables {
-    strings: Option<Vec<StrId>>,
+    strings: Option<Rows<StrId>>,
     pub libraries: Option<Libraries>,
     pub stacks: Table,
     frames: Table,
     functions: Table,
     resources: Table,
     sources: Table,
-    held: Held,
 }
 
 /// Counts for the warnings at the end of the input.
@@ -36,22 +32,13 @@ pub struct Doubts {
     pub has_flags: bool,
 }
 
-/// A list with an item for each row of a table, counted as memory.
-pub struct Rows<T> {
-    pub items: Vec<T>,
-    held: Held,
-}
+/// A list with an item for each row of a table.
+type Rows<T> = Counted<Vec<T>>;
 
-impl<T> Rows<T> {
-    fn new() -> Rows<T> {
-        Rows { items: Vec::new(), held: Held::default() }
-    }
-
-    fn push(&mut self, item: T, run: &RunBuilder) -> Result<(), String> {
-        self.items.push(item);
-        self.held.add(2 * size_of::<T>());
-        run.check_memory()
-    }
+/// Tables are packed, so their rows take far more memory than was read.
+fn push<T>(rows: &mut Rows<T>, item: T, run: &RunBuilder) -> Result<(), String> {
+    rows.push(item);
+    run.check_memory()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -67,14 +54,13 @@ impl Tables {
         &mut self,
         key: &str,
         json: &mut Json,
-        texts: &mut Dictionary,
+        texts: &mut Interner,
     ) -> Result<(), Fault> {
         match key {
             "stringTable" | "stringArray" => {
-                let strings = self.strings.insert(Vec::new());
+                let strings = self.strings.insert(Rows::default());
                 json.each(|json| {
                     strings.push(texts.string(json.value::<Option<Text>>()?.unwrap_or_default().0));
-                    self.held.add(2 * size_of::<StrId>());
                     Ok(())
                 })?;
             }
@@ -93,13 +79,13 @@ impl Tables {
     pub fn intern(
         &self,
         shared: &Tables,
-        texts: &Dictionary,
+        texts: &Interner,
         run: &mut RunBuilder,
         doubts: &mut Doubts,
     ) -> Result<Rows<StackId>, Fault> {
         let none = Libraries::default();
         let scope = Scope {
-            strings: self.strings.as_deref().or(shared.strings.as_deref()).unwrap_or_default(),
+            strings: self.strings.as_ref().or(shared.strings.as_ref()).map_or(&[], |ids| ids),
             libraries: self.libraries.as_ref().or(shared.libraries.as_ref()).unwrap_or(&none),
             texts,
         };
@@ -108,18 +94,18 @@ impl Tables {
         } else {
             self.processed_frames(&shared.sources, &scope, run, doubts)?
         };
-        let mut stacks = Rows::new();
+        let mut stacks = Rows::default();
         self.stacks.for_each(["frame", "prefix", "prefixOffset"], |[frame, prefix, offset]| {
             let prefix = match offset {
                 Cell::Null | Cell::Whole(0) => prefix,
-                Cell::Whole(back) if (1..=stacks.items.len() as i64).contains(&back) => {
-                    Cell::Whole(stacks.items.len() as i64 - back)
+                Cell::Whole(back) if (1..=stacks.len() as i64).contains(&back) => {
+                    Cell::Whole(stacks.len() as i64 - back)
                 }
                 _ => return Err("`prefixOffset` leads to no earlier stack".to_owned()),
             };
-            let caller = prefix.lookup(&stacks.items, "preceding stack")?.unwrap_or(StackId::ROOT);
-            let stack = run.call(caller, frame.require(&frames.items, "frame")?);
-            stacks.push(stack, run)
+            let caller = prefix.lookup(&stacks, "preceding stack")?.unwrap_or(StackId::ROOT);
+            let stack = run.call(caller, frame.require(&frames, "frame")?);
+            push(&mut stacks, stack, run)
         })?;
         Ok(stacks)
     }
@@ -130,7 +116,7 @@ impl Tables {
         run: &mut RunBuilder,
         doubts: &mut Doubts,
     ) -> Result<Rows<FrameId>, Fault> {
-        let mut frames = Rows::new();
+        let mut frames = Rows::default();
         self.frames.for_each(["location", "line"], |[text, line]| {
             let text = scope.text(text.require(scope.strings, "string")?);
             let frame = match location::address(text) {
@@ -141,11 +127,11 @@ impl Tables {
                 }
                 None => {
                     let (frame, column) = location::parse(text, line.place());
-                    frame_at_column(frame, column, run)
+                    run.frame(frame.at_column(column))
                 }
             };
             doubts.frames += 1;
-            frames.push(frame, run)
+            push(&mut frames, frame, run)
         })?;
         Ok(frames)
     }
@@ -161,24 +147,22 @@ impl Tables {
         let has_flags = self.frames.has("flags");
         doubts.has_flags |= has_flags || self.functions.has("flags");
         let functions = self.functions(sources, scope, run)?;
-        let mut frames = Rows::new();
+        let mut frames = Rows::default();
         self.frames.for_each(
             ["func", "line", "inlineDepth", "lib"],
             |[function, details @ ..]| {
-                let Function { name, start, library } =
-                    function.require(&functions.items, "function")?;
+                let Function { name, start, library } = function.require(&functions, "function")?;
                 let [line, depth, own_library] = if has_flags { [Cell::Null; 3] } else { details };
                 let library = scope.library(own_library)?.unwrap_or(library);
                 let frame = match location::address(name) {
                     Some(address) => doubts.unsymbolicated(library, address, run),
                     None => {
                         let frame = start.function(name, line.place()).in_module(library);
-                        let frame = if depth.place() > 0 { frame.inlined() } else { frame };
-                        frame_at_column(frame, start.column, run)
+                        run.frame(if depth.place() > 0 { frame.inlined() } else { frame })
                     }
                 };
                 doubts.frames += 1;
-                frames.push(frame, run)
+                push(&mut frames, frame, run)
             },
         )?;
         Ok(frames)
@@ -190,27 +174,29 @@ impl Tables {
         scope: &Scope<'a>,
         run: &RunBuilder,
     ) -> Result<Rows<Function<'a>>, Fault> {
-        let (mut files, mut libraries, mut functions) = (Rows::new(), Rows::new(), Rows::new());
+        let (mut files, mut libraries, mut functions) =
+            (Rows::default(), Rows::default(), Rows::default());
         if self.functions.has("source") {
-            sources.for_each(["filename"], |[name]| files.push(scope.string(name)?, run))?;
+            sources.for_each(["filename"], |[name]| push(&mut files, scope.string(name)?, run))?;
         }
         // Old versions leave the end off the column `lib`, so it is read by itself.
         if self.resources.has("lib") {
-            self.resources.for_each(["lib"], |[lib]| libraries.push(scope.library(lib)?, run))?;
+            self.resources
+                .for_each(["lib"], |[lib]| push(&mut libraries, scope.library(lib)?, run))?;
         }
         let has_flags = self.functions.has("flags");
         let columns = ["name", "resource", "fileName", "source", "lineNumber", "columnNumber"];
         self.functions.for_each(columns, |[name, details @ ..]| {
             let [resource, file, source, line, column] =
                 if has_flags { [Cell::Null; 5] } else { details };
-            let file = source.lookup(&files.items, "source")?.unwrap_or(scope.string(file)?);
-            let library = resource.lookup(&libraries.items, "resource").unwrap_or_default();
+            let file = source.lookup(&files, "source")?.unwrap_or(scope.string(file)?);
+            let library = resource.lookup(&libraries, "resource").unwrap_or_default();
             let function = Function {
                 name: scope.text(name.require(scope.strings, "string")?),
                 start: Position { file, line: line.place(), column: column.place() },
                 library: library.flatten().unwrap_or_default(),
             };
-            functions.push(function, run)
+            push(&mut functions, function, run)
         })?;
         Ok(functions)
     }
@@ -220,12 +206,12 @@ impl Tables {
 struct Scope<'a> {
     strings: &'a [StrId],
     libraries: &'a Libraries,
-    texts: &'a Dictionary,
+    texts: &'a Interner,
 }
 
 impl<'a> Scope<'a> {
     fn text(&self, id: StrId) -> &'a str {
-        &self.texts.keys().strings[id]
+        &self.texts[id]
     }
 
     fn string(&self, index: Cell) -> Result<&'a str, String> {
@@ -241,9 +227,6 @@ impl Doubts {
     /// Interns and counts a frame without a symbol.
     fn unsymbolicated(&mut self, library: &str, address: u64, run: &mut RunBuilder) -> FrameId {
         self.without_symbol += 1;
-        let frame = run.frame(Frame::new("").in_module(library));
-        let mut key: FrameKey = run.dictionary.keys().frames.get(frame.0).to_owned();
-        name_by_address(&mut key, address, run.dictionary);
-        FrameId(run.dictionary.frame(key))
+        address_frame(library, address, run)
     }
 }

@@ -3,9 +3,7 @@
 //! A Gecko table is `{"schema": {"name": position}, "data": [row]}`, and a processed one is
 //! `{"name": column}`.
 
-use profdata_core::raw::Held;
-
-use crate::reader::Fault;
+use crate::reader::{Counted, Fault};
 use crate::text::json::{Json, Number, Raw, Text};
 use crate::text::{Series, excerpt};
 
@@ -96,13 +94,12 @@ impl Column {
 /// The wanted columns of a table. A table that the profile lacks has none.
 #[derive(Default)]
 pub struct Table {
-    columns: Vec<(&'static str, Column)>,
+    columns: Counted<Vec<(&'static str, Column)>>,
     /// Whether the table has rows, even if only in columns that are not wanted.
     pub has_rows: bool,
     pub weight_type: Option<String>,
     /// Where it begins in the input.
     line: u64,
-    held: Held,
 }
 
 impl Table {
@@ -156,8 +153,6 @@ impl Table {
                 table.set(name, by_position.swap_remove(at).1);
             }
         }
-        let bytes = table.columns.capacity() * size_of::<(&str, Column)>();
-        table.held.set(bytes);
         Ok(table)
     }
 

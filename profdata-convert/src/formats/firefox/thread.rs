@@ -1,13 +1,12 @@
 //! A thread and its samples.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Dictionary, Held, StrId};
 use profdata_core::{Label, Metric, Mode, Unit};
 
 use super::stacks::Tables;
 use super::table::{Cell, MILLION, Table};
 use crate::formats::THREAD;
-use crate::reader::{Fault, RunBuilder, StackId};
+use crate::reader::{Counted, Fault, Interner, RunBuilder, StackId, StrId};
 use crate::text::json::{Json, Raw, Text};
 
 /// The label of a thread's process, since every Firefox process has a `GeckoMain`.
@@ -44,7 +43,7 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn read(json: &mut Json, texts: &mut Dictionary) -> Result<Thread, Fault> {
+    pub fn read(json: &mut Json, texts: &mut Interner) -> Result<Thread, Fault> {
         let mut thread = Thread::default();
         json.members(|json, key| {
             let mut text = |json: &mut Json| {
@@ -80,10 +79,10 @@ impl Thread {
         &self,
         stacks: &[StackId],
         interval: Option<i64>,
-        texts: &Dictionary,
+        texts: &Interner,
         run: &mut RunBuilder,
     ) -> Result<bool, Fault> {
-        let (mut sums, mut held) = (HashMap::<StackId, i128>::new(), Held::default());
+        let mut sums = Counted::<HashMap<StackId, i128>>::default();
         self.samples.for_each(["stack", "weight"], |[stack, weight]| {
             let stack = stack.lookup(stacks, "stack")?.unwrap_or(StackId::ROOT);
             *sums.entry(stack).or_default() += match weight {
@@ -92,12 +91,10 @@ impl Thread {
                 Cell::Millionths(weight) => weight.into(),
                 Cell::Other => return Err("the weight is not a number in range".to_owned()),
             };
-            // Each will be a row too.
-            held.set(sums.len() * 4 * size_of::<i128>());
             run.check_memory()
         })?;
 
-        let text = |id| &texts.keys().strings[id];
+        let text = |id| &texts[id];
         let name = if text(self.name).is_empty() { self.id } else { self.name };
         let labels = [(THREAD, text(name)), (PROCESS, text(self.process))].into_iter();
         let labels = labels.filter(|(_, value)| !value.is_empty());
@@ -110,7 +107,7 @@ impl Thread {
         let time =
             nanos_each.map(|each| (run.metric(&Metric::new("time", Unit::NANOSECONDS)), each));
         let count = counted.map(|(name, unit)| (run.metric(&Metric::new(name, unit)), 1));
-        for (&stack, &sum) in &sums {
+        for (&stack, &sum) in &*sums {
             let row = run.stack_row(stack, labels);
             for (metric, each) in time.into_iter().chain(count) {
                 // A saturated product is still past 64 bits, so the merge reports the overflow.

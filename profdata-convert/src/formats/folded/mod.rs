@@ -22,7 +22,7 @@ pub const CODEC: Codec = Codec {
         let meaning = Meaning {
             mode: reading.named_tree_mode().unwrap_or(Mode::Stacks),
             metric: Metric::new("samples", Unit::COUNT),
-            may_be_differential: !reading.selection.metric.iter().any(|name| name == "samples"),
+            may_be_differential: !reading.named_metric().iter().any(|name| name == "samples"),
             leaf_is_type: false,
         };
         read_stacks(text, &meaning, reading)

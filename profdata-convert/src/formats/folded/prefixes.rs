@@ -1,10 +1,10 @@
 //! Skips the start of unsorted stacks. Most lines begin with one of a few hot prefixes, which are
 //! cached as a trie whose edges are blocks of text.
 
-use profdata_core::raw::{NodeId, PathCache};
+use crate::reader::{PathCache, StackId};
 
 const BLOCK: usize = 128;
-/// A larger cache does not help: a hit pays only while the entry is in the CPU cache.
+/// A larger cache does not help: a hit saves time only while the entry is in the CPU cache.
 const CACHE_BYTES: usize = 2 << 20;
 
 /// The whole blocks at the start of a stack's text that are in the cache.
@@ -12,7 +12,7 @@ const CACHE_BYTES: usize = 2 << 20;
 pub struct Prefix {
     pub length: usize,
     /// The stack of the frames whose `;` is in the prefix.
-    pub node: NodeId,
+    pub node: StackId,
     entry: u32,
 }
 
@@ -26,7 +26,7 @@ impl Prefix {
         mut self,
         cache: &mut PathCache<u8>,
         text: &[u8],
-        mut node_at: impl FnMut(usize) -> Option<NodeId>,
+        mut node_at: impl FnMut(usize) -> Option<StackId>,
     ) {
         while let Some(block) = self.next_block(text)
             && let Some(node) = node_at(self.length + BLOCK)

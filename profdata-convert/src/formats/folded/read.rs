@@ -1,15 +1,15 @@
 use std::io::Read;
 
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, LabelsId, RowId, Tally};
 use profdata_core::{Metric, Mode};
 
 use super::differential::Undecided;
 use super::stacks::Stacks;
-use crate::load::Allowance;
-use crate::reader::{Fault, Reading, RunBuilder, too_deep};
+use crate::reader::{
+    DecimalMetric, Draft, Fault, LabelsId, MemoryBudget, Reading, RowId, RunBuilder, too_deep,
+};
 use crate::text::parallel::{self, Share};
-use crate::text::{Decimal, DecimalColumn, Line, Lines, quote};
+use crate::text::{Decimal, Line, Lines, quote};
 
 pub(super) const MAX_DECIMALS: u32 = 9;
 
@@ -33,12 +33,11 @@ pub fn read_stacks(
     meaning: &Meaning,
     reading: &mut Reading,
 ) -> Result<(), Fault> {
-    let (threads, allowance) = (reading.threads, reading.allowance);
-    let RunBuilder { dictionary, tally, .. } = reading.run(meaning.mode);
-    let mut parser = Parser::new(dictionary, tally, meaning);
+    let (threads, budget) = (reading.threads(), reading.budget());
+    let mut parser = Parser::new(reading.run(meaning.mode), meaning);
     let mut lines = Lines::new(text);
     if !(meaning.may_be_differential && parser.read_differential(&mut lines)?) {
-        parser.read_plain(lines, threads, allowance, meaning)?;
+        parser.read_plain(lines, threads, budget, meaning)?;
     }
     if parser.counts.rounded {
         reading.warn(format_args!("counts are rounded to {MAX_DECIMALS} decimal places"));
@@ -49,14 +48,13 @@ pub fn read_stacks(
 /// One thread's parser, with the tables that it fills.
 struct Parser<'a> {
     stacks: Stacks<'a>,
-    tally: &'a mut Tally,
-    counts: DecimalColumn,
+    counts: DecimalMetric,
 }
 
 impl<'a> Parser<'a> {
-    fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally, meaning: &Meaning) -> Parser<'a> {
-        let counts = DecimalColumn::new(tally, &meaning.metric, MAX_DECIMALS);
-        Parser { stacks: Stacks::new(dictionary, meaning.leaf_is_type), tally, counts }
+    fn new(mut run: RunBuilder<'a>, meaning: &Meaning) -> Parser<'a> {
+        let counts = run.decimal_metric(&meaning.metric, MAX_DECIMALS);
+        Parser { stacks: Stacks::new(run, meaning.leaf_is_type), counts }
     }
 
     /// Reads up to the first line that has only one count. True if there is no such line.
@@ -66,18 +64,13 @@ impl<'a> Parser<'a> {
             let Some((stack, count)) = parse(number, line)? else { continue };
             let (caller, tail) = self.stacks.callers(stack);
             if !undecided.take(number, line, (caller, tail), count) {
-                add(
-                    &mut self.counts,
-                    self.tally,
-                    self.stacks.row(caller, tail),
-                    (count, 1),
-                    number,
-                )?;
-                undecided.add_as_plain(&mut self.stacks, self.tally, &mut self.counts)?;
+                let row = self.stacks.row(caller, tail);
+                add(&mut self.counts, &mut self.stacks.run, row, (count, 1), number)?;
+                undecided.add_as_plain(&mut self.stacks, &mut self.counts)?;
                 return Ok(false);
             }
         }
-        self.counts.rounded = undecided.add_as_differential(&mut self.stacks, self.tally)?;
+        self.counts.rounded = undecided.add_as_differential(&mut self.stacks)?;
         Ok(true)
     }
 
@@ -85,11 +78,11 @@ impl<'a> Parser<'a> {
         &mut self,
         mut lines: Lines,
         threads: usize,
-        allowance: &Allowance,
+        budget: &MemoryBudget,
         meaning: &Meaning,
     ) -> Result<(), Fault> {
         let mut bytes = 0;
-        while threads == 1 || !parallel::pays(bytes) {
+        while threads == 1 || !parallel::is_worthwhile(bytes) {
             let Some(few) = lines.next_few()? else { return Ok(()) };
             bytes += few.iter().map(|line| line.text.len()).sum::<usize>();
             self.add_lines(&few)?;
@@ -97,17 +90,13 @@ impl<'a> Parser<'a> {
 
         let ours = |share: &mut dyn Share| self.add_share(share);
         let theirs = |share: &mut dyn Share| {
-            let (mut dictionary, mut tally) = (Dictionary::default(), Tally::default());
-            let mut parser = Parser::new(&mut dictionary, &mut tally, meaning);
+            let mut part = Draft::new(meaning.mode);
+            let mut parser = Parser::new(part.run(), meaning);
             parser.add_share(share)?;
-            let rounded = parser.counts.rounded;
-            Ok((dictionary.into_keys(), tally, rounded))
+            Ok((parser.counts.rounded, part))
         };
-        for (keys, part, rounded) in
-            parallel::read(lines, threads, allowance, |_| true, ours, theirs)?
-        {
-            let rows = self.stacks.dictionary.import(&keys);
-            self.tally.add_values(&part, |row| Some(rows[row.index()]));
+        for (rounded, part) in parallel::read(lines, threads, budget, |_| true, ours, theirs)? {
+            self.stacks.run.absorb(&part);
             self.counts.rounded |= rounded;
         }
         Ok(())
@@ -144,10 +133,9 @@ impl<'a> Parser<'a> {
             Ok(())
         });
         let nodes = self.stacks.nodes(&texts, &mut shared);
-        let rows = self.stacks.dictionary.tree_rows(&nodes, |_| LabelsId(0));
-        self.tally.prefetch(&rows);
+        let rows = self.stacks.run.stack_rows(&nodes, |_| LabelsId::NONE);
         for (row, (number, count)) in rows.into_iter().zip(counts) {
-            add(&mut self.counts, self.tally, row, (count, 1), number)?;
+            add(&mut self.counts, &mut self.stacks.run, row, (count, 1), number)?;
         }
         outcome
     }
@@ -177,12 +165,12 @@ fn no_count(number: u64, line: &[u8]) -> Fault {
 /// Adds a count that came some number of times.
 #[inline(always)]
 pub(super) fn add(
-    column: &mut DecimalColumn,
-    tally: &mut Tally,
+    column: &mut DecimalMetric,
+    run: &mut RunBuilder,
     row: RowId,
     (count, times): (Decimal, u64),
     line: u64,
 ) -> Result<(), Fault> {
-    let added = column.add_times(tally, row, count, times);
+    let added = run.add_decimal(row, column, count, times);
     added.ok_or_else(|| Fault::at_line(line, "the count is too large"))
 }

@@ -3,27 +3,26 @@
 //! Only the end of a line is read name by name. Its start is that of the line before it, if the
 //! lines are sorted, and otherwise a cached prefix.
 
-use profdata_core::raw::{Call, Dictionary, FrameId, FrameKey, LabelsId, NodeId, RowId};
-
 use super::prefixes;
+use crate::reader::{Call, FrameId, FrameKey, LabelsId, RowId, RunBuilder, StackId};
 use crate::text::masks::{each_offset, shared_prefix};
 
 /// One line in this many has its prefixes cached, which keeps most rare ones out.
 const LINES_FOR_EACH_CACHED: usize = 8;
 
 pub struct Stacks<'a> {
-    pub dictionary: &'a mut Dictionary,
+    pub run: RunBuilder<'a>,
     leaf_is_type: bool,
     /// The last stack of the previous batch.
     previous: Vec<u8>,
     /// For some of its first frames: the offset after the `;`, and the node.
-    previous_path: Vec<(usize, NodeId)>,
+    previous_path: Vec<(usize, StackId)>,
 }
 
 /// The names of a batch that must be looked up. Callers are indexes into `nodes`, as it will be
 /// once the node of each name is appended.
 struct Plan<'t> {
-    nodes: Vec<NodeId>,
+    nodes: Vec<StackId>,
     names: Vec<&'t [u8]>,
     callers: Vec<u32>,
     /// The index of each stack's node.
@@ -33,7 +32,7 @@ struct Plan<'t> {
 }
 
 impl<'t> Plan<'t> {
-    fn new(nodes: Vec<NodeId>, stacks: usize) -> Plan<'t> {
+    fn new(nodes: Vec<StackId>, stacks: usize) -> Plan<'t> {
         let (names, callers) = (Vec::with_capacity(8 * stacks), Vec::with_capacity(8 * stacks));
         let (leaves, leaf_names) = (Vec::with_capacity(stacks), Vec::with_capacity(stacks));
         Plan { nodes, names, callers, leaves, leaf_names }
@@ -69,19 +68,19 @@ impl<'t> Plan<'t> {
     }
 
     /// The node of each stack, once the plan is resolved.
-    fn stacks(&self) -> Vec<NodeId> {
+    fn stacks(&self) -> Vec<StackId> {
         self.leaves.iter().map(|&leaf| self.nodes[leaf as usize]).collect()
     }
 }
 
 impl<'a> Stacks<'a> {
-    pub fn new(dictionary: &'a mut Dictionary, leaf_is_type: bool) -> Stacks<'a> {
-        Stacks { dictionary, leaf_is_type, previous: Vec::new(), previous_path: Vec::new() }
+    pub fn new(run: RunBuilder<'a>, leaf_is_type: bool) -> Stacks<'a> {
+        Stacks { run, leaf_is_type, previous: Vec::new(), previous_path: Vec::new() }
     }
 
     /// The node of each text. Each but the first has at least `shared` bytes at its start in common
     /// with the one before it.
-    pub fn nodes(&mut self, texts: &[&[u8]], shared: &mut [usize]) -> Vec<NodeId> {
+    pub fn nodes(&mut self, texts: &[&[u8]], shared: &mut [usize]) -> Vec<StackId> {
         let (Some(first), Some(last)) = (texts.first(), texts.last()) else { return Vec::new() };
         shared[0] = shared_prefix(first, &self.previous);
         self.previous.clear();
@@ -95,8 +94,8 @@ impl<'a> Stacks<'a> {
         }
     }
 
-    fn after_neighbours(&mut self, texts: &[&[u8]], shared: &[usize]) -> Vec<NodeId> {
-        let known = [(0, NodeId::ROOT)].into_iter().chain(self.previous_path.drain(..));
+    fn after_neighbours(&mut self, texts: &[&[u8]], shared: &[usize]) -> Vec<StackId> {
+        let known = [(0, StackId::ROOT)].into_iter().chain(self.previous_path.drain(..));
         let (mut path, nodes): (Vec<_>, _) =
             known.zip(0..).map(|((end, node), index)| ((end, index), node)).unzip();
         let mut plan = Plan::new(nodes, texts.len());
@@ -110,8 +109,8 @@ impl<'a> Stacks<'a> {
         plan.stacks()
     }
 
-    fn after_cached_prefixes(&mut self, texts: &[&[u8]]) -> Vec<NodeId> {
-        let prefixes = prefixes::longest(self.dictionary.folded_paths(), texts);
+    fn after_cached_prefixes(&mut self, texts: &[&[u8]]) -> Vec<StackId> {
+        let prefixes = prefixes::longest(self.run.folded_paths(), texts);
         let mut plan = Plan::new(prefixes.iter().map(|it| it.node).collect(), texts.len());
         let mut paths = Vec::new();
         for (at, (text, prefix)) in texts.iter().zip(&prefixes).enumerate() {
@@ -125,10 +124,10 @@ impl<'a> Stacks<'a> {
                 plan.add(text, start, |_| {});
             }
         }
-        let known_nodes = self.dictionary.keys().nodes.len();
+        let known_nodes = self.run.stack_count();
         self.resolve(&mut plan);
         for (at, path) in paths {
-            prefixes[at].extend(self.dictionary.folded_paths(), texts[at], |length| {
+            prefixes[at].extend(self.run.folded_paths(), texts[at], |length| {
                 let (_, index) = path[path.partition_point(|&(end, _)| end <= length) - 1];
                 Some(plan.nodes[index as usize]).filter(|node| node.index() < known_nodes)
             });
@@ -138,31 +137,31 @@ impl<'a> Stacks<'a> {
 
     /// Appends the node of each name to the plan's.
     fn resolve(&mut self, plan: &mut Plan) {
-        let names = self.dictionary.strings(&plan.names).into_iter().zip(&plan.callers);
-        let call = |(name, &caller)| Call { caller, frame: self.dictionary.frame_named(name) };
+        let names = self.run.strings(&plan.names).into_iter().zip(&plan.callers);
+        let call = |(name, &caller)| Call { caller, frame: self.run.frame_of_name(name) };
         let mut calls = Vec::from_iter(names.map(call));
         if self.leaf_is_type {
             plan.leaf_names.iter().for_each(|&at| calls[at].frame = self.leaf(plan.names[at]));
         }
-        self.dictionary.children(&mut plan.nodes, &calls);
+        self.run.calls(&mut plan.nodes, &calls);
     }
 
     fn leaf(&mut self, name: &[u8]) -> FrameId {
-        let name = self.dictionary.string(name);
-        self.dictionary.frame(FrameKey { value_type: self.leaf_is_type, ..FrameKey::bare(name) })
+        let name = self.run.string(name);
+        self.run.keyed_frame(FrameKey { value_type: self.leaf_is_type, ..FrameKey::bare(name) })
     }
 
     /// The node of all frames of a stack but the last, and the text of the last.
-    pub fn callers<'t>(&mut self, text: &'t [u8]) -> (NodeId, &'t [u8]) {
+    pub fn callers<'t>(&mut self, text: &'t [u8]) -> (StackId, &'t [u8]) {
         let (callers, leaf) = text.split_at(memchr::memrchr(b';', text).map_or(0, |end| end + 1));
         (self.nodes(&[callers], &mut [0])[0], leaf)
     }
 
-    pub fn row(&mut self, mut node: NodeId, leaf: &[u8]) -> RowId {
+    pub fn row(&mut self, mut node: StackId, leaf: &[u8]) -> RowId {
         if !leaf.is_empty() {
             let frame = self.leaf(leaf);
-            node = self.dictionary.child(node, frame);
+            node = self.run.call(node, frame);
         }
-        self.dictionary.tree_row(node, LabelsId(0))
+        self.run.stack_row(node, LabelsId::NONE)
     }
 }

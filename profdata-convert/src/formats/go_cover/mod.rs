@@ -6,12 +6,11 @@ use std::io::Read;
 
 use hashbrown::HashSet;
 use profdata_core::limits::ALWAYS_CLAIMED_LINES;
-use profdata_core::raw::{Fact, Item, StrId};
 use profdata_core::{Mode, Span};
 
 use super::coverage::Sites;
 use crate::format::{Codec, Writer};
-use crate::reader::{Fault, Reader, Reading};
+use crate::reader::{Fact, Fault, Item, Reader, Reading, StrId};
 use crate::text::{Lines, head_lines, quote, whole_number};
 
 pub const CODEC: Codec = Codec {

@@ -2,10 +2,8 @@
 
 use std::io::Read;
 
-use profdata_core::raw::Held;
-
 use crate::formats::address::unrelocated;
-use crate::reader::{Fault, Lines};
+use crate::reader::{Counted, Fault, Lines};
 
 /// Linux's `PATH_MAX`. Each frame looks at its module's path, so a longer one is not taken.
 const MAX_PATH_BYTES: usize = 4096;
@@ -14,14 +12,13 @@ struct Mapping {
     start: u64,
     limit: u64,
     file_offset: u64,
-    path: String,
+    path: Counted<String>,
 }
 
 /// The executable mappings, by address.
 #[derive(Default)]
 pub struct Mappings {
-    sorted: Vec<Mapping>,
-    held: Held,
+    sorted: Counted<Vec<Mapping>>,
 }
 
 impl Mappings {
@@ -33,7 +30,6 @@ impl Mappings {
             if let Some(path) = line.strip_prefix("build=") {
                 build = Some(path.to_owned()).filter(|path| path.len() <= MAX_PATH_BYTES);
             } else if let Some(mapping) = Mapping::parse(&line, build.as_deref()) {
-                mappings.held.add(2 * size_of::<Mapping>() + mapping.path.len());
                 mappings.sorted.push(mapping);
             }
         }
@@ -77,7 +73,8 @@ impl Mapping {
             }
             _ => path.to_owned(),
         };
-        let mapping = Mapping { start, limit, file_offset: hexadecimal(offset)?, path };
+        let mapping =
+            Mapping { start, limit, file_offset: hexadecimal(offset)?, path: path.into() };
         (access.contains('x') && mapping.path.len() <= MAX_PATH_BYTES).then_some(mapping)
     }
 }

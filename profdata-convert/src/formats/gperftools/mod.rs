@@ -12,13 +12,12 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Period, Unit};
 
 use self::mappings::Mappings;
 use super::address::address_frame;
 use crate::format::Codec;
-use crate::reader::{Fault, LabelsId, Reader, Reading, StackId, too_deep};
+use crate::reader::{Counted, Fault, LabelsId, Reader, Reading, StackId, too_deep};
 
 pub const CODEC: Codec =
     Codec { reader: Reader::binary("gperftools", recognises, read), writer: None };
@@ -54,6 +53,9 @@ fn recognises(head: &[u8]) -> bool {
     WordFormat::of(head).is_some()
 }
 
+/// Sample counts by addresses, leaf first.
+type Stacks = HashMap<Counted<Vec<u64>>, i64>;
+
 struct Words<R> {
     input: R,
     layout: WordFormat,
@@ -85,8 +87,8 @@ impl<R: BufRead> Words<R> {
     }
 
     /// The sample count of each stack. They are buffered, since the mappings come last.
-    fn stacks(&mut self, period: i64, held: &mut Held) -> Result<HashMap<Vec<u64>, i64>, Fault> {
-        let (mut stacks, mut stack) = (HashMap::<Vec<u64>, i64>::new(), Vec::new());
+    fn stacks(&mut self, period: i64) -> Result<Counted<Stacks>, Fault> {
+        let (mut stacks, mut stack) = (Counted::from(Stacks::new()), Vec::new());
         while !self.input.fill_buf()?.is_empty() {
             let (start, samples, depth) = (self.offset, self.word()?, self.word()?);
             if depth > MAX_STACK_DEPTH as u64 {
@@ -107,10 +109,10 @@ impl<R: BufRead> Words<R> {
             for address in stack.iter_mut().skip(1) {
                 *address = address.saturating_sub(1);
             }
-            let sum = stacks.entry_ref(&stack[..]).or_insert_with(|| {
-                held.add(4 * size_of::<Vec<u64>>() + size_of_val(&stack[..]));
-                0
-            });
+            let sum = match stacks.get_mut(&stack[..]) {
+                Some(sum) => sum,
+                None => stacks.entry(stack.clone().into()).or_default(),
+            };
             *sum = (sum.checked_add_unsigned(samples))
                 .filter(|sum| sum.checked_mul(period).is_some())
                 .ok_or_else(|| Fault::at_byte(start, "the number of samples is too large"))?;
@@ -125,20 +127,19 @@ fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let layout = WordFormat::of(&head);
     let layout = layout.ok_or_else(|| Fault::at_byte(0, "it lacks the header of a CPU profile"))?;
     let mut words = Words { input: BufReader::new(head.chain(input)), layout, offset: 0 };
-    let (period, mut held) = (words.period()?, Held::default());
-    let stacks = words.stacks(period, &mut held)?;
+    let period = words.period()?;
+    let stacks = words.stacks(period)?;
     let mappings = Mappings::read(&mut words.input)?;
 
     let mut run = reading.run(Mode::TimeFlame);
     run.metric(&Metric::new("samples", Unit::COUNT));
     run.metric(&Metric::new("cpu", Unit::NANOSECONDS));
     run.metadata().set_default_metric("cpu").set_period(Period::new(period, "cpu", "nanoseconds"));
-    let mut frames = HashMap::new();
+    let mut frames = Counted::from(HashMap::new());
     for (addresses, &samples) in stacks.iter().filter(|(_, samples)| **samples > 0) {
         let mut stack = StackId::ROOT;
         for &address in addresses.iter().rev() {
             let frame = *frames.entry(address).or_insert_with(|| {
-                held.add(4 * size_of::<u64>());
                 let (module, address) = mappings.locate(address);
                 address_frame(module, address, &mut run)
             });

@@ -2,10 +2,8 @@
 
 use std::io::{self, Read};
 
-use profdata_core::raw::Held;
-
 use super::recording::Recording;
-use crate::reader::{Fault, Reading};
+use crate::reader::{Counted, Fault, Reading};
 
 pub const MAGIC: &[u8] = b"FLR\0";
 pub const HEADER_BYTES: usize = 68;
@@ -34,8 +32,7 @@ enum Next {
 
 #[derive(Default)]
 struct Buffer {
-    bytes: Vec<u8>,
-    held: Held,
+    bytes: Counted<Vec<u8>>,
 }
 
 impl Buffer {
@@ -44,7 +41,6 @@ impl Buffer {
         while self.bytes.len() < size {
             let step = STEP_BYTES.min(size - self.bytes.len());
             self.bytes.try_reserve(step)?;
-            self.held.set(self.bytes.capacity());
             if input.take(step as u64).read_to_end(&mut self.bytes)? < step {
                 return Ok(false);
             }
@@ -109,7 +105,7 @@ pub fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
             }
             Next::End => break,
             // What a killed JVM wrote after its last flush is torn too.
-            Next::Torn(reason) if start > 0 && reading.keep_going => {
+            Next::Torn(reason) if start > 0 && reading.keeps_going() => {
                 reading.warn(format_args!("all from byte {start} on is left out: {reason}"));
                 break;
             }

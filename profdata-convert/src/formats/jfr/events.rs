@@ -2,11 +2,11 @@
 
 use hashbrown::HashMap;
 use profdata_core::Mode;
-use profdata_core::raw::{BATCH, Held};
 
 use super::cursor::{ChunkFault, Cursor};
 use super::pools::{Pools, Value};
 use super::types::{Role, Types};
+use crate::reader::{BATCH, Counted};
 
 const CHECKPOINT_EVENT: u64 = 1;
 const EVENTS_PER_MEMORY_CHECK: u64 = 1 << 12;
@@ -55,12 +55,11 @@ pub struct SampleKey {
 #[derive(Default)]
 pub struct Events {
     /// By sampler: samples or bytes.
-    sums: [HashMap<SampleKey, i128>; 6],
+    sums: [Counted<HashMap<SampleKey, i128>>; 6],
     /// By type: how many events it has.
     pub counts: Vec<u64>,
     /// The `jdk.ActiveSetting` events.
-    pub settings: Vec<Value>,
-    held: Held,
+    pub settings: Counted<Vec<Value>>,
 }
 
 impl Events {
@@ -88,8 +87,6 @@ impl Events {
             let Some(of) = types.index(id) else { continue };
             events.counts[of] += 1;
             if events.counts[of].is_multiple_of(EVENTS_PER_MEMORY_CHECK) {
-                let sums: usize = events.sums.iter().map(HashMap::allocation_size).sum();
-                events.held.set(sums + events.settings.capacity() * size_of::<Value>());
                 pools.check_memory(event.at)?;
             }
             if let Some(sampler) = samplers[of] {

@@ -4,11 +4,10 @@ use std::borrow::Cow;
 use std::cell::Cell;
 
 use hashbrown::HashMap;
-use profdata_core::raw::Held;
 
 use super::cursor::{ChunkFault, Cursor, Text};
 use super::types::{Field, STRING, Storage, Types};
-use crate::load::Allowance;
+use crate::reader::{Counted, MemoryBudget};
 
 /// Few bytes can refer to a long constant many times. This bounds the bytes that are decoded.
 const MAX_DECODED_PER_BYTE: usize = 256;
@@ -33,23 +32,21 @@ pub struct Pools<'a> {
     pub types: &'a Types,
     chunk: &'a [u8],
     /// By type, where each key's constant is.
-    places: Vec<HashMap<u64, usize>>,
+    places: Vec<Counted<HashMap<u64, usize>>>,
     strings: Option<usize>,
     decodable_bytes: Cell<usize>,
-    allowance: &'a Allowance,
-    held: Held,
+    budget: &'a MemoryBudget,
 }
 
 impl<'a> Pools<'a> {
-    pub fn new(chunk: &'a [u8], types: &'a Types, allowance: &'a Allowance) -> Pools<'a> {
+    pub fn new(chunk: &'a [u8], types: &'a Types, budget: &'a MemoryBudget) -> Pools<'a> {
         Pools {
             types,
             chunk,
-            places: vec![HashMap::new(); types.all.len()],
+            places: vec![Counted::default(); types.all.len()],
             strings: types.named(STRING),
             decodable_bytes: Cell::new(chunk.len().saturating_mul(MAX_DECODED_PER_BYTE)),
-            allowance,
-            held: Held::default(),
+            budget,
         }
     }
 
@@ -62,13 +59,8 @@ impl<'a> Pools<'a> {
             let of = self.types.index(event.number()?);
             let of = of.ok_or_else(|| event.damage("a constant pool's type is not declared"))?;
             for _ in 0..event.count()? {
-                let places = &mut self.places[of];
-                let before = places.allocation_size();
-                places.entry(event.number()?).or_insert(event.at);
-                if places.allocation_size() > before {
-                    self.held.add(places.allocation_size() - before);
-                    self.check_memory(event.at)?;
-                }
+                self.places[of].entry(event.number()?).or_insert(event.at);
+                self.check_memory(event.at)?;
                 self.types.skip(self.types.all[of].storage, false, &mut event)?;
             }
         }
@@ -77,7 +69,7 @@ impl<'a> Pools<'a> {
 
     pub fn check_memory(&self, at: usize) -> Result<(), ChunkFault> {
         let reason = "a chunk needs memory past the limit for an input of this size";
-        self.allowance.check().map_err(|_| ChunkFault(at, reason))
+        self.budget.check().map_err(|_| ChunkFault(at, reason))
     }
 
     /// Counts work on the constant at `at` against the limit.
@@ -100,8 +92,8 @@ impl<'a> Pools<'a> {
     ) -> Result<Option<(&'a Field, Cursor<'a>)>, ChunkFault> {
         let Some(Value { storage: Storage::Fields(of), at }) = record else { return Ok(None) };
         let (mut cursor, mut found) = (Cursor::new(self.chunk, at), None);
-        for field in &self.types.all[of].fields {
-            if field.name == name {
+        for field in &*self.types.all[of].fields {
+            if *field.name == name {
                 found = Some((field, cursor));
                 break;
             }

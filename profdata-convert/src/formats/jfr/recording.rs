@@ -54,7 +54,7 @@ impl Recording {
     ) -> Result<(), Fault> {
         let fault = |damage: ChunkFault| damage.in_chunk_at(start);
         let types = Types::read(Cursor::new(chunk, header.metadata_at)).map_err(fault)?;
-        let mut pools = Pools::new(chunk, &types, reading.allowance);
+        let mut pools = Pools::new(chunk, &types, reading.budget());
         let mut events =
             Events::read(Cursor::new(chunk, HEADER_BYTES), &mut pools, reading.named_mode())
                 .map_err(fault)?;
@@ -109,7 +109,7 @@ impl Recording {
                 Some(sampler)
                     if Sampler::of_mode(mode).contains(&sampler) && reading.wants(mode) =>
                 {
-                    *self.displaced.entry(each.name.clone()).or_default() += count;
+                    *self.displaced.entry(each.name.to_string()).or_default() += count;
                 }
                 _ => {}
             }

@@ -4,14 +4,13 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::Held;
 use profdata_core::{Frame, Label};
 
 use super::cursor::ChunkFault;
 use super::events::SampleKey;
 use super::pools::Pools;
 use super::types::Role;
-use crate::reader::{FrameId, LabelsId, RowId, RunBuilder, StackId};
+use crate::reader::{Counted, FrameId, LabelsId, RowId, RunBuilder, StackId};
 
 const UNKNOWN: &str = "[unknown]";
 /// The root of stacks that lost their outer frames, so that they do not pass for whole ones.
@@ -25,14 +24,13 @@ pub struct Stacks<'a> {
     frame_type: Option<usize>,
     class_type: Option<usize>,
     thread_type: Option<usize>,
-    stacks: HashMap<u64, StackId>,
+    stacks: Counted<HashMap<u64, StackId>>,
     /// By method, line and frame type.
-    frames: HashMap<(u64, u64, u64), FrameId>,
-    classes: HashMap<u64, Option<FrameId>>,
-    threads: HashMap<u64, LabelsId>,
+    frames: Counted<HashMap<(u64, u64, u64), FrameId>>,
+    classes: Counted<HashMap<u64, Option<FrameId>>>,
+    threads: Counted<HashMap<u64, LabelsId>>,
     leaf_first: Vec<FrameId>,
     pub has_truncated: bool,
-    held: Held,
 }
 
 impl<'a> Stacks<'a> {
@@ -44,13 +42,12 @@ impl<'a> Stacks<'a> {
             frame_type: pools.types.named("jdk.types.FrameType"),
             class_type: pools.types.named("java.lang.Class"),
             thread_type: pools.types.named("java.lang.Thread"),
-            stacks: HashMap::new(),
-            frames: HashMap::new(),
-            classes: HashMap::new(),
-            threads: HashMap::new(),
+            stacks: Counted::default(),
+            frames: Counted::default(),
+            classes: Counted::default(),
+            threads: Counted::default(),
             leaf_first: Vec::new(),
             has_truncated: false,
-            held: Held::default(),
         }
     }
 
@@ -60,8 +57,6 @@ impl<'a> Stacks<'a> {
             stack = run.call(stack, class);
         }
         let thread = self.thread(site.thread, run)?;
-        let by_key = self.stacks.allocation_size() + self.threads.allocation_size();
-        self.held.set(by_key + self.frames.allocation_size() + self.classes.allocation_size());
         Ok(run.stack_row(stack, thread))
     }
 

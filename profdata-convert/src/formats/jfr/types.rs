@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use profdata_core::raw::Held;
 
 use super::cursor::{ChunkFault, Cursor};
+use crate::reader::Counted;
 
 pub const STRING: &str = "java.lang.String";
 
@@ -70,25 +70,24 @@ impl std::ops::Index<Role> for Numbers {
 }
 
 pub struct Field {
-    pub name: String,
+    pub name: Counted<String>,
     pub storage: Storage,
     pub is_array: bool,
     role: Role,
 }
 
 pub struct Type {
-    pub name: String,
+    pub name: Counted<String>,
     pub storage: Storage,
-    pub fields: Vec<Field>,
+    pub fields: Counted<Vec<Field>>,
     /// Every field is one integer or key, as in a stack frame.
     is_numbers: bool,
 }
 
 #[derive(Default)]
 pub struct Types {
-    pub all: Vec<Type>,
+    pub all: Counted<Vec<Type>>,
     by_id: HashMap<u64, usize>,
-    held: Held,
 }
 
 /// The attributes of a `class` or `field` element.
@@ -130,20 +129,18 @@ impl Types {
             _ => Storage::Fields(index),
         };
         for (index, (class, elements)) in classes.iter().enumerate() {
-            let mut fields = Vec::new();
+            let mut fields = Counted::from(Vec::new());
             for Element { name, id, is_key, is_array } in elements {
                 let of = id.and_then(|id| types.index(id));
                 let of = of.ok_or(ChunkFault(start, "a field's type is not declared"))?;
                 let storage = if *is_key { Storage::Key(of) } else { storage(of) };
                 let (role, is_array) = (Role::of(name), *is_array);
-                fields.push(Field { name: (*name).to_owned(), storage, is_array, role });
-                types.held.add(size_of::<Field>() + name.len());
+                fields.push(Field { name: (*name).to_owned().into(), storage, is_array, role });
             }
             let is_numbers = fields.iter().all(|field| {
                 !field.is_array && matches!(field.storage, Storage::Number | Storage::Key(_))
             });
-            let name = class.name.to_owned();
-            types.held.add(size_of::<Type>() + name.len());
+            let name = class.name.to_owned().into();
             types.all.push(Type { name, storage: storage(index), fields, is_numbers });
         }
         Ok(types)
@@ -155,14 +152,14 @@ impl Types {
     }
 
     pub fn named(&self, name: &str) -> Option<usize> {
-        self.all.iter().position(|each| each.name == name)
+        self.all.iter().position(|each| *each.name == name)
     }
 
     /// Reads one record of a type.
     #[inline(always)]
     pub fn numbers(&self, of: usize, cursor: &mut Cursor) -> Result<Numbers, ChunkFault> {
         let mut numbers = Numbers::default();
-        for field in &self.all[of].fields {
+        for field in &*self.all[of].fields {
             match (field.storage, field.is_array) {
                 (Storage::Number | Storage::Key(_), false) => {
                     numbers.0[field.role as usize] = cursor.number()?;

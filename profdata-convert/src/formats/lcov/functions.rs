@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 use profdata_core::FunctionCount;
-use profdata_core::raw::{Held, RowId, StrId};
 
 use crate::formats::coverage::Sites;
+use crate::reader::{Counted, RowId, StrId};
 use crate::text::whole_number;
 
 /// lcov 2 wants each function to have a line and a name of its own. The writer sees to that with
@@ -35,12 +35,11 @@ fn original(name: &[u8], lines: (u32, u32)) -> Option<(&[u8], (u32, u32))> {
 #[derive(Default)]
 pub struct Functions {
     /// The name as it is written, and the row.
-    declared: Vec<(StrId, RowId)>,
-    places: Vec<(StrId, u32)>,
+    declared: Counted<Vec<(StrId, RowId)>>,
+    places: Counted<Vec<(StrId, u32)>>,
     /// How many got their counts in the order of their declarations, as most do.
     counted: usize,
-    unordered: Vec<(StrId, u64)>,
-    held: Held,
+    unordered: Counted<Vec<(StrId, u64)>>,
 }
 
 impl Functions {
@@ -60,7 +59,6 @@ impl Functions {
         };
         self.declared.push((written, sites.add_function(file, name, lines, count)));
         self.places.push((name, lines.0));
-        self.held.add(32);
     }
 
     #[inline]
@@ -72,7 +70,6 @@ impl Functions {
             }
             _ => {
                 self.unordered.push((sites.string(text), count));
-                self.held.add(32);
             }
         }
     }
@@ -100,6 +97,5 @@ impl Functions {
         self.declared.clear();
         self.places.clear();
         self.counted = 0;
-        self.held.set(0);
     }
 }

@@ -4,10 +4,9 @@
 //! Runs of one program list the same lines and branches. Where an earlier run says what comes
 //! next, a record is compared with that, and only its count is parsed.
 
-use profdata_core::raw::{Item, StrId};
-
 use super::functions::Functions;
 use crate::formats::coverage::Sites;
+use crate::reader::{Item, StrId};
 use crate::text::Lines;
 use crate::text::digits::short_whole;
 

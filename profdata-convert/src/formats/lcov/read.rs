@@ -2,12 +2,11 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Fact, Held, Item, StrId};
 
 use super::functions::Functions;
 use super::{END_OF_RECORD, plain};
 use crate::formats::coverage::Sites;
-use crate::reader::{Fault, Reading};
+use crate::reader::{Counted, Fact, Fault, Item, Reading, StrId};
 use crate::text::{Lines, quote, whole_number};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
@@ -68,12 +67,11 @@ struct Tracefile {
     /// The source file whose section is open.
     file: Option<StrId>,
     /// The first and last line of each `FNL` in the section, by its index.
-    function_lines: HashMap<u32, (u32, u32)>,
+    function_lines: Counted<HashMap<u32, (u32, u32)>>,
     functions: Functions,
     /// The line of the last `BA`, and how many it has had.
     bazel_branches: (u32, usize),
     dropped: BTreeSet<Detail>,
-    held: Held,
 }
 
 impl Tracefile {
@@ -147,7 +145,6 @@ impl Tracefile {
                 file()?;
                 let (index, lines) = split_location(fields).ok_or_else(|| unlike("FNL:0,12,20"))?;
                 self.function_lines.insert(index, lines);
-                self.held.set(self.function_lines.allocation_size());
             }
             b"FNA" => {
                 let parts =
@@ -165,7 +162,7 @@ impl Tracefile {
                 self.file = Some(sites.file(fields));
                 // A new hash table, since `clear` takes time in proportion to the largest section
                 // so far.
-                self.function_lines = HashMap::new();
+                self.function_lines = Counted::default();
                 self.bazel_branches = (0, 0);
             }
             // Totals are counted from the details, since producers get them wrong.

@@ -1,10 +1,9 @@
 //! A snapshot's tree. Its root is the allocator, and a node's children are its callers.
 
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::Held;
 
 use super::frame;
-use crate::reader::{LabelsId, MetricId, RunBuilder, StackId, too_deep};
+use crate::reader::{Counted, LabelsId, MetricId, RunBuilder, StackId, too_deep};
 use crate::text::{quote, whole_number};
 
 /// Stands for the callers that Massif left out.
@@ -37,19 +36,18 @@ struct Node {
     /// The bytes that no child accounts for.
     own_bytes: u64,
     missing_children: u64,
-    text: String,
+    text: Counted<String>,
 }
 
 #[derive(Default)]
 pub struct Tree {
     /// In the order of the file.
-    nodes: Vec<Node>,
+    nodes: Counted<Vec<Node>>,
     /// The nodes from the root to the last one.
     path: Vec<usize>,
     /// Whether some node has fewer bytes than its children.
     pub is_inconsistent: bool,
     may_lack_children: bool,
-    held: Held,
 }
 
 impl Tree {
@@ -73,8 +71,7 @@ impl Tree {
             self.is_inconsistent |= bytes > parent.own_bytes;
             parent.own_bytes = parent.own_bytes.saturating_sub(bytes);
         }
-        let text = String::from_utf8_lossy(text).into_owned();
-        self.held.add(2 * size_of::<Node>() + text.len());
+        let text = String::from_utf8_lossy(text).into_owned().into();
         self.path.push(self.nodes.len());
         self.nodes.push(Node { depth, own_bytes: bytes, missing_children: children, text });
         Ok(())
@@ -108,7 +105,7 @@ impl Tree {
 
     pub fn add_to(&self, run: &mut RunBuilder, space: MetricId) -> Result<(), String> {
         let mut frames = Vec::new();
-        for node in &self.nodes {
+        for node in &*self.nodes {
             if node.depth > 0 {
                 frames.truncate(node.depth - 1);
                 frames.push(if node.text.starts_with("in ") && node.text.contains("threshold") {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use profdata_core::raw::Held;
 use profdata_core::{Metric, Mode, Unit};
 
-use crate::reader::{Fault, Reading};
-use crate::text::capture::{ROW_BYTES, cut_short, not_like, plain};
+use crate::reader::{Counted, Fault, Reading};
+use crate::text::capture::{cut_short, not_like, plain};
 use crate::text::{Decimal, Lines};
 
 pub const BY_PROCEDURE: &str = "Memory profile by procedure";
@@ -15,7 +14,7 @@ const OVERALL: &str = "Overall memory usage:";
 
 /// Words, then cells.
 type Amounts = [i128; 2];
-type View = BTreeMap<String, Amounts>;
+type View = Counted<BTreeMap<Counted<String>, Amounts>>;
 
 #[derive(Default)]
 pub struct Tables {
@@ -24,7 +23,6 @@ pub struct Tables {
     views: [View; 2],
     /// Since the process started.
     pub overall: Amounts,
-    held: Held,
 }
 
 fn amount(text: &str) -> Option<i128> {
@@ -47,11 +45,8 @@ fn split_overall(text: &str) -> Option<Amounts> {
     Some([last(words)?, last(cells)?])
 }
 
-fn add(view: &mut View, name: String, [words, cells]: Amounts, held: &mut Held) {
-    let sums = view.entry(name).or_insert_with_key(|name| {
-        held.add(ROW_BYTES + name.len());
-        [0; 2]
-    });
+fn add(view: &mut View, name: Counted<String>, [words, cells]: Amounts) {
+    let sums = view.entry(name).or_default();
     *sums = [sums[0] + words, sums[1] + cells];
 }
 
@@ -64,20 +59,20 @@ fn differs(a: i128, b: i128) -> bool {
 impl Tables {
     /// Reads the lines after the first title, which is at line `start`.
     pub fn read(start: u64, lines: &mut Lines) -> Result<Tables, Fault> {
-        let (mut views, mut view, mut held) = (<[View; 2]>::default(), 0, Held::default());
+        let (mut views, mut view) = (<[View; 2]>::default(), 0);
         while let Some((number, line)) = lines.next_filled()? {
             let line = &*plain(line);
             let is_header = line.split_whitespace().take(2).eq(["Cells", "Words"]);
             if let Some(rest) = line.strip_prefix(OVERALL) {
                 let example = "Overall memory usage: 10 cells, 30 words";
                 let overall = split_overall(rest).ok_or_else(|| not_like(number, line, example))?;
-                return Ok(Tables { line: start, views, overall, held });
+                return Ok(Tables { line: start, views, overall });
             } else if line == BY_TYPE {
                 view = 1;
             } else if !is_header && line != "no allocations to report" {
                 let example = "10/ 5.0% 30/ 7.5%  list.map/3-0";
                 let (name, row) = split_row(line).ok_or_else(|| not_like(number, line, example))?;
-                add(&mut views[view], name.to_owned(), row, &mut held);
+                add(&mut views[view], name.to_owned().into(), row);
             }
         }
         Err(cut_short(start, "line with the overall memory usage"))
@@ -115,7 +110,7 @@ impl Heap {
     /// Adds a standard report, whose rows count from the last report of either kind.
     pub fn add_period(&mut self, period: Tables) {
         for (view, rows) in self.tables.views.iter_mut().zip(period.views) {
-            rows.into_iter().for_each(|(name, row)| add(view, name, row, &mut self.tables.held));
+            rows.into_iter().for_each(|(name, row)| add(view, name, row));
         }
         (self.tables.line, self.tables.overall) = (period.line, period.overall);
         self.is_partial = true;
@@ -146,12 +141,12 @@ impl Heap {
         run.metric(&Metric::new("space", Unit::new("words")));
         run.metric(&Metric::new("objects", Unit::COUNT));
         let [procedures, types] = &tables.views;
-        for (name, values) in procedures {
-            let row = run.table_row(name, "");
+        for (name, values) in procedures.iter() {
+            let row = run.table_row(&**name, "");
             run.add_all(row, *values);
         }
-        for (name, values) in types {
-            let row = run.table_row("", name);
+        for (name, values) in types.iter() {
+            let row = run.table_row("", &**name);
             run.add_all(row, *values);
         }
         reading.end_run(mode)

@@ -1,12 +1,11 @@
 //! One metric for each event.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{RowId, Tally};
 use profdata_core::{Metric, Unit};
 
 use super::heading::without_modifiers;
 use super::words::hex;
-use crate::reader::{Fault, check_size};
+use crate::reader::{Counted, Fault, MetricId, RowId, RunBuilder, check_size};
 use crate::text::quote;
 
 const SAMPLES: &str = "samples";
@@ -32,30 +31,35 @@ const CLOCKS: [&str; 5] = ["cycles", "cpu-cycles", "cpu/cycles/", "cpu-clock", "
 
 #[derive(Clone, Copy)]
 pub struct Event {
-    column: usize,
+    metric: MetricId,
     has_period: bool,
     pub first_line: u64,
 }
 
 #[derive(Clone, Default)]
 pub struct Events {
-    by_text: HashMap<Box<[u8]>, Event>,
-    /// Whether each column sums periods.
-    has_period: HashMap<usize, bool>,
-    /// The column of `samples`, which is dropped at the end if there are several events.
-    samples: usize,
+    by_text: Counted<HashMap<Counted<Vec<u8>>, Event>>,
+    /// The metrics of the events, in the order in which those first came.
+    order: Vec<MetricId>,
+    /// Whether each metric sums periods.
+    has_period: HashMap<MetricId, bool>,
+    /// The metric `samples`, which is dropped at the end if there are several events.
+    samples: MetricId,
     /// A metric that adds up events which differ only in their modifiers or kind of core.
     pub combined: Option<String>,
 }
 
 impl Events {
-    /// The events of all parts of an input, declared in `tally` in the input's order.
-    pub fn joined(parts: &[Events], tally: &mut Tally) -> Result<Events, Fault> {
-        let mut firsts = Vec::from_iter(parts.iter().flat_map(|part| &part.by_text));
+    /// The events of all parts of an input, declared in `run` in the input's order.
+    pub fn joined<'p>(
+        parts: impl IntoIterator<Item = &'p Events>,
+        run: &mut RunBuilder,
+    ) -> Result<Events, Fault> {
+        let mut firsts = Vec::from_iter(parts.into_iter().flat_map(|part| &*part.by_text));
         firsts.sort_by_key(|(_, event)| event.first_line);
         let mut all = Events::default();
         for (text, &Event { has_period, first_line, .. }) in firsts {
-            let declared = all.get(text, has_period, first_line, tally);
+            let declared = all.get(text, has_period, first_line, run);
             declared.map_err(|reason| Fault::at_line(first_line, reason))?;
         }
         Ok(all)
@@ -67,12 +71,12 @@ impl Events {
         text: &[u8],
         has_period: bool,
         line: u64,
-        tally: &mut Tally,
+        run: &mut RunBuilder,
     ) -> Result<Event, String> {
         match self.by_text.get(text) {
             Some(&event) if event.has_period == has_period => Ok(event),
             Some(_) => Err(mixed_periods(text)),
-            None => self.declare(text, has_period, line, tally),
+            None => self.declare(text, has_period, line, run),
         }
     }
 
@@ -81,7 +85,7 @@ impl Events {
         text: &[u8],
         has_period: bool,
         first_line: u64,
-        tally: &mut Tally,
+        run: &mut RunBuilder,
     ) -> Result<Event, String> {
         let name = match text {
             b"" if has_period => "period".into(),
@@ -90,13 +94,13 @@ impl Events {
         };
         let is_clock = matches!(name.split('/').next(), Some("cpu-clock" | "task-clock"));
         let unit = if is_clock && has_period { Unit::NANOSECONDS } else { Unit::COUNT };
-        check_size(tally.rows().len(), tally.metrics().len())?;
+        check_size(run.row_count(), run.metrics().len())?;
         let event =
-            Event { column: tally.column(&Metric::new(&*name, unit)), has_period, first_line };
-        match self.has_period.insert(event.column, has_period) {
+            Event { metric: run.metric(&Metric::new(&*name, unit)), has_period, first_line };
+        match self.has_period.insert(event.metric, has_period) {
             Some(earlier) if earlier != has_period => return Err(mixed_periods(text)),
             Some(_) => {
-                let mut same = self.by_text.iter().filter(|other| other.1.column == event.column);
+                let mut same = self.by_text.iter().filter(|other| other.1.metric == event.metric);
                 if let Some((other, _)) = same.find(|other| overlap(other.0, text)) {
                     let (first, second) = (quote(other), quote(text));
                     return Err(format!(
@@ -106,10 +110,10 @@ impl Events {
                 }
                 self.combined = Some(name);
             }
-            None => {}
+            None => self.order.push(event.metric),
         }
-        self.samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
-        self.by_text.insert(text.into(), event);
+        self.samples = run.metric(&Metric::new(SAMPLES, Unit::COUNT));
+        self.by_text.insert(text.to_vec().into(), event);
         Ok(event)
     }
 
@@ -119,25 +123,29 @@ impl Events {
         event: Event,
         row: RowId,
         period: u64,
-        tally: &mut Tally,
+        run: &mut RunBuilder,
     ) -> Result<(), String> {
-        tally.add(row, event.column, period);
-        if event.column != self.samples {
-            tally.add(row, self.samples, 1);
+        run.add(row, event.metric, period);
+        if event.metric != self.samples {
+            run.add(row, self.samples, 1);
         }
-        check_size(tally.rows().len(), tally.metrics().len())
+        check_size(run.row_count(), run.metrics().len())
     }
 
-    /// Samples of different events do not add up to anything.
-    pub fn finish(&self, tally: &mut Tally) {
-        let samples = tally.column(&Metric::new(SAMPLES, Unit::COUNT));
-        if tally.metrics().len() > 2 && !self.has_period.contains_key(&samples) {
-            tally.rename_columns(|at, metric| (at != samples).then(|| metric.clone()));
+    /// Puts the metrics in the order of the input, with `samples` second. Samples of different
+    /// events do not add up to anything, so they are then dropped.
+    pub fn finish(&self, run: &mut RunBuilder) {
+        let samples = run.metric(&Metric::new(SAMPLES, Unit::COUNT));
+        let mut order = Vec::from_iter(self.order.iter().copied().filter(|&it| it != samples));
+        if order.len() < 2 || self.has_period.contains_key(&samples) {
+            order.insert(usize::from(self.order.first().is_some_and(|&it| it != samples)), samples);
+        } else if let Some(clock) =
+            CLOCKS.into_iter().find(|&name| run.metrics().any(|it| it.name() == name))
+        {
             // The default metric is a clock, since which event fired first is chance.
-            if let Some(clock) = CLOCKS.into_iter().find(|name| tally.find_column(name).is_some()) {
-                tally.metadata.set_default_metric(clock);
-            }
+            run.metadata().set_default_metric(clock);
         }
+        run.keep_metrics(&order);
     }
 }
 

@@ -2,16 +2,16 @@
 
 use hashbrown::HashMap;
 use memchr::memmem;
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, Module};
 
 use super::words::{self, hex, is_digits};
 use crate::formats::address::{is_kernel, name_by_address, unrelocated};
+use crate::reader::{FrameId, FrameKey, RunBuilder, StrId};
 use crate::text::whole_number;
 
 /// Addresses in JIT-compiled code may never repeat, so the cache is cleared at this size.
 const MAX_CACHED_BYTES: usize = 64 << 20;
 /// About what a text takes as the key of a hash table, apart from its bytes.
-pub const KEY_BYTES: usize = 64;
+const KEY_BYTES: usize = 64;
 
 /// What perf prints for a symbol or a module that it does not know.
 pub const UNKNOWN: &str = "[unknown]";
@@ -34,23 +34,23 @@ pub struct Frames {
 impl Frames {
     /// `None` if the text is no frame.
     #[inline]
-    pub fn get(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<Printed> {
-        self.by_text.get(text).copied().or_else(|| self.add(text, dictionary))
+    pub fn get(&mut self, text: &[u8], run: &mut RunBuilder) -> Option<Printed> {
+        self.by_text.get(text).copied().or_else(|| self.add(text, run))
     }
 
     pub fn is_empty(&self) -> bool {
         self.by_text.is_empty()
     }
 
-    fn add(&mut self, text: &[u8], dictionary: &mut Dictionary) -> Option<Printed> {
+    fn add(&mut self, text: &[u8], run: &mut RunBuilder) -> Option<Printed> {
         let word = words::first(text)?;
         let address = hex(word.text)?;
         let (symbol, place) = split_symbol(word.rest);
         let module = without_offset(place);
         let mut key = FrameKey { inlined: module == b"inlined", ..FrameKey::default() };
         if !key.inlined && module != UNKNOWN.as_bytes() {
-            let path = dictionary.string(module);
-            key.module = dictionary.module(Module { path, ..Module::default() });
+            let path = run.string(module);
+            key.module = run.module(path, StrId::EMPTY);
         }
         let has_module = key.module.0 != 0;
         let lasting = match symbol {
@@ -59,14 +59,14 @@ impl Frames {
             _ => None,
         };
         match lasting {
-            Some(address) => name_by_address(&mut key, address, dictionary),
-            None if symbol.is_empty() => key.name = dictionary.string(UNKNOWN),
-            None => key.name = dictionary.string(symbol),
+            Some(address) => name_by_address(&mut key, address, run),
+            None if symbol.is_empty() => key.name = run.string(UNKNOWN),
+            None => key.name = run.string(symbol),
         }
         if self.cached_bytes > MAX_CACHED_BYTES {
             *self = Frames::default();
         }
-        let frame = Printed { frame: dictionary.frame(key), address, has_module };
+        let frame = Printed { frame: run.keyed_frame(key), address, has_module };
         self.cached_bytes += KEY_BYTES + text.len();
         self.by_text.insert(text.into(), frame);
         Some(frame)
@@ -84,11 +84,11 @@ fn lasting_address(address: u64, place: &[u8]) -> Option<u64> {
 }
 
 /// Gives inlined frames, for which perf prints no module, that of the frame they are inlined into.
-pub fn inherit_module(inlined: &mut [u32], outer: FrameId, dictionary: &mut Dictionary) {
-    let module = dictionary.keys().frames.get(outer).module;
+pub fn inherit_module(inlined: &mut [u32], outer: FrameId, run: &mut RunBuilder) {
+    let module = run.frame_key(outer).module;
     for frame in inlined {
-        let key = dictionary.keys().frames.get(FrameId(*frame));
-        *frame = dictionary.frame(FrameKey { module, ..key }).0;
+        let key = run.frame_key(FrameId(*frame));
+        *frame = run.keyed_frame(FrameKey { module, ..key }).0;
     }
 }
 
@@ -166,9 +166,9 @@ impl SourceLine<'_> {
         }
     }
 
-    pub fn locate(&self, frame: FrameId, dictionary: &mut Dictionary) -> FrameId {
-        let key = dictionary.keys().frames.get(frame);
-        let (file, inlined) = (dictionary.string(self.file), key.inlined || self.inlined);
-        dictionary.frame(FrameKey { file, line: self.line, inlined, ..key })
+    pub fn locate(&self, frame: FrameId, run: &mut RunBuilder) -> FrameId {
+        let key = run.frame_key(frame);
+        let (file, inlined) = (run.string(self.file), key.inlined || self.inlined);
+        run.keyed_frame(FrameKey { file, line: self.line, inlined, ..key })
     }
 }

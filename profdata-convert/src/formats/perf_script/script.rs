@@ -2,14 +2,13 @@
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, Held, LabelKey, LabelsId, Tally};
 
 use super::events::{Event, Events};
-use super::frames::{Frames, KEY_BYTES, SourceLine, UNKNOWN, inherit_module, starts_with_address};
+use super::frames::{Frames, SourceLine, UNKNOWN, inherit_module, starts_with_address};
 use super::heading::Heading;
 use crate::error::Place;
 use crate::formats::THREAD;
-use crate::reader::{Fault, too_deep};
+use crate::reader::{Counted, Fault, FrameId, LabelKey, LabelsId, RunBuilder, too_deep};
 use crate::text::{quote, whole_number};
 
 /// The kernel cuts the name of a command to this length.
@@ -72,7 +71,7 @@ struct State {
     events: Events,
     frames: Frames,
     /// By a heading's `owner`: of those without a thread, and of those with one.
-    labels: [HashMap<Box<[u8]>, LabelsId>; 2],
+    labels: [Counted<HashMap<Counted<Vec<u8>>, LabelsId>>; 2],
     seen: Seen,
     within: Within,
     /// Whether samples have a time or an event, as the first one shows.
@@ -87,24 +86,21 @@ struct State {
     from_heading: bool,
     /// The number of the last line that was not blank.
     line: u64,
-    /// The texts of commands and events.
-    held: Held,
 }
 
 pub struct Script<'a> {
-    dictionary: &'a mut Dictionary,
-    tally: &'a mut Tally,
+    run: RunBuilder<'a>,
     state: State,
 }
 
 impl<'a> Script<'a> {
-    pub fn new(dictionary: &'a mut Dictionary, tally: &'a mut Tally) -> Script<'a> {
-        Script { dictionary, tally, state: State::default() }
+    pub fn new(run: RunBuilder<'a>) -> Script<'a> {
+        Script { run, state: State::default() }
     }
 
     /// Prepares for lines from further on in an input whose samples have times and these events.
     pub fn resume(&mut self, events: &Events) -> Result<(), Fault> {
-        self.state.events = Events::joined(std::slice::from_ref(events), self.tally)?;
+        self.state.events = Events::joined([events], &mut self.run)?;
         (self.state.marked, self.state.seen.times) = (Some(true), true);
         Ok(())
     }
@@ -144,7 +140,7 @@ impl<'a> Script<'a> {
             Within::Nothing => return Err(format!("the frame {} is in no sample", quote(line))),
         }
         let state = &mut self.state;
-        let printed = state.frames.get(line, self.dictionary).ok_or_else(|| {
+        let printed = state.frames.get(line, &mut self.run).ok_or_else(|| {
             format!("a frame must start with an address, unlike {}", quote(line.trim_ascii()))
         })?;
         if std::mem::take(&mut state.from_heading) {
@@ -156,7 +152,7 @@ impl<'a> Script<'a> {
         let inlined = if state.inlined.1 == printed.address { state.inlined.0 } else { 0 };
         if printed.has_module && inlined > 0 {
             let first = state.stack.len() - inlined;
-            inherit_module(&mut state.stack[first..], printed.frame, self.dictionary);
+            inherit_module(&mut state.stack[first..], printed.frame, &mut self.run);
         }
         state.inlined = (if printed.has_module { 0 } else { inlined + 1 }, printed.address);
         state.stack.push(printed.frame.0);
@@ -195,7 +191,7 @@ impl<'a> Script<'a> {
                 return Ok(());
             }
             if let (Some(frame), Some(source)) = (state.stack.last_mut(), SourceLine::parse(line)) {
-                *frame = source.locate(FrameId(*frame), self.dictionary).0;
+                *frame = source.locate(FrameId(*frame), &mut self.run).0;
                 return Ok(());
             }
         }
@@ -235,10 +231,7 @@ impl<'a> Script<'a> {
         let labels = self.labels(heading);
         let state = &mut self.state;
         let event =
-            state.events.get(heading.event, heading.period.is_some(), state.line, self.tally)?;
-        if event.first_line == state.line {
-            state.held.add(KEY_BYTES + heading.event.len());
-        }
+            state.events.get(heading.event, heading.period.is_some(), state.line, &mut self.run)?;
         state.within = Within::Sample { event, period, labels };
         state.marked = Some(heading.is_marked());
         state.seen.times |= heading.has_time;
@@ -246,7 +239,7 @@ impl<'a> Script<'a> {
         state.seen.details |= heading.details.len() > heading.location.len();
         state.from_heading = !heading.location.is_empty();
         if state.from_heading {
-            let frame = state.frames.get(heading.location, self.dictionary);
+            let frame = state.frames.get(heading.location, &mut self.run);
             state.stack.extend(frame.map(|printed| printed.frame.0));
         }
         Ok(())
@@ -260,13 +253,12 @@ impl<'a> Script<'a> {
         let labels = [("comm", heading.command), (THREAD, heading.thread)];
         let present = labels.into_iter().filter(|(_, value)| !value.is_empty());
         let mut labels = Vec::from_iter(present.map(|(key, value)| LabelKey {
-            key: self.dictionary.string(key),
-            text: self.dictionary.string(value),
+            key: self.run.string(key),
+            text: self.run.string(value),
             number: None,
         }));
-        let labels = self.dictionary.label_set(&mut labels);
-        self.state.held.add(KEY_BYTES + heading.owner.len());
-        known.insert(heading.owner.into(), labels);
+        let labels = self.run.keyed_labels(&mut labels);
+        known.insert(heading.owner.to_vec().into(), labels);
         labels
     }
 
@@ -276,20 +268,19 @@ impl<'a> Script<'a> {
         let Within::Sample { event, period, labels } = std::mem::take(&mut state.within) else {
             return Ok(());
         };
-        let node = self.dictionary.stack(&state.stack);
-        let frames = &self.dictionary.keys().frames;
-        let has_module = |&leaf: &u32| frames.get(FrameId(leaf)).module.0 != 0;
+        let node = self.run.stack(&state.stack);
+        let has_module = |&leaf: &u32| self.run.frame_key(FrameId(leaf)).module.0 != 0;
         state.seen.modules = state.seen.modules || state.stack.first().is_some_and(has_module);
         state.stack.clear();
         state.inlined.0 = 0;
-        self.state.events.add(event, self.dictionary.tree_row(node, labels), period, self.tally)
+        let row = self.run.stack_row(node, labels);
+        self.state.events.add(event, row, period, &mut self.run)
     }
 
     pub fn finish(mut self) -> Result<(Events, Seen), Fault> {
-        let keys = self.dictionary.keys();
-        let last = self.state.stack.last().map(|&frame| keys.frames.get(FrameId(frame)));
+        let last = self.state.stack.last().map(|&frame| self.run.frame_key(FrameId(frame)));
         let lacks_module = last.is_some_and(|last| {
-            last.module.0 == 0 && !last.inlined && &keys.strings[last.name] != UNKNOWN
+            last.module.0 == 0 && !last.inlined && self.run.text(last.name) != UNKNOWN
         });
         let at_end = |reason| Fault::Invalid(Place::End, reason);
         self.end_sample().map_err(at_end)?;

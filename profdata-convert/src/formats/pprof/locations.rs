@@ -4,13 +4,11 @@ use std::num::NonZeroU32;
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
-use profdata_core::raw::{BATCH, Dictionary, FrameId, FrameKey, Module, ModuleId, StrId};
 
 use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
 use crate::formats::address::{name_by_address, unrelocated};
-use crate::load::Allowance;
-use crate::reader::too_deep;
+use crate::reader::{BATCH, FrameId, FrameKey, ModuleId, RunBuilder, StrId, too_deep};
 
 /// A file's string table: first as its texts, and then as the merge's ids.
 pub struct Strings<T>(pub Vec<T>);
@@ -94,17 +92,20 @@ struct Function {
 struct Mapping {
     /// Without its addresses, so that runs at different load addresses share their frames.
     module: ModuleId,
-    whole: Module,
+    path: StrId,
+    start: u64,
+    limit: u64,
+    file_offset: u64,
 }
 
 impl Mapping {
-    fn unrelocated(&self, address: u64, dictionary: &Dictionary) -> u64 {
-        let Module { path, start, limit, file_offset, .. } = self.whole;
+    fn unrelocated(&self, address: u64, run: &RunBuilder) -> u64 {
+        let Mapping { path, start, limit, file_offset, .. } = *self;
         if !(start..limit).contains(&address) {
             return address;
         }
         let offset = (address - start).wrapping_add(file_offset);
-        unrelocated(address, offset, &dictionary.keys().strings[path])
+        unrelocated(address, offset, run.text(path))
     }
 }
 
@@ -141,10 +142,9 @@ impl Locations {
         tables: &Tables<'a>,
         strings: &Strings<StrId>,
         mut pruner: Option<&mut Pruner>,
-        dictionary: &mut Dictionary,
-        allowance: &Allowance,
+        run: &mut RunBuilder,
     ) -> Result<Locations, Broken<'a>> {
-        let mappings = mappings(&tables.mappings, strings, dictionary)?;
+        let mappings = mappings(&tables.mappings, strings, run)?;
         let (no_mapping, no_function) = (Mapping::default(), Function::default());
         let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
@@ -191,23 +191,23 @@ impl Locations {
             }
             for (callers, frame) in keys[first..].iter_mut().rev().enumerate() {
                 (frame.module, frame.inlined) = (mapping.module, callers > 0);
-                if frame.name == StrId(0) {
-                    name_by_address(frame, mapping.unrelocated(address, dictionary), dictionary);
+                if frame.name == StrId::EMPTY {
+                    name_by_address(frame, mapping.unrelocated(address, run), run);
                 } else {
                     locations.dropped_addresses |= address != 0;
                 }
             }
             if let Some(pruner) = &mut pruner {
-                let dropped = pruner.location(id, &keys[first..], dictionary);
+                let dropped = pruner.location(id, &keys[first..], run);
                 keys.drain(first..first + dropped);
             }
             ids.push((id, keys.len() - first, message));
 
             if keys.len() >= BATCH || place + 1 == tables.locations.len() {
                 frames.clear();
-                dictionary.frames(&keys, &mut frames);
+                run.keyed_frames(&keys, &mut frames);
                 keys.clear();
-                allowance.check().map_err(|reason| Broken::at(message, reason))?;
+                run.check_memory().map_err(|reason| Broken::at(message, reason))?;
                 let mut rest = &frames[..];
                 for (id, count, message) in ids.drain(..) {
                     locations.insert(id, &rest[..count], message)?;
@@ -258,16 +258,15 @@ impl Locations {
 fn mappings<'a>(
     messages: &[&'a [u8]],
     strings: &Strings<StrId>,
-    dictionary: &mut Dictionary,
+    run: &mut RunBuilder,
 ) -> Result<ById<Mapping>, Broken<'a>> {
     let mut mappings = ById::new("mapping", messages.len());
     for &message in messages {
         let [id, start, limit, file_offset, path, build_id] = wire::numbers(message)?;
         let path = strings.get(path, message)?;
         let build_id = strings.get(build_id, message)?;
-        let module = dictionary.module(Module { path, build_id, ..Module::default() });
-        let whole = Module { path, build_id, start, limit, file_offset };
-        mappings.insert(id, Mapping { module, whole }, message)?;
+        let module = run.module(path, build_id);
+        mappings.insert(id, Mapping { module, path, start, limit, file_offset }, message)?;
     }
     Ok(mappings)
 }
@@ -284,7 +283,7 @@ fn functions<'a>(
         let name = name.unwrap_or(system_name);
         let function = Function {
             name,
-            system_name: if system_name == name { StrId(0) } else { system_name },
+            system_name: if system_name == name { StrId::EMPTY } else { system_name },
             file: strings.get(file, message)?,
             start_line: line_number(start_line),
         };

@@ -1,10 +1,10 @@
 //! `drop_frames` and `keep_frames`, as `Profile.Prune` in pprof applies them.
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Dictionary, FrameKey, Held, StrId};
 use regex::Regex;
 
 use super::pattern::compile;
+use crate::reader::{Counted, FrameKey, RunBuilder, StrId};
 
 /// Where a stack ends that reaches a location with a frame to drop.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,12 +18,11 @@ enum Cut {
 pub struct Pruner {
     drop: Regex,
     keep: Option<Regex>,
-    is_dropped: HashMap<StrId, bool>,
+    is_dropped: Counted<HashMap<StrId, bool>>,
     /// By the location's id.
-    cuts: HashMap<u64, Cut>,
+    cuts: Counted<HashMap<u64, Cut>>,
     /// Whether some frame has no name to match.
     pub met_address: bool,
-    held: Held,
 }
 
 impl Pruner {
@@ -33,8 +32,8 @@ impl Pruner {
             return Ok(None);
         }
         let keep = (!keep.is_empty()).then(|| compile(keep)).transpose()?;
-        let (is_dropped, cuts, held) = Default::default();
-        Ok(Some(Pruner { drop: compile(drop)?, keep, is_dropped, cuts, met_address: false, held }))
+        let (is_dropped, cuts) = Default::default();
+        Ok(Some(Pruner { drop: compile(drop)?, keep, is_dropped, cuts, met_address: false }))
     }
 
     pub fn has_matched(&self) -> bool {
@@ -42,24 +41,22 @@ impl Pruner {
     }
 
     /// Notes a location, and says how many of its inlined frames go, from the leaf.
-    pub fn location(&mut self, id: u64, frames: &[FrameKey], dictionary: &Dictionary) -> usize {
-        let outermost = frames.iter().rposition(|frame| self.drops(frame, dictionary));
+    pub fn location(&mut self, id: u64, frames: &[FrameKey], run: &RunBuilder) -> usize {
+        let outermost = frames.iter().rposition(|frame| self.drops(frame, run));
         let Some(at) = outermost else { return 0 };
         let (cut, dropped) =
             if at + 1 == frames.len() { (Cut::Before, 0) } else { (Cut::After, at + 1) };
-        self.held.add(4 * size_of::<u64>());
         self.cuts.insert(id, cut);
         dropped
     }
 
-    fn drops(&mut self, frame: &FrameKey, dictionary: &Dictionary) -> bool {
+    fn drops(&mut self, frame: &FrameKey, run: &RunBuilder) -> bool {
         if frame.address != 0 {
             self.met_address = true;
             return false;
         }
         *self.is_dropped.entry(frame.name).or_insert_with(|| {
-            self.held.add(2 * size_of::<u64>());
-            let name = without_arguments(&dictionary.keys().strings[frame.name]);
+            let name = without_arguments(run.text(frame.name));
             self.drop.is_match(name) && !self.keep.as_ref().is_some_and(|keep| keep.is_match(name))
         })
     }

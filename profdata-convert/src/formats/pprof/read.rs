@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
-use profdata_core::raw::Held;
 use profdata_core::{Metadata, Metric, Mode, Period};
 
 use super::MODE_COMMENT;
@@ -11,8 +10,7 @@ use super::samples::Samples;
 use super::units::convertible;
 use super::wire::{self, Broken, Value};
 use crate::error::Place;
-use crate::load::Allowance;
-use crate::reader::{Fault, Reading, RunBuilder};
+use crate::reader::{Fault, MemoryBudget, Reading, Reservation};
 
 /// The format has no magic number, so the first fields must look right and not be text.
 pub fn recognises(head: &[u8]) -> bool {
@@ -66,19 +64,19 @@ struct Parts<'a> {
     period: u64,
     comments: Vec<u64>,
     default_sample_type: u64,
-    held: Held,
+    reserved: Reservation,
 }
 
 impl<'a> Parts<'a> {
-    fn split(file: &'a [u8], allowance: &Allowance) -> Result<Parts<'a>, Broken<'a>> {
+    fn split(file: &'a [u8], budget: &MemoryBudget) -> Result<Parts<'a>, Broken<'a>> {
         let mut parts = Parts { period_type: &file[..0], ..Parts::default() };
         let (mut longest, mut uncounted) = (0, 0usize);
         wire::fields(file, |number, value| {
             // Counted in batches, since the total is thread-local and fields are many.
             uncounted = uncounted.saturating_add(cost(number, value, &mut longest));
             if uncounted >= 1 << 16 {
-                parts.held.add(std::mem::take(&mut uncounted));
-                allowance.check().map_err(|reason| Broken::at(file, reason))?;
+                parts.reserved.add(std::mem::take(&mut uncounted));
+                budget.check().map_err(|reason| Broken::at(file, reason))?;
             }
             match (number, value) {
                 (1, Value::Bytes(message)) => parts.sample_types.push(message),
@@ -121,7 +119,7 @@ pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
 }
 
 fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>> {
-    let mut parts = Parts::split(file, reading.allowance)?;
+    let mut parts = Parts::split(file, reading.budget())?;
     let strings = Strings(std::mem::take(&mut parts.strings));
     let (metrics, factors) = metrics(&parts, &strings)?;
     let comments = parts.comments.iter().map(|&index| strings.get(index, file));
@@ -145,14 +143,13 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         None
     });
 
-    let RunBuilder { dictionary, tally, allowance, .. } = reading.run(mode);
+    let (budget, run) = (reading.budget(), &mut reading.run(mode));
     for metric in &metrics {
-        tally.column(metric);
+        run.metric(metric);
     }
-    describe_run(file, &parts, &strings, &metrics, &mut tally.metadata)?;
-    let strings = Strings(dictionary.strings(&strings.0));
-    let locations =
-        Locations::read(&parts.tables, &strings, pruner.as_mut(), dictionary, allowance)?;
+    describe_run(file, &parts, &strings, &metrics, run.metadata())?;
+    let strings = Strings(run.strings(&strings.0));
+    let locations = Locations::read(&parts.tables, &strings, pruner.as_mut(), run)?;
     let met_address = pruner.as_ref().is_some_and(|pruner| pruner.met_address);
     let pruner = pruner.filter(Pruner::has_matched);
     let samples = Samples {
@@ -161,9 +158,9 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         strings: &strings,
         factors: &factors,
         file,
-        allowance,
+        budget,
     };
-    samples.add(&parts.samples, dictionary, tally)?;
+    samples.add(&parts.samples, run)?;
 
     reading.lose_if(locations.dropped_addresses, "the addresses of frames that have a symbol");
     reading.lose_if(comments.len() > usize::from(stated.is_some()), "pprof's comments");

@@ -1,13 +1,11 @@
 //! Adds a file's samples to a run, a batch at a time.
 
 use profdata_core::limits::{MAX_FRAMES_PER_BYTE, MAX_STACK_DEPTH};
-use profdata_core::raw::{BATCH, Dictionary, LabelKey, LabelsId, StrId, Tally};
 
 use super::locations::{Locations, Strings};
 use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
-use crate::load::Allowance;
-use crate::reader::too_deep;
+use crate::reader::{BATCH, LabelKey, LabelsId, MemoryBudget, RunBuilder, StrId, too_deep};
 
 /// A batch of deep stacks ends early, at this many frames.
 const BATCH_FRAMES: usize = 1 << 14;
@@ -20,7 +18,7 @@ pub struct Samples<'t, 'a> {
     /// What multiplies each of a sample's values.
     pub factors: &'t [i64],
     pub file: &'a [u8],
-    pub allowance: &'t Allowance,
+    pub budget: &'t MemoryBudget,
 }
 
 /// A batch of samples, in flat arrays.
@@ -35,29 +33,24 @@ struct Batch {
 
 impl<'a> Samples<'_, 'a> {
     #[inline(never)]
-    pub fn add(
-        &self,
-        messages: &[&'a [u8]],
-        dictionary: &mut Dictionary,
-        tally: &mut Tally,
-    ) -> Result<(), Broken<'a>> {
+    pub fn add(&self, messages: &[&'a [u8]], run: &mut RunBuilder) -> Result<(), Broken<'a>> {
         // One location can stand for many inlined frames, so their number is limited by the file's
         // size.
-        let bytes = self.allowance.most_bytes().min(self.file.len() as u64) as usize;
+        let bytes = self.budget.most_inflated_bytes().min(self.file.len() as u64) as usize;
         let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * bytes;
         let mut batch = Batch::default();
         for &sample in messages {
-            let depth = self.read(sample, &mut batch, dictionary)?;
+            let depth = self.read(sample, &mut batch, run)?;
             frames_left = frames_left.checked_sub(depth).ok_or_else(|| {
                 let limit = format!("{MAX_FRAMES_PER_BYTE} frames for each byte");
                 Broken::at(sample, format!("its stacks are past the limit of {limit}"))
             })?;
             if batch.samples.len() == BATCH || batch.frames.len() > BATCH_FRAMES {
-                batch.flush(self.factors, dictionary, tally);
-                self.allowance.check().map_err(|reason| Broken::at(sample, reason))?;
+                batch.flush(self.factors, run);
+                self.budget.check().map_err(|reason| Broken::at(sample, reason))?;
             }
         }
-        batch.flush(self.factors, dictionary, tally);
+        batch.flush(self.factors, run);
         Ok(())
     }
 
@@ -67,7 +60,7 @@ impl<'a> Samples<'_, 'a> {
         &self,
         sample: &'a [u8],
         batch: &mut Batch,
-        dictionary: &mut Dictionary,
+        run: &mut RunBuilder,
     ) -> Result<usize, Broken<'a>> {
         let Batch { frames, values, samples, labels } = batch;
         let (first_frame, first_value) = (frames.len(), values.len());
@@ -102,7 +95,7 @@ impl<'a> Samples<'_, 'a> {
             frames.truncate(first_frame);
             self.push_pruned(pruner, sample, frames)?;
         }
-        samples.push((frames.len() - first_frame, dictionary.label_set(labels)));
+        samples.push((frames.len() - first_frame, run.keyed_labels(labels)));
         Ok(depth)
     }
 
@@ -128,12 +121,12 @@ impl<'a> Samples<'_, 'a> {
 }
 
 impl Batch {
-    fn flush(&mut self, factors: &[i64], dictionary: &mut Dictionary, tally: &mut Tally) {
+    fn flush(&mut self, factors: &[i64], run: &mut RunBuilder) {
         let mut rest = &self.frames[..];
         let stacks = self.samples.iter().filter_map(|&(depth, _)| rest.split_off(..depth));
-        let nodes = dictionary.stacks(stacks);
-        let rows = dictionary.tree_rows(&nodes, |at| self.samples[at].1);
-        tally.add_rows(&rows, |metric| {
+        let nodes = run.stacks(stacks);
+        let rows = run.stack_rows(&nodes, |at| self.samples[at].1);
+        run.add_rows(&rows, |metric| {
             let (values, factor) = (self.values.iter().skip(metric), i128::from(factors[metric]));
             values.step_by(factors.len()).map(move |&value| i128::from(value) * factor)
         });

@@ -43,7 +43,7 @@ impl Parser<'_, '_> {
                 }
                 Step::Line => _ = self.bytes(4)?,
             }
-            if steps.len() > MOST_STEPS || self.check_memory().is_err() {
+            if steps.len() > MOST_STEPS || self.run.check_memory().is_err() {
                 return Err("a code object is too large or too deep");
             }
         }

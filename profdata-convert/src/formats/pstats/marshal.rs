@@ -1,9 +1,8 @@
 //! The part of Python's `marshal` format that statistics use, in all its versions.
 
 use hashbrown::HashMap;
-use profdata_core::raw::Held;
 
-use crate::reader::{Fault, RunBuilder};
+use crate::reader::{Counted, Fault, RunBuilder};
 
 /// Set in an object's type if later ones may refer to it, by its number among such objects.
 const REFERABLE: u8 = 0x80;
@@ -33,8 +32,8 @@ pub struct Edge {
 
 #[derive(Default)]
 pub struct Stats<'a> {
-    pub entries: Vec<Entry<'a>>,
-    pub edges: Vec<Edge>,
+    pub entries: Counted<Vec<Entry<'a>>>,
+    pub edges: Counted<Vec<Edge>>,
     /// Whether edges have only counts.
     pub lacks_times: bool,
 }
@@ -67,11 +66,10 @@ pub fn parse<'a>(bytes: &'a [u8], run: &RunBuilder) -> Result<Stats<'a>, Fault> 
     let expected = (bytes.len() / 100).min(1 << 16);
     let mut parser = Parser {
         rest: bytes,
-        objects: Vec::with_capacity(4 * expected),
-        interned: Vec::new(),
-        numbers: HashMap::with_capacity(expected),
+        objects: Vec::with_capacity(4 * expected).into(),
+        interned: Counted::default(),
+        numbers: HashMap::with_capacity(expected).into(),
         stats: Stats::default(),
-        held: Held::default(),
         run,
     };
     parser.stats.entries.reserve(expected);
@@ -84,13 +82,12 @@ pub fn parse<'a>(bytes: &'a [u8], run: &RunBuilder) -> Result<Stats<'a>, Fault> 
 
 pub struct Parser<'a, 'r> {
     pub rest: &'a [u8],
-    objects: Vec<Object<'a>>,
+    objects: Counted<Vec<Object<'a>>>,
     /// Python 2 refers only to interned strings, and numbers them apart.
-    interned: Vec<&'a [u8]>,
-    numbers: HashMap<Key<'a>, u32>,
+    interned: Counted<Vec<&'a [u8]>>,
+    numbers: Counted<HashMap<Key<'a>, u32>>,
     stats: Stats<'a>,
-    held: Held,
-    run: &'r RunBuilder<'r>,
+    pub run: &'r RunBuilder<'r>,
 }
 
 pub type Parsed<T> = Result<T, &'static str>;
@@ -113,22 +110,15 @@ impl<'a> Parser<'a, '_> {
                 b'{' => {
                     while !self.skip(b"0") {
                         self.edge(callee)?;
-                        self.check_memory()?;
+                        self.run.check_memory()?;
                     }
                 }
                 b'r' if matches!(self.reference()?, Object::NoCallers) => {}
                 _ => return Err("a function's callers must be a dictionary".to_owned()),
             }
-            self.check_memory()?;
+            self.run.check_memory()?;
         }
         if self.rest.is_empty() { Ok(()) } else { Err("bytes follow the statistics".to_owned()) }
-    }
-
-    pub fn check_memory(&mut self) -> Result<(), String> {
-        let Stats { entries, edges, .. } = &self.stats;
-        let objects = self.objects.len() + self.interned.len() + edges.len();
-        self.held.set(2 * (objects * size_of::<Object>() + 2 * entries.len() * size_of::<Entry>()));
-        self.run.check_memory()
     }
 
     /// The sampling profiler of Python 3.15 adds `("__sampled__",): True`.

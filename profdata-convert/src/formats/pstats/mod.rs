@@ -34,7 +34,7 @@ fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
     let (mut times, mut calls) = (Vec::with_capacity(sites), Vec::with_capacity(sites));
     graph.sites.reserve(sites);
     graph.functions.reserve(stats.entries.len());
-    for (function, entry) in (0..).zip(&stats.entries) {
+    for (function, entry) in (0..).zip(&*stats.entries) {
         let (file, line, name) = entry.key;
         let (file, name) = (text(file), text(name));
         // A built-in function's file is `~`.
@@ -45,17 +45,16 @@ fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
         times.push(nanoseconds(entry.own));
         calls.push(entry.calls);
     }
-    for edge in &stats.edges {
-        graph
-            .sites
-            .push(CallSite { callee: Some(edge.callee), ..graph.sites[edge.caller as usize] });
+    for edge in &*stats.edges {
+        let site = CallSite { callee: Some(edge.callee), ..graph.sites[edge.caller as usize] };
+        graph.sites.push(site);
         times.push(nanoseconds(edge.time));
         calls.push(edge.calls);
         let outside = &mut graph.functions[edge.callee as usize].outside_calls;
         *outside = (*outside - edge.calls).max(0);
     }
     let (costs, counts) =
-        ([Costs { metric: time, values: times }], Counts { metric: count, values: &calls });
+        ([Costs { metric: time, values: times.into() }], Counts { metric: count, values: &calls });
     let added = graph.add_to(&mut run, &costs, Some(counts));
     if added.map_err(|reason| Fault::Invalid(Place::End, reason))? {
         reading.warn(JOINED);

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::raw::{Dictionary, FrameId, Held, NodeId, PathCache, StrId};
 use serde::Deserialize;
 
 use super::Quantity;
-use crate::load::Allowance;
-use crate::reader::{Fault, too_deep};
+use crate::reader::{
+    Counted, Fault, FrameId, Interner, MemoryBudget, PathCache, StackId, StrId, too_deep,
+};
 use crate::text::json::{Cursor, Json, Number, Text, Whole};
 use crate::text::{Decimals, Series};
 
 /// Sums have this many places below their metric's unit, so that rounding does not pile up.
 pub const DECIMALS: i32 = 9;
-/// A larger cache does not help: a hit pays only while the entry is in the CPU cache.
+/// A larger cache does not help: a hit saves time only while the entry is in the CPU cache.
 const STACK_CACHE_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize)]
@@ -114,12 +114,12 @@ impl Events {
 #[derive(Default)]
 pub struct Profiles {
     /// The frames may come last, so these stacks hold positions in the file's list of frames.
-    pub stacks: Dictionary,
+    pub stacks: Interner,
     known_stacks: PathCache<u8>,
     /// The highest position, and a line that has it.
     pub highest_frame: Option<(u32, u64)>,
     /// By thread, which is a string of `stacks`, and by stack.
-    pub sums: BTreeMap<Quantity, HashMap<(StrId, NodeId), i128>>,
+    pub sums: BTreeMap<Quantity, Counted<HashMap<(StrId, StackId), i128>>>,
     /// Whether the name of some profile says that it is a thread's.
     pub names_threads: bool,
     /// What the profile being read measures, and whose it is.
@@ -127,11 +127,10 @@ pub struct Profiles {
     pub count: usize,
     pub has_events: bool,
     pub has_samples: bool,
-    held: Held,
 }
 
 impl Profiles {
-    pub fn read_one(&mut self, json: &mut Json, allowance: &Allowance) -> Result<(), Fault> {
+    pub fn read_one(&mut self, json: &mut Json, budget: &MemoryBudget) -> Result<(), Fault> {
         let (mut kind, mut unit, mut samples, mut weights, mut events) =
             (None, None, None, None, None);
         let (first_line, mut name) = (json.line(), String::new());
@@ -163,19 +162,19 @@ impl Profiles {
         self.current = Some((quantity, self.stacks.string(owner.unwrap_or(&name))));
         self.sums.entry(quantity).or_default();
         match json.required(kind, "type")? {
-            Kind::Evented => self.add_events(json.required(events, "events")?, unit, allowance),
+            Kind::Evented => self.add_events(json.required(events, "events")?, unit, budget),
             Kind::Sampled => {
                 self.has_samples = true;
                 let samples = json.required(samples, "samples")?;
                 let added =
-                    self.add_samples(samples, json.required(weights, "weights")?, unit, allowance);
+                    self.add_samples(samples, json.required(weights, "weights")?, unit, budget);
                 added.map_err(|reason| self.fault(first_line, &reason))
             }
         }
     }
 
     /// Most stacks repeat, so a cache from a stack's text to its node saves parsing it again.
-    fn read_stack(&mut self, json: &mut Json) -> Result<NodeId, Fault> {
+    fn read_stack(&mut self, json: &mut Json) -> Result<StackId, Fault> {
         let (line, text) = (json.line(), json.decode(Cursor::flat_array)?);
         if let Some(cached) = self.known_stacks.find(0, text) {
             return Ok(cached.node());
@@ -188,8 +187,8 @@ impl Profiles {
         if frames.len() > MAX_STACK_DEPTH {
             return Err(self.fault(line, &too_deep()));
         }
-        let known_nodes = self.stacks.keys().nodes.len();
-        let stack = frames.into_iter().fold(NodeId::ROOT, |it, frame| self.call(it, frame, line));
+        let known_nodes = self.stacks.stacks().len();
+        let stack = frames.into_iter().fold(StackId::ROOT, |it, frame| self.call(it, frame, line));
         // Many stacks are seen only once.
         if stack.index() < known_nodes {
             self.known_stacks.clear_past(STACK_CACHE_BYTES);
@@ -198,18 +197,14 @@ impl Profiles {
         Ok(stack)
     }
 
-    fn call(&mut self, caller: NodeId, frame: u32, line: u64) -> NodeId {
+    fn call(&mut self, caller: StackId, frame: u32, line: u64) -> StackId {
         self.highest_frame = self.highest_frame.max(Some((frame, line)));
-        self.stacks.child(caller, FrameId(frame))
+        self.stacks.call(caller, FrameId(frame))
     }
 
-    fn add(&mut self, stack: NodeId, value: i128) -> Option<()> {
+    fn add(&mut self, stack: StackId, value: i128) -> Option<()> {
         let (quantity, thread) = self.current?;
-        let sum =
-            self.sums.entry(quantity).or_default().entry((thread, stack)).or_insert_with(|| {
-                self.held.add(2 * size_of::<(NodeId, i128)>());
-                0
-            });
+        let sum = self.sums.entry(quantity).or_default().entry((thread, stack)).or_default();
         sum.checked_add(value).map(|total| *sum = total)
     }
 
@@ -218,14 +213,14 @@ impl Profiles {
         samples: Series,
         weights: Decimals,
         unit: ValueUnit,
-        allowance: &Allowance,
+        budget: &MemoryBudget,
     ) -> Result<(), String> {
         if samples.len() != weights.len() {
             return Err(format!("{} samples have {} weights", samples.len(), weights.len()));
         }
         for (number, (stack, weight)) in (1u64..).zip(samples.iter().zip(weights.iter())) {
-            let (stack, weight) = (NodeId(stack as u32), Number(weight));
-            allowance.check()?;
+            let (stack, weight) = (StackId(stack as u32), Number(weight));
+            budget.check()?;
             let added = unit.scale(weight).and_then(|weight| self.add(stack, weight));
             added.ok_or_else(|| format!("weight {number} is too large"))?;
         }
@@ -236,13 +231,13 @@ impl Profiles {
         &mut self,
         events: Events,
         unit: ValueUnit,
-        allowance: &Allowance,
+        budget: &MemoryBudget,
     ) -> Result<(), Fault> {
         self.has_events |= events.lines.len() > 0;
-        let (mut stack, mut previous, mut last_line) = (NodeId::ROOT, None, 0);
+        let (mut stack, mut previous, mut last_line) = (StackId::ROOT, None, 0);
         for (number, (line, event)) in (1u64..).zip(events.iter()) {
             last_line = line;
-            allowance.check().map_err(|reason| self.fault(line, &reason))?;
+            budget.check().map_err(|reason| self.fault(line, &reason))?;
             let fault = |all: &Self, what: &str| all.fault(line, &format!("event {number} {what}"));
             let now = unit.scale(event.at).ok_or_else(|| fault(self, "is at too large a time"))?;
             let before = previous.replace(now).unwrap_or(now);
@@ -250,27 +245,26 @@ impl Profiles {
                 let (now, before) = (spell(now, unit), spell(before, unit));
                 return Err(fault(self, &format!("goes back in time: at {now}, after {before}")));
             }
-            if stack != NodeId::ROOT && now > before {
+            if stack != StackId::ROOT && now > before {
                 let added = self.add(stack, now - before);
                 added.ok_or_else(|| fault(self, "is at too large a time"))?;
             }
             let Whole(frame) = event.frame;
-            let top = self.stacks.keys().nodes[stack.index()];
+            let top = self.stacks.stacks()[stack.index()];
             stack = match event.r#type {
                 Boundary::Open => self.call(stack, frame, line),
-                Boundary::Close if stack != NodeId::ROOT && top.frame.0 == frame => top.parent,
+                Boundary::Close if stack != StackId::ROOT && top.frame.0 == frame => top.parent,
                 Boundary::Close => {
                     let what = format!("closes frame {frame}, not the last one opened");
                     return Err(fault(self, &what));
                 }
             };
         }
-        match self.stacks.keys().frames_of(stack).next() {
-            Some(FrameId(frame)) => {
-                Err(self.fault(last_line, &format!("frame {frame} is never closed")))
-            }
-            _ => Ok(()),
+        if stack != StackId::ROOT {
+            let FrameId(frame) = self.stacks.stacks()[stack.index()].frame;
+            return Err(self.fault(last_line, &format!("frame {frame} is never closed")));
         }
+        Ok(())
     }
 
     /// Most files are one line, so the line alone would not find the fault.

@@ -1,16 +1,14 @@
 use std::io::Read;
 
 use hashbrown::HashMap;
-use profdata_core::raw::Held;
 use profdata_core::{Frame, Mode};
 use serde::Deserialize;
 
 use super::Quantity;
 use super::profile::{DECIMALS, Profiles};
 use crate::error::Place;
-use crate::formats::cpuprofile::call_frame::frame_at_column;
 use crate::formats::thread_labels;
-use crate::reader::{Fault, FrameId, Reading, RunBuilder, StackId};
+use crate::reader::{Counted, Fault, FrameId, Reading, RunBuilder, StackId};
 use crate::text::Decimal;
 use crate::text::json::{Json, Text};
 
@@ -25,8 +23,8 @@ struct FrameRecord<'a> {
 
 /// A frame that is not interned yet, because the mode is not yet known.
 struct PendingFrame {
-    name: String,
-    file: String,
+    name: Counted<String>,
+    file: Counted<String>,
     line: u32,
     column: u32,
 }
@@ -37,27 +35,27 @@ impl PendingFrame {
         // Some producers write -1 for unknown, which the cast turns into our 0.
         let [line, column] = [record.line, record.col].map(|each| each.unwrap_or(0.0) as u32);
         let texts = [record.name, record.file.unwrap_or_default()];
-        let [name, file] = texts.map(|text| text.lossy().into_owned());
+        let [name, file] = texts.map(|text| text.lossy().into_owned().into());
         Ok(PendingFrame { name, file, line, column })
     }
 
     fn intern(&self, is_function: bool, run: &mut RunBuilder) -> FrameId {
         let (line, start_line) = if is_function { (0, self.line) } else { (self.line, 0) };
         let frame = Frame::new(&self.name).at(&self.file, line).starting_at(start_line);
-        frame_at_column(frame, self.column, run)
+        run.frame(frame.at_column(self.column))
     }
 }
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
-    let (mut profiles, mut held) = (Profiles::default(), Held::default());
+    let mut profiles = Profiles::default();
     let (mut frames, mut listed, mut exporter) = (None, None, None);
     let mut json = Json::new(text);
     json.expect(b'{')?;
     while let Some(key) = json.next_key()? {
         match key.as_str() {
-            "shared" => frames = Some(read_shared(&mut json, &mut held)?),
+            "shared" => frames = Some(read_shared(&mut json)?),
             "profiles" => {
-                listed = Some(json.each(|json| profiles.read_one(json, reading.allowance))?)
+                listed = Some(json.each(|json| profiles.read_one(json, reading.budget()))?)
             }
             "exporter" => exporter = json.value::<Option<String>>()?,
             _ => json.skip()?,
@@ -91,20 +89,14 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     Ok(())
 }
 
-fn read_shared(json: &mut Json, held: &mut Held) -> Result<Vec<PendingFrame>, Fault> {
+fn read_shared(json: &mut Json) -> Result<Counted<Vec<PendingFrame>>, Fault> {
     let mut frames = None;
     json.expect(b'{')?;
     while let Some(key) = json.next_key()? {
         match key.as_str() {
             "frames" => {
-                let frames = frames.insert(Vec::new());
-                json.each(|json| {
-                    let frame = PendingFrame::read(json)?;
-                    // A dictionary will have a copy.
-                    held.add(2 * (size_of::<PendingFrame>() + frame.name.len() + frame.file.len()));
-                    frames.push(frame);
-                    Ok(())
-                })?;
+                let frames = frames.insert(Counted::from(Vec::new()));
+                json.each(|json| PendingFrame::read(json).map(|frame| frames.push(frame)))?;
             }
             _ => json.skip()?,
         }
@@ -113,7 +105,7 @@ fn read_shared(json: &mut Json, held: &mut Held) -> Result<Vec<PendingFrame>, Fa
 }
 
 struct File {
-    frames: Vec<PendingFrame>,
+    frames: Counted<Vec<PendingFrame>>,
     profiles: Profiles,
     exporter: Option<String>,
 }
@@ -141,21 +133,23 @@ impl File {
         let frames = Vec::from_iter(self.frames.iter().map(|each| each.intern(is_function, run)));
         // The name of a file's only profile is mostly a title.
         let has_threads = self.profiles.count > 1 || self.profiles.names_threads;
-        let (names, mut threads) = (&self.profiles.stacks.keys().strings, HashMap::new());
+        let (names, mut threads) = (&self.profiles.stacks, HashMap::new());
         let mut stacks = vec![StackId::ROOT];
-        for node in &self.profiles.stacks.keys().nodes[1..] {
+        for node in &self.profiles.stacks.stacks()[1..] {
             stacks.push(run.call(stacks[node.parent.index()], frames[node.frame.index()]));
             run.check_memory().map_err(at_end)?;
         }
         for quantity in quantities {
             let decimals = if quantity.is_time() { 0 } else { DECIMALS.unsigned_abs() };
             let mut metric = run.decimal_metric(&quantity.metric(), decimals);
-            for (&(thread, stack), &sum) in self.profiles.sums.get(quantity).into_iter().flatten() {
+            for (&(thread, stack), &sum) in
+                self.profiles.sums.get(quantity).into_iter().flat_map(|it| it.iter())
+            {
                 let labels = *threads.entry(thread).or_insert_with(|| {
                     thread_labels(if has_threads { &names[thread] } else { "" }, run)
                 });
                 let row = run.stack_row(stacks[stack.index()], labels);
-                run.add_decimal(row, &mut metric, Decimal::from(sum).shifted(-DECIMALS))
+                run.add_decimal(row, &mut metric, Decimal::from(sum).shifted(-DECIMALS), 1)
                     .ok_or_else(|| at_end("a sum is too large".to_owned()))?;
                 run.check_memory().map_err(at_end)?;
             }

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use hashbrown::HashMap;
-use profdata_core::raw::{Dictionary, FrameId, FrameKey, Keys, NodeId};
+use profdata_core::raw::{Dictionary, FrameId, FrameKey, Keys, StackId};
 use profdata_core::{Mode, ProfileData, Unit};
 use serde::Serialize;
 
@@ -42,7 +42,7 @@ struct Functions<'a> {
     frames: Vec<Frame<'a>>,
     /// Its frames are positions in `frames`.
     stacks: Dictionary,
-    samples: Vec<(NodeId, i128)>,
+    samples: Vec<(StackId, i128)>,
 }
 
 impl<'a> Functions<'a> {
@@ -54,7 +54,7 @@ impl<'a> Functions<'a> {
                 FrameId(frames.len() as u32 - 1)
             })
         }));
-        let (mut stacks, mut nodes) = (Dictionary::default(), vec![NodeId::ROOT]);
+        let (mut stacks, mut nodes) = (Dictionary::default(), vec![StackId::ROOT]);
         for node in &keys.nodes[1..] {
             nodes.push(stacks.child(nodes[node.parent.index()], functions[node.frame.index()]));
         }
@@ -62,7 +62,7 @@ impl<'a> Functions<'a> {
         for ((node, _), &value) in keys.rows.tree.iter().zip(values) {
             *sums[nodes[node.index()].index()].get_or_insert(0) += i128::from(value);
         }
-        let samples = (0..).zip(sums).filter_map(|(node, sum)| Some((NodeId(node), sum?)));
+        let samples = (0..).zip(sums).filter_map(|(node, sum)| Some((StackId(node), sum?)));
         Functions { frames, stacks, samples: samples.collect() }
     }
 }

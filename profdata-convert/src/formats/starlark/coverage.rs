@@ -2,12 +2,11 @@
 
 use std::io::{self, Read, Write};
 
-use profdata_core::raw::{Fact, Item};
 use profdata_core::{Coverage, Span, printable};
 
 use crate::export::Losses;
 use crate::formats::coverage::Sites;
-use crate::reader::{Fault, Reading};
+use crate::reader::{Fact, Fault, Item, Reading};
 use crate::text::{Lines, head_lines, quote, whole_number};
 
 pub fn recognises(head: &[u8]) -> bool {

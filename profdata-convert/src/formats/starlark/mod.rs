@@ -45,7 +45,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut head = Vec::new();
     text.take(MAX_HEADER_BYTES as u64).read_to_end(&mut head)?;
     if let Some(header) = sheet::Header::find(&head) {
-        let _held = reading.allowance.read_whole(text, &mut head)?;
+        let _counted = reading.budget().read_whole(text, &mut head)?;
         header.check_length(&head)?;
         return read_table::read(&head, &header, reading);
     }

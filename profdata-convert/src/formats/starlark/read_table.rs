@@ -1,12 +1,9 @@
-use std::cell::RefCell;
-
 use profdata_core::limits::MAX_HEAP_ROWS;
-use profdata_core::raw::{StrId, unguard_cell};
-use profdata_core::{Metric, Mode};
+use profdata_core::{Metric, Mode, unguard_cell};
 
 use super::sheet::{Header, Role, csv_reader};
-use crate::reader::{Fault, Reading, RowId, RunBuilder};
-use crate::text::{Decimal, DecimalColumn, quote};
+use crate::reader::{DecimalMetric, Fault, Reading, RowId, RunBuilder, StrId};
+use crate::text::{Decimal, quote};
 
 /// Times are milliseconds, and may go down to nanoseconds.
 const MAX_TIME_DECIMALS: u32 = 6;
@@ -19,16 +16,15 @@ pub fn read(text: &[u8], header: &Header, reading: &mut Reading) -> Result<(), F
         (modes, Some(named)) if modes.contains(&named) => named,
         (modes, _) => return Err(Fault::ModeNeeded(modes)),
     };
-    let allowance = reading.allowance;
+    let budget = reading.budget();
     let mut table = Table::new(mode, header, reading.run(mode));
 
     let text = &text[header.offset..];
     // A byte may be a cell, whose place is kept twice while the row is trimmed.
-    let in_row = RefCell::default();
-    let mut reader = csv_reader(allowance.buffered(text, &in_row, 16), header.delimiter);
+    let mut reader = csv_reader(budget.watch(text, 16), header.delimiter);
     let mut cells = csv::ByteRecord::new();
     while reader.read_byte_record(&mut cells).map_err(std::io::Error::from)? {
-        in_row.take();
+        reader.get_mut().release();
         // Files that were joined end to end repeat the header and the total.
         if cells == header.cells {
             table.total_is_due = true;
@@ -68,7 +64,7 @@ struct Table<'a> {
     header: &'a Header,
     run: RunBuilder<'a>,
     /// By name, in the order of the profile's metrics.
-    columns: Vec<(&'static str, DecimalColumn)>,
+    columns: Vec<(&'static str, DecimalMetric)>,
     /// By cell of the header: the value type that it names. Types and functions are paired by
     /// id, since hashing a long name again for each pair would take quadratic time.
     types: Vec<Option<StrId>>,
@@ -98,7 +94,7 @@ impl<'a> Table<'a> {
         }));
         let types = header.cells.iter().zip(&header.roles).map(|(name, role)| {
             let is_type = role.is_none() && !name.is_empty() && header.layout.has_type_columns();
-            is_type.then(|| run.dictionary.string(name_in(name)))
+            is_type.then(|| run.string(name_in(name)))
         });
         Table {
             header,
@@ -145,7 +141,7 @@ impl<'a> Table<'a> {
         self.counted = self.counted.saturating_add(count);
 
         let own_row = self.run.table_row(&key[0], &key[1]);
-        let function = self.run.dictionary.string(&key[0]);
+        let function = self.run.string(&key[0]);
         let mut untyped = count;
         for (at, ((cell, name), role)) in row().enumerate() {
             match (*role, self.types[at]) {
@@ -182,12 +178,12 @@ impl<'a> Table<'a> {
         if objects == 0 {
             return Ok(());
         }
-        if self.run.tally.rows().len() > MAX_HEAP_ROWS {
+        if self.run.row_count() > MAX_HEAP_ROWS {
             return Err(format!(
                 "its functions and types are past the limit of {MAX_HEAP_ROWS} pairs"
             ));
         }
-        let row = RowId(self.run.dictionary.table_row(key));
+        let row = self.run.keyed_table_row(key);
         self.put(row, "objects", objects.into())
     }
 
@@ -196,7 +192,9 @@ impl<'a> Table<'a> {
         let Some((_, column)) = self.columns.iter_mut().find(|(name, _)| *name == metric) else {
             return Ok(());
         };
-        self.run.add_decimal(row, column, value).ok_or_else(|| format!("the {metric} is too large"))
+        self.run
+            .add_decimal(row, column, value, 1)
+            .ok_or_else(|| format!("the {metric} is too large"))
     }
 }
 

@@ -13,13 +13,12 @@ pub use cursor::{Cursor, Error};
 pub use decode::once;
 pub use head::head_keys;
 use profdata_core::limits::MAX_WHOLE_INPUT_BYTES;
-use profdata_core::raw::Held;
 use serde::Deserialize;
 pub use values::{Number, Raw, Text, Whole};
 
 use super::digits::{short_items, short_whole};
 use super::{quote, read_some};
-use crate::reader::Fault;
+use crate::reader::{Fault, Reservation};
 
 const CHUNK: usize = 64 << 10;
 /// The memory charged for each byte of a value, buffered and decoded: `0,` may become eight bytes.
@@ -44,13 +43,22 @@ pub struct Json<'a> {
     /// `next_start`.
     next: Vec<u8>,
     next_start: Option<usize>,
-    held: Held,
+    reserved: Reservation,
 }
 
 impl<'a> Json<'a> {
     pub fn new(reader: &'a mut dyn Read) -> Json<'a> {
-        let (buffer, next, held) = Default::default();
-        Json { reader, buffer, start: 0, line: 1, at_first: false, next, next_start: None, held }
+        let (buffer, next, reserved) = Default::default();
+        Json {
+            reader,
+            buffer,
+            start: 0,
+            line: 1,
+            at_first: false,
+            next,
+            next_start: None,
+            reserved,
+        }
     }
 
     /// The line reached. After [`Json::next_item`], the item begins on it.
@@ -213,7 +221,7 @@ impl<'a> Json<'a> {
             self.line += cursor.lines;
             return Ok(value);
         }
-        complete(rest, self.reader, (&mut self.next, &mut self.held), self.line)?;
+        complete(rest, self.reader, (&mut self.next, &mut self.reserved), self.line)?;
         let mut cursor = Cursor::new(&self.next);
         let value = read(&mut cursor);
         (self.start, self.next_start) = (self.buffer.len(), Some(cursor.at));
@@ -262,7 +270,7 @@ impl<'a> Json<'a> {
             return Ok(true);
         }
         self.start = 0;
-        self.held.set(0);
+        self.reserved.set(0);
         read_chunk(self.reader, &mut self.buffer, 0)
     }
 
@@ -288,7 +296,7 @@ fn read_chunk(reader: &mut dyn Read, buffer: &mut Vec<u8>, at: usize) -> Result<
 fn complete(
     start: &[u8],
     reader: &mut dyn Read,
-    (buffer, held): (&mut Vec<u8>, &mut Held),
+    (buffer, reserved): (&mut Vec<u8>, &mut Reservation),
     line: u64,
 ) -> Result<(), Fault> {
     buffer.resize(buffer.len().max(start.len()), 0);
@@ -302,7 +310,7 @@ fn complete(
         // Doubling keeps the total time of the rescans linear.
         let wanted = (2 * length as u64).min(MAX_WHOLE_INPUT_BYTES);
         while length as u64 <= wanted {
-            held.set(COST_OF_A_BYTE * length);
+            reserved.set(COST_OF_A_BYTE * length);
             if !read_chunk(reader, buffer, length)? {
                 return Ok(());
             }

@@ -6,7 +6,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::{SampledStack, cannot};
 use crate::build::Draft;
-use crate::keys::{LabelsId, NodeId};
+use crate::keys::{LabelsId, StackId};
 use crate::record::RecordError;
 use crate::record::store::Store;
 use crate::record::zones::OTHER;
@@ -159,7 +159,7 @@ impl Tree {
             let time = Metric::new("time", Unit::NANOSECONDS);
             Draft::with_metrics(self.mode, [time, Metric::new("samples", Unit::COUNT)])?
         } else {
-            Draft::new(self.mode)
+            Draft::standard(self.mode)
         };
         seen.resize(self.paths.len(), [0; 2]);
         let mut nodes = HashMap::new();
@@ -178,14 +178,14 @@ impl Tree {
         Ok(draft)
     }
 
-    fn node(&self, mut path: u32, nodes: &mut HashMap<u32, NodeId>, draft: &mut Draft) -> NodeId {
+    fn node(&self, mut path: u32, nodes: &mut HashMap<u32, StackId>, draft: &mut Draft) -> StackId {
         let dictionary = &mut draft.dictionary;
         let mut missing = Vec::new();
         while path != 0 && !nodes.contains_key(&path) {
             missing.push(path);
             path = self.paths[path as usize].parent;
         }
-        let mut node = nodes.get(&path).copied().unwrap_or(NodeId::ROOT);
+        let mut node = nodes.get(&path).copied().unwrap_or(StackId::ROOT);
         for path in missing.into_iter().rev() {
             let frame = self.frames.get(self.paths[path as usize].frame as usize);
             let frame = frame.intern(dictionary);

@@ -2,7 +2,7 @@ use hashbrown::HashMap;
 
 use super::Zone;
 use crate::build::Draft;
-use crate::keys::{LabelsId, NodeId};
+use crate::keys::{LabelsId, StackId};
 use crate::record::RecordError;
 use crate::record::ledger::{Cursor, Entry};
 use crate::record::store::Store;
@@ -42,8 +42,8 @@ impl Paths {
     }
 
     /// By number, each path's node and the name of its innermost zone.
-    pub fn intern(self, draft: &mut Draft) -> Vec<(NodeId, &'static str)> {
-        let mut nodes = vec![(NodeId::ROOT, "")];
+    pub fn intern(self, draft: &mut Draft) -> Vec<(StackId, &'static str)> {
+        let mut nodes = vec![(StackId::ROOT, "")];
         for (parent, &Zone { subsystem, name, file, line }) in self.parents_first {
             let frame =
                 Frame::new(name).at(file, line).starting_at(line).in_module(subsystem.name());

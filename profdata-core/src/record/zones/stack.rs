@@ -139,7 +139,7 @@ impl Recorder {
 
     /// Copies the open zones to `child` as its base. It cannot close them, and their calls are not
     /// counted again.
-    pub(super) fn bequeath(&self, child: &mut Stack) {
+    pub(super) fn copy_path_to(&self, child: &mut Stack) {
         let inherited = |open: &Open| Open { serial: 0, backends: 0, ..*open };
         (child.open, child.recorder) = (self.stack.open.iter().map(inherited).collect(), self.id);
     }

@@ -34,7 +34,7 @@ impl Task {
 
     pub(in crate::record) fn under_open_zones(mut self) -> Task {
         if COMPILED_IN {
-            with_recorder_of(self.profiler.as_ref(), 0, |it| it.bequeath(&mut self.stack));
+            with_recorder_of(self.profiler.as_ref(), 0, |it| it.copy_path_to(&mut self.stack));
         }
         self
     }
