@@ -27,6 +27,31 @@ pub fn unrelocated(address: u64, offset: u64, path: &str) -> u64 {
     if (is_fixed && !is_library(path)) || is_kernel_image { address } else { offset }
 }
 
+/// A part of a module's file that a process had in its memory.
+#[derive(Clone, Copy, Default)]
+pub struct Mapping<P> {
+    pub start: u64,
+    pub limit: u64,
+    pub file_offset: u64,
+    pub path: P,
+}
+
+impl<P> Mapping<P> {
+    /// The one that holds an address, among mappings that are sorted by their start.
+    pub fn find(sorted: &[Mapping<P>], address: u64) -> Option<&Mapping<P>> {
+        let below = &sorted[..sorted.partition_point(|each| each.start <= address)];
+        below.last().filter(|each| address < each.limit)
+    }
+
+    /// The [`unrelocated`] address, unless it lies outside. `path` is the text of our own.
+    pub fn unrelocated(&self, address: u64, path: &str) -> u64 {
+        if !(self.start..self.limit).contains(&address) {
+            return address;
+        }
+        unrelocated(address, (address - self.start).wrapping_add(self.file_offset), path)
+    }
+}
+
 /// Interns the frame at an address that is already [`unrelocated`]. The module may be `""`.
 pub fn address_frame(module: &str, address: u64, run: &mut RunBuilder) -> FrameId {
     run.frame(Frame::new(&format!("{address:#x}")).in_module(module).at_address(address))

@@ -164,10 +164,10 @@ impl Report {
 
     /// The groups, which are the modules of a build, serve as roots where two have one path.
     fn add_to(self, sites: &mut Sites) -> Result<(), String> {
-        let mut bearers: HashMap<StrId, usize> = HashMap::new();
-        self.files.iter().for_each(|file| *bearers.entry(file.1).or_default() += 1);
+        let mut path_counts: HashMap<StrId, usize> = HashMap::new();
+        self.files.iter().for_each(|file| *path_counts.entry(file.1).or_default() += 1);
         for (groups, path, mut listed) in self.files {
-            let root = if bearers[&path] > 1 { groups } else { StrId::EMPTY };
+            let root = if path_counts[&path] > 1 { groups } else { StrId::EMPTY };
             let file = sites.file_under(root, path, listed.hash_of_lines());
             if !listed.lines.is_empty() {
                 let version = format!("{:016x}", listed.hash_of_lines());

@@ -15,8 +15,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-pub(crate) use open::open_beside;
-pub(crate) use open::{Identity, identify};
+pub(crate) use open::{Identity, identify, open_beside};
 use profdata_core::raw::{Collector, KeepOfRuns, Purpose, Selection};
 use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
 pub use source::Source;

@@ -40,7 +40,7 @@ impl Shaper<'_, '_> {
             filter.count(fate);
             fate == Fate::Kept
         });
-        new.named_row("", "")
+        new.table_row([StrId::EMPTY; 2])
     }
 
     fn table_rows(&mut self, mode: Mode, present: &[RowId], rows: &mut [Option<RowId>]) {

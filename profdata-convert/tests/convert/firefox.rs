@@ -57,9 +57,9 @@ fn a_gecko_profile_is_read_with_its_processes() {
 fn a_location_is_taken_apart() {
     let script = |name, file| Frame::new(name).at(file, 9).starting_at(7);
     for (location, expected) in [
-        ("draw (http://h:80/a.js:7:3)[2]", script("draw", "http://h:80/a.js")),
+        ("draw (http://h:80/a.js:7:3)[2]", script("draw", "http://h:80/a.js").at_column(3)),
         ("get x (/my (old)/a.js:7)", script("get x", "/my (old)/a.js")),
-        ("file:///a.js:7:3", script("(anonymous)", "file:///a.js")),
+        ("file:///a.js:7:3", script("(anonymous)", "file:///a.js").at_column(3)),
         ("file:///a.js[4]", Frame::new("file:///a.js")),
         ("f(int) (in a.so) + 12", Frame::new("f(int)").in_module("a.so").at("", 9)),
         ("f (in a.so) (f.c:3)", Frame::new("f").in_module("a.so").at("f.c", 3)),

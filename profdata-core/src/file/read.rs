@@ -27,21 +27,8 @@ impl ProfileData {
     ///
     /// [`Error::Read`], [`Error::Damaged`], or [`Error::Merge`] if the records do not merge.
     pub fn read_all(path: impl AsRef<Path>) -> Result<Vec<ProfileData>, Error> {
-        ProfileData::merge_files([path])
-    }
-
-    /// Merges profdata files that hold the same modes: one profile for each mode.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Read`] or [`Error::Damaged`] for the first bad file, or [`Error::Merge`].
-    pub fn merge_files(
-        paths: impl IntoIterator<Item: AsRef<Path>>,
-    ) -> Result<Vec<ProfileData>, Error> {
         let mut collector = Collector::default();
-        for (order, path) in paths.into_iter().enumerate() {
-            add_file(&mut collector, order, path.as_ref(), false)?;
-        }
+        add_file(&mut collector, 0, path.as_ref(), false)?;
         Ok(collector.finish()?)
     }
 

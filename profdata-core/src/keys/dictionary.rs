@@ -272,12 +272,6 @@ impl Dictionary {
         )
     }
 
-    /// The table row with these texts as its key; `""` is an absent part.
-    pub fn named_row(&mut self, first: impl AsRef<[u8]>, second: impl AsRef<[u8]>) -> RowId {
-        let key = [self.string(first), self.string(second)];
-        self.table_row(key)
-    }
-
     #[inline]
     pub fn tree_row(&mut self, node: StackId, labels: LabelsId) -> RowId {
         let rows = &mut self.keys.rows.tree;

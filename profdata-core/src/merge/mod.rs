@@ -23,7 +23,7 @@ use labels::{KnownLabels, Unselected};
 pub use selection::{KeepOfRuns, Selection};
 pub use tally::Tally;
 
-use crate::{Error, MergeError, Mode, Pack, ProfileData, file};
+use crate::{Error, MergeError, Pack, ProfileData, file};
 
 impl ProfileData {
     /// The exact merge of profiles of one mode. Their order and grouping do not matter.
@@ -58,18 +58,12 @@ impl Merger {
         Merger::default()
     }
 
-    /// A merger that takes one mode out of files that hold several.
-    pub fn for_mode(mode: Mode) -> Merger {
-        let selection = Selection { mode: Some(mode), ..Selection::default() };
-        Merger { collector: Collector::new(selection), inputs: 0 }
-    }
-
     /// Adds a profile. Errors call it `profile 1`, `profile 2` and so on.
     ///
     /// # Errors
     ///
     /// [`MergeError::DifferentModes`] or [`MergeError::DifferentMetrics`] if it does not match the
-    /// earlier inputs, or [`MergeError::MissingMode`] after [`Merger::for_mode`].
+    /// earlier inputs.
     pub fn add(&mut self, profile: &ProfileData) -> Result<(), MergeError> {
         self.inputs += 1;
         let mut input = self.collector.input(self.inputs, &format!("profile {}", self.inputs));

@@ -132,7 +132,7 @@ impl Tally {
 
     /// Makes the row part of the profile, even if nothing is added to it.
     #[inline(always)]
-    pub fn touch(&mut self, row: RowId) -> usize {
+    fn touch(&mut self, row: RowId) -> usize {
         self.slot(row).unwrap_or_else(|| self.new_slot(row, |_| None))
     }
 

@@ -134,6 +134,16 @@ impl<'a> Frame<'a> {
         self.value_type
     }
 
+    pub(crate) fn texts(&self) -> [&'a str; 5] {
+        [self.name, self.file, self.linker_name, self.module, self.build_id]
+    }
+
+    /// This frame with other [texts](Frame::texts).
+    pub(crate) fn with_texts<'b>(&self, texts: [&'b str; 5]) -> Frame<'b> {
+        let [name, file, linker_name, module, build_id] = texts;
+        Frame { name, file, linker_name, module, build_id, ..*self }
+    }
+
     #[doc(hidden)]
     pub fn stored(keys: &'a Keys, id: FrameId) -> Frame<'a> {
         let frame = keys.frames.get(id);
@@ -214,8 +224,7 @@ impl<'a> Label<'a> {
         }
     }
 
-    #[doc(hidden)]
-    pub fn intern(&self, dictionary: &mut Dictionary) -> LabelKey {
+    pub(crate) fn intern(&self, dictionary: &mut Dictionary) -> LabelKey {
         let (key, text) = (dictionary.string(self.key), dictionary.string(self.text));
         LabelKey { key, text, number: self.number }
     }

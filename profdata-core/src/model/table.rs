@@ -35,7 +35,7 @@ impl Table {
 #[derive(Clone, Copy)]
 pub struct TableRow<'a> {
     profile: &'a Profile,
-    pub(super) index: usize,
+    index: usize,
 }
 
 impl<'a> TableRow<'a> {

@@ -9,7 +9,7 @@ use super::sampling::SamplesSeen;
 use super::store::{DEFAULT, Store};
 use super::switch::{self, COMPILED_IN};
 use super::{RecordError, instruments, problem, thread, zones};
-use crate::{Merger, Mode, ProfileData};
+use crate::{Mode, ProfileData};
 
 /// All that was recorded so far on every thread: one profile for each mode that was ever on.
 ///
@@ -117,7 +117,7 @@ impl Interval {
             let seen = self.by_instrument.entry(name.clone()).or_default();
             let added = seen.read(store, &source, problems).and_then(|(change, totals)| {
                 let mut all = match by_mode.get(&change.mode()) {
-                    Some(others) => merged(others, &change)?,
+                    Some(others) => ProfileData::merge([others, &change])?,
                     None => change,
                 };
                 all.metadata_mut().set_runs(1);
@@ -166,14 +166,4 @@ impl Seen {
 
 fn failed((name, cause): (String, RecordError)) -> RecordError {
     RecordError::InstrumentFailed { name, cause: Box::new(cause) }
-}
-
-pub(super) fn merged(
-    first: &ProfileData,
-    second: &ProfileData,
-) -> Result<ProfileData, RecordError> {
-    let mut merger = Merger::new();
-    merger.add(first)?;
-    merger.add(second)?;
-    Ok(merger.finish()?)
 }

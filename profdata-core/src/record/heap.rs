@@ -11,9 +11,7 @@ use super::switch::{self, COMPILED_IN, HEAP};
 use super::thread::{Recorder, with_recorder};
 use super::zones::Paths;
 use super::{RecordError, allocator};
-use crate::build::Draft;
-use crate::keys::{LabelsId, StackId};
-use crate::mode::Shape;
+use crate::build::{Draft, LabelsId};
 use crate::{Frame, Mode, ProfileData};
 
 /// The function in a heap summary of what is allocated while no zone is open.
@@ -197,24 +195,20 @@ pub(super) fn profile(
         });
     }
     let mut draft = Draft::standard(mode);
-    let nodes = paths.intern(&mut draft);
-    if outside != [0, 0] {
-        add(&mut draft, nodes[0], allocator::TYPE_NAME, outside);
-    }
-    for (path, kind, values) in rows {
-        add(&mut draft, nodes[path], kind, values.map(i128::from));
+    let mut run = draft.run();
+    let stacks = paths.intern(&mut run);
+    let outside = (outside != [0, 0]).then_some((0, allocator::TYPE_NAME, outside));
+    let rows = rows.into_iter().map(|(path, kind, values)| (path, kind, values.map(i128::from)));
+    for (path, kind, values) in rows.chain(outside) {
+        let (stack, zone) = stacks[path];
+        let row = if mode.is_call_tree() {
+            let leaf = run.frame(Frame::value_type(kind));
+            let stack = run.call(stack, leaf);
+            run.stack_row(stack, LabelsId::NONE)
+        } else {
+            run.table_row(if zone.is_empty() { NO_ZONE } else { zone }, kind)
+        };
+        run.add_all(row, values);
     }
     Ok(draft.build()?)
-}
-
-fn add(draft: &mut Draft, (node, zone): (StackId, &str), kind: &str, values: [i128; 2]) {
-    let Draft { mode, dictionary, tally } = draft;
-    let row = if mode.shape() == Shape::Tree {
-        let leaf = Frame::value_type(kind).intern(dictionary);
-        let leaf = dictionary.child(node, leaf);
-        dictionary.tree_row(leaf, LabelsId(0))
-    } else {
-        dictionary.named_row(if zone.is_empty() { NO_ZONE } else { zone }, kind)
-    };
-    tally.add_row(row, values);
 }

@@ -128,10 +128,6 @@ fn a_file_of_all_modes_reads_whole() {
     assert_eq!(ProfileData::read_all(golden_path("all-modes")).unwrap(), all);
     let error = ProfileData::read(golden_path("all-modes")).unwrap_err();
     assert!(matches!(error, Error::SeveralModes { modes, .. } if modes == Mode::ALL));
-
-    let mut merger = Merger::for_mode(Mode::Typecheck);
-    merger.add_file(golden_path("all-modes")).unwrap();
-    assert_eq!(merger.finish().unwrap(), of_mode(Mode::Typecheck));
 }
 
 #[test]

@@ -35,7 +35,12 @@ fn samples_are_a_time_flame_with_lines_and_a_period() {
     let mut sampler = exact(&profiler);
     let frames = [
         Frame::new("main").at("a.star", 7).starting_at(1).in_module("app"),
-        Frame::new("f").at("b.star", 3).inlined(),
+        Frame::new("f").at("b.star", 3).at_column(5).inlined(),
+        Frame::new("0x2a")
+            .in_module("a.so")
+            .with_build_id("ab")
+            .with_linker_name("_f")
+            .at_address(42),
     ];
     pass(40);
     sampler.sample(|stack| {
@@ -45,7 +50,7 @@ fn samples_are_a_time_flame_with_lines_and_a_period() {
     drop(sampler);
     let file = tempfile::NamedTempFile::new().unwrap();
     profiler.save(file.path()).unwrap();
-    let profile = only(ProfileData::merge_files([file.path()]).map_err(Into::into));
+    let profile = only(ProfileData::read_all(file.path()).map_err(Into::into));
     assert_eq!(profile.mode(), Mode::TimeFlame);
     assert_eq!([profile.total("time"), profile.total("samples")], [Some(40), Some(1)]);
     assert_eq!(profile.as_tree().unwrap().stacks().next().unwrap().frames(), frames);
@@ -207,7 +212,7 @@ fn a_sampler_keeps_save_at_exit_from_switching_everything_on() {
         }
     });
     if !super::is_child() {
-        let saved = only(ProfileData::merge_files([file.path()]).map_err(Into::into));
+        let saved = only(ProfileData::read_all(file.path()).map_err(Into::into));
         assert_eq!((rows(&saved), saved.metadata().runs()), (vec!["main [6, 2]".to_owned()], 1));
     }
 }

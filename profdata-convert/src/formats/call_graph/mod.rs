@@ -84,10 +84,10 @@ impl CallGraph {
         let mut reserved = Reservation::default();
         reserved.set(128 * (self.sites.len() + self.functions.len()));
         run.check_memory()?;
-        let order = Order::new(self, &self.narrow(first)?);
+        let order = Order::new(self, &self.checked_values(first)?);
         let mut paths = Paths::new(self, &order, costs.len());
         for each in costs.iter().filter(|each| !each.values.is_empty()) {
-            let mut values = self.narrow(each)?;
+            let mut values = self.checked_values(each)?;
             // Negative self costs, such as freed memory, are a flow of their own.
             let is_own = |at: usize| self.sites[at].callee.is_none();
             if (0..values.len()).any(|at| values[at] < 0 && is_own(at)) {
@@ -118,7 +118,7 @@ impl CallGraph {
     }
 
     /// A value for every site, such that no sum of self costs overflows.
-    fn narrow(&self, costs: &Costs) -> Result<Vec<i64>, String> {
+    fn checked_values(&self, costs: &Costs) -> Result<Vec<i64>, String> {
         const MOST: i128 = i64::MAX as i128;
         let own = self.sites.iter().zip(&*costs.values).filter(|(site, _)| site.callee.is_none());
         if own.fold(0, |sum: i128, (_, value)| sum.saturating_add(value.saturating_abs())) > MOST {

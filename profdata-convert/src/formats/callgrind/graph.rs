@@ -14,13 +14,16 @@ pub struct Identity {
     pub name: StrId,
 }
 
+/// The function, the frame and the callee.
+type SiteKey = (u32, FrameId, Option<u32>);
+
 #[derive(Default)]
 pub struct Graph {
     graph: CallGraph,
     functions: Counted<HashMap<Identity, u32>>,
     /// Each function, and whether it has lines of its own.
     identities: Counted<Vec<(Identity, bool)>>,
-    sites: Counted<HashMap<(u32, FrameId, Option<u32>), usize>>,
+    sites: Counted<HashMap<SiteKey, usize>>,
     columns: HashMap<MetricId, usize>,
     costs: Vec<Costs>,
 }

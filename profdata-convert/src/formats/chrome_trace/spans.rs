@@ -6,7 +6,7 @@ use profdata_core::{Metric, Mode, Unit};
 
 use super::event::{Event, nanos};
 use super::ids::{Ids, Scoped};
-use super::thread::{Doubts, Thread, add_self_times};
+use super::thread::{Anomalies, Thread, add_self_times};
 use crate::reader::{Counted, Fault, Reading, RunBuilder};
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct Spans {
     pub last_time: Option<i64>,
     /// How many spans began, less the empty `X` events.
     pub count: u64,
-    doubts: Doubts,
+    anomalies: Anomalies,
     without_duration: u64,
     has_args: bool,
     has_summaries: bool,
@@ -54,7 +54,7 @@ impl Spans {
             b'B' => thread.begin(time, run.named_frame(name)),
             b'E' => thread.end(time, event.name.is_some().then(|| run.named_frame(name))),
             b'b' => thread.begin_pair(time, run.named_frame(name)),
-            b'e' => thread.end_pair(time, &mut self.doubts),
+            b'e' => thread.end_pair(time, &mut self.anomalies),
             _ => match event.dur.map(nanos).transpose()? {
                 // What Chrome and Perfetto write for an event that had not finished.
                 None | Some(-1000) => self.without_duration += 1,
@@ -81,13 +81,21 @@ impl Spans {
         let mut run = reading.run(Mode::TimeFlame);
         let time = run.metric(&Metric::new("time", Unit::NANOSECONDS));
         for (id, thread) in self.threads {
-            let spans = thread.into_spans(self.last_time.unwrap_or(0), &mut self.doubts);
-            add_self_times(&spans, (ids.labels(id, &mut run), time), &mut run, &mut self.doubts)?;
+            let spans = thread.into_spans(self.last_time.unwrap_or(0), &mut self.anomalies);
+            add_self_times(
+                &spans,
+                (ids.labels(id, &mut run), time),
+                &mut run,
+                &mut self.anomalies,
+            )?;
         }
         for (count, what) in [
-            (self.doubts.never_begun, "E events with no B, which are skipped"),
-            (self.doubts.never_ended, "B events with no E, which last until the trace ends"),
-            (self.doubts.overlapping, "events that overlap without nesting, which are cut to fit"),
+            (self.anomalies.never_begun, "E events with no B, which are skipped"),
+            (self.anomalies.never_ended, "B events with no E, which last until the trace ends"),
+            (
+                self.anomalies.overlapping,
+                "events that overlap without nesting, which are cut to fit",
+            ),
             (self.without_duration, "X events with no duration, which are skipped"),
         ] {
             if count > 0 {

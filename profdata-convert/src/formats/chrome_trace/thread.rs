@@ -18,7 +18,7 @@ pub struct Span {
 
 /// Counts of the events that had to be mended.
 #[derive(Default)]
-pub struct Doubts {
+pub struct Anomalies {
     pub never_begun: u64,
     pub never_ended: u64,
     pub overlapping: u64,
@@ -54,10 +54,10 @@ impl Thread {
         self.begun.push((time, frame));
     }
 
-    pub fn end_pair(&mut self, time: i64, doubts: &mut Doubts) {
+    pub fn end_pair(&mut self, time: i64, anomalies: &mut Anomalies) {
         match self.begun.pop() {
             Some((start, frame)) => self.complete(start, time, frame),
-            None => doubts.never_begun += 1,
+            None => anomalies.never_begun += 1,
         }
     }
 
@@ -66,9 +66,9 @@ impl Thread {
     }
 
     /// The spans that took time, each before those inside it.
-    pub fn into_spans(mut self, last_time: i64, doubts: &mut Doubts) -> Counted<Vec<Span>> {
-        let mut spans = pair_boundaries(self.boundaries, last_time, doubts);
-        doubts.never_ended += self.begun.len() as u64;
+    pub fn into_spans(mut self, last_time: i64, anomalies: &mut Anomalies) -> Counted<Vec<Span>> {
+        let mut spans = pair_boundaries(self.boundaries, last_time, anomalies);
+        anomalies.never_ended += self.begun.len() as u64;
         spans.extend(self.begun.iter().map(|&(start, frame)| Span {
             start,
             end: last_time,
@@ -95,7 +95,7 @@ impl Thread {
 fn pair_boundaries(
     mut boundaries: Counted<Vec<(i64, Boundary)>>,
     last_time: i64,
-    doubts: &mut Doubts,
+    anomalies: &mut Anomalies,
 ) -> Vec<Span> {
     #[derive(Default)]
     struct Begins {
@@ -139,13 +139,13 @@ fn pair_boundaries(
                     } else if let Some(innermost) = open.pop() {
                         spans[innermost].end = time;
                     } else {
-                        doubts.never_begun += 1;
+                        anomalies.never_begun += 1;
                     }
                 }
             }
         }
     }
-    doubts.never_ended += open.len() as u64;
+    anomalies.never_ended += open.len() as u64;
     spans
 }
 
@@ -154,7 +154,7 @@ pub fn add_self_times(
     spans: &[Span],
     (labels, metric): (LabelsId, MetricId),
     run: &mut RunBuilder,
-    doubts: &mut Doubts,
+    anomalies: &mut Anomalies,
 ) -> Result<(), Fault> {
     let mut clock = i64::MIN;
     let mut run_until = |run: &mut RunBuilder, stack, time: i64| {
@@ -173,7 +173,7 @@ pub fn add_self_times(
             if outer_end > start {
                 // The span straddles the end of an open one, and goes to the side with most of it.
                 let (inside, outside) = (outer_end.abs_diff(start), end.abs_diff(outer_end));
-                doubts.overlapping += u64::from(inside.min(outside) > ROUNDING);
+                anomalies.overlapping += u64::from(inside.min(outside) > ROUNDING);
                 if inside >= outside {
                     end = outer_end;
                     break;

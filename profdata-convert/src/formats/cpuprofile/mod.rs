@@ -139,12 +139,12 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         }
     } else if count > 0 {
         let hits = samples.iter().map(|id| Ok((stack(id)?, 1)));
-        share_out(length, count as i128, hits, &mut run)?;
+        distribute(length, count as i128, hits, &mut run)?;
         reading.warn("the samples have no timestamps, so the time is shared out evenly");
     } else if !tree.hits.is_empty() {
         // Recording the samples is optional in V8. Each node still says how often it was hit.
         let total = tree.hits.iter().map(|&(_, hits)| i128::from(hits)).sum();
-        share_out(length, total, tree.hits.iter().copied().map(Ok), &mut run)?;
+        distribute(length, total, tree.hits.iter().copied().map(Ok), &mut run)?;
         reading.warn("there are no samples, so the time is shared out by hitCount");
     }
     reading.lose_if(count > 1, "the order of the samples");
@@ -171,7 +171,7 @@ fn read_timestamps(json: &mut Json) -> Result<Deltas, Fault> {
 }
 
 /// Divides `time` among `hits`, which add up to `hits_left`, with no remainder.
-fn share_out(
+fn distribute(
     time: i128,
     mut hits_left: i128,
     hits: impl Iterator<Item = Result<(StackId, i64), Fault>>,

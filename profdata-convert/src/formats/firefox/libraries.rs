@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::formats::address::unrelocated;
+use crate::formats::address::Mapping;
 use crate::reader::{Counted, Fault, Interner, StrId};
 use crate::text::json::{Json, Number, Text};
 
@@ -16,19 +16,12 @@ struct Record<'a> {
     offset: Option<Number>,
 }
 
-struct Mapping {
-    start: u64,
-    end: u64,
-    offset: u64,
-    path: StrId,
-}
-
 #[derive(Default)]
 pub struct Libraries {
     /// In the order of the input.
     pub paths: Counted<Vec<StrId>>,
     /// By address. Only a Gecko profile needs them.
-    mappings: Counted<Vec<Mapping>>,
+    mappings: Counted<Vec<Mapping<StrId>>>,
 }
 
 impl Libraries {
@@ -38,15 +31,11 @@ impl Libraries {
             let record: Record = json.value()?;
             let path = record.path.filter(|path| !path.0.is_empty()).or(record.name);
             let path = texts.string(path.unwrap_or_default().0);
-            let [start, end, offset] = [record.start, record.end, record.offset]
+            let [start, limit, file_offset] = [record.start, record.end, record.offset]
                 .map(|number| number.and_then(|it| it.0.rounded()?.try_into().ok()).unwrap_or(0));
             libraries.paths.push(path);
-            libraries.mappings.extend((start < end).then_some(Mapping {
-                start,
-                end,
-                offset,
-                path,
-            }));
+            let mapping = Mapping { start, limit, file_offset, path };
+            libraries.mappings.extend((start < limit).then_some(mapping));
             Ok(())
         })?;
         libraries.mappings.sort_by_key(|mapping| mapping.start);
@@ -55,10 +44,8 @@ impl Libraries {
 
     /// The library at a run-time address, and the address within it.
     pub fn locate<'a>(&self, address: u64, texts: &'a Interner) -> Option<(&'a str, u64)> {
-        let after = self.mappings.partition_point(|mapping| mapping.start <= address);
-        let mapping = self.mappings[..after].last().filter(|mapping| address < mapping.end)?;
+        let mapping = Mapping::find(&self.mappings, address)?;
         let path = &texts[mapping.path];
-        let offset = (address - mapping.start).wrapping_add(mapping.offset);
-        Some((path, unrelocated(address, offset, path)))
+        Some((path, mapping.unrelocated(address, path)))
     }
 }

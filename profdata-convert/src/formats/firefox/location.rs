@@ -9,16 +9,16 @@ pub fn address(location: &str) -> Option<u64> {
     u64::from_str_radix(location.strip_prefix("0x")?, 16).ok()
 }
 
-/// The frame, and the column at which its function begins. `line` is the one that was running.
-pub fn parse(location: &str, line: u32) -> (Frame<'_>, u32) {
+/// The frame at a location. `line` is the one that was running.
+pub fn parse(location: &str, line: u32) -> Frame<'_> {
     if let Some(frame) = native(location, line) {
-        return (frame, 0);
+        return frame;
     }
     let location = without_source_index(location);
     match script(location) {
-        Some((name, start)) => (start.function(name, line), start.column),
+        Some((name, start)) => start.function(name, line),
         // A label. Its line is in a file that it does not name.
-        None => (Frame::new(location), 0),
+        None => Frame::new(location),
     }
 }
 

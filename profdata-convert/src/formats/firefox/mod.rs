@@ -15,7 +15,7 @@ use std::io::Read;
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use profdata_core::{Mode, Period};
-use stacks::{Doubts, Tables};
+use stacks::{Anomalies, Tables};
 use thread::Thread;
 
 use crate::format::Codec;
@@ -54,7 +54,7 @@ struct Process {
 struct Recording {
     /// Each thread may repeat the same strings, and most of them belong to markers.
     texts: Interner,
-    doubts: Doubts,
+    anomalies: Anomalies,
     has_samples: bool,
     has_allocations: bool,
     is_rounded: bool,
@@ -139,7 +139,8 @@ impl Recording {
             self.has_samples = true;
             let mode = thread.weight.mode();
             let run = &mut reading.run(mode);
-            let mut intern = |it: &Tables| it.intern(&shared, &self.texts, run, &mut self.doubts);
+            let mut intern =
+                |it: &Tables| it.intern(&shared, &self.texts, run, &mut self.anomalies);
             let stacks = match shared_stacks.entry(mode) {
                 _ if thread.tables.stacks.has_rows => &intern(&thread.tables)?,
                 Entry::Occupied(known) => known.into_mut(),
@@ -154,7 +155,7 @@ impl Recording {
     }
 
     fn finish(self, reading: &mut Reading) {
-        let Doubts { frames, without_symbol, has_flags } = self.doubts;
+        let Anomalies { frames, without_symbol, has_flags } = self.anomalies;
         if !self.has_samples {
             sample_metrics(&mut reading.run(Mode::TimeFlame));
         }

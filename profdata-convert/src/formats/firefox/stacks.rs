@@ -26,7 +26,7 @@ pub struct Tables {
 
 /// Counts for the warnings at the end of the input.
 #[derive(Default)]
-pub struct Doubts {
+pub struct Anomalies {
     pub frames: u64,
     pub without_symbol: u64,
     pub has_flags: bool,
@@ -81,7 +81,7 @@ impl Tables {
         shared: &Tables,
         texts: &Interner,
         run: &mut RunBuilder,
-        doubts: &mut Doubts,
+        anomalies: &mut Anomalies,
     ) -> Result<Rows<StackId>, Fault> {
         let none = Libraries::default();
         let scope = Scope {
@@ -90,9 +90,9 @@ impl Tables {
             texts,
         };
         let frames = if self.frames.has("location") {
-            self.gecko_frames(&scope, run, doubts)?
+            self.gecko_frames(&scope, run, anomalies)?
         } else {
-            self.processed_frames(&shared.sources, &scope, run, doubts)?
+            self.processed_frames(&shared.sources, &scope, run, anomalies)?
         };
         let mut stacks = Rows::default();
         self.stacks.for_each(["frame", "prefix", "prefixOffset"], |[frame, prefix, offset]| {
@@ -114,7 +114,7 @@ impl Tables {
         &self,
         scope: &Scope,
         run: &mut RunBuilder,
-        doubts: &mut Doubts,
+        anomalies: &mut Anomalies,
     ) -> Result<Rows<FrameId>, Fault> {
         let mut frames = Rows::default();
         self.frames.for_each(["location", "line"], |[text, line]| {
@@ -123,14 +123,11 @@ impl Tables {
                 Some(address) => {
                     let found = scope.libraries.locate(address, scope.texts);
                     let (library, address) = found.unwrap_or(("", address));
-                    doubts.unsymbolicated(library, address, run)
+                    anomalies.unsymbolicated(library, address, run)
                 }
-                None => {
-                    let (frame, column) = location::parse(text, line.place());
-                    run.frame(frame.at_column(column))
-                }
+                None => run.frame(location::parse(text, line.place())),
             };
-            doubts.frames += 1;
+            anomalies.frames += 1;
             push(&mut frames, frame, run)
         })?;
         Ok(frames)
@@ -141,11 +138,11 @@ impl Tables {
         sources: &Table,
         scope: &Scope,
         run: &mut RunBuilder,
-        doubts: &mut Doubts,
+        anomalies: &mut Anomalies,
     ) -> Result<Rows<FrameId>, Fault> {
         // After version 70, bits in a column `flags` say which cells hold a value.
         let has_flags = self.frames.has("flags");
-        doubts.has_flags |= has_flags || self.functions.has("flags");
+        anomalies.has_flags |= has_flags || self.functions.has("flags");
         let functions = self.functions(sources, scope, run)?;
         let mut frames = Rows::default();
         self.frames.for_each(
@@ -155,13 +152,13 @@ impl Tables {
                 let [line, depth, own_library] = if has_flags { [Cell::Null; 3] } else { details };
                 let library = scope.library(own_library)?.unwrap_or(library);
                 let frame = match location::address(name) {
-                    Some(address) => doubts.unsymbolicated(library, address, run),
+                    Some(address) => anomalies.unsymbolicated(library, address, run),
                     None => {
                         let frame = start.function(name, line.place()).in_module(library);
                         run.frame(if depth.place() > 0 { frame.inlined() } else { frame })
                     }
                 };
-                doubts.frames += 1;
+                anomalies.frames += 1;
                 push(&mut frames, frame, run)
             },
         )?;
@@ -223,7 +220,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl Doubts {
+impl Anomalies {
     /// Interns and counts a frame without a symbol.
     fn unsymbolicated(&mut self, library: &str, address: u64, run: &mut RunBuilder) -> FrameId {
         self.without_symbol += 1;

@@ -7,7 +7,7 @@ use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 
 use super::prune::Pruner;
 use super::wire::{self, Broken, Value};
-use crate::formats::address::{name_by_address, unrelocated};
+use crate::formats::address::{Mapping, name_by_address};
 use crate::reader::{BATCH, FrameId, FrameKey, ModuleId, RunBuilder, StrId, too_deep};
 
 /// A file's string table: first as its texts, and then as the merge's ids.
@@ -88,26 +88,8 @@ struct Function {
     start_line: u32,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Mapping {
-    /// Without its addresses, so that runs at different load addresses share their frames.
-    module: ModuleId,
-    path: StrId,
-    start: u64,
-    limit: u64,
-    file_offset: u64,
-}
-
-impl Mapping {
-    fn unrelocated(&self, address: u64, run: &RunBuilder) -> u64 {
-        let Mapping { path, start, limit, file_offset, .. } = *self;
-        if !(start..limit).contains(&address) {
-            return address;
-        }
-        let offset = (address - start).wrapping_add(file_offset);
-        unrelocated(address, offset, run.text(path))
-    }
-}
+/// The module is without its addresses, so that runs at different load addresses share their frames.
+type MappedModule = (ModuleId, Mapping<StrId>);
 
 /// A tag bit that marks an offset into `lists`. Memory runs out long before a frame's id has it.
 const LISTED: u32 = 1 << 31;
@@ -145,7 +127,7 @@ impl Locations {
         run: &mut RunBuilder,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, run)?;
-        let (no_mapping, no_function) = (Mapping::default(), Function::default());
+        let (no_mapping, no_function) = (MappedModule::default(), Function::default());
         let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
         let mut locations = Locations { by_id, lists: Vec::new(), dropped_addresses: false };
@@ -185,14 +167,18 @@ impl Locations {
                 Ok(())
             })?;
             // Go's own reader takes a location whose mapping is missing.
-            let mapping = mappings.find(mapping).unwrap_or(&no_mapping);
+            let (module, mapping) = mappings.find(mapping).unwrap_or(&no_mapping);
             if keys.len() == first {
                 keys.push(FrameKey::default());
             }
             for (callers, frame) in keys[first..].iter_mut().rev().enumerate() {
-                (frame.module, frame.inlined) = (mapping.module, callers > 0);
+                (frame.module, frame.inlined) = (*module, callers > 0);
                 if frame.name == StrId::EMPTY {
-                    name_by_address(frame, mapping.unrelocated(address, run), run);
+                    name_by_address(
+                        frame,
+                        mapping.unrelocated(address, run.text(mapping.path)),
+                        run,
+                    );
                 } else {
                     locations.dropped_addresses |= address != 0;
                 }
@@ -259,14 +245,14 @@ fn mappings<'a>(
     messages: &[&'a [u8]],
     strings: &Strings<StrId>,
     run: &mut RunBuilder,
-) -> Result<ById<Mapping>, Broken<'a>> {
+) -> Result<ById<MappedModule>, Broken<'a>> {
     let mut mappings = ById::new("mapping", messages.len());
     for &message in messages {
         let [id, start, limit, file_offset, path, build_id] = wire::numbers(message)?;
         let path = strings.get(path, message)?;
         let build_id = strings.get(build_id, message)?;
         let module = run.module(path, build_id);
-        mappings.insert(id, Mapping { module, path, start, limit, file_offset }, message)?;
+        mappings.insert(id, (module, Mapping { start, limit, file_offset, path }), message)?;
     }
     Ok(mappings)
 }

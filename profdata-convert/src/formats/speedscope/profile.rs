@@ -110,6 +110,9 @@ impl Events {
     }
 }
 
+/// By thread, which is a string of [`Profiles::stacks`], and by stack.
+type Sums = Counted<HashMap<(StrId, StackId), i128>>;
+
 /// The profiles read so far, added up.
 #[derive(Default)]
 pub struct Profiles {
@@ -118,8 +121,7 @@ pub struct Profiles {
     known_stacks: PathCache<u8>,
     /// The highest position, and a line that has it.
     pub highest_frame: Option<(u32, u64)>,
-    /// By thread, which is a string of `stacks`, and by stack.
-    pub sums: BTreeMap<Quantity, Counted<HashMap<(StrId, StackId), i128>>>,
+    pub sums: BTreeMap<Quantity, Sums>,
     /// Whether the name of some profile says that it is a thread's.
     pub names_threads: bool,
     /// What the profile being read measures, and whose it is.

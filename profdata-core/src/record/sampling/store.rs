@@ -5,8 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::{SampledStack, cannot};
-use crate::build::Draft;
-use crate::keys::{LabelsId, StackId};
+use crate::build::{Draft, LabelsId, RunBuilder, StackId};
 use crate::record::RecordError;
 use crate::record::store::Store;
 use crate::record::zones::OTHER;
@@ -162,15 +161,15 @@ impl Tree {
             Draft::standard(self.mode)
         };
         seen.resize(self.paths.len(), [0; 2]);
-        let mut nodes = HashMap::new();
+        let (mut run, mut nodes) = (draft.run(), HashMap::new());
         for (block, _) in self.block_versions.iter().enumerate().filter(|(_, at)| **at > *version) {
             for (path, then) in seen.iter_mut().enumerate().skip(block * BLOCK).take(BLOCK) {
                 let now = self.paths[path].values;
                 let then = std::mem::replace(then, now);
                 if now != then {
-                    let node = self.node(path as u32, &mut nodes, &mut draft);
-                    let row = draft.dictionary.tree_row(node, LabelsId(0));
-                    draft.tally.add_row(row, [0, 1].map(|at| now[at] - then[at]));
+                    let node = self.node(path as u32, &mut nodes, &mut run);
+                    let row = run.stack_row(node, LabelsId::NONE);
+                    run.add_all(row, [0, 1].map(|at| now[at] - then[at]));
                 }
             }
         }
@@ -178,8 +177,12 @@ impl Tree {
         Ok(draft)
     }
 
-    fn node(&self, mut path: u32, nodes: &mut HashMap<u32, StackId>, draft: &mut Draft) -> StackId {
-        let dictionary = &mut draft.dictionary;
+    fn node(
+        &self,
+        mut path: u32,
+        nodes: &mut HashMap<u32, StackId>,
+        run: &mut RunBuilder,
+    ) -> StackId {
         let mut missing = Vec::new();
         while path != 0 && !nodes.contains_key(&path) {
             missing.push(path);
@@ -187,9 +190,8 @@ impl Tree {
         }
         let mut node = nodes.get(&path).copied().unwrap_or(StackId::ROOT);
         for path in missing.into_iter().rev() {
-            let frame = self.frames.get(self.paths[path as usize].frame as usize);
-            let frame = frame.intern(dictionary);
-            node = dictionary.child(node, frame);
+            let frame = run.frame(self.frames.get(self.paths[path as usize].frame as usize));
+            node = run.call(node, frame);
             nodes.insert(path, node);
         }
         node

@@ -5,7 +5,6 @@ use std::io;
 use std::time::{Instant, SystemTime};
 
 use crate::model::Profile;
-use crate::record::gather::merged;
 use crate::record::{Interval, RecordError};
 use crate::{MergeRule, Metadata, Mode, ProfileData};
 
@@ -46,7 +45,9 @@ impl RunInProgress {
         for change in self.interval.get_or_insert_with(|| baseline.clone()).advance(problems) {
             // Merged, so that memory does not grow with the number of saves that fail.
             let earlier = self.pending.iter_mut().rfind(|each| each.mode() == change.mode());
-            match earlier.and_then(|earlier| Some((merged(earlier, &change).ok()?, earlier))) {
+            match earlier
+                .and_then(|earlier| Some((ProfileData::merge([&*earlier, &change]).ok()?, earlier)))
+            {
                 Some((both, earlier)) => *earlier = both,
                 None => self.pending.push(change),
             }

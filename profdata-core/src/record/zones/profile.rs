@@ -1,8 +1,7 @@
 use hashbrown::HashMap;
 
 use super::Zone;
-use crate::build::Draft;
-use crate::keys::{LabelsId, StackId};
+use crate::build::{Draft, RunBuilder, StackId};
 use crate::record::RecordError;
 use crate::record::ledger::{Cursor, Entry};
 use crate::record::store::Store;
@@ -42,13 +41,13 @@ impl Paths {
     }
 
     /// By number, each path's node and the name of its innermost zone.
-    pub fn intern(self, draft: &mut Draft) -> Vec<(StackId, &'static str)> {
+    pub fn intern(self, run: &mut RunBuilder) -> Vec<(StackId, &'static str)> {
         let mut nodes = vec![(StackId::ROOT, "")];
         for (parent, &Zone { subsystem, name, file, line }) in self.parents_first {
             let frame =
                 Frame::new(name).at(file, line).starting_at(line).in_module(subsystem.name());
-            let frame = frame.intern(&mut draft.dictionary);
-            nodes.push((draft.dictionary.child(nodes[parent].0, frame), name));
+            let frame = run.frame(frame);
+            nodes.push((run.call(nodes[parent].0, frame), name));
         }
         nodes
     }
@@ -80,14 +79,12 @@ pub(in crate::record) fn profile(
 
     let metrics = [Metric::new("time", Unit::NANOSECONDS), Metric::new("count", Unit::COUNT)];
     let mut draft = Draft::with_metrics(Mode::TimeFlame, metrics)?;
-    let nodes = paths.intern(&mut draft);
+    let mut run = draft.run();
+    let nodes = paths.intern(&mut run);
     for (path, note, values) in rows {
-        let labels = note.map_or(LabelsId(0), |text| {
-            let label = Label::new("note", text).intern(&mut draft.dictionary);
-            draft.dictionary.label_set(&mut [label])
-        });
-        let row = draft.dictionary.tree_row(nodes[path].0, labels);
-        draft.tally.add_row(row, values);
+        let labels = run.labels(note.map(|text| Label::new("note", text)).as_slice());
+        let row = run.stack_row(nodes[path].0, labels);
+        run.add_all(row, values);
     }
     let flame = draft.build()?;
     let Some(tree) = flame.as_tree().filter(|_| mode == Mode::TimeSummary) else {
