@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use profdata_convert::{DEFAULT_MERGE_FILE, Format, Loaded, Loader, Options, Source};
-use profdata_report::{CoverageKind, Patch};
+use profdata_convert::{DEFAULT_MERGE_FILE, Format, Loader, Options, Source};
 
-use crate::loading;
 use crate::messages::refuse;
 
 pub const INPUT_HELP: &str = "Files, folders, @LIST (a file of paths), or - for standard input";
@@ -109,54 +107,9 @@ impl Reading {
     pub fn loader(&self) -> Result<Loader> {
         Ok(self.options.loader()?)
     }
-
-    /// Takes --metric out of the options, for a command in which it names a kind of coverage.
-    pub fn take_kind(&mut self) -> Result<Option<CoverageKind>> {
-        let mut options = serde_json::to_value(&self.options)?;
-        let metric = std::mem::replace(&mut options["metric"], serde_json::json!([]));
-        let names: Vec<String> = serde_json::from_value(metric)?;
-        let kind = (!names.is_empty()).then(|| names.join(",").parse()).transpose()?;
-        self.options = serde_json::from_value(options)?;
-        Ok(kind)
-    }
-
-    pub fn load(&self, sources: &[Source]) -> Result<Loaded> {
-        loading::load(self.loader()?, sources)
-    }
 }
 
 /// The files that arguments of the form `@list` name.
 pub fn lists_among(arguments: &[PathBuf]) -> Vec<Source> {
     arguments.iter().filter_map(|argument| Source::list_named_by(argument)).collect()
-}
-
-/// The patch that --patch names.
-pub fn read_patch(path: Option<&Path>, sources: &[Source]) -> Result<Option<Patch>> {
-    if path == Some(Path::new("-")) && sources.iter().any(|source| source.path().is_none()) {
-        return refuse("standard input is named twice", "it can be read only once");
-    }
-    Ok(path.map(Patch::read).transpose()?)
-}
-
-/// Picks the two sides of a comparison by their labels.
-#[derive(clap::Args)]
-pub struct SidePicking {
-    /// Like --where, for the base alone
-    #[arg(long, value_name = "KEY=VALUE")]
-    base_where: Vec<String>,
-
-    /// Like --where, for the head alone
-    #[arg(long, value_name = "KEY=VALUE")]
-    head_where: Vec<String>,
-}
-
-impl SidePicking {
-    pub fn picks_base(&self) -> bool {
-        !self.base_where.is_empty()
-    }
-
-    pub fn loaders(&self, reading: &Reading) -> Result<[Loader; 2]> {
-        let loader = |conditions| reading.options.with_conditions(conditions)?.loader();
-        Ok([loader(&self.base_where)?, loader(&self.head_where)?])
-    }
 }

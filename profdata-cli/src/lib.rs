@@ -11,10 +11,10 @@
 
 mod commands;
 mod inputs;
+pub mod jobs;
 mod loading;
 mod messages;
 mod output;
-mod reporting;
 
 use std::ffi::OsString;
 

@@ -5,24 +5,20 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use profdata_convert::{Loaded, LoadedPacks, Loader, Notes, Output, Source, Target};
-use profdata_core::FilterEffect;
+use profdata_convert::{Loader, Notes, Output, Source, Target};
 
 use crate::inputs::{Reading, lists_among};
+use crate::jobs::Side;
 use crate::messages::{note, refuse, warning};
 use crate::output::{cannot_write, explain, is_stdout, print_data};
 
-pub fn load(loader: Loader, sources: &[Source]) -> Result<Loaded> {
-    let loaded = with_progress(loader, sources, |loader| loader.load(sources))?;
-    tell(loaded.notes());
-    Ok(loaded)
-}
-
-/// Like [`load`], keeping the runs apart.
-pub fn load_packs(loader: Loader, sources: &[Source]) -> Result<LoadedPacks> {
-    let loaded = with_progress(loader, sources, |loader| loader.load_packs(sources))?;
-    tell(loaded.notes());
-    Ok(loaded)
+pub fn load_side(loader: Loader, sources: &[Source], keeps_runs: bool) -> Result<Side> {
+    let mut warnings = Vec::new();
+    let heed = |notes: &Notes| warnings = warnings_of(notes);
+    let side =
+        with_progress(loader, sources, |loader| Side::load(loader, sources, keeps_runs, heed));
+    warnings.into_iter().for_each(warning);
+    side
 }
 
 /// Writes the inputs' merge or pack, and says what that left out.
@@ -50,8 +46,10 @@ pub fn store(
     if notes.is_running_total() {
         note(format_args!("{} is an input too, so what it held is counted in", path.display()));
     }
-    tell(&notes);
-    tell_filters(notes.filters());
+    warnings_of(&notes).into_iter().for_each(warning);
+    for effect in notes.filters() {
+        note(format_args!("{}: {}", effect.mode(), profdata_report::describe_filter(effect)));
+    }
     // A plain merge is not asked to keep what only another format holds.
     let is_plain = matches!(target, Target::Merge(None) | Target::Pack | Target::Append);
     let tells_losses = !is_plain || notes.is_running_total();
@@ -78,14 +76,7 @@ fn with_progress<T>(loader: Loader, sources: &[Source], load: impl FnOnce(Loader
     result
 }
 
-pub fn tell(notes: &Notes) {
-    notes.skipped().iter().for_each(|error| warning(format_args!("skipped: {error}")));
-    notes.warnings().iter().for_each(warning);
-}
-
-/// Says on standard error what the filters removed, for outputs that cannot hold notes.
-pub fn tell_filters(effects: &[FilterEffect]) {
-    for effect in effects {
-        note(format_args!("{}: {}", effect.mode(), profdata_report::describe_filter(effect)));
-    }
+fn warnings_of(notes: &Notes) -> Vec<String> {
+    let skipped = notes.skipped().iter().map(|error| format!("skipped: {error}"));
+    skipped.chain(notes.warnings().iter().cloned()).collect()
 }

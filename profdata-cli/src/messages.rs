@@ -174,6 +174,9 @@ fn report_hint(error: &Report) -> Option<String> {
         Report::NoFlameGraph { .. } | Report::NotAdditive { .. } => {
             Some("use `profdata show`, or `profdata render --csv`".to_owned())
         }
+        Report::SeveralModes { modes, .. } => {
+            Some(format!("choose one, as in --mode {}", modes[0]))
+        }
         Report::DifferentModes { base, head, .. } => Some(mode_hint(base, head)),
         Report::DifferentMetrics { base, head, .. } => Some(metric_hint(base, head)),
         Report::EmptySide { .. } => {

@@ -4,10 +4,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use profdata_convert::{Content, Output, Source};
 use profdata_core::{AtomicFile, Escaping};
 
-use crate::inputs::lists_among;
 use crate::messages::refuse;
 
 pub fn is_stdout(path: &Path) -> bool {
@@ -23,30 +21,6 @@ pub struct Replacing {
     /// Write even over an input, a profile of another kind or a pack's runs
     #[arg(long)]
     pub force: bool,
-}
-
-impl Replacing {
-    /// Refuses reports that would replace a profile or anything else that the command reads, and
-    /// takes their earlier versions out of each list of inputs.
-    pub fn protect<'a>(
-        self,
-        reports: impl IntoIterator<Item = &'a Option<PathBuf>>,
-        inputs: &mut [Vec<Source>],
-        arguments: &[PathBuf],
-        patch: &Option<PathBuf>,
-    ) -> Result<()> {
-        for path in reports.into_iter().flatten().filter(|path| !is_stdout(path)) {
-            let output = Output::new(path).force(self.force);
-            output.check_unread(&lists_among(arguments))?;
-            output.check_unread(&Vec::from_iter(patch.iter().map(Source::file)))?;
-            for sources in inputs.iter_mut() {
-                output.remove_earlier_report(sources);
-                output.check_unread(sources)?;
-            }
-            output.check(Content::Report, &[])?;
-        }
-        Ok(())
-    }
 }
 
 /// Finished temporary files, which `commit` renames into place.

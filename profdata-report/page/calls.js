@@ -15,7 +15,7 @@ function functionsView(section, table, metric) {
     onlyMetric: true,
     choose: (row) => go({ fn: page.names[names[row]], all: "" }),
     chosen: names.indexOf(chosen),
-    keeps: rowFilter(section, table),
+    keeps: rowFilter(table),
     beside: (row) => placeLink(section, names[row], `place-${row}`),
   });
   const view = section.flame?.views[metric];

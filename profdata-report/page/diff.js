@@ -37,16 +37,13 @@ function changeFilter(section) {
 }
 
 /**
- * The filter for a table's rows. A function is new if no stack of the base has it.
- * @param {Section} section
+ * The filter for a table's rows, or none if all pass.
  * @param {Table} table
  */
-function rowFilter(section, { columns }) {
-  const passes = changeFilter(section);
-  const head = columns.findLastIndex((column) => column.bar === "change") - 1;
-  if (!passes) return undefined;
-  return (/** @type {number} */ row) =>
-    passes(at(columns[head - 1].values, row), at(columns[head].values, row));
+function rowFilter({ only }) {
+  const at = ["new", "gone"].indexOf(state.get("only") ?? "");
+  const rows = new Set(only?.[at]);
+  return only && at >= 0 ? (/** @type {number} */ row) => rows.has(row) : undefined;
 }
 
 /**

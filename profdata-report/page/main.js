@@ -10,7 +10,7 @@ function viewsOf(section, metric) {
   /** @type {Views[]} */
   const [own, ofSource, ofRuns] = [new Map(), new Map(), new Map()];
   const plain = (/** @type {Table} */ table) =>
-    tableView(table, metric, { keeps: rowFilter(section, table) });
+    tableView(table, metric, { keeps: rowFilter(table) });
   if (flame) {
     own.set("flame", ["Flame graph", () => flameView(section, metric, flame.topDown)]);
     own.set("bottom-up", ["Bottom-up", () => flameView(section, metric, flame.bottomUp)]);

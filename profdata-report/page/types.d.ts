@@ -49,6 +49,8 @@ interface Table {
   title: string;
   keys: [string, number[]][];
   columns: Column[];
+  /** In a diff: the rows that are new, and those that are gone. */
+  only?: [number[], number[]] | null;
   note: string | null;
 }
 

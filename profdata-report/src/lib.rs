@@ -1,19 +1,20 @@
-//! Reports of profdata profiles, and the answers that come from comparing them.
+//! Answers to questions about profdata profiles, in every form.
 //!
-//! | Task | Types |
+//! | Question | Answer |
 //! |---|---|
-//! | Show a profile | [`TextReport`], [`CsvReport`], [`JsonReport`], [`FlameGraph`], [`HtmlReport`] |
-//! | Find where the cost is | [`TopDown`], [`Calls`], [`Listing`] |
-//! | Compare runs | [`Diff`], [`Check`], [`History`], [`Blame`] |
-//! | List a pack's contents | [`RunList`], [`LabelList`] |
-//! | Work with coverage | [`Missed`], [`Patch`], [`Check::gate`], [`Selection`] |
+//! | What does a profile hold? | [`Show`], or as a flame graph or a page, [`Overview`] |
+//! | Where is the cost? | [`Tree`], [`Calls`], [`Listing`] |
+//! | What changed, and is it real? | [`Diff`]; [`Verdict`] and [`History`], from a [`Check`] |
+//! | Which runs are there, and which matter? | [`RunList`], [`LabelList`], [`Blame`], [`Selection`] |
+//! | What did not run? | [`Missed`], with a [`Patch`] for one change |
 //!
-//! Profiles come from `profdata-core`'s builders, or from files through `profdata-convert`. Every
-//! report writes to an [`io::Write`](std::io::Write).
+//! An answer is a plain struct, which is also its JSON. [`Report::write`] renders it in any
+//! [`Form`]. Profiles come from `profdata-core`'s builders, or from files through
+//! `profdata-convert`.
 //!
 //! ```
 //! use profdata_core::{CallTreeBuilder, Mode, Pack, PackBuilder};
-//! use profdata_report::{Check, Diff, DiffOptions, FlameGraph, TextReport};
+//! use profdata_report::{Check, Diff, DiffOptions, Form, Overview, Report, Style, TextReport};
 //!
 //! /// Five runs, in which `sort` takes about this many nanoseconds.
 //! fn runs(sort: i64) -> Result<Vec<Pack>, Box<dyn std::error::Error>> {
@@ -30,54 +31,46 @@
 //!
 //! TextReport::new().top(10).write([head[0].merged()], std::io::stdout())?;
 //! let mut svg = Vec::new();
-//! FlameGraph::new().title("start-up").write(head[0].merged(), &mut svg)?;
+//! Overview::new([head[0].merged()]).write(Form::Flame, Style::default(), &mut svg)?;
 //!
 //! // What changed?
-//! let diff = Diff::new([base[0].merged()], [head[0].merged()], DiffOptions::new())?;
-//! assert_eq!(diff.rows(Mode::TimeFlame)[0].exact(), [5_010, 10_010, 5_000]);
+//! let diff = Diff::new([base[0].merged()], [head[0].merged()], &DiffOptions::default())?;
+//! assert_eq!(diff.profiles[0].rows[0].own.sums, [5_010, 10_010]);
 //!
 //! // Is it more than noise?
 //! let verdict = Check::new().threshold(0.05).run(&base, &head)?;
-//! assert_eq!(verdict.regressions()[0].key(), ["sort"]);
+//! assert_eq!(verdict.regressions[0].key, ["sort"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![warn(clippy::missing_errors_doc)]
+#![warn(unreachable_pub)]
+#![expect(missing_docs, reason = "fields such as `mode` are keys of the JSON, and need no comment")]
 
-mod compare;
-mod coverage;
-mod csv;
+// Each module imports only from those that come before it here.
 mod error;
-mod filters;
-mod flame;
-mod group;
-mod html;
-mod json;
-mod labels;
-mod names;
-mod notes;
-mod pairs;
-mod patch;
-mod quantity;
-mod rows;
-mod sources;
-mod text;
-mod views;
 
-pub use self::csv::CsvReport;
-pub use compare::{
-    Blame, BlamedGroup, BlamedRun, Change, Check, Diff, DiffOptions, DiffRow, History, RunList,
-    Step, Verdict,
-};
-pub use coverage::{CoverageKind, Missed, MissedFile, SelectOptions, SelectedRun, Selection};
+mod names;
+mod quantity;
+
+mod notes;
+mod sources;
+
+mod coverage;
+
+mod rows;
+
+mod stats;
+
+mod answers;
+
+mod render;
+
+pub use answers::*;
+pub use coverage::patch::{Patch, PatchCoverage};
+pub use coverage::{CoverageKind, FileChanges, Minimum, MissedFile, PartlyTaken, Share, Shares};
 pub use error::Error;
-pub use filters::{describe_estimate, describe_filter};
-pub use flame::FlameGraph;
-pub use group::{GroupBy, Place};
-pub use html::HtmlReport;
-pub use json::JsonReport;
-pub use labels::LabelList;
-pub use patch::{Patch, PatchCoverage};
-pub use rows::SortBy;
-pub use text::TextReport;
-pub use views::{CallSite, Calls, Cost, ListedFile, ListedLine, Listing, TopDown};
+pub use notes::describe_filter;
+pub use quantity::{Amount, ByMetric};
+pub use render::{FLAME_RESOLUTION, Form, Report, Style, TextReport};
+pub use rows::{GroupBy, Place, Row, SortBy};

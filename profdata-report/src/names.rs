@@ -9,7 +9,7 @@ const KEPT_BYTES_AT_EACH_END: usize = 2048;
 
 /// The name, or its two ends if it is longer than anyone reads. A name is stored once and may be
 /// shown thousands of times, so pictures and call paths cut it.
-pub fn shortened(name: &str) -> Cow<'_, str> {
+pub(crate) fn shortened(name: &str) -> Cow<'_, str> {
     if name.len() <= 2 * KEPT_BYTES_AT_EACH_END {
         return Cow::Borrowed(name);
     }
@@ -20,7 +20,7 @@ pub fn shortened(name: &str) -> Cow<'_, str> {
 }
 
 /// The names most like `name`, best first.
-pub fn near<'a>(profiles: impl Iterator<Item = &'a ProfileData>, name: &str) -> Vec<String> {
+pub(crate) fn near<'a>(profiles: impl Iterator<Item = &'a ProfileData>, name: &str) -> Vec<String> {
     const LONGEST: usize = 500;
     let mut names: Vec<&str> = Vec::new();
     for profile in profiles {

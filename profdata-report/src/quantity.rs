@@ -1,9 +1,95 @@
-//! Numbers as people read them. Values stay exact integers until they get here.
+//! Numbers as people and programs read them. Values stay exact integers until they get here.
+
+use std::fmt;
+use std::ops::Deref;
 
 use profdata_core::{Metric, Unit, printable};
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+/// A value with its unit. In JSON it is an exact number, which may need more than a double.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "serde_json::Number"))]
+pub struct Amount<'a> {
+    pub unit: &'a Unit,
+    /// In steps of the unit.
+    pub sum: i128,
+    /// The number of runs that the sum is divided by.
+    pub runs: u64,
+}
+
+impl<'a> Amount<'a> {
+    pub(crate) fn new(metric: &'a Metric, sum: i128) -> Amount<'a> {
+        Amount { unit: metric.unit(), sum, runs: 1 }
+    }
+
+    pub(crate) fn steps(&self) -> f64 {
+        to_float(self.sum) / self.runs as f64
+    }
+}
+
+impl fmt::Display for Amount<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.runs {
+            1 => f.write_str(&value(self.unit, self.sum)),
+            _ => f.write_str(&average(self.unit, self.steps())),
+        }
+    }
+}
+
+impl Serialize for Amount<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match (self.runs, self.unit.decimals()) {
+            (1, 0) => out.serialize_i128(self.sum),
+            (1, _) => as_number(&self.unit.exact(self.sum), out),
+            _ => as_number(&in_unit(self.unit, self.steps()), out),
+        }
+    }
+}
+
+/// Writes a number as it displays, so that a whole `f64` has no `.0`. Anything else is `null`.
+pub(crate) fn as_number<S: Serializer>(number: &impl ToString, out: S) -> Result<S::Ok, S::Error> {
+    RawValue::from_string(number.to_string()).unwrap_or_default().serialize(out)
+}
+
+/// A value for each metric of a profile, in steps of its unit. In JSON it is a map by name.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, serde_json::Number>"))]
+pub struct ByMetric<'a>(pub &'a [Metric], pub Vec<i128>);
+
+impl Deref for ByMetric<'_> {
+    type Target = [i128];
+
+    fn deref(&self) -> &[i128] {
+        &self.1
+    }
+}
+
+impl Serialize for ByMetric<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let each = self.0.iter().zip(&self.1);
+        out.collect_map(each.map(|(metric, &sum)| (metric.name(), Amount::new(metric, sum))))
+    }
+}
+
+/// From `i64` the conversion is one instruction, and from `i128` a slow library call.
+pub(crate) fn to_float(value: i128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn wide(value: i128) -> f64 {
+        value as f64
+    }
+    i64::try_from(value).map_or_else(|_| wide(value), |narrow| narrow as f64)
+}
+
+/// A fraction as in `12.5%`, with three digits.
+pub(crate) fn percent(fraction: f64) -> String {
+    format!("{}%", three_digits(100.0 * fraction))
+}
 
 /// `1234567.5` as `1,234,567.5`.
-pub fn grouped(number: impl ToString) -> String {
+pub(crate) fn grouped(number: impl ToString) -> String {
     let mut text = number.to_string();
     let first_digit = usize::from(text.starts_with('-'));
     let mut at = text.find('.').unwrap_or(text.len());
@@ -15,13 +101,13 @@ pub fn grouped(number: impl ToString) -> String {
 }
 
 /// `1 run`, `2 runs`.
-pub fn counted(count: impl ToString, noun: &str) -> String {
+pub(crate) fn counted(count: impl ToString, noun: &str) -> String {
     let count = grouped(count);
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 /// Times and sizes with three digits in a fitting unit; anything else exactly.
-pub fn value(unit: &Unit, value: i128) -> String {
+pub(crate) fn value(unit: &Unit, value: i128) -> String {
     scaled(unit, unit.in_base(value)).unwrap_or_else(|| grouped(unit.exact(value)))
 }
 
@@ -42,14 +128,14 @@ fn scaled(unit: &Unit, amount: f64) -> Option<String> {
 }
 
 /// At least three significant digits, less any zeros that end the fraction.
-pub fn three_digits(number: f64) -> String {
+pub(crate) fn three_digits(number: f64) -> String {
     let decimals = (2.0 - number.abs().log10().floor()).clamp(0.0, 12.0) as usize;
     let text = format!("{number:.decimals$}");
     grouped(if decimals == 0 { &text } else { text.trim_end_matches('0').trim_end_matches('.') })
 }
 
 /// The metric's name, with its unit where [`value`] does not show it.
-pub fn heading(metric: &Metric) -> String {
+pub(crate) fn heading(metric: &Metric) -> String {
     let (name, unit) = (printable(metric.name()), metric.unit());
     if unit.is_time() || ["bytes", "count", metric.name()].contains(&unit.name()) {
         name.into_owned()
@@ -59,7 +145,7 @@ pub fn heading(metric: &Metric) -> String {
 }
 
 /// `part` as a percentage of `whole`, or `-` if there is no whole.
-pub fn share(part: impl Into<i128>, whole: impl Into<i128>) -> String {
+pub(crate) fn share(part: impl Into<i128>, whole: impl Into<i128>) -> String {
     match whole.into() {
         0 => "-".to_owned(),
         whole => format!("{:.1}%", 100.0 * part.into() as f64 / whole as f64),
@@ -67,17 +153,17 @@ pub fn share(part: impl Into<i128>, whole: impl Into<i128>) -> String {
 }
 
 /// A number of the unit's steps in the unit that it names.
-pub fn in_unit(unit: &Unit, steps: f64) -> f64 {
+pub(crate) fn in_unit(unit: &Unit, steps: f64) -> f64 {
     steps / 10f64.powi(unit.decimals().into())
 }
 
 /// Like [`value`], for a mean in steps of the unit.
-pub fn average(unit: &Unit, steps: f64) -> String {
+pub(crate) fn average(unit: &Unit, steps: f64) -> String {
     scaled(unit, steps * unit.in_base(1)).unwrap_or_else(|| three_digits(in_unit(unit, steps)))
 }
 
 /// As in `+12.5%`, `new` or `gone`.
-pub fn relative_change(base: f64, head: f64) -> String {
+pub(crate) fn relative_change(base: f64, head: f64) -> String {
     match (base, head) {
         _ if base == head => "0%".to_owned(),
         (0.0, _) => "new".to_owned(),

@@ -41,7 +41,7 @@ const LIBRARY_FOLDERS: [&str; 16] = [
     "/lib/ruby/",
 ];
 
-pub struct Sources<'a> {
+pub(crate) struct Sources<'a> {
     folders: Vec<PathBuf>,
     /// The profiles' paths, each with the names of its functions.
     paths: HashMap<&'a str, HashSet<&'a str>>,
@@ -69,7 +69,7 @@ enum Match {
     Doubtful,
 }
 
-pub struct Text {
+pub(crate) struct Text {
     pub file: PathBuf,
     pub bytes: u64,
     pub lines: Vec<String>,
@@ -96,7 +96,10 @@ fn is_spelled_in_source(name: &str) -> bool {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(folders: &[PathBuf], profiles: &[&'a ProfileData]) -> Result<Sources<'a>, Error> {
+    pub(crate) fn new(
+        folders: &[PathBuf],
+        profiles: &[&'a ProfileData],
+    ) -> Result<Sources<'a>, Error> {
         let resolve = |path: &PathBuf| {
             let resolved = path.read_dir().and_then(|_| path.canonicalize());
             resolved.map_err(|cause| Error::SourceFolder { path: path.clone(), cause })
@@ -122,7 +125,7 @@ impl<'a> Sources<'a> {
         Ok(Sources { folders, paths, endings: OnceCell::new(), roots: OnceCell::new() })
     }
 
-    pub fn has_folders(&self) -> bool {
+    pub(crate) fn has_folders(&self) -> bool {
         !self.folders.is_empty()
     }
 
@@ -235,7 +238,7 @@ impl<'a> Sources<'a> {
     }
 
     /// A covered file's path with its root, if the folders hold some of that root too.
-    pub fn under_root(&self, file: &FileCoverage) -> String {
+    pub(crate) fn under_root(&self, file: &FileCoverage) -> String {
         let rooted = file.roots().map(|root| format!("{root}/{}", file.path()));
         let found = rooted.filter_map(|path| {
             let length = path.len() - self.by_ending(&path)?.0.len();
@@ -245,7 +248,7 @@ impl<'a> Sources<'a> {
     }
 
     /// The text of the file that `path` stands for, or the reason why there is none.
-    pub fn read(&self, path: &str, most_bytes: u64) -> Result<Text, String> {
+    pub(crate) fn read(&self, path: &str, most_bytes: u64) -> Result<Text, String> {
         if !self.has_folders() {
             return Err("no --source folder was given".into());
         }

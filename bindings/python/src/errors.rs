@@ -89,6 +89,16 @@ impl From<profdata_report::Error> for Raised {
     }
 }
 
+impl From<profdata_cli::jobs::Error> for Raised {
+    fn from(error: profdata_cli::jobs::Error) -> Raised {
+        match error.downcast::<Load>().map_err(|other| other.downcast::<profdata_report::Error>()) {
+            Ok(error) => error.into(),
+            Err(Ok(error)) => error.into(),
+            Err(Err(other)) => Raised::usage(other),
+        }
+    }
+}
+
 impl From<BuildError> for Raised {
     fn from(error: BuildError) -> Raised {
         let is_overflow = matches!(error, BuildError::Overflow { .. });

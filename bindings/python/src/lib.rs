@@ -2,8 +2,8 @@
 //! GIL.
 
 mod build;
-mod coverage;
 mod errors;
+mod job;
 mod load;
 mod options;
 mod profiles;
@@ -25,11 +25,11 @@ mod _native {
     #[pymodule_export]
     use super::command;
     #[pymodule_export]
-    use super::coverage::{Patch, blame, gate, select};
+    use super::job::{Job, Patch};
     #[pymodule_export]
-    use super::load::{check, expand, history, label_values, load, load_part, load_whole};
+    use super::load::{expand, label_values, load, load_part, load_whole};
     #[pymodule_export]
-    use super::options::{check_options, default_options, with_conditions};
+    use super::options::{check_options, default_options};
     #[pymodule_export]
     use super::profiles::Profiles;
 }

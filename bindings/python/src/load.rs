@@ -2,15 +2,14 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use profdata_cli::jobs::Side;
 use profdata_convert::{Loader, Notes, Source};
-use profdata_report::Check;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::coverage::Gating;
 use crate::errors::{Raised, Result};
 use crate::options::Given;
-use crate::profiles::{Profiles, forms};
+use crate::profiles::Profiles;
 
 #[derive(FromPyObject)]
 pub enum Input {
@@ -49,16 +48,17 @@ pub fn expand(py: Python, arguments: Vec<PathBuf>) -> Result<Vec<OsString>> {
 /// What was skipped, and the warnings.
 pub type Remarks = (Vec<String>, Vec<String>);
 
-pub fn remarks(notes: &[&Notes]) -> Remarks {
-    let skipped = notes.iter().flat_map(|notes| notes.skipped()).map(ToString::to_string);
-    (skipped.collect(), notes.iter().flat_map(|notes| notes.warnings()).cloned().collect())
+pub fn add_remarks((skipped, warnings): &mut Remarks, notes: &Notes) {
+    skipped.extend(notes.skipped().iter().map(ToString::to_string));
+    warnings.extend_from_slice(notes.warnings());
 }
 
 fn load_with(py: Python, inputs: Vec<Input>, loader: Loader) -> Result<(Profiles, Remarks)> {
     py.detach(|| {
-        let loaded = loader.load(&sources(inputs)?)?;
-        let (remarks, filters) = (remarks(&[loaded.notes()]), loaded.notes().filters().to_vec());
-        Ok((Profiles { profiles: loaded.into_profiles(), filters }, remarks))
+        let mut remarks = Remarks::default();
+        let side =
+            Side::load(loader, &sources(inputs)?, false, |it| add_remarks(&mut remarks, it))?;
+        Ok((Profiles(side), remarks))
     })
 }
 
@@ -82,68 +82,6 @@ pub fn load_part(
 #[pyfunction]
 pub fn load_whole(py: Python, merged: Input, options: Given) -> Result<(Profiles, Remarks)> {
     load_with(py, vec![merged], options.parse()?.loaders_in_parts()?.1)
-}
-
-/// The settings that `check` and `history` share.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Judging {
-    threshold: Option<f64>,
-    floor: Option<f64>,
-    normalize: bool,
-    better: Vec<String>,
-    group_by: Option<String>,
-}
-
-impl Judging {
-    fn check(self) -> Result<Check> {
-        let mut fractions = self.threshold.into_iter().chain(self.floor);
-        if fractions.any(|fraction| !(0.0..f64::INFINITY).contains(&fraction)) {
-            return Err(Raised::usage("the threshold and the floor are fractions, such as 0.05"));
-        }
-        let check = Check::new().normalize(self.normalize);
-        let check = self.threshold.into_iter().fold(check, Check::threshold);
-        let check = self.floor.into_iter().fold(check, Check::floor);
-        let check = self.better.into_iter().fold(check, Check::better);
-        Ok(check.group_by(crate::profiles::grouping(self.group_by.as_deref())))
-    }
-}
-
-/// The verdict as JSON, text and Markdown.
-#[pyfunction]
-pub fn check(
-    py: Python,
-    sides: [(Vec<Input>, Given); 2],
-    judging: Judging,
-    gating: Gating,
-) -> Result<([String; 3], Remarks)> {
-    let check = judging.check()?;
-    py.detach(|| {
-        let check = gating.apply(check)?;
-        let [base, head] = sides.map(|(inputs, options)| {
-            Ok::<_, Raised>(options.parse()?.loader()?.load_packs(&sources(inputs)?)?)
-        });
-        let (base, head) = (base?, head?);
-        let verdict = check.run(base.packs(), head.packs())?;
-        Ok((forms!(verdict), remarks(&[base.notes(), head.notes()])))
-    })
-}
-
-/// The history as JSON, text and Markdown.
-#[pyfunction]
-pub fn history(
-    py: Python,
-    inputs: Vec<Input>,
-    options: Given,
-    by: &str,
-    judging: Judging,
-) -> Result<([String; 3], Remarks)> {
-    let (check, loader) = (judging.check()?, options.parse()?.loader()?);
-    py.detach(|| {
-        let loaded = loader.load_packs(&sources(inputs)?)?;
-        let history = check.history(loaded.packs(), by)?;
-        Ok((forms!(history), remarks(&[loaded.notes()])))
-    })
 }
 
 /// The values that a label has on runs or on samples.

@@ -29,7 +29,11 @@ impl Given {
 }
 
 fn parse(members: &str) -> std::result::Result<Options, String> {
-    serde_json::from_str(&format!("{{{members}}}")).map_err(|error| {
+    from_json(&format!("{{{members}}}"))
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> std::result::Result<T, String> {
+    serde_json::from_str(text).map_err(|error| {
         let place = format!(" at line {} column {}", error.line(), error.column());
         error.to_string().trim_end_matches(&place).to_owned()
     })
@@ -45,10 +49,4 @@ pub fn check_options(options: Given) -> Result<()> {
 #[pyfunction]
 pub fn default_options() -> Result<String> {
     serde_json::to_string(&Options::default()).map_err(Raised::usage)
-}
-
-/// The options with further conditions on labels, as JSON.
-#[pyfunction]
-pub fn with_conditions(options: Given, conditions: Vec<String>) -> Result<String> {
-    serde_json::to_string(&options.parse()?.with_conditions(conditions)?).map_err(Raised::usage)
 }

@@ -1,13 +1,8 @@
-mod blame;
-mod check;
-mod diff;
-mod history;
+mod ask;
 mod manuals;
 mod merge;
 mod pack;
-mod render;
-mod select;
-mod show;
+mod questions;
 mod verify;
 
 use anyhow::Result;
@@ -15,15 +10,15 @@ use anyhow::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Merge(merge::Merge),
-    Render(render::Render),
-    Show(show::Show),
+    Render(questions::Render),
+    Show(questions::Show),
     Convert(merge::Convert),
     Pack(pack::Pack),
-    Diff(diff::Diff),
-    Check(check::Check),
-    History(history::History),
-    Blame(blame::Blame),
-    Select(select::Select),
+    Diff(questions::Diff),
+    Check(questions::Check),
+    History(questions::History),
+    Blame(questions::Blame),
+    Select(questions::Select),
     Verify(verify::Verify),
     Completions(manuals::Completions),
     Man(manuals::Man),
@@ -33,20 +28,19 @@ impl Command {
     /// The exit status.
     pub fn run(self) -> Result<u8> {
         match self {
-            Command::Merge(command) => command.run()?,
-            Command::Render(command) => command.run()?,
-            Command::Show(command) => command.run()?,
-            Command::Convert(command) => command.run()?,
-            Command::Pack(command) => command.run()?,
-            Command::Diff(command) => command.run()?,
-            Command::History(command) => command.run()?,
-            Command::Blame(command) => command.run()?,
-            Command::Select(command) => command.run()?,
-            Command::Check(command) => return command.run(),
-            Command::Completions(command) => command.run()?,
-            Command::Man(command) => command.run()?,
-            Command::Verify(command) => return command.run(),
+            Command::Merge(command) => command.run().map(|()| 0),
+            Command::Render(command) => command.run(),
+            Command::Show(command) => command.run(),
+            Command::Convert(command) => command.run().map(|()| 0),
+            Command::Pack(command) => command.run().map(|()| 0),
+            Command::Diff(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::History(command) => command.run(),
+            Command::Blame(command) => command.run(),
+            Command::Select(command) => command.run(),
+            Command::Verify(command) => command.run(),
+            Command::Completions(command) => command.run().map(|()| 0),
+            Command::Man(command) => command.run().map(|()| 0),
         }
-        Ok(0)
     }
 }

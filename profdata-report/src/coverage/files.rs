@@ -7,7 +7,7 @@ use profdata_core::{Coverage, FileCoverage};
 use crate::Error;
 
 /// The parts of a path, with `.` and `..` worked out.
-pub fn parts(path: &str) -> Vec<&str> {
+pub(crate) fn parts(path: &str) -> Vec<&str> {
     resolved(path.split(SEPARATORS))
 }
 
@@ -23,25 +23,25 @@ fn resolved<'a>(all: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     parts
 }
 
-pub fn shared_end(a: &[&str], b: &[&str]) -> usize {
+pub(crate) fn shared_end(a: &[&str], b: &[&str]) -> usize {
     a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count()
 }
 
 /// How well two paths agree. More is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fit {
+pub(crate) struct Fit {
     pub parts: usize,
     pub is_whole: bool,
 }
 
-pub struct FileIndex<'a> {
+pub(crate) struct FileIndex<'a> {
     pub files: Vec<FileCoverage<'a>>,
     /// By file name: a file's position, with its path under each of its roots.
     by_name: HashMap<&'a str, Vec<(usize, Vec<&'a str>)>>,
 }
 
 impl<'a> FileIndex<'a> {
-    pub fn new(coverage: &'a Coverage) -> FileIndex<'a> {
+    pub(crate) fn new(coverage: &'a Coverage) -> FileIndex<'a> {
         let files = Vec::from_iter(coverage.files());
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for (at, file) in files.iter().enumerate() {
@@ -59,7 +59,7 @@ impl<'a> FileIndex<'a> {
     /// Finds the file whose path has `path` as a suffix, or is a suffix of it. The longest match
     /// wins. A tie goes to the file whose root folder contains the others' roots, since only that
     /// can be the project's root.
-    pub fn find(&self, path: &str) -> Result<Option<(usize, Fit)>, Error> {
+    pub(crate) fn find(&self, path: &str) -> Result<Option<(usize, Fit)>, Error> {
         let wanted = parts(path);
         let named = wanted.last().and_then(|name| self.by_name.get(name)).into_iter().flatten();
         let mut matches = Vec::from_iter(named.filter_map(|(at, known)| {

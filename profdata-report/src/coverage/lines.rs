@@ -4,14 +4,14 @@ use std::ops::RangeInclusive;
 
 use profdata_core::FileCoverage;
 
-pub type Lines = Vec<RangeInclusive<u32>>;
+pub(crate) type Lines = Vec<RangeInclusive<u32>>;
 
-pub fn size(lines: &[RangeInclusive<u32>]) -> u64 {
+pub(crate) fn size(lines: &[RangeInclusive<u32>]) -> u64 {
     lines.iter().map(|range| u64::from(range.end() - range.start()) + 1).sum()
 }
 
 /// As in `3, 7-9`.
-pub fn spell(lines: &Lines) -> String {
+pub(crate) fn spell(lines: &Lines) -> String {
     let ranges = lines.iter().map(|range| match range.clone().into_inner() {
         (first, last) if first == last => first.to_string(),
         (first, last) => format!("{first}-{last}"),
@@ -19,13 +19,17 @@ pub fn spell(lines: &Lines) -> String {
     Vec::from_iter(ranges).join(", ")
 }
 
-/// Each range as its first and last line, for JSON.
-pub fn pairs(lines: &Lines) -> Vec<(u32, u32)> {
+/// Writes each range as its first and last line.
+pub(crate) fn as_pairs<S: serde::Serializer>(lines: &Lines, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(pairs(lines))
+}
+
+pub(crate) fn pairs(lines: &Lines) -> Vec<(u32, u32)> {
     lines.iter().map(|range| range.clone().into_inner()).collect()
 }
 
 /// Sorts ranges, and joins those that touch.
-pub fn joined(ranges: impl IntoIterator<Item = RangeInclusive<u32>>) -> Lines {
+pub(crate) fn joined(ranges: impl IntoIterator<Item = RangeInclusive<u32>>) -> Lines {
     let mut ranges = Vec::from_iter(ranges);
     ranges.sort_by_key(|range| *range.start());
     ranges.dedup_by(|next, range| {
@@ -39,7 +43,7 @@ pub fn joined(ranges: impl IntoIterator<Item = RangeInclusive<u32>>) -> Lines {
 }
 
 /// The parts of `lines` that lie in `range`.
-pub fn within(
+pub(crate) fn within(
     lines: &[RangeInclusive<u32>],
     range: RangeInclusive<u32>,
 ) -> impl Iterator<Item = RangeInclusive<u32>> {
@@ -49,11 +53,11 @@ pub fn within(
     touching.map(move |each| first.max(*each.start())..=last.min(*each.end()))
 }
 
-pub fn touches(lines: &[RangeInclusive<u32>], range: RangeInclusive<u32>) -> bool {
+pub(crate) fn touches(lines: &[RangeInclusive<u32>], range: RangeInclusive<u32>) -> bool {
     within(lines, range).next().is_some()
 }
 
-pub fn without(lines: &Lines, others: &Lines) -> Lines {
+pub(crate) fn without(lines: &Lines, others: &Lines) -> Lines {
     let mut left = Vec::new();
     for range in lines {
         let mut from = Some(*range.start());
@@ -70,7 +74,7 @@ pub fn without(lines: &Lines, others: &Lines) -> Lines {
 
 /// Ranges of lines with equal counts, in order. If the file has only statements, each counts for
 /// its first line, and the highest count wins.
-pub fn line_counts(file: &FileCoverage) -> Vec<(RangeInclusive<u32>, u64)> {
+pub(crate) fn line_counts(file: &FileCoverage) -> Vec<(RangeInclusive<u32>, u64)> {
     let runs = file.line_runs();
     if !runs.is_empty() {
         return runs;
@@ -82,7 +86,7 @@ pub fn line_counts(file: &FileCoverage) -> Vec<(RangeInclusive<u32>, u64)> {
 }
 
 /// A file's lines that ran, and those that did not.
-pub fn hit_and_missed(file: &FileCoverage) -> [Lines; 2] {
+pub(crate) fn hit_and_missed(file: &FileCoverage) -> [Lines; 2] {
     let counted = line_counts(file);
     let [hit, missed] = [true, false].map(|ran| {
         joined(counted.iter().filter(|each| (each.1 > 0) == ran).map(|each| each.0.clone()))

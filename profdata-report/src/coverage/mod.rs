@@ -1,15 +1,21 @@
-//! Questions about coverage: what was missed, is it enough, and which runs are needed.
+//! Coverage: shares, patches, missed lines, the minimum, and the runs that reach the code.
 
+pub(crate) mod changes;
+pub(crate) mod cover;
 pub(crate) mod files;
 pub(crate) mod lines;
+mod minimum;
 pub(crate) mod missed;
-mod select;
-pub(crate) mod share;
+pub(crate) mod patch;
+pub(crate) mod reached;
+mod share;
 
-pub use missed::{Missed, MissedFile};
+pub use changes::FileChanges;
+pub(crate) use minimum::Gate;
+pub use minimum::Minimum;
+pub use missed::{MissedFile, PartlyTaken};
 use profdata_core::{Coverage, Mode, ProfileData};
-pub use select::{SelectOptions, SelectedRun, Selection};
-pub use share::CoverageKind;
+pub use share::{CoverageKind, Share, Shares};
 
 use crate::Error;
 

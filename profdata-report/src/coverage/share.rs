@@ -1,17 +1,18 @@
 //! How much of each kind of code ran.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use profdata_core::{Coverage, FileCoverage};
+use profdata_core::{Coverage, FileCoverage, Mode};
 use serde::Serialize;
 
 use crate::Error;
 use crate::quantity::grouped;
 
 /// What coverage counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum CoverageKind {
     /// Lines that hold code.
@@ -31,6 +32,10 @@ impl CoverageKind {
     /// The name that `--metric` takes.
     pub fn name(self) -> &'static str {
         ["lines", "functions", "branches", "statements"][self as usize]
+    }
+
+    pub(crate) fn lacking(self) -> Error {
+        Error::Lacks { mode: Mode::Coverage, what: self.name() }
     }
 }
 
@@ -64,12 +69,12 @@ pub struct Share {
 
 impl Share {
     /// How many there are, if that is known.
-    pub fn whole(self) -> Option<u64> {
+    pub(crate) fn whole(self) -> Option<u64> {
         (!self.lists_only_hits).then_some(self.found)
     }
 
     /// Rounded down, so that only complete coverage shows as 100%.
-    pub fn percent_with(self, decimals: u32) -> String {
+    pub(crate) fn percent_with(self, decimals: u32) -> String {
         let (one, width) = (10u128.pow(decimals), decimals as usize);
         match (u128::from(self.hit) * 100 * one).checked_div(self.whole().unwrap_or(0).into()) {
             Some(steps) => format!("{}.{:0width$}%", steps / one, steps % one),
@@ -77,16 +82,24 @@ impl Share {
         }
     }
 
-    pub fn percent(self) -> String {
+    pub(crate) fn percent(self) -> String {
         self.percent_with(1)
     }
 
-    pub fn fraction(self) -> String {
+    pub(crate) fn fraction(self) -> String {
         format!("{}/{}", grouped(self.hit), self.whole().map_or("?".to_owned(), grouped))
     }
 
+    /// Both sides' shares, with enough decimals to differ if they do.
+    pub(crate) fn spell_both(shares: [Share; 2]) -> [String; 2] {
+        let differ =
+            |&places: &u32| shares[0].percent_with(places) != shares[1].percent_with(places);
+        let decimals = (1..10).find(differ).unwrap_or(1);
+        shares.map(|share| share.spell(decimals))
+    }
+
     /// As in `80.0% (4/5)`.
-    pub fn spell(self, decimals: u32) -> String {
+    pub(crate) fn spell(self, decimals: u32) -> String {
         match self.whole() {
             Some(_) => format!("{} ({})", self.percent_with(decimals), self.fraction()),
             None => format!("{} ran (the producer lists only what ran)", grouped(self.hit)),
@@ -95,66 +108,74 @@ impl Share {
 }
 
 /// A [`Share`] of each kind.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Shares([Share; 4]);
-
-pub type SharesJson = BTreeMap<&'static str, Share>;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Shares {
+    pub branches: Share,
+    pub functions: Share,
+    pub lines: Share,
+    pub statements: Share,
+}
 
 impl Shares {
-    pub fn of_file(file: &FileCoverage) -> Shares {
-        let (all, is_partial) = (file.summary(), file.lists_only_hits());
-        Shares([all.lines(), all.functions(), all.branches(), all.statements()].map(|each| Share {
-            found: each.found(),
-            hit: each.hit(),
-            lists_only_hits: is_partial && each.found() > 0,
-        }))
+    fn from_fn(share: impl Fn(CoverageKind) -> Share) -> Shares {
+        let [lines, functions, branches, statements] = CoverageKind::ALL.map(share);
+        Shares { branches, functions, lines, statements }
     }
 
-    pub fn total(coverage: &Coverage) -> Shares {
+    pub(crate) fn of_file(file: &FileCoverage) -> Shares {
+        let (all, is_partial) = (file.summary(), file.lists_only_hits());
+        Shares::from_fn(|kind| {
+            let own =
+                [all.lines(), all.functions(), all.branches(), all.statements()][kind as usize];
+            let lists_only_hits = is_partial && own.found() > 0;
+            Share { found: own.found(), hit: own.hit(), lists_only_hits }
+        })
+    }
+
+    pub(crate) fn total(coverage: &Coverage) -> Shares {
         coverage.files().map(|file| Shares::of_file(&file)).sum()
     }
 
-    pub fn get(&self, kind: CoverageKind) -> Share {
-        self.0[kind as usize]
+    pub(crate) fn get(&self, kind: CoverageKind) -> Share {
+        [self.lines, self.functions, self.branches, self.statements][kind as usize]
     }
 
     /// The kinds of which something was found.
-    pub fn kinds(&self) -> Vec<CoverageKind> {
+    pub(crate) fn kinds(&self) -> Vec<CoverageKind> {
         CoverageKind::ALL.into_iter().filter(|&kind| self.get(kind).found > 0).collect()
     }
 
     /// Lines, or statements if there are only those.
-    pub fn main_kind(&self) -> CoverageKind {
+    pub(crate) fn main_kind(&self) -> CoverageKind {
         match [CoverageKind::Lines, CoverageKind::Statements].map(|kind| self.get(kind).found) {
             [0, statements] if statements > 0 => CoverageKind::Statements,
             _ => CoverageKind::Lines,
         }
     }
 
-    /// As in `total: lines 80.0% (4/5), branches 50.0% (1/2)`.
-    pub fn sentence(&self) -> String {
-        let each = self.kinds().into_iter().map(|it| format!("{it} {}", self.get(it).spell(1)));
-        match Vec::from_iter(each).join(", ") {
-            text if text.is_empty() => "total: nothing was found".to_owned(),
-            text => format!("total: {text}"),
+    /// The kind that was asked for, or else the main one.
+    pub(crate) fn kind_or_main(&self, asked: Option<CoverageKind>) -> Result<CoverageKind, Error> {
+        match asked {
+            Some(kind) if self.get(kind).found == 0 => Err(kind.lacking()),
+            _ => Ok(asked.unwrap_or(self.main_kind())),
         }
     }
 
-    pub fn json(&self) -> SharesJson {
-        CoverageKind::ALL.into_iter().map(|kind| (kind.name(), self.get(kind))).collect()
+    /// Each kind that was found, with its share in words.
+    pub(crate) fn spell(&self) -> Vec<(CoverageKind, String)> {
+        self.kinds().into_iter().map(|kind| (kind, self.get(kind).spell(1))).collect()
     }
 }
 
 impl std::iter::Sum for Shares {
     fn sum<I: Iterator<Item = Shares>>(all: I) -> Shares {
-        let mut total = Shares::default();
-        for shares in all {
-            for (sum, share) in total.0.iter_mut().zip(shares.0) {
-                sum.found += share.found;
-                sum.hit += share.hit;
-                sum.lists_only_hits |= share.lists_only_hits;
-            }
-        }
-        total
+        all.fold(Shares::default(), |sum, more| {
+            Shares::from_fn(|kind| {
+                let (a, b) = (sum.get(kind), more.get(kind));
+                let lists_only_hits = a.lists_only_hits || b.lists_only_hits;
+                Share { found: a.found + b.found, hit: a.hit + b.hit, lists_only_hits }
+            })
+        })
     }
 }

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._load import Inputs, Options, Where, merge, native_inputs, native_options, take_kind, warn
+from ._load import Inputs, Options, Where, native_inputs, native_options, warn
 from ._profile import (
     SHOWN_ROWS,
     Columns,
@@ -13,55 +13,59 @@ from ._profile import (
     Profile,
     exact_json,
     in_frame,
+    job,
     key_columns,
-    native_patch,
     place_columns,
     uniform,
 )
-from .errors import DifferentMetricsError, UsageError
+from .errors import UsageError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+Sides = tuple[_native.Profiles | None, _native.Profiles]
+
+
+def load(asked: _native.Job, base: Inputs | None, head: Inputs, options: Options) -> Sides:
+    before = None if base is None else native_inputs(base)
+    first, second, remarks = asked.load(before, native_inputs(head), native_options(options))
+    warn(*remarks)
+    return first, second
+
+
+def ask(asked: _native.Job, base: Inputs | None, head: Inputs, options: Options) -> list[str]:
+    """The answer as JSON, text and Markdown."""
+    return asked.answer(load(asked, base, head, options), ["json", "text", "markdown"], None)
 
 
 class Diff:
     """What changed between two sides, as `profdata diff` gives it."""
 
-    def __init__(
-        self,
-        base: Profile,
-        head: Profile,
-        normalize: bool = False,
-        group_by: str | None = None,
-        patch: Patch | None = None,
-    ) -> None:
-        self._group_by, self._patch = group_by, patch
-        self._parsed = None if patch is None else native_patch(patch)
-        self._base, self._head, self._normalize = base, head, normalize
+    def __init__(self, sides: Sides, request: Mapping[str, object], patch: Patch | None) -> None:
+        self._sides, self._request, self._patch = sides, request, patch
+        self._job = job("diff", request, patch)
         self._text = self._report("text", SHOWN_ROWS)
 
-    def _report(self, kind: str, top: int | None = None) -> str:
-        return self._base._native.diff(
-            self._head._native, (self._normalize, self._parsed), kind, top, self._group_by
-        )
+    def _report(self, form: str, top: int | None = None) -> str:
+        return self._job.answer(self._sides, [form], top)[0]
 
     def __getitem__(self, mode: str) -> Diff:
-        patch = self._patch if mode == "coverage" else None
-        return Diff(self._base[mode], self._head[mode], self._normalize, self._group_by, patch)
+        base, head = self._sides
+        sides = base and Profile(base)[mode]._native, Profile(head)[mode]._native
+        return Diff(sides, self._request, self._patch if mode == "coverage" else None)
 
     def to_dict(self) -> dict[str, Any]:
         """One mode as `profdata diff --json` gives it."""
-        [shown] = exact_json(self[self._base.mode]._report("json"))["profiles"]
+        [shown] = exact_json(self[Profile(self._sides[1]).mode]._report("json"))["profiles"]
         return dict(shown)
 
     def columns(self) -> Columns:
         """The rows, largest change first, for pandas or polars."""
         shown = self.to_dict()
         sides = ("base", "head", "delta")
-        places = place_columns(shown) if self._group_by else {}
         return (
             key_columns(shown)
-            | places
+            | place_columns(shown)
             | {side: uniform([row[side] for row in shown["rows"]]) for side in sides}
         )
 
@@ -75,7 +79,7 @@ class Diff:
 
     def html(self) -> str:
         """A self-contained page."""
-        return self._report("html")
+        return self._report("page")
 
     def __str__(self) -> str:
         return self._text
@@ -85,11 +89,13 @@ class Diff:
 
 
 class Findings:
-    """An answer as data, text and Markdown."""
+    """An answer as text and Markdown, whose attributes are the keys of the command's JSON."""
 
-    def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
-        self.notes: list[str] = found.get("notes", [])
-        self._text, self._markdown = text, markdown
+    notes: list[str]
+
+    def __init__(self, forms: list[str]) -> None:
+        found, self._text, self._markdown = forms
+        vars(self).update({"notes": [], **json.loads(found)})
 
     def markdown(self) -> str:
         """A summary for a pull request."""
@@ -104,15 +110,12 @@ class Findings:
 class Verdict(Findings):
     """What `profdata check` finds. It is true if the check passed."""
 
-    def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
-        super().__init__(found, text, markdown)
-        self.passed: bool = found["passed"]
-        self.regressions: list[dict[str, Any]] = found["regressions"]
-        """This, `improvements` and `moved` are as `profdata check --json` gives them."""
-        self.improvements: list[dict[str, Any]] = found["improvements"]
-        self.moved: list[dict[str, Any]] = found["moved"]
-        self.minimum: dict[str, Any] | None = found.get("minimum")
-        """With `min`: what was found and hit, and what each file missed."""
+    passed: bool
+    regressions: list[dict[str, Any]]
+    improvements: list[dict[str, Any]]
+    moved: list[dict[str, Any]]
+    minimum: dict[str, Any] | None = None
+    """With `min`: what was found and hit, and what each file missed."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -121,27 +124,20 @@ class Verdict(Findings):
 class History(Findings):
     """What `profdata history` finds."""
 
-    def __init__(self, found: dict[str, Any], text: str, markdown: str) -> None:
-        super().__init__(found, text, markdown)
-        self.changes: list[dict[str, Any]] = found["changes"]
-        """As `profdata history --json` gives them."""
+    changes: list[dict[str, Any]]
 
 
-def _conditions(where: Where | None) -> list[str]:
-    def listed(texts: str | Sequence[str]) -> list[str]:
-        return [texts] if isinstance(texts, str) else list(texts)
-
-    if isinstance(where, Mapping):
-        return [f"{key}={value}" for key, values in where.items() for value in listed(values)]
-    return listed(where or [])
+def _listed(texts: str | Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
 
 
-def _of_side(options: Options, where: Where | None) -> Options:
-    """A side's own values of a label take the place of those for both sides."""
-    if not (own := _conditions(where)):
-        return options
-    combined = json.loads(_native.with_conditions(native_options(options), own))
-    return {**options, "where": combined["where"]}
+def _sides(base: Where | None, head: Where | None) -> dict[str, list[str]]:
+    def conditions(where: Where | None) -> list[str]:
+        if isinstance(where, Mapping):
+            return [f"{key}={value}" for key, values in where.items() for value in _listed(values)]
+        return _listed(where or [])
+
+    return {"base_where": conditions(base), "head_where": conditions(head)}
 
 
 def _judging(
@@ -155,7 +151,7 @@ def _judging(
         "threshold": threshold,
         "floor": floor,
         "normalize": bool(normalize),
-        "better": [better] if isinstance(better, str) else list(better),
+        "better": _listed(better),
         "group_by": group_by,
     }
 
@@ -172,8 +168,9 @@ def diff(
     **options: Unpack[Options],
 ) -> Diff:
     """Base, head and change for each row or function. Coverage follows the lines of `patch`."""
-    before = merge(base, **_of_side(options, base_where))
-    return Diff(before, merge(head, **_of_side(options, head_where)), normalize, group_by, patch)
+    sides = _sides(base_where, head_where)
+    request = {"sides": sides, "normalize": bool(normalize), "group_by": group_by}
+    return Diff(load(job("diff", request), base, head, options), request, patch)
 
 
 def check(
@@ -197,36 +194,15 @@ def check(
     `min` is the least coverage that passes, from 0 to 1, and needs no base. With `patch` it
     applies to the added lines.
     """
-    if head is None or (base is None and min is None):
+    if head is None or (base is None and base_where is None and min is None):
         raise UsageError("a check needs a head, and a base or a minimum")
-    gating: dict[str, object] = {
+    request = {
         "min": min,
-        "kind": None if min is None else take_kind(options),
-        "patch": None if patch is None else native_patch(patch),
         "allow_empty": bool(allow_empty),
+        "sides": _sides(base_where, head_where),
+        "judging": _judging(threshold, floor, normalize, better, group_by),
     }
-    if base is None:
-        merged = merge(head, **_of_side(options, head_where))
-        found, text, markdown = _native.gate(merged._native, gating)
-        return Verdict(json.loads(found), text, markdown)
-
-    inputs = [(native_inputs(base), base_where), (native_inputs(head), head_where)]
-    judging = _judging(threshold, floor, normalize, better, group_by)
-
-    def compare() -> tuple[list[str], tuple[list[str], list[str]]]:
-        sides = [(side, native_options(_of_side(options, where))) for side, where in inputs]
-        return _native.check(sides, judging, gating)
-
-    try:
-        (found, text, markdown), remarks = compare()
-    except DifferentMetricsError:
-        # `branches` is also a CPU's counter, so it is a kind of coverage only if no input has it.
-        if options.get("metric") not in ("lines", "functions", "branches", "statements"):
-            raise
-        gating["kind"] = take_kind(options)
-        (found, text, markdown), remarks = compare()
-    warn(*remarks)
-    return Verdict(json.loads(found), text, markdown)
+    return Verdict(ask(job("check", request, patch), base, head, options))
 
 
 def history(
@@ -241,9 +217,5 @@ def history(
     **options: Unpack[Options],
 ) -> History:
     """Where the total or a function changed level, over the values of the run label `by`."""
-    judging = _judging(threshold, floor, normalize, better, group_by)
-    (found, text, markdown), remarks = _native.history(
-        native_inputs(inputs), native_options(options), by, judging
-    )
-    warn(*remarks)
-    return History(json.loads(found), text, markdown)
+    request = {"by": by, "judging": _judging(threshold, floor, normalize, better, group_by)}
+    return History(ask(job("history", request), None, inputs, options))

@@ -77,12 +77,6 @@ def native_inputs(inputs: Inputs) -> list[Path | tuple[str, bytes]]:
     return [convert(number, each) for number, each in enumerate(inputs, 1)]
 
 
-def take_kind(options: Options) -> str | None:
-    """Takes `metric` out of the options, for a call in which it names a kind of coverage."""
-    metric = options.pop("metric", None)
-    return metric if metric is None or isinstance(metric, str) else ",".join(metric)
-
-
 def warn(skipped: list[str], doubts: list[str]) -> None:
     for message in [*(f"skipped: {reason}" for reason in skipped), *doubts]:
         warnings.warn(message, InputWarning, stacklevel=3)

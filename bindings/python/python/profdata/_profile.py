@@ -5,11 +5,11 @@ import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any
 
 from . import _native
-from .errors import LossWarning
+from .errors import LossWarning, UsageError
 
 Number = int | Decimal
 Columns = dict[str, list[Any]]
@@ -26,6 +26,11 @@ def exact_json(text: str) -> Any:
 
 def native_patch(patch: Patch) -> _native.Patch:
     return _native.Patch(("the given bytes", patch) if isinstance(patch, bytes) else patch)
+
+
+def job(kind: str, request: Mapping[str, object], patch: Patch | None = None) -> _native.Job:
+    """The request of the command `kind`. The library alone knows what it means."""
+    return _native.Job(json.dumps({kind: request}), None if patch is None else native_patch(patch))
 
 
 def key_columns(shown: Mapping[str, Any]) -> Columns:
@@ -73,7 +78,9 @@ class Profile:
     @property
     def mode(self) -> str:
         """The name of its only mode."""
-        return self._native.only_mode()
+        if len(modes := self.modes) != 1:
+            raise UsageError(f"choose one mode, as in profile[mode]: {', '.join(modes)}")
+        return modes[0]
 
     def __getitem__(self, mode: str) -> Profile:
         selected = self._native.select(mode)
@@ -84,12 +91,13 @@ class Profile:
     def __contains__(self, mode: str) -> bool:
         return mode in self.modes
 
+    def _ask(self, kind: str, form: str, top: int | None = None, **request: object) -> str:
+        return job(kind, request).answer((None, self._native), [form], top)[0]
+
     def to_dict(self, top: int | None = None, *, group_by: str | None = None) -> dict[str, Any]:
         """One mode as `profdata show --json` gives it, with fractions as `Decimal`."""
-        [shown] = exact_json(self[self.mode]._native.report("json", top, None, group_by))[
-            "profiles"
-        ]
-        return dict(shown)
+        shown = self[self.mode]._ask("show", "json", top, group_by=group_by)
+        return dict(exact_json(shown)["profiles"][0])
 
     @property
     def runs(self) -> int:
@@ -125,7 +133,7 @@ class Profile:
                 "unit": [metric["unit"] for metric in metrics],
                 "value": uniform([metric["total"] for metric in metrics]),
             }
-        columns = key_columns(shown) | (place_columns(shown) if group_by else {})
+        columns = key_columns(shown) | place_columns(shown)
         for kind in shown.get("coverage", ()):
             for figure in ("found", "hit"):
                 columns[f"{kind}_{figure}"] = [row["coverage"][kind][figure] for row in rows]
@@ -158,19 +166,20 @@ class Profile:
 
     def text(self, top: int | None = SHOWN_ROWS, *, group_by: str | None = None) -> str:
         """The table that `profdata show` prints."""
-        return self._native.report("text", top, None, group_by)
+        return self._ask("show", "text", top, group_by=group_by)
 
     def csv(self, *, group_by: str | None = None) -> str:
         """One mode with a line for each row."""
-        return self._native.report("csv", group_by=group_by)
+        return self._ask("render", "csv", group_by=group_by)
 
     def flame_graph(self, *, group_by: str | None = None) -> str:
         """An SVG."""
-        return self._native.report("flame", group_by=group_by)
+        return self._ask("render", "flame", group_by=group_by)
 
     def html(self, source: Path | None = None, *, group_by: str | None = None) -> str:
         """A self-contained page, with the source files under the folder `source`."""
-        return self._native.report("html", None, source, group_by)
+        folders = [] if source is None else [fspath(source)]
+        return self._ask("render", "page", source=folders, group_by=group_by)
 
     def __str__(self) -> str:
         return self.text()

@@ -1,0 +1,302 @@
+//! The commands that ask a question: their inputs and outputs. `jobs` has their other flags.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use profdata_report::Form;
+
+use super::ask::{Common, Plan, Printing};
+use crate::inputs::INPUT_HELP;
+use crate::jobs::{self, Request, Scope};
+
+const DEFAULT_ROWS: Option<usize> = Some(20);
+const BOTTOM_UP_TITLE: &str = "Bottom-up: from each function to its callers";
+
+/// Print totals and the largest rows, the call tree, callers, source or missed lines
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("view"), after_help = "\
+Examples:
+  profdata show                                    merged.bin
+  profdata show runs/ --where host=a --top 5
+  profdata show cpu.pb.gz --json
+  profdata show cpu.pb.gz --sort inclusive --group-by function
+  profdata show cpu.pb.gz --tree --floor 5%
+  profdata show tests/ --missed --patch change.diff")]
+pub struct Show {
+    #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
+    inputs: Vec<PathBuf>,
+
+    /// Show this many rows [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Limit coverage to the lines that this unified diff adds; - is standard input
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+
+    #[command(flatten)]
+    request: jobs::Show,
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Show {
+    pub fn run(self) -> Result<u8> {
+        let Show { inputs: head, top, patch, request, printing, common } = self;
+        let (printing, default_top) = (Some(printing), DEFAULT_ROWS.filter(|_| !request.runs));
+        Plan { head, patch, printing, top, default_top, ..Plan::default() }
+            .ask(Request::Show(request), &common)
+    }
+}
+
+/// Draw a flame graph, or write a table or a page
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("outputs").required(true).multiple(true), after_help = "\
+Examples:
+  profdata render --flame out.svg                  draw merged.bin
+  profdata render heap.pb.gz --metric alloc_space --flame heap.svg
+  profdata render run.bin --mode bytecode --csv opcodes.csv
+  profdata render run.bin --html report.html --source src/
+  profdata render run.bin heap.pb.gz --html report.html      a section for each kind")]
+pub struct Render {
+    #[arg(value_name = "INPUT", help = format!("{INPUT_HELP} [default: merged.bin]"))]
+    inputs: Vec<PathBuf>,
+
+    /// Write a flame graph as SVG
+    #[arg(long, value_name = "FILE", group = "outputs")]
+    flame: Option<PathBuf>,
+
+    /// Write every row as CSV
+    #[arg(long, value_name = "FILE", group = "outputs")]
+    csv: Option<PathBuf>,
+
+    /// Write one page that needs no server, with a section for each mode and set of metrics
+    #[arg(long, value_name = "FILE", group = "outputs")]
+    html: Option<PathBuf>,
+
+    /// Limit coverage to the lines that this unified diff adds; - is standard input
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+
+    #[command(flatten)]
+    request: jobs::Render,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Render {
+    pub fn run(self) -> Result<u8> {
+        let Render { inputs: head, flame, csv, html, patch, mut request, common } = self;
+        request.scope = match (&flame, &csv, &html) {
+            (None, None, _) => Scope::RunsOfAllKinds,
+            (_, _, Some(_)) => Scope::Runs,
+            (_, Some(_), _) => Scope::Merge,
+            _ => Scope::WideFrames,
+        };
+        if common.reading.options.inverts() {
+            request.title.get_or_insert(BOTTOM_UP_TITLE.to_owned());
+        }
+        let files = vec![(Form::Flame, flame), (Form::Csv, csv), (Form::Page, html)];
+        Plan { head, patch, files, ..Plan::default() }.ask(Request::Render(request), &common)
+    }
+}
+
+/// Show what changed between two profiles
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  profdata diff before.bin after.bin
+  profdata diff main/ branch/ --normalize --flame change.svg
+  profdata diff nightly.bin --base-where commit=1 --head-where commit=2
+  profdata diff main.info tests/ --patch change.diff")]
+pub struct Diff {
+    /// What it was: a file, folder or @LIST
+    base: PathBuf,
+
+    /// What it is now [default with --head-where: BASE]
+    #[arg(required_unless_present = "head_where")]
+    head: Option<PathBuf>,
+
+    /// Write a flame graph of what grew, shrank and vanished
+    #[arg(long, value_name = "FILE")]
+    flame: Option<PathBuf>,
+
+    /// Write every row as CSV
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+
+    /// Write every mode as one page that needs no server
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// The unified diff from BASE to HEAD, so that coverage follows renames and shifted lines
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+
+    /// Show this many rows [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    #[command(flatten)]
+    request: jobs::Diff,
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Diff {
+    pub fn run(self) -> Result<u8> {
+        let plan = Plan {
+            head: vec![self.head.unwrap_or(self.base.clone())],
+            base: Some(vec![self.base]),
+            patch: self.patch,
+            files: vec![(Form::Flame, self.flame), (Form::Csv, self.csv), (Form::Page, self.html)],
+            printing: Some(self.printing),
+            top: self.top,
+            default_top: DEFAULT_ROWS,
+        };
+        plan.ask(Request::Diff(self.request), &self.common)
+    }
+}
+
+/// Fail if something got worse by more than noise and a threshold, or coverage is low
+#[derive(clap::Args)]
+#[command(after_help = "\
+Each file, or each run of a pack, is one observation. Give at least 3 a side; 10 is better.
+Coverage is merged, and --metric picks its lines, branches, functions or statements.
+
+Examples:
+  profdata check --base main/ --head branch/
+  profdata check --base main.bin --head runs/ --threshold 2% --markdown summary.md
+  profdata check --head nightly.bin --base-where commit=1 --head-where commit=2
+  profdata check --head tests/ --min 80% --patch change.diff
+
+Exit status: 0 if it passes, 1 on a regression or below the minimum, 2 on an error.")]
+pub struct Check {
+    /// The runs to compare against [default with --base-where: those of --head]
+    #[arg(long, value_name = "INPUT", required_unless_present_any = ["base_where", "min"], num_args = 1..)]
+    base: Option<Vec<PathBuf>>,
+
+    /// The runs to judge
+    #[arg(long, value_name = "INPUT", required = true, num_args = 1..)]
+    head: Vec<PathBuf>,
+
+    /// Apply --min to the lines that this unified diff adds; - is standard input
+    #[arg(long, value_name = "FILE", requires = "min")]
+    patch: Option<PathBuf>,
+
+    #[command(flatten)]
+    request: jobs::Check,
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Check {
+    pub fn run(self) -> Result<u8> {
+        let Check { base, head, patch, request, printing, common } = self;
+        // With both sides named, standard input is seen to be read twice.
+        let base = base.or((!request.sides.base_where.is_empty()).then(|| head.clone()));
+        Plan { base, head, patch, printing: Some(printing), ..Plan::default() }
+            .ask(Request::Check(request), &common)
+    }
+}
+
+/// Find the commits at which the total or a function changed level
+#[derive(clap::Args)]
+#[command(after_help = "\
+The label's values are in the order in which they were added. One or two runs for each will do.
+
+Examples:
+  profdata history nightly.bin --by commit --html history.html
+  profdata history nightly.bin --by commit --threshold 10% --markdown changes.md")]
+pub struct History {
+    #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
+    inputs: Vec<PathBuf>,
+
+    /// Also write a page that charts the total and each function over the label's values
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    #[command(flatten)]
+    request: jobs::History,
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl History {
+    pub fn run(self) -> Result<u8> {
+        let (files, printing) = (vec![(Form::Page, self.html)], Some(self.printing));
+        let plan = Plan { head: self.inputs, files, printing, ..Plan::default() };
+        plan.ask(Request::History(self.request), &self.common)
+    }
+}
+
+/// Rank the runs by what they put into a function or row, or find those behind a line
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  profdata blame main.parse runs/
+  profdata blame Add,Return pairs.bin --mode bytecode-pairs --by host
+  profdata blame src/a.c:2 tests/")]
+pub struct Blame {
+    #[command(flatten)]
+    request: jobs::Blame,
+
+    #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
+    inputs: Vec<PathBuf>,
+
+    /// Show this many runs [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Blame {
+    pub fn run(self) -> Result<u8> {
+        let (head, printing, top) = (self.inputs, Some(self.printing), self.top);
+        let plan = Plan { head, printing, top, default_top: DEFAULT_ROWS, ..Plan::default() };
+        plan.ask(Request::Blame(self.request), &self.common)
+    }
+}
+
+/// Choose few runs that cover what all do, or the runs that reach a change
+#[derive(clap::Args)]
+#[command(after_help = "\
+With one run for each test, the runs are the tests to keep. --metric lines, branches, functions or
+statements asks for that kind alone.
+
+Examples:
+  profdata select tests/
+  profdata select tests/ --patch change.diff --json")]
+pub struct Select {
+    #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
+    inputs: Vec<PathBuf>,
+
+    /// List every run that reaches a line that this unified diff adds; - is standard input
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Select {
+    pub fn run(self) -> Result<u8> {
+        let Select { inputs: head, patch, printing, common } = self;
+        let plan = Plan { head, patch, printing: Some(printing), ..Plan::default() };
+        plan.ask(Request::Select(jobs::Select::default()), &common)
+    }
+}

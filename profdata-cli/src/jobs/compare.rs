@@ -1,0 +1,226 @@
+//! The requests that compare sides or commits.
+
+use std::io::Write;
+
+use anyhow::ensure;
+use profdata_convert::Options;
+use profdata_core::MergeError;
+use profdata_report::{
+    self as report, CoverageKind, DiffOptions, Form, Overview, Patch, Report, Style,
+};
+use serde::Deserialize;
+
+use super::show::overview;
+use super::{Answer, Grouping, Inputs, Load, Result, Side, Sides, percentage, without_kind};
+
+/// Picks the two sides of a comparison by their labels.
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SideLabels {
+    /// Like --where, for the base alone
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub base_where: Vec<String>,
+
+    /// Like --where, for the head alone
+    #[arg(long, value_name = "KEY=VALUE")]
+    head_where: Vec<String>,
+}
+
+impl SideLabels {
+    fn load(
+        &self,
+        inputs: Inputs,
+        options: &Options,
+        keeps_runs: bool,
+        load: Load,
+    ) -> Result<Sides> {
+        let mut side = |conditions, sources| {
+            load(options.with_conditions(conditions)?.loader()?, sources, keeps_runs)
+        };
+        let base = inputs.base.map(|base| side(&self.base_where, base)).transpose()?;
+        Ok((base, side(&self.head_where, inputs.head)?))
+    }
+}
+
+/// What changed between two sides.
+#[derive(clap::Args, Default, Deserialize)]
+#[group(skip)]
+#[serde(default, deny_unknown_fields)]
+pub struct Diff {
+    #[command(flatten)]
+    sides: SideLabels,
+
+    /// Compare shares of each side's total
+    #[arg(long)]
+    normalize: bool,
+
+    #[command(flatten)]
+    group_by: Grouping,
+}
+
+impl Diff {
+    pub(super) fn load(&self, inputs: Inputs, load: Load) -> Result<Sides> {
+        self.sides.load(inputs, inputs.options, false, load)
+    }
+
+    pub(super) fn answer<'a>(
+        &self,
+        base: &'a Side,
+        head: &'a Side,
+        patch: Option<&Patch>,
+    ) -> Result<Answer<'a>> {
+        let (filters, group_by) = ([&base.filters[..], &head.filters], self.group_by.by());
+        let options = DiffOptions { normalize: self.normalize, group_by, filters, patch };
+        Ok(Box::new(report::Diff::new(base.profiles(), head.profiles(), &options)?))
+    }
+}
+
+/// The settings of both `check` and `history`.
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Judging {
+    /// The largest change that passes [default: 5%]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    threshold: Option<f64>,
+
+    /// Leave out rows under this share of the total [default: 0.5%]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    floor: Option<f64>,
+
+    /// Compare shares of each run's total, for runs that did different amounts of work
+    #[arg(long)]
+    normalize: bool,
+
+    /// A counter or metric for which more is better; may be repeated
+    #[arg(long, value_name = "METRIC")]
+    better: Vec<String>,
+
+    #[command(flatten)]
+    group_by: Grouping,
+}
+
+impl Judging {
+    fn check(&self) -> Result<report::Check> {
+        let are_fractions = self.threshold.into_iter().chain(self.floor).all(|it| it >= 0.0);
+        ensure!(are_fractions, "the threshold and the floor are fractions, such as 0.05");
+        let check = report::Check::new().normalize(self.normalize).group_by(self.group_by.by());
+        let check = self.threshold.into_iter().fold(check, report::Check::threshold);
+        let check = self.floor.into_iter().fold(check, report::Check::floor);
+        Ok(self.better.iter().fold(check, report::Check::better))
+    }
+}
+
+/// Whether the head is worse than the base, or below a minimum.
+#[derive(clap::Args, Default, Deserialize)]
+#[group(skip)]
+#[serde(default, deny_unknown_fields)]
+pub struct Check {
+    /// Fail if less of the code ran; this needs no base
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    min: Option<f64>,
+
+    /// Pass a patch that adds nothing to measure, unless it changes source that has no coverage
+    #[arg(long, requires = "patch")]
+    allow_empty: bool,
+
+    #[command(flatten)]
+    pub(crate) sides: SideLabels,
+
+    #[command(flatten)]
+    judging: Judging,
+
+    #[arg(skip)]
+    #[serde(skip)]
+    kind: Option<CoverageKind>,
+}
+
+impl Check {
+    pub(super) fn load(&mut self, inputs: Inputs, load: Load) -> Result<Sides> {
+        let picks_base = !self.sides.base_where.is_empty();
+        let inputs = Inputs { base: inputs.base.or(picks_base.then_some(inputs.head)), ..inputs };
+        let mut read = |options| self.sides.load(inputs, options, inputs.base.is_some(), load);
+        let as_coverage = without_kind(inputs.options);
+        if self.min.is_some() {
+            let options;
+            (options, self.kind) = as_coverage?;
+            return read(&options);
+        }
+        // `branches` is also the name of a hardware counter, so that reading is tried first.
+        let error = match read(inputs.options) {
+            Err(error) => error,
+            sides => return sides,
+        };
+        use profdata_convert::Error::Merge;
+        let (Some(Merge(MergeError::MissingMetric { .. })), Ok((options, kind))) =
+            (error.downcast_ref(), &as_coverage)
+        else {
+            return Err(error);
+        };
+        let sides = read(options)?;
+        self.kind = *kind;
+        let is_coverage = sides.1.profiles().iter().any(|profile| profile.as_coverage().is_some());
+        if is_coverage { Ok(sides) } else { Err(error) }
+    }
+
+    pub(super) fn answer<'a>(
+        &self,
+        base: Option<&Side>,
+        head: &Side,
+        patch: Option<&Patch>,
+    ) -> Result<Answer<'a>> {
+        let check = self.judging.check()?.allow_empty(self.allow_empty);
+        let check = self.min.into_iter().fold(check, report::Check::min);
+        let check = self.kind.into_iter().fold(check, report::Check::kind);
+        let check = patch.cloned().into_iter().fold(check, report::Check::patch);
+        let Some(base) = base else {
+            let mut verdict = check.gate(head.profiles())?;
+            verdict.notes.extend(head.filter_notes());
+            return Ok(Box::new(verdict));
+        };
+        let mut verdict = check.run(&base.packs, &head.packs)?;
+        for (name, side) in [("base", base), ("head", head)] {
+            verdict.notes.extend(side.filter_notes().map(|note| format!("{name}: {note}")));
+        }
+        Ok(Box::new(verdict))
+    }
+}
+
+/// Where a cost changed level, over the values of a label.
+#[derive(clap::Args, Default, Deserialize)]
+#[group(skip)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    /// The run label that orders the history, such as commit
+    #[arg(long, value_name = "KEY")]
+    by: String,
+
+    #[command(flatten)]
+    judging: Judging,
+}
+
+impl History {
+    pub(super) fn answer<'a>(&self, side: &'a Side) -> Result<Answer<'a>> {
+        let mut history = self.judging.check()?.history(&side.packs, &self.by)?;
+        history.notes.extend(side.filter_notes());
+        Ok(Box::new(Charted(history, overview(side, &self.judging.group_by))))
+    }
+}
+
+/// A history, with the runs that its page charts.
+struct Charted<'a>(report::History, Overview<'a>);
+
+impl Report for Charted<'_> {
+    fn write(
+        &self,
+        form: Form,
+        style: Style,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, report::Error> {
+        match form {
+            Form::Page => {
+                Overview { history: Some(self.0.clone()), ..self.1.clone() }.write(form, style, out)
+            }
+            _ => self.0.write(form, style, out),
+        }
+    }
+}

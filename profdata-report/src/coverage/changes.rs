@@ -1,0 +1,133 @@
+//! What changed in each source file's coverage.
+
+use std::collections::BTreeMap;
+
+use profdata_core::{FileCoverage, ProfileData};
+use serde::Serialize;
+
+use super::files::FileIndex;
+use super::lines::{Lines, as_pairs, hit_and_missed, size, within, without};
+use super::patch::{FileChange, Patch};
+use super::{Shares, among};
+use crate::Error;
+
+/// How the coverage of one file differs. Lines are ranges, each as its first and last. With a
+/// patch they have the head's numbers.
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FileChanges {
+    #[serde(serialize_with = "as_pairs")]
+    #[cfg_attr(test, schemars(with = "Vec<(u32, u32)>"))]
+    pub newly_covered: Lines,
+    #[serde(serialize_with = "as_pairs")]
+    #[cfg_attr(test, schemars(with = "Vec<(u32, u32)>"))]
+    pub no_longer_covered: Lines,
+    /// Code that only the head has, and that did not run.
+    #[serde(serialize_with = "as_pairs")]
+    #[cfg_attr(test, schemars(with = "Vec<(u32, u32)>"))]
+    pub newly_missed: Lines,
+    pub coverage: BothShares,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
+}
+
+/// The coverage of two sides. A side that lacks the file has none.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct BothShares {
+    pub base: Option<Shares>,
+    pub head: Option<Shares>,
+}
+
+impl BothShares {
+    pub(crate) fn sides(&self) -> [Shares; 2] {
+        [self.base, self.head].map(Option::unwrap_or_default)
+    }
+}
+
+impl FileChanges {
+    /// The lines that changed, under their headings.
+    pub(crate) fn lists(&self) -> [(&'static str, &Lines); 3] {
+        [
+            ("newly covered", &self.newly_covered),
+            ("no longer covered", &self.no_longer_covered),
+            ("new and missed", &self.newly_missed),
+        ]
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.lists().iter().map(|list| size(list.1)).sum()
+    }
+}
+
+/// A file's path, how many of its lines ran on each side, and what changed.
+pub(crate) type Compared<'a> = (&'a str, [i128; 2], FileChanges);
+
+/// A file on both sides, and what the patch does to it.
+#[derive(Default)]
+struct Versions<'a, 'p> {
+    files: [Option<FileCoverage<'a>>; 2],
+    change: Option<&'p FileChange>,
+}
+
+/// Each file of either side. What is doubtful about the patch goes into `notes`.
+pub(crate) fn compare<'a>(
+    profiles: [&'a ProfileData; 2],
+    patch: Option<&Patch>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Compared<'a>>, Error> {
+    let [base, head] = profiles.map(|profile| among([profile]).map(FileIndex::new));
+    let (base, head) = (base?, head?);
+    let mut all: BTreeMap<&'a str, Versions> = BTreeMap::new();
+    let (mut before, mut new_paths) = (vec![None; base.files.len()], BTreeMap::new());
+    if let Some(patch) = patch {
+        let (old, new) = (patch.match_side(&base, 0)?, patch.match_side(&head, 1)?);
+        // A patch that touches only tests matches no covered file and still changes coverage, so
+        // this is a note and not an error.
+        if old.is_empty() && new.is_empty() {
+            notes.push(patch.unmatched(&head, Vec::new()).to_string());
+        }
+        notes.extend(new.notes());
+        let changed = head.files.iter().zip(new.changes);
+        new_paths
+            .extend(changed.filter_map(|(file, it)| Some((it?.paths[1].as_ref()?, file.path()))));
+        before = old.changes;
+    }
+    for file in &head.files {
+        all.entry(file.path()).or_default().files[1] = Some(*file);
+    }
+    for (file, change) in base.files.iter().zip(before) {
+        let followed = change.and_then(|change| new_paths.get(change.paths[1].as_ref()?).copied());
+        let versions = all.entry(followed.unwrap_or(file.path())).or_default();
+        (versions.files[0], versions.change) = (Some(*file), change);
+    }
+    Ok(all.into_iter().map(|(path, versions)| versions.compare(path, patch.is_some())).collect())
+}
+
+impl<'a> Versions<'a, '_> {
+    fn compare(&self, path: &'a str, has_patch: bool) -> Compared<'a> {
+        let [base, [hit, missed]] =
+            self.files.map(|file| file.as_ref().map(hit_and_missed).unwrap_or_default());
+        let sizes = [&base[0], &hit].map(|lines| size(lines).into());
+        let [was_hit, was_missed] =
+            base.map(|lines| self.change.map(|change| change.shift(&lines)).unwrap_or(lines));
+        // With a patch, line numbers are mapped to the head's, so a deleted line is not lost
+        // coverage.
+        let lists_misses = !self.files[1].is_some_and(|file| file.lists_only_hits());
+        let no_longer_covered = match has_patch && lists_misses {
+            true => was_hit.iter().flat_map(|range| within(&missed, range.clone())).collect(),
+            false => without(&was_hit, &hit),
+        };
+        let is_renamed = self.change.is_some_and(|it| it.paths[0] != it.paths[1]);
+        let old_path = self.files[0].filter(|_| is_renamed && self.files[1].is_some());
+        let [base, head] = self.files.map(|file| file.as_ref().map(Shares::of_file));
+        let changes = FileChanges {
+            newly_covered: without(&hit, &was_hit),
+            newly_missed: without(&without(&missed, &was_missed), &was_hit),
+            no_longer_covered,
+            coverage: BothShares { base, head },
+            renamed_from: old_path.map(|file| file.path().to_owned()),
+        };
+        (path, sizes, changes)
+    }
+}

@@ -1,0 +1,70 @@
+use std::io::Write;
+
+use super::{Appearance, Extent, Picture, drawable_metric, noun};
+use crate::Error;
+use crate::answers::{Basis, ModeDiff};
+use crate::quantity::{average, heading, relative_change};
+use crate::render::diff::readable;
+use crate::rows::Joint;
+
+// Orange and blue stay apart in every kind of colour blindness.
+const GREW: [f64; 3] = [240.0, 130.0, 40.0];
+const SHRANK: [f64; 3] = [80.0, 150.0, 235.0];
+const SAME: f64 = 232.0;
+const LEGEND: &str = "orange grew, blue shrank; a stack's width is the larger of its two sides";
+
+/// Both sides' stacks. Shares are given as parts of the head's total, so they keep a unit.
+pub(crate) fn joint<'d, 'a>(diff: &'d ModeDiff<'a>) -> Result<Joint<'d, 'a>, Error> {
+    drawable_metric(diff.sides.profiles[0])?;
+    let [base, head] = diff.total.map_or([1.0; 2], |total| total.divisors);
+    let scales =
+        if diff.basis == Basis::Shares { [head / base, 1.0] } else { [1.0 / base, 1.0 / head] };
+    Ok(Joint::new(&diff.groups, &diff.sides.metrics[0], scales))
+}
+
+/// Each stack is as wide as the larger of its two sides, so what vanished shows too. Tooltips give
+/// base, head and change as measured, also where shares are compared.
+pub(crate) fn of_diff(diff: &ModeDiff, out: &mut dyn Write) -> Result<(), Error> {
+    let (joint, metric) = (joint(diff)?, diff.sides.metrics[0].metric);
+    let (inclusive, suffix) = (joint.inclusive(), diff.basis.suffix());
+
+    // inferno's widths are integers, so small per-run means are scaled up first.
+    let has_fractions = diff.basis != Basis::Sums && inclusive[0].iter().all(|it| it.abs() < 1e6);
+    let steps = if has_fractions { 1e3 } else { 1.0 };
+    let width =
+        |[base, head]: [f64; 2]| (base.abs().max(head.abs()) * steps).round().min(1e28) as i128;
+    let in_words = |[base, head]: [f64; 2]| {
+        let [base, head, change, _] =
+            readable([base, head, head - base], |it| average(metric.unit(), it));
+        format!("base {base}, head {head}, change {change}{}", noun(metric))
+    };
+    let picture = Picture {
+        title: format!("{}: change in {}{suffix}", diff.mode, heading(metric)),
+        subtitle: diff.filters.iter().fold(LEGEND.to_owned(), |text, note| text + "; " + note),
+        tree: &joint.tree,
+        appearance: &|node| {
+            let [base, head] = inclusive[node];
+            // inferno assigns colours by label, so both are derived from the change rounded to 0.1%.
+            let change =
+                if base == head { 0.0 } else { ((head - base) / base.abs() * 1e3).round() / 1e3 };
+            let (strength, color) =
+                (change.abs().min(1.0).sqrt(), if change > 0.0 { GREW } else { SHRANK });
+            let label = format!("{} [{}]", joint.name(node), relative_change(base, head));
+            Appearance {
+                label,
+                color: Some(color.map(|part| (SAME + (part - SAME) * strength) as u8)),
+            }
+        },
+        figures: &|Extent { node, .. }| match (node.map(|node| inclusive[node]), diff.total) {
+            (None, _) => "no stack, or too narrow to draw".to_owned(),
+            (Some(values), Some(total)) if diff.basis == Basis::Shares => {
+                let shares = values.map(|value| value / total.divisors[1]);
+                let measured = [0, 1].map(|side| (shares[side] * total.divisors[side]).round());
+                let [base, head] = shares.map(|share| 100.0 * share);
+                format!("{}; share {base:.2}% → {head:.2}%", in_words(measured))
+            }
+            (Some(values), _) => in_words(values) + suffix,
+        },
+    };
+    Ok(picture.draw(joint.cells.iter().map(|&(node, values)| (node, width(values))), out)?)
+}

@@ -1,0 +1,52 @@
+//! What a page says first: its title, and each section's facts and totals.
+
+use profdata_core::{ProfileData, printable};
+
+use super::data::{PageMetric, Section};
+use crate::answers::Summary;
+use crate::quantity::grouped;
+
+/// The modes and producers, and the labels that all the profiles have.
+pub(super) fn title(profiles: &[&ProfileData]) -> String {
+    let all = || profiles.iter().map(|profile| profile.metadata());
+    let labels = all().take(1).flat_map(|first| first.labels());
+    let shared = labels.filter(|&(key, value)| all().all(|each| each.label(key) == Some(value)));
+    let parts = [
+        first_few(profiles.iter().map(|profile| profile.mode().to_string())),
+        first_few(all().flat_map(|each| each.producers()).map(|each| each.to_string())),
+        first_few(shared.map(|(key, value)| format!("{key}={value}"))),
+    ];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" · ")
+}
+
+fn first_few(texts: impl Iterator<Item = String>) -> String {
+    const MOST: usize = 3;
+    let mut seen = hashbrown::HashSet::new();
+    let texts = Vec::from_iter(texts.filter(|text| seen.insert(text.clone())));
+    match texts.len().saturating_sub(MOST) {
+        0 => texts.join(", "),
+        more => format!("{} and {more} more", texts[..MOST].join(", ")),
+    }
+}
+
+/// A section with its facts, notes and totals alone.
+pub(super) fn of(summary: &Summary) -> Section {
+    let (profile, notes) = (summary.profile, [&summary.filters[..], &summary.notes].concat());
+    let mut section = Section::new(profile.mode(), &summary.facts(), &notes);
+    if let Some(total) = summary.coverage {
+        section
+            .totals
+            .extend(total.spell().into_iter().map(|(kind, text)| (kind.to_string(), text)));
+    } else if profile.mode().metrics_are_rows() {
+        let ratios = profile.ratios().iter().take(6);
+        section.totals = vec![("counters".to_owned(), grouped(profile.metrics().len()))];
+        section
+            .totals
+            .extend(ratios.map(|it| (printable(it.name()).into(), summary.ratio_text(it))));
+    } else {
+        section.totals = summary.totals().collect();
+        section.metrics = profile.metrics().iter().map(PageMetric::of).collect();
+        section.default_metric = profile.default_metric_index().unwrap_or(0);
+    }
+    section
+}

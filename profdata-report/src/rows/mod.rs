@@ -1,0 +1,28 @@
+//! What a row is, its self and inclusive sums, and who calls it. No prose, and no I/O.
+
+mod by;
+mod edges;
+mod frames;
+mod groups;
+mod joint;
+mod lines;
+mod moves;
+pub(crate) mod named;
+mod paths;
+mod place;
+mod sides;
+mod sightings;
+mod sums;
+mod tables;
+
+pub use by::GroupBy;
+pub(crate) use by::{Level, levels};
+pub(crate) use edges::Edges;
+use groups::{Group, Member, Side};
+pub(crate) use groups::{Groups, NO_GROUP, key_text};
+pub(crate) use joint::{Joint, union};
+pub(crate) use lines::{LineCosts, costs_by_line};
+pub use place::Place;
+pub(crate) use sides::{SharedMetric, Sides, is_empty};
+pub use sums::{Row, SortBy};
+pub(crate) use sums::{divisor, run_total, self_and_inclusive, without_function};

@@ -1,0 +1,141 @@
+//! Change-point detection by seeded binary segmentation. It only proposes candidates, which the
+//! caller then tests.
+
+use std::ops::Range;
+
+use super::{Observations, TOTAL, root, run_scales};
+
+/// A step of fewer standard errors is not worth a test.
+const LEAST_SCORE: f64 = 4.0;
+
+/// A possible step. Positions count the label's values.
+pub(crate) struct Candidate {
+    pub series: usize,
+    /// The first value at the new level.
+    pub at: usize,
+    pub sign: f64,
+    /// From the series' previous change point to its next.
+    pub around: Range<usize>,
+    score: f64,
+}
+
+/// Finds the change points of one series in one measure, working on square roots.
+struct Segmenter<'s> {
+    starts: &'s [usize],
+    /// Prefix sums of the roots.
+    sums: Vec<f64>,
+    deviation: f64,
+    /// The fewest observations in a segment: 2, or 1 if there is no noise.
+    shortest: usize,
+}
+
+impl<'s> Segmenter<'s> {
+    fn new(roots: &[f64], quantum: f64, starts: &'s [usize]) -> Segmenter<'s> {
+        let mut sums = vec![0.0];
+        roots.iter().for_each(|value| sums.push(sums[sums.len() - 1] + value - roots[0]));
+        // Estimate the noise from successive differences, winsorized so that real steps do not
+        // inflate it.
+        let mut jumps = Vec::from_iter(roots.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
+        let at = jumps.len() * 3 / 4;
+        let most = 3.0 * *jumps.select_nth_unstable_by(at, f64::total_cmp).1;
+        let squares: f64 = jumps.iter().map(|jump| jump.min(most).powi(2)).sum();
+        let variance = (squares / (2 * jumps.len()) as f64).max(quantum / 4.0);
+        let largest = roots.iter().fold(f64::MIN_POSITIVE, |largest, it| it.abs().max(largest));
+        let (deviation, shortest) =
+            (variance.sqrt().max(1e-7 * largest), 1 + usize::from(variance > 0.0));
+        Segmenter { starts, sums, deviation, shortest }
+    }
+
+    /// The difference of the levels on both sides of `at`, in standard errors.
+    fn score(&self, span: &Range<usize>, at: usize) -> f64 {
+        let [from, at, to] = [span.start, at, span.end].map(|value| self.starts[value]);
+        if (at - from).min(to - at) < self.shortest {
+            return 0.0;
+        }
+        let (left, right) = ((at - from) as f64, (to - at) as f64);
+        let step =
+            (self.sums[to] - self.sums[at]) / right - (self.sums[at] - self.sums[from]) / left;
+        step / (self.deviation * (1.0 / left + 1.0 / right).sqrt())
+    }
+
+    fn best(&self, span: &Range<usize>) -> (f64, usize) {
+        let scores = (span.start + 1..span.end).map(|at| (self.score(span, at).abs(), at));
+        scores.fold((0.0, span.start), |best, each| if each.0 > best.0 { each } else { best })
+    }
+
+    /// The segments' boundaries, including 0 and the number of values.
+    fn bounds(&self) -> Vec<usize> {
+        let count = self.starts.len() - 1;
+        // Shorter intervals find a level that comes and goes, which the whole would average away.
+        let mut found = Vec::new();
+        for length in std::iter::successors(Some(count), |&it| (it > 4).then(|| it.div_ceil(2))) {
+            for start in (0..count - length / 2).step_by(length.div_ceil(2)) {
+                let span = start..count.min(start + length);
+                found.push((self.best(&span), span));
+            }
+        }
+        found.retain(|((score, _), _)| *score >= LEAST_SCORE);
+        found.sort_by(|a, b| b.0.0.total_cmp(&a.0.0));
+        let mut bounds = vec![0, count];
+        for ((_, at), span) in found {
+            let next = bounds.partition_point(|&bound| bound <= span.start);
+            if bounds[next] >= span.end {
+                bounds.insert(next, at);
+            }
+        }
+        // Refine each change point between its neighbours, and drop it if it is then too weak.
+        let mut at = 1;
+        while at + 1 < bounds.len() {
+            match self.best(&(bounds[at - 1]..bounds[at + 1])) {
+                (LEAST_SCORE.., best) => (bounds[at], at) = (best, at + 1),
+                _ => _ = bounds.remove(at),
+            }
+        }
+        bounds
+    }
+}
+
+/// The candidates of all series, strongest first. `starts` has each value's first observation,
+/// and then the end.
+pub(crate) fn candidates(all: &Observations, starts: &[usize], threshold: f64) -> Vec<Candidate> {
+    let (mut found, whole) = (Vec::new(), 0..all.batches.len());
+    for (measure, quanta) in all.quanta.iter().enumerate().filter(|_| whole.len() > 1) {
+        let scales = run_scales(all, measure, &whole);
+        let quantum = quanta.iter().sum::<f64>() / whole.len() as f64;
+        // Search with and without the correction for machine speed, which would absorb a change to
+        // most of the program.
+        let is_scaled = scales.iter().any(|&scale| scale != 1.0);
+        let views = (0..all.series.len()).map(|series| (series, false));
+        for (series, scaled) in
+            views.chain((1..all.series.len()).filter(|_| is_scaled).map(|it| (it, true)))
+        {
+            let scale = |at: usize| if scaled { scales[at] } else { 1.0 };
+            let values = all.of(measure, series);
+            let roots =
+                Vec::from_iter(whole.clone().map(|at| root(values[at] / scale(at), quanta[at])));
+            let segmenter =
+                Segmenter::new(&roots, if series == TOTAL { 0.0 } else { quantum }, starts);
+            for three in segmenter.bounds().windows(3) {
+                let (around, at) = (three[0]..three[2], three[1]);
+                let score = segmenter.score(&around, at);
+                let level = |from: usize, to: usize| {
+                    let span = starts[from]..starts[to];
+                    span.clone().map(|at| values[at] / scale(at)).sum::<f64>() / span.len() as f64
+                };
+                let (before, after) = (level(around.start, at), level(at, around.end));
+                if (after - before).abs() <= threshold / 2.0 * before.abs() {
+                    continue;
+                }
+                found.push(Candidate {
+                    series,
+                    at,
+                    sign: score.signum(),
+                    around,
+                    score: score.abs(),
+                });
+            }
+        }
+    }
+    found.sort_by(|a, b| b.score.total_cmp(&a.score));
+    found
+}
