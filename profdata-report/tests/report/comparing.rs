@@ -2,10 +2,11 @@ use profdata_core::{
     CountersBuilder, CoverageBuilder, MergeRule, Metric, Mode, Pack, PackBuilder, ProfileData,
     TableBuilder, Unit,
 };
-use profdata_report::{Blame, Check, Diff, DiffOptions, Error};
+use profdata_report::{Blame, Check, Error, Form, GroupBy};
+use serde_json::json;
 
 use crate::flame::boxes;
-use crate::{golden, stacks, written};
+use crate::{golden, json, stacks, written};
 
 /// A seeded source of noise.
 pub struct Noise(pub u64);
@@ -62,7 +63,7 @@ fn the_check_rarely_cries_wolf_and_finds_a_small_function_that_slowed() {
         false_alarms += usize::from(!Check::new().run(&base, &same).unwrap().passed());
         let verdict = Check::new().run(&base, &slower).unwrap();
         found +=
-            usize::from(verdict.regressions().first().is_some_and(|first| first.key() == ["f0"]));
+            usize::from(verdict.regressions.first().is_some_and(|first| first.key() == ["f0"]));
     }
     println!("{false_alarms} false alarms, and {found} found first, in {TRIALS} trials of each");
     assert!(false_alarms * 100 <= 5 * TRIALS && found * 100 >= 90 * TRIALS);
@@ -77,8 +78,9 @@ fn only_the_largest_changes_have_a_call_path_and_it_is_bounded() {
         pack([stacks(&Vec::from_iter(paths.iter().map(|(path, at)| (&path[..], at * scale))))])
     };
     let verdict = Check::new().floor(0.0).run(&side(1), &side(2)).unwrap();
-    let paths = Vec::from_iter(verdict.regressions().iter().filter_map(|change| change.path()));
-    assert_eq!((verdict.regressions().len(), paths.len()), (301, 200));
+    let paths =
+        Vec::from_iter(verdict.regressions.iter().filter_map(|change| change.path.as_deref()));
+    assert_eq!((verdict.regressions.len(), paths.len()), (301, 200));
     assert_eq!(paths[0], ["m"; 200]);
 }
 
@@ -94,18 +96,21 @@ fn a_regression_has_its_interval_and_its_call_path() {
         .floor(0.05)
         .run(&side([99, 101, 99, 101]), &side([199, 201, 199, 201]))
         .unwrap();
-    let [function, total] = verdict.regressions() else { panic!("{verdict:?}") };
+    let [function, total] = &verdict.regressions[..] else { panic!("{verdict:?}") };
     assert_eq!(
-        (function.key(), function.base(), function.head()),
+        (function.key(), function.base, function.head),
         (&["a".to_owned()][..], 100.0, 200.0)
     );
-    assert_eq!((function.path().unwrap().join("|"), total.key().len()), ("main|a|f".to_owned(), 0));
+    assert_eq!(
+        (function.path.as_deref().unwrap().join("|"), total.key().len()),
+        ("main|a|f".to_owned(), 0)
+    );
     // The runs agree to 1%, and 100 samples are still only known to about 10%.
-    let [low, high] = function.interval().unwrap();
+    let [low, high] = function.interval.unwrap();
     assert!((40.0..80.0).contains(&low) && (120.0..160.0).contains(&high), "{low} {high}");
 
     let noisy = Check::new().run(&side([10, 190, 10, 190]), &side([50, 250, 50, 250])).unwrap();
-    assert!(noisy.passed() && noisy.notes().is_empty());
+    assert!(noisy.passed() && noisy.notes.is_empty());
 }
 
 #[test]
@@ -113,8 +118,8 @@ fn with_few_runs_the_threshold_alone_decides_and_says_so() {
     let run = |value| pack([stacks(&[("f", value)])]);
     assert!(Check::new().run(&run(100), &run(105)).unwrap().passed());
     let verdict = Check::new().run(&run(100), &run(106)).unwrap();
-    assert!(!verdict.passed() && verdict.notes()[0].starts_with("too few runs"));
-    assert_eq!(Check::new().run(&run(100), &run(50)).unwrap().improvements().len(), 2);
+    assert!(!verdict.passed() && verdict.notes[0].starts_with("too few runs"));
+    assert_eq!(Check::new().run(&run(100), &run(50)).unwrap().improvements.len(), 2);
 
     let merged =
         pack([ProfileData::merge([stacks(&[("f", 100)]), stacks(&[("f", 100)])]).unwrap()]);
@@ -132,27 +137,32 @@ fn less_coverage_is_worse_and_its_lines_are_listed() {
     let (more, less) = (coverage(&[1, 1, 1, 1, 0, 1]), coverage(&[9, 0, 0, 1, 1, 0]));
     assert!(Check::new().run(&pack([less.clone()]), &pack([more.clone()])).unwrap().passed());
     let verdict = Check::new().run(&pack([more.clone()]), &pack([less.clone()])).unwrap();
-    assert_eq!((verdict.regressions()[0].head(), verdict.notes().len()), (50.0, 0));
+    assert_eq!((verdict.regressions[0].head, verdict.notes.len()), (50.0, 0));
 
-    let diff = Diff::new([&more], [&less], DiffOptions::new()).unwrap();
+    let diff = crate::diff(&more, &less, false);
     assert!(
-        written(|out| diff.write_text(out))
+        written(&diff, Form::Text)
             .ends_with("a.c\n  newly covered: 5\n  no longer covered: 2-3, 6\n")
     );
-    assert_eq!(Vec::from_iter(diff.rows(Mode::Coverage)[0].no_longer_covered()), [2, 3, 6]);
+    assert_eq!(json(&diff)["profiles"][0]["rows"][0]["no_longer_covered"], json!([[2, 3], [6, 6]]));
 }
 
 #[test]
 fn a_diff_compares_sums_runs_or_shares() {
     let base = stacks(&[("m|gone", 30), ("m|same", 10)]);
     let head = stacks(&[("m|new", 70), ("m|same", 10)]);
-    let rows =
-        |head: &ProfileData, normalize| {
-            let diff = Diff::new([&base], [head], DiffOptions::new().normalize(normalize)).unwrap();
-            Vec::from_iter(diff.rows(Mode::Stacks).iter().map(|row| {
-                format!("{} {} {}", row.key()[0], row.delta(), row.inclusive().unwrap()[2])
-            }))
-        };
+    let rows = |head: &ProfileData, normalize| {
+        let diff = crate::diff(&base, head, normalize);
+        let rows = json(&diff)["profiles"][0]["rows"].take();
+        Vec::from_iter(rows.as_array().unwrap().iter().map(|row| {
+            format!(
+                "{} {} {}",
+                row["key"][0].as_str().unwrap(),
+                row["delta"],
+                row["inclusive"]["delta"]
+            )
+        }))
+    };
     assert_eq!(rows(&head, false), ["new 70 70", "gone -30 -30", "m 0 40", "same 0 0"]);
     assert_eq!(
         rows(&ProfileData::merge([&head, &head, &head]).unwrap(), false),
@@ -163,8 +173,8 @@ fn a_diff_compares_sums_runs_or_shares() {
         ["new 0.875 0.875", "gone -0.75 -0.75", "same -0.125 -0.125"]
     );
 
-    let diff = Diff::new([&base], [&head], DiffOptions::new()).unwrap();
-    let drawn = boxes(&written(|out| diff.write_flame(Mode::Stacks, out)));
+    let diff = crate::diff(&base, &head, false);
+    let drawn = boxes(&written(&diff, Form::Flame));
     assert_eq!(
         (drawn[1].0.as_str(), drawn[1].2.as_str()),
         ("gone [gone] (base 30, head 0, change -30 samples)", "rgb(80,150,235)")
@@ -174,12 +184,12 @@ fn a_diff_compares_sums_runs_or_shares() {
         ("new [new] (base 0, head 70, change +70 samples)", "rgb(240,130,40)")
     );
 
-    let diff = Diff::new([&base], [&head], DiffOptions::new().normalize(true)).unwrap();
+    let diff = crate::diff(&base, &head, true);
     assert_eq!(
-        boxes(&written(|out| diff.write_flame(Mode::Stacks, out)))[4].0,
+        boxes(&written(&diff, Form::Flame))[4].0,
         "same [-50.0%] (base 10, head 10, change 0 samples; share 25.00% → 12.50%)"
     );
-    let text = written(|out| diff.write_text(out));
+    let text = written(&diff, Form::Text);
     let words = Vec::from_iter(text.split_whitespace()).join(" ");
     assert!(words.contains("total: 40 → 80 (+40, +100.0%)"), "{text}");
     assert!(words.contains("25.00% (10) 12.50% (10) -12.50% (0) -50.0%"), "{text}");
@@ -194,15 +204,15 @@ fn units_are_converted_and_peaks_are_not_divided() {
         ProfileData::merge(vec![builder.build().unwrap(); runs]).unwrap()
     };
     let (base, head) = (counters(Unit::MILLISECONDS, 2, 1), counters(Unit::MICROSECONDS, 2500, 4));
-    let diff = Diff::new([&base], [&head], DiffOptions::new()).unwrap();
-    let csv = written(|out| diff.write_csv(Mode::Counters, out));
+    let diff = crate::diff(&base, &head, false);
+    let csv = written(&diff, Form::Csv);
     assert_eq!(
         csv,
         "counter,unit,base,head,delta\ntime,microseconds,2000,2500,500\npeak,bytes,64,64,0\n"
     );
     let verdict = Check::new().run(&pack([base]), &pack([head])).unwrap();
     assert_eq!(
-        Vec::from_iter(verdict.regressions().iter().map(|each| each.key().join(""))),
+        Vec::from_iter(verdict.regressions.iter().map(|each| each.key().join(""))),
         ["time"]
     );
 }
@@ -211,12 +221,16 @@ fn units_are_converted_and_peaks_are_not_divided() {
 fn every_mode_is_unchanged_from_itself_and_unlike_the_others() {
     for &mode in &Mode::ALL[1..] {
         let (profile, packs) = (golden(mode), pack([golden(mode)]));
-        let diff = Diff::new([&profile], [&profile], DiffOptions::new()).unwrap();
-        assert!(written(|out| diff.write_text(out)).ends_with("nothing changed\n"), "{mode}");
+        let diff = crate::diff(&profile, &profile, false);
+        assert!(written(&diff, Form::Text).ends_with("nothing changed\n"), "{mode}");
         assert!(Check::new().threshold(0.0).run(&packs, &packs).unwrap().passed(), "{mode}");
-        let name =
-            diff.rows(mode).iter().map(|row| row.key()[0]).find(|name| !name.is_empty()).unwrap();
-        assert_eq!(Blame::new(&packs, name).unwrap().runs().len(), 1);
+        let name = diff.profiles[0]
+            .rows
+            .iter()
+            .map(|row| row.key[0])
+            .find(|name| !name.is_empty())
+            .unwrap();
+        assert_eq!(Blame::of(&packs, name, &GroupBy::Auto).unwrap().runs.len(), 1);
         let other = pack([ProfileData::none()]);
         assert!(matches!(Check::new().run(&packs, &other), Err(Error::DifferentModes { .. })));
     }
@@ -234,17 +248,13 @@ fn blame_finds_the_one_run_in_a_thousand() {
         run.metadata_mut().set_label("rack", (number / 100).to_string());
         run
     }));
-    let blame = Blame::new(&packs, "parse").unwrap().by("rack").unwrap();
-    let first = &blame.runs()[0];
+    let blame = Blame::of(&packs, "parse", &GroupBy::Auto).unwrap().by("rack").unwrap();
+    let first = &blame.runs[0];
+    assert!(first.source == "run617" && first.outlier && (1600..2400).contains(&first.value.sum));
+    assert!(blame.runs.iter().filter(|run| run.outlier).count() < 5);
+    assert_eq!((blame.groups[0].label, blame.groups[0].runs), (Some("6"), 100));
     assert!(
-        first.run().source() == "run617"
-            && first.is_outlier()
-            && (1600.0..2400.0).contains(&first.value())
-    );
-    assert!(blame.runs().iter().filter(|run| run.is_outlier()).count() < 5);
-    assert_eq!((blame.groups()[0].label(), blame.groups()[0].runs()), (Some("6"), 100));
-    assert!(
-        matches!(Blame::new(&packs, "prase"), Err(Error::UnknownName { near, .. }) if near == ["parse"])
+        matches!(Blame::of(&packs, "prase", &GroupBy::Auto), Err(Error::UnknownName { near, .. }) if near == ["parse"])
     );
 }
 
@@ -252,7 +262,7 @@ fn blame_finds_the_one_run_in_a_thousand() {
 fn a_name_is_no_markup_in_markdown() {
     let run = |value| pack([stacks(&[("`<b>@team\n# x", value)])]);
     let verdict = Check::new().run(&run(1), &run(2)).unwrap();
-    let markdown = written(|out| verdict.write_markdown(out));
+    let markdown = written(&verdict, Form::Markdown);
     assert!(
         markdown.contains("\n| `ˋ<b>@team\\n# x` | `stacks: samples` | 1 | 2 | +100.0% | - |"),
         "{markdown}"
@@ -271,13 +281,11 @@ fn a_diffs_exact_values_are_whole_sums_on_every_basis() {
     let (base, large) = (run(LARGE), i128::from(LARGE));
     let head = ProfileData::merge([run(LARGE), run(2)]).unwrap();
     for normalize in [false, true] {
-        let diff = Diff::new([&base], [&head], DiffOptions::new().normalize(normalize)).unwrap();
-        let row = |name| diff.rows(Mode::TimeFlame).iter().find(|row| row.key() == [name]).unwrap();
-        assert_eq!(row("sort").exact(), [large, large + 2, 2]);
-        assert_eq!(row("sort").unit(), &Unit::NANOSECONDS);
-        assert_eq!(row("main").exact_inclusive(), Some([large + 3, large + 8, 5]));
-        assert_eq!(diff.exact_total(Mode::TimeFlame), row("main").exact_inclusive());
-        assert_eq!(diff.metric(Mode::TimeFlame), Some("time"));
-        assert_eq!(diff.exact_total(Mode::Stacks), None);
+        let diff = crate::diff(&base, &head, normalize);
+        let row = |name| diff.profiles[0].rows.iter().find(|row| row.key == [name]).unwrap();
+        assert_eq!(row("sort").own.sums, [large, large + 2]);
+        assert_eq!(row("sort").own.unit, &Unit::NANOSECONDS);
+        assert_eq!(row("main").inclusive.unwrap().sums, [large + 3, large + 8]);
+        assert_eq!(diff.profiles[0].total, row("main").inclusive);
     }
 }

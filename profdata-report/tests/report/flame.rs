@@ -1,10 +1,10 @@
 use profdata_core::{CallTreeBuilder, Frame, Mode, ProfileData};
-use profdata_report::{Error, FlameGraph};
+use profdata_report::{Error, Form, Overview};
 
-use crate::{golden, stacks, written};
+use crate::{golden, stacks, try_write, written};
 
 fn svg(profile: &ProfileData) -> String {
-    written(|out| FlameGraph::new().write(profile, out))
+    written(&Overview::new([profile]), Form::Flame)
 }
 
 /// Each box as its tooltip, its left edge in samples, and its colour.
@@ -94,11 +94,11 @@ fn a_table_draws_its_key_columns_as_levels() {
 fn every_mode_is_drawn_the_same_each_time_or_refused() {
     for &mode in Mode::ALL {
         let profile = golden(mode);
-        if FlameGraph::suits(mode) {
+        if ![Mode::None, Mode::Coverage, Mode::Counters].contains(&mode) {
             assert!(boxes(&svg(&profile)).len() > 1, "{mode}");
             assert_eq!(svg(&profile), svg(&profile));
         } else {
-            let refusal = FlameGraph::new().write(&profile, Vec::new());
+            let refusal = try_write(&Overview::new([&profile]), Form::Flame);
             assert!(matches!(refusal, Err(Error::NoFlameGraph { .. })));
         }
     }

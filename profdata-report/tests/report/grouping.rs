@@ -4,13 +4,13 @@ use std::fs;
 
 use profdata_core::{CallTreeBuilder, Frame, Mode, ProfileData, TableBuilder};
 use profdata_report::{
-    Blame, Calls, Check, Cost, CsvReport, Diff, DiffOptions, FlameGraph, GroupBy, HtmlReport,
-    JsonReport, Listing, SortBy, TextReport, TopDown,
+    Blame, Calls, Check, Cost, Diff, DiffOptions, Form, GroupBy, Listing, Overview, Show, SortBy,
+    Tree,
 };
 use serde_json::{Value, json};
 
 use crate::comparing::pack;
-use crate::{stacks, written};
+use crate::{json, show, stacks, written};
 
 /// Stacks of frames such as `name@file:start:line`, with `|` between them.
 pub fn placed(stacks: &[(&str, i64)]) -> ProfileData {
@@ -33,7 +33,7 @@ pub fn placed(stacks: &[(&str, i64)]) -> ProfileData {
 
 /// The text report's rows as `name self inclusive`.
 fn shown(profile: &ProfileData, by: GroupBy) -> Vec<String> {
-    let text = written(|out| TextReport::new().group_by(by).write([profile], out));
+    let text = written(&show(profile, &by.to_string()).unwrap(), Form::Text);
     let row = |line: &str| {
         let words = Vec::from_iter(line.split_whitespace());
         format!("{} {} {}", words[4..].join(" "), words[0], words[2])
@@ -41,17 +41,15 @@ fn shown(profile: &ProfileData, by: GroupBy) -> Vec<String> {
     text.lines().skip(4).map(row).collect()
 }
 
-fn rows(profile: &ProfileData, report: JsonReport) -> Value {
-    let document: Value =
-        serde_json::from_str(&written(|out| report.write([profile], out))).unwrap();
-    document["profiles"][0]["rows"].clone()
+fn rows(profile: &ProfileData, by: GroupBy, sort: SortBy) -> Value {
+    json(&Show::new([profile], &by, sort, &[]).unwrap())["profiles"][0]["rows"].take()
 }
 
-fn changes(base: &ProfileData, head: &ProfileData, by: GroupBy) -> Vec<[f64; 2]> {
-    let diff = Diff::new([base], [head], DiffOptions::new().group_by(by)).unwrap();
-    let rows = diff.rows(base.mode()).iter().map(|row| [row.base(), row.head()]);
-    let mut rows = Vec::from_iter(rows.filter(|values| *values != [0.0; 2]));
-    rows.sort_by(|a, b| a.partial_cmp(b).unwrap());
+fn changes(base: &ProfileData, head: &ProfileData, group_by: GroupBy) -> Vec<[i128; 2]> {
+    let diff = Diff::new([base], [head], &DiffOptions { group_by, ..Default::default() }).unwrap();
+    let rows = diff.profiles[0].rows.iter().map(|row| row.own.sums);
+    let mut rows = Vec::from_iter(rows.filter(|sums| *sums != [0; 2]));
+    rows.sort();
     rows
 }
 
@@ -91,14 +89,10 @@ fn a_row_shows_as_much_of_its_place_as_tells_it_apart() {
 fn every_report_uses_the_grouping() {
     let (profile, by) = (sample(), GroupBy::Function);
     let label = "new (b/mod.rs:10)";
-    assert!(
-        written(|out| FlameGraph::new().group_by(by.clone()).write(&profile, out)).contains(label)
-    );
-    assert!(
-        written(|out| HtmlReport::new().group_by(by.clone()).write([&profile], out))
-            .contains(label)
-    );
-    let csv = written(|out| CsvReport::new().group_by(by.clone()).write(&profile, out));
+    let overview = Overview::new([&profile]);
+    assert!(written(&overview, Form::Flame).contains(label));
+    assert!(written(&overview, Form::Page).contains(label));
+    let csv = written(&overview, Form::Csv);
     assert!(
         csv.starts_with("function,file,start line,module,samples,inclusive samples\n"),
         "{csv}"
@@ -106,24 +100,20 @@ fn every_report_uses_the_grouping() {
     assert!(csv.contains("\nnew,src/b/mod.rs,10,,7,7\n"), "{csv}");
 
     let packs = pack([profile]);
-    let blamed = |name, by| Blame::grouped(&packs, name, &by).unwrap().runs()[0].value();
-    assert_eq!([blamed(label, by.clone()), blamed("new", by)], [7.0, 21.0]);
-    assert_eq!(
-        [blamed("b/mod.rs", GroupBy::File), blamed("main.rs:4", GroupBy::Line)],
-        [12.0, 15.0]
-    );
+    let blamed = |name, by| Blame::of(&packs, name, &by).unwrap().runs[0].value.sum;
+    assert_eq!([blamed(label, by.clone()), blamed("new", by)], [7, 21]);
+    assert_eq!([blamed("b/mod.rs", GroupBy::File), blamed("main.rs:4", GroupBy::Line)], [12, 15]);
 }
 
 #[test]
 fn json_keeps_names_as_keys_and_adds_the_place_that_a_row_agrees_in() {
-    let by_name =
-        rows(&sample(), JsonReport::new().group_by(GroupBy::Name).sort(SortBy::Inclusive));
+    let by_name = rows(&sample(), GroupBy::Name, SortBy::Inclusive);
     assert_eq!(
         [&by_name[0]["key"], &by_name[0]["file"]],
         [&json!(["main"]), &json!("src/main.rs")]
     );
     assert_eq!([&by_name[1]["key"], &by_name[1]["file"]], [&json!(["new"]), &Value::Null]);
-    let first = &rows(&sample(), JsonReport::new().group_by(GroupBy::Line))[0];
+    let first = &rows(&sample(), GroupBy::Line, SortBy::Own)[0];
     assert_eq!(
         [&first["key"], &first["line"], &first["start_line"]],
         [&json!(["new"]), &json!(11), &json!(10)]
@@ -140,7 +130,7 @@ fn two_builds_line_up_across_checkouts_and_moves() {
             [at("index.js", 10), at("index.js", 50), at("index.js", 90), at("lib/index.js", 10)];
         placed(&Vec::from_iter(stacks.iter().map(String::as_str).zip(1..)))
     };
-    let same = [1.0, 2.0, 3.0, 4.0].map(|value| [value; 2]);
+    let same = [1, 2, 3, 4].map(|value| [value; 2]);
     // By 40 lines, each closure lands where the next one was.
     for shift in [0, 3, 40] {
         for by in [GroupBy::Function, GroupBy::Line] {
@@ -150,17 +140,14 @@ fn two_builds_line_up_across_checkouts_and_moves() {
     let base = pack((0..4).map(|run| build(&format!("/ci/{run}"), 7 * run)));
     let head = pack((4..8).map(|run| build(&format!("/ci/{run}"), 31)));
     let verdict = Check::new().group_by(GroupBy::Function).run(&base, &head).unwrap();
-    assert!(verdict.passed() && verdict.improvements().is_empty(), "{verdict:?}");
+    assert!(verdict.passed() && verdict.improvements.is_empty(), "{verdict:?}");
 }
 
 #[test]
 fn a_new_closure_or_another_file_is_another_function() {
     let base = placed(&[("f@a.js:10", 1), ("f@a.js:50", 2), ("g@a.js:1", 3)]);
     let head = placed(&[("f@a.js:10", 1), ("f@a.js:30", 9), ("f@a.js:50", 2), ("g@b.js:1", 3)]);
-    assert_eq!(
-        changes(&base, &head, GroupBy::Function),
-        [[0.0, 3.0], [0.0, 9.0], [1.0, 1.0], [2.0, 2.0], [3.0, 0.0]]
-    );
+    assert_eq!(changes(&base, &head, GroupBy::Function), [[0, 3], [0, 9], [1, 1], [2, 2], [3, 0]]);
 }
 
 #[test]
@@ -174,9 +161,9 @@ fn inlined_code_under_its_callers_name_stays_with_that_function() {
     let profile = builder.build().unwrap();
     assert_eq!(shown(&profile, GroupBy::Function), ["runtime.grow 3 3"]);
     assert_eq!(shown(&profile, GroupBy::Line).len(), 3);
-    let listing = Listing::new(&profile, "grow", &[], 9).unwrap();
-    assert_eq!(listing.files()[0].subject().place().file(), Some("slice.go"));
-    assert_eq!(listing.files()[0].lines()[0].own(), 1);
+    let listing = Listing::new(&profile, "grow", &[]).unwrap();
+    assert_eq!(listing.functions[0].subject.place.file, Some("slice.go"));
+    assert_eq!(listing.functions[0].lines[0].own.sum, 1);
 }
 
 #[test]
@@ -186,41 +173,37 @@ fn a_table_is_summed_over_the_columns_that_are_left_out() {
         table.add(key, [count]).unwrap();
     }
     let table = table.build().unwrap();
-    let csv =
-        |by: &str| written(|out| CsvReport::new().group_by(by.parse().unwrap()).write(&table, out));
+    let csv = |by: &str| written(&show(&table, by).unwrap(), Form::Csv);
     assert_eq!(csv("Opcode"), "opcode,count\nRet,4\nAdd,3\n");
     assert_eq!(csv("procedure"), "procedure,count\nf,5\ng,2\n");
     assert_eq!(csv("procedure,opcode"), csv("name"));
 
-    let refusal = |by: &str, profile| {
-        let report = TextReport::new().group_by(by.parse().unwrap());
-        report.write([profile], Vec::new()).unwrap_err().to_string()
-    };
+    let refusal = |by: &str, profile| show(profile, by).unwrap_err().to_string();
     assert!(refusal("line", &table).ends_with("grouped by name, opcode, procedure"));
     assert!(refusal("file", &stacks(&[("a", 1)])).ends_with("grouped by name, function"));
 }
 
 fn costs(costs: &[Cost]) -> Vec<String> {
-    costs.iter().map(|it| format!("{} {} {}", it.label(), it.own(), it.inclusive())).collect()
+    costs.iter().map(|it| format!("{} {} {}", it.label, it.own, it.inclusive)).collect()
 }
 
 #[test]
 fn the_tree_is_largest_first_and_says_what_it_leaves_out() {
     let profile = stacks(&[("m|a", 10), ("m|b|c", 50), ("m|b|d", 1), ("m", 9), ("z", 30)]);
-    let text = written(|out| TopDown::new(&profile, &GroupBy::Auto, 0.05)?.write_text(out));
+    let text = written(&Tree::new(&profile, &GroupBy::Auto, 0.05).unwrap(), Form::Text);
     let lines = [
-        "         70  70.0%     9  m",
-        "         51  51.0%        ├ b",
-        "         50  50.0%    50  │ └ c",
-        "         10  10.0%    10  └ a",
-        "         30  30.0%    30  z",
+        "         70  70%     9  m",
+        "         51  51%        ├ b",
+        "         50  50%    50  │ └ c",
+        "         10  10%    10  └ a",
+        "         30  30%    30  z",
         "left out 1 frame under 5% of the total",
     ];
     assert_eq!(Vec::from_iter(text.lines().skip(3)), lines);
 
     let profile = placed(&[("a@x|b@x|c@y", 1), ("a@x|c@y", 2)]);
-    let by_file = TopDown::new(&profile, &GroupBy::File, 0.0).unwrap();
-    let frames = Vec::from_iter(by_file.frames().iter().map(|each| each.1.clone()));
+    let by_file = Tree::new(&profile, &GroupBy::File, 0.0).unwrap();
+    let frames = Vec::from_iter(by_file.frames.into_iter().map(|frame| frame.cost));
     assert_eq!(costs(&frames), ["x 0 3", "y 3 3"]);
 }
 
@@ -228,18 +211,18 @@ fn the_tree_is_largest_first_and_says_what_it_leaves_out() {
 fn a_call_counts_once_in_a_stack() {
     let profile = stacks(&[("m|a|b|a|b", 4), ("m|a|a", 2), ("n|a|c", 1)]);
     let calls = Calls::new(&profile, "^a$", &GroupBy::Auto).unwrap();
-    let [a] = calls.functions() else { panic!("{calls:?}") };
-    assert_eq!(costs(&[a.function().clone()]), ["a 2 7"]);
-    assert_eq!(costs(a.callers()), ["m 0 6", "b 0 4", "n 0 1"]);
-    assert_eq!(costs(a.callees()), ["b 4 4", "c 1 1"]);
-    assert!(written(|out| calls.write_text(out)).contains("these calls overlap"));
+    let [a] = &calls.functions[..] else { panic!("{calls:?}") };
+    assert_eq!(costs(std::slice::from_ref(&a.function)), ["a 2 7"]);
+    assert_eq!(costs(&a.callers), ["m 0 6", "b 0 4", "n 0 1"]);
+    assert_eq!(costs(&a.callees), ["b 4 4", "c 1 1"]);
+    assert!(written(&calls, Form::Text).contains("these calls overlap"));
 
     let refusal = |pattern| Calls::new(&profile, pattern, &GroupBy::Auto).unwrap_err().to_string();
     assert_eq!(refusal("zz"), r#"no function matches "zz""#);
     assert!(refusal("a(").ends_with("not a regular expression: unclosed group"));
     let profile = sample();
     let pasted = Calls::new(&profile, "new (a/mod.rs)", &GroupBy::Auto).unwrap();
-    assert_eq!(pasted.functions()[0].function().own(), 9);
+    assert_eq!(pasted.functions[0].function.own.sum, 9);
 }
 
 #[test]
@@ -258,17 +241,19 @@ fn source_is_found_by_the_end_of_its_path_and_never_guessed() {
         ("java@org/A.java:0:1", 1),
         ("stale@/ci/app.py:1:40", 1),
     ]);
-    let listed = |name| Listing::new(&profile, name, &folders, 9).unwrap().files()[0].clone();
+    let listed = |name| Listing::new(&profile, name, &folders).unwrap().functions[0].clone();
     let run = listed("run");
-    let lines =
-        run.lines().iter().map(|it| (it.number(), it.own(), it.inclusive(), it.text().unwrap()));
+    let lines = run
+        .lines
+        .iter()
+        .map(|it| (it.line, it.own.sum, it.inclusive.sum, it.text.as_deref().unwrap()));
     assert_eq!(Vec::from_iter(lines), [(1, 0, 0, "one"), (2, 2, 7, "    two"), (3, 0, 0, "three")]);
-    assert!(listed("ours").source().is_ok() && listed("java").source().is_ok());
-    assert_eq!(listed("theirs").source(), Err("it is not in the source folder"));
-    assert!(listed("stale").source().unwrap_err().ends_with("so it is another version"));
-    assert_eq!(listed("stale").lines()[0].own(), 1);
+    assert!(listed("ours").source.is_some() && listed("java").source.is_some());
+    assert_eq!(listed("theirs").missing.unwrap(), "it is not in the source folder");
+    assert!(listed("stale").missing.unwrap().ends_with("so it is another version"));
+    assert_eq!(listed("stale").lines[0].own.sum, 1);
 
-    let no_lines = Listing::new(&stacks(&[("a", 1)]), "a", &folders, 9).map(drop).unwrap_err();
+    let no_lines = Listing::new(&stacks(&[("a", 1)]), "a", &folders).map(drop).unwrap_err();
     assert_eq!(no_lines.to_string(), "this stacks profile has no costs by line");
 }
 
@@ -279,7 +264,7 @@ fn statements_are_listed_by_line() {
         table.add(["a.star", span], [time, 1]).unwrap();
     }
     let table = table.build().unwrap();
-    let listing = Listing::new(&table, "a.star", &[], 9).unwrap();
-    let lines = listing.files()[0].lines().iter().map(|line| (line.number(), line.own()));
+    let listing = Listing::new(&table, "a.star", &[]).unwrap();
+    let lines = listing.functions[0].lines.iter().map(|line| (line.line, line.own.sum));
     assert_eq!(Vec::from_iter(lines), [(2, 7), (10, 1)]);
 }

@@ -1,8 +1,7 @@
 //! The numbers of `check`, against the method of `docs/comparing.md` worked out with SciPy.
 
 use profdata_core::{CallTreeBuilder, Metric, Mode, Pack, Period, ProfileData, Unit};
-use profdata_report::{Check, Verdict};
-use serde_json::Value;
+use profdata_report::{Check, Form, Verdict};
 
 use crate::comparing::pack;
 use crate::{stacks, written};
@@ -64,13 +63,12 @@ impl Trial {
 /// smallest change that most rows would show.
 #[track_caller]
 fn assert_numbers(verdict: &Verdict, row: [f64; 3], total: [f64; 2], seen: f64) {
-    let json: Value = serde_json::from_str(&written(|out| verdict.write_json(out))).unwrap();
-    let cause = &verdict.regressions()[0];
+    let cause = &verdict.regressions[0];
     assert_eq!(cause.key(), ["f01"]);
     let mut found = vec![cause.relative()];
-    found.extend(cause.interval().unwrap());
-    found.extend([0, 1].map(|end| json["totals"][0]["interval"][end].as_f64().unwrap()));
-    found.extend(verdict.smallest_seen(Mode::Stacks));
+    found.extend(cause.interval.unwrap());
+    found.extend(verdict.totals[0].interval.unwrap());
+    found.extend(verdict.could_have_seen[0].in_rows);
     let wanted = [&row[..], &total, &[seen]].concat();
     // The trigamma function is a truncated series here, which shows in the fifth digit.
     let is_close = |(found, wanted): (&f64, &f64)| (found / wanted - 1.0).abs() < 1e-4;
@@ -99,7 +97,7 @@ fn many_rows_moderate_each_others_variance() {
 fn the_machines_speed_is_taken_out_of_the_rows_and_left_in_the_total() {
     let timed = BUSY.check(&[("time", Unit::NANOSECONDS, 1000)], None);
     assert_numbers(&timed, [0.462455, 2.7224e6, 3.92791e6], [2.42347e6, 2.9353e7], 0.223346);
-    assert!(written(|out| timed.write_text(out)).contains("differ alike in time (+26.5%)"));
+    assert!(written(&timed, Form::Text).contains("differ alike in time (+26.5%)"));
     let sampled = BUSY.check(&[("samples", Unit::COUNT, 1)], None);
     assert_numbers(&sampled, [0.462352, 2710.17, 3941.91], [2423.48, 29353.0], 0.216912);
 }
@@ -142,8 +140,8 @@ fn runs_that_are_averaged_into_one_observation_count_as_their_merge() {
     });
     let [apart, merged] = [apart, merged].map(|[base, head]| {
         let verdict = Check::new().run(&base, &head).unwrap();
-        let cause = &verdict.regressions()[0];
-        [[cause.base(), cause.head()], cause.interval().unwrap()].concat()
+        let cause = &verdict.regressions[0];
+        [[cause.base, cause.head], cause.interval.unwrap()].concat()
     });
     assert!(apart.iter().zip(&merged).all(|(a, b)| (a - b).abs() < 1e-6), "{apart:?} {merged:?}");
 }

@@ -3,7 +3,7 @@
 use profdata_core::{
     CallTreeBuilder, CountersBuilder, Metric, Mode, Period, ProfileData, TableBuilder, Unit,
 };
-use profdata_report::{Change, Check, Error, GroupBy, Verdict};
+use profdata_report::{Change, Check, Error, Form, GroupBy, Verdict};
 
 use crate::comparing::{Noise, pack};
 use crate::grouping::placed;
@@ -62,14 +62,14 @@ pub fn names(changes: &[Change]) -> Vec<String> {
 #[test]
 fn the_cause_is_named_once_with_its_followers_whatever_the_machine_did() {
     let verdict = check(&mut Noise(1), [10, 10], 5.0, under("rank", 1.25));
-    assert_eq!(names(verdict.regressions()), ["rank"]);
-    let cause = &verdict.regressions()[0];
-    assert_eq!(names(cause.followers()), ["sort", "compare", "swap"]);
-    assert!(cause.is_inclusive() && (cause.relative() - 0.25).abs() < 0.05, "{cause:?}");
-    assert!(written(|out| verdict.write_text(out)).contains("↳ compare"));
+    assert_eq!(names(&verdict.regressions), ["rank"]);
+    let cause = &verdict.regressions[0];
+    assert_eq!(names(&cause.followers), ["sort", "compare", "swap"]);
+    assert!(cause.inclusive == Some(true) && (cause.relative() - 0.25).abs() < 0.05, "{cause:?}");
+    assert!(written(&verdict, Form::Text).contains("↳ compare"));
 
     let verdict = check(&mut Noise(1), [10, 10], 5.0, under("compare", 1.5));
-    assert_eq!(names(verdict.regressions())[0], "compare");
+    assert_eq!(names(&verdict.regressions)[0], "compare");
 }
 
 #[test]
@@ -84,21 +84,21 @@ fn two_causes_are_not_blamed_on_their_caller() {
         ])
     };
     let verdict = Check::new().run(&pack([run(2)]), &pack([run(3)])).unwrap();
-    let mut found = names(verdict.regressions());
+    let mut found = names(&verdict.regressions);
     found.sort();
     assert_eq!(found, ["", "a", "b"]);
 }
 
 #[test]
 fn a_slowdown_of_everything_fails_through_the_total_alone() {
-    assert_eq!(names(check(&mut Noise(2), [20, 20], 5.0, |_| 1.5).regressions()), [""]);
+    assert_eq!(names(&check(&mut Noise(2), [20, 20], 5.0, |_| 1.5).regressions), [""]);
 }
 
 #[test]
 fn a_gain_in_most_of_the_program_is_no_regression_of_the_rest() {
     let is_large = |stack: &str| !stack.contains("rank") && !stack.contains("scan");
     let verdict = check(&mut Noise(3), [30, 30], 5.0, |it| if is_large(it) { 0.5 } else { 1.0 });
-    assert!(verdict.passed() && !verdict.improvements().is_empty(), "{verdict:?}");
+    assert!(verdict.passed() && !verdict.improvements.is_empty(), "{verdict:?}");
 }
 
 #[test]
@@ -116,9 +116,9 @@ fn unchanged_code_rarely_fails_with_few_samples_or_unequal_sides() {
 #[test]
 fn a_pass_says_what_it_could_have_seen() {
     let [few, many] = [5, 20].map(|runs| check(&mut Noise(5), [runs; 2], 1.0, |_| 1.0));
-    let [coarse, fine] = [&few, &many].map(|it| it.smallest_seen(Mode::Stacks).unwrap());
+    let [coarse, fine] = [&few, &many].map(|it| it.could_have_seen[0].in_rows.unwrap());
     assert!((1.8..3.0).contains(&(coarse / fine)), "{coarse} {fine}");
-    assert!(written(|out| few.write_text(out)).contains("runs a side would see"));
+    assert!(written(&few, Form::Text).contains("runs a side would see"));
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn exact_calls_decide_where_time_is_noisy_unless_it_fell() {
     let verdict =
         Check::new().run(&side(noise, 0.4, 100, 1.0), &side(noise, 0.4, 120, 1.0)).unwrap();
     assert_eq!(
-        (names(verdict.regressions()), verdict.regressions()[0].decided_by()),
+        (names(&verdict.regressions), &verdict.regressions[0].decided_by[..]),
         (vec!["a".into()], "count")
     );
     let cheaper =
@@ -159,16 +159,16 @@ fn cost_that_only_moved_does_not_fail() {
         (&[("m|f", 100), ("m|f|part", 400), ("m|f|old", 300), ("m|f|old|leaf", 700)], "part", "f"),
     ] {
         let found = verdict(&base, head);
-        assert!(found.passed() && found.improvements().is_empty(), "{found:?}");
+        assert!(found.passed() && found.improvements.is_empty(), "{found:?}");
         assert_eq!(
-            (names(found.moved()), found.moved()[0].moved_from()),
+            (names(&found.moved), found.moved[0].moved_from.as_deref()),
             (vec![to.into()], Some(from))
         );
     }
     let slower = verdict(&base, &[("m|f", 500), ("m|f|new", 2000), ("m|f|new|leaf", 700)]);
-    assert_eq!(names(slower.regressions())[0], "new");
+    assert_eq!(names(&slower.regressions)[0], "new");
     let traded = verdict(&[("m|a", 1000), ("m|b", 1000)], &[("m|a", 1500), ("m|b", 500)]);
-    assert_eq!(names(traded.regressions()), ["a"]);
+    assert_eq!(names(&traded.regressions), ["a"]);
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn a_shifted_line_does_not_fail() {
     let lines =
         |a, b| pack([placed(&[(&format!("f@a.c:1:{a}"), 100), (&format!("f@a.c:1:{b}"), 900)])]);
     let verdict = Check::new().group_by(GroupBy::Line).run(&lines(3, 4), &lines(4, 5)).unwrap();
-    assert!(verdict.passed() && verdict.moved().len() == 1, "{verdict:?}");
+    assert!(verdict.passed() && verdict.moved.len() == 1, "{verdict:?}");
 }
 
 #[test]
@@ -196,12 +196,11 @@ fn sampling_periods_are_put_on_one_scale_or_refused() {
     };
     let verdict = Check::new().run(&side(20, 50, "cpu"), &side(100, 10, "cpu")).unwrap();
     assert!(
-        verdict.passed()
-            && verdict.notes().iter().any(|note| note.contains("10 ms of cpu to 50 ms"))
+        verdict.passed() && verdict.notes.iter().any(|note| note.contains("10 ms of cpu to 50 ms"))
     );
     let slower = Check::new().run(&side(100, 10, "cpu"), &side(30, 50, "cpu")).unwrap();
     assert_eq!(
-        [slower.regressions()[0].base(), slower.regressions()[0].head()].map(f64::round),
+        [slower.regressions[0].base, slower.regressions[0].head].map(f64::round),
         [100.0, 150.0]
     );
     let refused = Check::new().run(&side(20, 10, "cpu"), &side(20, 10, "wall"));
@@ -214,10 +213,7 @@ fn shares_can_be_compared_and_more_can_be_better() {
     let shares = Check::new().normalize(true);
     assert!(shares.run(&run(10, 30), &run(100, 300)).unwrap().passed());
     let verdict = shares.run(&run(10, 30), &run(200, 200)).unwrap();
-    assert_eq!(
-        (names(verdict.regressions()), verdict.regressions()[0].head()),
-        (vec!["a".into()], 0.5)
-    );
+    assert_eq!((names(&verdict.regressions), verdict.regressions[0].head), (vec!["a".into()], 0.5));
 
     let hits = |count| pack([counter("hits", Unit::COUNT, count)]);
     let check = Check::new().better("hits");
@@ -240,7 +236,7 @@ pub fn history(
     }));
     let history = Check::new().history(&packs, "commit").unwrap();
     Vec::from_iter(history.steps().iter().map(|step| {
-        let way = if step.is_worse() { "worse" } else { "better" };
+        let way = if step.worse { "worse" } else { "better" };
         format!("{} {} {way}", &step.at()[4..], step.change().key().join(""))
     }))
 }

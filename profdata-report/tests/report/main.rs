@@ -12,6 +12,7 @@ mod tables;
 use std::path::Path;
 
 use profdata_core::{CallTreeBuilder, Mode, ProfileData};
+use profdata_report::{Diff, DiffOptions, Error, Form, Report, Show, SortBy, Style};
 
 fn golden(mode: Mode) -> ProfileData {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/golden/v1");
@@ -27,8 +28,24 @@ fn stacks(stacks: &[(&str, i64)]) -> ProfileData {
     builder.build().unwrap()
 }
 
-fn written(write: impl FnOnce(&mut Vec<u8>) -> Result<(), profdata_report::Error>) -> String {
+fn try_write(answer: &dyn Report, form: Form) -> Result<String, Error> {
     let mut bytes = Vec::new();
-    write(&mut bytes).unwrap();
-    String::from_utf8(bytes).unwrap()
+    answer.write(form, Style::default(), &mut bytes)?;
+    Ok(String::from_utf8(bytes).unwrap())
+}
+
+fn written(answer: &dyn Report, form: Form) -> String {
+    try_write(answer, form).unwrap()
+}
+
+fn show<'a>(profile: &'a ProfileData, by: &str) -> Result<Show<'a>, Error> {
+    Show::new([profile], &by.to_owned().into(), SortBy::Own, &[])
+}
+
+fn diff<'a>(base: &'a ProfileData, head: &'a ProfileData, normalize: bool) -> Diff<'a> {
+    Diff::new([base], [head], &DiffOptions { normalize, ..DiffOptions::default() }).unwrap()
+}
+
+fn json(answer: &dyn Report) -> serde_json::Value {
+    serde_json::from_str(&written(answer, Form::Json)).unwrap()
 }

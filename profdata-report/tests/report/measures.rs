@@ -30,17 +30,14 @@ fn flat<const N: usize>(metrics: [(&str, Unit); N], rows: &[[i64; N]]) -> Profil
 fn a_row_just_under_the_floor_is_left_out() {
     let [base, head] = [20, 45].map(|small| pack([stacks(&[("small", small), ("rest", 10_000)])]));
     assert!(Check::new().run(&base, &head).unwrap().passed());
-    assert_eq!(
-        names(Check::new().floor(0.004).run(&base, &head).unwrap().regressions()),
-        ["small"]
-    );
+    assert_eq!(names(&Check::new().floor(0.004).run(&base, &head).unwrap().regressions), ["small"]);
 }
 
 #[test]
 fn a_regression_says_where_its_function_is() {
     let [base, head] = [100, 200].map(|it| pack([placed(&[("f@a.c:7:9", it), ("g", 9000)])]));
     let verdict = Check::new().run(&base, &head).unwrap();
-    assert_eq!(verdict.regressions()[0].place().file(), Some("a.c"));
+    assert_eq!(verdict.regressions[0].place.file.as_deref(), Some("a.c"));
 }
 
 #[test]
@@ -56,8 +53,8 @@ fn the_lines_of_a_function_combine_by_the_metrics_rule() {
             pack([tree.build().unwrap()])
         });
         let verdict = Check::new().run(&base, &head).unwrap();
-        let row = verdict.regressions().iter().find(|it| it.key() == ["f"]).unwrap();
-        assert_eq!([row.base(), row.head()], [wanted, 2.0 * wanted]);
+        let row = verdict.regressions.iter().find(|it| it.key() == ["f"]).unwrap();
+        assert_eq!([row.base, row.head], [wanted, 2.0 * wanted]);
     }
 }
 
@@ -65,7 +62,7 @@ fn the_lines_of_a_function_combine_by_the_metrics_rule() {
 fn counters_are_compared_in_one_unit_and_with_their_sign() {
     let base = pack([counter("lag", Unit::MILLISECONDS, 7)]);
     let head = pack([counter("lag", Unit::MICROSECONDS, 10_500)]);
-    assert_eq!(Check::new().run(&base, &head).unwrap().regressions()[0].relative(), 0.5);
+    assert_eq!(Check::new().run(&base, &head).unwrap().regressions[0].relative(), 0.5);
     for values in [[-1000, -500], [-1000, 1000]] {
         assert!(!check(|side, off| counter("lag", Unit::COUNT, values[side] + off)).passed());
         assert!(check(|side, off| counter("lag", Unit::COUNT, values[1 - side] + off)).passed());
@@ -92,7 +89,7 @@ fn bytes_do_not_follow_the_machines_speed_even_if_they_are_sampled() {
     let found = |main: (&str, Unit)| {
         let rows = |side: usize| [[[800_000, 8000], [1_200_000, 12_000]][side]; 5];
         let metrics = [main, ("samples", Unit::COUNT)];
-        check(|side, _| flat(metrics.clone(), &rows(side))).regressions().len()
+        check(|side, _| flat(metrics.clone(), &rows(side))).regressions.len()
     };
     assert_eq!(found(("allocated", Unit::BYTES)), 6);
     assert_eq!(found(("cycles", Unit::COUNT)), 1);
@@ -105,8 +102,8 @@ fn a_real_gain_on_a_slower_machine_blames_no_other_function() {
         rows[0][0] /= [1, 2][side];
         flat([("time", Unit::NANOSECONDS)], &rows)
     });
-    assert_eq!(names(verdict.regressions()), [""]);
-    assert_eq!(names(verdict.improvements()), ["f0"]);
+    assert_eq!(names(&verdict.regressions), [""]);
+    assert_eq!(names(&verdict.improvements), ["f0"]);
 }
 
 #[test]
@@ -118,9 +115,9 @@ fn calls_decide_only_if_the_time_may_have_changed_half_as_much() {
             flat([("time", Unit::NANOSECONDS), ("count", Unit::COUNT)], &rows)
         })
     };
-    assert_eq!(names(with_calls(1150).regressions()), ["f0"]);
-    assert_eq!(names(with_calls(850).improvements()), ["f0"]);
-    assert!(with_calls(1300).passed() && with_calls(700).improvements().is_empty());
+    assert_eq!(names(&with_calls(1150).regressions), ["f0"]);
+    assert_eq!(names(&with_calls(850).improvements), ["f0"]);
+    assert!(with_calls(1300).passed() && with_calls(700).improvements.is_empty());
 }
 
 #[test]

@@ -1,18 +1,20 @@
 use profdata_core::{CoverageBuilder, Mode, ProfileData};
-use profdata_report::{CsvReport, JsonReport, TextReport};
+use profdata_report::{Form, TextReport};
 
-use crate::{golden, stacks, written};
+use crate::{golden, show, stacks, written};
 
 fn text(profile: &ProfileData, top: usize) -> String {
-    written(|out| TextReport::new().top(top).write([profile], out))
+    let mut bytes = Vec::new();
+    TextReport::new().top(top).write([profile], &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
 }
 
 fn csv(profile: &ProfileData) -> String {
-    written(|out| CsvReport::new().write(profile, out))
+    written(&show(profile, "auto").unwrap(), Form::Csv)
 }
 
 fn json(profile: &ProfileData) -> String {
-    written(|out| JsonReport::new().write([profile], out))
+    written(&show(profile, "auto").unwrap(), Form::Json)
 }
 
 #[test]
