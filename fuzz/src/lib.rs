@@ -2,16 +2,27 @@
 
 use profdata_convert::{Format, Loader, Source, export};
 use profdata_core::ProfileData;
-use profdata_report::{CsvReport, FlameGraph, HtmlReport, JsonReport, TextReport};
+use profdata_report::{Form, Overview, Report, Style};
+
+/// The forms that every answer has.
+pub const PRINTED: [Form; 3] = [Form::Text, Form::Markdown, Form::Json];
+
+/// Writes forms that the answer may not refuse.
+pub fn write(answer: &dyn Report, forms: &[Form]) {
+    for &form in forms {
+        answer.write(form, Style::default(), &mut std::io::sink()).unwrap();
+    }
+}
 
 /// Writes every report and every format. Each may refuse, and none may panic.
 pub fn report_all(profiles: &[ProfileData]) {
-    TextReport::new().write(profiles, std::io::sink()).unwrap();
-    JsonReport::new().write(profiles, std::io::sink()).unwrap();
-    HtmlReport::new().write(profiles, std::io::sink()).unwrap();
+    let all = Overview::new(profiles);
+    write(&all, &PRINTED);
+    write(&all, &[Form::Page]);
     for profile in profiles {
-        CsvReport::new().write(profile, std::io::sink()).unwrap();
-        _ = FlameGraph::new().write(profile, std::io::sink());
+        let one = Overview::new([profile]);
+        write(&one, &[Form::Csv]);
+        _ = one.write(Form::Flame, Style::default(), &mut std::io::sink());
         for &format in Format::ALL {
             _ = export(std::slice::from_ref(profile), format, &mut [0; 1 << 16][..]);
         }

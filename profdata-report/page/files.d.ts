@@ -1,4 +1,4 @@
-// The data that `src/html/files/` writes, where each field is described.
+// The data that `src/render/page/files/` writes, where each field is described.
 
 type Files = { coverage: Covered } | { costs: Costs };
 

@@ -1,4 +1,4 @@
-// The data that `src/html/runs/` writes.
+// The data that `src/render/page/runs/` writes.
 
 interface Runs {
   titles: string[];

@@ -1,4 +1,4 @@
-// The data that `src/html/data.rs` writes into the page. A name is a position in `Page.names`.
+// The data that `src/render/page/data.rs` writes into the page. A name is a position in `Page.names`.
 
 /** A factor, and the numbers to multiply by it. */
 type Numbers = [number, number[]];

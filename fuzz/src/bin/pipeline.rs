@@ -2,7 +2,8 @@
 #![no_main]
 
 use profdata_convert::{Loader, Shaping, Source};
-use profdata_report::{Check, Diff, DiffOptions, HtmlReport};
+use profdata_fuzz::{PRINTED, write};
+use profdata_report::{Check, Diff, DiffOptions, Form, Overview};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let sources = [bytes, &bytes[..bytes.len() * 3 / 4], bytes]
@@ -16,12 +17,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [before, after] = [&base, &head]
         .map(|side| Vec::from_iter(side.packs().iter().map(|pack| pack.merged().clone())));
     profdata_fuzz::report_all(&before);
-    HtmlReport::new().write_packs(head.packs(), std::io::sink()).unwrap();
-    if let Ok(diff) = Diff::new(&before, &after, DiffOptions::new()) {
-        diff.write_json(std::io::sink()).unwrap();
-        HtmlReport::new().write_diff(&diff, std::io::sink()).unwrap();
+    write(&Overview { packs: head.packs(), ..Overview::new(&after) }, &[Form::Page]);
+    if let Ok(diff) = Diff::new(&before, &after, &DiffOptions::default()) {
+        write(&diff, &PRINTED);
+        write(&diff, &[Form::Page]);
     }
     if let Ok(verdict) = Check::new().run(base.packs(), head.packs()) {
-        verdict.write_text(std::io::sink()).unwrap();
+        write(&verdict, &PRINTED);
     }
 });
