@@ -75,7 +75,8 @@ fn a_terminal_gets_no_control_characters_from_a_name() {
         ["render run --csv -", "diff run run --csv /dev/stdout", "convert run --to speedscope -o -"]
     {
         let terminal = nix::pty::openpty(None, None).unwrap();
-        assert!(folder.command(line).stdout(terminal.slave).status().unwrap().success());
+        let status = folder.command(line).env("NO_COLOR", "1").stdout(terminal.slave).status();
+        assert!(status.unwrap().success());
         let mut shown = Vec::new();
         // Reading a terminal whose other end is closed ends in an error.
         _ = std::io::Read::read_to_end(&mut std::fs::File::from(terminal.master), &mut shown);

@@ -264,7 +264,7 @@ fn a_name_is_no_markup_in_markdown() {
     let verdict = Check::new().run(&run(1), &run(2)).unwrap();
     let markdown = written(&verdict, Form::Markdown);
     assert!(
-        markdown.contains("\n| `ˋ<b>@team\\n# x` | `stacks: samples` | 1 | 2 | +100.0% | - |"),
+        markdown.contains("\n| 1 | 2 | +100.0% | - | `ˋ<b>@team\\n# x (stacks: samples)` |"),
         "{markdown}"
     );
 }

@@ -192,11 +192,11 @@ fn the_tree_is_largest_first_and_says_what_it_leaves_out() {
     let profile = stacks(&[("m|a", 10), ("m|b|c", 50), ("m|b|d", 1), ("m", 9), ("z", 30)]);
     let text = written(&Tree::new(&profile, &GroupBy::Auto, 0.05).unwrap(), Form::Text);
     let lines = [
-        "         70  70%     9  m",
-        "         51  51%        ├ b",
-        "         50  50%    50  │ └ c",
-        "         10  10%    10  └ a",
-        "         30  30%    30  z",
+        "         70  70.0%     9  m",
+        "         51  51.0%        ├ b",
+        "         50  50.0%    50  │ └ c",
+        "         10  10.0%    10  └ a",
+        "         30  30.0%    30  z",
         "left out 1 frame under 5% of the total",
     ];
     assert_eq!(Vec::from_iter(text.lines().skip(3)), lines);

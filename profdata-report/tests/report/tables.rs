@@ -26,7 +26,7 @@ total: samples 310, cpu 3.1 s
   self cpu  share  inclusive  share  function
        3 s  96.8%        3 s  96.8%  less [u8; 8] é
      70 ms   2.3%     3.07 s  99.0%  sort
-showing 2 of 3 functions (99.0% of cpu)
+showing 2 of 3 functions (99.0% of self cpu)
 samples with no stack hold 10 ms
 ";
     assert_eq!(text(&golden(Mode::TimeFlame), 2), expected);
