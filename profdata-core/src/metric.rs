@@ -1,7 +1,7 @@
 use std::fmt;
 
-use crate::Unit;
 use crate::limits::MAX_METRIC_TEXT_BYTES;
+use crate::{Mode, Unit};
 
 /// How two values of a metric become one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,6 +17,11 @@ pub enum MergeRule {
 }
 
 impl MergeRule {
+    /// `sum`, `max` or `min`.
+    pub fn name(self) -> &'static str {
+        ["sum", "max", "min"][self as usize]
+    }
+
     /// The value that changes nothing when combined with another.
     #[inline]
     pub(crate) fn identity(self) -> i128 {
@@ -108,14 +113,27 @@ impl Metric {
     }
 }
 
+/// The metrics of each side that keep two profiles of a mode from merging, if any do. `find` looks
+/// up one of `ours` by name.
+pub(crate) fn clash<'a>(
+    mode: Mode,
+    ours: impl ExactSizeIterator<Item = &'a Metric>,
+    find: impl Fn(&str) -> Option<&'a Metric>,
+    theirs: impl ExactSizeIterator<Item = &'a Metric> + Clone,
+) -> Option<[Vec<Metric>; 2]> {
+    let mut shared = theirs.clone().filter_map(|theirs| Some([find(&theirs.name)?, theirs]));
+    if mode.metrics_are_rows() {
+        return shared.find(|[a, b]| !a.merges_with(b)).map(|pair| pair.map(|it| vec![it.clone()]));
+    }
+    let merging = shared.filter(|[a, b]| a.merges_with(b)).count();
+    ([ours.len(), theirs.len()] != [merging; 2])
+        .then(|| [ours.cloned().collect(), theirs.cloned().collect()])
+}
+
 impl fmt::Display for Metric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rule = match self.rule {
-            MergeRule::Sum => "",
-            MergeRule::Max => ", max",
-            MergeRule::Min => ", min",
-        };
-        write!(f, "{} ({}{rule})", self.name, self.unit)
+        let rule = (self.rule != MergeRule::Sum).then(|| format!(", {}", self.rule.name()));
+        write!(f, "{} ({}{})", self.name, self.unit, rule.unwrap_or_default())
     }
 }
 

@@ -14,12 +14,9 @@ type Rows = Vec<(Vec<String>, Vec<i64>)>;
 type Place = (u32, u32);
 
 fn metric((name, unit, rule, group): Declared) -> Result<Metric> {
-    let rule = match rule.as_str() {
-        "sum" => MergeRule::Sum,
-        "max" => MergeRule::Max,
-        "min" => MergeRule::Min,
-        other => return Err(Raised::usage(format!("the rule {other:?} is not sum, max or min"))),
-    };
+    let known = [MergeRule::Sum, MergeRule::Max, MergeRule::Min];
+    let unknown = || Raised::usage(format!("the rule {rule:?} is not sum, max or min"));
+    let rule = known.into_iter().find(|known| known.name() == rule).ok_or_else(unknown)?;
     Ok(Metric::new(name, Unit::new(&unit)).with_rule(rule).with_group(group))
 }
 
@@ -28,31 +25,22 @@ fn metrics(mode: Mode, declared: Option<Vec<Declared>>) -> Result<Vec<Metric>> {
 }
 
 #[pyfunction]
-pub fn table(
+pub fn rows(
     py: Python,
+    is_tree: bool,
     mode: &str,
     declared: Option<Vec<Declared>>,
     rows: Rows,
 ) -> Result<Profiles> {
     py.detach(|| {
-        let mode = parse(mode)?;
+        let (mode, mut rows) = (parse(mode)?, rows.into_iter());
+        if is_tree {
+            let mut builder = CallTreeBuilder::with_metrics(mode, metrics(mode, declared)?)?;
+            rows.try_for_each(|(stack, values)| builder.add(stack, values))?;
+            return Ok(builder.build()?.into());
+        }
         let mut builder = TableBuilder::with_metrics(mode, metrics(mode, declared)?)?;
-        rows.into_iter().try_for_each(|(key, values)| builder.add(key, values))?;
-        Ok(builder.build()?.into())
-    })
-}
-
-#[pyfunction]
-pub fn call_tree(
-    py: Python,
-    mode: &str,
-    declared: Option<Vec<Declared>>,
-    rows: Rows,
-) -> Result<Profiles> {
-    py.detach(|| {
-        let mode = parse(mode)?;
-        let mut builder = CallTreeBuilder::with_metrics(mode, metrics(mode, declared)?)?;
-        rows.into_iter().try_for_each(|(stack, values)| builder.add(stack, values))?;
+        rows.try_for_each(|(key, values)| builder.add(key, values))?;
         Ok(builder.build()?.into())
     })
 }

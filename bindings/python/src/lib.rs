@@ -21,7 +21,7 @@ fn command(py: Python, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::build::{call_tree, counters, coverage, table};
+    use super::build::{counters, coverage, rows};
     #[pymodule_export]
     use super::command;
     #[pymodule_export]

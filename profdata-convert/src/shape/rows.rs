@@ -72,7 +72,7 @@ impl Shaper<'_, '_> {
             });
             if fate == Fate::Kept {
                 let item = renamer.item(item);
-                rows[row.index()] = Some(renamer.new.coverage_row(Site { file, item }));
+                rows[row.index()] = Some(renamer.new.coverage_row_near(Site { file, item }, 0));
             }
         }
     }

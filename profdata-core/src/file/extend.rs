@@ -11,6 +11,7 @@ use super::header::{self, Header};
 use super::{
     AtomicFile, FileLock, codec, decode, is_stream, malformed, packed_runs, sync, wire, write,
 };
+use crate::metric::clash;
 use crate::{Damage, Error, MergeError, Metric, Mode, Pack, ProfileData};
 
 /// A last record up to this long is checked whole, as a crash may have left a hole in it.
@@ -214,20 +215,8 @@ impl OldPack<'_> {
     ) -> Result<(), MergeError> {
         for new in new {
             let Some(old) = declared.get(&new.mode()) else { continue };
-            let mut pairs = new.metrics().iter().map(|metric| (metric, old.get(&metric.name)));
-            let (found, expected) = if new.mode().metrics_are_rows() {
-                let mut shared = pairs.filter_map(|(new, old)| Some((new, old?)));
-                let Some((new, old)) = shared.find(|(new, old)| !new.merges_with(old)) else {
-                    continue;
-                };
-                (vec![new.clone()], vec![old.clone()])
-            } else if pairs.len() == old.len()
-                && pairs.all(|(new, old)| old.is_some_and(|old| new.merges_with(old)))
-            {
-                continue;
-            } else {
-                (new.metrics().to_vec(), old.values().cloned().collect())
-            };
+            let clash = clash(new.mode(), old.values(), |name| old.get(name), new.metrics().iter());
+            let Some([expected, found]) = clash else { continue };
             let (input, other) = (input.to_owned(), self.path.to_string_lossy().into_owned());
             return Err(MergeError::DifferentMetrics { input, found, other, expected });
         }

@@ -305,12 +305,7 @@ impl Dictionary {
         self.sites.first_row(file)
     }
 
-    #[inline]
-    pub fn coverage_row(&mut self, site: Site) -> RowId {
-        self.coverage_row_near(site, 0)
-    }
-
-    /// Like [`Dictionary::coverage_row`], and quick if the row is `expected` or soon after it.
+    /// The row of a site. It is found quickly if it is `expected` or soon after it.
     #[inline]
     pub fn coverage_row_near(&mut self, site: Site, expected: usize) -> RowId {
         let sites = &mut self.keys.rows.coverage;

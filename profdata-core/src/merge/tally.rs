@@ -7,6 +7,7 @@ use super::column::{Column, NO_SLOT};
 use super::values::Values;
 use crate::build::Reservation;
 use crate::keys::{Keys, RowId, prefetch};
+use crate::metric::clash;
 use crate::model::Profile;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
 
@@ -71,7 +72,7 @@ impl Tally {
     }
 
     /// The metrics, by column.
-    pub fn metrics(&self) -> impl ExactSizeIterator<Item = &Metric> {
+    pub fn metrics(&self) -> impl ExactSizeIterator<Item = &Metric> + Clone {
         self.columns.iter().map(|column| &column.metric)
     }
 
@@ -130,13 +131,7 @@ impl Tally {
         self.ratios.insert(ratio);
     }
 
-    /// Makes the row part of the profile, even if nothing is added to it.
-    #[inline(always)]
-    fn touch(&mut self, row: RowId) -> usize {
-        self.slot(row).unwrap_or_else(|| self.new_slot(row, |_| None))
-    }
-
-    /// Like [`Tally::touch`] for many rows, growing each column once. `None` gets no slot.
+    /// The slot of each row, which is added if it is new. `None` gets no slot.
     fn touch_all(&mut self, rows: impl Iterator<Item = Option<RowId>>) -> Vec<u32> {
         let before = self.rows.len();
         let slots = Vec::from_iter(rows.map(|row| {
@@ -216,7 +211,7 @@ impl Tally {
     /// Combines one value into each column of a row.
     #[inline]
     pub fn add_row(&mut self, row: RowId, values: impl IntoIterator<Item: Into<i128>>) {
-        let slot = self.touch(row);
+        let slot = self.slot(row).unwrap_or_else(|| self.new_slot(row, |_| None));
         for (column, value) in self.columns.iter_mut().zip(values) {
             column.add(slot, value.into());
         }
@@ -266,20 +261,9 @@ impl Tally {
         let (Some(our_source), Some(their_source)) = (&self.source, &other.source) else {
             return Ok(());
         };
-        let ours =
-            |metric: &Metric| self.find_column(&metric.name).map(|at| &self.columns[at].metric);
-        let (expected, found) = if mode.metrics_are_rows() {
-            let mut shared = other.metrics().filter_map(|theirs| Some((ours(theirs)?, theirs)));
-            match shared.find(|(ours, theirs)| !ours.merges_with(theirs)) {
-                Some((ours, theirs)) => (vec![ours.clone()], vec![theirs.clone()]),
-                None => return Ok(()),
-            }
-        } else {
-            let matches = |theirs| ours(theirs).is_some_and(|ours| ours.merges_with(theirs));
-            if self.columns.len() == other.columns.len() && other.metrics().all(matches) {
-                return Ok(());
-            }
-            (self.metrics().cloned().collect(), other.metrics().cloned().collect())
+        let find = |name: &str| self.find_column(name).map(|at| &self.columns[at].metric);
+        let Some([expected, found]) = clash(mode, self.metrics(), find, other.metrics()) else {
+            return Ok(());
         };
         let mut sides = [(our_source, expected), (their_source, found)];
         sides.sort_by_key(|side| side.0.order);

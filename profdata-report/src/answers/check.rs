@@ -177,7 +177,7 @@ impl Check {
     }
 
     pub(super) fn is_worse(&self, change: &Change) -> bool {
-        let is_named = self.better.iter().any(|name| *name == change.metric);
+        let is_named = self.better.contains(&change.metric);
         (change.relative() > 0.0) != (is_named || change.mode == Mode::Coverage.name())
     }
 }

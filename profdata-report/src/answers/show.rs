@@ -196,11 +196,7 @@ fn totals(profile: &ProfileData) -> Vec<Total<'_>> {
         name: metric.name(),
         unit: metric.unit().name(),
         total: Amount::new(metric, total),
-        rule: match metric.rule() {
-            MergeRule::Max => "max",
-            MergeRule::Min => "min",
-            _ => "sum",
-        },
+        rule: metric.rule().name(),
         group: Some(metric.group()).filter(|group| !group.is_empty()),
         group_total: whole(metric).map(|sum| Amount::new(metric, sum)),
         metric,

@@ -1,6 +1,7 @@
 //! What is compared: one mode's rows as a tree, and the metrics that can show a change.
 
 use std::borrow::Cow;
+use std::cmp::{max_by, min_by};
 
 use profdata_core::raw::NameTree;
 use profdata_core::{MergeRule, Metric, Mode, Pack, Period, Run, Unit};
@@ -102,12 +103,8 @@ impl<'a> Subject<'a> {
                 let [base, head] = [first, period].map(describe_period);
                 return Err(Error::DifferentPeriods { base, head });
             }
-            ends[0] = std::cmp::min_by(ends[0], period, |a, b| {
-                in_base_unit(a).total_cmp(&in_base_unit(b))
-            });
-            ends[1] = std::cmp::max_by(ends[1], period, |a, b| {
-                in_base_unit(a).total_cmp(&in_base_unit(b))
-            });
+            let by_length = |a: &&Period, b: &&Period| in_base_unit(a).total_cmp(&in_base_unit(b));
+            ends = [min_by(ends[0], period, by_length), max_by(ends[1], period, by_length)];
         }
         self.periods = (in_base_unit(ends[0]) < in_base_unit(ends[1])).then_some(ends);
         Ok(())
@@ -228,12 +225,11 @@ fn measures<'a>(sides: &Sides<'a>) -> Vec<Measure<'a>> {
 fn paths(groups: &Groups, packs: usize, counters: usize) -> (NameTree, Vec<Vec<u32>>) {
     if !groups.is_tree() {
         let rows = if counters > 0 { counters } else { groups.count() };
-        let tree = NameTree::of_pairs((1..=rows as u32).map(|row| [row, 0]).collect());
+        let mut tree = NameTree::of_pairs((1..=rows as u32).map(|row| [row, 0]).collect());
         let nodes = (0..packs).map(|side| {
             let stored = 0..groups.profile(side).raw().keys.rows.len();
             Vec::from_iter(stored.map(|row| groups.of_row(side, row).saturating_add(1)))
         });
-        let mut tree = tree;
         tree.nodes[1..].iter_mut().for_each(|node| node.name -= 1);
         return (tree, nodes.collect());
     }

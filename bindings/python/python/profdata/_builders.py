@@ -29,21 +29,18 @@ class _RowBuilder:
         parts = [key] if isinstance(key, str) else list(key)
         self._rows.append((parts, list(values) if isinstance(values, Iterable) else [values]))
 
+    def build(self) -> Profile:
+        """A profile of one run."""
+        is_tree = isinstance(self, CallTreeBuilder)
+        return Profile(_native.rows(is_tree, self._mode, self._metrics, self._rows))
+
 
 class TableBuilder(_RowBuilder):
     """Builds a table mode, such as `bytecode`."""
 
-    def build(self) -> Profile:
-        """A profile of one run."""
-        return Profile(_native.table(self._mode, self._metrics, self._rows))
-
 
 class CallTreeBuilder(_RowBuilder):
     """Builds a call tree mode, such as `time-flame`."""
-
-    def build(self) -> Profile:
-        """A profile of one run."""
-        return Profile(_native.call_tree(self._mode, self._metrics, self._rows))
 
 
 class CountersBuilder:
