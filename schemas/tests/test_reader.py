@@ -127,7 +127,7 @@ def by_key(rows):
 
 def assert_agrees(path):
     all_runs = reader.read(path.read_bytes())
-    profiles = show(path)["profiles"]
+    profiles = show(path, "--group-by", "name")["profiles"]
     assert sorted(shown["mode"] for shown in profiles) == sorted({run.mode for run in all_runs})
     for shown in profiles:
         runs = [run for run in all_runs if run.mode == shown["mode"]]

@@ -25,6 +25,7 @@ def host(prefix, tmp_path_factory):  # noqa: F811
 
 def profiled(host, folder, script, *options):
     (folder / "s.lua").write_text(script)
+    (folder / "run.bin").unlink(missing_ok=True)
     assert run(host, *options, "s.lua", cwd=folder, PROFDATA_FILE="run.bin").stderr == ""
     return folder / "run.bin"
 

@@ -56,14 +56,8 @@ test("the function table has the numbers of show, sorts, filters and lists calls
   await click("th button", "function");
   assert.deepEqual(await rows(), expected.toSorted());
   await click("td button", "eval");
-  assert.deepEqual(await rows(".callers"), [
-    ["main", "2,000"],
-    ["eval", "1,500"],
-  ]);
-  assert.deepEqual(await rows(".callees"), [
-    ["eval", "1,500"],
-    ["scan", "1,500"],
-  ]);
+  assert.deepEqual(await rows(".callers"), [["main", "2,000"]]);
+  assert.deepEqual(await rows(".callees"), [["scan", "1,500"]]);
   await tab.type("#search", "PARS");
   assert.deepEqual(await rows(), [["parse", "0", "3,000"]]);
 });

@@ -14,7 +14,7 @@ const numbered = (name, count) =>
   write(
     `src/${name}`,
     range(1, count)
-      .map((line) => `text ${line};\n`)
+      .map((line) => (line === 1 ? "main work\n" : `text ${line};\n`))
       .join(""),
   );
 const record = (path, counts, rest = "") =>

@@ -133,7 +133,7 @@ class Profile:
                 "unit": [metric["unit"] for metric in metrics],
                 "value": uniform([metric["total"] for metric in metrics]),
             }
-        columns = key_columns(shown) | place_columns(shown)
+        columns = key_columns(shown) | ({} if group_by == "name" else place_columns(shown))
         for kind in shown.get("coverage", ()):
             for figure in ("found", "hit"):
                 columns[f"{kind}_{figure}"] = [row["coverage"][kind][figure] for row in rows]
