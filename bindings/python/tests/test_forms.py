@@ -393,7 +393,7 @@ def steps_of(_case):
 
 def printed_steps(output):
     """Each without the mode and metric that follow its name."""
-    rows = table_rows(output)
+    rows = dict.fromkeys(table_rows(output))
     return [(row[-1].split(" ")[0], *row[:2]) for row in rows if row[-1][0] != "↳"]
 
 
