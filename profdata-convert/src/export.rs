@@ -35,7 +35,7 @@ pub fn export(
     let mut losses = Losses::default();
     losses.add_if(
         format != Format::Native && profile.metadata().has_estimated_paths(),
-        "the note that its call paths are estimated from call edges",
+        "the stated inclusive values, so it has only call paths that are estimated from them",
     );
     let mut out = BufWriter::with_capacity(1 << 16, out);
     let written = (writer.write)(profile, &mut out, &mut losses).and_then(|()| out.flush());

@@ -78,8 +78,8 @@ pub mod raw {
         FileLock, PackedRun, Purpose, RecordReader, Unmerged, common_factor, is_stream, packed_runs,
     };
     pub use crate::keys::{
-        Dictionary, Fact, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module, ModuleId,
-        Node, RowId, Site, StackId, StackId as NodeId, StrId,
+        Dictionary, Edge, Fact, FrameId, FrameKey, Item, Keys, LabelKey, LabelsId, Module,
+        ModuleId, Node, RowId, Site, StackId, StackId as NodeId, StrId,
     };
     pub use crate::merge::{Collector, Condition, Digest, Input, KeepOfRuns, Selection, Tally};
     pub use crate::mode::Shape;

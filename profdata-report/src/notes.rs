@@ -29,16 +29,26 @@ pub(crate) fn filters_of(profile: &ProfileData, effects: &[FilterEffect]) -> Vec
     effects.iter().filter(is_about).map(describe_filter).collect()
 }
 
-/// Why the figures of some profiles are estimates or bounds.
+/// Why the rows of some profiles are estimates or bounds.
 pub(crate) fn doubts<'a>(profiles: impl IntoIterator<Item = &'a ProfileData>) -> Vec<String> {
-    const ESTIMATED: &str =
-        "call paths and inclusive values are estimated from call edges; self values are exact";
+    const ESTIMATED: &str = "inclusive values are estimated from call edges; self values are exact";
     let mut doubts = Vec::new();
     for profile in profiles {
         add(&mut doubts, profile.as_coverage().map_or(Vec::new(), Coverage::doubts));
-        add(&mut doubts, profile.metadata().has_estimated_paths().then_some(ESTIMATED));
+        let stated = profile.default_metric_index().and_then(|at| profile.raw().stated(at, false));
+        let is_estimated = profile.metadata().has_estimated_paths() && stated.is_none();
+        add(&mut doubts, is_estimated.then_some(ESTIMATED));
     }
     doubts
+}
+
+/// Like [`doubts`], for figures that are sums over call paths.
+pub(crate) fn doubts_about_paths<'a>(
+    profiles: impl IntoIterator<Item = &'a ProfileData> + Clone,
+) -> Vec<String> {
+    const ESTIMATED: &str = "call paths are estimated from call edges; self values are exact";
+    let is_estimated = profiles.clone().into_iter().any(|it| it.metadata().has_estimated_paths());
+    if is_estimated { vec![ESTIMATED.to_owned()] } else { doubts(profiles) }
 }
 
 /// Adds the sentences that are not there yet.

@@ -303,8 +303,10 @@ fn runs_with_totals(packs: &[Pack]) -> Vec<(&profdata_core::Run, Vec<f64>)> {
     let Some(pack) = packs.first() else { return Vec::new() };
     let totals = |run: &profdata_core::Run| {
         let metrics = pack.merged().metrics().iter().enumerate();
+        let stacks =
+            |at| run.cells(at).filter(|it| pack.merged().raw().keys.rows.edge(it.0).is_none());
         let sums =
-            metrics.map(|(at, it)| (it, run.cells(at).map(|it| i128::from(it.1)).sum::<i128>()));
+            metrics.map(|(at, it)| (it, stacks(at).map(|it| i128::from(it.1)).sum::<i128>()));
         sums.filter(|sum| sum.1 != 0).map(|(it, sum)| it.unit().in_base(sum)).collect()
     };
     pack.runs().iter().map(|run| (run, totals(run))).collect()

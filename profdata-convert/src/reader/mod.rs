@@ -43,7 +43,7 @@ pub use fault::Fault;
 pub use profdata_core::build::{
     BATCH, Call, Counted, CoverageRun, Decimal, DecimalMetric, Draft, Fact, FrameId, FrameKey,
     Interner, Item, LabelKey, LabelsId, MemoryBudget, MetricId, ModuleId, PathCache, Reservation,
-    RowId, RunBuilder, StackId, StrId,
+    RowId, RunBuilder, StackId, Stated, StrId,
 };
 pub use reading::Reading;
 pub(crate) use reading::{Remarks, check_size, too_deep};

@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use profdata_core::Mode;
 use profdata_core::limits::MAX_INVERTED_FRAMES;
-use profdata_core::raw::{Keys, RowId, Shape, Site, StackId, StrId, Tally};
+use profdata_core::raw::{Edge, Keys, RowId, Shape, Site, StackId, StrId, Tally};
 
 use super::filter::{Fate, Filter, Matches};
 use super::renamer::Renamer;
@@ -26,7 +26,15 @@ impl Shaper<'_, '_> {
             _ if mode.metrics_are_rows() => rows.fill(Some(self.counters_row(total))),
             Shape::Table => self.table_rows(mode, total.rows(), &mut rows),
             Shape::Coverage => self.coverage_rows(total.rows(), &mut rows),
-            Shape::Tree => self.tree_rows(total.rows(), &mut rows)?,
+            Shape::Tree => {
+                let edge_of = self.renamer.old.edge_finder();
+                let stacks = total.rows().iter().copied().filter(|&row| edge_of(row).is_none());
+                self.tree_rows(&Vec::from_iter(stacks), &mut rows)?;
+                for &row in total.rows() {
+                    let Some(edge) = edge_of(row) else { continue };
+                    rows[row.index()] = self.edge_row(edge);
+                }
+            }
         }
         Ok(rows)
     }
@@ -75,6 +83,21 @@ impl Shaper<'_, '_> {
                 rows[row.index()] = Some(renamer.new.coverage_row_near(Site { file, item }, 0));
             }
         }
+    }
+
+    /// A stated value is dropped if the shaping makes it wrong, and reports then use the stacks.
+    fn edge_row(&mut self, Edge { caller, callee, labels }: Edge) -> Option<RowId> {
+        let Shaping { focus, ignore, hide, invert, renames, split, .. } = self.shaping;
+        let keeps_functions = focus.is_empty() && ignore.is_empty() && renames.is_empty();
+        let keeps_calls = hide.is_empty() && split.is_empty() && !invert;
+        if !keeps_functions || caller.is_some() && !keeps_calls {
+            return None;
+        }
+        let renamer = &mut self.renamer;
+        let mut frame = |old| renamer.frame(renamer.old.frames.get(old));
+        let (caller, callee) = (caller.map(&mut frame), frame(callee));
+        let labels = renamer.labels(labels);
+        Some(renamer.new.edge_row(Edge { caller, callee, labels }))
     }
 
     fn tree_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) -> Result<(), Error> {

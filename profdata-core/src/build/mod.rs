@@ -26,6 +26,7 @@ mod interner;
 mod memory;
 mod run;
 mod sites;
+mod stated;
 mod table;
 mod tree;
 
@@ -37,6 +38,7 @@ pub use interner::Interner;
 pub use memory::{MemoryBudget, Reservation, Watched};
 pub use run::{MetricId, RunBuilder};
 pub use sites::CoverageRun;
+pub use stated::Stated;
 pub use table::TableBuilder;
 pub use tree::CallTreeBuilder;
 

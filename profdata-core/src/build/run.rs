@@ -1,4 +1,4 @@
-use super::{Draft, MemoryBudget};
+use super::{Draft, MemoryBudget, Stated};
 use crate::keys::{
     Call, Dictionary, FrameId, FrameKey, Item, LabelKey, LabelsId, Module, ModuleId, PathCache,
     RowId, Site, StackId, StrId,
@@ -199,6 +199,14 @@ impl RunBuilder<'_> {
         let rows = self.dictionary.tree_rows(stacks, labels);
         self.tally.prefetch(&rows);
         rows
+    }
+
+    /// Takes the inclusive values of a producer that records call edges and no stacks. Reports
+    /// then use these, and the run's stacks are an estimate that is only drawn.
+    pub fn stated(&mut self) -> Stated<'_> {
+        assert!(self.shape == Shape::Tree, "only a call tree has calls");
+        self.metadata().set_estimated_paths(true);
+        Stated { root: self.dictionary.edges_root(), dictionary: self.dictionary }
     }
 
     /// A table's row whose key has these parts, as in [`Mode::key_columns`](crate::Mode).

@@ -21,7 +21,7 @@ pub enum RecordError {
 /// The payloads of a body's sections, by tag.
 #[derive(Default)]
 pub struct Sections<'a> {
-    single: [Option<&'a [u8]>; wire::ESTIMATES as usize + 1],
+    single: [Option<&'a [u8]>; wire::EDGES as usize + 1],
     pub runs: Vec<&'a [u8]>,
     /// The tags of skippable sections that later releases added.
     pub unknown: Vec<u32>,
@@ -35,7 +35,7 @@ impl<'a> Sections<'a> {
             match tag {
                 0 => return Err(malformed("there is no section 0")),
                 wire::RUN => sections.runs.push(payload),
-                wire::STRINGS..=wire::ESTIMATES => {
+                wire::STRINGS..=wire::EDGES => {
                     let earlier = sections.single[tag as usize].replace(payload);
                     if earlier.is_some() {
                         return Err(malformed(format!("section {tag} is there twice")));

@@ -2,7 +2,9 @@
 
 use super::decode::Sections;
 use super::{decode_coverage, malformed, tree_coding, wire};
-use crate::keys::{FrameKey, Keys, LabelKey, Module, ModuleId, StrId, Strings};
+use crate::keys::{
+    Edge, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, StrId, Strings,
+};
 use crate::mode::Shape;
 use crate::{Damage, Mode};
 
@@ -20,6 +22,9 @@ pub fn keys(mode: Mode, sections: &Sections) -> Result<Keys, Damage> {
             frames(&sections.get(wire::FRAMES)?, &mut keys).ok_or_else(|| invalid("frames"))?;
             labels(&sections.get(wire::LABELS)?, &mut keys).ok_or_else(|| invalid("labels"))?;
             tree_coding::decode(&sections.get(wire::TREE)?, &mut keys)?;
+            if sections.has(wire::EDGES) {
+                edges(&sections.get(wire::EDGES)?, &mut keys).ok_or_else(|| invalid("edges"))?;
+            }
         }
     }
     Ok(keys)
@@ -105,4 +110,17 @@ fn labels(section: &wire::Labels, keys: &mut Keys) -> Option<()> {
         keys.label_sets.push(set.collect::<Option<_>>()?);
     }
     Some(())
+}
+
+fn edges(section: &wire::Edges, keys: &mut Keys) -> Option<()> {
+    let wire::Edges { caller_steps, callee, label_set } = section;
+    let frame = |id: u32| ((id as usize) < keys.frames.count()).then_some(FrameId(id));
+    let mut number = 0u32;
+    for ((&step, &callee), &set) in caller_steps.iter().zip(callee).zip(label_set) {
+        number = number.checked_add(step)?;
+        let caller = if number == 0 { None } else { Some(frame(number - 1)?) };
+        let labels = keys.label_sets.get(set as usize).map(|_| LabelsId(set))?;
+        keys.rows.edges.push(Edge { caller, callee: frame(callee)?, labels });
+    }
+    ([callee.len(), label_set.len()] == [caller_steps.len(); 2]).then_some(())
 }

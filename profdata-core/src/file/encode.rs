@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{codec, tree_coding, wire};
-use crate::keys::{Item, Keys, Kind, Sites};
+use crate::keys::{Edge, Item, Keys, Kind, Sites};
 use crate::mode::Shape;
 use crate::model::{Profile, RunNames};
 use crate::{MergeRule, Metadata, Metric, Mode, Pack};
@@ -105,6 +105,9 @@ impl Body {
                 body.section(wire::FRAMES, &frames(keys));
                 body.section(wire::LABELS, &labels(keys));
                 body.section(wire::TREE, &tree_coding::encode(keys));
+                if !keys.rows.edges.is_empty() {
+                    body.section(wire::EDGES, &edges(&keys.rows.edges));
+                }
             }
         }
         body
@@ -205,6 +208,14 @@ fn labels(keys: &Keys) -> wire::Labels {
         set.iter().map(|l| wire::Label { key: l.key.0, text: l.text.0, number: l.number }).collect()
     });
     wire::Labels { sets: sets.collect() }
+}
+
+fn edges(edges: &[Edge]) -> wire::Edges {
+    wire::Edges {
+        caller_steps: steps(edges.iter().map(|edge| edge.caller.map_or(0, |frame| frame.0 + 1))),
+        callee: edges.iter().map(|edge| edge.callee.0).collect(),
+        label_set: edges.iter().map(|edge| edge.labels.0).collect(),
+    }
 }
 
 fn source(sites: &Sites, rows: Range<usize>) -> wire::Source {

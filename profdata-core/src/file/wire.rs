@@ -15,6 +15,7 @@ pub const COVERAGE: u32 = 7;
 pub const RUN: u32 = 8;
 pub const SOURCES: u32 = 9;
 pub const ESTIMATES: u32 = 10;
+pub const EDGES: u32 = 11;
 
 pub const INLINED: u8 = 1;
 pub const VALUE_TYPE: u8 = 2;
@@ -195,6 +196,15 @@ pub struct Fact {
 #[derive(Serialize, Deserialize)]
 pub struct Estimates {
     pub run_gaps: Vec<u32>,
+}
+
+/// The rows after those of [`Tree`], as columns.
+#[derive(Serialize, Deserialize)]
+pub struct Edges {
+    /// The steps of the caller's frame plus 1, or of 0 for a function as a whole.
+    pub caller_steps: Vec<u32>,
+    pub callee: Vec<u32>,
+    pub label_set: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 
 use super::order::{self, places};
 use super::{
-    FrameId, Frames, Keys, LabelKey, LabelsId, ModuleId, Node, RowId, Rows, StackId, StrId,
+    Edge, FrameId, Frames, Keys, LabelKey, LabelsId, ModuleId, Node, RowId, Rows, StackId, StrId,
 };
 use crate::mode::Shape;
 
@@ -35,13 +35,21 @@ impl Keys {
             && ascends(&self.label_sets)
             && self.label_sets.iter().all(|set| set.is_sorted())
             && ascends(&self.rows.tree)
+            && self.rows.edges.is_empty()
             && is_preorder(&self.nodes)
     }
 
     /// The canonical keys of `rows`, and the place of each of `rows` in them. Each old table is
     /// freed as soon as its new one is made, since this is where a merge needs the most memory.
     pub(crate) fn canonical(self, shape: Shape, rows: &[RowId]) -> (Keys, Vec<u32>) {
-        let used = self.used_by(shape, rows);
+        let mut edges = Vec::from_iter({
+            let edge_of = self.edge_finder();
+            rows.iter().zip(0u32..).filter_map(move |(&row, at)| Some((edge_of(row)?, at)))
+        });
+        let mut is_edge = vec![false; edges.last().map_or(0, |last| last.1 as usize + 1)];
+        edges.iter().for_each(|edge| is_edge[edge.1 as usize] = true);
+        let all = (0..rows.len() as u32).filter(|&at| is_edge.get(at as usize) != Some(&true));
+        let used = self.used_by(shape, rows, all.clone(), &edges);
         if rows.len() == self.rows.tree.len()
             && used.is_all()
             && shape == Shape::Tree
@@ -76,11 +84,16 @@ impl Keys {
             set
         });
         let (nodes, node_ids) = preorder(&self.nodes, &used.nodes, &frame_ids);
+        for (edge, _) in &mut edges {
+            let labels = |id: LabelsId| LabelsId(label_ids[id.index()]);
+            *edge = edge.renumber(|id| FrameId(frame_ids[id.index()]), labels);
+        }
+        edges.sort_unstable();
         drop((self.nodes, frame_ids));
 
-        let (all, old) = (0..rows.len() as u32, |at: u32| rows[at as usize].index());
+        let old = |at: u32| rows[at as usize].index();
         let mut new = Rows::default();
-        let in_order;
+        let mut in_order;
         match shape {
             Shape::Table => {
                 let key = |at| self.rows.table[old(at)].map(text);
@@ -92,10 +105,12 @@ impl Keys {
                     let (node, labels) = self.rows.tree[old(at)];
                     (StackId(node_ids[node.index()]), LabelsId(label_ids[labels.index()]))
                 };
-                let keys = Vec::from_iter(all.clone().map(key));
+                let keys = Vec::from_iter((0..rows.len() as u32).map(key));
                 let key = |at: u32| keys[at as usize];
                 in_order = order::by_key(all, nodes.len(), |at| key(at).0.0, key);
                 new.tree = in_order.iter().map(|&at| key(at)).collect();
+                new.edges = edges.iter().map(|edge| edge.0).collect();
+                in_order.extend(edges.iter().map(|edge| edge.1));
             }
             Shape::Coverage => {
                 (new.coverage, in_order) = self.rows.coverage.sorted(rows, strings.count(), text);
@@ -107,7 +122,14 @@ impl Keys {
         )
     }
 
-    fn used_by(&self, shape: Shape, rows: &[RowId]) -> Used {
+    /// `stacks` are the positions in `rows` of those that are not `edges`.
+    fn used_by(
+        &self,
+        shape: Shape,
+        rows: &[RowId],
+        stacks: impl Iterator<Item = u32>,
+        edges: &[(Edge, u32)],
+    ) -> Used {
         let only_first = |len: usize| (0..len).map(|id| id == 0).collect::<Vec<bool>>();
         let mut strings = only_first(self.strings.count());
         let mut modules = only_first(self.modules.len());
@@ -125,8 +147,12 @@ impl Keys {
             }
             Shape::Coverage => self.rows.coverage.visit_strings(rows, &mut mark),
             Shape::Tree => {
-                for (node, labels) in rows.iter().map(|row| self.rows.tree[row.index()]) {
+                for (node, labels) in stacks.map(|at| self.rows.tree[rows[at as usize].index()]) {
                     nodes[node.index()] = true;
+                    label_sets[labels.index()] = true;
+                }
+                for (Edge { caller, callee, labels }, _) in edges {
+                    caller.iter().chain([callee]).for_each(|frame| frames[frame.index()] = true);
                     label_sets[labels.index()] = true;
                 }
             }

@@ -28,6 +28,9 @@ impl Dictionary {
                 self.tree_row(nodes[node.index()], label_sets[labels.index()])
             }),
         );
+        rows.extend(keys.rows.edges.iter().map(|edge| {
+            self.edge_row(edge.renumber(|id| frames[id.index()], |id| label_sets[id.index()]))
+        }));
         for site in keys.rows.coverage.iter() {
             // A branch's second row is found by its first.
             let expected = rows.last().map_or(0, |row| row.index());

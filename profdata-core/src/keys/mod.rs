@@ -7,6 +7,7 @@
 
 mod canonical;
 mod dictionary;
+mod edges;
 mod fact;
 mod frames;
 mod import;
@@ -19,6 +20,7 @@ mod sites;
 mod strings;
 
 pub use dictionary::Dictionary;
+pub use edges::Edge;
 pub use fact::Fact;
 pub use frames::{FrameKey, Frames};
 pub use node_index::Call;
@@ -119,21 +121,35 @@ pub struct LabelKey {
     pub number: Option<i64>,
 }
 
-/// The rows of a profile, of which one list is in use.
+/// The rows of a profile, of which those of one shape are in use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows {
     pub table: Vec<[StrId; 2]>,
     pub tree: Vec<(StackId, LabelsId)>,
+    /// They are numbered after those of `tree`.
+    pub edges: Vec<Edge>,
     pub coverage: Sites,
 }
 
 impl Rows {
     pub fn len(&self) -> usize {
-        self.table.len() + self.tree.len() + self.coverage.count()
+        self.table.len() + self.tree.len() + self.edges.len() + self.coverage.count()
     }
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// The row's key, if it is an edge.
+    #[inline]
+    pub fn edge(&self, row: usize) -> Option<Edge> {
+        self.edges.get(row.wrapping_sub(self.tree.len())).copied()
+    }
+
+    /// The labels of a row's samples. Only a call tree has any.
+    pub fn labels(&self, row: usize) -> LabelsId {
+        let of_stack = self.tree.get(row).map(|row| row.1);
+        of_stack.or(self.edge(row).map(|edge| edge.labels)).unwrap_or_default()
     }
 }
 
@@ -193,7 +209,10 @@ impl Keys {
     pub(crate) fn describe(&self, shape: Shape, row: RowId) -> String {
         let parts = match shape {
             Shape::Table => self.rows.table[row.index()],
-            Shape::Tree => [self.name_of(self.rows.tree[row.index()].0), StrId(0)],
+            Shape::Tree => match self.rows.edge(row.index()) {
+                Some(edge) => [self.frames.get(edge.callee).name, StrId(0)],
+                None => [self.name_of(self.rows.tree[row.index()].0), StrId(0)],
+            },
             Shape::Coverage => [self.rows.coverage.get(row.index()).file, StrId(0)],
         };
         let texts = parts.map(|part| &self.strings[part]);
@@ -210,6 +229,17 @@ impl Keys {
 impl Module {
     fn renumber(self, mut text: impl FnMut(StrId) -> StrId) -> Module {
         Module { path: text(self.path), build_id: text(self.build_id), ..self }
+    }
+}
+
+impl Edge {
+    fn renumber(
+        self,
+        mut frame: impl FnMut(FrameId) -> FrameId,
+        labels: impl FnOnce(LabelsId) -> LabelsId,
+    ) -> Edge {
+        let (caller, callee) = (self.caller.map(&mut frame), frame(self.callee));
+        Edge { caller, callee, labels: labels(self.labels) }
     }
 }
 

@@ -1,6 +1,8 @@
+use std::mem::replace;
+
 use super::Profile;
 use crate::MergeRule;
-use crate::keys::{Keys, StackId, StrId};
+use crate::keys::{FrameId, Keys, StackId, StrId};
 
 /// The values of all the frames with one name, for each of the profile's metrics.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +23,8 @@ impl<'a> FunctionValues<'a> {
         &self.self_values
     }
 
-    /// The values of the stacks that hold the function, each counted once under recursion.
+    /// The values of the stacks that hold the function, each counted once under recursion. Where
+    /// the producer recorded call edges and no stacks, these are the values that it states.
     pub fn inclusive_values(&self) -> &[i128] {
         &self.inclusive
     }
@@ -29,7 +32,15 @@ impl<'a> FunctionValues<'a> {
 
 pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
     let keys = &*profile.keys;
-    let sums = sums_by_group(profile, keys.strings.count(), |node| keys.name_of(node).0);
+    // Namesakes may call each other, so their stated values do not add up.
+    let mut frames_by_name = vec![0u32; keys.strings.count()];
+    let functions = keys.rows.edges.iter().filter(|edge| edge.caller.is_none());
+    let mut stated = Vec::from_iter(functions.map(|edge| edge.callee));
+    stated.dedup();
+    stated.iter().for_each(|&frame| frames_by_name[keys.frames.get(frame).name.index()] += 1);
+    let only =
+        |frame| Some(keys.frames.get(frame).name.0).filter(|&it| frames_by_name[it as usize] == 1);
+    let sums = sums_by_group(profile, keys.strings.count(), |node| keys.name_of(node).0, only);
     let function = |(id, [self_values, inclusive]): (u32, [Vec<i128>; 2])| FunctionValues {
         name: &keys.strings[StrId(id)],
         self_values,
@@ -39,11 +50,13 @@ pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
 }
 
 /// The self and inclusive values, by metric, of each group that has a stack, in ascending order.
-/// `group_of` maps a stack's top frame to a group below `count`.
+/// `group_of` maps a stack's top frame to a group below `count`. A function's stated inclusive
+/// value takes the place of that of its stacks, in the group that `stated_for` gives.
 pub fn sums_by_group(
     profile: &Profile,
     count: usize,
     group_of: impl Fn(StackId) -> u32,
+    stated_for: impl Fn(FrameId) -> Option<u32>,
 ) -> Vec<(u32, [Vec<i128>; 2])> {
     let keys = &*profile.keys;
     let groups = Vec::from_iter((0..keys.nodes.len() as u32).map(StackId).map(group_of));
@@ -54,8 +67,14 @@ pub fn sums_by_group(
     let used = (0..count as u32).filter(|&group| is_used[group as usize]);
     let mut sums = Vec::from_iter(used.map(|group| (group, room())));
 
-    for (metric, column) in profile.metrics.iter().zip(&profile.columns) {
-        let both = column_sums(keys, (&groups, count), &outermost, column, metric.rule);
+    for (at, (metric, column)) in profile.metrics.iter().zip(&profile.columns).enumerate() {
+        let mut both = column_sums(keys, (&groups, count), &outermost, column, metric.rule);
+        let mut is_stated = vec![false; count];
+        for (row, edge) in profile.stated(at, false).into_iter().flatten() {
+            let Some(group) = stated_for(edge.callee).map(|it| it as usize) else { continue };
+            let so_far = if replace(&mut is_stated[group], true) { both[1][group] } else { 0 };
+            both[1][group] = so_far + i128::from(column[row]);
+        }
         let or_zero = |value| if value == metric.rule.identity() { 0 } else { value };
         for (group, values) in &mut sums {
             (0..2).for_each(|kind| values[kind].push(or_zero(both[kind][*group as usize])));

@@ -25,7 +25,7 @@ pub use run_names::RunNames;
 pub use table::{Table, TableRow};
 pub use tree::{CallTree, Stack};
 
-use crate::keys::{Keys, Kind};
+use crate::keys::{Edge, Keys, Kind};
 use crate::{Metadata, Metric, Mode, Ratio};
 
 /// A profile of any shape: rows, and a column of values for each metric.
@@ -54,16 +54,34 @@ impl Profile {
 
     /// Whether a row counts towards totals. A heap summary's rows without a function are a
     /// second view of the same allocations, unless they are the only view. Facts about coverage
-    /// count runs, not executions.
+    /// count runs, not executions, and a call tree's edges repeat what its stacks hold.
     pub fn counts_in_total(&self, row: usize) -> bool {
         if self.mode == Mode::Coverage {
             return self.keys.rows.coverage.get(row).item.kind() != Kind::Fact;
+        }
+        if self.mode.is_call_tree() {
+            return row < self.keys.rows.tree.len();
         }
         let rows = &self.keys.rows.table;
         let has_function = |key: &[crate::keys::StrId; 2]| key[0].0 != 0;
         !self.mode.is_heap_summary()
             || has_function(&rows[row])
             || !rows.last().is_some_and(has_function)
+    }
+
+    /// The rows that state the inclusive values of functions, or else of calls, in one metric.
+    /// `None` unless every run states them, since a sum over some runs would be too low.
+    pub fn stated(
+        &self,
+        metric: usize,
+        of_calls: bool,
+    ) -> Option<impl Iterator<Item = (usize, Edge)>> {
+        let rows = (self.keys.rows.tree.len()..).zip(self.keys.rows.edges.iter().copied());
+        let rows = rows.filter(move |(_, edge)| edge.caller.is_some() == of_calls);
+        let totals = rows.clone().filter(|(_, edge)| edge.callee.0 == 0);
+        let total: i128 = totals.map(|(row, _)| i128::from(self.columns[metric][row])).sum();
+        (total != 0 && total == self.total(metric))
+            .then(|| rows.filter(|(_, edge)| edge.callee.0 != 0))
     }
 
     /// The total of the metric at this position.

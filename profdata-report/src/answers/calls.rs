@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::{Cost, ShownMetric};
 use crate::Error;
-use crate::rows::{Edges, GroupBy, Groups};
+use crate::notes::doubts_about_paths;
+use crate::rows::{Edges, GroupBy, Groups, Level};
 
 /// The callers and callees of the functions that match a pattern: `profdata show --calls`.
 #[derive(Clone, Debug, Serialize)]
@@ -41,7 +42,10 @@ impl<'a> Calls<'a> {
     /// [`Error::CannotGroup`] if it lacks the data for the grouping, and [`Error::BadPattern`] or
     /// [`Error::NoMatch`] if the pattern is invalid or matches nothing.
     pub fn new(profile: &'a ProfileData, pattern: &str, by: &GroupBy) -> Result<Calls<'a>, Error> {
-        let (shown, groups) = (ShownMetric::of_stacks(profile)?, Groups::of(profile, by)?);
+        let (mut shown, groups) = (ShownMetric::of_stacks(profile)?, Groups::of(profile, by)?);
+        if groups.level() != Level::Function || profile.raw().stated(shown.at, true).is_none() {
+            shown.notes = doubts_about_paths([profile]);
+        }
         let (mut functions, mut site_of) = (Vec::new(), vec![None; groups.count()]);
         for (group, function) in shown.matching(&groups, pattern)? {
             site_of[group as usize] = Some(functions.len());
@@ -62,8 +66,12 @@ impl<'a> Calls<'a> {
                 sums.entry(pair).and_modify(|sums| sums[0] += cell.1);
             }
         }));
-        for (node, call) in edges.first_uses {
-            sums.entry(edges.pairs[call as usize]).or_default()[1] += inclusive[node as usize];
+        let of_stacks = edges.first_uses.iter();
+        let of_stacks = of_stacks.map(|it| (edges.pairs[it.1 as usize], inclusive[it.0 as usize]));
+        let mut add = |(pair, value)| sums.entry(pair).or_default()[1] += value;
+        match groups.stated_calls(0, shown.at) {
+            Some(stated) => stated.into_iter().for_each(&mut add),
+            None => of_stacks.for_each(&mut add),
         }
         let mut sums = Vec::from_iter(sums.into_iter().filter(|(_, values)| *values != [0; 2]));
         sums.sort_unstable_by_key(|&(pair, values)| (Reverse(values[1].abs()), pair));

@@ -53,7 +53,8 @@ impl<'a> ShownMetric<'a> {
         let is_added = |at: &usize| profile.metrics()[*at].rule() == MergeRule::Sum;
         let at = profile.default_metric_index().filter(is_added);
         let at = at.ok_or(Error::Lacks { mode, what: "default metric whose values are added" })?;
-        let magnitude = raw.columns[at].iter().map(|&value| raw.widen(value).abs()).sum();
+        let counted = raw.columns[at].iter().enumerate().filter(|it| raw.counts_in_total(it.0));
+        let magnitude = counted.map(|(_, &value)| raw.widen(value).abs()).sum();
         let definition = &profile.metrics()[at];
         Ok(ShownMetric {
             mode: mode.name(),

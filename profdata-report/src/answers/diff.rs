@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use crate::Error;
 use crate::coverage::changes::{self, BothShares, FileChanges};
 use crate::coverage::patch::Patch;
-use crate::notes::{add, doubts, filters_of};
+use crate::notes::{add, doubts, doubts_about_paths, filters_of};
 use crate::quantity::{Amount, as_number, in_unit, to_float};
 use crate::rows::{GroupBy, Groups, Level, Place, SharedMetric, Sides, levels, self_and_inclusive};
 
@@ -269,7 +269,11 @@ impl<'a> ModeDiff<'a> {
                 "the sampling periods differ, so the counts do too; --normalize compares shares";
             diff.filters.push(note.to_owned());
         }
-        add(&mut diff.filters, doubts(profiles));
+        let is_by_function = level == Level::Function;
+        add(
+            &mut diff.filters,
+            if is_by_function { doubts(profiles) } else { doubts_about_paths(profiles) },
+        );
         Ok(diff)
     }
 

@@ -1,7 +1,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use profdata_core::raw::LabelsId;
 use profdata_core::{FilterEffect, Label, MergeRule, Pack};
 use serde::Serialize;
 
@@ -78,7 +77,7 @@ impl<'a> LabelList<'a> {
             let mut sets = BTreeMap::new();
             let cells = column.into_iter().flat_map(|column| run.cells(column));
             for (row, value) in cells.filter(|cell| merged.counts_in_total(cell.0)) {
-                let set = merged.keys.rows.tree.get(row).map_or(LabelsId(0), |row| row.1);
+                let set = merged.keys.rows.labels(row);
                 let amount: &mut Option<i128> = sets.entry(set).or_default();
                 *amount = Some(join(*amount, merged.widen(value)));
             }

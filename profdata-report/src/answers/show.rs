@@ -8,7 +8,7 @@ use super::Labels;
 use super::pairs::{Advice, advice};
 use crate::Error;
 use crate::coverage::Shares;
-use crate::notes::{doubts, filters_of};
+use crate::notes::{doubts, doubts_about_paths, filters_of};
 use crate::quantity::{Amount, ByMetric};
 use crate::rows::{GroupBy, Groups, Level, Row, SortBy, without_function};
 
@@ -131,7 +131,10 @@ impl<'a> Summary<'a> {
             labels: Labels(metadata),
             producers: metadata.producers().collect(),
             filters: filters_of(profile, filters),
-            notes: doubts([profile]),
+            notes: match groups.level() {
+                Level::Function => doubts([profile]),
+                _ => doubts_about_paths([profile]),
+            },
             metrics: totals(profile),
             ratios: ratios.collect(),
             coverage: profile.as_coverage().map(Shares::total),

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Cost, ShownMetric};
 use crate::Error;
+use crate::notes::doubts_about_paths;
 use crate::rows::{GroupBy, Groups};
 
 /// A call tree from its roots down, without its small frames: `profdata show --tree`.
@@ -40,6 +41,7 @@ impl<'a> Tree<'a> {
     /// [`Error::CannotGroup`] if it lacks the data for the grouping.
     pub fn new(profile: &'a ProfileData, by: &GroupBy, floor: f64) -> Result<Tree<'a>, Error> {
         let (shown, groups) = (ShownMetric::of_stacks(profile)?, Groups::of(profile, by)?);
+        let shown = ShownMetric { notes: doubts_about_paths([profile]), ..shown };
         let tree = groups.paths(0);
         let cells = Vec::from_iter(groups.cells(0, &tree, shown.at));
         // By magnitude, a caller is never smaller than its callee.

@@ -255,6 +255,7 @@ impl<'a> Groups<'a> {
         match self.sides[side].keys().rows.tree.get(row) {
             Some(&(NodeId::ROOT, _)) => NO_GROUP,
             Some(&(node, _)) => self.of_node(side, node),
+            None if self.is_tree() => NO_GROUP,
             None => self.ids[side][row],
         }
     }
@@ -267,16 +268,27 @@ impl<'a> Groups<'a> {
         }
     }
 
-    /// For each stored row, the union of `mark` over its groups: one, or those of its stack.
-    pub(crate) fn marks_of_rows<T>(&self, side: usize, mark: impl Fn(u32) -> T) -> Vec<T>
+    /// For each stored row, the union of `mark` over the groups whose inclusive value it is part of.
+    pub(crate) fn marks_of_rows<T>(
+        &self,
+        side: usize,
+        metric: usize,
+        mark: impl Fn(u32) -> T,
+    ) -> Vec<T>
     where
         T: Copy + Default + std::ops::BitOr<Output = T>,
     {
-        if self.is_tree() {
-            return self.sides[side].keys().marks_of_stacks(|node| mark(self.of_node(side, node)));
+        let mark = |id: u32| if id == NO_GROUP { T::default() } else { mark(id) };
+        if !self.is_tree() {
+            return self.ids[side].iter().copied().map(mark).collect();
         }
-        let ids = self.ids[side].iter();
-        ids.map(|&id| if id == NO_GROUP { T::default() } else { mark(id) }).collect()
+        let stated = self.stated_functions(side, metric);
+        let is_stated = hashbrown::HashSet::<u32>::from_iter(stated.iter().copied());
+        let of_stack = |node| Some(self.of_node(side, node)).filter(|it| !is_stated.contains(it));
+        let keys = self.sides[side].keys();
+        let mut marks = keys.marks_of_stacks(|node| of_stack(node).map(&mark).unwrap_or_default());
+        marks.extend(stated.into_iter().map(mark));
+        marks
     }
 
     /// Like [`Groups::drawn_paths`], with the cost of a value type at the node that allocated it.

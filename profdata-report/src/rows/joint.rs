@@ -1,3 +1,4 @@
+use hashbrown::HashMap;
 use profdata_core::raw::NameTree;
 
 use super::{Groups, SharedMetric};
@@ -9,6 +10,8 @@ pub(crate) struct Joint<'g, 'a> {
     pub tree: NameTree,
     /// Each node that has a row, with its self value on both sides, in node order.
     pub cells: Vec<(u32, [f64; 2])>,
+    /// The calls between functions, if both sides state them.
+    pub calls: Option<HashMap<(u32, u32), [f64; 2]>>,
 }
 
 impl<'g, 'a> Joint<'g, 'a> {
@@ -34,7 +37,14 @@ impl<'g, 'a> Joint<'g, 'a> {
             base.1[1] += if head.0 == base.0 { head.1[1] } else { 0.0 };
             head.0 == base.0
         });
-        Joint { groups, tree, cells }
+        let calls = (0..2).try_fold(HashMap::<_, [f64; 2]>::new(), |mut calls, side| {
+            let (at, factor) = shared.sides[side];
+            for (pair, value) in groups.stated_calls(side, at?)? {
+                calls.entry(pair).or_default()[side] = value as f64 * factor as f64 * scales[side];
+            }
+            Some(calls)
+        });
+        Joint { groups, tree, cells, calls }
     }
 
     pub(crate) fn name(&self, node: usize) -> String {

@@ -12,6 +12,7 @@ mod paths;
 mod place;
 mod sides;
 mod sightings;
+mod stated;
 mod sums;
 mod tables;
 

@@ -69,7 +69,9 @@ pub(crate) fn find(pack: &Pack, level: Level, name: &str) -> Option<Target> {
             let matched = matching(&groups, name);
             parts.extend(matched.iter().map(|&id| groups.label(id).into()));
             let groups = groups.with_types_apart().unwrap_or(groups);
-            groups.marks_of_rows(0, |id| matched.binary_search(&id).is_ok())
+            groups.marks_of_rows(0, profile.default_metric_index()?, |id| {
+                matched.binary_search(&id).is_ok()
+            })
         }
         Shape::Coverage => {
             let mut rows = vec![false; keys.rows.len()];

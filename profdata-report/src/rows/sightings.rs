@@ -43,7 +43,7 @@ pub(super) fn of(sides: &[Side], items: &[Vec<u32>], count: usize) -> Vec<Sighti
         for (at, run) in side.runs.iter().enumerate() {
             for (row, _) in run.cells(0) {
                 let Some(&(mut node, _)) = keys.rows.tree.get(row) else {
-                    held.push(items[row]);
+                    held.extend(keys.rows.edge(row).is_none().then(|| items[row]));
                     continue;
                 };
                 while node != NodeId::ROOT && visited_in[node.index()] != at {

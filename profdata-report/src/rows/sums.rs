@@ -62,6 +62,11 @@ impl Row<'_> {
 }
 
 impl<'a> Groups<'a> {
+    fn tree_sums(&self, side: usize) -> Vec<(u32, [Vec<i128>; 2])> {
+        let (of_node, stated) = (|it| self.of_node(side, it), |it| self.function_of(side, it));
+        sums_by_group(self.profile(side).raw(), self.count(), of_node, stated)
+    }
+
     /// The rows that one side has and that are wanted, in order of key.
     pub(crate) fn rows_where(&self, side: usize, is_wanted: impl Fn(u32) -> bool) -> Vec<Row<'a>> {
         let (profile, raw) = (self.profile(side), self.profile(side).raw());
@@ -76,7 +81,7 @@ impl<'a> Groups<'a> {
             }));
         }
         if self.is_tree() {
-            let sums = sums_by_group(raw, self.count(), |node| self.of_node(side, node));
+            let sums = self.tree_sums(side);
             let wanted = sums.into_iter().filter(|each| is_wanted(each.0));
             return Vec::from_iter(wanted.map(|(group, sums)| {
                 let (key, place, label) = (self.key(group), self.place(group), self.label(group));
@@ -149,8 +154,7 @@ pub(crate) fn self_and_inclusive(
         let rows = groups.rows_where(side, |_| true).into_iter();
         return rows.map(|row| (row.group, [row.values[metric]; 2])).collect();
     }
-    let raw = groups.profile(side).raw();
-    let sums = sums_by_group(raw, groups.count(), |node| groups.of_node(side, node));
+    let sums = groups.tree_sums(side);
     sums.into_iter().map(|(group, sums)| (group, sums.map(|values| values[metric]))).collect()
 }
 

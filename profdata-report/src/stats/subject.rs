@@ -175,7 +175,9 @@ impl<'a> Subject<'a> {
             Some((ends, own)) => per_run(shared) * in_base_unit(own) / in_base_unit(ends[0]),
             None => per_run(shared),
         };
-        for (row, value) in cells(shared).filter(|cell| self.nodes[side][cell.0] != NO_GROUP) {
+        for (row, value) in cells(shared)
+            .filter(|cell| self.nodes[side].get(cell.0).is_some_and(|&it| it != NO_GROUP))
+        {
             each(
                 self.nodes[side][row] as usize,
                 value as f64 * factor,

@@ -1,41 +1,38 @@
-//! Estimates a call tree from a profile that has call edges and no stacks.
+//! Profiles that have call edges and no stacks.
 //!
-//! Each metric is a flow from the root, along calls, into self costs. [`cycles`] orders the
-//! functions, [`flow`] gives each call an amount so that every function passes on what it gets,
-//! and [`paths`] splits the flow into stacks. No step loses a unit, so self values and totals are
-//! exact, and a function outside cycles has the inclusive value that its edges state.
+//! The inclusive values of functions and calls are kept as the file states them. For drawing,
+//! [`unfold`] also estimates a call tree, in which self values and totals are exact.
 
 mod cycles;
-mod flow;
-mod paths;
+mod unfold;
 
 use profdata_core::limits::MAX_STACK_DEPTH;
 
-use cycles::Order;
-use flow::Flow;
-use paths::Paths;
+use unfold::Unfolder;
 
 use crate::reader::{Counted, FrameId, LabelsId, MetricId, Reservation, RunBuilder, StackId};
 
-/// A stack holds a function at most twice.
+/// No stack is deeper than twice this.
 const MOST_FUNCTIONS: usize = MAX_STACK_DEPTH / 2;
 const NONE: u32 = u32::MAX;
 
 /// What a reader says if [`CallGraph::add_to`] had to join stacks.
 pub const JOINED: &str =
-    "the call graph has too many paths, so the cost of rare callers went to other callers";
+    "the call graph has too many paths, so the cost of rare callers is drawn under other callers";
 
 #[derive(Clone, Copy)]
 pub struct Function {
+    pub frame: FrameId,
     pub labels: LabelsId,
-    /// How often code that was not profiled called it, if that is known.
-    pub outside_calls: i64,
+    /// Whether a stack may hold it more than once.
+    pub is_recursive: bool,
 }
 
 /// A place in a function that has self cost, or that calls another.
 #[derive(Clone, Copy)]
 pub struct CallSite {
-    pub function: u32,
+    /// `None` for the code outside the profile, which calls the outermost functions.
+    pub function: Option<u32>,
     pub frame: FrameId,
     pub callee: Option<u32>,
 }
@@ -45,89 +42,115 @@ pub struct CallSite {
 pub struct CallGraph {
     pub functions: Counted<Vec<Function>>,
     pub sites: Counted<Vec<CallSite>>,
-    /// The costs of calls give only proportions, so they leave nothing to outside callers.
-    pub has_relative_costs: bool,
+    /// Whether the costs of calls are themselves estimates, which are then not kept.
+    pub has_estimated_calls: bool,
 }
 
-/// A metric's value at each site: the self cost, or a call's inclusive cost. Missing ones are 0.
+/// One metric's values.
+#[derive(Default)]
 pub struct Costs {
     pub metric: MetricId,
-    pub values: Counted<Vec<i128>>,
+    /// By function.
+    pub inclusive: Vec<i64>,
+    /// By site: its self cost, or the inclusive cost of its calls.
+    pub sites: Vec<i64>,
+    /// By site, if the producer tells: the callee's self cost in those calls.
+    pub own: Vec<i64>,
 }
 
-/// At each site, the calls that it made; at a site of self cost, the calls of its function.
-/// They go to the stacks of the first metric.
-pub struct Counts<'a> {
-    pub metric: MetricId,
-    pub values: &'a [i64],
-}
+/// How many calls each site made. They go to the stacks of the first metric.
+pub type Counts = (MetricId, Vec<i64>);
 
 impl CallGraph {
-    /// Adds the stacks to a run, and returns whether some had to be joined to bound their number.
+    /// Adds the values to a run, and returns whether stacks were joined to bound their number.
     pub fn add_to(
         &self,
         run: &mut RunBuilder,
         costs: &[Costs],
         mut counts: Option<Counts>,
     ) -> Result<bool, String> {
-        if self.sites.iter().all(|site| site.callee.is_none()) && counts.is_none() {
+        if self.sites.iter().all(|site| site.callee.is_none()) {
             return self.add_flat(run, costs).map(|()| false);
         }
         if self.functions.len() > MOST_FUNCTIONS {
             return Err(format!("the call graph is past the limit of {MOST_FUNCTIONS} functions"));
         }
-        run.metadata().set_estimated_paths(true);
-        let Some(first) = costs.iter().find(|each| !each.values.is_empty()) else {
-            return Ok(false);
-        };
-        // For the order, the flows and their adjacency lists.
+        // For the adjacency lists, and what is left of each cost.
         let mut reserved = Reservation::default();
         reserved.set(128 * (self.sites.len() + self.functions.len()));
         run.check_memory()?;
-        let order = Order::new(self, &self.checked_values(first)?);
-        let mut paths = Paths::new(self, &order, costs.len());
-        for each in costs.iter().filter(|each| !each.values.is_empty()) {
-            let mut values = self.checked_values(each)?;
-            // Negative self costs, such as freed memory, are a flow of their own.
-            let is_own = |at: usize| self.sites[at].callee.is_none();
-            if (0..values.len()).any(|at| values[at] < 0 && is_own(at)) {
-                let negated = Vec::from_iter(values.iter().map(|value| -value));
-                let flow = Flow::new(self, &order, &negated, true);
-                paths.add(run, &flow, (each.metric, -1), None)?;
-                for (value, taken) in values.iter_mut().zip(&flow.amounts) {
-                    *value = value.saturating_add(*taken);
-                }
+        let (mut unfolder, mut has_joined) = (Unfolder::new(self, costs.len()), false);
+        for each in costs {
+            let magnitudes = self.self_costs(each).map(|(_, cost)| i128::from(cost).abs());
+            if magnitudes.sum::<i128>() > i64::MAX.into() {
+                return Err(format!("the costs add up past the limit of {}", i64::MAX));
             }
-            let flow = Flow::new(self, &order, &values, self.has_relative_costs);
-            paths.add(run, &flow, (each.metric, 1), counts.take())?;
+            has_joined |= unfolder.add(run, each, counts.take())?;
         }
-        Ok(paths.has_joined)
+        self.add_stated(run, costs);
+        run.check_memory().map(|()| has_joined)
+    }
+
+    /// Each self cost, with the function that has it.
+    fn self_costs<'a>(&'a self, costs: &'a Costs) -> impl Iterator<Item = (Function, i64)> + 'a {
+        self.sites.iter().enumerate().filter_map(|(at, site)| {
+            let values = if site.callee.is_some() { &costs.own } else { &costs.sites };
+            Some((self.functions[site.callee.or(site.function)? as usize], *values.get(at)?))
+        })
     }
 
     /// With no calls there is nothing to estimate: each site is a stack of one frame.
     fn add_flat(&self, run: &mut RunBuilder, costs: &[Costs]) -> Result<(), String> {
         for each in costs {
-            for (site, &value) in self.sites.iter().zip(&*each.values).filter(|it| *it.1 != 0) {
-                let stack = run.call(StackId::ROOT, site.frame);
-                let row = run.stack_row(stack, self.functions[site.function as usize].labels);
-                run.add(row, each.metric, value);
-                run.check_memory()?;
+            for (site, (function, value)) in self.sites.iter().zip(self.self_costs(each)) {
+                if value != 0 {
+                    let stack = run.call(StackId::ROOT, site.frame);
+                    let row = run.stack_row(stack, function.labels);
+                    run.add(row, each.metric, value);
+                    run.check_memory()?;
+                }
             }
         }
         Ok(())
     }
 
-    /// A value for every site, such that no sum of self costs overflows.
-    fn checked_values(&self, costs: &Costs) -> Result<Vec<i64>, String> {
-        const MOST: i128 = i64::MAX as i128;
-        let own = self.sites.iter().zip(&*costs.values).filter(|(site, _)| site.callee.is_none());
-        if own.fold(0, |sum: i128, (_, value)| sum.saturating_add(value.saturating_abs())) > MOST {
-            return Err(format!("the costs add up past the limit of {MOST}"));
+    fn add_stated(&self, run: &mut RunBuilder, costs: &[Costs]) {
+        let functions = Vec::from_iter(self.functions.iter().map(|it| (it.frame, it.labels)));
+        let is_stated = |site: &CallSite| site.function != site.callee && !self.has_estimated_calls;
+        let sites = self.sites.iter().enumerate().filter(|(_, site)| is_stated(site));
+        let mut sites = Vec::from_iter(sites.filter_map(|(at, site)| {
+            Some((site.frame, site.function? as usize, site.callee? as usize, at))
+        }));
+        sites.sort_unstable_by_key(|site| site.0);
+        let calls = sites
+            .iter()
+            .map(|&(frame, _, callee, _)| ([frame, functions[callee].0], functions[callee].1));
+        let call_rows = run.stated().calls(&Vec::from_iter(calls));
+        let function_rows = run.stated().functions(&functions);
+
+        let none = FrameId::default();
+        for Costs { metric, inclusive, sites: values, .. } in costs {
+            for (&row, &value) in function_rows.iter().zip(inclusive) {
+                run.add(row, *metric, value);
+            }
+            for (&row, &(_, caller, callee, at)) in call_rows.iter().zip(&sites) {
+                // Some producers count the calls in a cycle once for each level of recursion.
+                let most = inclusive[caller].min(inclusive[callee]);
+                run.add(row, *metric, if most > 0 { values[at].min(most) } else { values[at] });
+            }
         }
-        let mut values =
-            Vec::from_iter(costs.values.iter().map(|&it| it.clamp(-MOST, MOST) as i64));
-        values.resize(self.sites.len(), 0);
-        Ok(values)
+        for each in costs {
+            let mut totals = std::collections::BTreeMap::<LabelsId, i64>::new();
+            self.self_costs(each)
+                .for_each(|(it, cost)| *totals.entry(it.labels).or_default() += cost);
+            for (labels, total) in totals {
+                let mut rows = run.stated().functions(&[(none, labels)]);
+                if !self.has_estimated_calls {
+                    rows.extend(run.stated().calls(&[([none; 2], labels)]));
+                }
+                rows.into_iter().for_each(|row| run.add(row, each.metric, total));
+            }
+        }
     }
 }
 
@@ -152,21 +175,26 @@ impl Lists {
         Lists { starts, items }
     }
 
+    fn range(&self, key: u32) -> std::ops::Range<usize> {
+        self.starts[key as usize] as usize..self.starts[key as usize + 1] as usize
+    }
+
     fn of(&self, key: u32) -> &[u32] {
-        &self.items[self.starts[key as usize] as usize..self.starts[key as usize + 1] as usize]
+        &self.items[self.range(key)]
     }
 }
 
 /// Splits `whole` into parts that add up to it exactly, by weight, or evenly if all weights are 0.
-fn apportion(whole: i64, weights: impl Iterator<Item = f64> + Clone) -> impl Iterator<Item = i64> {
+pub fn apportion(
+    whole: i64,
+    weights: impl Iterator<Item = f64> + Clone,
+) -> impl Iterator<Item = i64> {
     let (count, sum) = weights.clone().fold((0, 0.0), |(count, sum), it| (count + 1, sum + it));
     let (mut so_far, mut given) = (0.0, 0);
     weights.zip(1..).map(move |(weight, number): (f64, u32)| {
         so_far += if sum > 0.0 { weight } else { 1.0 };
         let share = so_far / if sum > 0.0 { sum } else { f64::from(count) };
-        let due = if number == count { whole } else { (whole as f64 * share + 0.5) as i64 };
-        let part = due.clamp(given, whole) - given;
-        given += part;
-        part
+        let due = if number == count { whole } else { (whole as f64 * share).round() as i64 };
+        due - std::mem::replace(&mut given, due)
     })
 }

@@ -5,6 +5,9 @@ use hashbrown::HashMap;
 use crate::formats::call_graph::{CallGraph, CallSite, Costs, Function};
 use crate::reader::{Counted, FrameId, LabelsId, MetricId, RunBuilder, StrId};
 
+/// A function's cost may exceed its callers' by one part in this many through rounding alone.
+const ROUNDING: i128 = 10_000;
+
 /// What tells one function from another. Each thread has a graph of its own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity {
@@ -14,18 +17,26 @@ pub struct Identity {
     pub name: StrId,
 }
 
-/// The function, the frame and the callee.
-type SiteKey = (u32, FrameId, Option<u32>);
+/// Where a cost is. Valgrind lists the calls of a function that is running already as `name'2`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub function: u32,
+    pub is_nested: bool,
+    pub frame: FrameId,
+    /// The callee, and whether it is nested.
+    pub callee: Option<(u32, bool)>,
+}
 
 #[derive(Default)]
 pub struct Graph {
-    graph: CallGraph,
     functions: Counted<HashMap<Identity, u32>>,
-    /// Each function, and whether it has lines of its own.
-    identities: Counted<Vec<(Identity, bool)>>,
-    sites: Counted<HashMap<SiteKey, usize>>,
+    /// Each function, and its frame if it has lines of its own.
+    identities: Counted<Vec<(Identity, Option<FrameId>)>>,
+    positions: Counted<HashMap<Site, usize>>,
+    sites: Counted<Vec<Site>>,
     columns: HashMap<MetricId, usize>,
-    costs: Vec<Costs>,
+    /// Each metric's value at each site. Missing ones are 0.
+    costs: Vec<(MetricId, Counted<Vec<i128>>)>,
 }
 
 impl Graph {
@@ -39,47 +50,121 @@ impl Graph {
 
     pub fn column(&mut self, metric: MetricId) -> usize {
         *self.columns.entry(metric).or_insert_with(|| {
-            self.costs.push(Costs { metric, values: Counted::default() });
+            self.costs.push((metric, Counted::default()));
             self.costs.len() - 1
         })
     }
 
-    pub fn function(&mut self, identity: Identity) -> u32 {
-        *self.functions.entry(identity).or_insert_with(|| {
-            self.graph.functions.push(Function { labels: identity.labels, outside_calls: 0 });
-            self.identities.push((identity, false));
+    /// The number of a function. `frame` is known once it has a line, and has no line itself.
+    pub fn function(&mut self, identity: Identity, frame: Option<FrameId>) -> u32 {
+        let number = *self.functions.entry(identity).or_insert_with(|| {
+            self.identities.push((identity, None));
             self.identities.len() as u32 - 1
-        })
+        });
+        let known = &mut self.identities[number as usize].1;
+        *known = known.or(frame);
+        number
     }
 
-    pub fn site(&mut self, function: u32, frame: FrameId, callee: Option<u32>) -> usize {
-        *self.sites.entry((function, frame, callee)).or_insert_with(|| {
-            self.identities[function as usize].1 = true;
-            self.graph.sites.push(CallSite { function, frame, callee });
-            self.graph.sites.len() - 1
+    pub fn site(&mut self, site: Site) -> usize {
+        *self.positions.entry(site).or_insert_with(|| {
+            self.sites.push(site);
+            self.sites.len() - 1
         })
     }
 
     pub fn add(&mut self, site: usize, column: usize, value: i128) {
-        let values = &mut self.costs[column].values;
+        let values = &mut self.costs[column].1;
         if values.len() <= site {
             values.extend(std::iter::repeat_n(0, site + 1 - values.len()));
         }
         values[site] = values[site].saturating_add(value);
     }
 
-    /// As [`CallGraph::add_to`]. Producers may leave out a callee's file or object, so a callee
-    /// with no lines is taken for the first function of its name that has some.
-    pub fn add_to(mut self, run: &mut RunBuilder) -> Result<bool, String> {
+    /// Producers may leave out a callee's file or object, so a callee with no lines is taken for
+    /// the first function of its name that has some.
+    fn resolve_callees(&mut self) {
         let mut by_name = HashMap::new();
-        for (number, (identity, _)) in (0..).zip(&*self.identities).filter(|it| it.1.1) {
+        for (number, (identity, _)) in (0..).zip(&*self.identities).filter(|it| it.1.1.is_some()) {
             by_name.entry((identity.labels, identity.name)).or_insert(number);
         }
-        for callee in self.graph.sites.iter_mut().filter_map(|site| site.callee.as_mut()) {
-            if let (identity, false) = self.identities[*callee as usize] {
+        for (callee, _) in self.sites.iter_mut().filter_map(|site| site.callee.as_mut()) {
+            if let (identity, None) = self.identities[*callee as usize] {
                 *callee = *by_name.get(&(identity.labels, identity.name)).unwrap_or(callee);
             }
         }
-        self.graph.add_to(run, &self.costs, None)
+    }
+
+    /// As [`CallGraph::add_to`]. Only with `marks_nesting` do costs tell recursion apart.
+    pub fn add_to(mut self, run: &mut RunBuilder, marks_nesting: bool) -> Result<bool, String> {
+        self.resolve_callees();
+        let mut graph = CallGraph::default();
+        graph.functions.extend(self.identities.iter().map(|(identity, frame)| {
+            let frame = frame.unwrap_or_else(|| run.frame_of_name(identity.name));
+            Function { frame, labels: identity.labels, is_recursive: !marks_nesting }
+        }));
+        for &Site { function, is_nested, frame, callee } in &*self.sites {
+            graph.functions[function as usize].is_recursive |= is_nested;
+            graph.sites.push(CallSite {
+                function: Some(function),
+                frame,
+                callee: callee.map(|it| it.0),
+            });
+        }
+        if self.sites.iter().any(|site| site.callee.is_some()) {
+            let entry = |callee| CallSite {
+                function: None,
+                frame: FrameId::default(),
+                callee: Some(callee),
+            };
+            graph.sites.extend((0..self.identities.len() as u32).map(entry));
+        }
+        let costs = self.costs.iter().filter(|(_, values)| !values.is_empty());
+        let costs = costs.map(|(metric, values)| self.costs(*metric, values));
+        graph.add_to(run, &costs.collect::<Result<Vec<_>, _>>()?, None)
+    }
+
+    /// The costs of the sites, and then those of each function's calls from outside the profile.
+    fn costs(&self, metric: MetricId, values: &[i128]) -> Result<Costs, String> {
+        // By function: what its outermost calls spend, and what they cost their callers.
+        let mut sums = vec![(0i128, None::<i128>); self.identities.len()];
+        let mut total = 0i128;
+        for (site, &value) in self.sites.iter().zip(values) {
+            total = total.saturating_add(if site.callee.is_none() { value.max(0) } else { 0 });
+            if site.callee == Some((site.function, false)) {
+                continue;
+            }
+            let spent = &mut sums[site.function as usize].0;
+            *spent = spent.saturating_add(if site.is_nested { 0 } else { value });
+            if let Some((callee, false)) = site.callee {
+                let called = sums[callee as usize].1.get_or_insert(0);
+                *called = called.saturating_add(value);
+            }
+        }
+        let narrow = |value: i128| {
+            i64::try_from(value)
+                .map_err(|_| format!("the costs add up past the limit of {}", i64::MAX))
+        };
+        let most = i128::from(narrow(total)?);
+        let mut sites = Vec::with_capacity(self.sites.len() + sums.len());
+        for (site, &value) in self.sites.iter().zip(values) {
+            sites.push(narrow(if site.callee.is_some() {
+                value.clamp(-most, most)
+            } else {
+                value
+            })?);
+        }
+        sites.resize(self.sites.len(), 0);
+        let mut inclusive = Vec::with_capacity(sums.len());
+        for (spent, called) in sums {
+            let from_outside = spent.saturating_sub(called.unwrap_or(0)).min(most);
+            sites.push(if from_outside > spent / ROUNDING {
+                from_outside.max(0) as i64
+            } else {
+                0
+            });
+            inclusive.push(spent.clamp(i64::MIN.into(), most) as i64);
+        }
+        Ok(Costs { metric, inclusive, sites, own: Vec::new() })
     }
 }

@@ -1,12 +1,13 @@
 //! Callgrind's format, of which Cachegrind and Xdebug write subsets.
 //!
 //! It has the costs of lines and of calls, and no stacks. The stacks are estimated from the calls,
-//! and a caller's frame has the line of the call.
+//! except for Xdebug's. A caller's frame has the line of the call.
 
 mod graph;
 mod names;
 mod part;
 mod read;
+mod xdebug;
 
 use crate::format::Codec;
 use crate::reader::Reader;

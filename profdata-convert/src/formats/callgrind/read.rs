@@ -2,34 +2,41 @@ use std::io::Read;
 
 use profdata_core::Mode;
 
-use super::graph::{Graph, Identity};
+use super::graph::{Graph, Identity, Site};
 use super::names::Names;
 use super::part::{Part, cost};
-use super::{NEW_RUN, fields, number, split_key};
+use super::{NEW_RUN, fields, number, split_key, xdebug};
 use crate::error::Place;
 use crate::formats::call_graph::JOINED;
 use crate::formats::thread_labels;
-use crate::reader::{Fault, FrameKey, LabelsId, Reading, RunBuilder, StackId, StrId, check_size};
+use crate::reader::{
+    Fault, FrameId, FrameKey, LabelsId, Reading, RunBuilder, StackId, StrId, check_size,
+};
 use crate::text::{Lines, quote};
 
+const TOO_MANY_COSTS: &str = "the line has more costs than there are events";
 const NO_CALL_COST: &str = "calls= must be followed by a line of costs";
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
     let state = State { positions: 1, line_field: Some(0), ..State::default() };
-    let mut dump =
-        Dump { run: reading.run(mode), graph: Graph::default(), labels: LabelsId::NONE, state };
+    let (graph, calls) = Default::default();
+    let mut dump = Dump { run: reading.run(mode), graph, calls, labels: LabelsId::NONE, state };
     let mut lines = Lines::new(text);
     while let Some((number, line)) = lines.next_filled()? {
         dump.line(line).map_err(|reason| Fault::at_line(number, reason))?;
     }
 
+    dump.flush_calls().map_err(|reason| Fault::Invalid(Place::End, reason))?;
     let Dump { mut run, graph, mut state, .. } = dump;
     if state.in_call || state.part.events.is_empty() {
         let reason = if state.in_call { NO_CALL_COST } else { "there is no events: line" };
         return Err(Fault::Invalid(Place::End, reason.to_owned()));
     }
-    if graph.add_to(&mut run).map_err(|reason| Fault::Invalid(Place::End, reason))? {
+    if graph
+        .add_to(&mut run, state.marks_nesting)
+        .map_err(|reason| Fault::Invalid(Place::End, reason))?
+    {
         reading.warn(JOINED);
     }
     // Callgrind begins with a summary and ends with totals. The others end with a summary.
@@ -66,7 +73,10 @@ struct State {
     /// The target of the next call, as far as it is not that of the caller.
     callee_object: Option<StrId>,
     callee_file: Option<StrId>,
-    callee_name: StrId,
+    callee_name: (StrId, bool),
+    /// Whether the function was running already when it was called, and whether any was.
+    is_nested: bool,
+    marks_nesting: bool,
     /// The number of fields before the costs, and which of them is the line.
     positions: usize,
     line_field: Option<usize>,
@@ -96,6 +106,7 @@ impl State {
 struct Dump<'a> {
     run: RunBuilder<'a>,
     graph: Graph,
+    calls: xdebug::Calls,
     labels: LabelsId,
     state: State,
 }
@@ -116,7 +127,15 @@ impl Dump<'_> {
         }
     }
 
+    fn flush_calls(&mut self) -> Result<(), String> {
+        let metrics = Vec::from_iter(self.state.part.events.iter().map(|event| event.metric));
+        self.calls.flush(&mut self.run, &metrics)
+    }
+
     fn header(&mut self, key: &[u8], value: &[u8]) -> Result<(), String> {
+        if key == b"events" {
+            self.flush_calls()?;
+        }
         let state = &mut self.state;
         state.in_command = key == b"cmd";
         if matches!(key, b"part" | b"events")
@@ -180,7 +199,8 @@ impl Dump<'_> {
             }
             b"fi" | b"fe" => state.frame.file = state.files.path(value, run)?,
             b"fn" => {
-                state.frame.name = state.functions.function(value, run)?;
+                (state.frame.name, state.is_nested) = state.functions.function(value, run)?;
+                state.marks_nesting |= state.is_nested;
                 let name = run.text(state.frame.name).as_bytes();
                 state.address =
                     name.starts_with(b"0x").then(|| number(name)).flatten().unwrap_or(0);
@@ -228,12 +248,14 @@ impl Dump<'_> {
             }
         }
         let is_call = std::mem::take(&mut state.in_call);
+        if state.is_xdebug && state.part.events.len() <= xdebug::EVENTS {
+            return self.xdebug_costs(fields, is_call);
+        }
         let callee = is_call.then(|| self.callee());
         let mut site = None;
         for (at, text) in fields.enumerate() {
             let events = &mut self.state.part.events;
-            let event =
-                events.get_mut(at).ok_or("the line has more costs than there are events")?;
+            let event = events.get_mut(at).ok_or(TOO_MANY_COSTS)?;
             let (value, metric, column) = (cost(text)?, event.metric, event.column);
             if value == 0 {
                 continue;
@@ -253,25 +275,50 @@ impl Dump<'_> {
         check_size(self.graph.sites(), self.graph.metrics())
     }
 
-    fn callee(&mut self) -> u32 {
-        let state = &mut self.state;
-        self.graph.function(Identity {
-            labels: self.labels,
-            object: state.callee_object.take().unwrap_or(state.object),
-            file: state.callee_file.take().unwrap_or(state.frame.file),
-            name: state.callee_name,
-        })
+    fn xdebug_costs<'t>(
+        &mut self,
+        fields: impl Iterator<Item = &'t [u8]>,
+        is_call: bool,
+    ) -> Result<(), String> {
+        let mut costs = [0; xdebug::EVENTS];
+        for (at, text) in fields.enumerate() {
+            self.state.part.events.get(at).ok_or(TOO_MANY_COSTS)?;
+            costs[at] = cost(text)?.try_into().map_err(|_| "a cost is past 64 bits")?;
+        }
+        let frame = self.frame(self.state.frame.file, self.state.line);
+        match is_call {
+            true => self.calls.add_call(frame, self.state.callee_name.0),
+            false => self.calls.add_block(frame, costs),
+        }
+        Ok(())
     }
 
-    fn site(&mut self, callee: Option<u32>) -> usize {
+    fn callee(&mut self) -> (u32, bool) {
         let state = &mut self.state;
-        let (object, file, name) = (state.object, state.function_file, state.frame.name);
-        let identity = Identity { labels: self.labels, object, file, name };
-        let function = *state.function.get_or_insert_with(|| self.graph.function(identity));
-        let line = state.line_field.and_then(|_| state.line.try_into().ok()).unwrap_or(0);
-        let mut frame = FrameKey { line, ..state.frame };
-        self.run.set_address(&mut frame, state.address);
-        self.graph.site(function, self.run.keyed_frame(frame), callee)
+        let (name, is_nested) = state.callee_name;
+        let object = state.callee_object.take().unwrap_or(state.object);
+        let file = state.callee_file.take().unwrap_or(state.frame.file);
+        (self.graph.function(Identity { labels: self.labels, object, file, name }, None), is_nested)
+    }
+
+    fn frame(&mut self, file: StrId, line: u64) -> FrameId {
+        let line = self.state.line_field.and_then(|_| line.try_into().ok()).unwrap_or(0);
+        let mut frame = FrameKey { file, line, ..self.state.frame };
+        self.run.set_address(&mut frame, self.state.address);
+        self.run.keyed_frame(frame)
+    }
+
+    fn site(&mut self, callee: Option<(u32, bool)>) -> usize {
+        let State { object, function_file: file, is_nested, .. } = self.state;
+        let function = self.state.function.unwrap_or_else(|| {
+            let identity =
+                Identity { labels: self.labels, object, file, name: self.state.frame.name };
+            let frame = self.frame(file, 0);
+            self.graph.function(identity, Some(frame))
+        });
+        self.state.function = Some(function);
+        let frame = self.frame(self.state.frame.file, self.state.line);
+        self.graph.site(Site { function, is_nested, frame, callee })
     }
 }
 

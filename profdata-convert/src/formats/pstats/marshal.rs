@@ -15,19 +15,28 @@ pub type Key<'a> = (&'a [u8], u32, &'a [u8]);
 #[derive(Default)]
 pub struct Entry<'a> {
     pub key: Key<'a>,
-    pub calls: i64,
+    /// Primitive calls and all calls, in either order, or samples that end in it and that hold it.
+    /// They are -1 if unknown.
+    pub counts: [i64; 2],
     /// In seconds, as all times here.
     pub own: f64,
     pub inclusive: f64,
-    pub is_recursive: bool,
     is_listed: bool,
+}
+
+impl Entry<'_> {
+    pub fn calls(&self) -> i64 {
+        self.counts[0].max(self.counts[1])
+    }
 }
 
 pub struct Edge {
     pub caller: u32,
     pub callee: u32,
     pub calls: i64,
-    pub time: f64,
+    /// The callee's times in these calls.
+    pub own: f64,
+    pub inclusive: f64,
 }
 
 #[derive(Default)]
@@ -36,6 +45,8 @@ pub struct Stats<'a> {
     pub edges: Counted<Vec<Edge>>,
     /// Whether edges have only counts.
     pub lacks_times: bool,
+    /// Whether Python's sampler wrote it.
+    pub is_sampled: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,8 +55,8 @@ pub enum Object<'a> {
     Real(f64),
     Text(&'a [u8]),
     Function(u32),
-    /// An edge's calls and inclusive time.
-    Figures(i64, f64),
+    /// An edge's calls, self time and inclusive time.
+    Figures(i64, f64, f64),
     NoCallers,
     Other,
 }
@@ -101,6 +112,7 @@ impl<'a> Parser<'a, '_> {
         }
         while !self.skip(b"0") {
             if self.skip_sampling_mark()? {
+                self.stats.is_sampled = true;
                 continue;
             }
             let callee = self.entry()?;
@@ -138,14 +150,13 @@ impl<'a> Parser<'a, '_> {
         if !self.is_tuple(kind, 5)? {
             return Err("a function must have four figures and its callers");
         }
-        let (primitive, calls) = (self.count()?, self.count()?);
+        let counts = [self.count()?, self.count()?];
         let (own, inclusive) = (self.seconds()?, self.seconds()?);
         let entry = &mut self.stats.entries[function as usize];
         if entry.is_listed {
             return Err("a function is listed twice");
         }
-        let is_recursive = primitive != calls;
-        *entry = Entry { key: entry.key, calls, own, inclusive, is_recursive, is_listed: true };
+        *entry = Entry { key: entry.key, counts, own, inclusive, is_listed: true };
         Ok(function)
     }
 
@@ -153,21 +164,21 @@ impl<'a> Parser<'a, '_> {
         let caller = self.function()?;
         let (kind, slot) = self.kind()?;
         let figures = if self.is_tuple(kind, 4)? {
-            let (calls, ..) = (self.count()?, self.count()?, self.seconds()?);
-            let time = self.seconds()?;
-            self.keep(slot, Object::Figures(calls, time))
+            let calls = self.count()?.max(self.count()?);
+            let (own, inclusive) = (self.seconds()?, self.seconds()?);
+            self.keep(slot, Object::Figures(calls, own, inclusive))
         } else {
             self.scalar_of(kind, slot)?
         };
-        let (calls, time) = match figures {
-            Object::Figures(calls, time) => (calls, time),
+        let (calls, own, inclusive) = match figures {
+            Object::Figures(calls, own, inclusive) => (calls, own, inclusive),
             Object::Whole(calls @ 0..) => {
                 self.stats.lacks_times = true;
-                (calls, 0.0)
+                (calls, 0.0, 0.0)
             }
             _ => return Err("a caller must have four figures, or a number of calls"),
         };
-        self.stats.edges.push(Edge { caller, callee, calls, time });
+        self.stats.edges.push(Edge { caller, callee, calls, own, inclusive });
         Ok(())
     }
 
@@ -210,8 +221,8 @@ impl<'a> Parser<'a, '_> {
 
     #[inline(always)]
     fn count(&mut self) -> Parsed<i64> {
-        let Object::Whole(count @ 0..) = self.scalar()? else {
-            return Err("a number of calls must be whole and not negative");
+        let Object::Whole(count @ -1..) = self.scalar()? else {
+            return Err("a number of calls must be whole, and not negative unless it is -1");
         };
         Ok(count)
     }

@@ -3,6 +3,7 @@ use std::io::Write;
 use super::{Appearance, Extent, Picture, drawable_metric, noun};
 use crate::Error;
 use crate::answers::{Basis, ModeDiff};
+use crate::notes::{add, doubts_about_paths};
 use crate::quantity::{average, heading, relative_change};
 use crate::render::diff::readable;
 use crate::rows::Joint;
@@ -38,9 +39,11 @@ pub(crate) fn of_diff(diff: &ModeDiff, out: &mut dyn Write) -> Result<(), Error>
             readable([base, head, head - base], |it| average(metric.unit(), it));
         format!("base {base}, head {head}, change {change}{}", noun(metric))
     };
+    let mut notes = diff.filters.clone();
+    add(&mut notes, doubts_about_paths(diff.sides.profiles));
     let picture = Picture {
         title: format!("{}: change in {}{suffix}", diff.mode, heading(metric)),
-        subtitle: diff.filters.iter().fold(LEGEND.to_owned(), |text, note| text + "; " + note),
+        subtitle: notes.iter().fold(LEGEND.to_owned(), |text, note| text + "; " + note),
         tree: &joint.tree,
         appearance: &|node| {
             let [base, head] = inclusive[node];

@@ -12,7 +12,7 @@ use profdata_core::{MergeRule, Metric, Mode, ProfileData};
 use crate::Error;
 use crate::answers::Overview;
 use crate::names::shortened;
-use crate::notes::{doubts, filters_of};
+use crate::notes::{doubts_about_paths, filters_of};
 use crate::quantity::{self, counted, heading};
 use crate::rows::Groups;
 
@@ -41,7 +41,8 @@ pub(super) fn of_profile(
     let total = quantity::value(metric.unit(), raw.total(at));
     let mut subtitle =
         format!("{}: {total} in {}", heading(metric), counted(profile.metadata().runs(), "run"));
-    let notes = doubts([profile]).into_iter().chain(filters_of(profile, overview.filters));
+    let notes =
+        doubts_about_paths([profile]).into_iter().chain(filters_of(profile, overview.filters));
     subtitle.extend(notes.map(|text| format!("; {text}")));
     let mut net = Vec::new();
     if raw.columns[at].iter().any(|&value| value < 0) && cells().any(|(_, value)| value < 0) {

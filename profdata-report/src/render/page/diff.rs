@@ -29,17 +29,17 @@ pub(super) fn section(diff: &ModeDiff, names: &mut Names) -> Section {
         section.tables.push(table(diff, "Types", &["type"], &diff.types, names));
     }
     if let Some(joint) = diff.sides.profiles[0].as_tree().and_then(|_| joint(diff).ok()) {
-        let column =
-            |value: fn([f64; 2]) -> f64| joint.cells.iter().map(|cell| value(cell.1)).collect();
+        let columns: [fn([f64; 2]) -> f64; 3] =
+            [|[base, head]| base.abs().max(head.abs()), |each| each[1], |each| each[0]];
+        let calls = columns.map(|value| {
+            Some(joint.calls.as_ref()?.iter().map(|(&pair, &both)| (pair, value(both))).collect())
+        });
         let stacks = Stacks {
             groups: &diff.groups,
             tree: &joint.tree,
             nodes: joint.cells.iter().map(|cell| cell.0).collect(),
-            columns: vec![
-                column(|[base, head]| base.abs().max(head.abs())),
-                column(|each| each[1]),
-                column(|each| each[0]),
-            ],
+            columns: columns.map(|value| joint.cells.iter().map(|it| value(it.1)).collect()).into(),
+            stated_calls: calls.into(),
             views: vec![Some((0, 1, Some(2)))],
         };
         section.flame = Some(stacks.flame(Budget::WHOLE, names));

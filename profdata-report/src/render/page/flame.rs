@@ -1,6 +1,6 @@
 //! Both flame graphs and the calls between functions, summed over all stacks and then pruned.
 
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use profdata_core::MergeRule;
 use profdata_core::raw::NameTree;
@@ -21,13 +21,16 @@ pub(super) struct Stacks<'a> {
     pub nodes: Vec<u32>,
     /// Each has a value for each of `nodes`.
     pub columns: Vec<Vec<f64>>,
+    /// For each column, the values of the calls, if the producer states them.
+    pub stated_calls: Vec<Option<BTreeMap<(u32, u32), f64>>>,
     pub views: Vec<Option<(usize, usize, Option<usize>)>>,
 }
 
 pub(super) fn of_profile(groups: &Groups, budget: Budget, names: &mut Names) -> Option<Flame> {
     let profile = groups.is_tree().then(|| groups.profile(0))?;
     let tree = groups.drawn_paths(0);
-    let mut stacks = Stacks { groups, tree: &tree, nodes: vec![], columns: vec![], views: vec![] };
+    let (nodes, columns, stated_calls, views) = Default::default();
+    let mut stacks = Stacks { groups, tree: &tree, nodes, columns, stated_calls, views };
     for (at, metric) in profile.metrics().iter().enumerate() {
         let view = (metric.rule() == MergeRule::Sum).then(|| {
             let values: Vec<f64>;
@@ -36,6 +39,9 @@ pub(super) fn of_profile(groups: &Groups, budget: Budget, names: &mut Names) -> 
             let width = stacks.columns.len();
             stacks.columns.push(values.iter().map(|value| value.abs()).collect());
             stacks.columns.extend(values.iter().any(|&value| value < 0.0).then_some(values));
+            let calls = groups.stated_calls(0, at);
+            let calls = calls.map(|all| all.into_iter().map(|it| (it.0, it.1 as f64)).collect());
+            stacks.stated_calls.resize(stacks.columns.len(), calls);
             (width, stacks.columns.len() - 1, None)
         });
         stacks.views.push(view);
@@ -172,13 +178,21 @@ impl Pruner<'_> {
     }
 
     fn calls(&self, inclusive: &[Vec<f64>], names: &mut Names) -> CallEdges {
-        let Edges { pairs: calls, first_uses } = Edges::of(self.stacks.tree, |_| true);
-        let mut sums = vec![vec![0.0; calls.len()]; inclusive.len()];
-        for (sums, column) in sums.iter_mut().zip(inclusive) {
+        let Edges { pairs: mut calls, first_uses } = Edges::of(self.stacks.tree, |_| true);
+        let stated = &self.stacks.stated_calls;
+        let mut undrawn = BTreeSet::from_iter(stated.iter().flatten().flat_map(BTreeMap::keys));
+        calls.iter().for_each(|pair| _ = undrawn.remove(pair));
+        calls.extend(undrawn);
+        let sums = Vec::from_iter(inclusive.iter().zip(stated).map(|(column, stated)| {
+            if let Some(stated) = stated {
+                return calls.iter().map(|pair| stated.get(pair).copied().unwrap_or(0.0)).collect();
+            }
+            let mut sums = vec![0.0; calls.len()];
             first_uses
                 .iter()
                 .for_each(|&(node, call)| sums[call as usize] += column[node as usize]);
-        }
+            sums
+        }));
         let shares =
             Vec::from_iter((0..calls.len()).map(|call| self.share(|column| sums[column][call])));
         let (kept, note) = self.largest(&shares, "calls of the whole profile");

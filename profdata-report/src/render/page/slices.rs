@@ -88,7 +88,7 @@ impl<'a> Labelled<'a> {
         let of_whole = if run.is_none() { &self.whole.columns[metric][..] } else { &[] };
         let of_run = run.into_iter().flat_map(move |run| run.cells(metric));
         of_run.chain(of_whole.iter().copied().enumerate()).map(|(row, value)| {
-            let set = self.whole.keys.rows.tree.get(row).map_or(0, |row| row.1.index());
+            let set = self.whole.keys.rows.labels(row).index();
             (row, set, value.into())
         })
     }
@@ -105,7 +105,9 @@ impl<'a> Labelled<'a> {
         let mut all_cells = 0;
         for &run in &self.runs {
             let mut by_set: BTreeMap<usize, (i128, usize)> = BTreeMap::new();
-            for (_, set, value) in self.cells(run, metric) {
+            for (_, set, value) in
+                self.cells(run, metric).filter(|it| self.whole.keys.rows.edge(it.0).is_none())
+            {
                 let sum = by_set.entry(set).or_default();
                 *sum = (sum.0 + value.abs(), sum.1 + 1);
             }

@@ -65,15 +65,15 @@ impl ChartSeries {
             metrics: Vec::new(),
         }));
         let by_row = |members: &[Members], at| sums(profile, runs, members, rows.len(), at);
-        let inclusive = members(groups, rows, true);
         for (at, metric) in profile.metrics().iter().enumerate() {
+            let inclusive = members(groups, rows, Some(at));
             let times =
                 time_columns(profile).filter(|times| times.contains(&at) && !groups.is_tree());
             let is_leading = Some(at) == profile.default_metric_index();
             let own = match times {
                 Some([own, _]) if own == at => by_row(&inclusive, own),
                 _ if with_own && is_leading && groups.is_tree() => {
-                    by_row(&members(groups, rows, false), at)
+                    by_row(&members(groups, rows, None), at)
                 }
                 _ => Vec::new(),
             };
@@ -131,8 +131,9 @@ fn sums(
     sums.into_iter().map(|sums| per_run(metric, runs, sums.into_iter())).collect()
 }
 
-/// For each stored row, the chosen rows that it counts towards.
-fn members(groups: &Groups, chosen: &[&Row], is_inclusive: bool) -> Vec<Members> {
+/// For each stored row, the chosen rows that it counts towards: in their self values, or in their
+/// inclusive values of a metric.
+fn members(groups: &Groups, chosen: &[&Row], inclusive: Option<usize>) -> Vec<Members> {
     let chosen = chosen.iter().zip(0..).map(|(row, at)| (row, 1 << at));
     let stored = groups.profile(0).raw().keys.rows.len();
     if let Some(coverage) = groups.profile(0).as_coverage() {
@@ -147,8 +148,8 @@ fn members(groups: &Groups, chosen: &[&Row], is_inclusive: bool) -> Vec<Members>
     let mut bits = vec![0; groups.count()];
     chosen.for_each(|(row, bit)| bits[row.group as usize] = bit);
     let bit = |group| if group == NO_GROUP { 0 } else { bits[group as usize] };
-    if is_inclusive {
-        groups.marks_of_rows(0, bit)
+    if let Some(metric) = inclusive {
+        groups.marks_of_rows(0, metric, bit)
     } else {
         (0..stored).map(|row| bit(groups.of_row(0, row))).collect()
     }
