@@ -73,11 +73,12 @@ impl Losses {
         self.add_if(has_types, "which frames are value types");
     }
 
-    /// Notes all that a format of bare names loses of a call tree.
-    pub fn add_frame_details(&mut self, profile: &ProfileData) {
+    /// Notes all that a format of bare names loses of a call tree. It may spell a frame's place.
+    pub fn add_frame_details(&mut self, profile: &ProfileData, is_spelled: impl Fn(usize) -> bool) {
         let keys = &profile.raw().keys;
         let any = |has: fn(FrameKey) -> bool| keys.frames.iter().any(has);
-        self.add_if(any(|frame| frame.file.0 != 0 || frame.line != 0), "files and lines");
+        let mut unspelled = keys.frames.iter().enumerate().filter(|(at, _)| !is_spelled(*at));
+        self.add_if(unspelled.any(|(_, it)| it.file.0 != 0 || it.line != 0), "files and lines");
         self.add_if(any(|frame| frame.module.0 != 0), "modules");
         self.add_if(any(|frame| frame.inlined), "which calls were inlined");
         self.add_if(keys.label_sets.len() > 1, "the labels of the samples");

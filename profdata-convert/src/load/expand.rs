@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 use super::Source;
 use super::open::decode;
 use crate::Error;
+use crate::formats::firefox::SYMBOLS_SUFFIX;
 
 /// A file, and how an argument led to it.
 struct Reached {
@@ -83,6 +84,9 @@ fn add_files(path: &Path, reached: &mut Vec<Reached>) {
     let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
         match entry {
+            // samply's symbols are read with the profile that they are beside.
+            Ok(entry)
+                if entry.file_name().as_encoded_bytes().ends_with(SYMBOLS_SUFFIX.as_bytes()) => {}
             Ok(entry) if entry.file_type().is_file() => {
                 add(Source::file(entry.path()), entry.path_is_symlink());
             }

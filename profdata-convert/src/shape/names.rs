@@ -25,7 +25,7 @@ impl Write for Bounded {
 /// What to find in a name, and what the match becomes.
 type Rule = (Regex, fn(&Captures) -> Option<String>);
 
-static RULES: LazyLock<[Rule; 6]> = LazyLock::new(|| {
+static RULES: LazyLock<[Rule; 7]> = LazyLock::new(|| {
     let rule = |pattern: &str, rewrite: fn(&Captures) -> Option<String>| {
         (Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).expect("the pattern is valid"), rewrite)
     };
@@ -41,6 +41,8 @@ static RULES: LazyLock<[Rule; 6]> = LazyLock::new(|| {
         rule(r"[0-9A-Za-z_$.:]*\$(?:LT|u7b)\$[0-9A-Za-z_$.:]*", |found| unescaped(&found[0])),
         // A crate's hash, as in `core[9c5b38f1a2d4e607]::fmt`.
         rule(r"\b\[[0-9a-f]{12,16}\](::)", first_group),
+        // How the JVM ran a method at that moment: compiled, inlined, interpreted or by C1.
+        rule(r"_\[[ji01]\]$", first_group),
         // The JVM numbers a hidden class as it loads it, and names it by its address.
         rule(
             r"(\$\$Lambda|LambdaForm\$[A-Z]+)(?:\$[0-9]+)?(?:[/.+]0x[0-9a-f]+)?(?:[/.][0-9]+)?\b",

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{codec, decode_keys, malformed, newer, wire};
+use super::{codec, decode_keys, malformed, migrate, newer, wire};
 use crate::keys::RowId;
 use crate::limits::{MAX_DECIMALS, MAX_METRIC_TEXT_BYTES};
 use crate::merge::{Input, Tally};
@@ -61,7 +61,10 @@ impl<'a> Sections<'a> {
 pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(), RecordError> {
     let declared: wire::Metrics = sections.get(wire::METRICS)?;
     let metrics = metrics(mode, &declared.metrics)?;
-    let rows = input.adopt(mode, decode_keys::keys(mode, &sections)?);
+    let keys = decode_keys::keys(mode, &sections)?;
+    let lacks_time = migrate::lacks_time(mode, &metrics);
+    let is_java = lacks_time && migrate::has_java_frames(&keys);
+    let rows = input.adopt(mode, keys);
     let mut any_selected = false;
     let are_estimated = estimates(&sections)?;
     // The pack's runs that are added up and not yet ended: the first one's source and its columns.
@@ -76,13 +79,21 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
             any_selected |= input.end_run_from(mode, source)?;
         }
         let metadata = metadata(&run.metadata, is_estimated);
+        // An input's first such run decides for all, since they must have the same metrics.
+        let own = migrate::period(&run.metadata);
+        let first =
+            lacks_time.then(|| *input.migrated_period.get_or_insert(own.filter(|_| is_java)));
+        let period = first.flatten().map(|first| own.unwrap_or(first));
         let tally = input.adopted_run(mode, open.is_none());
         if open.is_some() {
             tally.metadata.absorb(&metadata);
         } else {
             (tally.metadata, open) = (metadata, Some((run.source, columns)));
         }
-        add_values(mode, &run, &metrics, &rows, tally)?;
+        let own_rows = add_values(mode, &run, &metrics, &rows, tally)?;
+        if let Some(period) = period {
+            migrate::add_time(tally, &own_rows, &run.columns[0], period);
+        }
     }
     if let Some((source, _)) = open {
         any_selected |= input.end_run_from(mode, source)?;
@@ -143,13 +154,14 @@ pub fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32
     if suits_mode { Ok(metrics) } else { Err(malformed(format!("its metrics do not suit {mode}"))) }
 }
 
+/// Returns the rows that the run has.
 fn add_values(
     mode: Mode,
     run: &wire::Run,
     metrics: &[(Metric, u32)],
     rows: &[RowId],
     tally: &mut Tally,
-) -> Result<(), Damage> {
+) -> Result<Vec<RowId>, Damage> {
     for (position, column) in run.columns.iter().enumerate() {
         let metric = metrics.get(column.metric as usize);
         let is_new =
@@ -171,10 +183,11 @@ fn add_values(
         own_rows.push(row);
     }
     tally.add_rows(&own_rows, |at| {
-        let wire::Column { values, factor, .. } = &run.columns[at];
+        let (values, factor) =
+            run.columns.get(at).map_or((&[][..], 1), |it| (&it.values, it.factor));
         values.iter().map(move |value| widen(mode, value * factor))
     });
-    Ok(())
+    Ok(own_rows)
 }
 
 pub fn metadata(stored: &wire::Metadata, has_estimated_paths: bool) -> Metadata {

@@ -13,6 +13,7 @@ mod header;
 mod inventory;
 #[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod lock;
+mod migrate;
 mod output;
 mod read;
 #[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]

@@ -24,6 +24,8 @@ pub struct Input<'a> {
     /// What the input has in place of the selected metric.
     other_metrics: Vec<Metric>,
     holds_pack: bool,
+    /// Once it has a run of samples alone: the period by which those get a time, if they do.
+    pub(crate) migrated_period: Option<Option<i64>>,
     unselected: BTreeMap<Mode, Unselected>,
 }
 
@@ -54,6 +56,7 @@ impl<'a> Input<'a> {
             unknown_modes: BTreeSet::new(),
             other_metrics: Vec::new(),
             holds_pack: false,
+            migrated_period: None,
             unselected: BTreeMap::new(),
         }
     }

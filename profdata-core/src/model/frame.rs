@@ -195,6 +195,10 @@ pub struct Label<'a> {
 }
 
 impl<'a> Label<'a> {
+    /// Marks the samples of a thread that was waiting. Reports state them apart from work.
+    pub const IDLE: Label<'static> =
+        Label { key: super::IDLE.0, text: super::IDLE.1, number: None };
+
     /// A label whose value is text.
     pub fn new(key: &'a str, value: &'a str) -> Label<'a> {
         Label { key, text: value, number: None }

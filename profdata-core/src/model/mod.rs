@@ -4,6 +4,7 @@ mod coverage;
 mod frame;
 mod functions;
 mod grid;
+mod idle;
 mod name_tree;
 mod pack;
 mod run_names;
@@ -19,6 +20,7 @@ pub use coverage::{
 pub use frame::{Frame, Label};
 pub use functions::{FunctionValues, sums_by_group};
 pub(crate) use grid::Grid;
+pub(crate) use idle::IDLE;
 pub use name_tree::NameTree;
 pub use pack::{Pack, Run};
 pub use run_names::RunNames;

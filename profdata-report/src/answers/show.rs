@@ -10,7 +10,7 @@ use crate::Error;
 use crate::coverage::Shares;
 use crate::notes::{doubts, doubts_about_paths, filters_of};
 use crate::quantity::{Amount, ByMetric};
-use crate::rows::{GroupBy, Groups, Level, Row, SortBy, without_function};
+use crate::rows::{GroupBy, Groups, Level, Row, SortBy, idle, without_function};
 
 /// The totals and the rows of profiles: what `profdata show` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -57,6 +57,9 @@ pub struct Summary<'a> {
     /// The samples of a call tree that belong to no function.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub without_function: Option<ByMetric<'a>>,
+    /// The part of each total in which a thread was idle. The rest is work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle: Option<ByMetric<'a>>,
     #[serde(skip)]
     pub(crate) profile: &'a ProfileData,
     #[serde(skip)]
@@ -144,6 +147,7 @@ impl<'a> Summary<'a> {
             functions: Vec::new(),
             types: Vec::new(),
             without_function: None,
+            idle: idle(profile),
             profile,
             level: groups.level(),
             noun: groups.noun(),

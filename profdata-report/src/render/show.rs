@@ -65,11 +65,22 @@ impl Summary<'_> {
             .collect()
     }
 
-    /// Each metric's heading and total. Inclusive times overlap, so their sum says nothing.
+    /// Each metric's heading and total, and then work and idle time. Inclusive times overlap, so their sum says nothing.
     pub(super) fn totals(&self) -> impl Iterator<Item = (String, String)> {
         let is_shown =
             |it: &&Total| it.name != "inclusive_time" || Some(it.name) == self.default_metric;
-        self.metrics.iter().filter(is_shown).map(|it| (heading(it.metric), it.total.to_string()))
+        let totals = self.metrics.iter().filter(is_shown);
+        let idle = self.idle.as_ref().zip(self.profile.default_metric_index());
+        let parts = idle.into_iter().flat_map(|(idle, at)| {
+            let Total { total, metric, .. } = self.metrics[at];
+            [("work", total.sum - idle[at]), ("idle", idle[at])].map(|(name, sum)| {
+                (
+                    name.to_owned(),
+                    format!("{} ({})", Amount::new(metric, sum), share(sum, total.sum)),
+                )
+            })
+        });
+        totals.map(|it| (heading(it.metric), it.total.to_string())).chain(parts)
     }
 
     pub(super) fn ratio_text(&self, ratio: &Ratio) -> String {

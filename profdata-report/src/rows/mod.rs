@@ -26,4 +26,4 @@ pub(crate) use lines::{LineCosts, costs_by_line};
 pub use place::Place;
 pub(crate) use sides::{SharedMetric, Sides, is_empty};
 pub use sums::{Row, SortBy};
-pub(crate) use sums::{divisor, run_total, self_and_inclusive, without_function};
+pub(crate) use sums::{divisor, idle, run_total, self_and_inclusive, without_function};

@@ -174,6 +174,15 @@ pub(crate) fn without_function<'a>(groups: &Groups<'a>) -> Option<ByMetric<'a>> 
     (!rows.is_empty()).then(|| ByMetric(&raw.metrics, raw.columns.iter().map(sum).collect()))
 }
 
+/// The values of a call tree's idle samples, if it has any.
+pub(crate) fn idle(profile: &ProfileData) -> Option<ByMetric<'_>> {
+    let (raw, rows) = (profile.raw(), profile.raw().keys.idle_rows());
+    let sum = |column: &Vec<i64>| {
+        column.iter().zip(&rows).filter(|it| *it.1).map(|it| i128::from(*it.0)).sum()
+    };
+    rows.contains(&true).then(|| ByMetric(&raw.metrics, raw.columns.iter().map(sum).collect()))
+}
+
 /// A run's total of one metric over the stored rows for which `counts` is true.
 pub(crate) fn run_total(
     merged: &ProfileData,

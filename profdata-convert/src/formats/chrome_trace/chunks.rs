@@ -43,6 +43,16 @@ pub struct Data<'a> {
     deltas: Option<ChunkDeltas>,
     start: Option<Number>,
     end: Option<Number>,
+    source: Option<Source>,
+}
+
+/// Who started a profile, in the order in which DevTools prefers them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Internal,
+    Inspector,
+    #[default]
+    Other,
 }
 
 impl<'a> Data<'a> {
@@ -69,6 +79,13 @@ impl<'a> Data<'a> {
             b"timeDeltas" => once(&mut outer.deltas, key, ChunkDeltas::read(cursor)?),
             b"startTime" => once(&mut outer.start, key, cursor.value()?),
             b"endTime" => once(&mut outer.end, key, cursor.value()?),
+            b"source" => cursor.skip().map(|text| {
+                outer.source = match text {
+                    b"\"Internal\"" => Some(Source::Internal),
+                    b"\"Inspector\"" => Some(Source::Inspector),
+                    _ => None,
+                }
+            }),
             _ => cursor.skip().map(drop),
         })?;
         let inner = inner.unwrap_or_default();
@@ -78,6 +95,7 @@ impl<'a> Data<'a> {
             deltas: inner.deltas.or(outer.deltas),
             start: inner.start.or(outer.start),
             end: inner.end.or(outer.end),
+            source: outer.source,
         })
     }
 }
@@ -91,6 +109,7 @@ struct Chunk {
 #[derive(Default)]
 struct Profile {
     thread: Scoped,
+    source: Source,
     start: Option<i64>,
     end: Option<i64>,
     nodes: Nodes,
@@ -163,6 +182,7 @@ impl Profiles {
         }
         let nanos = |time: Option<Number>| time.map(Number::micros_as_nanos).transpose();
         profile.start = nanos(data.start)?.or(profile.start);
+        profile.source = data.source.unwrap_or(profile.source);
         profile.end = nanos(data.end)?.or(profile.end);
         for record in data.nodes.unwrap_or_default() {
             profile.nodes.add_record(record, line, run)?;
@@ -187,6 +207,28 @@ impl Profiles {
             profile.chunks.push(Chunk { time: event.time().ok(), samples: samples.len() });
         }
         Ok(())
+    }
+
+    /// Drops each profile that ran at the same time as a preferred one of its thread, since both
+    /// sampled the same work. Returns their number.
+    pub fn drop_overlapping(&mut self) -> usize {
+        let mut profiles =
+            Vec::from_iter(self.profiles.values_mut().filter(|it| !it.chunks.is_empty()));
+        profiles.sort_by_key(|profile| (profile.source, profile.start));
+        // The end of each kept profile, by its thread and start.
+        let (mut kept, mut dropped) = (BTreeMap::new(), 0);
+        for profile in profiles {
+            let (thread, Some(start)) = (profile.thread, profile.start) else { continue };
+            let end = start.saturating_add(profile.timeline.deltas.clock().max(0));
+            let before = kept.range((thread, i64::MIN)..(thread, end)).next_back();
+            if before.is_some_and(|(_, &other_end)| other_end > start) {
+                profile.chunks.clear();
+                dropped += 1;
+            } else {
+                kept.insert((thread, start), end);
+            }
+        }
+        dropped
     }
 
     /// The profiles that have samples.

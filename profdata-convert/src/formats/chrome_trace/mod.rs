@@ -121,7 +121,12 @@ impl Trace {
         Ok(())
     }
 
-    fn add_to(self, reading: &mut Reading) -> Result<(), Fault> {
+    fn add_to(mut self, reading: &mut Reading) -> Result<(), Fault> {
+        if let dropped @ 1.. = self.profiles.drop_overlapping() {
+            reading.warn(format_args!(
+                "profiles that overlap another of their thread, which are skipped: {dropped}"
+            ));
+        }
         let (mut pids, mut missing, spans) = (BTreeSet::new(), 0, self.spans.count);
         let all = self.profiles.into_sampled().chain([self.stack_samples.sampled]);
         for sampled in all.filter(|sampled| !sampled.threads.is_empty()) {

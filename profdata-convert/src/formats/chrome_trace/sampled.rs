@@ -49,10 +49,13 @@ impl Sampled {
                 run.add(row, samples, weight);
             }
             for total in totals {
-                let row = run.stack_row(stacks[total.id], labels);
-                run.add(row, time, total.time);
-                if weighted.is_none() {
-                    run.add(row, samples, total.samples);
+                let counted = if weighted.is_none() { total.samples } else { 0 };
+                for (stack, values) in
+                    stacks.by_line(total.id, [total.time, counted.into()]).into_iter().flatten()
+                {
+                    let row = run.stack_row(stack, labels);
+                    run.add(row, time, values[0]);
+                    run.add(row, samples, values[1]);
                 }
             }
         }

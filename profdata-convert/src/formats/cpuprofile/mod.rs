@@ -47,7 +47,6 @@ struct Tree {
     /// An id that two nested nodes have, which matters only if there are samples.
     repeated_id: Option<i64>,
     is_nested: bool,
-    has_line_ticks: bool,
 }
 
 impl Tree {
@@ -59,7 +58,7 @@ impl Tree {
         })?;
         let stacks = nodes.stacks(run)?;
         let hits = nodes.hits.iter().map(|&(id, hits)| (stacks[id], hits.into())).collect();
-        Ok(Tree { stacks, hits, has_line_ticks: nodes.has_line_ticks, ..Tree::default() })
+        Ok(Tree { stacks, hits, ..Tree::default() })
     }
 
     fn read_nested(json: &mut Json, run: &mut RunBuilder) -> Result<Tree, Fault> {
@@ -126,16 +125,16 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     if let Ok(length) = length.try_into() {
         run.metadata().set_duration(Duration::from_nanos(length));
     }
-    let stack = |id: i64| {
-        let missing = || fault(format!("no node has a sample's id, {id}"));
-        tree.stacks.get(id).ok_or_else(missing)
-    };
+    let missing = |id: i64| fault(format!("no node has a sample's id, {id}"));
+    let stack = |id: i64| tree.stacks.get(id).ok_or_else(|| missing(id));
     if times.len() > 0 {
         drop(tree.hits);
         let totals = totals((&samples, &times), Some(end), tree.stacks.count(), &run)?;
         drop((samples, times));
         for Total { id, time, samples } in totals {
-            add(&mut run, stack(id)?, time, samples.cast_signed());
+            let lines =
+                tree.stacks.by_line(id, [time, samples.into()]).ok_or_else(|| missing(id))?;
+            lines.for_each(|(stack, values)| add(&mut run, stack, values));
         }
     } else if count > 0 {
         let hits = samples.iter().map(|id| Ok((stack(id)?, 1)));
@@ -148,7 +147,6 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         reading.warn("there are no samples, so the time is shared out by hitCount");
     }
     reading.lose_if(count > 1, "the order of the samples");
-    reading.lose_if(tree.has_line_ticks, "the hits on each line");
     Ok(())
 }
 
@@ -181,13 +179,13 @@ fn distribute(
     for hit in hits {
         let (stack, hits) = hit?;
         let time = time_left * i128::from(hits) / hits_left;
-        add(run, stack, time, hits);
+        add(run, stack, [time, hits.into()]);
         (time_left, hits_left) = (time_left - time, hits_left - i128::from(hits));
     }
     Ok(())
 }
 
-fn add(run: &mut RunBuilder, stack: StackId, time: i128, samples: i64) {
+fn add(run: &mut RunBuilder, stack: StackId, time_and_samples: [i128; 2]) {
     let row = run.stack_row(stack, LabelsId::NONE);
-    run.add_all(row, [time, samples.into()]);
+    run.add_all(row, time_and_samples);
 }

@@ -3,11 +3,10 @@
 use std::ops::Index;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::call_frame::{CallFrame, Function};
 use super::positions::Positions;
-use crate::reader::{Counted, Fault, RunBuilder, StackId};
+use crate::reader::{Counted, Fault, FrameKey, RunBuilder, StackId};
 use crate::text::json::Whole;
 
 /// A node as V8 writes it.
@@ -20,7 +19,14 @@ pub struct Record<'a> {
     hit_count: Option<Whole<u32>>,
     children: Option<Vec<Whole<i64>>>,
     parent: Option<Whole<i64>>,
-    position_ticks: Option<IgnoredAny>,
+    position_ticks: Option<Vec<LineTicks>>,
+}
+
+/// How often a line of a node's function was running.
+#[derive(Deserialize)]
+struct LineTicks {
+    line: Whole<i64>,
+    ticks: Whole<u32>,
 }
 
 struct Node {
@@ -41,6 +47,8 @@ struct Link {
 pub struct Stacks {
     positions: Positions,
     stacks: Counted<Vec<StackId>>,
+    /// In order: a node's position, its stack with a line on the last frame, and the line's ticks.
+    lines: Counted<Vec<(u32, StackId, u32)>>,
 }
 
 impl Stacks {
@@ -56,6 +64,29 @@ impl Stacks {
 
     pub fn get(&self, id: i64) -> Option<StackId> {
         Some(self.stacks[self.positions.get(id)?])
+    }
+
+    /// Shares out a node's time and samples among its lines, by their ticks. `None` if no node has
+    /// the id.
+    pub fn by_line(
+        &self,
+        id: i64,
+        mut left: [i128; 2],
+    ) -> Option<impl Iterator<Item = (StackId, [i128; 2])>> {
+        let at = self.positions.get(id)?;
+        let later = &self.lines[self.lines.partition_point(|it| (it.0 as usize) < at)..];
+        let lines = &later[..later.iter().take_while(|it| it.0 as usize == at).count()];
+        let lines = lines
+            .iter()
+            .map(|it| (it.1, i128::from(it.2)))
+            .chain(lines.is_empty().then_some((self.stacks[at], 1)));
+        let mut ticks_left: i128 = lines.clone().map(|line| line.1).sum();
+        Some(lines.map(move |(stack, ticks)| {
+            let parts =
+                if ticks == ticks_left { left } else { left.map(|it| it * ticks / ticks_left) };
+            (left, ticks_left) = ([left[0] - parts[0], left[1] - parts[1]], ticks_left - ticks);
+            (stack, parts)
+        }))
     }
 }
 
@@ -75,7 +106,8 @@ pub struct Nodes {
     links: Counted<Vec<Link>>,
     /// The id and the `hitCount` of each node that was hit.
     pub hits: Counted<Vec<(i64, u32)>>,
-    pub has_line_ticks: bool,
+    /// A node's position, one of its lines, and the line's ticks.
+    line_ticks: Counted<Vec<(u32, u32, u32)>>,
 }
 
 impl Nodes {
@@ -95,7 +127,9 @@ impl Nodes {
         run.check_memory()?;
         self.links.extend(children.iter().map(|child| Link { parent: id, child: child.0, line }));
         self.hits.extend(record.hit_count.filter(|count| count.0 > 0).map(|count| (id, count.0)));
-        self.has_line_ticks |= record.position_ticks.is_some();
+        let ticks = record.position_ticks.iter().flatten().filter(|it| it.ticks.0 > 0);
+        let at = self.nodes.len() as u32 - 1;
+        self.line_ticks.extend(ticks.map(|it| (at, it.line.0.try_into().unwrap_or(0), it.ticks.0)));
         Ok(())
     }
 
@@ -156,8 +190,15 @@ impl Nodes {
                 stacks[at] = Some(stack);
             }
         }
-        let stacks = stacks.into_iter().map(|stack| stack.unwrap_or(StackId::ROOT));
-        Ok(Stacks { positions: std::mem::take(&mut self.positions), stacks: stacks.collect() })
+        let stacks =
+            Counted::<Vec<_>>::from_iter(stacks.into_iter().map(Option::unwrap_or_default));
+        let lines = self.line_ticks.iter().filter(|it| stacks[it.0 as usize] != StackId::ROOT);
+        let lines = Counted::from_iter(lines.map(|&(at, line, ticks)| {
+            let Node { function, parent, .. } = nodes[at as usize];
+            let frame = run.keyed_frame(FrameKey { line, ..run.frame_key(function.frame) });
+            (at, run.call(parent.map_or(StackId::ROOT, |it| stacks[it as usize]), frame), ticks)
+        }));
+        Ok(Stacks { positions: std::mem::take(&mut self.positions), stacks, lines })
     }
 
     fn link(&mut self) -> Result<(), Fault> {

@@ -28,6 +28,11 @@ impl Deltas {
         self.micros.len()
     }
 
+    /// The time of the last sample.
+    pub fn clock(&self) -> i64 {
+        self.clock
+    }
+
     pub fn push(&mut self, nanos: i64) {
         self.has_overflowed |= self.clock.checked_add(nanos).is_none();
         self.push_time(self.clock.wrapping_add(nanos));

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::symbols::library_id;
 use crate::formats::address::Mapping;
 use crate::reader::{Counted, Fault, Interner, StrId};
 use crate::text::json::{Json, Number, Text};
@@ -11,6 +12,8 @@ struct Record<'a> {
     #[serde(borrow)]
     path: Option<Text<'a>>,
     name: Option<Text<'a>>,
+    #[serde(rename = "breakpadId")]
+    id: Option<Text<'a>>,
     start: Option<Number>,
     end: Option<Number>,
     offset: Option<Number>,
@@ -18,8 +21,8 @@ struct Record<'a> {
 
 #[derive(Default)]
 pub struct Libraries {
-    /// In the order of the input.
-    pub paths: Counted<Vec<StrId>>,
+    /// The path and the id of each, in the order of the input.
+    pub all: Counted<Vec<[StrId; 2]>>,
     /// By address. Only a Gecko profile needs them.
     mappings: Counted<Vec<Mapping<StrId>>>,
 }
@@ -33,7 +36,7 @@ impl Libraries {
             let path = texts.string(path.unwrap_or_default().0);
             let [start, limit, file_offset] = [record.start, record.end, record.offset]
                 .map(|number| number.and_then(|it| it.0.rounded()?.try_into().ok()).unwrap_or(0));
-            libraries.paths.push(path);
+            libraries.all.push([path, library_id(&record.id.unwrap_or_default().0, texts)]);
             let mapping = Mapping { start, limit, file_offset, path };
             libraries.mappings.extend((start < limit).then_some(mapping));
             Ok(())

@@ -2,11 +2,14 @@
 //!
 //! A Gecko profile is one process, with its children in `processes`. A processed profile has all
 //! threads in one list. Members come in any order, so a process's tables are packed as they are
-//! read, and become stacks when it ends. Times and markers, the bulk of a file, are not kept.
+//! read, and become stacks when it ends. Markers, the bulk of a file, are not kept.
 
+mod interval;
 mod libraries;
 mod location;
+mod meta;
 mod stacks;
+mod symbols;
 mod table;
 mod thread;
 
@@ -14,14 +17,17 @@ use std::io::Read;
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
+use meta::Meta;
 use profdata_core::{Mode, Period};
-use stacks::{Anomalies, Tables};
+use stacks::{Anomalies, Context, Tables};
+pub use symbols::SUFFIX as SYMBOLS_SUFFIX;
+use symbols::Symbols;
 use thread::Thread;
 
 use crate::format::Codec;
 use crate::formats::cpuprofile::sample_metrics;
 use crate::reader::{Counted, Fault, Interner, Reader, Reading};
-use crate::text::json::{Json, Number, head_keys};
+use crate::text::json::{Json, head_keys};
 
 pub const CODEC: Codec = Codec { reader: Reader::text("firefox", recognises, read), writer: None };
 
@@ -43,8 +49,7 @@ fn recognises(head: &[u8]) -> bool {
 /// A profile whose object has not ended.
 #[derive(Default)]
 struct Process {
-    /// The nanoseconds between samples.
-    interval: Option<i64>,
+    meta: Meta,
     shared: Tables,
     threads: Option<Counted<Vec<Thread>>>,
 }
@@ -54,6 +59,7 @@ struct Process {
 struct Recording {
     /// Each thread may repeat the same strings, and most of them belong to markers.
     texts: Interner,
+    symbols: Symbols,
     anomalies: Anomalies,
     has_samples: bool,
     has_allocations: bool,
@@ -63,6 +69,7 @@ struct Recording {
 fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let (mut json, mut recording) = (Json::new(text), Recording::default());
     let (mut process, mut parents) = (Process::default(), Counted::from(Vec::new()));
+    recording.symbols = Symbols::beside(reading, &mut recording.texts)?;
     json.expect(b'{')?;
     loop {
         let mut in_children = false;
@@ -84,7 +91,7 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         }
         if in_children && json.next_item()? {
             json.expect(b'{')?;
-            let child = Process { interval: process.interval, ..Process::default() };
+            let child = Process { meta: process.meta, ..Process::default() };
             parents.push(std::mem::replace(&mut process, child));
         }
     }
@@ -101,20 +108,14 @@ impl Process {
         texts: &mut Interner,
     ) -> Result<(), Fault> {
         match key {
-            "meta" => json.members(|json, key| {
-                if key != "interval" {
-                    return json.skip();
-                }
-                let micros = json.value::<Option<Number>>()?.map(|it| Number(it.0.shifted(3)));
-                let nanos = micros.map(Number::micros_as_nanos).transpose();
-                self.interval = nanos.map_err(|why| json.fault(why))?.filter(|&nanos| nanos > 0);
-                Ok(())
-            }),
+            "meta" => self.meta.read(json),
             "threads" => {
                 let threads = self.threads.get_or_insert_default();
                 json.each(|json| {
                     let thread = Thread::read(json, texts)?;
-                    if thread.samples.has_rows || thread.has_allocations {
+                    if (thread.samples.has_rows || thread.has_allocations)
+                        && !thread.is_cpu_track(texts)
+                    {
                         threads.push(thread);
                     }
                     Ok(())
@@ -129,9 +130,14 @@ impl Process {
 
 impl Recording {
     fn add(&mut self, process: Process, reading: &mut Reading) -> Result<(), Fault> {
-        let Process { interval, shared, threads, .. } = process;
+        let Process { meta, shared, threads } = process;
+        let threads = threads.unwrap_or_default();
+        let interval = interval::of(&threads, meta.interval);
+        // samply, whose samples have weights, writes a CPU use of 0 if it knows none.
+        let knows_cpu = threads.iter().any(|it| !it.samples.has("weight") || it.has_cpu_use());
+        let context = Context { shared: &shared, texts: &self.texts, symbols: &self.symbols, meta };
         let mut shared_stacks = HashMap::new();
-        for thread in threads.unwrap_or_default() {
+        for thread in threads {
             self.has_allocations |= thread.has_allocations;
             if !thread.samples.has_rows {
                 continue;
@@ -139,14 +145,13 @@ impl Recording {
             self.has_samples = true;
             let mode = thread.weight.mode();
             let run = &mut reading.run(mode);
-            let mut intern =
-                |it: &Tables| it.intern(&shared, &self.texts, run, &mut self.anomalies);
+            let mut intern = |it: &Tables| it.intern(&context, run, &mut self.anomalies);
             let stacks = match shared_stacks.entry(mode) {
                 _ if thread.tables.stacks.has_rows => &intern(&thread.tables)?,
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(first) => first.insert(intern(&shared)?),
             };
-            self.is_rounded |= thread.add_samples(stacks, interval, &self.texts, run)?;
+            self.is_rounded |= thread.add_samples(stacks, interval, knows_cpu, &self.texts, run)?;
             if let (Some(interval), thread::Weight::Samples) = (interval, thread.weight) {
                 run.metadata().set_period(Period::new(interval, "time", "nanoseconds"));
             }
@@ -161,8 +166,8 @@ impl Recording {
         }
         if without_symbol > frames / 2 {
             reading.warn(format_args!(
-                "{without_symbol} of {frames} frames have no symbol; to get them, open the profile \
-                 in the Firefox Profiler, as `samply load` does, and download it from there"
+                "{without_symbol} of {frames} frames have no symbol; to get them, record with \
+                 `samply record --unstable-presymbolicate`, or download it from the Firefox Profiler"
             ));
         }
         for (happened, message) in [

@@ -1,15 +1,20 @@
 //! The tables that describe stacks. They are each thread's own, or from version 60 of the processed
 //! format all `shared`; in between, only the strings and the sources are shared.
 
+use profdata_core::Frame;
+
 use super::libraries::Libraries;
 use super::location;
+use super::meta::Meta;
+use super::symbols::Symbols;
 use super::table::{Cell, Table};
 use crate::formats::address::address_frame;
 use crate::formats::cpuprofile::call_frame::Position;
 use crate::reader::{Counted, Fault, FrameId, Interner, RunBuilder, StackId, StrId};
 use crate::text::json::{Json, Text};
 
-const FRAME_COLUMNS: &[&str] = &["location", "func", "line", "inlineDepth", "lib", "flags"];
+const FRAME_COLUMNS: &[&str] =
+    &["location", "func", "line", "inlineDepth", "lib", "flags", "category"];
 const FUNCTION_COLUMNS: &[&str] =
     &["name", "resource", "fileName", "source", "lineNumber", "columnNumber", "flags"];
 
@@ -32,6 +37,14 @@ pub struct Anomalies {
     pub has_flags: bool,
 }
 
+/// What a thread's tables refer to outside themselves.
+pub struct Context<'a> {
+    pub shared: &'a Tables,
+    pub texts: &'a Interner,
+    pub symbols: &'a Symbols,
+    pub meta: Meta,
+}
+
 /// A list with an item for each row of a table.
 type Rows<T> = Counted<Vec<T>>;
 
@@ -45,7 +58,8 @@ fn push<T>(rows: &mut Rows<T>, item: T, run: &RunBuilder) -> Result<(), String> 
 struct Function<'a> {
     name: &'a str,
     start: Position<'a>,
-    library: &'a str,
+    /// Its path and id.
+    library: [StrId; 2],
 }
 
 impl Tables {
@@ -75,15 +89,15 @@ impl Tables {
         Ok(())
     }
 
-    /// The stack of each row of the stack table. What these tables lack is taken from `shared`.
+    /// The stack of each row of the stack table, and whether its category is the idle one. What
+    /// these tables lack is taken from the shared ones.
     pub fn intern(
         &self,
-        shared: &Tables,
-        texts: &Interner,
+        context: &Context,
         run: &mut RunBuilder,
         anomalies: &mut Anomalies,
-    ) -> Result<Rows<StackId>, Fault> {
-        let none = Libraries::default();
+    ) -> Result<Rows<(StackId, bool)>, Fault> {
+        let (none, Context { shared, texts, .. }) = (Libraries::default(), context);
         let scope = Scope {
             strings: self.strings.as_ref().or(shared.strings.as_ref()).map_or(&[], |ids| ids),
             libraries: self.libraries.as_ref().or(shared.libraries.as_ref()).unwrap_or(&none),
@@ -92,9 +106,11 @@ impl Tables {
         let frames = if self.frames.has("location") {
             self.gecko_frames(&scope, run, anomalies)?
         } else {
-            self.processed_frames(&shared.sources, &scope, run, anomalies)?
+            self.processed_frames(context, &scope, run, anomalies)?
         };
-        let mut stacks = Rows::default();
+        let idle = context.meta.idle_category.filter(|_| !self.frames.has("flags"));
+        let categories = Counted::<Vec<_>>::from_iter(self.frames.cells("category"));
+        let mut stacks = Rows::<(StackId, bool)>::default();
         self.stacks.for_each(["frame", "prefix", "prefixOffset"], |[frame, prefix, offset]| {
             let prefix = match offset {
                 Cell::Null | Cell::Whole(0) => prefix,
@@ -103,9 +119,14 @@ impl Tables {
                 }
                 _ => return Err("`prefixOffset` leads to no earlier stack".to_owned()),
             };
-            let caller = prefix.lookup(&stacks, "preceding stack")?.unwrap_or(StackId::ROOT);
+            let (caller, in_idle) = prefix.lookup(&stacks, "preceding stack")?.unwrap_or_default();
             let stack = run.call(caller, frame.require(&frames, "frame")?);
-            push(&mut stacks, stack, run)
+            // A frame with no category has that of its caller.
+            let is_idle = match frame.lookup(&categories, "frame") {
+                Ok(Some(Cell::Whole(category))) => Some(category) == idle,
+                _ => in_idle,
+            };
+            push(&mut stacks, (stack, is_idle), run)
         })?;
         Ok(stacks)
     }
@@ -135,7 +156,7 @@ impl Tables {
 
     fn processed_frames(
         &self,
-        sources: &Table,
+        context: &Context,
         scope: &Scope,
         run: &mut RunBuilder,
         anomalies: &mut Anomalies,
@@ -143,17 +164,28 @@ impl Tables {
         // After version 70, bits in a column `flags` say which cells hold a value.
         let has_flags = self.frames.has("flags");
         anomalies.has_flags |= has_flags || self.functions.has("flags");
-        let functions = self.functions(sources, scope, run)?;
+        let functions = self.functions(&context.shared.sources, scope, run)?;
         let mut frames = Rows::default();
         self.frames.for_each(
             ["func", "line", "inlineDepth", "lib"],
             |[function, details @ ..]| {
                 let Function { name, start, library } = function.require(&functions, "function")?;
                 let [line, depth, own_library] = if has_flags { [Cell::Null; 3] } else { details };
-                let library = scope.library(own_library)?.unwrap_or(library);
-                let frame = match location::address(name) {
-                    Some(address) => anomalies.unsymbolicated(library, address, run),
-                    None => {
+                let [library, id] = scope.library(own_library)?.unwrap_or(library);
+                let library = scope.text(library);
+                let start = if context.meta.lacks_start_lines {
+                    Position { line: 0, column: 0, ..start }
+                } else {
+                    start
+                };
+                let address = location::address(name);
+                let frame = match (address, address.and_then(|it| context.symbols.find(id, it))) {
+                    (_, Some(symbol)) => {
+                        let [name, file] = symbol.map(|text| scope.text(text));
+                        run.frame(Frame::new(name).at(file, 0).in_module(library))
+                    }
+                    (Some(address), None) => anomalies.unsymbolicated(library, address, run),
+                    (None, None) => {
                         let frame = start.function(name, line.place()).in_module(library);
                         run.frame(if depth.place() > 0 { frame.inlined() } else { frame })
                     }
@@ -215,8 +247,8 @@ impl<'a> Scope<'a> {
         Ok(index.lookup(self.strings, "string")?.map_or("", |id| self.text(id)))
     }
 
-    fn library(&self, index: Cell) -> Result<Option<&'a str>, String> {
-        Ok(index.lookup(&self.libraries.paths, "library")?.map(|id| self.text(id)))
+    fn library(&self, index: Cell) -> Result<Option<[StrId; 2]>, String> {
+        index.lookup(&self.libraries.all, "library")
     }
 }
 

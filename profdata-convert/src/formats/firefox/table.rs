@@ -33,6 +33,14 @@ impl Cell {
         Number::parse(raw).ok().and_then(fitted).unwrap_or(Cell::Other)
     }
 
+    pub fn millionths(self) -> Option<i128> {
+        match self {
+            Cell::Whole(number) => Some(i128::from(number) * MILLION),
+            Cell::Millionths(number) => Some(number.into()),
+            Cell::Null | Cell::Other => None,
+        }
+    }
+
     /// A line or a column, or 0 if there is none.
     pub fn place(self) -> u32 {
         match self {
@@ -167,6 +175,10 @@ impl Table {
 
     pub fn has(&self, name: &str) -> bool {
         self.column(name).is_some()
+    }
+
+    pub fn cells(&self, name: &str) -> impl Iterator<Item = Cell> + use<'_> {
+        self.column(name).into_iter().flat_map(Column::iter)
     }
 
     /// Calls `visit` with these cells of each row. A column that is absent or empty is all `null`,

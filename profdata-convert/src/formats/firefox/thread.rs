@@ -12,6 +12,8 @@ use crate::text::json::{Json, Raw, Text};
 /// The label of a thread's process, since every Firefox process has a `GeckoMain`.
 const PROCESS: &str = "process";
 
+const SAMPLE_COLUMNS: &[&str] = &["stack", "weight", "threadCPUDelta", "time", "timeDeltas"];
+
 /// What the weights of the samples measure.
 #[derive(Clone, Copy, Default)]
 pub enum Weight {
@@ -36,6 +38,7 @@ pub struct Thread {
     name: StrId,
     id: StrId,
     process: StrId,
+    process_id: StrId,
     pub tables: Tables,
     pub samples: Table,
     pub weight: Weight,
@@ -52,11 +55,12 @@ impl Thread {
             match key {
                 "name" => thread.name = text(json)?,
                 "processName" => thread.process = text(json)?,
-                "tid" => {
-                    thread.id =
-                        texts.string(json.value::<Option<_>>()?.map(Raw::id).unwrap_or_default())
+                "tid" | "pid" => {
+                    let id =
+                        texts.string(json.value::<Option<_>>()?.map(Raw::id).unwrap_or_default());
+                    *(if key == "tid" { &mut thread.id } else { &mut thread.process_id }) = id;
                 }
-                "samples" => thread.samples = Table::read(json, &["stack", "weight"])?,
+                "samples" => thread.samples = Table::read(json, SAMPLE_COLUMNS)?,
                 "jsAllocations" | "nativeAllocations" => {
                     thread.has_allocations |= Table::read(json, &["stack"])?.has_rows;
                 }
@@ -73,24 +77,41 @@ impl Thread {
         Ok(thread)
     }
 
+    /// samply's `--per-cpu-threads` copies each sample to a track for its core and to one for all.
+    pub fn is_cpu_track(&self, texts: &Interner) -> bool {
+        (&texts[self.process], &texts[self.process_id]) == ("CPU", "0")
+    }
+
+    pub fn has_cpu_use(&self) -> bool {
+        self.samples.cells("threadCPUDelta").any(|cell| cell.millionths().is_some_and(|it| it > 0))
+    }
+
+    /// The nanoseconds between one sample and the next.
+    pub fn gaps(&self) -> impl Iterator<Item = i64> {
+        let nanos = |name| self.samples.cells(name).filter_map(Cell::millionths);
+        let between = nanos("time").skip(1).zip(nanos("time")).map(|(next, last)| next - last);
+        let gaps = between.chain(nanos("timeDeltas").skip(1));
+        gaps.filter_map(|gap| i64::try_from(gap).ok().filter(|&gap| gap > 0))
+    }
+
     /// Adds the samples, of which each stands for `interval` nanoseconds. Says whether a sum of
     /// weights had to be rounded.
     pub fn add_samples(
         &self,
-        stacks: &[StackId],
+        stacks: &[(StackId, bool)],
         interval: Option<i64>,
+        knows_cpu: bool,
         texts: &Interner,
         run: &mut RunBuilder,
     ) -> Result<bool, Fault> {
-        let mut sums = Counted::<HashMap<StackId, i128>>::default();
-        self.samples.for_each(["stack", "weight"], |[stack, weight]| {
-            let stack = stack.lookup(stacks, "stack")?.unwrap_or(StackId::ROOT);
-            *sums.entry(stack).or_default() += match weight {
-                Cell::Null => MILLION,
-                Cell::Whole(weight) => i128::from(weight) * MILLION,
-                Cell::Millionths(weight) => weight.into(),
-                Cell::Other => return Err("the weight is not a number in range".to_owned()),
-            };
+        let (mut sums, mut is_first) = (Counted::<HashMap<(StackId, bool), i128>>::default(), true);
+        self.samples.for_each(["stack", "weight", "threadCPUDelta"], |[stack, weight, cpu]| {
+            let (stack, in_idle) = stack.lookup(stacks, "stack")?.unwrap_or_default();
+            // CPU use is that since the sample before, so the first has none.
+            let used_none = !std::mem::take(&mut is_first) && knows_cpu && cpu == Cell::Whole(0);
+            let weight = if weight == Cell::Null { Some(MILLION) } else { weight.millionths() };
+            *sums.entry((stack, in_idle || used_none)).or_default() +=
+                weight.ok_or("the weight is not a number in range")?;
             run.check_memory()
         })?;
 
@@ -98,7 +119,8 @@ impl Thread {
         let name = if text(self.name).is_empty() { self.id } else { self.name };
         let labels = [(THREAD, text(name)), (PROCESS, text(self.process))].into_iter();
         let labels = labels.filter(|(_, value)| !value.is_empty());
-        let labels = run.labels(&Vec::from_iter(labels.map(|(key, value)| Label::new(key, value))));
+        let labels = Vec::from_iter(labels.map(|(key, value)| Label::new(key, value)));
+        let labels = [run.labels(&labels), run.labels(&[&labels[..], &[Label::IDLE]].concat())];
         let (nanos_each, counted) = match self.weight {
             Weight::Samples => (interval.map(i128::from), Some(("samples", Unit::COUNT))),
             Weight::Milliseconds => (Some(MILLION), None),
@@ -107,8 +129,8 @@ impl Thread {
         let time =
             nanos_each.map(|each| (run.metric(&Metric::new("time", Unit::NANOSECONDS)), each));
         let count = counted.map(|(name, unit)| (run.metric(&Metric::new(name, unit)), 1));
-        for (&stack, &sum) in &*sums {
-            let row = run.stack_row(stack, labels);
+        for (&(stack, is_idle), &sum) in &*sums {
+            let row = run.stack_row(stack, labels[usize::from(is_idle)]);
             for (metric, each) in time.into_iter().chain(count) {
                 // A saturated product is still past 64 bits, so the merge reports the overflow.
                 let millionths = sum.saturating_mul(each);

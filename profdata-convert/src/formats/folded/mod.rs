@@ -1,6 +1,7 @@
 //! Folded stacks: frames with `;` between them, outermost first, then a space and a count.
 
 mod differential;
+mod places;
 mod prefixes;
 mod read;
 mod stacks;
@@ -24,6 +25,7 @@ pub const CODEC: Codec = Codec {
             metric: Metric::new("samples", Unit::COUNT),
             may_be_differential: !reading.named_metric().iter().any(|name| name == "samples"),
             leaf_is_type: false,
+            has_places: true,
         };
         read_stacks(text, &meaning, reading)
     }),

@@ -19,6 +19,8 @@ pub struct Meaning {
     pub metric: Metric,
     pub may_be_differential: bool,
     pub leaf_is_type: bool,
+    /// Whether a frame's text may hold its file and line.
+    pub has_places: bool,
 }
 
 /// A line as its stack and its last field, if that is a number.
@@ -54,7 +56,7 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(mut run: RunBuilder<'a>, meaning: &Meaning) -> Parser<'a> {
         let counts = run.decimal_metric(&meaning.metric, MAX_DECIMALS);
-        Parser { stacks: Stacks::new(run, meaning.leaf_is_type), counts }
+        Parser { stacks: Stacks::new(run, meaning), counts }
     }
 
     /// Reads up to the first line that has only one count. True if there is no such line.

@@ -3,8 +3,13 @@
 //! Only the end of a line is read name by name. Its start is that of the line before it, if the
 //! lines are sorted, and otherwise a cached prefix.
 
-use super::prefixes;
-use crate::reader::{Call, FrameId, FrameKey, LabelsId, RowId, RunBuilder, StackId};
+use hashbrown::HashMap;
+use profdata_core::Frame;
+
+use super::{Meaning, places, prefixes};
+use crate::reader::{
+    Call, Counted, FrameId, FrameKey, LabelsId, RowId, RunBuilder, StackId, StrId,
+};
 use crate::text::masks::{each_offset, shared_prefix};
 
 /// One line in this many has its prefixes cached, which keeps most rare ones out.
@@ -13,6 +18,8 @@ const LINES_FOR_EACH_CACHED: usize = 8;
 pub struct Stacks<'a> {
     pub run: RunBuilder<'a>,
     leaf_is_type: bool,
+    /// The frame of each text that may have a place, unless places are not read.
+    located: Option<Counted<HashMap<StrId, FrameId>>>,
     /// The last stack of the previous batch.
     previous: Vec<u8>,
     /// For some of its first frames: the offset after the `;`, and the node.
@@ -74,8 +81,10 @@ impl<'t> Plan<'t> {
 }
 
 impl<'a> Stacks<'a> {
-    pub fn new(run: RunBuilder<'a>, leaf_is_type: bool) -> Stacks<'a> {
-        Stacks { run, leaf_is_type, previous: Vec::new(), previous_path: Vec::new() }
+    pub fn new(run: RunBuilder<'a>, meaning: &Meaning) -> Stacks<'a> {
+        let (leaf_is_type, located) =
+            (meaning.leaf_is_type, meaning.has_places.then(Counted::default));
+        Stacks { run, leaf_is_type, located, previous: Vec::new(), previous_path: Vec::new() }
     }
 
     /// The node of each text. Each but the first has at least `shared` bytes at its start in common
@@ -137,8 +146,11 @@ impl<'a> Stacks<'a> {
 
     /// Appends the node of each name to the plan's.
     fn resolve(&mut self, plan: &mut Plan) {
-        let names = self.run.strings(&plan.names).into_iter().zip(&plan.callers);
-        let call = |(name, &caller)| Call { caller, frame: self.run.frame_of_name(name) };
+        let names = self.run.strings(&plan.names).into_iter().zip(&plan.names).zip(&plan.callers);
+        let call = |((name, text), &caller): ((_, &&[u8]), _)| Call {
+            caller,
+            frame: self.frame(name, text),
+        };
         let mut calls = Vec::from_iter(names.map(call));
         if self.leaf_is_type {
             plan.leaf_names.iter().for_each(|&at| calls[at].frame = self.leaf(plan.names[at]));
@@ -146,9 +158,26 @@ impl<'a> Stacks<'a> {
         self.run.calls(&mut plan.nodes, &calls);
     }
 
-    fn leaf(&mut self, name: &[u8]) -> FrameId {
-        let name = self.run.string(name);
-        self.run.keyed_frame(FrameKey { value_type: self.leaf_is_type, ..FrameKey::bare(name) })
+    #[inline(always)]
+    fn frame(&mut self, id: StrId, text: &[u8]) -> FrameId {
+        let Some(located) = self.located.as_mut().filter(|_| places::may_have_place(text)) else {
+            return self.run.frame_of_name(id);
+        };
+        *located.entry(id).or_insert_with(|| {
+            let text = String::from_utf8_lossy(text);
+            let Some(place) = places::parse(&text) else { return self.run.frame_of_name(id) };
+            // The whole text is kept, so that folded text is written as it was read.
+            self.run
+                .frame(Frame::new(place.name).at(place.file, place.line).with_linker_name(&text))
+        })
+    }
+
+    fn leaf(&mut self, text: &[u8]) -> FrameId {
+        let name = self.run.string(text);
+        if !self.leaf_is_type {
+            return self.frame(name, text);
+        }
+        self.run.keyed_frame(FrameKey { value_type: true, ..FrameKey::bare(name) })
     }
 
     /// The node of all frames of a stack but the last, and the text of the last.

@@ -1,9 +1,10 @@
 use std::io::{self, Write};
 
-use profdata_core::raw::{NameTree, StrId};
+use profdata_core::raw::{FrameKey, Keys, NameTree, StackId, StrId};
 use profdata_core::{ProfileData, Unit, printable};
 
 use super::BEFORE_AND_AFTER;
+use super::places::{self, Located};
 use crate::export::Losses;
 
 pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
@@ -28,12 +29,21 @@ pub fn write_stacks(
     out: &mut dyn Write,
     losses: &mut Losses,
 ) -> io::Result<()> {
-    losses.add_frame_details(profile);
     losses.add_runs(profile);
     let raw = profile.raw();
     let has_second_view = (0..raw.keys.rows.table.len()).any(|row| !raw.counts_in_total(row));
     losses.add_if(has_second_view, "the rows by type alone");
-    let tree = NameTree::of(raw);
+    let keys = &*raw.keys;
+    let spelled = Vec::from_iter(keys.frames.iter().map(|frame| spelled_place(frame, keys)));
+    losses.add_frame_details(profile, |frame| spelled[frame].is_some());
+    let text = |node: StackId| {
+        spelled[keys.nodes[node.index()].frame.index()].unwrap_or(keys.name_of(node)).0
+    };
+    let tree = if raw.mode.is_call_tree() {
+        NameTree::of_stacks(keys, text, false)
+    } else {
+        NameTree::of(raw)
+    };
     let columns: Vec<_> =
         metrics.iter().map(|&metric| Vec::from_iter(tree.self_values(raw, metric))).collect();
     let names: Vec<String> = raw.keys.strings.iter().map(frame_text).collect();
@@ -62,6 +72,13 @@ pub fn write_stacks(
         out.write_all(b"\n")?;
     }
     Ok(())
+}
+
+/// The text that a frame's place was read from, unless it was renamed or moved since.
+fn spelled_place(frame: FrameKey, keys: &Keys) -> Option<StrId> {
+    let [text, name, file] =
+        [frame.system_name, frame.name, frame.file].map(|id| &keys.strings[id]);
+    (places::parse(text)? == Located { name, file, line: frame.line }).then_some(frame.system_name)
 }
 
 /// A name that stays one frame, and cannot make its line a comment.

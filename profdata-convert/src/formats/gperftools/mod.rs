@@ -53,8 +53,8 @@ fn recognises(head: &[u8]) -> bool {
     WordFormat::of(head).is_some()
 }
 
-/// Sample counts by addresses, leaf first.
-type Stacks = HashMap<Counted<Vec<u64>>, i64>;
+/// The samples and the records of each list of addresses, leaf first.
+type Stacks = HashMap<Counted<Vec<u64>>, (i64, usize)>;
 
 struct Words<R> {
     input: R,
@@ -101,24 +101,39 @@ impl<R: BufRead> Words<R> {
             if samples == 0 && stack == [0] {
                 break;
             }
-            // The signal's context and the unwinder may both give the leaf.
-            if stack.len() > 1 && stack[0] == stack[1] {
-                stack.remove(1);
-            }
-            // A return address may be on the next line, or in the next function.
-            for address in stack.iter_mut().skip(1) {
-                *address = address.saturating_sub(1);
-            }
-            let sum = match stacks.get_mut(&stack[..]) {
+            let (sum, records) = match stacks.get_mut(&stack[..]) {
                 Some(sum) => sum,
                 None => stacks.entry(stack.clone().into()).or_default(),
             };
             *sum = (sum.checked_add_unsigned(samples))
                 .filter(|sum| sum.checked_mul(period).is_some())
                 .ok_or_else(|| Fault::at_byte(start, "the number of samples is too large"))?;
+            *records += 1;
         }
         Ok(stacks)
     }
+}
+
+/// The stacks without the frames of the signal handler. As pprof does, this takes a second frame
+/// that all but a 32nd of the records share for one of those, at most twice.
+fn without_handler(stacks: Counted<Stacks>) -> Vec<(Counted<Vec<u64>>, i64, usize)> {
+    let mut stacks = Vec::from_iter(stacks.into_iter().map(|(stack, it)| (stack, it.0, it.1)));
+    let all: usize = stacks.iter().map(|stack| stack.2).sum();
+    for _ in 0..2 {
+        let mut counts = HashMap::<u64, usize>::new();
+        for (stack, _, records) in stacks.iter().filter(|it| it.0.len() > 1) {
+            *counts.entry(stack[1]).or_default() += records;
+        }
+        let Some((shared, _)) = counts.into_iter().find(|it| it.1 >= all - all / 32) else { break };
+        stacks
+            .iter_mut()
+            .filter(|it| it.0.get(1) == Some(&shared))
+            .for_each(|it| _ = it.0.remove(1));
+    }
+    // The signal's context and the unwinder may both give the leaf.
+    let repeats = stacks.iter_mut().filter(|it| it.0.len() > 1 && it.0[0] == it.0[1]);
+    repeats.for_each(|it| _ = it.0.remove(1));
+    stacks
 }
 
 fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
@@ -136,9 +151,11 @@ fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     run.metric(&Metric::new("cpu", Unit::NANOSECONDS));
     run.metadata().set_default_metric("cpu").set_period(Period::new(period, "cpu", "nanoseconds"));
     let mut frames = Counted::from(HashMap::new());
-    for (addresses, &samples) in stacks.iter().filter(|(_, samples)| **samples > 0) {
+    for (addresses, samples, _) in without_handler(stacks).into_iter().filter(|it| it.1 > 0) {
         let mut stack = StackId::ROOT;
-        for &address in addresses.iter().rev() {
+        for (depth, &address) in addresses.iter().enumerate().rev() {
+            // A return address may be on the next line, or in the next function.
+            let address = address.saturating_sub((depth > 0).into());
             let frame = *frames.entry(address).or_insert_with(|| {
                 let (module, address) = mappings.locate(address);
                 address_frame(module, address, &mut run)

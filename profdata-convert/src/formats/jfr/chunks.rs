@@ -20,6 +20,7 @@ pub struct Header {
     pub metadata_at: usize,
     pub start_nanos: i64,
     pub duration_nanos: u64,
+    pub ticks_per_second: u64,
     is_finished: bool,
 }
 
@@ -64,8 +65,9 @@ impl Buffer {
             let reason = format!("its version is {major}.{minor}, and only 1 and 2 are read");
             return Err(Fault::at_byte(start + 4, reason));
         }
-        let [size, checkpoint_at, metadata_at, start_nanos, duration_nanos] = [8, 16, 24, 32, 40]
-            .map(|at| u64::from_be_bytes(std::array::from_fn(|index| bytes[at + index])));
+        let [size, checkpoint_at, metadata_at, start_nanos, duration_nanos, ticks_per_second] =
+            [8, 16, 24, 32, 40, 56]
+                .map(|at| u64::from_be_bytes(std::array::from_fn(|index| bytes[at + index])));
         if checkpoint_at == 0 || metadata_at == 0 {
             return Ok(Next::Torn(
                 "a chunk was never finished, so its stacks are missing; stop or dump the recording first",
@@ -80,6 +82,7 @@ impl Buffer {
             metadata_at: metadata_at as usize,
             start_nanos: start_nanos.cast_signed(),
             duration_nanos,
+            ticks_per_second,
             is_finished: bytes[64] == 0,
         };
         Ok(match self.fill(input, header.size)? {

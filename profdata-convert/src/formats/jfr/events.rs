@@ -4,58 +4,34 @@ use hashbrown::HashMap;
 use profdata_core::Mode;
 
 use super::cursor::{ChunkFault, Cursor};
+use super::first_samples::FirstSamples;
 use super::pools::{Pools, Value};
+use super::samplers::{SAMPLERS, Sampler};
 use super::types::{Role, Types};
 use crate::reader::{BATCH, Counted};
 
 const CHECKPOINT_EVENT: u64 = 1;
 const EVENTS_PER_MEMORY_CHECK: u64 = 1 << 12;
 
-/// A way to sample. Two of one mode measure the same work, so a chunk gives only one of them.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Sampler {
-    Execution,
-    CpuTime,
-    WallClock,
-    Allocation,
-    Tlab,
-    Malloc,
-}
-
-impl Sampler {
-    /// Those of a mode, the preferred one first.
-    pub fn of_mode(mode: Mode) -> [Sampler; 3] {
-        match mode {
-            Mode::TimeFlame => [Sampler::Execution, Sampler::CpuTime, Sampler::WallClock],
-            _ => [Sampler::Allocation, Sampler::Tlab, Sampler::Malloc],
-        }
-    }
-
-    pub fn of_event(name: &str) -> Option<Sampler> {
-        Some(match name {
-            "jdk.ExecutionSample" => Sampler::Execution,
-            "jdk.CPUTimeSample" => Sampler::CpuTime,
-            "profiler.WallClockSample" => Sampler::WallClock,
-            "jdk.ObjectAllocationSample" => Sampler::Allocation,
-            "jdk.ObjectAllocationInNewTLAB" | "jdk.ObjectAllocationOutsideTLAB" => Sampler::Tlab,
-            "profiler.Malloc" => Sampler::Malloc,
-            _ => return None,
-        })
-    }
-}
-
 /// The keys of a sample's constants.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SampleKey {
     pub stack: u64,
     pub thread: u64,
-    pub class: u64,
+    pub detail: u64,
+}
+
+/// A number of samples or events, and their bytes or ticks.
+#[derive(Clone, Copy, Default)]
+pub struct Sum {
+    pub count: i64,
+    pub amount: i128,
 }
 
 #[derive(Default)]
 pub struct Events {
-    /// By sampler: samples or bytes.
-    sums: [Counted<HashMap<SampleKey, i128>>; 6],
+    /// By sampler.
+    sums: [Counted<HashMap<SampleKey, Sum>>; SAMPLERS],
     /// By type: how many events it has.
     pub counts: Vec<u64>,
     /// The `jdk.ActiveSetting` events.
@@ -69,13 +45,14 @@ impl Events {
         mut chunk: Cursor,
         pools: &mut Pools,
         named: Option<Mode>,
+        first_samples: &mut FirstSamples,
     ) -> Result<Events, ChunkFault> {
         let types = pools.types;
-        let is_wanted =
-            |each: &Sampler| named.is_none_or(|mode| Sampler::of_mode(mode).contains(each));
+        let is_wanted = |each: &Sampler| named.is_none_or(|mode| each.is_of(mode));
         let samplers = types.all.iter().map(|each| Sampler::of_event(&each.name).filter(is_wanted));
         let samplers = Vec::from_iter(samplers);
-        let setting = types.named("jdk.ActiveSetting");
+        let [setting, thread_start] =
+            ["jdk.ActiveSetting", "jdk.ThreadStart"].map(|it| types.named(it));
         let mut events = Events { counts: vec![0; types.all.len()], ..Events::default() };
         let mut batch = Vec::with_capacity(BATCH);
         while !chunk.is_done() {
@@ -91,28 +68,41 @@ impl Events {
             }
             if let Some(sampler) = samplers[of] {
                 let numbers = types.numbers(of, &mut event)?;
-                let weight = match sampler {
-                    Sampler::Execution | Sampler::CpuTime => 1,
-                    _ => numbers[Role::Weight].cast_signed(),
+                let [weight, ticks] =
+                    [Role::Weight, Role::Duration].map(|it| numbers[it].cast_signed());
+                let (count, amount) = match sampler {
+                    Sampler::WallClock => (weight, 0),
+                    Sampler::CpuTime | Sampler::Lock | Sampler::Park => (1, ticks),
+                    _ => (1, weight),
                 };
                 let (stack, thread) = (numbers[Role::Stack], numbers[Role::Thread]);
-                let site = SampleKey { stack, thread, class: numbers[Role::Class] };
-                batch.push((sampler, site, weight));
+                let key = SampleKey { stack, thread, detail: numbers[Role::Detail] };
+                if sampler == Sampler::Allocation {
+                    first_samples.note(numbers[Role::Time], key, amount);
+                }
+                batch.push((sampler, key, count, amount));
                 if batch.len() == BATCH {
                     events.add_up(&mut batch);
                 }
             } else if Some(of) == setting {
                 events.settings.push(Value::record(of, event));
+            } else if Some(of) == thread_start {
+                first_samples.note_start(types.numbers(of, &mut event)?[Role::Thread]);
             }
         }
         events.add_up(&mut batch);
+        for (key, excess) in first_samples.take_excess() {
+            events.sums[Sampler::Allocation as usize].entry(key).or_default().amount -= excess;
+        }
         Ok(events)
     }
 
     /// Adds a batch in a tight loop, so that the hash table's cache misses overlap.
-    fn add_up(&mut self, batch: &mut Vec<(Sampler, SampleKey, i64)>) {
-        for (sampler, site, weight) in batch.drain(..) {
-            *self.sums[sampler as usize].entry(site).or_default() += i128::from(weight);
+    fn add_up(&mut self, batch: &mut Vec<(Sampler, SampleKey, i64, i64)>) {
+        for (sampler, key, count, amount) in batch.drain(..) {
+            let sum = self.sums[sampler as usize].entry(key).or_default();
+            sum.count = sum.count.saturating_add(count);
+            sum.amount += i128::from(amount);
         }
     }
 
@@ -122,7 +112,7 @@ impl Events {
     }
 
     /// In order of their stacks' keys, which is about the order of the stacks in the chunk.
-    pub fn take_sums(&mut self, sampler: Sampler) -> Vec<(SampleKey, i128)> {
+    pub fn take_sums(&mut self, sampler: Sampler) -> Vec<(SampleKey, Sum)> {
         let mut sums = Vec::from_iter(std::mem::take(&mut self.sums[sampler as usize]));
         sums.sort_unstable_by_key(|(site, _)| site.stack);
         sums

@@ -7,8 +7,10 @@
 mod chunks;
 mod cursor;
 mod events;
+mod first_samples;
 mod pools;
 mod recording;
+mod samplers;
 mod settings;
 mod stacks;
 mod types;

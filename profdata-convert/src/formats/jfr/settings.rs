@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use profdata_core::Period;
+use profdata_core::{Mode, Period};
 
 use super::cursor::ChunkFault;
-use super::events::Sampler;
 use super::pools::{Pools, Value};
+use super::samplers::{SAMPLERS, Sampler};
 
 /// async-profiler's, where its interval is 0.
 const DEFAULT_CPU_NANOS: i64 = 10_000_000;
@@ -15,10 +15,11 @@ const DEFAULT_WALL_NANOS: i64 = 50_000_000;
 #[derive(Default)]
 pub struct Settings<'a> {
     /// By sampler.
-    enabled: [bool; 6],
+    enabled: [bool; SAMPLERS],
     /// The JDK's periods.
     execution_nanos: Option<i64>,
     cpu_time_nanos: Option<i64>,
+    native_nanos: Option<i64>,
     /// What async-profiler samples, such as `cpu` or `cache-misses`, and its intervals.
     event: Cow<'a, str>,
     interval: Option<i64>,
@@ -37,6 +38,7 @@ impl<'a> Settings<'a> {
             match (sampler, &*pools.text(event, "name")?) {
                 (Some(sampler), "enabled") => settings.enabled[sampler as usize] |= value == "true",
                 (Some(Sampler::Execution), "period") => settings.execution_nanos = nanos(&value),
+                (Some(Sampler::Native), "period") => settings.native_nanos = nanos(&value),
                 (Some(Sampler::CpuTime), "throttle") => settings.cpu_time_nanos = nanos(&value),
                 (Some(Sampler::Execution), "interval") => settings.interval = value.parse().ok(),
                 (Some(Sampler::Execution), "wall") => settings.wall_interval = value.parse().ok(),
@@ -68,7 +70,8 @@ impl<'a> Settings<'a> {
         let wall = given(self.wall_interval).or(given(self.interval));
         let wall = time(wall.unwrap_or(DEFAULT_WALL_NANOS), "wall");
         match (sampler, &*self.event) {
-            (Sampler::Allocation | Sampler::Tlab | Sampler::Malloc, _) => None,
+            _ if !sampler.is_of(Mode::TimeFlame) => None,
+            (Sampler::Native, _) => Some(time(self.native_nanos?, "wall")),
             (Sampler::CpuTime, _) => Some(time(self.cpu_time_nanos?, "cpu")),
             (Sampler::WallClock, _) | (_, "wall") => Some(wall),
             (_, "") if self.wall_interval.is_some() => Some(wall),

@@ -4,48 +4,57 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 use profdata_core::limits::MAX_STACK_DEPTH;
-use profdata_core::{Frame, Label};
+use profdata_core::{Frame, Label, Mode};
 
 use super::cursor::ChunkFault;
 use super::events::SampleKey;
 use super::pools::Pools;
+use super::samplers::Sampler;
 use super::types::Role;
+use crate::formats::THREAD;
 use crate::reader::{Counted, FrameId, LabelsId, RowId, RunBuilder, StackId};
 
 const UNKNOWN: &str = "[unknown]";
 /// The root of stacks that lost their outer frames, so that they do not pass for whole ones.
 const TRUNCATED: &str = "[truncated]";
 
-/// Interns each constant once. The keys hold for one chunk, and the ids for one mode.
+/// Interns each constant once. The keys hold for one chunk and sampler, and the ids for one mode.
 pub struct Stacks<'a> {
     pools: &'a Pools<'a>,
+    sampler: Sampler,
     trace_type: Option<usize>,
     method_type: Option<usize>,
     frame_type: Option<usize>,
     class_type: Option<usize>,
     thread_type: Option<usize>,
+    object_type: Option<usize>,
+    state_type: Option<usize>,
     stacks: Counted<HashMap<u64, StackId>>,
     /// By method, line and frame type.
     frames: Counted<HashMap<(u64, u64, u64), FrameId>>,
     classes: Counted<HashMap<u64, Option<FrameId>>>,
-    threads: Counted<HashMap<u64, LabelsId>>,
+    /// By thread, and by its state or what it waited for.
+    labels: Counted<HashMap<(u64, u64), LabelsId>>,
     leaf_first: Vec<FrameId>,
     pub has_truncated: bool,
 }
 
 impl<'a> Stacks<'a> {
-    pub fn new(pools: &'a Pools<'a>) -> Stacks<'a> {
+    pub fn new(pools: &'a Pools<'a>, sampler: Sampler) -> Stacks<'a> {
         Stacks {
             pools,
+            sampler,
             trace_type: pools.types.named("jdk.types.StackTrace"),
             method_type: pools.types.named("jdk.types.Method"),
             frame_type: pools.types.named("jdk.types.FrameType"),
             class_type: pools.types.named("java.lang.Class"),
             thread_type: pools.types.named("java.lang.Thread"),
+            object_type: pools.types.named("jdk.types.OldObject"),
+            state_type: pools.types.named("jdk.types.ThreadState"),
             stacks: Counted::default(),
             frames: Counted::default(),
             classes: Counted::default(),
-            threads: Counted::default(),
+            labels: Counted::default(),
             leaf_first: Vec::new(),
             has_truncated: false,
         }
@@ -53,10 +62,11 @@ impl<'a> Stacks<'a> {
 
     pub fn row(&mut self, site: SampleKey, run: &mut RunBuilder) -> Result<RowId, ChunkFault> {
         let mut stack = self.stack(site.stack, run)?;
-        if let Some(class) = self.class(site.class, run)? {
+        let is_heap = !self.sampler.is_of(Mode::TimeFlame) && !self.sampler.is_of(Mode::Stacks);
+        if let Some(class) = self.class(if is_heap { site.detail } else { 0 }, run)? {
             stack = run.call(stack, class);
         }
-        let thread = self.thread(site.thread, run)?;
+        let thread = self.labels(site.thread, if is_heap { 0 } else { site.detail }, run)?;
         Ok(run.stack_row(stack, thread))
     }
 
@@ -118,7 +128,12 @@ impl<'a> Stacks<'a> {
         };
         // An unknown line is -1.
         let line = u32::try_from(line as i32).unwrap_or(0);
-        let frame = Frame::new(&name).at("", line).in_module(module);
+        let file = if is_java && line > 0 && !class.is_empty() {
+            source_file(&class)
+        } else {
+            String::new()
+        };
+        let frame = Frame::new(&name).at(&file, line).in_module(module);
         let frame = run.frame(if kind == "Inlined" { frame.inlined() } else { frame });
         self.frames.insert(key, frame);
         Ok(frame)
@@ -128,15 +143,25 @@ impl<'a> Stacks<'a> {
         if let Some(frame) = self.classes.get(&key) {
             return Ok(*frame);
         }
-        let class = self.pools.constant(self.class_type, key).filter(|_| key != 0);
-        let name = type_name(&self.pools.text(class, "name")?);
+        let class = match self.sampler {
+            Sampler::OldObject => {
+                self.pools.field(self.pools.constant(self.object_type, key), "type")?
+            }
+            _ => self.pools.constant(self.class_type, key),
+        };
+        let name = type_name(&self.pools.text(class.filter(|_| key != 0), "name")?);
         let frame = (!name.is_empty()).then(|| run.frame(Frame::value_type(&name)));
         self.classes.insert(key, frame);
         Ok(frame)
     }
 
-    fn thread(&mut self, key: u64, run: &mut RunBuilder) -> Result<LabelsId, ChunkFault> {
-        if let Some(labels) = self.threads.get(&key) {
+    fn labels(
+        &mut self,
+        key: u64,
+        detail: u64,
+        run: &mut RunBuilder,
+    ) -> Result<LabelsId, ChunkFault> {
+        if let Some(labels) = self.labels.get(&(key, detail)) {
             return Ok(*labels);
         }
         let thread = self.pools.constant(self.thread_type, key);
@@ -144,12 +169,31 @@ impl<'a> Stacks<'a> {
         if name.is_empty() {
             name = self.pools.text(thread, "osName")?;
         }
-        let labels = match &*name {
-            "" => LabelsId::NONE,
-            name => run.labels(&[Label::new("thread", name)]),
+        let is_wait = self.sampler.is_of(Mode::Stacks);
+        let of = if is_wait { self.class_type } else { self.state_type };
+        let text = self.pools.text(self.pools.constant(of, detail), "name")?;
+        let lock = if is_wait { type_name(&text) } else { String::new() };
+        let is_idle = match self.sampler {
+            // A thread also parks to wait for work, on a queue's condition or in a pool.
+            Sampler::Park => !["Lock", "Semaphore"].iter().any(|it| lock.contains(it)),
+            _ => text == "STATE_SLEEPING",
         };
-        self.threads.insert(key, labels);
+        let named = [(THREAD, &*name), ("lock", &lock)].into_iter().filter(|it| !it.1.is_empty());
+        let labels =
+            named.map(|(key, value)| Label::new(key, value)).chain(is_idle.then_some(Label::IDLE));
+        let labels = run.labels(&Vec::from_iter(labels));
+        self.labels.insert((key, detail), labels);
         Ok(labels)
+    }
+}
+
+/// The source of a class, by the convention that names it after its outermost class. The recording
+/// does not name it.
+fn source_file(class: &str) -> String {
+    let outermost = class.split('$').next().unwrap_or(class).replace('.', "/");
+    match outermost.strip_suffix("Kt") {
+        Some(kotlin) => format!("{kotlin}.kt"),
+        None => format!("{outermost}.java"),
     }
 }
 

@@ -34,7 +34,10 @@ pub enum Role {
     Other,
     Thread,
     Stack,
-    Class,
+    /// The class of what was allocated or waited for, a leaked object, or a thread's state.
+    Detail,
+    Time,
+    Duration,
     Weight,
     Method,
     Line,
@@ -44,11 +47,15 @@ pub enum Role {
 impl Role {
     fn of(field: &str) -> Role {
         match field {
-            "sampledThread" | "eventThread" => Role::Thread,
+            "sampledThread" | "eventThread" | "thread" => Role::Thread,
             "stackTrace" => Role::Stack,
-            "objectClass" => Role::Class,
+            "objectClass" | "monitorClass" | "parkedClass" | "object" | "state" => Role::Detail,
+            "startTime" => Role::Time,
+            "duration" | "samplingPeriod" => Role::Duration,
             // A new TLAB stands for all that will fill it. Its size is the later field, and wins.
-            "weight" | "allocationSize" | "tlabSize" | "size" | "samples" => Role::Weight,
+            "weight" | "allocationSize" | "tlabSize" | "size" | "samples" | "objectSize" => {
+                Role::Weight
+            }
             "method" => Role::Method,
             "lineNumber" => Role::Line,
             "type" => Role::FrameType,
@@ -59,7 +66,7 @@ impl Role {
 
 /// The numbers of one record, by [`Role`]. One that is absent is 0.
 #[derive(Default)]
-pub struct Numbers([u64; 8]);
+pub struct Numbers([u64; 10]);
 
 impl std::ops::Index<Role> for Numbers {
     type Output = u64;
@@ -140,7 +147,9 @@ impl Types {
             let is_numbers = fields.iter().all(|field| {
                 !field.is_array && matches!(field.storage, Storage::Number | Storage::Key(_))
             });
-            let name = class.name.to_owned().into();
+            // JDK 9 and 10 have other prefixes.
+            let name = class.name.replacen("com.oracle.jfr.", "jdk.", 1);
+            let name = name.replacen("com.oracle.jdk.", "jdk.", 1).into();
             types.all.push(Type { name, storage: storage(index), fields, is_numbers });
         }
         Ok(types)

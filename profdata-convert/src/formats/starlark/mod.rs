@@ -55,8 +55,13 @@ fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         Some(Mode::Coverage) => coverage::read(text, reading),
         Some(mode) if FLAMES.contains(&mode) => {
             let (metric, leaf_is_type) = (flame_metric(mode), mode != Mode::TimeFlame);
-            let meaning =
-                folded::Meaning { mode, metric, may_be_differential: false, leaf_is_type };
+            let meaning = folded::Meaning {
+                mode,
+                metric,
+                may_be_differential: false,
+                leaf_is_type,
+                has_places: false,
+            };
             folded::read_stacks(text, &meaning, reading)
         }
         _ if head_lines(&head).next().is_none() => Err(Fault::ModeNeeded(MAY_BE_EMPTY)),

@@ -1,0 +1,91 @@
+"""perf, samply, Go and gperftools, against `perf report` and `pprof -top`."""
+
+from __future__ import annotations
+
+import ctypes.util
+import re
+from collections import Counter
+
+from support import Missing, Producer, Trial, name_of, need, sums
+
+PERL = ["perl", "-MPod::Text", "-e", "Pod::Text->new->parse_from_file($INC{'Pod/Text.pm'}) for 1..80"]
+
+
+def perf_record(trial: Trial) -> tuple[str, Counter[str]]:
+    """perf's version, and the samples that its report gives each function with a name."""
+    perf = need("perf", "the Debian package linux-perf")
+    trial.run(perf, "record", "-e", "cpu-clock:u", "-F", "2000", "-g", *PERL)
+    report = trial.run(perf, "report", "-n", "--no-children", "-g", "none", "--sort", "symbol")
+    own = Counter[str]()
+    for samples, name in re.findall(r"(?m)^ +[\d.]+% +(\d+) +\[.\] (\S+)", report):
+        own[named(name)] += int(samples)
+    return trial.run(perf, "--version").strip(), own
+
+
+def named(name: str) -> str:
+    """Each tool has its own way to name code without a symbol."""
+    return "" if re.match(r"0x|0+$|\[|fun_", name) or "@plt" in name else name
+
+
+def perf(trial: Trial) -> str:
+    name, own = perf_record(trial)
+    trial.run("sh", "-c", "perf script > run.txt")
+    profile = trial.show("run.txt")
+    trial.same("self", sums(profile, "values", "samples", lambda row: named(name_of(row))), own)
+    report = trial.run("perf", "report", "--children", "-g", "none", "--sort", "symbol")
+    shares = re.findall(r"(?m)^ +([\d.]+)% +[\d.]+% +\[.\] (\S+)", report)
+    inclusive = sums(trial.show("run.txt", "--group-by", "name"), "inclusive", "samples", name_of)
+    ours = {name: 100 * value / own.total() for name, value in inclusive.items() if named(name)}
+    trial.same("inclusive share", ours, {name: float(it) for it, name in shares if named(name)}, 0.006)
+    return name
+
+
+def samply(trial: Trial) -> str:
+    program = need("samply", "conda-forge and crates.io")
+    _, own = perf_record(trial)
+    flags = ["--save-only", "--unstable-presymbolicate", "--per-cpu-threads"]
+    trial.run(program, "import", "perf.data", *flags, "-o", "run.json.gz")
+    profile = trial.show("run.json.gz")
+    trial.same_total(profile, "samples", own.total())
+    trial.same_total(profile, "time", own.total() * 500_000)
+    # The two find different symbols in stripped libraries, so the program's own are compared.
+    ours = sums(profile, "values", "samples", name_of)
+    own_code = [{name: it for name, it in side.items() if "Perl_" in name} for side in (ours, own)]
+    trial.same("self", own_code[0], own_code[1])
+    return trial.run(program, "--version").strip()
+
+
+def pprof_top(trial: Trial, *arguments: str) -> list[tuple[int, int, str]]:
+    """Each row's flat and cumulative samples, and its name."""
+    flags = ["-top", "-sample_index=samples", "-nodefraction=0", "-edgefraction=0", "-nodecount=0"]
+    report = trial.run(need("go", "Go"), "tool", "pprof", *flags, *arguments)
+    rows = re.findall(r"(?m)^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.+?)(?: \((?:partial-)?inline\))?$", report)
+    return [(int(flat), int(cumulative), name) for flat, cumulative, name in rows]
+
+
+def go(trial: Trial) -> str:
+    program = need("go", "Go")
+    flags = f"-gcflags=net/http=-cpuprofile={trial.folder}/run.pb.gz"
+    trial.run(program, "build", flags, "net/http", env={"CGO_ENABLED": "0"})
+    rows, profile = pprof_top(trial, "run.pb.gz"), trial.show("run.pb.gz", "--group-by", "name")
+    trial.same("self", sums(profile, "values", "samples", name_of), {it[2]: it[0] for it in rows})
+    inclusive = sums(profile, "inclusive", "samples", name_of)
+    trial.same("inclusive", inclusive, {it[2]: it[1] for it in rows})
+    return trial.run(program, "env", "GOVERSION").strip()
+
+
+def gperftools(trial: Trial) -> str:
+    if not (library := ctypes.util.find_library("profiler")):
+        raise Missing("libprofiler is not installed: it is in libgoogle-perftools-dev")
+    trial.run(*PERL, env={"LD_PRELOAD": library, "CPUPROFILE": "run.prof"})
+    # profdata looks up no symbols, so pprof reports on the original and on an export of it.
+    trial.run(trial.binary, "convert", "run.prof", "--to", "pprof", "-o", "ours.pb.gz")
+    perl = need("perl", "Debian")
+    ours, theirs = (pprof_top(trial, perl, file) for file in ("ours.pb.gz", "run.prof"))
+    for at, what in enumerate(["self", "inclusive"]):
+        both = [{row[2]: int(row[at]) for row in rows} for rows in (ours, theirs)]
+        trial.same(what, both[0], both[1])
+    return library
+
+
+PRODUCERS: list[Producer] = [perf, samply, go, gperftools]
