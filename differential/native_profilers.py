@@ -14,8 +14,8 @@ PERL = ["perl", "-MPod::Text", "-e", "Pod::Text->new->parse_from_file($INC{'Pod/
 def perf_record(trial: Trial) -> tuple[str, Counter[str]]:
     """perf's version, and the samples that its report gives each function with a name."""
     perf = need("perf", "the Debian package linux-perf")
-    trial.run(perf, "record", "-e", "cpu-clock:u", "-F", "2000", "-g", *PERL)
-    report = trial.run(perf, "report", "-n", "--no-children", "-g", "none", "--sort", "symbol")
+    trial.run(perf, "record", "-e", "cpu-clock:u", "-F", "2000", "-g", "-o", "perf.data", *PERL)
+    report = trial.run(perf, "report", "-i", "perf.data", "-n", "--no-children", "-g", "none", "--sort", "symbol")
     own = Counter[str]()
     for samples, name in re.findall(r"(?m)^ +[\d.]+% +(\d+) +\[.\] (\S+)", report):
         own[named(name)] += int(samples)
@@ -29,10 +29,10 @@ def named(name: str) -> str:
 
 def perf(trial: Trial) -> str:
     name, own = perf_record(trial)
-    trial.run("sh", "-c", "perf script > run.txt")
+    trial.run("sh", "-c", "perf script -i perf.data > run.txt")
     profile = trial.show("run.txt")
     trial.same("self", sums(profile, "values", "samples", lambda row: named(name_of(row))), own)
-    report = trial.run("perf", "report", "--children", "-g", "none", "--sort", "symbol")
+    report = trial.run("perf", "report", "-i", "perf.data", "--children", "-g", "none", "--sort", "symbol")
     shares = re.findall(r"(?m)^ +([\d.]+)% +[\d.]+% +\[.\] (\S+)", report)
     inclusive = sums(trial.show("run.txt", "--group-by", "name"), "inclusive", "samples", name_of)
     ours = {name: 100 * value / own.total() for name, value in inclusive.items() if named(name)}

@@ -102,7 +102,8 @@ def xdebug(trial: Trial) -> str:
     recursive = {name for stack in stacks for name, times in Counter(stack).items() if times > 1}
     both = [in_nanoseconds("inclusive"), dict[str, float](figures("--inclusive=yes"))]
     plain = [{name: it for name, it in side.items() if name not in recursive} for side in both]
-    trial.same("inclusive", plain[0], plain[1], 1)
+    # Xdebug rounds each call's self and inclusive time apart.
+    trial.same("inclusive", plain[0], plain[1], 0.0005 * max(plain[1].values()))
     return f"Xdebug {name}"
 
 

@@ -119,12 +119,12 @@ impl CallGraph {
         let is_stated = |site: &CallSite| site.function != site.callee && !self.has_estimated_calls;
         let sites = self.sites.iter().enumerate().filter(|(_, site)| is_stated(site));
         let mut sites = Vec::from_iter(sites.filter_map(|(at, site)| {
-            Some((site.frame, site.function? as usize, site.callee? as usize, at))
+            site.function.and(Some((site.frame, site.callee? as usize, at)))
         }));
         sites.sort_unstable_by_key(|site| site.0);
         let calls = sites
             .iter()
-            .map(|&(frame, _, callee, _)| ([frame, functions[callee].0], functions[callee].1));
+            .map(|&(frame, callee, _)| ([frame, functions[callee].0], functions[callee].1));
         let call_rows = run.stated().calls(&Vec::from_iter(calls));
         let function_rows = run.stated().functions(&functions);
 
@@ -133,10 +133,8 @@ impl CallGraph {
             for (&row, &value) in function_rows.iter().zip(inclusive) {
                 run.add(row, *metric, value);
             }
-            for (&row, &(_, caller, callee, at)) in call_rows.iter().zip(&sites) {
-                // Some producers count the calls in a cycle once for each level of recursion.
-                let most = inclusive[caller].min(inclusive[callee]);
-                run.add(row, *metric, if most > 0 { values[at].min(most) } else { values[at] });
+            for (&row, &(.., at)) in call_rows.iter().zip(&sites) {
+                run.add(row, *metric, values[at]);
             }
         }
         for each in costs {

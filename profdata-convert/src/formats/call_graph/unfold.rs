@@ -50,8 +50,10 @@ struct Visit {
     ratio: f64,
     carry: f64,
     has_shares: bool,
-    /// The function's `Node::entered` before this visit.
-    entered: u32,
+    /// The serial number of the innermost visit whose call was not on the stack before.
+    context: usize,
+    /// The function's `Node::tried` before this visit.
+    tried: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,10 +64,10 @@ struct Node {
     /// The positions of the sites outside its cycle that may have cost left. The others are before.
     first: usize,
     live: [usize; 2],
-    /// 0 unless it is on the stack. Then 1 more than the distinct calls there at its last entry.
-    entered: u32,
-    /// Set when its calls within the cycle could not take a budget.
-    is_blocked: bool,
+    /// How often it is on the stack.
+    open: u32,
+    /// The context in which it is on the stack, or had nothing left to reach.
+    tried: usize,
     /// The depth and the callers of its shallowest visit.
     home: Option<(usize, StackId)>,
 }
@@ -82,7 +84,8 @@ pub struct Unfolder<'a> {
     counts: Option<Counts>,
     /// By site: how often its call is on the stack.
     open: Vec<u32>,
-    distinct_calls: u32,
+    /// By position in `sites`: itself, or a later one if its call within a cycle can take no more.
+    skips: Vec<u32>,
     visits: Vec<Visit>,
     metric: MetricId,
     grain: f64,
@@ -104,7 +107,7 @@ impl<'a> Unfolder<'a> {
             own: Vec::new(),
             counts: None,
             open: vec![0; graph.sites.len()],
-            distinct_calls: 0,
+            skips: Vec::new(),
             visits: Vec::new(),
             metric: MetricId::default(),
             grain: 1.0,
@@ -132,9 +135,9 @@ impl<'a> Unfolder<'a> {
         for _ in 0..MOST_SEARCHES {
             let before = unplaced;
             for (node, function) in self.nodes.iter_mut().zip(0..) {
-                (node.live, node.is_blocked) =
-                    ([node.first, self.sites.range(function).end], false);
+                (node.live, node.tried) = ([node.first, self.sites.range(function).end], 0);
             }
+            self.skips = (0..=graph.sites.len() as u32).collect();
             for at in self.sites.range(graph.functions.len() as u32) {
                 unplaced -= self.search(run, self.sites.items[at])?;
             }
@@ -210,20 +213,28 @@ impl<'a> Unfolder<'a> {
 
     /// The most that a site can take on the present stack.
     fn capacity(&self, site: u32) -> i64 {
-        let left = if self.open[site as usize] > 0 { i64::MAX } else { self.left[site as usize] };
+        let is_repeated = self.open[site as usize] > 0;
+        let left = if is_repeated { i64::MAX } else { self.left[site as usize] };
         let Some(callee) = self.graph.sites[site as usize].callee else { return left };
-        match self.nodes[callee as usize] {
+        let (node, context) =
+            (&self.nodes[callee as usize], self.visits.last().map(|it| it.context));
+        match node.open {
             _ if self.visits.len() >= MOST_FUNCTIONS => 0,
-            Node { entered: 0, room, .. } => left.min(room),
+            0 => left.min(node.room),
             _ if !self.graph.functions[callee as usize].is_recursive => 0,
             // Each round of a cycle must make a new call, or the search would not end.
-            Node { entered, .. }
-                if self.open[site as usize] > 0 && entered > self.distinct_calls =>
-            {
-                0
-            }
+            _ if is_repeated && Some(node.tried) == context => 0,
             _ => left,
         }
+    }
+
+    /// The first position from this one on that is not skipped.
+    fn unskipped(&mut self, mut at: usize) -> usize {
+        while self.skips[at] as usize != at {
+            self.skips[at] = self.skips[self.skips[at] as usize];
+            at = self.skips[at] as usize;
+        }
+        at
     }
 
     /// The site on which the innermost visit spends next, and how much it offers.
@@ -236,15 +247,17 @@ impl<'a> Unfolder<'a> {
             if rest <= 0 || self.steps > self.most_steps {
                 return None;
             }
+            let is_in_cycle = matches!(phase, Phase::NewCalls | Phase::RepeatedCalls);
+            let next = if is_in_cycle && next < node.first { self.unskipped(next) } else { next };
             let visit = &mut self.visits[at];
-            visit.next += 1;
+            visit.next = next + 1;
             let (site, most) = match phase {
-                Phase::NewCalls if next >= node.first || node.is_blocked => {
+                Phase::NewCalls if next >= node.first => {
                     (visit.phase, visit.next) =
                         (Phase::RepeatedCalls, self.sites.range(function).start);
                     continue;
                 }
-                Phase::RepeatedCalls if next >= node.first || node.is_blocked => {
+                Phase::RepeatedCalls if next >= node.first => {
                     visit.ratio = rest as f64 / node.unspent as f64;
                     visit.phase = if rest < node.unspent { Phase::Shares } else { Phase::Rest };
                     visit.next = node.live[0];
@@ -287,8 +300,10 @@ impl<'a> Unfolder<'a> {
         let site = self.graph.sites[via as usize];
         let (function, is_new) = (site.callee.unwrap_or(NONE), self.open[via as usize] == 0);
         self.open[via as usize] += 1;
-        self.distinct_calls += u32::from(is_new);
+        let outer = self.visits.last().filter(|_| !is_new);
+        let context = outer.map_or(self.steps + 1, |outer| outer.context);
         let (node, depth) = (&mut self.nodes[function as usize], self.visits.len());
+        node.open += 1;
         node.home = node.home.filter(|home| home.0 <= depth).or(Some((depth, stack)));
         self.visits.push(Visit {
             via,
@@ -302,7 +317,8 @@ impl<'a> Unfolder<'a> {
             ratio: 0.0,
             carry: 0.0,
             has_shares: false,
-            entered: std::mem::replace(&mut node.entered, self.distinct_calls + 1),
+            context,
+            tried: std::mem::replace(&mut node.tried, context),
         });
         if is_new {
             let (own, left) = (self.own[via as usize], self.left[via as usize]);
@@ -315,24 +331,25 @@ impl<'a> Unfolder<'a> {
     /// Ends the innermost visit, charges what it placed, and returns that.
     fn leave(&mut self, run: &mut RunBuilder) -> i64 {
         self.place_own(run, i64::MAX);
-        let Some(Visit { via, function, budget, placed, entered, .. }) = self.visits.pop() else {
+        let Some(Visit { via, function, budget, placed, context, tried, .. }) = self.visits.pop()
+        else {
             return 0;
         };
         let node = &mut self.nodes[function as usize];
-        node.entered = entered;
-        node.room -= if entered == 0 { placed } else { 0 };
-        node.is_blocked |= placed < budget;
+        node.open -= 1;
+        node.room -= if node.open == 0 { placed } else { 0 };
         self.open[via as usize] -= 1;
-        if self.open[via as usize] == 0 {
-            self.distinct_calls -= 1;
-            self.left[via as usize] -= placed;
-        }
+        let was_new = self.open[via as usize] == 0;
+        node.tried = if !was_new && placed < budget { context } else { tried };
+        self.left[via as usize] -= if was_new { placed } else { 0 };
         let Some(caller) = self.visits.last_mut() else { return placed };
         caller.placed += placed;
         let (node, end) =
             (&mut self.nodes[caller.function as usize], usize::from(caller.has_shares));
         if matches!(caller.phase, Phase::Shares | Phase::Rest) {
             node.unspent -= placed;
+        } else if was_new && (placed < budget || self.left[via as usize] <= 0) {
+            self.skips[caller.next - 1] = caller.next as u32;
         }
         // A callee that fell short has no more to place.
         let is_at_end =

@@ -165,6 +165,13 @@ impl Graph {
             });
             inclusive.push(spent.clamp(i64::MIN.into(), most) as i64);
         }
+        // Calls within a cycle are counted once for each level of recursion.
+        for (site, value) in self.sites.iter().zip(&mut sites) {
+            let ends = site.callee.map(|(callee, _)| [site.function, callee]);
+            let most =
+                ends.map(|ends| inclusive[ends[0] as usize].min(inclusive[ends[1] as usize]));
+            *value = most.filter(|&most| most > 0).map_or(*value, |most| most.min(*value));
+        }
         Ok(Costs { metric, inclusive, sites, own: Vec::new() })
     }
 }

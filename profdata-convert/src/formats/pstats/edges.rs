@@ -28,7 +28,12 @@ pub fn period(stats: &Stats) -> f64 {
 pub fn complete(stats: &mut Stats, has_calls: bool) {
     if stats.is_sampled {
         let period = period(stats);
-        stats.edges.iter_mut().for_each(|edge| edge.inclusive = edge.calls as f64 * period);
+        // An edge is counted each time that a stack holds it.
+        for edge in stats.edges.iter_mut() {
+            let [caller, callee] =
+                [edge.caller, edge.callee].map(|it| stats.entries[it as usize].inclusive);
+            edge.inclusive = (edge.calls as f64 * period).min(caller).min(callee);
+        }
     } else if stats.lacks_times {
         fit_times(stats);
     } else if has_calls && stats.entries.iter().all(|entry| entry.key.0 != BUILT_IN) {
@@ -43,16 +48,29 @@ fn add_unlisted(Stats { entries, edges, .. }: &mut Stats) {
     let mut gaps = Vec::from_iter(entries.iter().map(|entry| entry.inclusive - entry.own));
     let calls = edges.iter().filter(|edge| edge.caller != edge.callee);
     calls.for_each(|edge| gaps[edge.caller as usize] -= edge.inclusive);
-    let (callee, mut sum) = (entries.len() as u32, 0.0);
-    for ((caller, entry), gap) in (0..).zip(&**entries).zip(gaps) {
-        if gap > (ROUNDING * entry.inclusive).max(1e-6) {
-            edges.push(Edge { caller, callee, calls: 0, own: gap, inclusive: gap });
-            sum += gap;
-        }
-    }
-    if sum > 0.0 {
+    let mut is_called = vec![false; entries.len()];
+    edges.iter().for_each(|edge| is_called[edge.callee as usize] |= edge.caller != edge.callee);
+    let roots = entries.iter().zip(is_called).filter(|it| !it.1).map(|it| it.0.inclusive);
+    let missing = roots.sum::<f64>() - entries.iter().map(|entry| entry.own).sum::<f64>();
+
+    let gaps = (0..).zip(&**entries).zip(gaps);
+    let gaps = gaps.filter(|((_, entry), gap)| *gap > (ROUNDING * entry.inclusive).max(1e-6));
+    let gaps = Vec::from_iter(gaps.map(|((caller, _), gap)| (caller, gap)));
+    // Generators and recursion blur the gaps, which cannot hold more than is missing.
+    let sum: f64 = gaps.iter().map(|gap| gap.1).sum();
+    let (callee, scale) = (entries.len() as u32, (missing / sum).min(1.0));
+    if sum > 0.0 && scale > 0.0 {
+        let edge = |(caller, gap): (u32, f64)| Edge {
+            caller,
+            callee,
+            calls: 0,
+            own: gap * scale,
+            inclusive: gap * scale,
+        };
+        edges.extend(gaps.into_iter().map(edge));
         let mut unlisted = Entry::default();
-        (unlisted.key, unlisted.own, unlisted.inclusive) = ((BUILT_IN, 0, UNLISTED), sum, sum);
+        (unlisted.key, unlisted.own, unlisted.inclusive) =
+            ((BUILT_IN, 0, UNLISTED), sum * scale, sum * scale);
         entries.push(unlisted);
     }
 }
