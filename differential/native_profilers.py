@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ctypes.util
 import re
+import sys
 from collections import Counter
+from pathlib import Path
 
 from support import Missing, Producer, Trial, name_of, need, sums
 
@@ -31,27 +33,30 @@ def perf(trial: Trial) -> str:
     name, own = perf_record(trial)
     trial.run("sh", "-c", "perf script -i perf.data > run.txt")
     profile = trial.show("run.txt")
-    trial.same("self", sums(profile, "values", "samples", lambda row: named(name_of(row))), own)
+    trial.same_total(profile, "samples", own.total())
+    # Where the call chain is damaged, the script lacks the sample's own address too.
+    lost = profile.get("without_function", {}).get("samples", 0)
+    trial.same("self", sums(profile, "values", "samples", lambda row: named(name_of(row))), own, lost)
     report = trial.run("perf", "report", "-i", "perf.data", "--children", "-g", "none", "--sort", "symbol")
     shares = re.findall(r"(?m)^ +([\d.]+)% +[\d.]+% +\[.\] (\S+)", report)
     inclusive = sums(trial.show("run.txt", "--group-by", "name"), "inclusive", "samples", name_of)
     ours = {name: 100 * value / own.total() for name, value in inclusive.items() if named(name)}
-    trial.same("inclusive share", ours, {name: float(it) for it, name in shares if named(name)}, 0.006)
+    trial.same("inclusive share", ours, {name: float(it) for it, name in shares if named(name)}, 0.006 + 100 * lost / own.total())
     return name
 
 
 def samply(trial: Trial) -> str:
     program = need("samply", "conda-forge and crates.io")
     _, own = perf_record(trial)
-    flags = ["--save-only", "--unstable-presymbolicate", "--per-cpu-threads"]
+    flags = ["--save-only", "--per-cpu-threads"]
     trial.run(program, "import", "perf.data", *flags, "-o", "run.json.gz")
     profile = trial.show("run.json.gz")
     trial.same_total(profile, "samples", own.total())
     trial.same_total(profile, "time", own.total() * 500_000)
-    # The two find different symbols in stripped libraries, so the program's own are compared.
-    ours = sums(profile, "values", "samples", name_of)
-    own_code = [{name: it for name, it in side.items() if "Perl_" in name} for side in (ours, own)]
-    trial.same("self", own_code[0], own_code[1])
+    report = trial.run("perf", "report", "-i", "perf.data", "-n", "--no-children", "-g", "none", "--sort", "dso")
+    libraries = {name: int(it) for it, name in re.findall(r"(?m)^ +[\d.]+% +(\d+) +(\S+)", report)}
+    ours = sums(profile, "values", "samples", lambda row: Path(row.get("module", "")).name)
+    trial.same("self by library", ours, libraries, 0.01 * own.total())
     return trial.run(program, "--version").strip()
 
 
@@ -77,11 +82,11 @@ def go(trial: Trial) -> str:
 def gperftools(trial: Trial) -> str:
     if not (library := ctypes.util.find_library("profiler")):
         raise Missing("libprofiler is not installed: it is in libgoogle-perftools-dev")
-    trial.run(*PERL, env={"LD_PRELOAD": library, "CPUPROFILE": "run.prof"})
+    program = [sys.executable, "-m", "pydoc", "-w", "argparse", "asyncio", "email", "unittest"]
+    trial.run(*program, env={"LD_PRELOAD": library, "CPUPROFILE": "run.prof", "CPUPROFILE_FREQUENCY": "1000"})
     # profdata looks up no symbols, so pprof reports on the original and on an export of it.
     trial.run(trial.binary, "convert", "run.prof", "--to", "pprof", "-o", "ours.pb.gz")
-    perl = need("perl", "Debian")
-    ours, theirs = (pprof_top(trial, perl, file) for file in ("ours.pb.gz", "run.prof"))
+    ours, theirs = (pprof_top(trial, sys.executable, file) for file in ("ours.pb.gz", "run.prof"))
     for at, what in enumerate(["self", "inclusive"]):
         both = [{row[2]: int(row[at]) for row in rows} for rows in (ours, theirs)]
         trial.same(what, both[0], both[1])

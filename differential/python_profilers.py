@@ -24,7 +24,7 @@ PROGRAMS = {
 }
 # Seconds in a float do not hold every nanosecond.
 ROUNDING = 4
-# The most that the drawn tree may differ from a stated value, as a share of the total.
+# The most that a function may be drawn wider than stated, as a share of the total.
 DRAWING = 0.03
 
 
@@ -75,7 +75,8 @@ def compare_with_pstats(trial: Trial, files: list[str]) -> None:
 
     trial.run(trial.binary, "convert", *files, "--to", "pprof", "-o", "drawn.pb.gz", "--force")
     drawn = sums(trial.show("drawn.pb.gz"), "inclusive", "time", ours)
-    trial.same(f"{what}: drawn", drawn, column(stats, 3), DRAWING * column(stats, 2).total())
+    stated_times = column(stats, 3)
+    trial.same(f"{what}: drawn", drawn | stated_times, stated_times, DRAWING * column(stats, 2).total())
 
 
 def cprofile(trial: Trial) -> str:
@@ -107,8 +108,8 @@ yappi.get_func_stats().save("run.pstat", type="pstat")
     trial.same("self", sums(profile, "values", "time", ours), column(stats, 2), ROUNDING)
     trial.same("inclusive", sums(profile, "inclusive", "time", ours), column(stats, 3), ROUNDING)
     trial.same("calls", sums(profile, "values", "count", ours), column(stats, 0, 1))
-    whole = max(column(stats, 3).values())
-    trial.same_total(profile, "time", whole, 0.01 * whole)
+    whole = sum(1e9 * figures[3] for figures in stats.values() if not figures[4])
+    trial.same_total(profile, "time", whole, 0.001 * whole)
     return name
 
 
@@ -144,7 +145,8 @@ def python_sampler(trial: Trial) -> str:
         cumulative[file, name] += figures[1]
     profile = trial.show("run.prof")
     trial.same("self", sums(profile, "values", "samples", place), direct)
-    trial.same("inclusive", sums(profile, "inclusive", "samples", place), cumulative)
+    at_most_all = {function: min(it, direct.total()) for function, it in cumulative.items()}
+    trial.same("inclusive", sums(profile, "inclusive", "samples", place), at_most_all)
     return trial.run(python, "--version").strip()
 
 

@@ -69,11 +69,14 @@ pub fn sums_by_group(
 
     for (at, (metric, column)) in profile.metrics.iter().zip(&profile.columns).enumerate() {
         let mut both = column_sums(keys, (&groups, count), &outermost, column, metric.rule);
+        let gains = || column[..keys.rows.tree.len()].iter().map(|&it| i128::from(it.max(0))).sum();
+        let most = std::cell::OnceCell::new();
         let mut is_stated = vec![false; count];
         for (row, edge) in profile.stated(at, false).into_iter().flatten() {
             let Some(group) = stated_for(edge.callee).map(|it| it as usize) else { continue };
             let so_far = if replace(&mut is_stated[group], true) { both[1][group] } else { 0 };
-            both[1][group] = so_far + i128::from(column[row]);
+            // A function that is stated in parts is counted twice where those call each other.
+            both[1][group] = (so_far + i128::from(column[row])).min(*most.get_or_init(gains));
         }
         let or_zero = |value| if value == metric.rule.identity() { 0 } else { value };
         for (group, values) in &mut sums {

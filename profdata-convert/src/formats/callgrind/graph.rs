@@ -121,7 +121,26 @@ impl Graph {
         }
         let costs = self.costs.iter().filter(|(_, values)| !values.is_empty());
         let costs = costs.map(|(metric, values)| self.costs(*metric, values));
-        graph.add_to(run, &costs.collect::<Result<Vec<_>, _>>()?, None)
+        let costs = costs.collect::<Result<Vec<_>, _>>()?;
+        if graph.sites.len() > self.sites.len() {
+            self.state_inlined(&graph, &costs, run);
+        }
+        graph.add_to(run, &costs, None)
+    }
+
+    /// Code that was inlined from another file is a row of its own, as in Valgrind's report. Its
+    /// inclusive value is that of its lines and their calls.
+    fn state_inlined(&self, graph: &CallGraph, costs: &[Costs], run: &mut RunBuilder) {
+        let function = |site: &Site| graph.functions[site.function as usize];
+        let file = |frame: FrameId| run.frame_key(frame).file;
+        let sites = self.sites.iter().enumerate();
+        let sites = Vec::from_iter(
+            sites.filter(|(_, it)| !it.is_nested && file(it.frame) != file(function(it).frame)),
+        );
+        let frames = Vec::from_iter(sites.iter().map(|(_, it)| (it.frame, function(it).labels)));
+        for (row, (at, _)) in run.stated().functions(&frames).into_iter().zip(sites) {
+            costs.iter().for_each(|each| run.add(row, each.metric, each.sites[at]));
+        }
     }
 
     /// The costs of the sites, and then those of each function's calls from outside the profile.

@@ -1,4 +1,4 @@
-//! Unfolds a call graph into a tree, by a depth-first search with capacities.
+//! A depth-first search with capacities.
 //!
 //! The stated cost of each function and call is a capacity. A visit of a function gets a budget
 //! from its caller, and spends it on self costs and further visits. A function or call that is on
@@ -7,18 +7,9 @@
 //! Outside cycles, a budget is spent in proportion to the costs. Within one it goes to the largest
 //! call first, because those costs are nested in each other and are no proportions.
 
-use std::cmp::Reverse;
-
-use super::{CallGraph, CallSite, Costs, Counts, Lists, MOST_FUNCTIONS, NONE, cycles};
-use crate::reader::{FrameId, MetricId, RunBuilder, StackId};
-
-/// A share under the total, divided by this plus the number of sites, gets no stack of its own.
-const GRAINS: usize = 1 << 10;
-/// Limits on the search's steps: this many for each site and metric, plus `SPARE_STEPS` in all.
-const STEPS_PER_SITE: usize = 256;
-const SPARE_STEPS: usize = 1 << 22;
-/// A search can strand costs in a cycle, which a later one reaches by other paths.
-const MOST_SEARCHES: usize = 4;
+use super::{Placement, Unfolder};
+use crate::formats::call_graph::{CallSite, MOST_FUNCTIONS, NONE};
+use crate::reader::{FrameId, RunBuilder, StackId};
 
 /// What a visit spends on next.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +24,7 @@ enum Phase {
     Rest,
 }
 
-struct Visit {
+pub(super) struct Visit {
     /// The site that made the call, and the function that it called.
     via: u32,
     function: u32,
@@ -56,128 +47,9 @@ struct Visit {
     tried: usize,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Node {
-    /// What is left of its inclusive cost, and of the costs of its sites outside its cycle.
-    room: i64,
-    unspent: i64,
-    /// The positions of the sites outside its cycle that may have cost left. The others are before.
-    first: usize,
-    live: [usize; 2],
-    /// How often it is on the stack.
-    open: u32,
-    /// The context in which it is on the stack, or had nothing left to reach.
-    tried: usize,
-    /// The depth and the callers of its shallowest visit.
-    home: Option<(usize, StackId)>,
-}
-
-pub struct Unfolder<'a> {
-    graph: &'a CallGraph,
-    /// By function, and last for the code outside the profile.
-    sites: Lists,
-    components: Vec<u32>,
-    nodes: Vec<Node>,
-    /// By site: what is left of its cost, of its callee's self cost and of its count.
-    left: Vec<i64>,
-    own: Vec<i64>,
-    counts: Option<Counts>,
-    /// By site: how often its call is on the stack.
-    open: Vec<u32>,
-    /// By position in `sites`: itself, or a later one if its call within a cycle can take no more.
-    skips: Vec<u32>,
-    visits: Vec<Visit>,
-    metric: MetricId,
-    grain: f64,
-    most_steps: usize,
-    steps: usize,
-}
-
-impl<'a> Unfolder<'a> {
-    pub fn new(graph: &'a CallGraph, metrics: usize) -> Unfolder<'a> {
-        let outside = graph.functions.len() as u32;
-        let functions = graph.sites.iter().map(|site| site.function.or(Some(outside)));
-        let sites = Lists::new(graph.functions.len() + 1, functions);
-        Unfolder {
-            graph,
-            components: cycles::components(graph, &sites),
-            sites,
-            nodes: vec![Node::default(); graph.functions.len()],
-            left: Vec::new(),
-            own: Vec::new(),
-            counts: None,
-            open: vec![0; graph.sites.len()],
-            skips: Vec::new(),
-            visits: Vec::new(),
-            metric: MetricId::default(),
-            grain: 1.0,
-            most_steps: STEPS_PER_SITE * graph.sites.len() + SPARE_STEPS / metrics.max(1),
-            steps: 0,
-        }
-    }
-
-    /// Adds one metric's stacks, and returns whether the search met its limit.
-    pub fn add(
-        &mut self,
-        run: &mut RunBuilder,
-        costs: &Costs,
-        counts: Option<Counts>,
-    ) -> Result<bool, String> {
-        let graph = self.graph;
-        (self.metric, self.counts, self.steps) = (costs.metric, counts, 0);
-        self.left.clone_from(&costs.sites);
-        self.own.clone_from(&costs.own);
-        self.own.resize(graph.sites.len(), 0);
-        let mut unplaced: i64 = graph.self_costs(costs).map(|(_, cost)| cost.max(0)).sum();
-        self.grain = (unplaced as f64 / (GRAINS + graph.sites.len()) as f64).max(1.0);
-        self.sort_sites(costs);
-
-        for _ in 0..MOST_SEARCHES {
-            let before = unplaced;
-            for (node, function) in self.nodes.iter_mut().zip(0..) {
-                (node.live, node.tried) = ([node.first, self.sites.range(function).end], 0);
-            }
-            self.skips = (0..=graph.sites.len() as u32).collect();
-            for at in self.sites.range(graph.functions.len() as u32) {
-                unplaced -= self.search(run, self.sites.items[at])?;
-            }
-            if unplaced == 0 || unplaced == before {
-                break;
-            }
-        }
-        self.place_the_rest(run)?;
-        Ok(self.steps > self.most_steps)
-    }
-
-    /// Puts each function's calls within its cycle first, and larger costs before smaller ones.
-    fn sort_sites(&mut self, costs: &Costs) {
-        let (graph, components, left) = (self.graph, &self.components, &mut self.left);
-        let component =
-            |site: u32| graph.sites[site as usize].callee.map(|it| components[it as usize]);
-        for (node, function) in self.nodes.iter_mut().zip(0..) {
-            let range = self.sites.range(function);
-            let sites = &mut self.sites.items[range.clone()];
-            let leaves_cycle = |site: u32| component(site) != Some(components[function as usize]);
-            sites.sort_unstable_by_key(|&it| (leaves_cycle(it), Reverse(left[it as usize]), it));
-            let (within, others) = sites.split_at(sites.partition_point(|&it| !leaves_cycle(it)));
-            // Where self costs are not by caller, nothing says which of them a recursive call had.
-            for &site in within.iter().filter(|_| costs.own.is_empty()) {
-                if graph.sites[site as usize].callee == Some(function) {
-                    left[site as usize] = 0;
-                }
-            }
-            node.unspent =
-                others.iter().fold(0, |sum, &it| left[it as usize].max(0).saturating_add(sum));
-            (node.room, node.first) =
-                (costs.inclusive[function as usize], range.start + within.len());
-        }
-        let entries = self.sites.range(graph.functions.len() as u32);
-        let entries = &mut self.sites.items[entries];
-        entries.sort_unstable_by_key(|&it| (component(it), Reverse(left[it as usize]), it));
-    }
-
+impl Unfolder<'_> {
     /// Follows one call from outside, and returns the self cost that it placed.
-    fn search(&mut self, run: &mut RunBuilder, entry: u32) -> Result<i64, String> {
+    pub(super) fn search(&mut self, run: &mut RunBuilder, entry: u32) -> Result<i64, String> {
         let budget = self.capacity(entry);
         if budget <= 0 {
             return Ok(0);
@@ -199,9 +71,8 @@ impl<'a> Unfolder<'a> {
                 continue;
             }
             let function = self.top().function as usize;
-            let row = run.stack_row(stack, self.graph.functions[function].labels);
-            run.add(row, self.metric, amount);
-            self.left[site as usize] -= amount;
+            self.placements.push(Placement { stack, site, amount });
+            self.own[site as usize] -= amount;
             self.nodes[function].unspent -= amount;
             self.top().placed += amount;
         }
@@ -214,7 +85,7 @@ impl<'a> Unfolder<'a> {
     /// The most that a site can take on the present stack.
     fn capacity(&self, site: u32) -> i64 {
         let is_repeated = self.open[site as usize] > 0;
-        let left = if is_repeated { i64::MAX } else { self.left[site as usize] };
+        let left = if is_repeated { i64::MAX } else { self.left_at(site) };
         let Some(callee) = self.graph.sites[site as usize].callee else { return left };
         let (node, context) =
             (&self.nodes[callee as usize], self.visits.last().map(|it| it.context));
@@ -249,6 +120,7 @@ impl<'a> Unfolder<'a> {
             }
             let is_in_cycle = matches!(phase, Phase::NewCalls | Phase::RepeatedCalls);
             let next = if is_in_cycle && next < node.first { self.unskipped(next) } else { next };
+            let left = self.sites.items.get(next).map_or(0, |&site| self.left_at(site));
             let visit = &mut self.visits[at];
             visit.next = next + 1;
             let (site, most) = match phase {
@@ -269,15 +141,14 @@ impl<'a> Unfolder<'a> {
                     (site, if is_new == (phase == Phase::NewCalls) { rest } else { 0 })
                 }
                 Phase::Shares => {
-                    let site = self.sites.items[next.min(self.sites.items.len() - 1)];
-                    let due = self.left[site as usize] as f64 * visit.ratio;
+                    let due = left as f64 * visit.ratio;
                     if next >= node.live[1] || due < self.grain {
                         visit.phase = Phase::Rest;
                         continue;
                     }
                     let share = (due + visit.carry).round();
                     (visit.carry, visit.has_shares) = (due + visit.carry - share, true);
-                    (site, share as i64)
+                    (self.sites.items[next], share as i64)
                 }
                 // A large visit takes the small sites, and a small visit only the largest.
                 Phase::Rest if node.live[0] < node.live[1] => {
@@ -360,75 +231,15 @@ impl<'a> Unfolder<'a> {
         placed
     }
 
-    /// Places up to `most` of the self cost that the innermost visit's call has, with its counts.
+    /// Places up to `most` of the self cost that the innermost visit's call has.
     fn place_own(&mut self, run: &mut RunBuilder, most: i64) {
         let &mut Visit { via, function, budget, placed, .. } = self.top();
         let (own, function) = (self.own[via as usize], self.graph.functions[function as usize]);
         let amount @ 1.. = most.min(own).min(budget - placed) else { return };
         let stack = self.top().with(run, function.frame);
-        let row = run.stack_row(stack, function.labels);
-        run.add(row, self.metric, amount);
-        if let Some((metric, counts)) = &mut self.counts {
-            let count = &mut counts[via as usize];
-            let share = (*count as f64 * (amount as f64 / own as f64)).round() as i64;
-            let share = if amount == own { *count } else { share };
-            run.add(row, *metric, share);
-            *count -= share;
-        }
+        self.placements.push(Placement { stack, site: via, amount });
         self.own[via as usize] -= amount;
         self.top().placed += amount;
-    }
-
-    /// Puts what no search placed on each function's shallowest stack. It is what a cycle stranded,
-    /// negative costs, calls that cost nothing, and costs in which the file contradicts itself.
-    fn place_the_rest(&mut self, run: &mut RunBuilder) -> Result<(), String> {
-        let graph = self.graph;
-        for at in 0..graph.sites.len() {
-            let site = graph.sites[at];
-            let cost = if site.callee.is_some() { self.own[at] } else { self.left[at] };
-            let count = self.counts.as_ref().map(|(metric, counts)| (*metric, counts[at]));
-            let count = count.filter(|count| count.1 != 0);
-            let function = site.callee.or(site.function).filter(|_| cost != 0 || count.is_some());
-            let Some(function) = function.map(|it| graph.functions[it as usize]) else { continue };
-            let mut stack = StackId::ROOT;
-            if let Some(caller) = site.function {
-                if self.nodes[caller as usize].home.is_none() {
-                    self.find_homes(run);
-                }
-                stack =
-                    run.call(self.nodes[caller as usize].home.map_or(stack, |it| it.1), site.frame);
-            }
-            if site.callee.is_some() {
-                stack = run.call(stack, function.frame);
-            }
-            let row = run.stack_row(stack, function.labels);
-            count.into_iter().chain([(self.metric, cost)]).for_each(|it| run.add(row, it.0, it.1));
-            run.check_memory()?;
-        }
-        Ok(())
-    }
-
-    /// Gives each function that was never visited a stack under one of its callers.
-    fn find_homes(&mut self, run: &mut RunBuilder) {
-        let mut functions = Vec::from_iter(0..self.nodes.len() as u32);
-        functions.sort_by_key(|&it| {
-            (self.components[it as usize], self.nodes[it as usize].home.is_none())
-        });
-        let mut waiting = std::collections::VecDeque::new();
-        for function in functions {
-            self.nodes[function as usize].home.get_or_insert((0, StackId::ROOT));
-            waiting.push_back(function);
-            while let Some(caller) = waiting.pop_front() {
-                let (depth, stack) = self.nodes[caller as usize].home.unwrap_or_default();
-                for site in self.sites.of(caller).iter().map(|&it| self.graph.sites[it as usize]) {
-                    let callee = site.callee.filter(|&it| self.nodes[it as usize].home.is_none());
-                    let Some(callee) = callee else { continue };
-                    self.nodes[callee as usize].home =
-                        Some((depth + 1, run.call(stack, site.frame)));
-                    waiting.push_back(callee);
-                }
-            }
-        }
     }
 }
 
