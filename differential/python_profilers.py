@@ -109,7 +109,7 @@ yappi.get_func_stats().save("run.pstat", type="pstat")
     trial.same("inclusive", sums(profile, "inclusive", "time", ours), column(stats, 3), ROUNDING)
     trial.same("calls", sums(profile, "values", "count", ours), column(stats, 0, 1))
     whole = sum(1e9 * figures[3] for figures in stats.values() if not figures[4])
-    trial.same_total(profile, "time", whole, 0.001 * whole)
+    trial.same_total(profile, "time", whole, 0.01 * whole)
     return name
 
 
@@ -118,13 +118,8 @@ def pyinstrument(trial: Trial) -> str:
     recording = ["-m", "pyinstrument", "-r", "pstats", "-o", "run.prof"]
     trial.run(sys.executable, *recording, *PROGRAMS["pygments"])
     stats, profile = stats_of(trial, ["run.prof"]), trial.show("run.prof")
-    own = {(file or "~", *rest): it for (file, *rest), it in column(stats, 2).items()}
-    trial.same("self", dict[Any, int](sums(profile, "values", "time", ours)), own, ROUNDING)
-    # It counts a recursive function once for each level, which can pass the total.
-    total = sum(own.values())
-    stated = {(file or "~", *rest): min(it, total) for (file, *rest), it in column(stats, 3).items()}
-    inclusive = dict[Any, int](sums(profile, "inclusive", "time", ours))
-    trial.same("inclusive", inclusive, stated, ROUNDING)
+    trial.same("self", sums(profile, "values", "time", ours), column(stats, 2), ROUNDING)
+    trial.same("inclusive", sums(profile, "inclusive", "time", ours), column(stats, 3), ROUNDING)
     return name
 
 

@@ -16,6 +16,7 @@ HEADER = struct.Struct("<8sHBBHHQQII")
 MAX_LENGTH = 2**30
 MAX_EXPANSION = 32
 STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN, SOURCES, ESTIMATES = range(1, 11)
+EDGES = 11
 TABLE_MODES = (
     "none",
     "bytecode",
@@ -76,6 +77,14 @@ class Stack(NamedTuple):
     labels: tuple[tuple[str, str, int | None], ...]
 
 
+class Edge(NamedTuple):
+    """A frame is None where the section has no caller, or has frame 0."""
+
+    caller: Frame | None
+    callee: Frame | None
+    labels: int
+
+
 class CoverageItem(NamedTuple):
     path: str
     kind: str
@@ -92,7 +101,7 @@ class CoverageItem(NamedTuple):
     fact: int = 0
 
 
-Key = tuple[str, str] | Stack | CoverageItem
+Key = tuple[str, str] | Stack | Edge | CoverageItem
 
 
 class Metadata(NamedTuple):
@@ -256,6 +265,13 @@ def read_tree(data: Cursor, frames: list[Frame], labels: Cursor, strings: list[s
     return [Stack(stack, label_sets[number]) for stack, number in rows]
 
 
+def read_edges(data: Cursor, frames: list[Frame]) -> list[Key]:
+    known = [None, *frames[1:]]
+    callers = [[None, *known][number] for number in accumulate(data.numbers())]
+    rows = zip(callers, data.numbers(), data.numbers(), strict=True)
+    return [Edge(caller, known[callee], labels) for caller, callee, labels in rows]
+
+
 def read_coverage_file(data: Cursor, strings: list[str], has_facts: bool) -> Iterator[CoverageItem]:
     path, line = data.string(strings), 0
     for _ in range(data.unsigned()):
@@ -312,7 +328,7 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
     sections: dict[int, list[Cursor]] = {}
     while not body.at_end():
         tag, required, payload = body.unsigned(), body.flag(), body.blob()
-        if STRINGS <= tag <= ESTIMATES:
+        if STRINGS <= tag <= EDGES:
             sections.setdefault(tag, []).append(Cursor(payload))
         else:
             require(not required, f"unknown required section {tag}")
@@ -327,7 +343,9 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
     if mode in TABLE_MODES:
         keys = read_table(only(TABLE), strings)
     elif mode in TREE_MODES:
-        keys = read_tree(only(TREE), read_frames(only(FRAMES), strings), only(LABELS), strings)
+        frames = read_frames(only(FRAMES), strings)
+        keys = read_tree(only(TREE), frames, only(LABELS), strings)
+        keys += read_edges(only(EDGES), frames) if EDGES in sections else []
     else:
         keys = []
         files = only(SOURCES if SOURCES in sections else COVERAGE)

@@ -207,3 +207,13 @@ def test_body_beyond_the_expansion_limit_is_refused():
 def test_estimates_are_of_single_runs():
     runs = reader.read((ROOT / "testdata/golden/v1-estimates/pack.bin").read_bytes())
     assert [run.has_estimated_paths for run in runs] == [False, True]
+
+
+def test_edges_state_inclusive_values():
+    run = reader.read((ROOT / "testdata/golden/v1-edges/pack.bin").read_bytes())[0]
+    stated = {
+        (key.caller and key.caller.name, key.callee.name): values["time"]
+        for key, values in run.rows
+        if isinstance(key, reader.Edge) and key.callee
+    }
+    assert (stated[None, "term"], stated["factor", "expression"]) == (23_901_959, 23_899_916)

@@ -1,6 +1,7 @@
 //! Tests of the `profdata` binary, as a user runs it.
 
 mod appending;
+mod browsers;
 mod comparing;
 mod coverage_answers;
 mod double_counting;

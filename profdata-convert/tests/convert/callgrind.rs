@@ -14,7 +14,7 @@ fl=(1) app.c
 fn=(1) (below main)
 0x10 5 1 2
 cfi=(2) fib.h
-cfn=(2) fib'2
+cfn=(2) fib
 calls=3 0x80 40
 +4 * 1000 1000
 jcnd=1/2 +8 +9
@@ -27,7 +27,7 @@ totals: 13 3
 
 part: 2
 events: Dr Ir
-fn=(3) fib
+fn=(3) fib'2
 0x80 6 32 16
 totals: 32 16
 ";
@@ -137,15 +137,38 @@ fn a_function_is_shared_among_its_callers() {
     assert!(!read(graph(&[function("f", 1, &[])])).metadata().has_estimated_paths());
 }
 
+/// A function's inclusive value in the first metric, as reports give it.
+pub fn stated(profile: &ProfileData, name: &str) -> i128 {
+    let functions = profile.as_tree().unwrap().functions();
+    functions.iter().find(|it| it.name() == name).unwrap().inclusive_values()[0]
+}
+
 #[test]
-fn a_cycle_may_be_entered_anywhere() {
-    let text = graph(&[
-        function("a", 0, &[("even", 60)]),
-        function("b", 0, &[("odd", 40)]),
-        function("even", 90, &[("odd", 700)]),
-        function("odd", 10, &[("even", 800)]),
-    ]);
-    assert_eq!(rows(&read(text)), ["a|even 60", "b|odd 10", "b|odd|even 30"]);
+fn a_cycle_has_the_values_of_its_outermost_calls() {
+    let profile = read(graph(&[
+        function("main", 1, &[("even", 60), ("log", 40)]),
+        function("even", 20, &[("odd", 40)]),
+        function("odd", 5, &[("even'2", 35)]),
+        function("even'2", 25, &[("odd'2", 400)]),
+        function("odd'2", 10, &[("even'2", 300)]),
+        function("log", 40, &[]),
+    ]));
+    for (name, value) in [("main", 101), ("even", 60), ("odd", 40)] {
+        assert_eq!((stated(&profile, name), inclusive(&profile, name)), (value.into(), value));
+    }
+}
+
+#[test]
+fn a_caller_is_not_drawn_over_what_only_another_reaches() {
+    let profile = read(graph(&[
+        function("main", 0, &[("parse", 50), ("run", 50)]),
+        function("parse", 0, &[("loop", 50)]),
+        function("run", 0, &[("step", 50)]),
+        function("loop", 10, &[("step", 40), ("lex", 30)]),
+        function("step", 60, &[("loop'2", 1)]),
+        function("lex", 30, &[]),
+    ]));
+    assert_eq!(["parse", "run", "loop"].map(|name| inclusive(&profile, name)), [50, 50, 50]);
 }
 
 #[test]
@@ -157,7 +180,26 @@ fn freed_memory_keeps_its_sign() {
         function("free", -40, &[]),
     ]);
     let profile = read(text);
-    assert_eq!(["a", "b", "f", "free"].map(|name| inclusive(&profile, name)), [30, -20, 10, -40]);
+    assert_eq!(["a", "b", "f", "free"].map(|name| stated(&profile, name)), [30, -20, 10, -40]);
+}
+
+#[test]
+fn xdebug_has_real_stacks_whatever_its_calls_say_of_memory() {
+    let text = "version: 1\ncreator: xdebug 3.3.0\nevents: Time_(10ns) Memory_(bytes)\n\
+        fn=read\n1 1 800\nfn=load\n1 2 0\ncfn=read\ncalls=1 0 0\n2 1 800\n\
+        fn=load\n1 3 0\ncfn=load\ncalls=1 0 0\n3 3 0\nfn=read\n1 4 0\n\
+        fn={main}\n1 5 0\ncfn=load\ncalls=1 0 0\n8 6 0\ncfn=read\ncalls=1 0 0\n9 4 0\nsummary: 15 9\n";
+    let profile = read(text);
+    let stacks = [
+        "{main} 50 0",
+        "{main}|load 30 0",
+        "{main}|load|load 20 0",
+        "{main}|load|load|read 10 800",
+        "{main}|read 40 0",
+    ];
+    assert_eq!(rows(&profile), stacks);
+    assert!(!profile.metadata().has_estimated_paths());
+    assert_robust(Loader::new(), text);
 }
 
 #[test]

@@ -173,3 +173,17 @@ fn an_id_is_the_same_however_json_spells_it() {
     let chunks = CHUNKS.replace(r#""pid":1,"tid":1,"#, r#""pid":1.0,"tid":1.0,"#);
     assert_eq!(read(chunks), read(CHUNKS));
 }
+
+#[test]
+fn a_thread_is_not_counted_twice_where_its_profiles_overlap() {
+    let profile = |id: u32, start: u32, source: &str| {
+        let nodes = format!(r#"[{{"id":1,"callFrame":{{"functionName":"f{id}"}}}}]"#);
+        format!(
+            r#"{{"ph":"P","name":"Profile","id":{id},"pid":1,"tid":1,"ts":0,"args":{{"data":{{"startTime":{start},
+            "source":"{source}","cpuProfile":{{"nodes":{nodes},"samples":[1,1]}},"timeDeltas":[0,10]}}}}}}"#
+        )
+    };
+    let events =
+        [profile(1, 5, "Inspector"), profile(2, 8, "Internal"), profile(3, 20, "Inspector")];
+    assert_eq!(rows(&read(format!("[{}]", events.join(",")))), ["f2 10000 2", "f3 10000 2"]);
+}

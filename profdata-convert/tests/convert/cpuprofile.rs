@@ -115,3 +115,15 @@ fn real_profiles_of_both_layouts_agree_on_lines() {
         assert_eq!((main.file(), main.start_line()), (Some("app.js"), Some(4)));
     }
 }
+
+#[test]
+fn the_ticks_of_its_lines_share_out_a_function() {
+    let profile = read(
+        r#"{"nodes":[{"id":1,"callFrame":{"functionName":"f","url":"a.js","lineNumber":0},
+        "positionTicks":[{"line":2,"ticks":1},{"line":5,"ticks":3}]}],
+        "startTime":0,"endTime":8,"samples":[1,1,1,1],"timeDeltas":[0,2,2,2]}"#,
+    );
+    assert_eq!(rows(&profile), ["f 2000 1", "f 6000 3"]);
+    let lines = profile.as_tree().unwrap().stacks().map(|stack| stack.frames()[0].line());
+    assert_eq!(Vec::from_iter(lines), [Some(2), Some(5)]);
+}

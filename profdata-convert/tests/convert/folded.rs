@@ -122,3 +122,23 @@ fn lines_may_differ_in_any_one_byte() {
         }
     }
 }
+
+#[test]
+fn a_frame_may_spell_its_place() {
+    for (text, expected) in [
+        ("fib (my app/a.py:5)", ("fib", Some("my app/a.py"), Some(5))),
+        ("fib (a.py)", ("fib", Some("a.py"), None)),
+        ("_load (<frozen importlib>:9)", ("_load", Some("<frozen importlib>"), Some(9))),
+        ("block in each - C:/app/a.rb:12", ("block in each", Some("C:/app/a.rb"), Some(12))),
+        ("a.py:Job.run:7", ("Job.run", Some("a.py"), Some(7))),
+        ("tid:15116", ("tid:15116", None, None)),
+        ("f (a.js:3:9)", ("f (a.js:3:9)", None, None)),
+        ("listen (port:80)", ("listen (port:80)", None, None)),
+    ] {
+        let line = format!("{text} 2\n");
+        let profile = read(&line);
+        let frame = profile.as_tree().unwrap().stacks().next().unwrap().frames()[0];
+        assert_eq!((frame.name(), frame.file(), frame.line()), expected);
+        assert_eq!(exported(&profile, Format::Folded), (line.into_bytes(), vec![]));
+    }
+}

@@ -76,3 +76,13 @@ fn numbers_past_a_limit_are_refused() {
         assert!(fault(Loader::new(), file(&words, 0, little_64)).1.contains(reason), "{reason}");
     }
 }
+
+#[test]
+fn a_second_frame_that_all_samples_share_is_the_signal_handler() {
+    let base = 0x5555_0000_0000;
+    let [handler, first, second] = [0x1ff1, 0x1101, 0x1201].map(|offset| base + offset);
+    let records = [[5, 3, base + 0x1010, handler, first], [2, 3, base + 0x1020, handler, second]];
+    let words = [&[0, 3, 0, 100, 0], records.as_flattened(), &[0, 1, 0]].concat();
+    let stacks = ["0x1100|0x1010 5 500000", "0x1200|0x1020 2 200000"];
+    assert_eq!(rows(&read(file(&words, base, little_64))), stacks);
+}

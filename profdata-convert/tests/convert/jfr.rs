@@ -24,13 +24,14 @@ fn warnings(loader: Loader, bytes: impl AsRef<[u8]>) -> String {
     load(loader, bytes).unwrap().notes().warnings().join("\n")
 }
 
+/// Except that in `jdk17` a thread's first allocation sample has at most the mean of its others.
 #[test]
 fn real_recordings_have_the_totals_of_jfr_print() {
     for (name, mode, all, first_worker) in [
         ("jdk11", TIME, 8, 2),
         ("jdk11", HEAP, 20_342_496, 8_828_576),
         ("jdk17", TIME, 6, 1),
-        ("jdk17", HEAP, 35_107_160, 11_970_568),
+        ("jdk17", HEAP, 18_434_975, 11_970_568),
         ("jdk25-cpu-time", TIME, 10, 6),
         ("async-profiler", TIME, 12, 2),
         ("async-profiler", HEAP, 8_388_608, 8_388_608),
@@ -41,6 +42,54 @@ fn real_recordings_have_the_totals_of_jfr_print() {
         let worker = read_with(loader.where_label("thread", "worker-0"), &bytes);
         assert_eq!(total(&worker), Some(first_worker), "{name}");
     }
+}
+
+#[test]
+fn samples_of_different_periods_merge_as_times() {
+    let sources = ["jdk11", "jdk25-cpu-time"].map(|name| Source::bytes(name, real(name)));
+    let merged = Loader::new().mode(TIME).load(&sources).unwrap();
+    let profile = &merged.profiles()[0];
+    assert_eq!(profile.metrics()[profile.default_metric_index().unwrap()].name(), "time");
+    assert_eq!(profile.total("time").map(|it| (it + 500_000) / 1_000_000), Some(8 * 10 + 10 * 20));
+}
+
+#[test]
+fn native_code_locks_and_live_objects_are_apart_from_cpu_time() {
+    let totals = |mode, metrics: [&str; 2]| {
+        let profile = read_with(Loader::new().mode(mode), real("jdk25-waits"));
+        metrics.map(|metric| profile.total(metric).unwrap())
+    };
+    assert_eq!(totals(TIME, ["time", "native_time"]), [10_000_000, 100_000_000]);
+    assert_eq!(totals(Mode::HeapFlameRetained, ["space", "objects"]), [41_943_680, 40]);
+    let [delay, waits] = totals(Mode::Stacks, ["delay", "contentions"]);
+    assert_eq!((delay / 1000, waits), (90_139, 2));
+    let parked = read_with(
+        Loader::new().mode(Mode::Stacks).where_label("state", "idle"),
+        real("jdk25-waits"),
+    );
+    assert_eq!(parked.total("delay").map(|it| it / 1000), Some(50_071));
+    assert!(warnings(Loader::new(), real("jdk25-waits")).contains("--mode heap-flame-retained"));
+
+    let asleep = read_with(
+        Loader::new().mode(TIME).where_label("state", "idle"),
+        real("async-profiler-wall"),
+    );
+    assert!((100..211).contains(&total(&asleep).unwrap()));
+}
+
+#[test]
+fn a_class_tells_its_source_file() {
+    let profile = read(small("a/B$C$1"));
+    let frames = profile.as_tree().unwrap().stacks().last().unwrap().frames();
+    assert_eq!(frames[1].file(), Some("a/B.java"));
+}
+
+#[test]
+fn a_recording_that_an_earlier_release_stored_merges_with_a_new_one() {
+    let old = Source::bytes("old", testdata("golden/v1-java/jdk11.bin"));
+    let merged = Loader::new().load(&[old, Source::bytes("new", real("jdk11"))]).unwrap();
+    let totals = ["samples", "time"].map(|metric| merged.profiles()[0].total(metric));
+    assert_eq!(totals, [Some(16), Some(160_000_000)]);
 }
 
 #[test]
@@ -81,7 +130,7 @@ fn samples_that_give_way_and_truncated_stacks_are_reported() {
 fn concatenated_recordings_add_up_as_separate_files_do() {
     let files = ["jdk11", "jdk25-cpu-time", "async-profiler", "jdk17"].map(real);
     let sources = files.clone().map(|bytes| Source::bytes("input", bytes));
-    for (mode, expected) in [(TIME, 36), (HEAP, 63_838_264)] {
+    for (mode, expected) in [(TIME, 36), (HEAP, 47_166_079)] {
         let joined = read_with(Loader::new().mode(mode), files.concat());
         let merged = Loader::new().mode(mode).load(&sources).unwrap();
         assert_eq!(total(&joined), Some(expected));
@@ -238,9 +287,12 @@ fn the_chunk_of_a_killed_jvm_is_read_to_its_last_flush() {
 }
 
 #[test]
-fn a_recording_of_other_events_says_so() {
-    let said = warnings(Loader::new(), chunk(&vec![event(&[13, 1]); 2]));
-    assert!(said.contains("2 jdk.NativeMethodSample events are left out"), "{said}");
+fn without_a_period_native_samples_are_counted() {
+    let profile = read(chunk(&vec![event(&[13, 1]); 2]));
+    assert_eq!(
+        ["samples", "native_samples", "time"].map(|it| profile.total(it)),
+        [Some(0), Some(2), None]
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use profdata_convert::{Format, Loader, Place, Source};
 use profdata_core::{CallTreeBuilder, Mode, Pack, PackBuilder, ProfileData};
 
-use crate::callgrind::inclusive;
+use crate::callgrind::{inclusive, stated};
 use crate::damage::assert_survives_damage;
 use crate::support::*;
 
@@ -20,10 +20,55 @@ fn each_python_gives_its_own_figures() {
         let profile = read(real(name));
         assert_eq!(profile.mode(), Mode::TimeFlame);
         assert_eq!((profile.total("time"), profile.total("count")), (Some(time), Some(calls)));
+        assert_eq!(stated(&profile, "small"), small.into(), "{name}");
         assert!((inclusive(&profile, "small") - small).abs() < 1000, "{name}");
         assert_survives_damage(&Loader::new(), &real(name));
     }
     assert_eq!(read(real("cprofile-2.7")).total("count"), Some(190));
+}
+
+fn metrics(profile: &ProfileData) -> Vec<(&str, i128)> {
+    profile.metrics().iter().map(|it| (it.name(), profile.total(it.name()).unwrap())).collect()
+}
+
+#[test]
+fn a_cycle_is_stated_and_drawn_as_pstats_has_it() {
+    let profile = read(real("cycle"));
+    for (name, cumtime) in
+        [("expression", 23_902_760), ("term", 23_901_959), ("factor", 23_900_927)]
+    {
+        assert_eq!(stated(&profile, name), cumtime.into());
+        assert!((inclusive(&profile, name) - cumtime).abs() < 100_000, "{name}");
+    }
+    assert_survives_damage(&Loader::new(), &real("cycle"));
+}
+
+#[test]
+fn yappi_has_the_time_of_the_built_ins_that_it_leaves_out() {
+    let profile = read(real("yappi"));
+    let [("time", time), ("count", 318)] = metrics(&profile)[..] else { panic!("{profile:?}") };
+    assert!((time - 43_632_000).abs() < 10, "{time}");
+    assert_eq!(stated(&profile, "wait"), 20_114_000);
+}
+
+#[test]
+fn samplers_have_no_calls() {
+    let profile = read(real("pyinstrument"));
+    assert_eq!(metrics(&profile), [("time", 63_121_210)]);
+    assert_eq!(stated(&profile, "term"), 42_982_788);
+    let profile = read(real("sampled-3.15"));
+    assert_eq!(metrics(&profile), [("time", 172_000_000), ("samples", 172)]);
+    let leaf = profile.as_tree().unwrap().stacks().last().unwrap().frames().pop().unwrap();
+    assert_eq!((leaf.name(), leaf.line(), leaf.start_line()), ("wait", Some(6), None));
+}
+
+#[test]
+fn a_built_in_is_named_without_its_address() {
+    let name = b"<built-in method __new__ of type object at 0x7f3a>";
+    let key = [&b"{)\x03z\x01~i\0\0\0\0z"[..], &[name.len() as u8], name].concat();
+    let figures = b")\x05i\x02\0\0\0i\x02\0\0\0i\x01\0\0\0i\x01\0\0\0{00";
+    let profile = read([&key[..], figures].concat());
+    assert_eq!(rows(&profile), ["<built-in method __new__ of type object> 1000000000 2"]);
 }
 
 #[test]

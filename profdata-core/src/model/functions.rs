@@ -75,8 +75,10 @@ pub fn sums_by_group(
         for (row, edge) in profile.stated(at, false).into_iter().flatten() {
             let Some(group) = stated_for(edge.callee).map(|it| it as usize) else { continue };
             let so_far = if replace(&mut is_stated[group], true) { both[1][group] } else { 0 };
-            // A function that is stated in parts is counted twice where those call each other.
-            both[1][group] = (so_far + i128::from(column[row])).min(*most.get_or_init(gains));
+            // A function that is stated line by line is counted twice where those call each other.
+            let (frame, sum) = (keys.frames.get(edge.callee), so_far + i128::from(column[row]));
+            let is_line = frame.line != frame.start_line;
+            both[1][group] = if is_line { sum.min(*most.get_or_init(gains)) } else { sum };
         }
         let or_zero = |value| if value == metric.rule.identity() { 0 } else { value };
         for (group, values) in &mut sums {

@@ -28,16 +28,16 @@ pub fn period(stats: &Stats) -> f64 {
 pub fn complete(stats: &mut Stats, has_calls: bool) {
     if stats.is_sampled {
         let period = period(stats);
-        // An edge is counted each time that a stack holds it.
-        for edge in stats.edges.iter_mut() {
-            let [caller, callee] =
-                [edge.caller, edge.callee].map(|it| stats.entries[it as usize].inclusive);
-            edge.inclusive = (edge.calls as f64 * period).min(caller).min(callee);
-        }
+        stats.edges.iter_mut().for_each(|edge| edge.inclusive = edge.calls as f64 * period);
     } else if stats.lacks_times {
         fit_times(stats);
     } else if has_calls && stats.entries.iter().all(|entry| entry.key.0 != BUILT_IN) {
         add_unlisted(stats);
+    }
+    // Samplers count an edge each time that a stack holds it.
+    for edge in stats.edges.iter_mut().filter(|_| !has_calls) {
+        let ends = [edge.caller, edge.callee].map(|it| stats.entries[it as usize].inclusive);
+        edge.inclusive = edge.inclusive.min(ends[0]).min(ends[1]);
     }
     // The edges of one callee are neighbours already, unless some were added.
     stats.edges.sort_by_key(|edge| edge.callee);
@@ -110,15 +110,12 @@ pub fn costs(
     has_calls: bool,
 ) -> (Vec<Calls>, Costs) {
     let whole = |seconds: f64| (in_unit(seconds) + 0.5f64.copysign(seconds)) as i64;
-    let total = stats.entries.iter().fold(0, |sum: i64, it| sum.saturating_add(whole(it.own)));
     let (mut calls, mut costs) = (Vec::new(), Costs { metric, ..Costs::default() });
     let mut rest = &stats.edges[..];
     for (callee, entry) in (0..).zip(&*stats.entries) {
         let edges;
         (edges, rest) = rest.split_at(rest.iter().take_while(|it| it.callee == callee).count());
-        // pyinstrument counts a recursive function once for each level.
-        let inclusive =
-            if has_calls { whole(entry.inclusive) } else { whole(entry.inclusive).min(total) };
+        let inclusive = whole(entry.inclusive);
         costs.inclusive.push(inclusive);
 
         let sum = |of: &dyn Fn(&Edge) -> i64| edges.iter().map(of).fold(0, i64::saturating_add);

@@ -8,12 +8,15 @@ use super::places;
 use super::tables::{MOST_CELLS, key_columns};
 use crate::answers::{Basis, Delta, DiffRow, ModeDiff, Status};
 use crate::coverage::lines::spell;
+use crate::notes::{add, doubts_about_paths};
 use crate::quantity::counted;
 use crate::render::flame::joint;
 use crate::render::show::counter_name;
 
 pub(super) fn section(diff: &ModeDiff, names: &mut Names) -> Section {
-    let mut section = Section::new(diff.sides.mode(), &[diff.heading()], &diff.filters);
+    let mut notes = diff.filters.clone();
+    add(&mut notes, doubts_about_paths(diff.sides.profiles));
+    let mut section = Section::new(diff.sides.mode(), &[diff.heading()], &notes);
     let shares = diff.total.filter(|_| diff.basis == Basis::Shares);
     section.comparison = Some(Comparison {
         base_scale: shares.map(|total| total.divisors[1] / total.divisors[0]),

@@ -4,6 +4,7 @@ use profdata_core::{ProfileData, printable};
 
 use super::data::{PageMetric, Section};
 use crate::answers::Summary;
+use crate::notes::{add, doubts_about_paths};
 use crate::quantity::grouped;
 
 /// The modes and producers, and the labels that all the profiles have.
