@@ -55,7 +55,7 @@ fn only_what_is_estimated_says_so() {
         ("show run.bin --tree", true),
         ("show run.bin --group-by file", true),
         ("show run.bin --focus term", true),
-        ("show run.bin old.bin", true),
+        ("show old.bin", true),
     ] {
         assert_eq!(folder.ok(line).contains(NOTE), is_estimated, "{line}");
         assert_eq!(folder.ok(&format!("{line} --json")).contains(NOTE), is_estimated, "{line}");

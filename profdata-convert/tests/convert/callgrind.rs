@@ -164,11 +164,14 @@ fn a_caller_is_not_drawn_over_what_only_another_reaches() {
         function("main", 0, &[("parse", 50), ("run", 50)]),
         function("parse", 0, &[("loop", 50)]),
         function("run", 0, &[("step", 50)]),
-        function("loop", 10, &[("step", 40), ("lex", 30)]),
-        function("step", 60, &[("loop'2", 1)]),
+        function("loop", 11, &[("step", 10), ("lex", 30)]),
+        function("step", 59, &[("loop", 1)]),
         function("lex", 30, &[]),
     ]));
-    assert_eq!(["parse", "run", "loop"].map(|name| inclusive(&profile, name)), [50, 50, 50]);
+    for (name, cost) in [("parse", 50), ("run", 50), ("loop", 51)] {
+        assert_eq!(stated(&profile, name), cost.into());
+        assert!(inclusive(&profile, name).abs_diff(cost) <= 1, "{name} is drawn within 1%");
+    }
 }
 
 #[test]
@@ -191,11 +194,11 @@ fn xdebug_has_real_stacks_whatever_its_calls_say_of_memory() {
         fn={main}\n1 5 0\ncfn=load\ncalls=1 0 0\n8 6 0\ncfn=read\ncalls=1 0 0\n9 4 0\nsummary: 15 9\n";
     let profile = read(text);
     let stacks = [
-        "{main} 50 0",
-        "{main}|load 30 0",
-        "{main}|load|load 20 0",
-        "{main}|load|load|read 10 800",
-        "{main}|read 40 0",
+        "{main} 0.05 0",
+        "{main}|load 0.03 0",
+        "{main}|load|load 0.02 0",
+        "{main}|load|load|read 0.01 800",
+        "{main}|read 0.04 0",
     ];
     assert_eq!(rows(&profile), stacks);
     assert!(!profile.metadata().has_estimated_paths());

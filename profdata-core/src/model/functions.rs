@@ -49,7 +49,7 @@ pub(super) fn of(profile: &Profile) -> Vec<FunctionValues<'_>> {
     sums.into_iter().map(function).collect()
 }
 
-/// The self and inclusive values, by metric, of each group that has a stack, in ascending order.
+/// The self and inclusive values, by metric, of each group in use, in ascending order.
 /// `group_of` maps a stack's top frame to a group below `count`. A function's stated inclusive
 /// value takes the place of that of its stacks, in the group that `stated_for` gives.
 pub fn sums_by_group(
@@ -63,6 +63,8 @@ pub fn sums_by_group(
     let outermost = outermost_calls(keys, &groups, count);
     let mut is_used = vec![false; count];
     groups[1..].iter().for_each(|&group| is_used[group as usize] = true);
+    let stated = keys.rows.edges.iter().filter_map(|edge| stated_for(edge.callee));
+    stated.for_each(|group| is_used[group as usize] = true);
     let room = || [(); 2].map(|()| Vec::with_capacity(profile.metrics.len()));
     let used = (0..count as u32).filter(|&group| is_used[group as usize]);
     let mut sums = Vec::from_iter(used.map(|group| (group, room())));

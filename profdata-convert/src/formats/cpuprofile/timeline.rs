@@ -173,7 +173,10 @@ pub fn totals(
     };
     let time = end.map_or(0, |end| (end - i128::from(since)).max(0));
     let mut totals = sums.into_totals();
-    totals.push(Total { id, time, samples: 1 });
+    match totals.iter_mut().find(|total| total.id == id) {
+        Some(total) => (total.time, total.samples) = (total.time + time, total.samples + 1),
+        None => totals.push(Total { id, time, samples: 1 }),
+    }
     Ok(totals)
 }
 

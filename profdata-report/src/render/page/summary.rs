@@ -32,7 +32,8 @@ fn first_few(texts: impl Iterator<Item = String>) -> String {
 
 /// A section with its facts, notes and totals alone.
 pub(super) fn of(summary: &Summary) -> Section {
-    let (profile, notes) = (summary.profile, [&summary.filters[..], &summary.notes].concat());
+    let (profile, mut notes) = (summary.profile, summary.filters.clone());
+    add(&mut notes, summary.notes.iter().cloned().chain(doubts_about_paths([profile])));
     let mut section = Section::new(profile.mode(), &summary.facts(), &notes);
     if let Some(total) = summary.coverage {
         section
