@@ -19,6 +19,16 @@ pub(crate) fn shortened(name: &str) -> Cow<'_, str> {
     Cow::Owned(format!("{}…({} bytes)…{}", &name[..from], to - from, &name[to..]))
 }
 
+/// The name in at most `width` characters, with its middle left out.
+pub(crate) fn within(name: &str, width: usize) -> Cow<'_, str> {
+    let length = name.chars().count();
+    if length <= width {
+        return Cow::Borrowed(name);
+    }
+    let (start, end) = (name.chars().take(width / 2), name.chars().skip(length + width / 2 + 1 - width));
+    Cow::Owned(start.chain(['…']).chain(end).collect())
+}
+
 /// The names most like `name`, best first.
 pub(crate) fn near<'a>(profiles: impl Iterator<Item = &'a ProfileData>, name: &str) -> Vec<String> {
     const LONGEST: usize = 500;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use profdata_convert::{Content, Output, Source};
-use profdata_report::{Form, Patch, Report, Style};
+use profdata_report::{Form, Outcome, Patch, Report, Style};
 
 use crate::inputs::{Reading, lists_among};
 use crate::jobs::{Inputs, Request};
@@ -71,7 +71,11 @@ impl Plan {
         match self.write(&mut *answer) {
             // A closed pipe must not turn a failure into a pass.
             Err(error) if !is_closed_pipe(&error) => Err(error),
-            _ => Ok(u8::from(!answer.passes())),
+            _ => Ok(match answer.outcome() {
+                Outcome::Passed => 0,
+                Outcome::Failed => 1,
+                Outcome::Inconclusive => 3,
+            }),
         }
     }
 

@@ -21,7 +21,7 @@ pub use frame::{Frame, Label};
 pub use functions::{FunctionValues, sums_by_group};
 pub(crate) use grid::Grid;
 pub(crate) use idle::IDLE;
-pub use name_tree::NameTree;
+pub use name_tree::{NameNode, NameTree};
 pub use pack::{Pack, Run};
 pub use run_names::RunNames;
 pub use table::{Table, TableRow};

@@ -2,7 +2,7 @@ use profdata_core::{Metric, Mode, Unit};
 use serde::Serialize;
 
 use crate::names::shortened;
-use crate::quantity::{as_number, in_unit};
+use crate::quantity::{as_number, heading, in_unit};
 use crate::rows::Place;
 use crate::stats::{Effect, Finding, Judgement};
 
@@ -15,10 +15,11 @@ const MOST_NAMES_IN_A_PATH: usize = 200;
 pub struct Change {
     /// Empty for a total.
     pub key: Vec<String>,
-    /// On the head side, unless the function is gone.
+    /// On the head side, unless the function is gone. Its line is the one that has most of the
+    /// change, if any has.
     #[serde(flatten)]
     pub place: Place<String>,
-    /// The mean of a run, as measured.
+    /// The trimmed mean of a run. A row's head is at the base's speed of the machine.
     #[serde(serialize_with = "as_number")]
     pub base: f64,
     #[serde(serialize_with = "as_number")]
@@ -26,22 +27,28 @@ pub struct Change {
     /// For a function: whether those include all that it calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inclusive: Option<bool>,
+    /// If they are only the cost of its calls of this function.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callee: Option<String>,
+    /// The function under which it changed most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<String>,
+    /// How often a run of the base and of the head calls it, if that is counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calls: Option<[f64; 2]>,
     pub mode: &'static str,
     pub metric: String,
     pub unit: String,
-    /// As a fraction of the base, by the metric that decided, and for a row at one speed of the
-    /// machine; null for a new row.
+    /// Head minus base, as a fraction of the base; null for a new row.
     pub change: Option<f64>,
+    /// The metric that showed the change, which may be a less noisy one, such as calls.
     pub decided_by: String,
-    /// Bounds on head minus base, on the same terms; null with too few runs. All the intervals of a
+    /// Bounds on head minus base; null with too few runs. All the intervals of a
     /// verdict hold together with 95% confidence.
     pub interval: Option<[f64; 2]>,
     /// The call path that holds most of the change, up to its last 200 frames.
     pub path: Option<Vec<String>>,
-    /// The fraction of the change that lies on that path.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub on_path: Option<f64>,
-    /// The largest changes under a function that only followed it, outermost first.
+    /// The callees that hold most of a function's change, each with its cost under that function.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub followers: Vec<Change>,
     /// The row that had most of a cost that only moved.
@@ -72,55 +79,54 @@ impl Change {
             decided_by: metric.name().to_owned(),
             interval: None,
             path: None,
-            on_path: None,
+            callee: None,
+            caller: None,
+            calls: None,
             followers: Vec::new(),
             moved_from: None,
             definition: metric,
         }
     }
 
-    pub(super) fn of_effect(judgement: &Judgement, effect: Effect) -> Change {
-        let (all, subject, test) = (judgement.all, judgement.all.subject, effect.test);
-        let series = all.series[effect.series];
-        let (metric, key) = (subject.metric(series.row, 0), subject.key(series.row));
+    /// The change of a row, or of the total.
+    pub(super) fn of_effect(judgement: &Judgement, row: Option<u32>, effect: Effect) -> Change {
+        let (subject, test) = (judgement.matrix.all.subject, effect.test);
+        let metric = subject.metric(row, 0);
+        let view = row.and_then(|row| judgement.matrix.all.view(row, judgement.first_of_head()));
+        let key = match (view, row) {
+            (Some(view), _) => view.key().into_iter().map(str::to_owned).collect(),
+            (_, Some(_)) => vec![metric.name().to_owned()],
+            _ => Vec::new(),
+        };
         let metric = match subject.normalize {
             true => Metric::new(metric.name(), Unit::new("share")),
             false => metric.clone(),
         };
-        let means = judgement.sides.each_ref().map(|side| all.mean(0, effect.series, side));
-        // If samples or calls decided, rescale their interval to the main metric's unit.
-        let main = judgement.test(effect.series, 0).means;
-        let side = usize::from(test.means[0] == 0.0 || main[0] == 0.0);
-        let to_main = if effect.measure == 0 { 1.0 } else { main[side] / test.means[side] };
-        let bound = |errors: f64| in_unit(metric.unit(), to_main * test.delta_at(errors));
+        let bound = |errors: f64| in_unit(metric.unit(), test.delta_at(errors));
         Change {
-            label: subject.label(series.row).into_owned(),
-            place: subject.place(series.row).into(),
-            inclusive: (subject.groups.is_tree() && !key.is_empty()).then_some(series.is_inclusive),
+            label: row.map_or("total".to_owned(), |row| label(judgement, row)),
+            place: view.map(|view| view.place().into()).unwrap_or_default(),
             interval: effect.critical.map(|critical| [-critical, critical].map(bound)),
-            change: relative(test.means),
-            decided_by: subject.metric(series.row, effect.measure).name().to_owned(),
-            ..Change::exact(subject.mode(), metric.clone(), key, means)
+            decided_by: subject.metric(row, effect.decided_by).name().to_owned(),
+            calls: effect.calls,
+            ..Change::exact(subject.mode(), metric.clone(), key, test.means)
         }
     }
 
     pub(super) fn of_finding(judgement: &Judgement, finding: &Finding) -> Change {
-        let (subject, nodes) = (judgement.all.subject, &judgement.all.subject.tree.nodes);
-        let (node, on_path) = finding.landing.filter(|_| finding.moved_from.is_none()).unzip();
-        let path = node.map(|node| {
-            let up = std::iter::successors(Some(node), |&node| Some(nodes[node as usize].parent));
-            let up = up.take_while(|&node| node != 0).take(MOST_NAMES_IN_A_PATH);
-            let name =
-                |node: u32| shortened(&subject.label(nodes[node as usize].name)).into_owned();
-            Vec::from_iter(up).into_iter().rev().map(name).collect()
-        });
-        let followers = finding.followers.iter().map(|&it| Change::of_effect(judgement, it));
+        let mut change = Change::of_effect(judgement, Some(finding.row), finding.effect);
+        let (is_tree, name) = (judgement.matrix.all.subject.groups.is_tree(), |row| label(judgement, row));
+        let path = &finding.path[finding.path.len().saturating_sub(MOST_NAMES_IN_A_PATH)..];
+        change.place.line = finding.line.or(change.place.line);
+        change.place.start_line = finding.start_line.or(change.place.start_line);
         Change {
-            path,
-            on_path,
-            followers: followers.collect(),
-            moved_from: finding.moved_from.map(|row| subject.label(row).into_owned()),
-            ..Change::of_effect(judgement, finding.effect)
+            inclusive: is_tree.then_some(finding.is_inclusive),
+            callee: finding.callee.map(name),
+            caller: finding.caller.map(name),
+            path: (!path.is_empty()).then(|| path.iter().copied().map(name).collect()),
+            followers: finding.followers.iter().map(|it| Change::of_finding(judgement, it)).collect(),
+            moved_from: finding.moved_from.map(name),
+            ..change
         }
     }
 
@@ -137,4 +143,13 @@ impl Change {
 
 fn relative([base, head]: [f64; 2]) -> Option<f64> {
     Some(if base == head { 0.0 } else { (head - base) / base.abs() }).filter(|it| it.is_finite())
+}
+
+fn label(judgement: &Judgement, row: u32) -> String {
+    let all = judgement.matrix.all;
+    match all.view(row, judgement.first_of_head()) {
+        Some(view) => shortened(&view.label()).into_owned(),
+        None if all.subject.counters.is_empty() => "(no function)".to_owned(),
+        None => heading(all.subject.metric(Some(row), 0)),
+    }
 }

@@ -7,7 +7,7 @@ use crate::Error;
 use crate::coverage::patch::Patch;
 use crate::coverage::{CoverageKind, Gate};
 use crate::notes::doubts;
-use crate::rows::{GroupBy, Sides, levels};
+use crate::rows::{GroupBy, Sides, is_empty, levels};
 use crate::stats::{RISK, Subject, describe_period};
 
 /// A gate that fails only for a change that is both beyond the noise and above a threshold.
@@ -17,6 +17,7 @@ use crate::stats::{RISK, Subject, describe_period};
 pub struct Check {
     pub(super) threshold: f64,
     pub(super) floor: f64,
+    pub(super) detect: f64,
     pub(super) group_by: GroupBy,
     pub(super) normalize: bool,
     better: Vec<String>,
@@ -26,12 +27,12 @@ pub struct Check {
 impl Default for Check {
     fn default() -> Check {
         let (group_by, better, gate) = Default::default();
-        Check { threshold: 0.05, floor: 0.005, group_by, normalize: false, better, gate }
+        Check { threshold: 0.05, floor: crate::stats::knob!("FLOOR", 0.01), detect: 0.5, group_by, normalize: false, better, gate }
     }
 }
 
 impl Check {
-    /// A check with a threshold of 5% and a floor of 0.5%.
+    /// A check with a threshold of 5% and a floor of 1%, which must be able to detect 50%.
     pub fn new() -> Check {
         Check::default()
     }
@@ -43,10 +44,18 @@ impl Check {
         self
     }
 
-    /// Leaves out the rows that hold less than this fraction of the total.
+    /// Leaves out the changes of rows that are less than this fraction of the total.
     #[must_use]
     pub fn floor(mut self, fraction: f64) -> Check {
         self.floor = fraction.max(0.0);
+        self
+    }
+
+    /// Sets the growth of the total that the runs must be able to show, as a fraction. They must
+    /// also show twice that in a function with a tenth of the total, or the verdict is inconclusive.
+    #[must_use]
+    pub fn detect(mut self, fraction: f64) -> Check {
+        self.detect = fraction.max(0.0);
         self
     }
 
@@ -143,7 +152,9 @@ impl Check {
         }
         let risk = RISK / pairs.iter().filter(|it| !is_exact(it.mode())).count().max(1) as f64;
         for ((sides, (base, head)), level) in pairs.iter().zip(packs).zip(levels) {
-            verdict.note_limits(sides, [base, head].map(|pack| pack.runs().len()));
+            if let [false, true] = sides.profiles.map(is_empty) {
+                verdict.notes.push(format!("head's {} is empty", sides.mode()));
+            }
             if sides.mode() == Mode::Coverage {
                 verdict.add_coverage(self, sides)?;
             } else if !sides.metrics.is_empty() {
@@ -183,7 +194,7 @@ impl Check {
 }
 
 /// Whether a mode's counts are deterministic, so that one run a side is enough.
-pub(super) fn is_exact(mode: Mode) -> bool {
+fn is_exact(mode: Mode) -> bool {
     matches!(mode, Mode::Bytecode | Mode::BytecodePairs | Mode::Coverage)
 }
 
@@ -194,5 +205,6 @@ pub(super) fn notes_on(subject: &Subject) -> Vec<String> {
     });
     let shares = "values are shares of each run's total, so one row's fall is a rise of the others";
     let notes = periods.into_iter().chain(subject.normalize.then(|| shares.to_owned()));
+    let notes = notes.chain(subject.has_idle().then(|| "idle time is left out".to_owned()));
     notes.chain(doubts(subject.packs.iter().map(|pack| pack.merged()))).collect()
 }

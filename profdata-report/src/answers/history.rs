@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use profdata_core::{Metric, Mode, Pack, Run};
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::notes::add;
 use crate::quantity::counted;
 use crate::rows::{Sides, levels};
 use crate::stats::change_points::{self, Candidate};
-use crate::stats::{Batch, Finding, Judgement, Limits, Observations, RISK, Subject, TOTAL, judge};
+use crate::stats::{Batch, Judgement, Limits, Matrix, Observations, RISK, Replicates, Series, Subject, TOTAL};
 
 /// With fewer, there is no noise to compare a step with.
 const FEWEST_RUNS: usize = 6;
@@ -43,7 +43,7 @@ pub struct History {
     pub(crate) order: Vec<String>,
     /// The mode and metrics of each pack that was searched, which identify it.
     #[serde(skip)]
-    packs: Vec<(Mode, Vec<Metric>)>,
+    pub(crate) packs: Vec<(Mode, Vec<Metric>)>,
 }
 
 /// One change of level. Its base and head are the levels before and after.
@@ -181,7 +181,7 @@ impl Check {
                 // Bonferroni correction: a false step could appear at any value of any mode.
                 let risk = RISK / (pairs.len() * timeline.values.len().max(1)) as f64;
                 for start in (0..timeline.values.len()).step_by(WINDOW) {
-                    let window = Window::new(&subject, timeline, start, self.floor);
+                    let window = Window::new(&subject, timeline, start);
                     window.add_steps(self, risk, &mut history);
                 }
                 history.packs.push((sides.mode(), pack.merged().metrics().to_vec()));
@@ -191,9 +191,6 @@ impl Check {
         Ok(history)
     }
 }
-
-/// A judgement's findings for falls and for rises, each computed lazily.
-type FallsAndRises = [Option<Vec<Finding>>; 2];
 
 /// The observations of some neighbouring values.
 struct Window<'s, 'a> {
@@ -207,21 +204,17 @@ struct Window<'s, 'a> {
 }
 
 impl<'s, 'a> Window<'s, 'a> {
-    fn new(subject: &'s Subject<'a>, timeline: &'s Timeline<'a>, start: usize, floor: f64) -> Self {
+    fn new(subject: &'s Subject<'a>, timeline: &'s Timeline<'a>, start: usize) -> Self {
         let from = start.saturating_sub(MARGIN);
         let values = &timeline.values[from..timeline.values.len().min(start + WINDOW + MARGIN)];
         let (mut batches, mut starts) = (Vec::new(), vec![0]);
-        for (_, runs) in values {
+        for (cluster, (_, runs)) in values.iter().enumerate() {
             let runs = &timeline.runs[runs.start as usize..runs.end as usize];
-            batches.extend(Batch::split(0, runs, MOST_OBSERVATIONS));
+            batches.extend(Batch { side: 0, runs, cluster }.split(MOST_OBSERVATIONS));
             starts.push(batches.len());
         }
-        // Apply the floor to each eighth of the window, since a function may be large in only one.
-        let length = batches.len().div_ceil(8);
-        let parts = (0..batches.len()).step_by(length).map(|at| at..batches.len().min(at + length));
-        let parts = Vec::from_iter(parts);
         Window {
-            all: Observations::new(subject, batches, &parts, floor / 2.0),
+            all: Observations::new(subject, batches),
             positions: values.iter().map(|value| value.0 as usize).collect(),
             own: start - from..start - from + WINDOW,
             starts,
@@ -230,63 +223,74 @@ impl<'s, 'a> Window<'s, 'a> {
 
     /// Tests each candidate as a check of the levels on its two sides, strongest first.
     fn add_steps(&self, check: &Check, risk: f64, history: &mut History) {
-        let History { order: values, changes: steps, packs, .. } = history;
-        let candidates = change_points::candidates(&self.all, &self.starts, check.threshold);
-        let limits =
-            Limits { threshold: check.threshold, floor: check.floor, risk, knows_noise: true };
+        let (count, replicates) = (self.all.each.len(), Replicates::Serial);
+        let limits = Limits { threshold: check.threshold, floor: check.floor, risk, replicates };
+        // Apply the floor to each eighth of the window, since a function may be large in only one.
+        let length = count.div_ceil(8);
+        let parts = Vec::from_iter((0..count).step_by(length).map(|at| at..count.min(at + length)));
+        let whole = Matrix::new(&self.all, (0..count).collect(), &parts, (check.floor, false));
+        let mut waiting = change_points::candidates(&whole, &self.starts, limits);
+        waiting.reverse();
+
         // For each series, the values and directions of the steps that account for it.
-        let mut explained: HashMap<usize, Vec<(usize, f64)>> = HashMap::new();
-        let mut judged: HashMap<[usize; 3], (Judgement, FallsAndRises)> = HashMap::new();
-        for candidate in &candidates {
-            let Candidate { series, at, sign, ref around, .. } = *candidate;
-            // Whether a stronger candidate has already explained a step within this one's range.
-            let is_placed = |series: usize| {
-                let is_this =
-                    |it: &(usize, f64)| it.1 == sign && around.start < it.0 && it.0 < around.end;
-                explained.get(&series).is_some_and(|known| known.iter().any(is_this))
+        let mut explained: HashMap<Series, Vec<(usize, f64)>> = HashMap::new();
+        let mut tried = HashSet::new();
+        while let Some(candidate) = waiting.pop() {
+            let Candidate { at, sign, ref around, .. } = candidate;
+            let is_placed = |explained: &HashMap<Series, Vec<(usize, f64)>>, series: &Series| {
+                let is_this = |it: &(usize, f64)| it.1 == sign && around.start < it.0 && it.0 < around.end;
+                explained.get(series).is_some_and(|known| known.iter().any(is_this))
             };
-            if is_placed(series) {
+            let values = [around.start, at, around.end];
+            if is_placed(&explained, &candidate.series) || !tried.insert((values, sign > 0.0)) {
                 continue;
             }
-            let (judgement, findings) =
-                judged.entry([around.start, at, around.end]).or_insert_with(|| {
-                    let [from, at, to] =
-                        [around.start, at, around.end].map(|value| self.starts[value]);
-                    (judge(&self.all, [from..at, at..to], limits), [None, None])
-                });
-            let effect = judgement.shown(series, sign).filter(|it| judgement.is_clearly_large(it));
-            let Some(effect) = effect else { continue };
-            let (cause, change, explains) = if series == TOTAL {
-                (TOTAL, Change::of_effect(judgement, effect), vec![TOTAL])
-            } else {
-                let findings = findings[usize::from(sign > 0.0)]
-                    .get_or_insert_with(|| judgement.findings(sign));
-                let Some(it) = findings.iter().find(|it| it.explains.contains(&series)) else {
+            let [from, split, to] = values.map(|value| self.starts[value]);
+            let judgement = Judgement::new(&self.all, [from..split, split..to], limits);
+            let rows = judgement.findings(sign).into_iter().filter(|it| it.moved_from.is_none());
+            let rows = rows.map(|it| (Change::of_finding(&judgement, &it), it.effect, Some(it.row), it.explains));
+            let total = judgement.shown(TOTAL, sign);
+            let total = total.map(|it| (Change::of_effect(&judgement, None, it), it, None, Vec::new()));
+            for (change, effect, row, mut explains) in rows.chain(total) {
+                let own = [judgement.matrix.series[effect.series], row.map_or(Series::Total, Series::Inclusive)];
+                if own.iter().any(|series| is_placed(&explained, series)) {
                     continue;
-                };
-                (it.effect.series, Change::of_finding(judgement, it), it.explains.clone())
-            };
-            // Locate the step by the cause's own series, which has the clearest signal.
-            let own = candidates.iter().filter(|it| it.series == cause && it.sign == sign);
-            let own = own.filter(|it| around.contains(&it.at)).min_by_key(|it| it.at.abs_diff(at));
-            let own = own.unwrap_or(candidate);
-            let is_new = !is_placed(cause);
-            explains.iter().for_each(|&it| explained.entry(it).or_default().push((own.at, sign)));
-            if is_new && self.own.contains(&own.at) && change.moved_from.is_none() {
-                let mean = |value: usize| {
-                    self.all.mean(0, cause, &(self.starts[value]..self.starts[value + 1]))
-                };
-                let before = own.at.saturating_sub(CHART_REACH)..own.at;
-                let after = own.at..self.positions.len().min(own.at + CHART_REACH);
-                steps.push(Step {
-                    position: (self.positions[own.at], packs.len()),
-                    at: values[self.positions[own.at]].clone(),
-                    after: values[self.positions[own.at - 1]].clone(),
-                    worse: check.is_worse(&change),
-                    change,
-                    chart: [before, after].map(|values| values.map(mean).collect()),
-                });
+                }
+                // A step elsewhere in the range shows here too, and is tested where it fits best.
+                let best = change_points::locate(&judgement, &effect);
+                if best != at && !tried.contains(&([around.start, best, around.end], sign > 0.0)) {
+                    let mut moved = candidate.clone();
+                    (moved.at, moved.series) = (best, own[0]);
+                    waiting.push(moved);
+                }
+                if best != at {
+                    continue;
+                }
+                explains.extend(own);
+                explains.into_iter().for_each(|it| explained.entry(it).or_default().push((at, sign)));
+                if self.own.contains(&at) {
+                    history.changes.push(Step {
+                        position: (self.positions[at], history.packs.len()),
+                        at: history.order[self.positions[at]].clone(),
+                        after: history.order[self.positions[at - 1]].clone(),
+                        worse: check.is_worse(&change),
+                        change,
+                        chart: chart(&judgement, effect.series, at),
+                    });
+                }
             }
         }
     }
+}
+
+/// A series' mean for each value near a step, before it and from it on.
+fn chart(judgement: &Judgement, series: usize, at: usize) -> [Vec<f64>; 2] {
+    let matrix = &judgement.matrix;
+    let cluster = |column: &usize| matrix.all.each[matrix.columns[*column]].batch.cluster;
+    judgement.sides.clone().map(|side| {
+        let near = side.filter(|it| (at.saturating_sub(CHART_REACH)..at + CHART_REACH).contains(&cluster(it)));
+        let near = Vec::from_iter(near);
+        let same = near.chunk_by(|a, b| cluster(a) == cluster(b));
+        same.map(|same| matrix.mean(0, series, &(same[0]..same[0] + same.len()))).collect()
+    })
 }

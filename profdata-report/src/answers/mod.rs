@@ -15,6 +15,7 @@ mod overview;
 mod pairs;
 mod runs;
 mod select;
+mod sensitivity;
 mod show;
 mod tree;
 mod verdict;
@@ -36,7 +37,8 @@ pub use runs::{Labels, ListedRun, RunList};
 pub use select::{SelectedRun, Selection};
 pub use show::{Show, Summary, Total};
 pub use tree::{Tree, TreeFrame};
-pub use verdict::{MoreRuns, Sensitivity, Verdict};
+pub use sensitivity::{MoreRuns, Sensitivity};
+pub use verdict::{Outcome, SetAside, Verdict};
 
 /// Compares each answer's schema with the published one. `UPDATE_SCHEMAS=1` rewrites those.
 #[test]

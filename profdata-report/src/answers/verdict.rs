@@ -3,93 +3,106 @@ use std::collections::BTreeMap;
 use profdata_core::{Metric, Mode, ProfileData, Unit};
 use serde::Serialize;
 
-use super::check::{is_exact, notes_on};
-use super::{Change, Check};
+use super::check::notes_on;
+use super::{Change, Check, Sensitivity};
 use crate::Error;
 use crate::coverage::{Minimum, Share, Shares, among};
 use crate::notes::{add, doubts};
-use crate::quantity::{counted, heading, relative_change};
-use crate::rows::{Sides, is_empty};
+use crate::quantity::{heading, relative_change};
+use crate::rows::Sides;
 use crate::stats::{
-    Batch, FEWEST_RUNS, Judgement, Limits, Observations, Subject, TOTAL, exceeds, judge,
+    Batch, FEWEST_RUNS, Judgement, Limits, Observations, Power, Replicates, Subject, TOTAL, exceeds,
 };
 
 /// More runs on a side are averaged into this many observations, which bounds the memory.
 const MOST_OBSERVATIONS: usize = 1000;
+
+/// What a gate decided, from best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// Nothing is worse, and the data could have shown it.
+    #[default]
+    Passed,
+    /// The data cannot tell.
+    Inconclusive,
+    Failed,
+}
 
 /// What a [`Check`] found: `profdata check`.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Verdict {
     pub passed: bool,
+    pub verdict: Outcome,
+    /// If it is inconclusive: about how many runs on each side would settle it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs_needed: Option<usize>,
     /// Largest first within each mode; totals are last. A minimum that is not met is a total whose
     /// base is the minimum.
     pub regressions: Vec<Change>,
     pub improvements: Vec<Change>,
+    /// What is worse as measured, in too few runs to tell that from noise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unconfirmed: Vec<Change>,
     /// Each mode's total, whether or not it changed.
     pub totals: Vec<Change>,
     /// The rows that only took over others' cost. They do not fail.
     pub moved: Vec<Change>,
-    /// For each mode whose noise is known.
+    /// For each mode other than coverage.
     pub could_have_seen: Vec<Sensitivity>,
     /// With --min.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minimum: Option<Minimum>,
     pub threshold: f64,
     pub floor: f64,
+    /// The growth of the total that the runs had to be able to show.
+    pub detect: f64,
     /// The observations of the base and of the head. A minimum alone has none of the base.
     pub runs: [usize; 2],
+    /// The runs whose totals are outliers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<SetAside>,
     pub tested: usize,
     pub left_out: usize,
     /// What limits this verdict, such as too few runs.
     pub notes: Vec<String>,
 }
 
-/// One mode's minimum detectable changes at 80% power, as fractions.
+/// A run that a mode's comparison left out.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Sensitivity {
+pub struct SetAside {
+    /// `base` or `head`.
+    pub side: &'static str,
+    pub source: String,
     pub mode: &'static str,
-    /// In four of five rows with over 2% of the total.
-    pub in_rows: Option<f64>,
-    pub in_total: Option<f64>,
-    pub with_more_runs: Option<MoreRuns>,
-}
-
-/// A smaller change, and the runs on each side that would find it.
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct MoreRuns {
-    pub runs: usize,
-    pub in_rows: f64,
+    /// Its total, as a multiple of its side's.
+    pub relative_total: f64,
 }
 
 impl Verdict {
     pub(super) fn new(check: &Check, runs: [usize; 2]) -> Verdict {
-        let Check { threshold, floor, .. } = *check;
-        Verdict { passed: true, threshold, floor, runs, ..Verdict::default() }
+        let Check { threshold, floor, detect, .. } = *check;
+        Verdict { passed: true, threshold, floor, detect, runs, ..Verdict::default() }
     }
 
-    /// Whether there is no regression.
+    /// Whether there is no regression, and the runs could have shown one.
     pub fn passed(&self) -> bool {
         self.passed
     }
 
-    pub(super) fn note_limits(&mut self, sides: &Sides, [base, head]: [usize; 2]) {
-        if base.min(head) < FEWEST_RUNS && !is_exact(sides.mode()) {
-            let runs = format!("base has {}, head {}", counted(base, "run"), counted(head, "run"));
-            let few = format!("too few runs to judge noise ({runs}; each needs {FEWEST_RUNS})");
-            add(&mut self.notes, [format!("{few}, so the threshold alone decides")]);
-        }
-        if let [false, true] = sides.profiles.map(is_empty) {
-            self.notes.push(format!("head's {} is empty", sides.mode()));
-        }
+    fn lower_to(&mut self, outcome: Outcome) {
+        self.verdict = self.verdict.max(outcome);
+        self.passed = self.verdict == Outcome::Passed;
+        self.runs_needed = self.runs_needed.filter(|_| self.verdict == Outcome::Inconclusive);
     }
 
     /// Sorts a change into the regressions, the improvements or the moved cost.
     fn file(&mut self, check: &Check, change: Change) {
         match change.moved_from {
-            Some(_) if change.relative() > 0.0 => self.moved.push(change),
+            Some(_) if change.head > change.base => self.moved.push(change),
             Some(_) => {}
             None if check.is_worse(&change) => self.fail(change),
             None => self.improvements.push(change),
@@ -97,7 +110,7 @@ impl Verdict {
     }
 
     fn fail(&mut self, change: Change) {
-        self.passed = false;
+        self.lower_to(Outcome::Failed);
         self.regressions.push(change);
     }
 
@@ -161,71 +174,70 @@ impl Verdict {
 
     pub(super) fn add(&mut self, check: &Check, subject: &Subject, risk: f64) {
         let runs = [0, 1].map(|side| Vec::from_iter(subject.packs[side].runs()));
-        let [base, head] =
-            [0, 1].map(|side| Vec::from_iter(Batch::split(side, &runs[side], MOST_OBSERVATIONS)));
+        let [base, head] = [0, 1].map(|side| {
+            Vec::from_iter(Batch { side, runs: &runs[side], cluster: side }.split(MOST_OBSERVATIONS))
+        });
         let sides = [0..base.len(), base.len()..base.len() + head.len()];
-        let Check { threshold, floor, .. } = *check;
-        let all = Observations::new(subject, [base, head].concat(), &sides, floor / 2.0);
-        let knows_noise = sides.iter().all(|side| side.len() >= FEWEST_RUNS);
-        let judgement = judge(&all, sides, Limits { threshold, floor, risk, knows_noise });
-
-        let rows = |series: &mut dyn Iterator<Item = usize>| {
-            hashbrown::HashSet::<u32>::from_iter(series.map(|it| all.series[it].row)).len()
+        let all = Observations::new(subject, [base, head].concat());
+        let judge = |replicates| {
+            let limits = Limits { threshold: check.threshold, floor: check.floor, risk, replicates };
+            Judgement::new(&all, sides.clone(), limits)
         };
-        let tested = rows(&mut (0..all.series.len()).filter(|&it| judgement.is_tested(it)));
-        let total = usize::from(judgement.is_tested(TOTAL));
-        self.tested += tested;
-        self.left_out += all.too_small + rows(&mut (1..all.series.len())) + total - tested;
-        for sign in [1.0, -1.0] {
-            let findings = judgement.findings(sign);
-            findings.iter().for_each(|it| self.file(check, Change::of_finding(&judgement, it)));
-            judgement
-                .shown(TOTAL, sign)
-                .into_iter()
-                .for_each(|it| self.file(check, Change::of_effect(&judgement, it)));
+        let is_few = sides.iter().any(|side| side.len() < FEWEST_RUNS);
+        let judgement = judge(if is_few { Replicates::Few } else { Replicates::Independent });
+        changes(&judgement).into_iter().for_each(|change| self.file(check, change));
+
+        let power = Power::of(&judgement, runs.each_ref().map(Vec::len));
+        let sensitivity = Sensitivity::of(subject.mode(), &power, check);
+        let mut needed = (!sensitivity.is_enough).then(|| Sensitivity::runs_needed(&power, check));
+        self.could_have_seen.push(sensitivity);
+        if is_few && self.verdict != Outcome::Failed {
+            let mut worse = changes(&judge(Replicates::Trusted));
+            worse.retain(|change| change.moved_from.is_none() && check.is_worse(change));
+            needed = needed.or((!worse.is_empty()).then_some(Some(FEWEST_RUNS)));
+            self.unconfirmed.extend(worse);
         }
-        if judgement.is_tested(TOTAL) {
-            self.totals.push(Change::of_effect(&judgement, judgement.effect(TOTAL, 0)));
+        if let Some(runs) = needed {
+            self.runs_needed = self.runs_needed.max(runs);
+            self.lower_to(Outcome::Inconclusive);
+        }
+        self.add_method(&judgement);
+    }
+
+    /// Records what was tested, and what was done to the runs.
+    fn add_method(&mut self, judgement: &Judgement) {
+        let (matrix, subject) = (&judgement.matrix, judgement.matrix.all.subject);
+        let tested = (1..matrix.series.len()).filter(|&series| judgement.is_tested(series));
+        let tested = hashbrown::HashSet::<_>::from_iter(tested.map(|it| matrix.series[it].row())).len();
+        self.tested += tested + usize::from(judgement.is_tested(TOTAL));
+        self.left_out += matrix.rows.saturating_sub(tested);
+        let total = judgement.effect(TOTAL);
+        self.totals.extend(judgement.is_tested(TOTAL).then(|| Change::of_effect(judgement, None, total)));
+        for observation in judgement.set_aside.iter().map(|&at| &matrix.all.each[at]) {
+            let Batch { side, runs, .. } = observation.batch;
+            self.set_aside.extend(runs.iter().map(|run| SetAside {
+                side: ["base", "head"][side],
+                source: run.source().to_owned(),
+                mode: subject.mode().name(),
+                relative_total: observation.totals[0] / total.test.means[side],
+            }));
         }
         add(&mut self.notes, notes_on(subject));
-        if knows_noise {
-            self.could_have_seen.push(Sensitivity::of(&judgement, runs.each_ref().map(Vec::len)));
-        }
-        let factor = judgement.evidence[0].factor;
-        if (factor - 1.0).abs() >= 0.01 {
-            let (metric, change) = (heading(subject.metric(0, 0)), relative_change(1.0, factor));
+        if (judgement.speed() - 1.0).abs() >= 0.01 {
+            let (metric, change) = (heading(subject.metric(None, 0)), relative_change(1.0, judgement.speed()));
             self.notes.push(format!(
-                "{}: most rows differ alike in {metric} ({change}), as on another machine; a row's change is what is left",
+                "{}: most rows differ alike in {metric} ({change}), as on another machine; that is taken out of each row's head",
                 subject.mode()
             ));
         }
     }
 }
 
-impl Sensitivity {
-    /// It is reported for the rows with at least this share of the total.
-    pub(crate) const LARGE_SHARE: f64 = 0.02;
-
-    fn of(judgement: &Judgement, runs: [usize; 2]) -> Sensitivity {
-        let large = (1..judgement.shares.len()).filter(|&series| {
-            judgement.is_tested(series) && judgement.shares[series] >= Sensitivity::LARGE_SHARE
-        });
-        let mut seen = Vec::from_iter(large.map(|series| judgement.smallest_seen(series)));
-        seen.retain(|change| change.is_finite());
-        seen.sort_by(f64::total_cmp);
-        let in_rows = seen.get(seen.len() * 4 / 5).copied();
-        let total = Some(judgement.smallest_seen(TOTAL));
-        let in_total = total.filter(|change| change.is_finite() && judgement.is_tested(TOTAL));
-        // The standard error falls with the square root of the number of runs, and the test
-        // compares square roots of values.
-        let with_more_runs =
-            in_rows.filter(|&seen| seen > 1.2 * judgement.limits.threshold).map(|seen| {
-                let aim = (seen / 2.0).clamp(0.0, 0.5).max(judgement.limits.threshold);
-                let in_roots = |change: f64| (1.0 + change).sqrt() - 1.0;
-                let now = 2.0 / (1.0 / runs[0] as f64 + 1.0 / runs[1] as f64);
-                let runs = (now * (in_roots(seen) / in_roots(aim)).powi(2)).ceil() as usize;
-                MoreRuns { runs, in_rows: aim }
-            });
-        Sensitivity { mode: judgement.all.subject.mode().name(), in_rows, in_total, with_more_runs }
-    }
+/// The rises and then the falls, each with the total last.
+fn changes(judgement: &Judgement) -> Vec<Change> {
+    let each = [1.0, -1.0].into_iter().flat_map(|sign| {
+        let total = judgement.shown(TOTAL, sign).map(|it| Change::of_effect(judgement, None, it));
+        judgement.findings(sign).into_iter().map(|it| Change::of_finding(judgement, &it)).chain(total)
+    });
+    each.collect()
 }

@@ -21,7 +21,7 @@ use profdata_core::{Escaping, Mode, ProfileData, list};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::answers::{Show, Verdict};
+use crate::answers::{Outcome, Show, Verdict};
 use crate::rows::{GroupBy, SortBy};
 
 /// A comment on a pull request has a limit on its length.
@@ -70,9 +70,9 @@ pub trait Report {
     /// Drops all but the first rows of each list, for a shorter JSON. Totals still cover all.
     fn truncate(&mut self, _rows: usize) {}
 
-    /// False for a verdict that fails.
-    fn passes(&self) -> bool {
-        true
+    /// What a gate decided. Any other answer passes.
+    fn outcome(&self) -> Outcome {
+        Outcome::Passed
     }
 }
 
@@ -87,8 +87,8 @@ pub(crate) trait Layout: Serialize {
 
     fn keep_top(&mut self, _rows: usize) {}
 
-    fn fails(&self) -> bool {
-        false
+    fn outcome(&self) -> Outcome {
+        Outcome::Passed
     }
 }
 
@@ -116,8 +116,8 @@ impl<T: Layout> Report for T {
         self.keep_top(rows);
     }
 
-    fn passes(&self) -> bool {
-        !self.fails()
+    fn outcome(&self) -> Outcome {
+        Layout::outcome(self)
     }
 }
 

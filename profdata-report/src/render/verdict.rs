@@ -5,20 +5,31 @@ use profdata_core::Mode;
 use super::Layout;
 use super::coverage::missed_files;
 use super::document::{Document, Table};
-use crate::answers::{Change, History, Sensitivity, Step, Verdict};
+use crate::answers::{Change, History, Outcome, Sensitivity, Step, Verdict};
 use crate::coverage::Minimum;
-use crate::quantity::{average, counted, grouped, heading, percent, relative_change};
+use crate::rows::ending;
+use crate::names::within;
+use crate::quantity::{average, counted, grouped, heading, percent, relative_change, three_digits};
 
 const HEADINGS: [&str; 4] = ["base", "head", "change", "95% interval"];
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const MOST_MISSED_FILES: usize = 25;
+/// Names and paths are cut to these many characters, so that a line fits a screen.
+const NAME_WIDTH: usize = 60;
+const SHORT_WIDTH: usize = 36;
+/// The limit on the lists that do not fail a check.
+const MOST_OTHERS: usize = 3;
 
 impl Change {
     /// The row's name, with the kind of its values where that matters.
     pub(super) fn name(&self) -> String {
-        let kind = if self.inclusive == Some(true) { " and its callees" } else { "" };
-        let from = self.moved_from.as_ref().map(|from| format!(", from {from}"));
-        format!("{}{kind}{}", self.label, from.unwrap_or_default())
+        let other = |name: &String| within(name, SHORT_WIDTH).into_owned();
+        match (&self.moved_from, &self.callee) {
+            (Some(from), _) => format!("{}, from {}", within(&self.label, NAME_WIDTH), other(from)),
+            (_, Some(callee)) => format!("{} calling {}", other(&self.label), other(callee)),
+            _ if self.inclusive == Some(true) => format!("{} and its callees", within(&self.label, NAME_WIDTH)),
+            _ => within(&self.label, NAME_WIDTH).into_owned(),
+        }
     }
 
     /// The cells under [`HEADINGS`].
@@ -58,45 +69,91 @@ impl Change {
         vec![base, head, change, "-".into()]
     }
 
-    /// The path that holds most of the change.
-    pub(super) fn path_text(&self) -> Option<String> {
-        Some(format!("{:.0}% of it in {}", 100.0 * self.on_path?, self.path.as_ref()?.join(" → ")))
+    /// Where the function is, and under which caller it changed.
+    pub(super) fn whereabouts(&self) -> Option<String> {
+        let line = self.place.line.or(self.place.start_line).map(|line| format!(":{line}"));
+        let at = self.place.file.as_ref().map(|file| {
+            format!("at {}{}", within(ending(file, 2), SHORT_WIDTH), line.unwrap_or_default())
+        });
+        let under = self.caller.as_ref().map(|it| format!("under {}", within(it, SHORT_WIDTH)));
+        let parts = Vec::from_iter(at.into_iter().chain(under));
+        (!parts.is_empty()).then(|| parts.join(", "))
     }
 
-    /// Adds the change, its followers and its path to a table with [`HEADINGS`].
-    fn add_to(&self, table: &mut Table) {
-        let by =
-            (self.decided_by != self.metric).then(|| format!(", decided by {}", self.decided_by));
-        let measure =
-            format!("{}: {}{}", self.mode, heading(&self.definition), by.unwrap_or_default());
-        table.row(self.figures(), &format!("{} ({measure})", self.name()));
-        for follower in &self.followers {
-            table.row(follower.figures(), &format!("  ↳ {}", follower.name()));
+    fn calls_text(&self) -> Option<String> {
+        let [base, head] = self.calls.filter(|[base, head]| (head - base).abs() > 0.01 * base)?;
+        Some(format!("{} → {} calls", three_digits(base), three_digits(head)))
+    }
+
+    /// Adds the change to a table with [`HEADINGS`], and with `details` its place and followers.
+    fn add_to(&self, table: &mut Table, names_metric: bool, details: bool) {
+        let metric = format!("{}: {}", self.mode, heading(&self.definition));
+        let metric = format!(" ({})", within(&metric, SHORT_WIDTH));
+        let is_named = self.key.is_empty() || names_metric;
+        table.row(self.figures(), &format!("{}{}", self.name(), if is_named { &metric } else { "" }));
+        let decided = (self.decided_by != self.metric).then(|| format!("shown by {}", within(&self.decided_by, SHORT_WIDTH)));
+        for line in [self.whereabouts(), joined([self.calls_text(), decided])].iter().flatten().filter(|_| details) {
+            table.row([], &format!("  {line}"));
         }
-        self.path_text().iter().for_each(|path| table.row([], &format!("  {path}")));
+        for follower in self.followers.iter().filter(|_| details) {
+            let name = Some(within(&follower.label, NAME_WIDTH).into_owned());
+            table.row(follower.figures(), &format!("  ↳ {}", joined([name, follower.calls_text()]).unwrap_or_default()));
+        }
     }
 }
 
-impl Sensitivity {
-    fn sentence(&self) -> Option<String> {
-        let whole = |fraction: f64| format!("{}%", grouped((100.0 * fraction - 1e-9).ceil()));
-        let rows = match self.mode == Mode::Counters.name() {
-            true => "most counters".to_owned(),
-            false => format!("most rows over {}", whole(Sensitivity::LARGE_SHARE)),
-        };
-        let parts = [self.in_rows.zip(Some(&rows[..])), self.in_total.zip(Some("the total"))];
-        let parts =
-            parts.into_iter().flatten().map(|it| format!("{} or more in {}", whole(it.0), it.1));
-        let better = self.with_more_runs.as_ref().map_or(String::new(), |more| {
-            format!(
-                "; about {} a side would see {}",
-                counted(more.runs, "run"),
-                whole(more.in_rows)
-            )
+fn joined(parts: [Option<String>; 2]) -> Option<String> {
+    parts.into_iter().flatten().reduce(|a, b| format!("{a}, {b}"))
+}
+
+/// A fraction as a whole percentage, rounded up.
+fn whole(fraction: f64) -> String {
+    format!("{}%", grouped((100.0 * fraction - 1e-9).ceil()))
+}
+
+impl Verdict {
+    /// The least growth that would have failed, in the least sensitive mode.
+    fn bound(&self) -> Option<String> {
+        let worst = |of: fn(&Sensitivity) -> Option<f64>| self.could_have_seen.iter().filter_map(of).reduce(f64::max);
+        let (total, rows) = (worst(|it| it.in_total), worst(|it| it.in_large_rows));
+        let are_counters = self.could_have_seen.iter().all(|it| it.mode == Mode::Counters.name());
+        let noun = if are_counters { "most counters" } else { "a function with a tenth of it" };
+        let noun = if total.is_none() && !are_counters { "a function with a tenth of the total" } else { noun };
+        let parts = [total.zip(Some("the total")), rows.zip(Some(noun))].into_iter().flatten();
+        parts.map(|(rise, what)| format!("{} in {what}", whole(rise))).reduce(|a, b| format!("{a}, and {b}"))
+    }
+
+    /// What the comparison with the base found.
+    fn headline(&self, regressions: usize) -> String {
+        let threshold = percent(self.threshold);
+        let lacking = Vec::from_iter(self.could_have_seen.iter().filter(|it| !it.is_enough));
+        let is_blind = lacking.is_empty() || lacking.iter().any(|it| it.in_large_rows.is_none());
+        let remedy = self.runs_needed.map_or(String::new(), |runs| {
+            let more = runs.saturating_sub(self.runs[0].min(self.runs[1])).max(1);
+            format!("; about {} a side would do ({} more)", counted(runs, "run"), grouped(more))
         });
-        let (mode, seen) = (self.mode, Vec::from_iter(parts).join(", and of "));
-        (!seen.is_empty())
-            .then(|| format!("{mode}: this could have seen a change of {seen}{better}"))
+        match (self.verdict, self.bound()) {
+            _ if regressions > 0 => format!("{} above {threshold}", counted(regressions, "regression")),
+            (Outcome::Inconclusive, Some(bound)) if !is_blind => format!("these runs could only show {bound}{remedy}"),
+            (Outcome::Inconclusive, _) => format!("too few runs to tell a change from noise{remedy}"),
+            (_, Some(bound)) => format!("no regression above {threshold}; these runs could show {bound}"),
+            (_, None) => format!("no regression above {threshold}"),
+        }
+    }
+
+    /// The runs that were set aside, each once, though it may be an outlier in several modes.
+    fn outliers(&self) -> Vec<String> {
+        let mut seen = hashbrown::HashSet::new();
+        let runs = self.set_aside.iter().filter(|run| seen.insert((run.side, &run.source)));
+        let mut lines = Vec::from_iter(runs.map(|run| {
+            let (source, size) = (within(&run.source, NAME_WIDTH), three_digits(run.relative_total));
+            format!("set aside {source}, whose total is {size} times the {}'s", run.side)
+        }));
+        if let more @ 2.. = lines.len().saturating_sub(MOST_OTHERS) {
+            lines.truncate(MOST_OTHERS);
+            lines.push(format!("set aside {} more, which --json lists", grouped(more)));
+        }
+        lines
     }
 }
 
@@ -104,25 +161,28 @@ impl Layout for Verdict {
     fn document(&self, top: usize) -> Document {
         let shortfalls = self.minimum.iter().filter(|minimum| !minimum.passed).count();
         let against_base = &self.regressions[..self.regressions.len() - shortfalls];
-        let (has_base, threshold) = (self.runs[0] > 0, percent(self.threshold));
-        let compared = has_base.then(|| match against_base.len() {
-            0 => format!("no regression above {threshold}"),
-            count => format!("{} above {threshold}", counted(count, "regression")),
-        });
+        let has_base = self.runs[0] > 0;
+        let compared = has_base.then(|| self.headline(against_base.len()));
         let parts = compared.into_iter().chain(self.minimum.as_ref().map(Minimum::sentence));
-        let outcome = if self.passed { "passed" } else { "failed" };
+        let outcome = ["passed", "inconclusive", "failed"][self.verdict as usize];
         let mut out = Document::about(if has_base { "Profile check" } else { "Coverage check" });
         out.heading(format!("{outcome}: {}", Vec::from_iter(parts).join("; ")), "");
 
-        let sections = [against_base, &self.improvements, &self.moved, &self.totals];
-        for (name, changes) in
-            ["regressions", "improvements", "moved", "totals"].iter().zip(sections)
-        {
-            let mut table = Table::new(HEADINGS, name);
-            changes.iter().take(top).for_each(|change| change.add_to(&mut table));
+        let is_row = |change: &&Change| !change.key.is_empty();
+        let others = if top > 2 * MOST_OTHERS { top } else { top.min(MOST_OTHERS) };
+        for (name, changes, top) in [
+            ("regressions", Vec::from_iter(against_base), top),
+            ("unconfirmed", self.unconfirmed.iter().filter(is_row).collect(), others),
+            ("improvements", self.improvements.iter().filter(is_row).collect(), others),
+            ("moved", self.moved.iter().collect(), others),
+            ("totals", self.totals.iter().filter(|it| against_base.iter().all(|failed| is_row(&failed) || failed.mode != it.mode)).collect(), usize::MAX),
+        ] {
+            let (mut table, rows) = (Table::new(HEADINGS, name), changes.iter().filter(|it| is_row(it)).count());
+            let shown = changes.iter().enumerate().filter(|(at, change)| *at < top || !is_row(change));
+            shown.for_each(|(_, it)| it.add_to(&mut table, self.could_have_seen.len() > 1, name == "regressions"));
             if !changes.is_empty() {
                 out.table(table);
-                out.showing(top, changes.len(), "change", "");
+                out.showing(top, rows, "change", "");
             }
         }
         if let Some(Minimum { files, metric, .. }) = &self.minimum {
@@ -130,21 +190,14 @@ impl Layout for Verdict {
         }
 
         let [base, head] = self.runs.map(|runs| counted(runs, "run"));
-        let (tested, left_out) = (counted(self.tested, "row"), grouped(self.left_out));
-        let method = format!(
-            "base has {base}, head {head}; tested {tested}, and left out {left_out} under {} of the total",
-            percent(self.floor)
-        );
-        let reach =
-            self.could_have_seen.iter().filter(|_| self.passed).filter_map(Sensitivity::sentence);
-        out.paragraph(
-            has_base.then_some(method).into_iter().chain(reach).chain(self.notes.clone()),
-        );
+        let (tested, floor) = (counted(self.tested, "row"), percent(self.floor));
+        let method = format!("base has {base}, head {head}; tested {tested} for changes of over {floor} of the total");
+        out.paragraph(has_base.then_some(method).into_iter().chain(self.outliers()).chain(self.notes.clone()));
         out
     }
 
-    fn fails(&self) -> bool {
-        !self.passed
+    fn outcome(&self) -> Outcome {
+        self.verdict
     }
 }
 
@@ -179,7 +232,7 @@ impl Layout for History {
             let title = format!("at {}={} (after {})", self.by, steps[0].at, steps[0].after);
             let mut table = Table::new(HEADINGS, &title);
             for step in steps {
-                step.change.add_to(&mut table);
+                step.change.add_to(&mut table, self.packs.len() > 1, true);
                 let direction = if step.worse { "worse" } else { "better" };
                 table.row([], &format!("  {}  {direction}", step.sparkline()));
             }

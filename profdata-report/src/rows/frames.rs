@@ -1,14 +1,16 @@
 //! Groups the frames of call trees.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use profdata_core::Frame;
 use profdata_core::raw::{FrameId, FrameKey, Keys, StrId};
 
 use super::moves::{self, Start};
+use super::symbols::{is_vague, stem};
 use super::{Group, Groups, Level, Member, NO_GROUP, Place, Side, paths, sightings};
 
-fn frame<'a>(sides: &[Side<'a>], member: Member) -> Frame<'a> {
+pub(super) fn frame<'a>(sides: &[Side<'a>], member: Member) -> Frame<'a> {
     Frame::stored(sides[member.side as usize].keys(), FrameId(member.at))
 }
 
@@ -30,13 +32,6 @@ fn module_of(keys: &Keys, frame: usize) -> StrId {
     keys.modules[keys.frames.get(FrameId(frame as u32)).module.index()].path
 }
 
-/// Whether a name says nothing without its place, as `(anonymous)`, `<lambda>` or an address.
-fn is_vague(frame: &Frame) -> bool {
-    let name = frame.name();
-    let is_bracketed = name.starts_with(['(', '<', '[']) && name.ends_with([')', '>', ']']);
-    is_bracketed || name.starts_with("0x") || name.chars().all(|letter| letter == '?')
-}
-
 /// The path that a function belongs to: its file, or else the module if its name is vague.
 fn home<'a>(frame: &Frame<'a>) -> Option<&'a str> {
     frame.file().or(frame.module().filter(|_| is_vague(frame)))
@@ -55,7 +50,8 @@ impl ByMember {
     }
 }
 
-pub(super) fn group(groups: &mut Groups) {
+/// With `has_builds`, the names that compilers give one function in different builds are matched.
+pub(super) fn group(groups: &mut Groups, has_builds: bool) {
     let sides = groups.sides.clone();
     let all = sides
         .iter()
@@ -71,15 +67,18 @@ pub(super) fn group(groups: &mut Groups) {
         }
         return;
     }
+    let matches_stems = has_builds && groups.level != Level::Name;
     let name = |member: &Member| {
-        &sides[member.side as usize].keys().strings[details(&sides, *member).name]
+        let FrameKey { name, start_line, .. } = details(&sides, *member);
+        let name = &sides[member.side as usize].keys().strings[name];
+        if matches_stems { stem(name, start_line != 0) } else { name }
     };
-    let is_namesake = |a: &Member, b: &Member| match a.side == b.side {
-        true => details(&sides, *a).name == details(&sides, *b).name,
-        false => name(a) == name(b),
+    let is_namesake = |a: &Member, b: &Member| match has_builds {
+        true => name(a) == name(b),
+        false => details(&sides, *a).name == details(&sides, *b).name,
     };
     // Each side's frames are in order of name already.
-    if sides.len() > 1 {
+    if has_builds {
         members.sort_by_key(name);
     }
     let mut by_name = Vec::from_iter(members.chunk_by_mut(is_namesake));
@@ -104,9 +103,15 @@ fn described(sides: &[Side], members: &[Member]) -> Group {
         let (frame, keys) = (details(sides, member), sides[member.side as usize].keys());
         [frame.file.0, frame.start_line, keys.modules[frame.module.index()].path.0]
     };
-    let rank = |member: &Member| (member.side, place(*member).map(|part| part != 0));
+    // Names are numbered in order, so a function comes before its clones.
+    let name = |member: &Member| details(sides, *member).name;
+    let rank = |it: &Member| (it.side, place(*it).map(|part| part != 0), Reverse(name(it).0));
     let mut group = Group::of(members.iter().copied().max_by_key(rank).unwrap_or(members[0]));
     let ours = place(group.representative);
+    group.one_name = (0..sides.len() as u32).all(|side| {
+        let mut names = members.iter().filter(|member| member.side == side).map(name);
+        names.next().is_none_or(|first| names.all(|other| other == first))
+    });
     for member in members.iter().filter(|member| member.side == group.representative.side) {
         let theirs = place(*member);
         let agrees = |part: usize| theirs[part] == 0 || theirs[part] == ours[part];
@@ -229,14 +234,21 @@ impl Functions {
 
         let is_shared = functions.iter().filter(|same| !key(&same[0]).0).count() > 1;
         let has_namesake = functions.len() > 1;
+        let mut first_of_home = (0, NO_GROUP);
         for ((same, group), parts) in functions.into_iter().zip(described_all).zip(parts) {
-            let ((is_type, _, number), parts) = (key(&same[0]), parts.min(255) as u8);
+            let ((is_type, home, number), parts) = (key(&same[0]), parts.min(255) as u8);
+            let next = groups.count() as u32;
             let (is_vague, shows_type) =
                 (is_vague(&frame(&sides, same[0])), is_type && has_namesake);
             if groups.level == Level::Function {
                 let path_parts = if is_shared || is_vague { parts } else { 0 };
                 let shows_line = number > 0 || is_vague;
-                groups.push(Group { path_parts, shows_line, shows_type, ..group }, same.to_vec());
+                if first_of_home.0 != home || first_of_home.1 == NO_GROUP {
+                    first_of_home = (home, next);
+                }
+                let family = if number > 0 { first_of_home.1 } else { NO_GROUP };
+                let group = Group { path_parts, shows_line, shows_type, family, ..group };
+                groups.push(group, same.to_vec());
                 continue;
             }
             // Lines are matched by their offset from the function's start, which survives edits
@@ -249,7 +261,9 @@ impl Functions {
             same.sort_by_key(offset);
             for line in same.chunk_by(|a, b| offset(a) == offset(b)) {
                 let group = described(&sides, line);
-                let group = Group { path_parts: parts, shows_line: true, shows_type, ..group };
+                let family = if foreign_file(&line[0]).is_none() { next } else { NO_GROUP };
+                let (path_parts, shows_line) = (parts, true);
+                let group = Group { path_parts, shows_line, shows_type, family, ..group };
                 groups.push(group, line.iter().copied());
             }
         }

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use profdata_core::raw::{FrameId, Keys, NameTree, NodeId, Shape};
 use profdata_core::{Mode, Pack, ProfileData, Run};
 
-use super::{GroupBy, Level, Place, frames, levels, tables};
+use super::{GroupBy, Level, Place, View, frames, levels, tables};
 use crate::Error;
 
 /// The id of what belongs to no group.
@@ -52,7 +52,7 @@ impl<'a> Side<'a> {
 
 /// A frame of a call tree, or a row of a table.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Member {
+pub(crate) struct Member {
     pub side: u32,
     pub at: u32,
 }
@@ -65,6 +65,11 @@ pub(super) struct Group {
     pub one_file: bool,
     pub one_start: bool,
     pub one_module: bool,
+    /// Whether no side has it under two names, as a function and its clone.
+    pub one_name: bool,
+    /// Shared by the groups that only their lines tell apart, or `NO_GROUP`: the closures of a
+    /// file, the lines of a function, or the statements of a file.
+    pub family: u32,
     /// What the label needs to be unique: how many trailing path components, the line, and a mark
     /// for a value type.
     pub path_parts: u8,
@@ -81,6 +86,8 @@ impl Group {
             one_file,
             one_start,
             one_module,
+            one_name: true,
+            family: NO_GROUP,
             path_parts,
             shows_line,
             shows_type,
@@ -103,12 +110,22 @@ pub(crate) struct Groups<'a> {
 impl<'a> Groups<'a> {
     pub(crate) fn new(sides: impl IntoIterator<Item: Into<Side<'a>>>, level: Level) -> Groups<'a> {
         let sides = Vec::from_iter(sides.into_iter().map(Into::into));
+        let has_builds = sides.len() > 1;
+        Groups::make(sides, level, has_builds)
+    }
+
+    /// The groups of packs that hold different builds, even if there is only one pack.
+    pub(crate) fn of_builds(packs: &[&'a Pack], level: Level) -> Groups<'a> {
+        Groups::make(packs.iter().map(|&pack| pack.into()).collect(), level, true)
+    }
+
+    fn make(sides: Vec<Side<'a>>, level: Level, has_builds: bool) -> Groups<'a> {
         let ids = sides.iter().map(|side: &Side| vec![NO_GROUP; side.members()]).collect();
         let has_types = |side: &Side| side.keys().frames.iter().any(|frame| frame.value_type);
         let folds_types = level != Level::Name && sides.iter().any(has_types);
         let mut groups = Groups { sides, level, folds_types, groups: Vec::new(), ids };
         if groups.is_tree() {
-            frames::group(&mut groups)
+            frames::group(&mut groups, has_builds)
         } else {
             tables::group(&mut groups)
         }
@@ -201,53 +218,61 @@ impl<'a> Groups<'a> {
     }
 
     pub(crate) fn key(&self, id: u32) -> Vec<&'a str> {
-        let (parts, count) = self.key_parts(id);
-        parts[..count].to_vec()
+        self.view(id).key()
     }
 
     /// The parts of a key, and how many of them it has.
     pub(crate) fn key_parts(&self, id: u32) -> ([&'a str; 2], usize) {
-        let representative = self.groups[id as usize].representative;
-        if self.is_tree() {
-            return ([frames::key(self, representative), ""], 1);
-        }
-        let parts = tables::key(self, representative);
-        (parts, parts.iter().rposition(|part| !part.is_empty()).map_or(0, |last| last + 1))
+        self.view(id).key_parts()
     }
 
     pub(crate) fn place(&self, id: u32) -> Place<&'a str> {
-        if self.is_tree() {
-            frames::place(self, self.groups[id as usize])
-        } else {
-            Place::default()
-        }
+        self.view(id).place()
     }
 
-    /// The key, with as much of the place as tells the group from the others.
     pub(crate) fn label(&self, id: u32) -> Cow<'a, str> {
-        if self.is_tree() {
-            frames::label(self, self.groups[id as usize])
-        } else {
-            key_text(self.mode(), &self.key(id)).into()
-        }
+        self.view(id).label()
+    }
+
+    pub(crate) fn view(&self, id: u32) -> View<'_, 'a> {
+        View { groups: self, group: self.groups[id as usize] }
+    }
+
+    /// A member's group, with that member's name and place.
+    pub(crate) fn view_of(&self, member: Member) -> View<'_, 'a> {
+        let group = self.groups[self.of_member(member) as usize];
+        View { groups: self, group: Group { representative: member, ..group } }
+    }
+
+    pub(crate) fn of_member(&self, member: Member) -> u32 {
+        self.ids[member.side as usize][member.at as usize]
+    }
+
+    /// Each of a side's members, frames or table rows.
+    pub(crate) fn members(&self, side: usize) -> impl Iterator<Item = Member> + use<> {
+        (0..self.ids[side].len() as u32).map(move |at| Member { side: side as u32, at })
     }
 
     /// The group here that contains the representative of `other`'s group `id`.
     pub(crate) fn holding(&self, other: &Groups, id: u32) -> u32 {
-        let Member { side, at } = other.groups[id as usize].representative;
-        self.ids[side as usize][at as usize]
+        self.of_member(other.groups[id as usize].representative)
     }
 
-    /// The group of a stack's top frame. A value type has no place, so it is in its caller's.
+    /// The frame that stands for a stack. A value type has no place, so that is its caller.
     #[inline]
-    pub(crate) fn of_node(&self, side: usize, node: NodeId) -> u32 {
-        let (keys, ids) = (self.sides[side].keys(), &self.ids[side]);
+    pub(crate) fn frame_of(&self, side: usize, node: NodeId) -> FrameId {
+        let keys = self.sides[side].keys();
         let node = keys.nodes[node.index()];
         let has_no_place = |frame: FrameId| keys.frames.get(frame).value_type;
         if self.folds_types && node.parent != NodeId::ROOT && has_no_place(node.frame) {
-            return ids[keys.nodes[node.parent.index()].frame.index()];
+            return keys.nodes[node.parent.index()].frame;
         }
-        ids[node.frame.index()]
+        node.frame
+    }
+
+    #[inline]
+    pub(crate) fn of_node(&self, side: usize, node: NodeId) -> u32 {
+        self.ids[side][self.frame_of(side, node).index()]
     }
 
     /// The group whose self value a stored row is part of.

@@ -64,7 +64,7 @@ impl<'g, 'a> Joint<'g, 'a> {
 }
 
 /// Merges two trees, and maps each one's node indices to the merged tree's.
-pub(crate) fn union(trees: &[NameTree; 2]) -> (NameTree, [Vec<u32>; 2]) {
+fn union(trees: &[NameTree; 2]) -> (NameTree, [Vec<u32>; 2]) {
     let mut both = NameTree { nodes: trees[0].nodes[..1].to_vec(), row_nodes: Vec::new() };
     let mut positions = [vec![0u32], vec![0u32]];
     loop {

@@ -1,15 +1,8 @@
 //! Matches functions with the same name and file, such as closures, across builds in which edits
 //! have shifted their start lines.
 
-use hashbrown::HashMap;
-
+use super::align::align;
 use super::sightings::{Sighting, any_together};
-
-/// The alignment's penalty for a change of line offset. A match scores 1, so one match outweighs
-/// one change.
-const SHIFT_COST: f64 = 0.75;
-/// With more pairs of lines than this, only equal lines match.
-const MOST_PAIRS: usize = 1 << 18;
 
 /// A start line on one side.
 pub(super) struct Start<'s> {
@@ -59,7 +52,8 @@ fn extend(tracks: &mut Vec<Track>, mut new: Vec<Track>, run: u32) {
     ended.sort_by_key(|&at| tracks[at].line);
     new.sort_by_key(|track| track.first_line);
     let old_lines = Vec::from_iter(ended.iter().map(|&at| tracks[at].line));
-    let matches = align(&old_lines, &Vec::from_iter(new.iter().map(|track| track.first_line)));
+    let new_lines = Vec::from_iter(new.iter().map(|track| track.first_line));
+    let matches = align(&old_lines, &new_lines, |_, _| 1.0);
     for (track, old) in new.into_iter().zip(matches) {
         match old.map(|old| &mut tracks[ended[old]]) {
             Some(old) => {
@@ -69,40 +63,4 @@ fn extend(tracks: &mut Vec<Track>, mut new: Vec<Track>, run: u32) {
             None => tracks.push(track),
         }
     }
-}
-
-/// Matches new lines to old ones by dynamic programming, keeping their order and changing the
-/// offset as seldom as possible.
-fn align(old: &[u32], new: &[u32]) -> Vec<Option<usize>> {
-    if old.len() * new.len() > MOST_PAIRS {
-        return new.iter().map(|line| old.binary_search(line).ok()).collect();
-    }
-    // A chain of matches is its score and its last match. `before` holds the back pointers.
-    type Chain = (f64, Option<(usize, usize)>);
-    let better = |a: Chain, b: Chain| if b.0 > a.0 { b } else { a };
-    let mut before = vec![None; old.len() * new.len()];
-    let mut by_shift: HashMap<i64, Chain> = HashMap::from_iter([(0, (0.0, None))]);
-    // The best chain within the new lines so far, and the first `at` old ones.
-    let mut best: Vec<Chain> = vec![(0.0, None); old.len() + 1];
-    for (n, &new_line) in new.iter().enumerate() {
-        let previous = best.clone();
-        for (o, &old_line) in old.iter().enumerate() {
-            let shift = i64::from(new_line) - i64::from(old_line);
-            // Among equal choices, the shorter move wins.
-            let cost = SHIFT_COST + 0.2 * shift.abs() as f64 / (shift.abs() as f64 + 100.0);
-            let moved = (previous[o].0 - cost, previous[o].1);
-            let is_earlier = |chain: &Chain| chain.1.is_none_or(|last| last.0 < n && last.1 < o);
-            let from = by_shift.get(&shift).copied().filter(is_earlier);
-            let from = from.map_or(moved, |kept| better(kept, moved));
-            before[n * old.len() + o] = from.1;
-            let chain = (from.0 + 1.0, Some((n, o)));
-            by_shift.insert(shift, chain);
-            best[o + 1] = better(better(previous[o + 1], best[o]), chain);
-        }
-    }
-    let mut matches = vec![None; new.len()];
-    for (n, o) in std::iter::successors(best[old.len()].1, |(n, o)| before[n * old.len() + o]) {
-        matches[n] = Some(o);
-    }
-    matches
 }

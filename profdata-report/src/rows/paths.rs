@@ -15,7 +15,7 @@ fn parts(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The last `count` parts of a path.
-pub(super) fn ending(path: &str, count: usize) -> &str {
+pub(crate) fn ending(path: &str, count: usize) -> &str {
     let before = path.rmatch_indices(SEPARATORS).nth(count.saturating_sub(1));
     before.map_or(path, |(at, _)| &path[at + 1..])
 }

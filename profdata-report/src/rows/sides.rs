@@ -48,8 +48,12 @@ impl<'a> Sides<'a> {
         if modes(base) != modes(head) {
             return Err(Error::DifferentModes { base: modes(base), head: modes(head) });
         }
-        for (side, profiles) in [("base", base), ("head", head)] {
-            if profiles.iter().all(|profile| is_empty(profile)) {
+        // Zero is a value if a recording ran. A head that took no time at all did not work.
+        let has_run = |it: &ProfileData| it.metadata().duration().is_some_and(|it| !it.is_zero());
+        let is_base = |it: &&ProfileData| !is_empty(it) || has_run(it) || !it.raw().keys.rows.is_empty();
+        let is_head = |it: &&ProfileData| !is_empty(it) || has_run(it) && !measures_time(it);
+        for (side, is_valid) in [("base", base.iter().any(is_base)), ("head", head.iter().any(is_head))] {
+            if !is_valid {
                 return Err(Error::EmptySide { side });
             }
         }
@@ -111,4 +115,9 @@ pub(crate) fn is_empty(profile: &ProfileData) -> bool {
         return raw.keys.rows.is_empty() || raw.metrics.is_empty();
     }
     raw.columns.iter().flatten().all(|&value| value == 0)
+}
+
+fn measures_time(profile: &ProfileData) -> bool {
+    let metric = profile.default_metric_index().map(|at| &profile.metrics()[at]);
+    metric.is_none_or(|metric| metric.unit().is_time() || metric.name() == "samples")
 }

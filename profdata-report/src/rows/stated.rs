@@ -11,11 +11,12 @@ pub(crate) type StatedCalls = HashMap<(u32, u32), i128>;
 impl Groups<'_> {
     /// The group of a frame, if that is one function. Several may call each other, so their stated
     /// values do not add up.
-    pub(super) fn function_of(&self, side: usize, frame: FrameId) -> Option<u32> {
+    pub(crate) fn function_of(&self, side: usize, frame: FrameId) -> Option<u32> {
         let id = self.ids[side][frame.index()];
         let group = self.groups[id as usize];
         let is_one = group.one_file && group.one_start && group.one_module;
-        (self.level == Level::Function || self.level == Level::Name && is_one).then_some(id)
+        let is_function = self.level == Level::Function || self.level == Level::Name && is_one;
+        (is_function && group.one_name).then_some(id)
     }
 
     /// For each of a side's edges, the group whose inclusive value it states, or `NO_GROUP`.

@@ -10,6 +10,12 @@ fn first_line(span: &str) -> &str {
     span.split([':', '-']).next().unwrap_or_default()
 }
 
+/// A statement's first line, and its first and last column.
+pub(super) fn span(text: &str) -> Option<(u32, [&str; 2])> {
+    let mut columns = text.split([':', '-']).skip(1);
+    Some((first_line(text).parse().ok()?, [columns.next(), columns.last()].map(Option::unwrap_or_default)))
+}
+
 pub(super) fn key<'a>(groups: &Groups<'a>, member: Member) -> [&'a str; 2] {
     let keys = groups.sides[member.side as usize].keys();
     let parts = keys.rows.table[member.at as usize].map(|part| &keys.strings[part]);
@@ -41,7 +47,9 @@ pub(super) fn group(groups: &mut Groups) {
     }
     members.sort_by_key(|each| each.0);
     for same in members.chunk_by(|a, b| a.0 == b.0) {
-        groups.push(Group::of(same[same.len() - 1].1), same.iter().map(|each| each.1));
+        let ((file, ..), last) = same[same.len() - 1];
+        let family = if has_files { file } else { NO_GROUP };
+        groups.push(Group { family, ..Group::of(last) }, same.iter().map(|each| each.1));
     }
 }
 

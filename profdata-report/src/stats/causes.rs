@@ -1,339 +1,277 @@
-//! Sorts the series that changed into causes, their callers and their followers.
+//! Finds the functions whose change explains the series that rose, by forward selection.
 //!
-//! When one function does more work, its callers rise by the same amount and its callees by the
-//! same factor. The cause is thus the largest subtree that grew uniformly, which is the one with
-//! the largest difference of square roots.
+//! A change to a function can alter its self cost and how often it makes each call. Its score is
+//! how much of the difference between the sides those explain: the sum of their squared Hellinger
+//! distances, less noise. A caller further up explains less, since it dilutes the rise, and a callee
+//! does too, unless it rose under every caller.
 
 use hashbrown::HashMap;
+use profdata_core::Frame;
 
-use super::judge::{CLEAR, Effect, Judgement};
-use super::moved::{self, Transfer, is_new};
-use super::observe::{by_row, subtrees};
-use super::{Series, TOTAL};
+use super::edits::Edits;
+use super::{CLEAR, Judgement, Role, Series, TOTAL, knob};
+use crate::rows::symbols::{is_runtime, is_vague, package};
 
-/// Each cause takes a pass over the tree. Further changes are listed by their self values.
-const MOST_CAUSES: usize = 200;
-/// One series contains another's change if it has at least this fraction of it.
-const MOST_OF_IT: f64 = 0.7;
-/// A function with this share is the whole program, and naming it tells nothing.
-const WHOLE_PROGRAM: f64 = 0.95;
-/// A caller replaces its callee as the cause only if its difference of square roots is at least
-/// this fraction of the callee's.
-const NEARLY_AS_LARGE: f64 = 0.85;
-/// A function's callees are reported as separate causes if together they explain this many times as
-/// much as it does.
-const BETTER_APART: f64 = 1.25;
-const MOST_PARTS: usize = 4;
-/// The limit applies to inclusive and to self series separately.
-const MOST_FOLLOWERS: usize = 3;
+/// A series is new if it had at most this part of its cost.
+const ALMOST_NONE: f64 = 0.1;
+/// A function with this share calls most of the program, so a rise under it says little about it.
+const DISPATCHER: f64 = 2.0 / 3.0;
+/// Most of something.
+pub(super) const MOST: f64 = 0.7;
+/// Only this many of the best candidates are searched for edits.
+const MOST_SEARCHED: usize = 32;
 
-#[derive(Clone, Debug)]
-pub(crate) struct Finding {
-    pub effect: Effect,
-    /// If the cost only moved here, the row that had most of it.
-    pub moved_from: Option<u32>,
-    /// The largest changes under it, outermost first.
-    pub followers: Vec<Effect>,
-    /// Every series whose change it accounts for, its own included.
-    pub explains: Vec<usize>,
-    /// The node whose self value holds most of the change, and its part of it.
-    pub landing: Option<(u32, f64)>,
+/// The best estimate of a series' rise, in the main measure. For a fall the sides are swapped.
+#[derive(Clone, Copy)]
+pub(super) struct Rise {
+    pub before: f64,
+    pub after: f64,
+    /// In standard errors.
+    pub score: f64,
+    /// The factor by which its calls rose, if they are counted.
+    calls: Option<f64>,
 }
 
-/// One measure's change at each node. When looking for falls the sides are swapped, so that the
-/// change of interest is always positive.
-struct Flow {
-    /// By node: the rise that no cause explains yet.
-    rest: Vec<f64>,
-    /// By series: the whole rise, and what is left of it.
-    growth: Vec<f64>,
-    left: Vec<f64>,
-    transfers: HashMap<Series, Transfer>,
+impl Rise {
+    pub(super) fn amount(&self) -> f64 {
+        self.after - self.before
+    }
+
+    pub(super) fn is_new(&self) -> bool {
+        self.after > 0.0 && self.before <= ALMOST_NONE * self.after
+    }
 }
 
-struct Search<'j, 'o, 's, 'a> {
-    judgement: &'j Judgement<'o, 's, 'a>,
-    sign: f64,
-    /// Series that changed and have no explanation yet.
-    open: Vec<usize>,
-    flows: Vec<Flow>,
-    /// By row: its mean stack depth, weighted by cost.
-    depths: Vec<f64>,
+/// A function's self cost, or its calls of another.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Part {
+    pub series: usize,
+    pub caller: u32,
+    pub callee: Option<u32>,
 }
 
-pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
-    let all = judgement.all;
-    let open =
-        Vec::from_iter((1..all.series.len()).filter(|&it| judgement.shown(it, sign).is_some()));
-    if open.is_empty() {
-        return Vec::new();
-    }
-    let mut search = Search { judgement, sign, open, flows: Vec::new(), depths: Vec::new() };
-    (0..judgement.evidence.len()).for_each(|measure| search.add_flow(measure));
-    let mut findings = Vec::new();
-    while all.subject.groups.is_tree() && findings.len() < MOST_CAUSES {
-        let Some(effect) = search.next_cause() else { break };
-        findings.push(search.accept(effect));
-    }
-    let rest = search.open.iter().filter(|&&series| !all.series[series].is_inclusive);
-    for effect in rest.filter_map(|&series| judgement.shown(series, sign)) {
-        let (moved_from, explains) = (search.moved_from(effect), vec![effect.series]);
-        findings.push(Finding { effect, moved_from, followers: vec![], explains, landing: None });
-    }
-    // Rank by the absolute change in the main metric, or by relative change for counters, whose
-    // units differ.
-    let size = |finding: &Finding| {
-        let Effect { series, test, .. } = finding.effect;
-        let relative = test.change().abs();
-        let part =
-            (test.means[1] - test.means[0]).abs() / (test.means[0].abs() + test.means[1].abs());
-        let main = judgement.evidence[0].tests.each[series].means;
-        if all.subject.counters.is_empty() {
-            part * (main[0].abs() + main[1].abs())
-        } else {
-            relative
+/// A function as a possible cause.
+#[derive(Clone)]
+pub(super) struct Cause {
+    pub row: u32,
+    score: f64,
+    /// The parts that rose, or none if it rose as a whole.
+    pub parts: Vec<Part>,
+}
+
+pub(super) struct Search<'j, 'o, 's, 'a> {
+    pub judgement: &'j Judgement<'o, 's, 'a>,
+    pub sign: f64,
+    pub rises: Vec<Rise>,
+    /// By series: the fraction of its rise that no cause explains yet.
+    pub left: Vec<f64>,
+    /// By row: its parts, and the calls of it.
+    parts: HashMap<u32, Vec<Part>>,
+    callers: HashMap<u32, Vec<Part>>,
+    frames: HashMap<u32, Frame<'a>>,
+    pub edits: Edits,
+}
+
+impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
+    pub(super) fn new(judgement: &'j Judgement<'o, 's, 'a>, sign: f64) -> Self {
+        let (matrix, all) = (&judgement.matrix, judgement.matrix.all);
+        let (mut parts, mut callers) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (&name, &series) in &matrix.positions {
+            let part = match name {
+                Series::Own(caller) => Part { series, caller, callee: None },
+                Series::Call(caller, callee) => Part { series, caller, callee: Some(callee) },
+                _ => continue,
+            };
+            parts.entry(part.caller).or_default().push(part);
+            part.callee.iter().for_each(|&callee| callers.entry(callee).or_default().push(part));
         }
+        let lists = parts.values_mut().chain(callers.values_mut());
+        lists.for_each(|list| list.sort_by_key(|part| (part.caller, part.callee)));
+        let frame = |row: &u32| Some((*row, all.view(*row, judgement.first_of_head())?.frame()?));
+        let is_tree = all.subject.groups.is_tree();
+        Search {
+            rises: (0..matrix.series.len()).map(|series| rise(judgement, series, sign)).collect(),
+            left: vec![1.0; matrix.series.len()],
+            frames: parts.keys().chain(callers.keys()).filter(|_| is_tree).filter_map(frame).collect(),
+            edits: Edits::new(judgement, sign),
+            judgement,
+            sign,
+            parts,
+            callers,
+        }
+    }
+
+    pub(super) fn parts(&self, row: u32) -> &[Part] {
+        self.parts.get(&row).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn inclusive(&self, row: u32) -> Option<usize> {
+        self.judgement.matrix.position(Series::Inclusive(row))
+    }
+
+    /// The rise that no cause explains yet.
+    pub(super) fn rest(&self, series: usize) -> f64 {
+        self.left[series] * self.rises[series].amount()
+    }
+
+    pub(super) fn frame(&self, row: u32) -> Option<Frame<'a>> {
+        let (all, at) = (self.judgement.matrix.all, self.judgement.first_of_head());
+        self.frames.get(&row).copied().or_else(|| all.view(row, at)?.frame())
+    }
+
+    pub(super) fn is_runtime(&self, row: u32) -> bool {
+        self.frame(row).is_some_and(|frame| is_runtime(&frame))
+    }
+
+    /// Whether a callee has no name of its own, or belongs to another package than its caller.
+    pub(super) fn is_foreign(&self, caller: u32, callee: u32) -> bool {
+        let frames = self.frame(caller).zip(self.frame(callee));
+        frames.is_some_and(|(caller, callee)| is_vague(&callee) || package(&caller) != package(&callee))
+    }
+
+    pub(super) fn is_dispatcher(&self, row: u32) -> bool {
+        let whole = self.rises[TOTAL].before;
+        let is_large = |series: usize| self.rises[series].before > DISPATCHER * whole;
+        row == self.judgement.matrix.all.root() || self.inclusive(row).is_some_and(is_large)
+    }
+
+    /// The factor by which its callers ask more of a function: a Laspeyres index of its calls.
+    fn demand(&self, row: u32) -> f64 {
+        let callers = self.callers.get(&row).into_iter().flatten();
+        let root = self.judgement.matrix.all.root();
+        let (mut before, mut expected) = (0.0, 0.0);
+        for (rise, is_outside) in callers.map(|it| (self.rises[it.series], it.caller == root)) {
+            before += rise.before;
+            expected += match rise.calls.filter(|_| !is_outside) {
+                Some(f64::INFINITY) => rise.after,
+                calls => rise.before * calls.unwrap_or(1.0),
+            };
+        }
+        if before > 0.0 { (expected / before).max(1.0) } else { 1.0 }
+    }
+
+    /// The squared Hellinger distance of the rise beyond `demand`, less its noise.
+    pub(super) fn strength(&self, series: usize, demand: f64) -> f64 {
+        let rise = self.rises[series];
+        // A pseudocount, without which a small new cost would outweigh a large rise.
+        let offset = knob!("PSEUDO", 0.01) * self.rises[TOTAL].before.abs();
+        let root = |value: f64| (value.abs() + offset).sqrt().copysign(value);
+        let distance = root(rise.before + self.rest(series)) - root(rise.before * demand);
+        let score = rise.score * distance / (root(rise.after) - root(rise.before));
+        if distance > 0.0 && score > 0.0 { distance.powi(2) * (1.0 - knob!("LAMBDA", 4.0) / score.powi(2)).max(0.0) } else { 0.0 }
+    }
+
+    /// How far the rise of a part is its function's doing and not its callee's, from 0 to 1.
+    fn responsibility(&self, part: Part, demand: f64) -> f64 {
+        let (rise, Some(callee)) = (self.rises[part.series], part.callee) else { return 1.0 };
+        if rise.is_new() || self.is_runtime(callee) {
+            return 1.0;
+        }
+        let whole = self.inclusive(part.caller).map_or(rise.after, |it| self.rises[it].after);
+        let prior = (rise.after / whole).clamp(0.0, 1.0).powf(knob!("ALPHA", 0.3)) * knob!("EDGE", 0.98);
+        rise.calls.map_or(prior, |calls| {
+            let by_calls = rise.before * (calls - demand) / (rise.after - rise.before * demand);
+            (prior / 2.0).max(by_calls.clamp(0.0, 1.0))
+        })
+    }
+
+    pub(super) fn cause(&self, row: u32) -> Cause {
+        let (demand, is_root) = (self.demand(row), row == self.judgement.matrix.all.root());
+        let parts = self.parts(row).iter().filter(|part| !is_root || part.callee.is_none());
+        let mut parts = Vec::from_iter(parts.map(|&part| {
+            let responsibility = self.responsibility(part, demand);
+            (part, responsibility * self.strength(part.series, demand), responsibility)
+        }));
+        parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (best, mut has_guess) = (parts.first().map_or(0.0, |part| part.1), false);
+        parts.retain(|&(_, strength, responsibility)| {
+            // Two slow stages are two causes, and not one in the function that runs them all.
+            let is_guess = responsibility < 0.9 && self.is_dispatcher(row);
+            strength > knob!("MINPART", 0.05) * best && !(is_guess && std::mem::replace(&mut has_guess, true))
+        });
+        // Stated calls overlap in a recursion.
+        let (inclusive, sum) = (self.inclusive(row), self.parts(row).iter().map(|it| self.rises[it.series].after).sum::<f64>());
+        let overlap = inclusive.map_or(1.0, |it| (sum / self.rises[it].after).max(1.0));
+        let score = parts.iter().map(|it| it.1 / if it.0.callee.is_some() { overlap } else { 1.0 }).sum();
+        let as_whole = inclusive.map_or(0.0, |series| self.strength(series, demand)) * knob!("WHOLE", 0.95);
+        match as_whole > score {
+            true => Cause { row, score: as_whole, parts: Vec::new() },
+            false => Cause { row, score, parts: parts.into_iter().map(|part| part.0).collect() },
+        }
+    }
+
+    /// The functions that explain any of what is left, best first.
+    pub(super) fn candidates(&self) -> Vec<Cause> {
+        let mut all = Vec::from_iter(self.parts.keys().map(|&row| self.cause(row)));
+        all.retain(|cause| cause.score > 0.0);
+        let sort = |all: &mut [Cause]| all.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.row.cmp(&b.row)));
+        sort(&mut all);
+        for cause in all.iter_mut().take(MOST_SEARCHED).filter(|it| self.edits.is_edited(it.row)) {
+            cause.score *= knob!("EDITED", 2.5);
+        }
+        sort(&mut all);
+        if knob!("DEBUG", 0.0) > 0.0 && self.sign > 0.0 {
+            for it in all.iter().take(6) {
+                eprintln!("{:.5} {:?} edited={} demand={:.2} parts={:?}", it.score / self.rises[TOTAL].before, self.frame(it.row).map(|f| f.name()), self.edits.is_edited(it.row), self.demand(it.row),
+                    Vec::from_iter(it.parts.iter().map(|p| (p.callee.and_then(|c| self.frame(c)).map(|f| f.name()), (1000.0 * self.rises[p.series].before / self.rises[TOTAL].before) as i32, (1000.0 * self.rises[p.series].after / self.rises[TOTAL].before) as i32))));
+            }
+            eprintln!();
+        }
+        all
+    }
+
+    /// The call under which most of a function's rise lies.
+    pub(super) fn main_call(&self, row: u32) -> Option<Part> {
+        let calls = self.callers.get(&row)?.iter().copied();
+        let call = calls.max_by(|a, b| self.rest(a.series).total_cmp(&self.rest(b.series)))?;
+        let whole = self.inclusive(row).map_or(0.0, |series| self.rest(series));
+        (call.caller != self.judgement.matrix.all.root() && self.rest(call.series) >= whole / 2.0).then_some(call)
+    }
+
+    /// Passes the blame up from the runtime, and from a function that may only be called more.
+    pub(super) fn outermost(&self, found: &Cause) -> Cause {
+        let (mut cause, mut visited) = (found.clone(), vec![found.row]);
+        while let Some(call) = self.main_call(cause.row).filter(|it| !visited.contains(&it.caller)) {
+            let mut caller = self.cause(call.caller);
+            let is_leaf = cause.parts.iter().all(|part| part.callee.is_none()) && !cause.parts.is_empty();
+            let is_in_step = caller.score >= knob!("STEP", 0.75) * found.score
+                && self.rises[call.series].calls.is_none()
+                && !self.edits.is_edited(cause.row)
+                && !self.is_dispatcher(call.caller)
+                && (!is_leaf || self.is_foreign(call.caller, cause.row));
+            let is_called_anew = self.rises[call.series].is_new() && !self.edits.is_edited(cause.row);
+            if !is_in_step && !is_called_anew && !self.is_runtime(cause.row) {
+                break;
+            }
+            if !caller.parts.contains(&call) && (!caller.parts.is_empty() || !is_in_step) {
+                caller.parts.push(call);
+            }
+            visited.push(call.caller);
+            cause = caller;
+        }
+        cause
+    }
+}
+
+/// Samples are less noisy than their times, and counted calls than either.
+fn rise(judgement: &Judgement, series: usize, sign: f64) -> Rise {
+    let oriented = |measure: usize| {
+        let test = judgement.test(series, measure);
+        let [before, after] = if sign < 0.0 { [test.means[1], test.means[0]] } else { test.means };
+        Rise { before, after, score: sign * test.score(), calls: None }
     };
-    findings.sort_by(|a, b| size(b).total_cmp(&size(a)));
-    findings
-}
-
-impl Search<'_, '_, '_, '_> {
-    fn series(&self, at: usize) -> Series {
-        self.judgement.all.series[at]
+    let mut rise = oriented(0);
+    let by = |main: Rise, other: Rise| match main.before > 0.0 && other.before > 0.0 {
+        true => Rise { after: main.before * other.after / other.before, score: other.score, ..main },
+        false => Rise { score: other.score, ..main },
+    };
+    if let Some(samples) = judgement.measure(Role::Samples).map(oriented) {
+        rise = if samples.score.abs() > rise.score.abs() { by(rise, samples) } else { rise };
     }
-
-    fn add_flow(&mut self, measure: usize) {
-        let Judgement { all, sides, evidence, .. } = self.judgement;
-        let (subject, evidence) = (all.subject, &evidence[measure]);
-        let mut cells = [0, 1].map(|side| {
-            let factor = evidence.factor.powi(side as i32);
-            let weight = |at: usize| 1.0 / (evidence.scales[side][at - sides[side].start] * factor);
-            all.cells(measure, sides[side].clone(), weight)
-        });
-        if self.sign < 0.0 {
-            cells.reverse();
-        }
-        let both = || cells[0].iter().zip(&cells[1]);
-        if measure == 0 {
-            let sizes = subtrees(subject, both().map(|(a, b)| a.abs() + b.abs()).collect());
-            let mut sums = vec![[0.0; 2]; subject.rows()];
-            for (at, node) in
-                subject.tree.nodes.iter().enumerate().filter(|it| subject.is_outermost[it.0])
-            {
-                sums[node.name as usize][0] += sizes[at] * f64::from(node.depth);
-                sums[node.name as usize][1] += sizes[at];
-            }
-            self.depths = sums.into_iter().map(|[weighted, size]| weighted / size).collect();
-        }
-        let rest = Vec::from_iter(both().map(|(before, after)| after - before));
-        let growth = self.by_series(rest.clone());
-        let transfers = if subject.counters.is_empty() {
-            moved::transfers(subject, &cells)
-        } else {
-            HashMap::new()
-        };
-        self.flows.push(Flow { rest, left: growth.clone(), growth, transfers });
+    let Some(measure) = judgement.measure(Role::Calls) else { return rise };
+    let calls = oriented(measure);
+    if rise.score < CLEAR && judgement.shows(series, measure, sign) {
+        rise = by(rise, calls);
     }
-
-    fn by_series(&self, cells: Vec<f64>) -> Vec<f64> {
-        let (all, total) = (self.judgement.all, cells.iter().sum());
-        let rows = by_row(all.subject, cells);
-        let each =
-            all.series[1..].iter().map(|it| rows[it.row as usize][usize::from(it.is_inclusive)]);
-        [total].into_iter().chain(each).collect()
-    }
-
-    /// For each node, whether its self value is part of a series.
-    fn nodes_of(&self, series: usize) -> Vec<bool> {
-        let (Series { row, is_inclusive }, mut marks) = (self.series(series), vec![false]);
-        for node in &self.judgement.all.subject.tree.nodes[1..] {
-            marks.push(node.name == row || is_inclusive && marks[node.parent as usize]);
-        }
-        marks
-    }
-
-    /// How much of each series' remaining rise lies in these nodes.
-    fn overlap(&self, measure: usize, nodes: &[bool]) -> Vec<f64> {
-        let cells = self.flows[measure].rest.iter().zip(nodes);
-        self.by_series(cells.map(|(&rise, &is_in)| if is_in { rise } else { 0.0 }).collect())
-    }
-
-    /// A series' stack depth. A function's self value counts as half a level below its inclusive
-    /// one.
-    fn depth(&self, series: usize) -> f64 {
-        let Series { row, is_inclusive } = self.series(series);
-        self.depths[row as usize] + if is_inclusive { 0.0 } else { 0.5 }
-    }
-
-    /// The difference of square roots, scaled by the fraction of the rise that is still
-    /// unexplained.
-    fn strength(&self, series: usize, measure: usize) -> f64 {
-        let (flow, test) = (&self.flows[measure], self.judgement.test(series, measure));
-        let part = flow.left[series] / flow.growth[series];
-        self.sign * test.difference() * if part.is_finite() { part.clamp(0.0, 1.0) } else { 1.0 }
-    }
-
-    fn strongest(&self, among: impl Iterator<Item = usize>, measure: usize) -> Option<usize> {
-        // Ties go to the deepest series, since `outermost_in_step` only searches upwards.
-        let rank = |series| self.strength(series, measure) * (1.0 + 1e-9 * self.depth(series));
-        among.max_by(|&a, &b| rank(a).total_cmp(&rank(b)))
-    }
-
-    fn next_cause(&mut self) -> Option<Effect> {
-        let judgement = self.judgement;
-        let mut measures = Vec::from_iter(0..self.flows.len());
-        measures.sort_by_key(|&measure| judgement.all.subject.measures[measure].role);
-        loop {
-            let (best, measure) = measures.iter().find_map(|&measure| {
-                let shown =
-                    self.open.iter().copied().filter(|&it| judgement.shows(it, measure, self.sign));
-                Some((self.strongest(shown, measure)?, measure))
-            })?;
-            if !self.is_better_apart(best, measure) {
-                return Some(judgement.effect(self.outermost_in_step(best, measure), measure));
-            }
-            self.open.retain(|&series| series != best);
-        }
-    }
-
-    /// Whether several of a function's callees explain its change better than it does.
-    fn is_better_apart(&self, whole: usize, measure: usize) -> bool {
-        let (left, within) =
-            (&self.flows[measure].left, self.overlap(measure, &self.nodes_of(whole)));
-        let is_part =
-            |&it: &usize| self.depth(it) > self.depth(whole) && within[it] >= MOST_OF_IT * left[it];
-        let mut parts = Vec::from_iter(self.open.iter().copied().filter(is_part));
-        let mut explained = 0.0;
-        for _ in 0..MOST_PARTS {
-            let Some(part) = self.strongest(parts.iter().copied(), measure) else { break };
-            let error = self.judgement.test(part, measure).error;
-            explained += (self.strength(part, measure) - error).max(0.0).powi(2);
-            let shared = self.overlap(measure, &self.nodes_of(part));
-            parts.retain(|&it| it != part && shared[it] < (1.0 - MOST_OF_IT) * left[it]);
-        }
-        explained > BETTER_APART * self.strength(whole, measure).powi(2)
-    }
-
-    /// The outermost caller that grew by the same factor as `callee`, or else `callee` itself.
-    fn outermost_in_step(&self, callee: usize, measure: usize) -> usize {
-        let (judgement, held) = (self.judgement, self.overlap(measure, &self.nodes_of(callee)));
-        let is_in_step = |&caller: &usize| {
-            let test = judgement.test(caller, measure);
-            self.series(caller).is_inclusive
-                && self.series(caller).row != self.series(callee).row
-                && self.depth(caller) < self.depth(callee)
-                && held[caller] >= MOST_OF_IT * held[callee]
-                && (judgement.shares[caller] < WHOLE_PROGRAM || is_new(self.turned(test.means)))
-                && judgement.is_over_threshold(self.sign * test.change())
-                && self.strength(caller, measure)
-                    >= NEARLY_AS_LARGE * self.strength(callee, measure)
-                && [0, measure].iter().all(|&measure| !self.outgrows(callee, caller, measure))
-        };
-        let callers = (1..judgement.all.series.len()).filter(is_in_step);
-        callers.min_by(|&a, &b| self.depth(a).total_cmp(&self.depth(b))).unwrap_or(callee)
-    }
-
-    /// Swaps the sides when looking for falls.
-    fn turned(&self, [base, head]: [f64; 2]) -> [f64; 2] {
-        if self.sign < 0.0 { [head, base] } else { [base, head] }
-    }
-
-    /// Whether a callee clearly grew faster than its caller, by its share of it run by run.
-    fn outgrows(&self, callee: usize, caller: usize, measure: usize) -> bool {
-        let Judgement { all, sides, .. } = self.judgement;
-        let [ours, theirs] =
-            [callee, caller].map(|it| self.turned(self.judgement.test(it, measure).means));
-        if is_new(theirs) || theirs[1] / theirs[0] - 1.0 >= 0.95 * (ours[1] / ours[0] - 1.0) {
-            return false;
-        }
-        let [base, head] = sides.each_ref().map(|side| {
-            let shares =
-                side.clone().map(|at| all.of(measure, callee)[at] / all.of(measure, caller)[at]);
-            let shares = Vec::from_iter(shares.filter(|share| share.is_finite()));
-            let (count, sum) = (shares.len() as f64, shares.iter().sum::<f64>());
-            let squares: f64 = shares.iter().map(|share| (share - sum / count).powi(2)).sum();
-            (sum / count, squares / (count * (count - 1.0)).max(1.0))
-        });
-        self.sign * (head.0 - base.0) > CLEAR * (base.1 + head.1).sqrt()
-    }
-
-    /// The row from which a series' cost moved, if that explains its rise to within the threshold
-    /// or the noise.
-    fn moved_from(&self, effect: Effect) -> Option<u32> {
-        let transfer = self.flows[effect.measure].transfers.get(&self.series(effect.series))?;
-        let [before, after] = self.turned(effect.test.means);
-        let expected = before + transfer.amount;
-        // The moved amount is noisy too, which doubles the variance.
-        let excess = (after.sqrt() - expected.sqrt()) / (effect.test.error * 2f64.sqrt());
-        let part = transfer.amount / (after - before);
-        let is_explained = match part {
-            0.5.. if !self.judgement.is_over_threshold(after / expected - 1.0) => true,
-            0.5.. => excess <= effect.critical.unwrap_or(0.0),
-            // With few samples, one function can have half its samples under the other name.
-            0.2.. => excess <= CLEAR,
-            _ => false,
-        };
-        transfer.from.filter(|_| is_explained)
-    }
-
-    /// Records a cause, subtracts its change from the flows, and closes the series that it
-    /// explains.
-    fn accept(&mut self, effect: Effect) -> Finding {
-        let (judgement, sign, cause) = (self.judgement, self.sign, effect.series);
-        let (nodes, moved_from) = (self.nodes_of(cause), self.moved_from(effect));
-        let held =
-            Vec::from_iter((0..self.flows.len()).map(|measure| self.overlap(measure, &nodes)));
-        let (rest, rise) = (&self.flows[effect.measure].rest, held[effect.measure][TOTAL]);
-        let landing =
-            (1..nodes.len()).filter(|&at| nodes[at]).max_by(|&a, &b| rest[a].total_cmp(&rest[b]));
-        let landing = landing.map(|at| (at as u32, (rest[at] / rise).clamp(0.0, 1.0)));
-
-        // Moved cost is not subtracted: the callees of a renamed function may have real changes of
-        // their own.
-        if moved_from.is_none() {
-            for (flow, held) in self.flows.iter_mut().zip(&held) {
-                flow.rest.iter_mut().zip(&nodes).filter(|it| *it.1).for_each(|it| *it.0 = 0.0);
-                flow.left.iter_mut().zip(held).for_each(|(left, held)| *left -= held);
-            }
-        }
-        let still_shows = |series: usize, measure: usize| {
-            let (Effect { test, critical, .. }, flow) =
-                (judgement.effect(series, measure), &self.flows[measure]);
-            let is_under = held[measure][series] >= MOST_OF_IT * flow.growth[series];
-            let strength = self.strength(series, measure);
-            let part = strength / test.difference().abs();
-            judgement.shows(series, measure, sign)
-                && !(is_under
-                    && (is_new(self.turned(test.means)) || self.depth(series) < self.depth(cause)))
-                && strength > critical.unwrap_or(0.0) * test.error
-                && judgement.is_over_threshold((sign * test.change()).min(1e6) * part)
-                && part > 1.0 - MOST_OF_IT
-        };
-        let (open, mut explains): (Vec<usize>, Vec<usize>) =
-            self.open.iter().partition(|&&series| {
-                series != cause && (0..self.flows.len()).any(|measure| still_shows(series, measure))
-            });
-        explains.extend(Some(cause).filter(|cause| !explains.contains(cause)));
-        self.open = open;
-
-        let is_below = |it: &usize| self.depth(*it) > self.depth(cause) && moved_from.is_none();
-        let mut below = Vec::from_iter(explains.iter().copied().filter(is_below));
-        below.retain(|&it| {
-            held[effect.measure][it] > 0.0 && self.series(it).row != self.series(cause).row
-        });
-        below.sort_by(|&a, &b| held[effect.measure][b].total_cmp(&held[effect.measure][a]));
-        let largest = |is_inclusive| {
-            let kind = below
-                .iter()
-                .filter(move |&&it| judgement.all.series[it].is_inclusive == is_inclusive);
-            kind.take(MOST_FOLLOWERS).copied()
-        };
-        let mut followers = Vec::from_iter(largest(true).chain(largest(false)));
-        followers.sort_by(|&a, &b| self.depth(a).total_cmp(&self.depth(b)));
-        let followers = followers.into_iter().filter_map(|it| judgement.shown(it, sign)).collect();
-        // Report the main metric if it shows the change too.
-        let effect = judgement.shown(cause, sign).unwrap_or(effect);
-        Finding { effect, moved_from, followers, explains, landing }
-    }
+    Rise { calls: (calls.after > 0.0).then(|| calls.after / calls.before), ..rise }
 }

@@ -3,14 +3,17 @@
 
 use std::ops::Range;
 
-use super::{Observations, TOTAL, root, run_scales};
+use super::scale::run_scales;
+use super::variance::root;
+use super::{Effect, Judgement, Limits, Matrix, Series, TOTAL};
 
 /// A step of fewer standard errors is not worth a test.
 const LEAST_SCORE: f64 = 4.0;
 
 /// A possible step. Positions count the label's values.
+#[derive(Clone)]
 pub(crate) struct Candidate {
-    pub series: usize,
+    pub series: Series,
     /// The first value at the new level.
     pub at: usize,
     pub sign: f64,
@@ -97,8 +100,8 @@ impl<'s> Segmenter<'s> {
 
 /// The candidates of all series, strongest first. `starts` has each value's first observation,
 /// and then the end.
-pub(crate) fn candidates(all: &Observations, starts: &[usize], threshold: f64) -> Vec<Candidate> {
-    let (mut found, whole) = (Vec::new(), 0..all.batches.len());
+pub(crate) fn candidates(all: &Matrix, starts: &[usize], limits: Limits) -> Vec<Candidate> {
+    let (mut found, whole) = (Vec::new(), 0..all.columns.len());
     for (measure, quanta) in all.quanta.iter().enumerate().filter(|_| whole.len() > 1) {
         let scales = run_scales(all, measure, &whole);
         let quantum = quanta.iter().sum::<f64>() / whole.len() as f64;
@@ -123,11 +126,11 @@ pub(crate) fn candidates(all: &Observations, starts: &[usize], threshold: f64) -
                     span.clone().map(|at| values[at] / scale(at)).sum::<f64>() / span.len() as f64
                 };
                 let (before, after) = (level(around.start, at), level(at, around.end));
-                if (after - before).abs() <= threshold / 2.0 * before.abs() {
+                if (after - before).abs() <= limits.threshold / 2.0 * before.abs() {
                     continue;
                 }
                 found.push(Candidate {
-                    series,
+                    series: all.series[series],
                     at,
                     sign: score.signum(),
                     around,
@@ -138,4 +141,25 @@ pub(crate) fn candidates(all: &Observations, starts: &[usize], threshold: f64) -
     }
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     found
+}
+
+/// The cluster at which a change that was found between two sides fits best.
+pub(crate) fn locate(judgement: &Judgement, effect: &Effect) -> usize {
+    let (matrix, Effect { series, decided_by: measure, .. }) = (&judgement.matrix, *effect);
+    let [before, after] = judgement.test(series, measure).roots;
+    // The log-likelihood ratio of the two levels, capped so that an outlier counts as one run.
+    let lean = |at: usize| {
+        let scale = if series == TOTAL { 1.0 } else { judgement.scale(measure, at) };
+        let value = root(matrix.of(measure, series)[at] / scale, matrix.quanta[measure][at]);
+        ((value - before.midpoint(after)) / (after - before)).clamp(-1.0, 1.0)
+    };
+    let cluster = |at: usize| matrix.all.each[matrix.columns[at]].batch.cluster;
+    let (mut sum, mut best) = (0.0, (f64::INFINITY, judgement.sides[1].start));
+    for at in 1..matrix.columns.len() {
+        sum += lean(at - 1);
+        if cluster(at) != cluster(at - 1) && sum < best.0 {
+            best = (sum, at);
+        }
+    }
+    cluster(best.1)
 }

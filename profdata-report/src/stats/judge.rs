@@ -5,146 +5,102 @@ use std::ops::Range;
 
 use hashbrown::HashSet;
 
-use super::causes::{self, Finding};
-use super::scale::{Factor, between_sides, run_scales};
-use super::variance::{Test, Tests};
-use super::{Observations, Role, TOTAL, exceeds};
+use super::outliers::set_aside;
+use super::scale::{Speed, between_sides, run_scales};
+use super::variance::{Test, Tests, critical};
+use super::{CLEAR, Finding, Matrix, Observations, Replicates, Role, TOTAL, exceeds, findings, knob};
 
 /// The fraction of the significance level (`risk`) spent on the total. The rows share the rest by
 /// size, since a large row matters more: a weighted Bonferroni correction.
 const RISK_OF_TOTAL: f64 = 0.2;
 /// A row's Bonferroni weight is its share of the total, clamped to these bounds.
 const WEIGHTS: [f64; 2] = [0.005, 0.1];
-/// The critical score for a single test, with no correction for multiple comparisons.
-pub(super) const CLEAR: f64 = 2.5;
-/// The z-score for 80% power: a change this many standard errors past the critical score is found
-/// four times in five.
-const POWER: f64 = 0.84;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub threshold: f64,
+    /// The least change of a row that matters, as a share of the total.
     pub floor: f64,
     pub risk: f64,
-    /// Whether there are enough runs to estimate variance. Otherwise the threshold alone decides.
-    pub knows_noise: bool,
+    pub replicates: Replicates,
 }
 
 /// One measure's tests.
-pub(crate) struct Evidence {
+pub(super) struct Evidence {
     pub tests: Tests,
-    /// Each series' significance level, and its critical t-score, which is slow to compute and so
-    /// is cached.
-    risks: Vec<(f64, OnceCell<f64>)>,
+    /// Each series' critical t-score, which is slow to compute.
+    criticals: Vec<OnceCell<f64>>,
     /// For each side, each run's speed factor, by which its values were divided.
-    pub scales: [Vec<f64>; 2],
-    /// The head's slowdown in the rows that did not change, or 1 if no correction was made.
-    pub factor: f64,
+    scales: [Vec<f64>; 2],
+    speed: Speed,
 }
 
-impl Evidence {
-    pub(crate) fn critical(&self, series: usize) -> f64 {
-        let (risk, critical) = &self.risks[series];
-        *critical.get_or_init(|| self.tests.critical(series, *risk))
-    }
-
-    /// Whether a series rose (`sign` 1) or fell (-1) beyond the noise.
-    fn is_significant(&self, series: usize, sign: f64) -> bool {
-        let score = sign * self.tests.each[series].score();
-        score > 2.0 && score > self.critical(series)
-    }
-}
-
-/// A series as one measure shows it.
+/// How a series changed in the main measure.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effect {
     pub series: usize,
-    pub measure: usize,
     pub test: Test,
     /// The critical score in standard errors, if the noise is known.
     pub critical: Option<f64>,
+    /// The measure that shows the change.
+    pub decided_by: usize,
+    /// The calls on each side, if they are counted.
+    pub calls: Option<[f64; 2]>,
 }
 
 pub(crate) struct Judgement<'o, 's, 'a> {
-    pub all: &'o Observations<'s, 'a>,
+    pub matrix: Matrix<'o, 's, 'a>,
+    /// Their columns.
     pub sides: [Range<usize>; 2],
+    /// The observations that were left out as outliers.
+    pub set_aside: Vec<usize>,
     pub limits: Limits,
-    /// By measure. Without noise there is only the main one.
-    pub evidence: Vec<Evidence>,
-    /// Each series' larger share of a side's total.
-    pub shares: Vec<f64>,
+    /// By measure. With too few runs there is only the main one.
+    pub(super) evidence: Vec<Evidence>,
+    /// Each series' larger share of a side's total, and its significance level.
+    pub(super) shares: Vec<f64>,
+    pub(super) risks: Vec<f64>,
 }
 
-pub(crate) fn judge<'o, 's, 'a>(
-    all: &'o Observations<'s, 'a>,
-    sides: [Range<usize>; 2],
-    limits: Limits,
-) -> Judgement<'o, 's, 'a> {
-    let size =
-        |series| sides.iter().map(|side| all.mean(0, series, side).abs()).fold(0.0, f64::max);
-    let whole = size(TOTAL).max(f64::MIN_POSITIVE);
-    let share = |series| if all.subject.counters.is_empty() { size(series) / whole } else { 1.0 };
-    let shares = Vec::from_iter((0..all.series.len()).map(share));
-    let mut judgement = Judgement { all, sides, limits, evidence: Vec::new(), shares };
+impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
+    pub(crate) fn new(all: &'o Observations<'s, 'a>, sides: [Range<usize>; 2], limits: Limits) -> Self {
+        let (subject, set_aside) = (all.subject, set_aside(all, &sides));
+        let is_kept = |at: &usize| set_aside.binary_search(at).is_err();
+        let [base, head] = sides.map(|side| Vec::from_iter(side.filter(is_kept)));
+        let sides = [0..base.len(), base.len()..base.len() + head.len()];
+        let matrix = Matrix::new(all, [base, head].concat(), &sides, (limits.floor / 2.0, true));
 
-    // Rows just under the floor count in the correction too, because the noise that causes a false
-    // alarm can also lift a row over the floor. Rows with identical values count as one test.
-    let measures = if limits.knows_noise { all.subject.measures.len() } else { 1 };
-    let near = (1..all.series.len()).filter(|&it| judgement.shares[it] >= limits.floor / 2.0);
-    let bits = |series| Vec::from_iter(all.of(0, series).iter().map(|value| value.to_bits()));
-    let weight = |series: usize| judgement.shares[series].clamp(WEIGHTS[0], WEIGHTS[1]);
-    let mut seen = HashSet::new();
-    let weights: f64 = near.filter(|&series| seen.insert(bits(series))).map(weight).sum();
-    let looks = (0..measures).filter(|&measure| !repeats_main(all, measure)).count() as f64;
-    let parts = (1..all.series.len())
-        .map(|it| (1.0 - RISK_OF_TOTAL) * weight(it) / weights.max(weight(it)));
-    let risks =
-        Vec::from_iter([RISK_OF_TOTAL].into_iter().chain(parts).map(|it| limits.risk * it / looks));
-    for measure in 0..measures {
-        let evidence = judgement.weigh(measure, &risks);
-        judgement.evidence.push(evidence);
-    }
-    judgement
-}
+        let size = |it| sides.iter().map(|side| matrix.mean(0, it, side).abs()).fold(0.0, f64::max);
+        let whole = size(TOTAL).max(f64::MIN_POSITIVE);
+        let share = |series| if subject.counters.is_empty() { size(series) / whole } else { 1.0 };
+        let shares = Vec::from_iter((0..matrix.series.len()).map(share));
+        let is_few = matches!(limits.replicates, Replicates::Few | Replicates::Trusted);
+        let measures = 0..if is_few { 1 } else { subject.measures.len() };
 
-/// Whether a measure is the main one in another unit, as samples of a fixed period are.
-fn repeats_main(all: &Observations, measure: usize) -> bool {
-    let ratio = |at: usize| all.of(measure, TOTAL)[at] / all.of(0, TOTAL)[at];
-    let is_constant = (0..all.batches.len()).all(|at| (ratio(at) / ratio(0) - 1.0).abs() < 1e-9);
-    all.subject.measures[measure].role == Role::Samples && is_constant
-}
+        // Rows just under the floor count in the correction too, because the noise that causes a
+        // false alarm can also lift a row over it. Rows with identical values count as one test.
+        let bits = |series| Vec::from_iter(matrix.of(0, series).iter().map(|it| it.to_bits()));
+        let weight = |series: usize| shares[series].clamp(WEIGHTS[0], WEIGHTS[1]);
+        let (rows, mut seen) = (1..matrix.series.len(), HashSet::new());
+        let weights: f64 = rows.clone().filter(|&it| seen.insert(bits(it))).map(weight).sum();
+        let looks = measures.clone().filter(|&measure| !repeats_main(&matrix, measure)).count();
+        let parts = rows.map(|it| (1.0 - RISK_OF_TOTAL) * weight(it) / weights.max(weight(it)));
+        let risks = [RISK_OF_TOTAL].into_iter().chain(parts).map(|it| limits.risk * it / looks as f64);
+        let risks = Vec::from_iter(risks);
 
-impl Judgement<'_, '_, '_> {
-    fn weigh(&self, measure: usize, risks: &[f64]) -> Evidence {
-        let risks = || risks.iter().map(|&risk| (risk, OnceCell::new())).collect();
-        let (all, sides, knows_noise) = (self.all, &self.sides, self.limits.knows_noise);
-        let tests = Tests::new(all, measure, sides, (None, Factor::ONE), knows_noise);
-        let scales = sides.each_ref().map(|side| vec![1.0; side.len()]);
-        let unscaled = Evidence { risks: risks(), tests, scales, factor: 1.0 };
-        if !knows_noise || !all.subject.measures[measure].follows_machine {
-            return unscaled;
-        }
-        let scales = sides.each_ref().map(|side| run_scales(all, measure, side));
-        let factor = between_sides(all, measure, sides, &scales);
-        let tests = Tests::new(all, measure, sides, (Some(&scales), factor), knows_noise);
-        let scaled = Evidence { risks: risks(), tests, scales, factor: factor.value };
-
-        // If most of the program really changed, the speed correction absorbs that, and unchanged
-        // rows seem to move the other way. The uncorrected values are then used.
-        let (shift, total) = (factor.value.ln(), unscaled.tests.each[TOTAL].score());
-        let is_unchanged = |series: usize| {
-            let measured = unscaled.tests.each[series].change().ln_1p();
-            self.is_tested(series)
-                && scaled.is_significant(series, -shift.signum())
-                && measured.abs() < shift.abs() / 3.0
-        };
-        let is_real = shift.abs() > self.limits.threshold / 2.0 && total * shift.signum() > CLEAR;
-        if is_real && (1..all.series.len()).any(is_unchanged) { unscaled } else { scaled }
+        let evidence = Vec::from_iter(measures.map(|measure| {
+            let scales = sides.each_ref().map(|side| run_scales(&matrix, measure, side));
+            let speed = between_sides(&matrix, measure, &sides, &scales);
+            let tests = Tests::new(&matrix, measure, &sides, (&scales, speed.factor), limits.replicates);
+            Evidence { tests, criticals: vec![OnceCell::new(); risks.len()], scales, speed }
+        }));
+        Judgement { matrix, sides, set_aside, limits, evidence, shares, risks }
     }
 
     pub(crate) fn is_tested(&self, series: usize) -> bool {
+        let subject = self.matrix.all.subject;
         match series {
-            TOTAL => self.all.subject.counters.is_empty() && !self.all.subject.normalize,
+            TOTAL => subject.counters.is_empty() && !subject.normalize,
             _ => self.shares[series] >= self.limits.floor,
         }
     }
@@ -153,58 +109,92 @@ impl Judgement<'_, '_, '_> {
         self.evidence[measure].tests.each[series]
     }
 
-    pub(crate) fn effect(&self, series: usize, measure: usize) -> Effect {
-        let evidence = &self.evidence[measure];
-        let critical = self.limits.knows_noise.then(|| evidence.critical(series));
-        Effect { series, measure, test: evidence.tests.each[series], critical }
+    fn critical(&self, series: usize, measure: usize) -> f64 {
+        let Evidence { tests, criticals, .. } = &self.evidence[measure];
+        *criticals[series].get_or_init(|| critical(tests.freedom(series), self.risks[series]))
     }
 
-    pub(crate) fn is_over_threshold(&self, change: f64) -> bool {
-        exceeds(change, self.limits.threshold)
+    /// How much slower the head was in the rows that did not change.
+    pub(crate) fn speed(&self) -> f64 {
+        self.evidence[0].speed.factor.value
     }
 
-    /// Whether even the near end of a change's confidence interval is over the threshold.
-    pub(crate) fn is_clearly_large(&self, effect: &Effect) -> bool {
-        let (test, sign) = (effect.test, effect.test.difference().signum());
-        self.is_over_threshold(sign * test.delta_at(-sign * CLEAR) / test.means[0].abs())
+    /// What a column's values of a row are divided by.
+    pub(super) fn scale(&self, measure: usize, column: usize) -> f64 {
+        let (Evidence { scales, speed, .. }, side) = (&self.evidence[measure], usize::from(column >= self.sides[1].start));
+        scales[side][column - self.sides[side].start] * speed.factor.value.powi(side as i32)
+    }
+
+    /// The measure with this role, if it is tested.
+    pub(super) fn measure(&self, role: Role) -> Option<usize> {
+        self.matrix.all.subject.measure(role).filter(|&at| at < self.evidence.len())
+    }
+
+    /// The least change of a row that matters.
+    pub(super) fn floor(&self) -> f64 {
+        let [base, head] = self.test(TOTAL, 0).means.map(f64::abs);
+        self.limits.floor * if base > 0.0 { base } else { head }
+    }
+
+    /// A series' change, whether or not it is significant.
+    pub(crate) fn effect(&self, series: usize) -> Effect {
+        let test = self.test(series, 0);
+        let is_known = test.error.is_finite() && self.limits.replicates != Replicates::Trusted;
+        let is_exact = self.limits.replicates == Replicates::Few && test.error == 0.0;
+        let critical = (is_known && !is_exact).then(|| self.critical(series, 0));
+        let calls = self.measure(Role::Calls).filter(|_| series != TOTAL);
+        let calls = calls.map(|measure| self.test(series, measure).means);
+        Effect { series, test, critical, decided_by: 0, calls: calls.filter(|it| *it != [0.0; 2]) }
+    }
+
+    /// Whether the main measure's estimate of a rise (`sign` 1) or a fall (-1) is large enough.
+    pub(super) fn matters(&self, series: usize, sign: f64) -> bool {
+        let (test, speed) = (self.test(series, 0), self.evidence[0].speed);
+        // If nearly all of the program changed, the rest only seems to move the other way.
+        let stood_still = series != TOTAL && speed.leaves_out(speed.factor.value * (1.0 + test.change()));
+        self.is_tested(series)
+            && exceeds(sign * test.change(), self.limits.threshold)
+            && sign * (test.means[1] - test.means[0]) >= self.floor() * f64::from(series != TOTAL)
+            && !stood_still
     }
 
     /// Whether a measure shows that a series rose (`sign` 1) or fell (-1).
-    pub(crate) fn shows(&self, series: usize, measure: usize, sign: f64) -> bool {
-        let (role, evidence) = (self.all.subject.measures[measure].role, &self.evidence[measure]);
-        let (test, main) = (evidence.tests.each[series], self.evidence[0].tests.each[series]);
+    pub(super) fn shows(&self, series: usize, measure: usize, sign: f64) -> bool {
+        let role = self.matrix.all.subject.measures[measure].role;
+        let (test, main) = (self.test(series, measure), self.test(series, 0));
         // More calls are no regression if they became cheaper, so the main metric has a veto.
         let at_most = sign * main.delta_at(sign * CLEAR) / main.means[0].abs();
-        let is_vetoed = at_most < self.limits.threshold.max(test.change().abs().min(1.0) / 2.0);
-        self.is_tested(series)
-            && self.is_over_threshold(sign * test.change())
-            && evidence.is_significant(series, sign)
+        let is_vetoed = at_most < test.change().abs().min(1.0) / 2.0;
+        // Even the near end of a single test's interval must be over the threshold.
+        let sureness = if self.limits.replicates == Replicates::Serial { CLEAR } else { knob!("SURE", 0.0) };
+        let score = sign * test.score();
+        score > 2.0
+            && self.matters(series, sign)
+            && exceeds(sign * test.delta_at(-sign * sureness) / test.means[0].abs(), self.limits.threshold)
             && (role == Role::Main || !is_vetoed && (role, series) != (Role::Calls, TOTAL))
+            && score > self.critical(series, measure)
     }
 
-    /// The first measure that shows it, the main one first.
+    /// The change, if some measure shows it.
     pub(crate) fn shown(&self, series: usize, sign: f64) -> Option<Effect> {
-        let measure =
-            (0..self.evidence.len()).find(|&measure| self.shows(series, measure, sign))?;
-        Some(self.effect(series, measure))
+        let decided_by = (0..self.evidence.len()).find(|&it| self.shows(series, it, sign))?;
+        Some(Effect { decided_by, ..self.effect(series) })
     }
 
     /// What rose (`sign` 1) or fell (-1) among the rows, largest first.
     pub(crate) fn findings(&self, sign: f64) -> Vec<Finding> {
-        causes::find(self, sign)
+        findings::find(self, sign)
     }
 
-    /// The minimum detectable rise at 80% power, as a fraction.
-    pub(crate) fn smallest_seen(&self, series: usize) -> f64 {
-        // Call counts are left out, since they cannot show that code became slower.
-        let timed = (0..self.evidence.len())
-            .filter(|&it| self.all.subject.measures[it].role != Role::Calls);
-        let each = timed.map(|measure| {
-            let Test { means: [base, _], roots: [root, _], error } =
-                self.evidence[measure].tests.each[series];
-            let reach = root.abs() + (self.evidence[measure].critical(series) + POWER) * error;
-            (reach * reach - root * root) / base.abs()
-        });
-        each.fold(f64::INFINITY, f64::min).max(self.limits.threshold)
+    /// The observation of the head by which rows are named.
+    pub(crate) fn first_of_head(&self) -> usize {
+        self.matrix.columns[self.sides[1].start]
     }
+}
+
+/// Whether a measure is the main one in another unit, as samples of a fixed period are.
+fn repeats_main(matrix: &Matrix, measure: usize) -> bool {
+    let ratio = |at: usize| matrix.of(measure, TOTAL)[at] / matrix.of(0, TOTAL)[at];
+    let is_constant = (0..matrix.columns.len()).all(|at| (ratio(at) / ratio(0) - 1.0).abs() < 1e-9);
+    matrix.all.subject.measures[measure].role == Role::Samples && is_constant
 }

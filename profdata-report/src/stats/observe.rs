@@ -1,218 +1,235 @@
-//! Turns runs into a matrix: a value for each measure, series and observation.
+//! Turns runs into observations: sparse values on one tree of rows.
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
+use profdata_core::raw::{FrameId, NameNode, NameTree, NodeId};
 use profdata_core::{MergeRule, Run};
 
 use super::Subject;
-use crate::rows::NO_GROUP;
-
-/// The position of the total among the series.
-pub(crate) const TOTAL: usize = 0;
-/// Small rows are pooled into buckets of this share, so that each bucket has enough samples.
-const BUCKET_SHARE: f64 = 1.0 / 32.0;
-const NONE: u32 = u32::MAX;
+use super::subject::MOST_MEASURES;
+use super::subtrees::Subtrees;
+use super::tracks::Tracks;
+use crate::rows::{Member, NO_GROUP, View};
 
 /// Runs of one pack whose mean is one observation. It is a single run unless there are very many.
 #[derive(Clone, Copy)]
 pub(crate) struct Batch<'r> {
     pub side: usize,
     pub runs: &'r [&'r Run],
+    /// Batches of one cluster, such as a commit, were measured together.
+    pub cluster: usize,
 }
 
 impl<'r> Batch<'r> {
     /// At most `most` batches of neighbouring runs.
-    pub(crate) fn split(
-        side: usize,
-        runs: &'r [&'r Run],
-        most: usize,
-    ) -> impl Iterator<Item = Batch<'r>> {
-        let count = runs.len().min(most);
-        (0..count).map(move |at| Batch {
-            side,
-            runs: &runs[at * runs.len() / count..(at + 1) * runs.len() / count],
-        })
+    pub(crate) fn split(self, most: usize) -> impl Iterator<Item = Batch<'r>> {
+        let (all, count) = (self.runs.len(), self.runs.len().min(most));
+        let part = move |at: usize| &self.runs[at * all / count..(at + 1) * all / count];
+        (0..count).map(move |at| Batch { runs: part(at), ..self })
     }
 }
 
-/// A row's self or inclusive value, or the total, which has no row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Series {
-    pub row: u32,
-    pub is_inclusive: bool,
+pub(crate) struct Observation<'r> {
+    pub batch: Batch<'r>,
+    cells: Range<usize>,
+    /// By measure: the total, and what one sample adds to it, which is 0 if it is not sampled.
+    pub totals: [f64; MOST_MEASURES],
+    pub quanta: [f64; MOST_MEASURES],
+    /// The main measure's stated values, by caller (`NO_GROUP` for a whole function) and callee.
+    pub(super) stated: Vec<([u32; 2], f64)>,
 }
 
 pub(crate) struct Observations<'s, 'a> {
     pub subject: &'s Subject<'a>,
-    pub batches: Vec<Batch<'s>>,
-    pub series: Vec<Series>,
-    /// For each row, the indices of its self and inclusive series, or `NONE`. A leaf has only the
-    /// first.
-    positions: Vec<[u32; 2]>,
-    /// Pools of self values, which follow the series in the matrix.
-    pub buckets: Range<usize>,
-    /// For each measure, a row-major matrix: a row for each series and bucket, a column for each
-    /// observation.
+    pub each: Vec<Observation<'s>>,
+    /// The stacks, named by row, with parents first. A table's rows all hang from the root.
+    pub(super) tree: NameTree,
+    /// The node of each cell, and by measure its self value.
+    nodes: Vec<u32>,
     values: Vec<Vec<f64>>,
-    /// For each measure and observation, what one sample adds; 0 if values are not sampled.
-    pub quanta: Vec<Vec<f64>>,
-    /// The rows that have a value but no series.
-    pub too_small: usize,
+    tracks: Tracks<'s>,
+}
+
+/// The buffers for one side's stored rows and stacks.
+struct Scratch {
+    values: Vec<Option<[f64; MOST_MEASURES]>>,
+    rows: Vec<usize>,
+    /// By stack: its node, which holds while `epoch` stays.
+    nodes: Vec<(usize, u32)>,
+    epoch: usize,
+    subtrees: Subtrees,
 }
 
 impl<'s, 'a> Observations<'s, 'a> {
-    /// Makes a series for each value whose share of the total reaches `least` in any of the
-    /// `ranges` of batches.
-    pub(crate) fn new(
-        subject: &'s Subject<'a>,
-        batches: Vec<Batch<'s>>,
-        ranges: &[Range<usize>],
-        least: f64,
-    ) -> Observations<'s, 'a> {
-        let mut new = Observations {
+    pub(crate) fn new(subject: &'s Subject<'a>, batches: Vec<Batch<'s>>) -> Observations<'s, 'a> {
+        let mut all = Observations {
             subject,
-            batches,
-            series: vec![Series { row: NO_GROUP, is_inclusive: true }],
-            positions: vec![[NONE; 2]; subject.rows()],
-            buckets: 0..0,
-            values: Vec::new(),
-            quanta: Vec::new(),
-            too_small: 0,
+            each: Vec::with_capacity(batches.len()),
+            tree: NameTree { nodes: vec![NameNode::default()], row_nodes: Vec::new() },
+            nodes: Vec::new(),
+            values: vec![Vec::new(); subject.measures.len()],
+            tracks: Tracks::new(&subject.slots, subject.rows() as u32),
         };
-        let mut shares = vec![[0.0f64; 2]; subject.rows()];
-        for range in ranges {
-            let mut cells = new.cells(0, range.clone(), |_| 1.0);
-            cells.iter_mut().for_each(|cell| *cell = cell.abs());
-            let whole = cells.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-            for (shares, sums) in shares.iter_mut().zip(by_row(subject, cells)) {
-                (0..2).for_each(|kind| shares[kind] = shares[kind].max(sums[kind] / whole));
+        let mut scratches = Vec::from_iter(subject.packs.iter().map(|pack| {
+            let keys = &pack.merged().raw().keys;
+            Scratch {
+                values: vec![None; keys.rows.len().max(subject.counters.len())],
+                rows: Vec::new(),
+                nodes: vec![(0, 0); keys.nodes.len()],
+                epoch: 1,
+                subtrees: Subtrees::new(keys.nodes.len()),
             }
+        }));
+        let (mut children, mut cell_of) = (HashMap::new(), Vec::new());
+        for batch in batches {
+            let scratch = &mut scratches[batch.side];
+            all.read(batch, scratch);
+            all.track(scratch);
+            all.store(scratch, &mut children, &mut cell_of);
         }
-        let metrics_are_rows = subject.mode().metrics_are_rows();
-        let is_added = subject.measures[0].shared.metric.rule() == MergeRule::Sum;
-        for (row, &[own, inclusive]) in shares.iter().enumerate() {
-            let is_large = |share: f64| share > 0.0 && share >= least;
-            let has_callees = is_added && inclusive > own * (1.0 + 1e-9);
-            let wanted = [metrics_are_rows || is_large(own), has_callees && is_large(inclusive)];
-            for kind in (0..2).filter(|&kind| wanted[kind]) {
-                new.positions[row][kind] = new.series.len() as u32;
-                new.series.push(Series { row: row as u32, is_inclusive: kind == 1 });
-            }
-            new.too_small += usize::from(wanted == [false; 2] && inclusive > 0.0);
-        }
-        let bucket_of = new.make_buckets(&shares);
-        (0..subject.measures.len()).for_each(|measure| new.fill(measure, &bucket_of));
-        new
+        all
     }
 
-    /// Assigns each row to a bucket. Small rows are pooled in order of name, since sorting by
-    /// measured size would bias the buckets' ratios.
-    fn make_buckets(&mut self, shares: &[[f64; 2]]) -> Vec<u32> {
-        let (mut bucket_of, mut filled) = (vec![NONE; shares.len()], BUCKET_SHARE);
-        self.buckets = self.series.len()..self.series.len();
-        let is_needed = self.subject.measures[0].follows_machine;
-        let mut rows =
-            Vec::from_iter((0..shares.len()).filter(|&it| is_needed && shares[it][0] > 0.0));
-        rows.sort_by_key(|&row| shares[row][0] < BUCKET_SHARE);
-        for row in rows {
-            if filled >= BUCKET_SHARE {
-                (self.buckets.end, filled) = (self.buckets.end + 1, 0.0);
-            }
-            (bucket_of[row], filled) = (self.buckets.end as u32 - 1, filled + shares[row][0]);
-        }
-        bucket_of
-    }
-
-    fn fill(&mut self, measure: usize, bucket_of: &[u32]) {
-        let (subject, count) = (self.subject, self.batches.len());
-        let nodes = &subject.tree.nodes;
-        // Each node's nearest caller, or itself, that has an inclusive series.
-        let mut nearest = vec![0; nodes.len()];
-        for (at, node) in nodes.iter().enumerate().skip(1) {
-            let has_series =
-                subject.is_outermost[at] && self.positions[node.name as usize][1] != NONE;
-            nearest[at] = if has_series { at } else { nearest[node.parent as usize] };
-        }
-        let rule = subject.measures[measure].shared.metric.rule();
-        let (mut values, mut quanta) = (vec![0.0; self.buckets.end * count], vec![0.0; count]);
-        let mut of_run: Vec<Option<f64>> = vec![None; self.buckets.end];
-        for (at, batch) in self.batches.iter().enumerate() {
-            let size = batch.runs.len() as f64;
-            for run in batch.runs {
-                let quantum = subject.visit((batch.side, run), measure, |node, value, counts| {
-                    let mut add = |series: u32| {
-                        let Some(sum) = of_run.get_mut(series as usize) else { return };
-                        *sum = Some(sum.map_or(value, |sum| match rule {
-                            MergeRule::Max => sum.max(value),
-                            MergeRule::Min => sum.min(value),
-                            _ => sum + value,
-                        }));
-                    };
-                    add(if counts { TOTAL as u32 } else { NONE });
-                    if node != 0 {
-                        add(self.positions[nodes[node].name as usize][0]);
-                        add(bucket_of[nodes[node].name as usize]);
-                    }
-                    let mut caller = nearest[node];
-                    while caller != 0 {
-                        add(self.positions[nodes[caller].name as usize][1]);
-                        caller = nearest[nodes[caller].parent as usize];
-                    }
+    /// Begins an observation, and leaves its mean for each stored row in `scratch`.
+    fn read(&mut self, batch: Batch<'s>, scratch: &mut Scratch) {
+        let [mut totals, mut quanta] = [[0.0; MOST_MEASURES]; 2];
+        let size = batch.runs.len() as f64;
+        for run in batch.runs {
+            let sums = self.subject.visit((batch.side, run), |row, measure, value| {
+                let values = scratch.values[row].get_or_insert_with(|| {
+                    scratch.rows.push(row);
+                    [0.0; MOST_MEASURES]
                 });
-                quanta[at] += quantum / (size * size);
-                for (series, sum) in of_run.iter_mut().enumerate() {
-                    values[series * count + at] += sum.take().unwrap_or(0.0) / size;
+                values[measure] += value / size;
+            });
+            for (measure, (total, quantum)) in sums.into_iter().enumerate() {
+                totals[measure] += total / size;
+                quanta[measure] += quantum / (size * size);
+            }
+        }
+        self.each.push(Observation { batch, cells: 0..0, totals, quanta, stated: Vec::new() });
+    }
+
+    /// Finds which rows the newest observation's closures or lines are.
+    fn track(&mut self, scratch: &mut Scratch) {
+        let (subject, at) = (self.subject, self.each.len() - 1);
+        if subject.slots.is_empty() {
+            return;
+        }
+        let (Observation { batch, totals, quanta, .. }, mut seen) = (&self.each[at], HashMap::new());
+        let cells = scratch.rows.iter().map(|&row| (row, scratch.values[row].map_or(0.0, |it| it[0])));
+        let whole = totals[0].abs().max(f64::MIN_POSITIVE);
+        subject.by_member(batch.side, cells, &mut scratch.subtrees, |member, value| {
+            if let Some(slot) = subject.slots.of(member) {
+                *seen.entry(slot).or_default() += value.abs() / whole;
+            }
+        });
+        let has_moved = self.tracks.advance(at, seen.into_iter().collect(), quanta[0] / whole);
+        scratch.epoch += usize::from(has_moved);
+    }
+
+    /// Moves the newest observation's values from `scratch` onto the tree.
+    fn store(
+        &mut self,
+        scratch: &mut Scratch,
+        children: &mut HashMap<[u32; 2], u32>,
+        cell_of: &mut Vec<usize>,
+    ) {
+        let (subject, at, start) = (self.subject, self.each.len() - 1, self.nodes.len());
+        let (side, rule) = (self.each[at].batch.side, subject.rule());
+        let rows = &subject.packs[side].merged().raw().keys.rows;
+        for row in std::mem::take(&mut scratch.rows) {
+            let values = scratch.values[row].take().unwrap_or_default();
+            if let Some(edge) = rows.edge(row).filter(|_| subject.groups.is_tree()) {
+                let of = |frame: FrameId| self.row(Member { side: side as u32, at: frame.0 }, at);
+                if edge.callee.0 != 0 && subject.is_stated(side, edge) {
+                    let rows = [edge.caller.map_or(NO_GROUP, of), of(edge.callee)];
+                    self.each[at].stated.push((rows, values[0]));
                 }
+                continue;
+            }
+            let Some(node) = self.node(row, scratch, children) else { continue };
+            cell_of.resize(self.tree.nodes.len(), usize::MAX);
+            let cell = &mut cell_of[node as usize];
+            if (start..self.nodes.len()).contains(cell) {
+                let each = self.values.iter_mut().zip(values);
+                each.for_each(|(all, value)| all[*cell] = combine(rule, all[*cell], value));
+            } else {
+                *cell = self.nodes.len();
+                self.nodes.push(node);
+                self.values.iter_mut().zip(values).for_each(|(all, value)| all.push(value));
             }
         }
-        self.values.push(values);
-        self.quanta.push(quanta);
+        self.each[at].cells = start..self.nodes.len();
     }
 
-    /// The observations of a series or a bucket.
-    pub(crate) fn of(&self, measure: usize, series: usize) -> &[f64] {
-        &self.values[measure][series * self.batches.len()..][..self.batches.len()]
-    }
-
-    pub(crate) fn mean(&self, measure: usize, series: usize, range: &Range<usize>) -> f64 {
-        self.of(measure, series)[range.clone()].iter().sum::<f64>() / range.len() as f64
-    }
-
-    /// Each node's mean self value over some batches, each multiplied by its weight.
-    pub(crate) fn cells(
-        &self,
-        measure: usize,
-        range: Range<usize>,
-        weight: impl Fn(usize) -> f64,
-    ) -> Vec<f64> {
-        let mut cells = vec![0.0; self.subject.tree.nodes.len()];
-        for at in range.clone() {
-            let Batch { side, runs } = self.batches[at];
-            let weight = weight(at) / (runs.len() * range.len()) as f64;
-            for run in runs {
-                self.subject
-                    .visit((side, run), measure, |node, value, _| cells[node] += weight * value);
-            }
+    /// Interns a stored row of the newest observation.
+    fn node(
+        &mut self,
+        row: usize,
+        scratch: &mut Scratch,
+        children: &mut HashMap<[u32; 2], u32>,
+    ) -> Option<u32> {
+        let (subject, at) = (self.subject, self.each.len() - 1);
+        let side = self.each[at].batch.side;
+        let mut child = |tree: &mut NameTree, parent, row| {
+            *children.entry([parent, row]).or_insert_with(|| tree.push(parent, row))
+        };
+        let member = |at: u32| Member { side: side as u32, at };
+        if !subject.groups.is_tree() {
+            let is_counter = !subject.counters.is_empty();
+            let row = if is_counter { row as u32 } else { self.row(member(row as u32), at) };
+            return (row != NO_GROUP).then(|| child(&mut self.tree, 0, row));
         }
-        cells
+        let keys = &subject.packs[side].merged().raw().keys;
+        let (mut stack, mut unknown) = (keys.rows.tree[row].0, Vec::new());
+        while stack != NodeId::ROOT && scratch.nodes[stack.index()].0 != scratch.epoch {
+            unknown.push(stack);
+            stack = keys.nodes[stack.index()].parent;
+        }
+        let mut node = scratch.nodes[stack.index()].1;
+        for stack in unknown.into_iter().rev() {
+            let row = self.row(member(subject.groups.frame_of(side, stack).0), at);
+            node = child(&mut self.tree, node, row);
+            scratch.nodes[stack.index()] = (scratch.epoch, node);
+        }
+        Some(node)
+    }
+
+    /// The row that a frame or a table's row is in one observation.
+    pub(super) fn row(&self, member: Member, observation: usize) -> u32 {
+        let tracked = self.subject.slots.of(member).and_then(|it| self.tracks.row(it, observation));
+        tracked.unwrap_or_else(|| self.subject.groups.of_member(member))
+    }
+
+    /// The row that stands for the code outside all functions. The others come before it.
+    pub(super) fn root(&self) -> u32 {
+        self.tracks.next_row
+    }
+
+    /// A row's name and place in one observation. A counter and the root have none.
+    pub(crate) fn view(&self, row: u32, observation: usize) -> Option<View<'s, 'a>> {
+        let groups = &self.subject.groups;
+        match row as usize {
+            _ if !self.subject.counters.is_empty() => None,
+            id if id < groups.count() => Some(groups.view(row)),
+            _ => self.tracks.member(row, observation).map(|member| groups.view_of(member)),
+        }
+    }
+
+    /// Each node that an observation has, with its self value.
+    pub(super) fn cells(&self, at: usize, measure: usize) -> impl Iterator<Item = (u32, f64)> {
+        let range = self.each[at].cells.clone();
+        self.nodes[range.clone()].iter().copied().zip(self.values[measure][range].iter().copied())
     }
 }
 
-/// Turns self values by node into sums over each node's subtree.
-pub(super) fn subtrees(subject: &Subject, mut cells: Vec<f64>) -> Vec<f64> {
-    for (at, node) in subject.tree.nodes.iter().enumerate().skip(1).rev() {
-        cells[node.parent as usize] += cells[at];
+#[inline]
+pub(super) fn combine(rule: MergeRule, a: f64, b: f64) -> f64 {
+    match rule {
+        MergeRule::Max => a.max(b),
+        MergeRule::Min => a.min(b),
+        _ => a + b,
     }
-    cells
-}
-
-/// Each row's self and inclusive sum of self values by node.
-pub(super) fn by_row(subject: &Subject, mut cells: Vec<f64>) -> Vec<[f64; 2]> {
-    let (nodes, mut sums) = (&subject.tree.nodes, vec![[0.0; 2]; subject.rows()]);
-    (1..nodes.len()).for_each(|at| sums[nodes[at].name as usize][0] += cells[at]);
-    cells = subtrees(subject, cells);
-    for at in (1..nodes.len()).filter(|&at| subject.is_outermost[at]) {
-        sums[nodes[at].name as usize][1] += cells[at];
-    }
-    sums
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Observations;
+use super::{CLEAR, Matrix, knob};
 
 /// With fewer buckets, a row that changed cannot be told from the machine.
 const FEWEST_BUCKETS: usize = 3;
@@ -10,18 +10,20 @@ const FEWEST_BUCKETS: usize = 3;
 const HEAVIEST: f64 = 0.1;
 /// A bucket further than this many deviations from the median has changed.
 const NEAR: f64 = 2.5;
+/// A smaller difference in speed is no step, however steady the runs are.
+const LEAST_STEP: f64 = 0.025;
 /// Turns a median absolute deviation into a normal distribution's standard deviation.
-const MAD_TO_DEVIATION: f64 = 1.4826;
+pub(super) const MAD_TO_DEVIATION: f64 = 1.4826;
 
 /// The factor that most rows share, and the variance of its logarithm.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Factor {
+pub(super) struct Factor {
     pub value: f64,
     pub variance: f64,
 }
 
 impl Factor {
-    pub(crate) const ONE: Factor = Factor { value: 1.0, variance: 0.0 };
+    pub(super) const ONE: Factor = Factor { value: 1.0, variance: 0.0 };
 
     /// A robust estimate of the ratio of `values` to `references`: the weighted median, refined by
     /// the mean of the ratios near it. `noise` gives a bucket's standard deviation from its index
@@ -65,13 +67,13 @@ fn weighted_median(pairs: &mut [(f64, f64)]) -> f64 {
     pairs.iter().find(is_middle).map_or(0.0, |pair| pair.0)
 }
 
-fn bucket_means(all: &Observations, measure: usize, range: &Range<usize>) -> Vec<f64> {
+fn bucket_means(all: &Matrix, measure: usize, range: &Range<usize>) -> Vec<f64> {
     all.buckets.clone().map(|bucket| all.mean(measure, bucket, range)).collect()
 }
 
 /// How much slower than their mean each of these runs was.
-pub(crate) fn run_scales(all: &Observations, measure: usize, range: &Range<usize>) -> Vec<f64> {
-    if !all.subject.measures[measure].follows_machine || all.subject.normalize {
+pub(super) fn run_scales(all: &Matrix, measure: usize, range: &Range<usize>) -> Vec<f64> {
+    if !all.all.subject.measures[measure].follows_machine || all.all.subject.normalize {
         return vec![1.0; range.len()];
     }
     let means = bucket_means(all, measure, range);
@@ -85,38 +87,111 @@ pub(crate) fn run_scales(all: &Observations, measure: usize, range: &Range<usize
     scales.into_iter().map(|scale| scale / mean).collect()
 }
 
-/// How much slower the second side was than the first, given each side's [`run_scales`].
+/// How much slower the second side was than the first.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Speed {
+    /// Its variance includes how much the rows disagree about it.
+    pub factor: Factor,
+    /// Whether it differs from 1 by more than the runs of one side differ.
+    pub is_step: bool,
+}
+
+impl Speed {
+    pub(super) const SAME: Speed = Speed { factor: Factor::ONE, is_step: false };
+
+    /// Whether a row with this ratio as measured took no part in a step.
+    pub(super) fn leaves_out(&self, ratio: f64) -> bool {
+        self.is_step && ratio.ln().abs() < self.factor.value.ln().abs() / knob!("STILL", 3.0)
+    }
+}
+
+/// A bucket on both sides.
+#[derive(Clone, Copy)]
+struct Pair {
+    means: [f64; 2],
+    /// The standard error of the logarithm of their ratio.
+    noise: f64,
+}
+
+impl Pair {
+    fn size(&self) -> f64 {
+        self.means[0].midpoint(self.means[1])
+    }
+
+    fn ratio(&self) -> f64 {
+        self.means[1] / self.means[0]
+    }
+}
+
+/// The [`Speed`] between two sides, given each one's [`run_scales`].
 pub(super) fn between_sides(
-    all: &Observations,
+    all: &Matrix,
     measure: usize,
     sides: &[Range<usize>; 2],
     scales: &[Vec<f64>; 2],
-) -> Factor {
-    if !all.subject.measures[measure].follows_machine || all.subject.normalize {
-        return Factor::ONE;
+) -> Speed {
+    if !all.all.subject.measures[measure].follows_machine || all.all.subject.normalize {
+        return Speed::SAME;
     }
-    // Each bucket's mean, and the variance of that.
-    let [base, head] = [0, 1].map(|side| {
-        let (range, count) = (sides[side].clone(), sides[side].len() as f64);
-        let quantum = all.quanta[measure][range.clone()].iter().sum::<f64>() / count;
-        Vec::from_iter(all.buckets.clone().map(|bucket| {
-            let values = all.of(measure, bucket)[range.clone()].iter().zip(&scales[side]);
-            let values = values.map(|(value, scale)| value / scale);
-            let mean = values.clone().sum::<f64>() / count;
-            let squares: f64 = values.map(|value| (value - mean).powi(2)).sum();
-            (mean, (squares / (count - 1.0).max(1.0)).max(quantum * mean) / count)
-        }))
-    });
-    // The reference is the mean of both sides, so that neither's noise biases the ratio. A bucket
-    // that is new or gone says nothing about the machine, and gets none.
-    let middle =
-        |base: f64, head: f64| if base.min(head) > 0.0 { (base + head) / 2.0 } else { 0.0 };
-    let middle = Vec::from_iter(base.iter().zip(&head).map(|(base, head)| middle(base.0, head.0)));
-    let noise = |at: usize, _| (base[at].1 + head[at].1).sqrt() / (2.0 * middle[at]);
-    match Factor::common(&Vec::from_iter(head.iter().map(|each| each.0)), &middle, noise) {
+    let pairs = Vec::from_iter(all.buckets.clone().filter_map(|bucket| {
+        let [base, head] = [0, 1].map(|side| {
+            let (range, count) = (sides[side].clone(), sides[side].len() as f64);
+            let quantum = all.quanta[measure][range.clone()].iter().sum::<f64>() / count;
+            let values = all.of(measure, bucket)[range].iter().zip(&scales[side]);
+            let (mean, variance) = mean_and_variance(values.map(|(value, scale)| value / scale));
+            (mean, variance.max(quantum * mean / count))
+        });
+        let noise = (base.1 + head.1).sqrt() / base.0.midpoint(head.0);
+        (base.0.min(head.0) > 0.0).then_some(Pair { means: [base.0, head.0], noise })
+    }));
+    let chance = scales.iter().map(|side| mean_and_variance(side.iter().map(|it| it.ln())).1);
+    let chance = CLEAR * chance.sum::<f64>().sqrt();
+    let speed_of = |factor: Factor| Speed { factor, is_step: factor.value.ln().abs() > chance.max(LEAST_STEP) };
+    let speed = speed_of(shared_by(&pairs));
+
+    // A machine slows everything. If a part stood still, it was most of the code that changed.
+    let is_still = |it: &&Pair| {
+        speed.leaves_out(it.ratio()) && (it.ratio() / speed.factor.value).ln().abs() > CLEAR * it.noise
+    };
+    let still = Vec::from_iter(pairs.iter().filter(is_still));
+    let [size, whole] = [still.iter().map(|it| it.size()).sum::<f64>(), pairs.iter().map(Pair::size).sum()];
+    if size > knob!("STILLSHARE", 0.1) * whole {
+        let [base, head] = [0, 1].map(|side| still.iter().map(|it| it.means[side]).sum::<f64>());
+        let variance = still.iter().map(|it| (it.noise * it.size() / size).powi(2)).sum();
+        return Speed { factor: Factor { value: head / base, variance }, is_step: false };
+    }
+    let Factor { value, variance } = speed.factor;
+    let unevenness = heterogeneity(&pairs, value).min(knob!("TAUCAP", 0.03) + value.ln().abs());
+    let unevenness = unevenness.max(knob!("KAPPA", 0.2) * value.ln().abs() * f64::from(u8::from(speed.is_step)));
+    Speed { factor: Factor { value, variance: variance + unevenness.powi(2) }, ..speed }
+}
+
+/// A mean, and the variance of that.
+fn mean_and_variance(values: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
+    let count = values.len() as f64;
+    let mean = values.clone().sum::<f64>() / count;
+    (mean, values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count * (count - 1.0).max(1.0)))
+}
+
+/// The ratio of most buckets. The reference is the mean of both sides, so that neither's noise
+/// biases it.
+fn shared_by(pairs: &[Pair]) -> Factor {
+    let heads = Vec::from_iter(pairs.iter().map(|pair| pair.means[1]));
+    let middles = Vec::from_iter(pairs.iter().map(Pair::size));
+    match Factor::common(&heads, &middles, |at, _| pairs[at].noise / 2.0) {
         Factor { value: part @ ..1.99, variance } => {
             Factor { value: part / (2.0 - part), variance: variance * (2.0 / (2.0 - part)).powi(2) }
         }
         _ => Factor::ONE,
     }
+}
+
+/// The standard deviation of the buckets' ratios that their noise does not explain. Another machine
+/// or another build never changes all code alike.
+fn heterogeneity(pairs: &[Pair], factor: f64) -> f64 {
+    let median = |term: &dyn Fn(&Pair) -> f64| {
+        weighted_median(&mut Vec::from_iter(pairs.iter().map(|pair| (term(pair), 1.0))))
+    };
+    let scatter = MAD_TO_DEVIATION * median(&|pair| (pair.ratio() / factor).ln().abs());
+    (scatter.powi(2) - knob!("TAUNOISE", 2.0) * median(&|pair| pair.noise).powi(2)).max(0.0).sqrt()
 }

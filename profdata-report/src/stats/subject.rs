@@ -1,17 +1,21 @@
-//! What is compared: one mode's rows as a tree, and the metrics that can show a change.
+//! What is compared: one mode's rows, and the metrics that can show a change.
 
-use std::borrow::Cow;
 use std::cmp::{max_by, min_by};
 
-use profdata_core::raw::NameTree;
+use profdata_core::raw::Edge;
 use profdata_core::{MergeRule, Metric, Mode, Pack, Period, Run, Unit};
 
+use super::observe::combine;
+use super::subtrees::Subtrees;
+use super::tracks::Slots;
 use crate::Error;
-use crate::quantity::heading;
-use crate::rows::{Groups, Level, NO_GROUP, Place, SharedMetric, Sides, divisor, union};
+use crate::rows::{Groups, Level, Member, SharedMetric, Sides, divisor};
 
-/// Why a metric is tested, least noisy first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// One for each [`Role`].
+pub(super) const MOST_MEASURES: usize = 3;
+
+/// Why a metric is tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// Exact calls or executions, beside a time.
     Calls,
@@ -37,14 +41,14 @@ pub(crate) struct Subject<'a> {
     pub measures: Vec<Measure<'a>>,
     /// If the mode is `counters`, these are the rows.
     pub counters: Vec<SharedMetric<'a>>,
-    /// The paths of all packs, named by group. A table's rows all hang from the root.
-    pub tree: NameTree,
-    /// For each node, whether none of its callers is in its group.
-    pub is_outermost: Vec<bool>,
     /// Whether each run is divided by its total.
     pub normalize: bool,
-    /// For each pack, the tree node of each stored row.
-    nodes: Vec<Vec<u32>>,
+    pub(super) slots: Slots,
+    /// For each pack, which stored rows are idle. It is empty if none is.
+    idle: Vec<Vec<bool>>,
+    /// Whether every run states the inclusive values of its functions, and of their calls.
+    pub(super) has_stated: bool,
+    has_stated_calls: bool,
     /// The shortest and longest sampling period, if the runs differ in it.
     pub periods: Option<[&'a Period; 2]>,
 }
@@ -67,22 +71,27 @@ impl<'a> Subject<'a> {
         level: Level,
         normalize: bool,
     ) -> Result<Subject<'a>, Error> {
-        let groups = Groups::new(packs.iter().copied(), level);
+        let groups = Groups::of_builds(packs, level);
         let metrics_are_rows = sides.mode().metrics_are_rows();
         let counters = if metrics_are_rows { sides.metrics.clone() } else { Vec::new() };
-        let (tree, nodes) = paths(&groups, packs.len(), counters.len());
+        let is_stated = |of_calls: bool| {
+            packs.iter().zip(sides.metrics[0].sides).all(|(pack, (metric, _))| {
+                metric.is_some_and(|at| pack.merged().raw().stated(at, of_calls).is_some())
+            })
+        };
         let mut subject = Subject {
             packs: packs.to_vec(),
             measures: measures(sides),
-            is_outermost: outermost(&tree, groups.count().max(counters.len())),
+            slots: Slots::new(&groups, packs.len()),
+            idle: packs.iter().map(|pack| pack.merged().raw().keys.idle_rows()).collect(),
+            has_stated: groups.is_tree() && is_stated(false),
+            has_stated_calls: level == Level::Function && is_stated(true),
             normalize: normalize
                 && !metrics_are_rows
                 && sides.metrics[0].metric.rule() == MergeRule::Sum,
             periods: None,
             groups,
             counters,
-            tree,
-            nodes,
         };
         if !metrics_are_rows && subject.measures.iter().any(|it| it.shared.metric.name() == SAMPLES)
         {
@@ -115,89 +124,108 @@ impl<'a> Subject<'a> {
     }
 
     /// The number of groups or counters.
-    pub(crate) fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.groups.count().max(self.counters.len())
     }
 
     /// The metric of a row's values in a measure. A counter is its own.
-    pub(crate) fn metric(&self, row: u32, measure: usize) -> &Metric {
-        self.counters.get(row as usize).unwrap_or(&self.measures[measure].shared).metric
+    pub(crate) fn metric(&self, row: Option<u32>, measure: usize) -> &Metric {
+        let counter = row.and_then(|row| self.counters.get(row as usize));
+        counter.unwrap_or(&self.measures[measure].shared).metric
     }
 
-    pub(crate) fn key(&self, row: u32) -> Vec<String> {
-        match self.counters.get(row as usize) {
-            _ if row == NO_GROUP => Vec::new(),
-            Some(counter) => vec![counter.metric.name().to_owned()],
-            None => self.groups.key(row).into_iter().map(str::to_owned).collect(),
-        }
+    /// How the values of one run combine.
+    pub(super) fn rule(&self) -> MergeRule {
+        if self.counters.is_empty() { self.metric(None, 0).rule() } else { MergeRule::Sum }
     }
 
-    pub(crate) fn label(&self, row: u32) -> Cow<'a, str> {
-        match self.counters.get(row as usize) {
-            _ if row == NO_GROUP => "total".into(),
-            Some(counter) => heading(counter.metric).into(),
-            None => self.groups.label(row),
-        }
+    pub(super) fn measure(&self, role: Role) -> Option<usize> {
+        self.measures.iter().position(|measure| measure.role == role)
     }
 
-    pub(crate) fn place(&self, row: u32) -> Place<&'a str> {
-        if (row as usize) < self.groups.count() { self.groups.place(row) } else { Place::default() }
+    pub(crate) fn has_idle(&self) -> bool {
+        self.idle.iter().any(|rows| rows.contains(&true))
     }
 
-    /// Gives each of a run's values with its node and whether it counts in the total, and returns
-    /// what one sample adds to them: 0 if they are not sampled.
-    pub(crate) fn visit(
+    /// Whether a stated value is that of a whole row, or of the calls between two.
+    pub(super) fn is_stated(&self, side: usize, edge: Edge) -> bool {
+        let is_kept = if edge.caller.is_some() { self.has_stated_calls } else { self.has_stated };
+        is_kept && self.groups.function_of(side, edge.callee).is_some()
+    }
+
+    /// Gives each of a run's values that is not idle, with its stored row or counter and its
+    /// measure. Returns each measure's total and what one sample adds to it, or 0 for none.
+    pub(super) fn visit(
         &self,
         (side, run): (usize, &Run),
-        measure: usize,
-        mut each: impl FnMut(usize, f64, bool),
-    ) -> f64 {
-        let cells =
-            |shared: &SharedMetric| shared.sides[side].0.into_iter().flat_map(|at| run.cells(at));
+        mut each: impl FnMut(usize, usize, f64),
+    ) -> [(f64, f64); MOST_MEASURES] {
+        let cells = |shared: &SharedMetric| {
+            let all = shared.sides[side].0.into_iter().flat_map(|at| run.cells(at));
+            all.filter(|cell| self.idle[side].get(cell.0) != Some(&true))
+        };
         let per_run = |shared: &SharedMetric| {
             shared.sides[side].1 as f64 / divisor(run, shared.metric.rule()) as f64
         };
-        if self.mode().metrics_are_rows() {
-            for (counter, node) in self.counters.iter().zip(1..) {
-                cells(counter)
-                    .for_each(|(_, value)| each(node, value as f64 * per_run(counter), false));
-            }
-            return 0.0;
+        let mut found = [(0.0, 0.0); MOST_MEASURES];
+        for (row, counter) in self.counters.iter().enumerate() {
+            cells(counter).for_each(|(_, value)| each(row, 0, value as f64 * per_run(counter)));
         }
-        let total = |shared: &SharedMetric| -> f64 {
+        if !self.counters.is_empty() {
+            return found;
+        }
+        // Each measure's total, and that of its absolute values.
+        let mut totals = [(0.0, 0.0); MOST_MEASURES];
+        for (Measure { shared, .. }, total) in self.measures.iter().zip(&mut totals) {
             let counted = cells(shared).filter(|cell| self.groups.counts(side, cell.0));
-            counted.map(|cell| cell.1.unsigned_abs() as f64).sum()
-        };
-        let (shared, period) = (&self.measures[measure].shared, run.metadata().period());
-        let is_samples = shared.metric.name() == SAMPLES;
-        let factor = match self.periods.zip(period.filter(|it| is_samples && it.value() > 0)) {
-            _ if self.normalize => 1.0 / total(shared).max(1.0),
-            Some((ends, own)) => per_run(shared) * in_base_unit(own) / in_base_unit(ends[0]),
-            None => per_run(shared),
-        };
-        for (row, value) in cells(shared)
-            .filter(|cell| self.nodes[side].get(cell.0).is_some_and(|&it| it != NO_GROUP))
-        {
-            each(
-                self.nodes[side][row] as usize,
-                value as f64 * factor,
-                self.groups.counts(side, row),
-            );
+            let values = counted.map(|cell| cell.1 as f64).inspect(|it| total.1 += it.abs());
+            total.0 = values.reduce(|a, b| combine(shared.metric.rule(), a, b)).unwrap_or(0.0);
         }
+        let period = run.metadata().period();
+        for (at, Measure { shared, role, .. }) in self.measures.iter().enumerate() {
+            let is_samples = shared.metric.name() == SAMPLES;
+            let factor = match self.periods.zip(period.filter(|it| is_samples && it.value() > 0)) {
+                _ if self.normalize => 1.0 / totals[at].1.max(1.0),
+                Some((ends, own)) => per_run(shared) * in_base_unit(own) / in_base_unit(ends[0]),
+                None => per_run(shared),
+            };
+            cells(shared).for_each(|(row, value)| each(row, at, value as f64 * factor));
 
-        let stored_unit =
-            shared.sides[side].0.map(|at| self.packs[side].merged().metrics()[at].unit());
-        let samples = self.measures.iter().find(|it| it.role == Role::Samples);
-        let steps = match (samples, period.zip(stored_unit)) {
-            _ if self.measures[measure].role == Role::Calls => 0.0,
-            _ if is_samples => 1.0,
-            (Some(samples), _) => total(shared) / total(&samples.shared).max(1.0),
-            (_, Some((period, unit))) if is_alike(&Unit::new(period.unit()), unit) => {
-                in_base_unit(period).max(0.0) / unit.in_base(1)
-            }
-            _ => 0.0,
-        };
-        steps * factor
+            let metrics = self.packs[side].merged().metrics();
+            let stored_unit = shared.sides[side].0.map(|at| metrics[at].unit());
+            let steps = match (self.measure(Role::Samples), period.zip(stored_unit)) {
+                _ if *role == Role::Calls => 0.0,
+                _ if is_samples => 1.0,
+                (Some(samples), _) => totals[at].1 / totals[samples].1.max(1.0),
+                (_, Some((period, unit))) if is_alike(&Unit::new(period.unit()), unit) => {
+                    in_base_unit(period).max(0.0) / unit.in_base(1)
+                }
+                _ => 0.0,
+            };
+            found[at] = (totals[at].0 * factor, steps * factor);
+        }
+        found
+    }
+
+    /// Takes values by stored row, and gives each table row's, or each frame's with all that it
+    /// calls, once for each of its stacks.
+    pub(super) fn by_member(
+        &self,
+        side: usize,
+        cells: impl Iterator<Item = (usize, f64)>,
+        subtrees: &mut Subtrees,
+        mut each: impl FnMut(Member, f64),
+    ) {
+        let keys = &self.packs[side].merged().raw().keys;
+        let member = |at: u32| Member { side: side as u32, at };
+        if !self.groups.is_tree() {
+            return cells.for_each(|(row, value)| each(member(row as u32), value));
+        }
+        let parent = |stack: u32| keys.nodes[stack as usize].parent.0;
+        for (row, value) in cells.filter(|cell| cell.0 < keys.rows.tree.len()) {
+            subtrees.add(keys.rows.tree[row].0.0, value, parent);
+        }
+        subtrees.drain(parent, |stack, sum| each(member(keys.nodes[stack as usize].frame.0), sum));
     }
 }
 
@@ -221,40 +249,4 @@ fn measures<'a>(sides: &Sides<'a>) -> Vec<Measure<'a>> {
     let samples = samples.map(|shared| Measure { shared, role: Role::Samples, follows_machine });
     let calls = calls.map(|shared| Measure { shared, role: Role::Calls, follows_machine: false });
     [main].into_iter().chain(samples).chain(calls).collect()
-}
-
-/// The tree, and the node of each pack's stored rows.
-fn paths(groups: &Groups, packs: usize, counters: usize) -> (NameTree, Vec<Vec<u32>>) {
-    if !groups.is_tree() {
-        let rows = if counters > 0 { counters } else { groups.count() };
-        let mut tree = NameTree::of_pairs((1..=rows as u32).map(|row| [row, 0]).collect());
-        let nodes = (0..packs).map(|side| {
-            let stored = 0..groups.profile(side).raw().keys.rows.len();
-            Vec::from_iter(stored.map(|row| groups.of_row(side, row).saturating_add(1)))
-        });
-        tree.nodes[1..].iter_mut().for_each(|node| node.name -= 1);
-        return (tree, nodes.collect());
-    }
-    if packs == 1 {
-        let mut tree = groups.paths(0);
-        let nodes = vec![std::mem::take(&mut tree.row_nodes)];
-        return (tree, nodes);
-    }
-    let trees = [0, 1].map(|side| groups.paths(side));
-    let (tree, positions) = union(&trees);
-    let nodes = trees.iter().zip(positions).map(|(own, positions)| {
-        Vec::from_iter(own.row_nodes.iter().map(|&node| positions[node as usize]))
-    });
-    (tree, nodes.collect())
-}
-
-fn outermost(tree: &NameTree, groups: usize) -> Vec<bool> {
-    let (mut open_calls, mut path) = (vec![0u32; groups], Vec::<u32>::new());
-    let each = tree.nodes[1..].iter().map(|node| {
-        path.drain(node.depth as usize - 1..).for_each(|name| open_calls[name as usize] -= 1);
-        path.push(node.name);
-        open_calls[node.name as usize] += 1;
-        open_calls[node.name as usize] == 1
-    });
-    [false].into_iter().chain(each).collect()
 }

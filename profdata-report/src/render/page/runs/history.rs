@@ -58,7 +58,7 @@ pub(super) fn of(
             is_inclusive: change.inclusive == Some(true),
             is_worse: step.worse,
             figures: change.figures(),
-            path: change.path_text().map(|path| text(&path)),
+            path: change.whereabouts().map(|path| text(&path)),
         })
     });
     (values.len() > 1).then(|| HistoryChart {
