@@ -25,6 +25,15 @@ pub enum Error {
         /// The folder or list.
         input: String,
     },
+    /// A label is taken from each input's path, and one lacks it.
+    #[error("the path {input} has no value for the label {key}")]
+    #[non_exhaustive]
+    NoLabelInPath {
+        /// The input's name.
+        input: String,
+        /// The label's key.
+        key: String,
+    },
     /// An input is empty, and its format was not given.
     #[error("{input} is empty, so its format cannot be told")]
     #[non_exhaustive]

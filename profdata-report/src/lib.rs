@@ -53,6 +53,7 @@ mod error;
 mod names;
 mod quantity;
 
+mod checkout;
 mod notes;
 mod sources;
 
@@ -67,6 +68,7 @@ mod answers;
 mod render;
 
 pub use answers::*;
+pub use checkout::Checkout;
 pub use coverage::patch::{Patch, PatchCoverage};
 pub use coverage::{CoverageKind, FileChanges, Minimum, MissedFile, PartlyTaken, Share, Shares};
 pub use error::Error;

@@ -25,7 +25,8 @@ pub(crate) fn within(name: &str, width: usize) -> Cow<'_, str> {
     if length <= width {
         return Cow::Borrowed(name);
     }
-    let (start, end) = (name.chars().take(width / 2), name.chars().skip(length + width / 2 + 1 - width));
+    let (start, end) =
+        (name.chars().take(width / 2), name.chars().skip(length + width / 2 + 1 - width));
     Cow::Owned(start.chain(['…']).chain(end).collect())
 }
 

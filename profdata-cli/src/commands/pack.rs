@@ -13,6 +13,7 @@ use crate::output::Replacing;
 Examples:
   profdata pack runs/ -o all.bin --label commit=4f2a
   profdata pack new/ --append all.bin --label commit=9c1e       add to it
+  profdata pack runs/*/* -o all.bin --label 'commit={dir}'      label each run by its folder
   profdata pack all.bin -o all.bin                              compact it
   profdata show all.bin --runs                                  list its runs")]
 pub struct Pack {
@@ -28,6 +29,9 @@ pub struct Pack {
     append: Option<PathBuf>,
 
     /// Label the runs that are added; may be repeated
+    ///
+    /// The value {dir} is the name of each input's folder, {stem} its name without extensions, and
+    /// {/REGEX/} what the first group of REGEX matches in its path.
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     label: Vec<(String, String)>,
 
@@ -40,12 +44,24 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self) -> Result<()> {
-        let loader = self
-            .label
-            .iter()
-            .fold(self.reading.loader()?, |loader, (key, value)| loader.label(key, value));
+        let mut loader = self.reading.loader()?;
+        for (key, value) in &self.label {
+            loader = match path_pattern(value) {
+                Some(pattern) => loader.label_from_path(key, pattern)?,
+                None => loader.label(key, value),
+            };
+        }
         let target = if self.append.is_some() { Target::Append } else { Target::Pack };
         let output = Output::new(self.append.or(self.output).unwrap_or_default());
         store(loader, &self.reading, &self.inputs, &output.force(self.replacing.force), target)
+    }
+}
+
+/// The regular expression that a label's value stands for.
+fn path_pattern(value: &str) -> Option<&str> {
+    match value {
+        "{dir}" => Some(r"([^/\\]*[^/\\.][^/\\]*)[/\\][^/\\]*$"),
+        "{stem}" => Some(r"([^/\\]+?)(\.[A-Za-z][A-Za-z0-9]*)*$"),
+        _ => value.strip_prefix("{/")?.strip_suffix("/}"),
     }
 }

@@ -8,8 +8,11 @@ use profdata_report::Form;
 use super::ask::{Common, Plan, Printing};
 use crate::inputs::INPUT_HELP;
 use crate::jobs::{self, Request, Scope};
+use crate::messages::refuse;
 
 const DEFAULT_ROWS: Option<usize> = Some(20);
+/// A verdict with this many fits a screen.
+const DEFAULT_CHANGES: Option<usize> = Some(6);
 const BOTTOM_UP_TITLE: &str = "Bottom-up: from each function to its callers";
 
 /// Print totals and the largest rows, the call tree, callers, source or missed lines
@@ -103,21 +106,58 @@ impl Render {
     }
 }
 
-/// Show what changed between two profiles
+/// The inputs of `diff` and `check`.
+#[derive(clap::Args)]
+struct SideInputs {
+    /// What it was and what it is now, each a file, folder or @LIST
+    #[arg(value_names = ["BASE", "HEAD"], num_args = 1..=2, conflicts_with_all = ["base", "head"])]
+    both: Vec<PathBuf>,
+
+    /// What it was, as any number of inputs [default with --base-where: the head's]
+    #[arg(long, value_name = "INPUT", num_args = 1..)]
+    base: Vec<PathBuf>,
+
+    /// What it is now, as any number of inputs [default with --head-where: the base's]
+    #[arg(long, value_name = "INPUT", num_args = 1..)]
+    head: Vec<PathBuf>,
+}
+
+impl SideInputs {
+    /// A plan with both sides named, so that standard input is seen to be read twice.
+    fn plan(self, labels: &jobs::SideLabels, needs_base: bool) -> Result<Plan> {
+        let (base, head) = match &self.both[..] {
+            [] => (self.base, self.head),
+            [head] if !needs_base && labels.head_where.is_empty() => (vec![], vec![head.clone()]),
+            both => (both[..1].to_vec(), both[1..].to_vec()),
+        };
+        let or = |own: &[PathBuf], other: &[PathBuf], conditions: &[String]| {
+            Some(if own.is_empty() && !conditions.is_empty() { other } else { own }.to_vec())
+                .filter(|it| !it.is_empty())
+        };
+        match (or(&base, &head, &labels.base_where), or(&head, &base, &labels.head_where)) {
+            (base, Some(head)) if base.is_some() || !needs_base => {
+                Ok(Plan { base, head, ..Plan::default() })
+            }
+            _ => refuse(
+                "a comparison needs a base and a head",
+                "give BASE HEAD, or --base INPUT... --head INPUT...",
+            ),
+        }
+    }
+}
+
+/// Show what changed between two profiles, per run
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   profdata diff before.bin after.bin
+  profdata diff --base main-*.prof --head branch-*.prof
   profdata diff main/ branch/ --normalize --flame change.svg
   profdata diff nightly.bin --base-where commit=1 --head-where commit=2
   profdata diff main.info tests/ --patch change.diff")]
 pub struct Diff {
-    /// What it was: a file, folder or @LIST
-    base: PathBuf,
-
-    /// What it is now [default with --head-where: BASE]
-    #[arg(required_unless_present = "head_where")]
-    head: Option<PathBuf>,
+    #[command(flatten)]
+    sides: SideInputs,
 
     /// Write a flame graph of what grew, shrank and vanished
     #[arg(long, value_name = "FILE")]
@@ -150,13 +190,12 @@ pub struct Diff {
 impl Diff {
     pub fn run(self) -> Result<u8> {
         let plan = Plan {
-            head: vec![self.head.unwrap_or(self.base.clone())],
-            base: Some(vec![self.base]),
             patch: self.patch,
             files: vec![(Form::Flame, self.flame), (Form::Csv, self.csv), (Form::Page, self.html)],
             printing: Some(self.printing),
             top: self.top,
             default_top: DEFAULT_ROWS,
+            ..self.sides.plan(&self.request.sides, true)?
         };
         plan.ask(Request::Diff(self.request), &self.common)
     }
@@ -169,20 +208,19 @@ Each file, or each run of a pack, is one observation. Give at least 3 a side; 10
 Coverage is merged, and --metric picks its lines, branches, functions or statements.
 
 Examples:
-  profdata check --base main/ --head branch/
+  profdata check main/ branch/
   profdata check --base main.bin --head runs/ --threshold 2% --markdown summary.md
   profdata check --head nightly.bin --base-where commit=1 --head-where commit=2
   profdata check --head tests/ --min 80% --patch change.diff
 
-Exit status: 0 if it passes, 1 on a regression or below the minimum, 2 on an error.")]
+Exit status: 0 passed, 1 failed, 2 an error, 3 inconclusive.")]
 pub struct Check {
-    /// The runs to compare against [default with --base-where: those of --head]
-    #[arg(long, value_name = "INPUT", required_unless_present_any = ["base_where", "min"], num_args = 1..)]
-    base: Option<Vec<PathBuf>>,
+    #[command(flatten)]
+    sides: SideInputs,
 
-    /// The runs to judge
-    #[arg(long, value_name = "INPUT", required = true, num_args = 1..)]
-    head: Vec<PathBuf>,
+    /// Show this many changes of each kind [default: 6, or all with --json]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
 
     /// Apply --min to the lines that this unified diff adds; - is standard input
     #[arg(long, value_name = "FILE", requires = "min")]
@@ -198,10 +236,9 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<u8> {
-        let Check { base, head, patch, request, printing, common } = self;
-        // With both sides named, standard input is seen to be read twice.
-        let base = base.or((!request.sides.base_where.is_empty()).then(|| head.clone()));
-        Plan { base, head, patch, printing: Some(printing), ..Plan::default() }
+        let Check { sides, top, patch, request, printing, common } = self;
+        let plan = sides.plan(&request.sides, request.min.is_none())?;
+        Plan { patch, printing: Some(printing), top, default_top: DEFAULT_CHANGES, ..plan }
             .ask(Request::Check(request), &common)
     }
 }
@@ -209,7 +246,8 @@ impl Check {
 /// Find the commits at which the total or a function changed level
 #[derive(clap::Args)]
 #[command(after_help = "\
-The label's values are in the order in which they were added. One or two runs for each will do.
+Commits are ordered by their ancestry in the checkout, versions as versions, and other values as they
+were added. One or two runs for each will do.
 
 Examples:
   profdata history nightly.bin --by commit --html history.html

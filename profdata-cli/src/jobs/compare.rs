@@ -11,7 +11,9 @@ use profdata_report::{
 use serde::Deserialize;
 
 use super::show::overview;
-use super::{Answer, Grouping, Inputs, Load, Result, Side, Sides, percentage, without_kind};
+use super::{
+    Answer, Grouping, Inputs, Load, Result, Side, Sides, SourceFolder, percentage, without_kind,
+};
 
 /// Picks the two sides of a comparison by their labels.
 #[derive(clap::Args, Default, Deserialize)]
@@ -23,7 +25,7 @@ pub(crate) struct SideLabels {
 
     /// Like --where, for the head alone
     #[arg(long, value_name = "KEY=VALUE")]
-    head_where: Vec<String>,
+    pub head_where: Vec<String>,
 }
 
 impl SideLabels {
@@ -48,7 +50,7 @@ impl SideLabels {
 #[serde(default, deny_unknown_fields)]
 pub struct Diff {
     #[command(flatten)]
-    sides: SideLabels,
+    pub(crate) sides: SideLabels,
 
     /// Compare shares of each side's total
     #[arg(long)]
@@ -83,7 +85,7 @@ struct Judging {
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     threshold: Option<f64>,
 
-    /// Leave out rows under this share of the total [default: 0.5%]
+    /// Leave out changes under this share of the total [default: 0.5%]
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     floor: Option<f64>,
 
@@ -117,11 +119,16 @@ impl Judging {
 pub struct Check {
     /// Fail if less of the code ran; this needs no base
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
-    min: Option<f64>,
+    pub(crate) min: Option<f64>,
 
     /// Pass a patch that adds nothing to measure, unless it changes source that has no coverage
     #[arg(long, requires = "patch")]
     allow_empty: bool,
+
+    /// Be inconclusive unless the runs could show the total growing by this, and a function with a
+    /// tenth of it by twice this [default: 50%]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    detect: Option<f64>,
 
     #[command(flatten)]
     pub(crate) sides: SideLabels,
@@ -169,6 +176,7 @@ impl Check {
         patch: Option<&Patch>,
     ) -> Result<Answer<'a>> {
         let check = self.judging.check()?.allow_empty(self.allow_empty);
+        let check = self.detect.into_iter().fold(check, report::Check::detect);
         let check = self.min.into_iter().fold(check, report::Check::min);
         let check = self.kind.into_iter().fold(check, report::Check::kind);
         let check = patch.cloned().into_iter().fold(check, report::Check::patch);
@@ -195,12 +203,20 @@ pub struct History {
     by: String,
 
     #[command(flatten)]
+    source: SourceFolder,
+
+    #[command(flatten)]
     judging: Judging,
 }
 
 impl History {
     pub(super) fn answer<'a>(&self, side: &'a Side) -> Result<Answer<'a>> {
-        let mut history = self.judging.check()?.history(&side.packs, &self.by)?;
+        let check = self
+            .source
+            .checkout()?
+            .into_iter()
+            .fold(self.judging.check()?, report::Check::checkout);
+        let mut history = check.history(&side.packs, &self.by)?;
         history.notes.extend(side.filter_notes());
         Ok(Box::new(Charted(history, overview(side, &self.judging.group_by))))
     }

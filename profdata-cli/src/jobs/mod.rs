@@ -5,12 +5,15 @@ mod compare;
 mod runs;
 mod show;
 
+use std::path::PathBuf;
+
 use anyhow::bail;
 pub use anyhow::{Error, Result};
+pub(crate) use compare::SideLabels;
 pub use compare::{Check, Diff, History};
 use profdata_convert::{KeepOfRuns, Loader, Notes, Options, Source};
 use profdata_core::{FilterEffect, Pack, ProfileData};
-use profdata_report::{CoverageKind, GroupBy, Patch, Report, describe_filter};
+use profdata_report::{Checkout, CoverageKind, GroupBy, Patch, Report, describe_filter};
 pub use runs::{Blame, Select};
 use serde::Deserialize;
 pub use show::{Render, Scope, Show};
@@ -160,6 +163,20 @@ struct Grouping {
 impl Grouping {
     fn by(&self) -> GroupBy {
         self.group_by.clone().unwrap_or_default()
+    }
+}
+
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(transparent)]
+struct SourceFolder {
+    /// The checkout [default: the git work tree around the current folder]
+    #[arg(long, value_name = "FOLDER")]
+    source: Option<PathBuf>,
+}
+
+impl SourceFolder {
+    fn checkout(&self) -> Result<Option<Checkout>> {
+        Ok(self.source.as_ref().map(Checkout::new).transpose()?.or_else(|| Checkout::around(".")))
     }
 }
 

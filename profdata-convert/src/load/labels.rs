@@ -1,7 +1,11 @@
-//! Tells the user what the options that name labels did.
+//! The labels that inputs are given, and what the options that name labels did.
 
 use profdata_core::FilterEffect;
 use profdata_core::raw::Collector;
+use regex::Regex;
+
+use super::{Loader, Source};
+use crate::Error;
 
 /// A warning for each key or value that was asked for and that nothing has.
 pub fn unmatched(collector: &Collector) -> Vec<String> {
@@ -35,4 +39,26 @@ pub fn effects(collector: &Collector) -> Vec<FilterEffect> {
         effects.extend((runs.partly > 0).then(|| effect(runs.partly).did("removed samples from")));
     }
     effects
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Value {
+    Fixed(String),
+    FromPath(Regex),
+}
+
+/// The labels to give one input's runs.
+pub(super) fn of(loader: &Loader, source: &Source) -> Result<Vec<(String, String)>, Error> {
+    let each = loader.labels.iter().map(|(key, value)| {
+        let value = match value {
+            Value::Fixed(text) => Some(&text[..]),
+            Value::FromPath(pattern) => {
+                let found = pattern.captures(source.name());
+                found.and_then(|it| it.get(1).or(it.get(0))).map(|it| it.as_str())
+            }
+        };
+        let missing = || Error::NoLabelInPath { input: source.name().to_owned(), key: key.clone() };
+        Ok((key.clone(), value.ok_or_else(missing)?.to_owned()))
+    });
+    each.collect()
 }

@@ -39,7 +39,7 @@ pub struct Loader {
     readers: Vec<Reader>,
     selection: Selection,
     shaping: Shaping,
-    labels: Vec<(String, String)>,
+    labels: Vec<(String, labels::Value)>,
     keep_going: bool,
     keep_apart: bool,
     resolution: Option<u32>,
@@ -109,8 +109,23 @@ impl Loader {
     /// Labels the runs. It is an error if a run of a pack has another value for the key.
     #[must_use]
     pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Loader {
-        self.labels.push((key.into(), value.into()));
+        self.labels.push((key.into(), labels::Value::Fixed(value.into())));
         self
+    }
+
+    /// Like [`Loader::label`], with what the first group of a regular expression, or else all of it,
+    /// matches in each input's path. An input that it does not match is an error.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BadPattern`] if that is no regular expression.
+    pub fn label_from_path(
+        mut self,
+        key: impl Into<String>,
+        pattern: &str,
+    ) -> Result<Loader, Error> {
+        self.labels.push((key.into(), labels::Value::FromPath(crate::shape::compile(pattern)?)));
+        Ok(self)
     }
 
     /// Filters and renames the result.

@@ -204,7 +204,8 @@ impl Search<'_> {
                     (path.ends_with(name) || file.path.ends_with(name))
                         && *old_totals == totals
                         && old.metadata().start_nanos() == run.metadata().start_nanos()
-                        && self.loader.labels.iter().all(has)
+                        && super::labels::of(self.loader, file.source)
+                            .is_ok_and(|it| it.iter().all(has))
                 });
                 held.extend(is_held.then(|| file.held_by(pack)));
             }

@@ -194,7 +194,7 @@ fn read_one(
     buffer: &mut Vec<u8>,
     collected: &mut Collected,
 ) -> Result<(), Error> {
-    let budget = MemoryBudget::start();
+    let (budget, labels) = (MemoryBudget::start(), labels::of(loader, source)?);
     let mut reading = Reading {
         path: source.path(),
         budget: &budget,
@@ -207,7 +207,7 @@ fn read_one(
         remarks: Remarks::default(),
     };
     reading.input.set_weight(source.weight);
-    reading.input.set_labels(&loader.labels);
+    reading.input.set_labels(&labels);
     let (format, modified) = open::read(source, loader, buffer, &mut reading)?;
     let mut unmerged = std::mem::take(&mut reading.remarks.unmerged);
     if !unmerged.unknown_modes.is_empty() && !loader.selection.picks_mode() {

@@ -115,7 +115,8 @@ impl Change {
 
     pub(super) fn of_finding(judgement: &Judgement, finding: &Finding) -> Change {
         let mut change = Change::of_effect(judgement, Some(finding.row), finding.effect);
-        let (is_tree, name) = (judgement.matrix.all.subject.groups.is_tree(), |row| label(judgement, row));
+        let (is_tree, name) =
+            (judgement.matrix.all.subject.groups.is_tree(), |row| label(judgement, row));
         let path = &finding.path[finding.path.len().saturating_sub(MOST_NAMES_IN_A_PATH)..];
         change.place.line = finding.line.or(change.place.line);
         change.place.start_line = finding.start_line.or(change.place.start_line);
@@ -124,7 +125,11 @@ impl Change {
             callee: finding.callee.map(name),
             caller: finding.caller.map(name),
             path: (!path.is_empty()).then(|| path.iter().copied().map(name).collect()),
-            followers: finding.followers.iter().map(|it| Change::of_finding(judgement, it)).collect(),
+            followers: finding
+                .followers
+                .iter()
+                .map(|it| Change::of_finding(judgement, it))
+                .collect(),
             moved_from: finding.moved_from.map(name),
             ..change
         }

@@ -3,12 +3,12 @@
 use profdata_core::{Mode, Pack, ProfileData};
 
 use super::{Change, Verdict};
-use crate::Error;
 use crate::coverage::patch::Patch;
 use crate::coverage::{CoverageKind, Gate};
 use crate::notes::doubts;
 use crate::rows::{GroupBy, Sides, is_empty, levels};
 use crate::stats::{RISK, Subject, describe_period};
+use crate::{Checkout, Error};
 
 /// A gate that fails only for a change that is both beyond the noise and above a threshold.
 ///
@@ -22,17 +22,27 @@ pub struct Check {
     pub(super) normalize: bool,
     better: Vec<String>,
     pub(super) gate: Gate,
+    pub(super) checkout: Option<Checkout>,
 }
 
 impl Default for Check {
     fn default() -> Check {
-        let (group_by, better, gate) = Default::default();
-        Check { threshold: 0.05, floor: crate::stats::knob!("FLOOR", 0.01), detect: 0.5, group_by, normalize: false, better, gate }
+        let (group_by, better, gate, checkout) = Default::default();
+        Check {
+            threshold: 0.05,
+            floor: 0.005,
+            detect: 0.5,
+            group_by,
+            normalize: false,
+            better,
+            gate,
+            checkout,
+        }
     }
 }
 
 impl Check {
-    /// A check with a threshold of 5% and a floor of 1%, which must be able to detect 50%.
+    /// A check with a threshold of 5% and a floor of 0.5%, which must be able to detect 50%.
     pub fn new() -> Check {
         Check::default()
     }
@@ -78,6 +88,13 @@ impl Check {
     #[must_use]
     pub fn better(mut self, metric: impl Into<String>) -> Check {
         self.better.push(metric.into());
+        self
+    }
+
+    /// Sets the checkout, whose ancestry orders the commits of a history.
+    #[must_use]
+    pub fn checkout(mut self, checkout: Checkout) -> Check {
+        self.checkout = Some(checkout);
         self
     }
 

@@ -27,7 +27,7 @@ pub struct DiffOptions<'a> {
 
 /// Base, head and change for each row, in the default metric: `profdata diff`.
 ///
-/// Sides with different numbers of runs are compared per run. Each counter is a row, and a source
+/// Sides with several runs are compared per run. Each counter is a row, and a source
 /// file's value is how many of its lines ran.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -234,7 +234,7 @@ impl<'a> ModeDiff<'a> {
         let basis = match mode {
             Mode::Coverage => Basis::Sums,
             _ if options.normalize && !mode.metrics_are_rows() => Basis::Shares,
-            _ if runs[0] == runs[1] => Basis::Sums,
+            _ if runs == [1, 1] => Basis::Sums,
             _ => Basis::PerRun,
         };
         let filters = ["base", "head"].into_iter().enumerate().flat_map(|(side, name)| {

@@ -5,13 +5,15 @@ use profdata_core::{Metric, Mode, Pack, Run};
 use serde::Serialize;
 
 use super::check::notes_on;
-use super::{Change, Check};
+use super::{Change, Check, OrderedBy, order};
 use crate::Error;
 use crate::notes::add;
 use crate::quantity::counted;
 use crate::rows::{Sides, levels};
 use crate::stats::change_points::{self, Candidate};
-use crate::stats::{Batch, Judgement, Limits, Matrix, Observations, RISK, Replicates, Series, Subject, TOTAL};
+use crate::stats::{
+    Batch, Judgement, Limits, Matrix, Observations, RISK, Replicates, Series, Subject, TOTAL,
+};
 
 /// With fewer, there is no noise to compare a step with.
 const FEWEST_RUNS: usize = 6;
@@ -32,6 +34,7 @@ pub struct History {
     pub changes: Vec<Step>,
     /// The label's key.
     pub by: String,
+    pub ordered_by: OrderedBy,
     pub threshold: f64,
     /// How many values the label has.
     pub values: usize,
@@ -113,9 +116,8 @@ impl<'a> Timeline<'a> {
 }
 
 impl Check {
-    /// Orders the values of the run label `key` as they were first added to the packs, and finds
-    /// where the total or a function changed level, for better or worse. One or two runs for each
-    /// value will do.
+    /// Puts the values of the run label `key` [in order](OrderedBy), and finds where the total or a
+    /// function changed level, for better or worse. One or two runs for each value will do.
     ///
     /// # Errors
     ///
@@ -132,6 +134,10 @@ impl Check {
         }
         if values.is_empty() {
             return Err(Error::UnknownLabel { key: key.to_owned() });
+        }
+        let ordered_by = order::sort(&mut values, self.checkout.as_ref());
+        if ordered_by != OrderedBy::Arrival {
+            positions.extend(values.iter().copied().zip(0..));
         }
         let position_of = |run: &Run| positions.get(run.metadata().label(key)?).copied();
         let packs = Vec::from_iter(packs.iter().filter(|pack| pack.merged().mode() != Mode::None));
@@ -150,6 +156,7 @@ impl Check {
         let mut history = History {
             changes: Vec::new(),
             by: key.to_owned(),
+            ordered_by,
             threshold: self.threshold,
             values: values.len(),
             runs,
@@ -238,7 +245,8 @@ impl<'s, 'a> Window<'s, 'a> {
         while let Some(candidate) = waiting.pop() {
             let Candidate { at, sign, ref around, .. } = candidate;
             let is_placed = |explained: &HashMap<Series, Vec<(usize, f64)>>, series: &Series| {
-                let is_this = |it: &(usize, f64)| it.1 == sign && around.start < it.0 && it.0 < around.end;
+                let is_this =
+                    |it: &(usize, f64)| it.1 == sign && around.start < it.0 && it.0 < around.end;
                 explained.get(series).is_some_and(|known| known.iter().any(is_this))
             };
             let values = [around.start, at, around.end];
@@ -247,12 +255,21 @@ impl<'s, 'a> Window<'s, 'a> {
             }
             let [from, split, to] = values.map(|value| self.starts[value]);
             let judgement = Judgement::new(&self.all, [from..split, split..to], limits);
-            let rows = judgement.findings(sign).into_iter().filter(|it| it.moved_from.is_none());
-            let rows = rows.map(|it| (Change::of_finding(&judgement, &it), it.effect, Some(it.row), it.explains));
+            let rows = judgement.findings(sign).into_iter().filter(|it| {
+                it.moved_from.is_none() && !change_points::is_doubtful(&judgement, it, to == count)
+            });
+            let rows = rows.map(|it| {
+                (Change::of_finding(&judgement, &it), it.effect, Some(it.row), it.explains)
+            });
             let total = judgement.shown(TOTAL, sign);
-            let total = total.map(|it| (Change::of_effect(&judgement, None, it), it, None, Vec::new()));
+            let total = total.filter(|it| !change_points::is_brief(&judgement, it, to == count));
+            let total =
+                total.map(|it| (Change::of_effect(&judgement, None, it), it, None, Vec::new()));
             for (change, effect, row, mut explains) in rows.chain(total) {
-                let own = [judgement.matrix.series[effect.series], row.map_or(Series::Total, Series::Inclusive)];
+                let own = [
+                    judgement.matrix.series[effect.series],
+                    row.map_or(Series::Total, Series::Inclusive),
+                ];
                 if own.iter().any(|series| is_placed(&explained, series)) {
                     continue;
                 }
@@ -267,7 +284,9 @@ impl<'s, 'a> Window<'s, 'a> {
                     continue;
                 }
                 explains.extend(own);
-                explains.into_iter().for_each(|it| explained.entry(it).or_default().push((at, sign)));
+                explains
+                    .into_iter()
+                    .for_each(|it| explained.entry(it).or_default().push((at, sign)));
                 if self.own.contains(&at) {
                     history.changes.push(Step {
                         position: (self.positions[at], history.packs.len()),
@@ -286,9 +305,11 @@ impl<'s, 'a> Window<'s, 'a> {
 /// A series' mean for each value near a step, before it and from it on.
 fn chart(judgement: &Judgement, series: usize, at: usize) -> [Vec<f64>; 2] {
     let matrix = &judgement.matrix;
-    let cluster = |column: &usize| matrix.all.each[matrix.columns[*column]].batch.cluster;
+    let clusters = matrix.clusters();
+    let cluster = |column: &usize| clusters[*column];
     judgement.sides.clone().map(|side| {
-        let near = side.filter(|it| (at.saturating_sub(CHART_REACH)..at + CHART_REACH).contains(&cluster(it)));
+        let near = side
+            .filter(|it| (at.saturating_sub(CHART_REACH)..at + CHART_REACH).contains(&cluster(it)));
         let near = Vec::from_iter(near);
         let same = near.chunk_by(|a, b| cluster(a) == cluster(b));
         same.map(|same| matrix.mean(0, series, &(same[0]..same[0] + same.len()))).collect()

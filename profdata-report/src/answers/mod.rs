@@ -11,6 +11,7 @@ mod history;
 mod labels;
 mod listing;
 mod missed;
+mod order;
 mod overview;
 mod pairs;
 mod runs;
@@ -31,13 +32,14 @@ pub use labels::{LabelKey, LabelList, LabelValue, Weight};
 pub(crate) use listing::NO_FILE;
 pub use listing::{ListedFile, ListedLine, Listing};
 pub use missed::Missed;
+pub use order::OrderedBy;
 pub use overview::Overview;
 pub use pairs::{Advice, Fusion, Neighbours};
 pub use runs::{Labels, ListedRun, RunList};
 pub use select::{SelectedRun, Selection};
+pub use sensitivity::{MoreRuns, Sensitivity};
 pub use show::{Show, Summary, Total};
 pub use tree::{Tree, TreeFrame};
-pub use sensitivity::{MoreRuns, Sensitivity};
 pub use verdict::{Outcome, SetAside, Verdict};
 
 /// Compares each answer's schema with the published one. `UPDATE_SCHEMAS=1` rewrites those.

@@ -31,11 +31,13 @@ impl Sensitivity {
     pub(super) fn of(mode: Mode, power: &Power, check: &Check) -> Sensitivity {
         let known = |rise: Option<f64>| rise.filter(|rise| rise.is_finite());
         let in_rows = known(power.in_rows(1.0));
-        let with_more_runs = in_rows.filter(|&seen| seen > 1.2 * check.threshold).and_then(|seen| {
-            let aim = (seen / 2.0).min(0.5).max(check.threshold);
-            let runs = power.runs_until(|more| power.in_rows(more).is_some_and(|it| it <= aim))?;
-            Some(MoreRuns { runs, in_rows: aim })
-        });
+        let with_more_runs =
+            in_rows.filter(|&seen| seen > 1.2 * check.threshold).and_then(|seen| {
+                let aim = (seen / 2.0).min(0.5).max(check.threshold);
+                let runs =
+                    power.runs_until(|more| power.in_rows(more).is_some_and(|it| it <= aim))?;
+                Some(MoreRuns { runs, in_rows: aim })
+            });
         Sensitivity {
             mode: mode.name(),
             is_enough: is_enough(power, check, 1.0),
@@ -53,6 +55,9 @@ impl Sensitivity {
 
 /// Whether `more` times the runs could show what the check asks for.
 fn is_enough(power: &Power, check: &Check, more: f64) -> bool {
-    let within = |rise: Option<f64>, bound: f64| rise.is_none_or(|it| !exceeds(it, bound.max(check.threshold)));
-    within(power.in_total(more), check.detect) && within(power.in_large_rows(more), 2.0 * check.detect)
+    let within = |rise: Option<f64>, bound: f64| {
+        rise.is_none_or(|it| !exceeds(it, bound.max(check.threshold)))
+    };
+    within(power.in_total(more), check.detect)
+        && within(power.in_large_rows(more), (2.0 * check.detect).max(10.0 * check.floor))
 }

@@ -16,6 +16,8 @@ use crate::stats::{
 
 /// More runs on a side are averaged into this many observations, which bounds the memory.
 const MOST_OBSERVATIONS: usize = 1000;
+/// With too few runs a row's floor is this part of the bound: a little under a tenth that doubles.
+const FLOOR_WITH_FEW_RUNS: f64 = 0.18;
 
 /// What a gate decided, from best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -175,16 +177,23 @@ impl Verdict {
     pub(super) fn add(&mut self, check: &Check, subject: &Subject, risk: f64) {
         let runs = [0, 1].map(|side| Vec::from_iter(subject.packs[side].runs()));
         let [base, head] = [0, 1].map(|side| {
-            Vec::from_iter(Batch { side, runs: &runs[side], cluster: side }.split(MOST_OBSERVATIONS))
+            Vec::from_iter(
+                Batch { side, runs: &runs[side], cluster: side }.split(MOST_OBSERVATIONS),
+            )
         });
         let sides = [0..base.len(), base.len()..base.len() + head.len()];
         let all = Observations::new(subject, [base, head].concat());
-        let judge = |replicates| {
-            let limits = Limits { threshold: check.threshold, floor: check.floor, risk, replicates };
-            Judgement::new(&all, sides.clone(), limits)
-        };
+        let (threshold, replicates) = (check.threshold, Replicates::Independent);
+        let usual = Limits { threshold, floor: check.floor, risk, replicates };
         let is_few = sides.iter().any(|side| side.len() < FEWEST_RUNS);
-        let judgement = judge(if is_few { Replicates::Few } else { Replicates::Independent });
+        let mut limits =
+            if is_few { Limits { replicates: Replicates::Few, ..usual } } else { usual };
+        // Runs differ by far more than their counting noise, so that only decides a large change.
+        if is_few && all.each.iter().any(|it| it.quanta[0] > 0.0) {
+            limits.threshold = threshold.max(check.detect);
+            limits.floor = check.floor.max(FLOOR_WITH_FEW_RUNS * check.detect);
+        }
+        let judgement = Judgement::new(&all, sides.clone(), limits);
         changes(&judgement).into_iter().for_each(|change| self.file(check, change));
 
         let power = Power::of(&judgement, runs.each_ref().map(Vec::len));
@@ -192,7 +201,8 @@ impl Verdict {
         let mut needed = (!sensitivity.is_enough).then(|| Sensitivity::runs_needed(&power, check));
         self.could_have_seen.push(sensitivity);
         if is_few && self.verdict != Outcome::Failed {
-            let mut worse = changes(&judge(Replicates::Trusted));
+            let limits = Limits { replicates: Replicates::Trusted, ..usual };
+            let mut worse = changes(&Judgement::new(&all, sides, limits));
             worse.retain(|change| change.moved_from.is_none() && check.is_worse(change));
             needed = needed.or((!worse.is_empty()).then_some(Some(FEWEST_RUNS)));
             self.unconfirmed.extend(worse);
@@ -208,11 +218,13 @@ impl Verdict {
     fn add_method(&mut self, judgement: &Judgement) {
         let (matrix, subject) = (&judgement.matrix, judgement.matrix.all.subject);
         let tested = (1..matrix.series.len()).filter(|&series| judgement.is_tested(series));
-        let tested = hashbrown::HashSet::<_>::from_iter(tested.map(|it| matrix.series[it].row())).len();
+        let tested =
+            hashbrown::HashSet::<_>::from_iter(tested.map(|it| matrix.series[it].row())).len();
         self.tested += tested + usize::from(judgement.is_tested(TOTAL));
         self.left_out += matrix.rows.saturating_sub(tested);
         let total = judgement.effect(TOTAL);
-        self.totals.extend(judgement.is_tested(TOTAL).then(|| Change::of_effect(judgement, None, total)));
+        self.totals
+            .extend(judgement.is_tested(TOTAL).then(|| Change::of_effect(judgement, None, total)));
         for observation in judgement.set_aside.iter().map(|&at| &matrix.all.each[at]) {
             let Batch { side, runs, .. } = observation.batch;
             self.set_aside.extend(runs.iter().map(|run| SetAside {
@@ -224,7 +236,8 @@ impl Verdict {
         }
         add(&mut self.notes, notes_on(subject));
         if (judgement.speed() - 1.0).abs() >= 0.01 {
-            let (metric, change) = (heading(subject.metric(None, 0)), relative_change(1.0, judgement.speed()));
+            let (metric, change) =
+                (heading(subject.metric(None, 0)), relative_change(1.0, judgement.speed()));
             self.notes.push(format!(
                 "{}: most rows differ alike in {metric} ({change}), as on another machine; that is taken out of each row's head",
                 subject.mode()
@@ -237,7 +250,11 @@ impl Verdict {
 fn changes(judgement: &Judgement) -> Vec<Change> {
     let each = [1.0, -1.0].into_iter().flat_map(|sign| {
         let total = judgement.shown(TOTAL, sign).map(|it| Change::of_effect(judgement, None, it));
-        judgement.findings(sign).into_iter().map(|it| Change::of_finding(judgement, &it)).chain(total)
+        judgement
+            .findings(sign)
+            .into_iter()
+            .map(|it| Change::of_finding(judgement, &it))
+            .chain(total)
     });
     each.collect()
 }

@@ -7,9 +7,9 @@ use super::coverage::missed_files;
 use super::document::{Document, Table};
 use crate::answers::{Change, History, Outcome, Sensitivity, Step, Verdict};
 use crate::coverage::Minimum;
-use crate::rows::ending;
 use crate::names::within;
 use crate::quantity::{average, counted, grouped, heading, percent, relative_change, three_digits};
+use crate::rows::ending;
 
 const HEADINGS: [&str; 4] = ["base", "head", "change", "95% interval"];
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -27,7 +27,9 @@ impl Change {
         match (&self.moved_from, &self.callee) {
             (Some(from), _) => format!("{}, from {}", within(&self.label, NAME_WIDTH), other(from)),
             (_, Some(callee)) => format!("{} calling {}", other(&self.label), other(callee)),
-            _ if self.inclusive == Some(true) => format!("{} and its callees", within(&self.label, NAME_WIDTH)),
+            _ if self.inclusive == Some(true) => {
+                format!("{} and its callees", within(&self.label, NAME_WIDTH))
+            }
             _ => within(&self.label, NAME_WIDTH).into_owned(),
         }
     }
@@ -90,14 +92,25 @@ impl Change {
         let metric = format!("{}: {}", self.mode, heading(&self.definition));
         let metric = format!(" ({})", within(&metric, SHORT_WIDTH));
         let is_named = self.key.is_empty() || names_metric;
-        table.row(self.figures(), &format!("{}{}", self.name(), if is_named { &metric } else { "" }));
-        let decided = (self.decided_by != self.metric).then(|| format!("shown by {}", within(&self.decided_by, SHORT_WIDTH)));
-        for line in [self.whereabouts(), joined([self.calls_text(), decided])].iter().flatten().filter(|_| details) {
+        table.row(
+            self.figures(),
+            &format!("{}{}", self.name(), if is_named { &metric } else { "" }),
+        );
+        let decided = (self.decided_by != self.metric)
+            .then(|| format!("shown by {}", within(&self.decided_by, SHORT_WIDTH)));
+        for line in [self.whereabouts(), joined([self.calls_text(), decided])]
+            .iter()
+            .flatten()
+            .filter(|_| details)
+        {
             table.row([], &format!("  {line}"));
         }
         for follower in self.followers.iter().filter(|_| details) {
             let name = Some(within(&follower.label, NAME_WIDTH).into_owned());
-            table.row(follower.figures(), &format!("  ↳ {}", joined([name, follower.calls_text()]).unwrap_or_default()));
+            table.row(
+                follower.figures(),
+                &format!("  ↳ {}", joined([name, follower.calls_text()]).unwrap_or_default()),
+            );
         }
     }
 }
@@ -114,13 +127,21 @@ fn whole(fraction: f64) -> String {
 impl Verdict {
     /// The least growth that would have failed, in the least sensitive mode.
     fn bound(&self) -> Option<String> {
-        let worst = |of: fn(&Sensitivity) -> Option<f64>| self.could_have_seen.iter().filter_map(of).reduce(f64::max);
+        let worst = |of: fn(&Sensitivity) -> Option<f64>| {
+            self.could_have_seen.iter().filter_map(of).reduce(f64::max)
+        };
         let (total, rows) = (worst(|it| it.in_total), worst(|it| it.in_large_rows));
         let are_counters = self.could_have_seen.iter().all(|it| it.mode == Mode::Counters.name());
         let noun = if are_counters { "most counters" } else { "a function with a tenth of it" };
-        let noun = if total.is_none() && !are_counters { "a function with a tenth of the total" } else { noun };
+        let noun = if total.is_none() && !are_counters {
+            "a function with a tenth of the total"
+        } else {
+            noun
+        };
         let parts = [total.zip(Some("the total")), rows.zip(Some(noun))].into_iter().flatten();
-        parts.map(|(rise, what)| format!("{} in {what}", whole(rise))).reduce(|a, b| format!("{a}, and {b}"))
+        parts
+            .map(|(rise, what)| format!("{} in {what}", whole(rise)))
+            .reduce(|a, b| format!("{a}, and {b}"))
     }
 
     /// What the comparison with the base found.
@@ -133,10 +154,18 @@ impl Verdict {
             format!("; about {} a side would do ({} more)", counted(runs, "run"), grouped(more))
         });
         match (self.verdict, self.bound()) {
-            _ if regressions > 0 => format!("{} above {threshold}", counted(regressions, "regression")),
-            (Outcome::Inconclusive, Some(bound)) if !is_blind => format!("these runs could only show {bound}{remedy}"),
-            (Outcome::Inconclusive, _) => format!("too few runs to tell a change from noise{remedy}"),
-            (_, Some(bound)) => format!("no regression above {threshold}; these runs could show {bound}"),
+            _ if regressions > 0 => {
+                format!("{} above {threshold}", counted(regressions, "regression"))
+            }
+            (Outcome::Inconclusive, Some(bound)) if !is_blind => {
+                format!("these runs could only show {bound}{remedy}")
+            }
+            (Outcome::Inconclusive, _) => {
+                format!("too few runs to tell a change from noise{remedy}")
+            }
+            (_, Some(bound)) => {
+                format!("no regression above {threshold}; these runs could show {bound}")
+            }
             (_, None) => format!("no regression above {threshold}"),
         }
     }
@@ -146,7 +175,8 @@ impl Verdict {
         let mut seen = hashbrown::HashSet::new();
         let runs = self.set_aside.iter().filter(|run| seen.insert((run.side, &run.source)));
         let mut lines = Vec::from_iter(runs.map(|run| {
-            let (source, size) = (within(&run.source, NAME_WIDTH), three_digits(run.relative_total));
+            let (source, size) =
+                (within(&run.source, NAME_WIDTH), three_digits(run.relative_total));
             format!("set aside {source}, whose total is {size} times the {}'s", run.side)
         }));
         if let more @ 2.. = lines.len().saturating_sub(MOST_OTHERS) {
@@ -175,11 +205,24 @@ impl Layout for Verdict {
             ("unconfirmed", self.unconfirmed.iter().filter(is_row).collect(), others),
             ("improvements", self.improvements.iter().filter(is_row).collect(), others),
             ("moved", self.moved.iter().collect(), others),
-            ("totals", self.totals.iter().filter(|it| against_base.iter().all(|failed| is_row(&failed) || failed.mode != it.mode)).collect(), usize::MAX),
+            (
+                "totals",
+                self.totals
+                    .iter()
+                    .filter(|it| {
+                        against_base.iter().all(|failed| is_row(&failed) || failed.mode != it.mode)
+                    })
+                    .collect(),
+                usize::MAX,
+            ),
         ] {
-            let (mut table, rows) = (Table::new(HEADINGS, name), changes.iter().filter(|it| is_row(it)).count());
-            let shown = changes.iter().enumerate().filter(|(at, change)| *at < top || !is_row(change));
-            shown.for_each(|(_, it)| it.add_to(&mut table, self.could_have_seen.len() > 1, name == "regressions"));
+            let (mut table, rows) =
+                (Table::new(HEADINGS, name), changes.iter().filter(|it| is_row(it)).count());
+            let shown =
+                changes.iter().enumerate().filter(|(at, change)| *at < top || !is_row(change));
+            shown.for_each(|(_, it)| {
+                it.add_to(&mut table, self.could_have_seen.len() > 1, name == "regressions")
+            });
             if !changes.is_empty() {
                 out.table(table);
                 out.showing(top, rows, "change", "");
@@ -191,9 +234,20 @@ impl Layout for Verdict {
 
         let [base, head] = self.runs.map(|runs| counted(runs, "run"));
         let (tested, floor) = (counted(self.tested, "row"), percent(self.floor));
-        let method = format!("base has {base}, head {head}; tested {tested} for changes of over {floor} of the total");
-        out.paragraph(has_base.then_some(method).into_iter().chain(self.outliers()).chain(self.notes.clone()));
+        let method = format!(
+            "base has {base}, head {head}; tested {tested} for changes of over {floor} of the total"
+        );
+        out.paragraph(
+            has_base.then_some(method).into_iter().chain(self.outliers()).chain(self.notes.clone()),
+        );
         out
+    }
+
+    fn keep_top(&mut self, rows: usize) {
+        for changes in [&mut self.regressions, &mut self.improvements, &mut self.moved] {
+            let mut left = 0..rows;
+            changes.retain(|change| change.key.is_empty() || left.next().is_some());
+        }
     }
 
     fn outcome(&self) -> Outcome {
@@ -238,7 +292,8 @@ impl Layout for History {
             }
             out.table(table);
         }
-        out.paragraph(&self.notes);
+        let order = ["as versions", "by ancestry", "as they were added"][self.ordered_by as usize];
+        out.paragraph([format!("the values are ordered {order}")].iter().chain(&self.notes));
         out
     }
 }

@@ -50,9 +50,12 @@ impl<'a> Sides<'a> {
         }
         // Zero is a value if a recording ran. A head that took no time at all did not work.
         let has_run = |it: &ProfileData| it.metadata().duration().is_some_and(|it| !it.is_zero());
-        let is_base = |it: &&ProfileData| !is_empty(it) || has_run(it) || !it.raw().keys.rows.is_empty();
+        let is_base =
+            |it: &&ProfileData| !is_empty(it) || has_run(it) || !it.raw().keys.rows.is_empty();
         let is_head = |it: &&ProfileData| !is_empty(it) || has_run(it) && !measures_time(it);
-        for (side, is_valid) in [("base", base.iter().any(is_base)), ("head", head.iter().any(is_head))] {
+        for (side, is_valid) in
+            [("base", base.iter().any(is_base)), ("head", head.iter().any(is_head))]
+        {
             if !is_valid {
                 return Err(Error::EmptySide { side });
             }

@@ -100,6 +100,8 @@ pub(crate) fn package<'a>(frame: &Frame<'a>) -> [&'a str; 2] {
     let name = stem(frame.name(), false);
     match frame.file() {
         Some(file) => [file.rsplit_once(SEPARATORS).unwrap_or_default().0, ""],
-        None => [frame.module().unwrap_or_default(), name.split_once(['.', ':']).unwrap_or_default().0],
+        None => {
+            [frame.module().unwrap_or_default(), name.split_once(['.', ':']).unwrap_or_default().0]
+        }
     }
 }

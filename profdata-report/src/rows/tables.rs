@@ -13,7 +13,10 @@ fn first_line(span: &str) -> &str {
 /// A statement's first line, and its first and last column.
 pub(super) fn span(text: &str) -> Option<(u32, [&str; 2])> {
     let mut columns = text.split([':', '-']).skip(1);
-    Some((first_line(text).parse().ok()?, [columns.next(), columns.last()].map(Option::unwrap_or_default)))
+    Some((
+        first_line(text).parse().ok()?,
+        [columns.next(), columns.last()].map(Option::unwrap_or_default),
+    ))
 }
 
 pub(super) fn key<'a>(groups: &Groups<'a>, member: Member) -> [&'a str; 2] {

@@ -5,11 +5,14 @@
 //! distances, less noise. A caller further up explains less, since it dilutes the rise, and a callee
 //! does too, unless it rose under every caller.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use profdata_core::Frame;
 
 use super::edits::Edits;
-use super::{CLEAR, Judgement, Role, Series, TOTAL, knob};
+use super::unmatched::Newcomer;
+use super::{CLEAR, Judgement, Role, Series, TOTAL};
 use crate::rows::symbols::{is_runtime, is_vague, package};
 
 /// A series is new if it had at most this part of its cost.
@@ -20,16 +23,33 @@ const DISPATCHER: f64 = 2.0 / 3.0;
 pub(super) const MOST: f64 = 0.7;
 /// Only this many of the best candidates are searched for edits.
 const MOST_SEARCHED: usize = 32;
+/// This share of the total is added to each cost, or a small new one would outweigh a large rise.
+const PSEUDOCOUNT: f64 = 0.01;
+/// A rise whose squared score is less than this explains nothing, as in the nonnegative garrote.
+const PENALTY: f64 = 4.0;
+/// Without counts, a caller answers for a call by this power of the call's share of it.
+const DILUTION: f64 = 0.3;
+/// These settle ties for the callee, and for a function's parts.
+const CALLER_IN_A_TIE: f64 = 0.98;
+const WHOLE_IN_A_TIE: f64 = 0.95;
+/// A part that explains less than this fraction of what the best does is no part of a cause.
+const LEAST_PART: f64 = 0.02;
+/// The prior odds of a function that was edited, against one that shows no edit.
+const EDITED: f64 = 2.5;
+/// A caller with this fraction of its callee's score rose in step with it. A leaf needs more proof.
+const IN_STEP: f64 = 0.75;
+const IN_STEP_WITH_A_LEAF: f64 = 0.9;
 
 /// The best estimate of a series' rise, in the main measure. For a fall the sides are swapped.
 #[derive(Clone, Copy)]
 pub(super) struct Rise {
     pub before: f64,
     pub after: f64,
-    /// In standard errors.
+    /// The standard error of the difference of their roots, and that difference in such errors.
+    pub error: f64,
     pub score: f64,
     /// The factor by which its calls rose, if they are counted.
-    calls: Option<f64>,
+    pub calls: Option<f64>,
 }
 
 impl Rise {
@@ -70,10 +90,15 @@ pub(super) struct Search<'j, 'o, 's, 'a> {
     callers: HashMap<u32, Vec<Part>>,
     frames: HashMap<u32, Frame<'a>>,
     pub edits: Edits,
+    newcomers: BTreeMap<u32, Vec<Newcomer>>,
 }
 
 impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
-    pub(super) fn new(judgement: &'j Judgement<'o, 's, 'a>, sign: f64) -> Self {
+    pub(super) fn new(
+        judgement: &'j Judgement<'o, 's, 'a>,
+        sign: f64,
+        newcomers: BTreeMap<u32, Vec<Newcomer>>,
+    ) -> Self {
         let (matrix, all) = (&judgement.matrix, judgement.matrix.all);
         let (mut parts, mut callers) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (&name, &series) in &matrix.positions {
@@ -92,17 +117,27 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
         Search {
             rises: (0..matrix.series.len()).map(|series| rise(judgement, series, sign)).collect(),
             left: vec![1.0; matrix.series.len()],
-            frames: parts.keys().chain(callers.keys()).filter(|_| is_tree).filter_map(frame).collect(),
+            frames: parts
+                .keys()
+                .chain(callers.keys())
+                .filter(|_| is_tree)
+                .filter_map(frame)
+                .collect(),
             edits: Edits::new(judgement, sign),
             judgement,
             sign,
             parts,
             callers,
+            newcomers,
         }
     }
 
     pub(super) fn parts(&self, row: u32) -> &[Part] {
         self.parts.get(&row).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn callers(&self, row: u32) -> &[Part] {
+        self.callers.get(&row).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn inclusive(&self, row: u32) -> Option<usize> {
@@ -126,7 +161,21 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
     /// Whether a callee has no name of its own, or belongs to another package than its caller.
     pub(super) fn is_foreign(&self, caller: u32, callee: u32) -> bool {
         let frames = self.frame(caller).zip(self.frame(callee));
-        frames.is_some_and(|(caller, callee)| is_vague(&callee) || package(&caller) != package(&callee))
+        frames.is_some_and(|(caller, callee)| {
+            is_vague(&callee) || package(&caller) != package(&callee)
+        })
+    }
+
+    /// Whether its lines show an edit, or it calls something new that matters.
+    pub(super) fn is_edited(&self, row: u32) -> bool {
+        let added: f64 = self.newcomers(row).iter().map(Newcomer::excess).sum();
+        let own = self.judgement.matrix.position(Series::Own(row)).map_or(0.0, |it| self.rest(it));
+        self.edits.is_edited(row)
+            || added.min(own) >= self.judgement.floor().max(f64::MIN_POSITIVE) && added >= own / 3.0
+    }
+
+    pub(super) fn newcomers(&self, row: u32) -> &[Newcomer] {
+        self.newcomers.get(&row).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn is_dispatcher(&self, row: u32) -> bool {
@@ -137,7 +186,7 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
 
     /// The factor by which its callers ask more of a function: a Laspeyres index of its calls.
     fn demand(&self, row: u32) -> f64 {
-        let callers = self.callers.get(&row).into_iter().flatten();
+        let callers = self.callers(row).iter();
         let root = self.judgement.matrix.all.root();
         let (mut before, mut expected) = (0.0, 0.0);
         for (rise, is_outside) in callers.map(|it| (self.rises[it.series], it.caller == root)) {
@@ -153,12 +202,15 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
     /// The squared Hellinger distance of the rise beyond `demand`, less its noise.
     pub(super) fn strength(&self, series: usize, demand: f64) -> f64 {
         let rise = self.rises[series];
-        // A pseudocount, without which a small new cost would outweigh a large rise.
-        let offset = knob!("PSEUDO", 0.01) * self.rises[TOTAL].before.abs();
+        let offset = PSEUDOCOUNT * self.rises[TOTAL].before.abs();
         let root = |value: f64| (value.abs() + offset).sqrt().copysign(value);
         let distance = root(rise.before + self.rest(series)) - root(rise.before * demand);
         let score = rise.score * distance / (root(rise.after) - root(rise.before));
-        if distance > 0.0 && score > 0.0 { distance.powi(2) * (1.0 - knob!("LAMBDA", 4.0) / score.powi(2)).max(0.0) } else { 0.0 }
+        if distance > 0.0 && score > 0.0 {
+            distance.powi(2) * (1.0 - PENALTY / score.powi(2)).max(0.0)
+        } else {
+            0.0
+        }
     }
 
     /// How far the rise of a part is its function's doing and not its callee's, from 0 to 1.
@@ -168,7 +220,7 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
             return 1.0;
         }
         let whole = self.inclusive(part.caller).map_or(rise.after, |it| self.rises[it].after);
-        let prior = (rise.after / whole).clamp(0.0, 1.0).powf(knob!("ALPHA", 0.3)) * knob!("EDGE", 0.98);
+        let prior = (rise.after / whole).clamp(0.0, 1.0).powf(DILUTION) * CALLER_IN_A_TIE;
         rise.calls.map_or(prior, |calls| {
             let by_calls = rise.before * (calls - demand) / (rise.after - rise.before * demand);
             (prior / 2.0).max(by_calls.clamp(0.0, 1.0))
@@ -187,13 +239,25 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
         parts.retain(|&(_, strength, responsibility)| {
             // Two slow stages are two causes, and not one in the function that runs them all.
             let is_guess = responsibility < 0.9 && self.is_dispatcher(row);
-            strength > knob!("MINPART", 0.05) * best && !(is_guess && std::mem::replace(&mut has_guess, true))
+            strength > LEAST_PART * best && !(is_guess && std::mem::replace(&mut has_guess, true))
         });
         // Stated calls overlap in a recursion.
-        let (inclusive, sum) = (self.inclusive(row), self.parts(row).iter().map(|it| self.rises[it.series].after).sum::<f64>());
+        let (inclusive, sum) = (
+            self.inclusive(row),
+            self.parts(row).iter().map(|it| self.rises[it.series].after).sum::<f64>(),
+        );
         let overlap = inclusive.map_or(1.0, |it| (sum / self.rises[it].after).max(1.0));
-        let score = parts.iter().map(|it| it.1 / if it.0.callee.is_some() { overlap } else { 1.0 }).sum();
-        let as_whole = inclusive.map_or(0.0, |series| self.strength(series, demand)) * knob!("WHOLE", 0.95);
+        let score: f64 =
+            parts.iter().map(|it| it.1 / if it.0.callee.is_some() { overlap } else { 1.0 }).sum();
+        let as_whole =
+            inclusive.map_or(0.0, |series| self.strength(series, demand)) * WHOLE_IN_A_TIE;
+        // If more calls at the same cost each explain the whole, its parts only traded cost.
+        let excess = |it: usize| self.rises[it].before * (1.0 - demand) + self.rest(it);
+        let claimed: f64 = parts.iter().map(|part| excess(part.0.series)).sum();
+        let kept = inclusive
+            .filter(|_| demand > 1.05 && claimed > 0.0)
+            .map_or(1.0, |it| (excess(it) / claimed).clamp(0.0, 1.0));
+        let score = score * kept * kept;
         match as_whole > score {
             true => Cause { row, score: as_whole, parts: Vec::new() },
             false => Cause { row, score, parts: parts.into_iter().map(|part| part.0).collect() },
@@ -204,42 +268,41 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
     pub(super) fn candidates(&self) -> Vec<Cause> {
         let mut all = Vec::from_iter(self.parts.keys().map(|&row| self.cause(row)));
         all.retain(|cause| cause.score > 0.0);
-        let sort = |all: &mut [Cause]| all.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.row.cmp(&b.row)));
+        let sort = |all: &mut [Cause]| {
+            all.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.row.cmp(&b.row)))
+        };
         sort(&mut all);
-        for cause in all.iter_mut().take(MOST_SEARCHED).filter(|it| self.edits.is_edited(it.row)) {
-            cause.score *= knob!("EDITED", 2.5);
+        for cause in all.iter_mut().take(MOST_SEARCHED).filter(|it| self.is_edited(it.row)) {
+            cause.score *= EDITED;
         }
         sort(&mut all);
-        if knob!("DEBUG", 0.0) > 0.0 && self.sign > 0.0 {
-            for it in all.iter().take(6) {
-                eprintln!("{:.5} {:?} edited={} demand={:.2} parts={:?}", it.score / self.rises[TOTAL].before, self.frame(it.row).map(|f| f.name()), self.edits.is_edited(it.row), self.demand(it.row),
-                    Vec::from_iter(it.parts.iter().map(|p| (p.callee.and_then(|c| self.frame(c)).map(|f| f.name()), (1000.0 * self.rises[p.series].before / self.rises[TOTAL].before) as i32, (1000.0 * self.rises[p.series].after / self.rises[TOTAL].before) as i32))));
-            }
-            eprintln!();
-        }
         all
     }
 
     /// The call under which most of a function's rise lies.
     pub(super) fn main_call(&self, row: u32) -> Option<Part> {
-        let calls = self.callers.get(&row)?.iter().copied();
+        let calls = self.callers(row).iter().copied();
         let call = calls.max_by(|a, b| self.rest(a.series).total_cmp(&self.rest(b.series)))?;
         let whole = self.inclusive(row).map_or(0.0, |series| self.rest(series));
-        (call.caller != self.judgement.matrix.all.root() && self.rest(call.series) >= whole / 2.0).then_some(call)
+        (call.caller != self.judgement.matrix.all.root() && self.rest(call.series) >= whole / 2.0)
+            .then_some(call)
     }
 
     /// Passes the blame up from the runtime, and from a function that may only be called more.
     pub(super) fn outermost(&self, found: &Cause) -> Cause {
         let (mut cause, mut visited) = (found.clone(), vec![found.row]);
-        while let Some(call) = self.main_call(cause.row).filter(|it| !visited.contains(&it.caller)) {
+        while let Some(call) = self.main_call(cause.row).filter(|it| !visited.contains(&it.caller))
+        {
             let mut caller = self.cause(call.caller);
-            let is_leaf = cause.parts.iter().all(|part| part.callee.is_none()) && !cause.parts.is_empty();
-            let is_in_step = caller.score >= knob!("STEP", 0.75) * found.score
+            let is_leaf =
+                cause.parts.iter().all(|part| part.callee.is_none()) && !cause.parts.is_empty();
+            let is_in_step = caller.score
+                >= if is_leaf { IN_STEP_WITH_A_LEAF } else { IN_STEP } * found.score
                 && self.rises[call.series].calls.is_none()
-                && !self.edits.is_edited(cause.row)
+                && !self.is_edited(cause.row)
                 && !self.is_dispatcher(call.caller)
                 && (!is_leaf || self.is_foreign(call.caller, cause.row));
-            let is_called_anew = self.rises[call.series].is_new() && !self.edits.is_edited(cause.row);
+            let is_called_anew = self.rises[call.series].is_new() && !self.is_edited(cause.row);
             if !is_in_step && !is_called_anew && !self.is_runtime(cause.row) {
                 break;
             }
@@ -258,12 +321,18 @@ fn rise(judgement: &Judgement, series: usize, sign: f64) -> Rise {
     let oriented = |measure: usize| {
         let test = judgement.test(series, measure);
         let [before, after] = if sign < 0.0 { [test.means[1], test.means[0]] } else { test.means };
-        Rise { before, after, score: sign * test.score(), calls: None }
+        Rise { before, after, error: test.error, score: sign * test.score(), calls: None }
     };
     let mut rise = oriented(0);
-    let by = |main: Rise, other: Rise| match main.before > 0.0 && other.before > 0.0 {
-        true => Rise { after: main.before * other.after / other.before, score: other.score, ..main },
-        false => Rise { score: other.score, ..main },
+    // The other measure's rise, in the main one's unit.
+    let by = |main: Rise, other: Rise| {
+        let unit = (main.before + main.after) / (other.before + other.after);
+        Rise {
+            before: other.before * unit,
+            after: other.after * unit,
+            error: other.error * unit.sqrt(),
+            ..other
+        }
     };
     if let Some(samples) = judgement.measure(Role::Samples).map(oriented) {
         rise = if samples.score.abs() > rise.score.abs() { by(rise, samples) } else { rise };

@@ -3,12 +3,22 @@
 
 use std::ops::Range;
 
-use super::scale::run_scales;
-use super::variance::root;
-use super::{Effect, Judgement, Limits, Matrix, Series, TOTAL};
+use super::scale::{LEAST_STEP, run_scales};
+use super::variance::{root, serial_score};
+use super::{CLEAR, Effect, Finding, Judgement, Limits, Matrix, Series, TOTAL};
 
 /// A step of fewer standard errors is not worth a test.
 const LEAST_SCORE: f64 = 4.0;
+
+/// A level that ends again within fewer values may be a busy spell.
+const SHORTEST_LEVEL: usize = 3;
+/// No busy spell sets one function apart by this factor and this share of the total.
+const HUGE: f64 = 3.0;
+const HUGE_SHARE: f64 = 0.1;
+/// A step in speed may change one function this many times as much as the others.
+const MOST_UNEVEN: f64 = 8.0;
+/// A function with this share says no more than the total does.
+const WHOLE_PROGRAM: f64 = 0.85;
 
 /// A possible step. Positions count the label's values.
 #[derive(Clone)]
@@ -143,23 +153,66 @@ pub(crate) fn candidates(all: &Matrix, starts: &[usize], limits: Limits) -> Vec<
     found
 }
 
-/// The cluster at which a change that was found between two sides fits best.
-pub(crate) fn locate(judgement: &Judgement, effect: &Effect) -> usize {
-    let (matrix, Effect { series, decided_by: measure, .. }) = (&judgement.matrix, *effect);
-    let [before, after] = judgement.test(series, measure).roots;
-    // The log-likelihood ratio of the two levels, capped so that an outlier counts as one run.
-    let lean = |at: usize| {
-        let scale = if series == TOTAL { 1.0 } else { judgement.scale(measure, at) };
-        let value = root(matrix.of(measure, series)[at] / scale, matrix.quanta[measure][at]);
-        ((value - before.midpoint(after)) / (after - before)).clamp(-1.0, 1.0)
-    };
-    let cluster = |at: usize| matrix.all.each[matrix.columns[at]].batch.cluster;
-    let (mut sum, mut best) = (0.0, (f64::INFINITY, judgement.sides[1].start));
-    for at in 1..matrix.columns.len() {
-        sum += lean(at - 1);
-        if cluster(at) != cluster(at - 1) && sum < best.0 {
+/// The column at which a step between two levels fits best. Each value counts by the log-likelihood
+/// ratio of the levels, capped so that an outlier counts as one run.
+fn best_split(values: &[f64], clusters: &[usize], [before, after]: [f64; 2]) -> usize {
+    let (mut sum, mut best) = (0.0, (f64::INFINITY, 1));
+    for at in 1..values.len() {
+        sum += ((values[at - 1] - before.midpoint(after)) / (after - before)).clamp(-1.0, 1.0);
+        if clusters[at] != clusters[at - 1] && sum < best.0 {
             best = (sum, at);
         }
     }
-    cluster(best.1)
+    best.1
+}
+
+/// The cluster at which a change that was found between two sides fits best.
+pub(crate) fn locate(judgement: &Judgement, effect: &Effect) -> usize {
+    let (matrix, Effect { series, decided_by: measure, .. }) = (&judgement.matrix, *effect);
+    let roots = Vec::from_iter(matrix.of(measure, series).iter().enumerate().map(|(at, value)| {
+        let scale = if series == TOTAL { 1.0 } else { judgement.scale(measure, at) };
+        root(value / scale, matrix.quanta[measure][at])
+    }));
+    let clusters = matrix.clusters();
+    clusters[best_split(&roots, &clusters, judgement.test(series, measure).roots)]
+}
+
+/// Whether one of the levels holds for too few commits to be more than a busy spell. The newest
+/// level has not ended, and so is not brief.
+pub(crate) fn is_brief(judgement: &Judgement, effect: &Effect, is_open_ended: bool) -> bool {
+    let (clusters, split) = (judgement.matrix.clusters(), judgement.sides[1].start);
+    let [before, after] =
+        [clusters[split] - clusters[0], clusters[clusters.len() - 1] + 1 - clusters[split]];
+    let is_whole_history = clusters[0] == 0 && after <= 2 * SHORTEST_LEVEL;
+    judgement.matrix.all.subject.follows_machine()
+        && !is_huge(judgement, effect)
+        && (before < SHORTEST_LEVEL && !is_whole_history
+            || after < SHORTEST_LEVEL && !is_open_ended)
+}
+
+fn is_huge(judgement: &Judgement, effect: &Effect) -> bool {
+    let ([base, head], total) = (effect.test.means, judgement.test(TOTAL, 0).means[0]);
+    base.max(head) > HUGE * base.min(head) && (head - base).abs() > HUGE_SHARE * total
+}
+
+/// Whether a finding may be the machine's doing. No other machine or load slows all functions alike,
+/// so one that coincides with a step in speed needs a trace in the code.
+pub(crate) fn is_doubtful(judgement: &Judgement, finding: &Finding, is_open_ended: bool) -> bool {
+    let (matrix, test) = (&judgement.matrix, finding.effect.test);
+    if finding.is_corroborated || !matrix.all.subject.follows_machine() {
+        return false;
+    }
+    // The finding's own growth must not pass for the machine's.
+    let (speed, [base, head]) = (judgement.speed(), judgement.test(TOTAL, 0).means);
+    let rest = (head - speed * test.means[1]) / (base - test.means[0]);
+    let (clusters, split) = (matrix.clusters(), judgement.sides[1].start);
+    let speeds = Vec::from_iter((0..clusters.len()).map(|at| judgement.scale(0, at)));
+    let is_step = [speed, rest].iter().all(|it| it.ln().abs() > LEAST_STEP)
+        && clusters[best_split(&speeds, &clusters, [1.0, speed])].abs_diff(clusters[split])
+            < SHORTEST_LEVEL
+        && serial_score(&speeds, &clusters, split).abs() > CLEAR;
+    finding.is_runtime
+        || finding.is_inclusive && test.means[0] > WHOLE_PROGRAM * base
+        || is_step && test.change().ln_1p().abs() < MOST_UNEVEN * speed.ln().abs()
+        || is_brief(judgement, &finding.effect, is_open_ended)
 }

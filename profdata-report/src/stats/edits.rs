@@ -49,7 +49,8 @@ impl Edits {
     pub(super) fn new(judgement: &Judgement, sign: f64) -> Edits {
         let (matrix, all) = (&judgement.matrix, judgement.matrix.all);
         let (subject, head) = (all.subject, usize::from(sign > 0.0));
-        let mut edits = Edits { listings: HashMap::new(), resized: HashSet::new(), least: 0.0, head };
+        let mut edits =
+            Edits { listings: HashMap::new(), resized: HashSet::new(), least: 0.0, head };
         if !subject.groups.is_tree() || subject.groups.level() != Level::Function {
             return edits;
         }
@@ -84,7 +85,8 @@ impl Edits {
                     continue;
                 }
                 files.entry(row).or_insert(frame.file());
-                let listing = &mut edits.listings.entry(row).or_default()[usize::from(side == 1) ^ (1 - head)];
+                let listing = &mut edits.listings.entry(row).or_default()
+                    [usize::from(side == 1) ^ (1 - head)];
                 listing.start_line = listing.start_line.or(frame.start_line());
                 let Some(line) = frame.line() else { continue };
                 let starts = frame.start_line().zip(listing.start_line).unwrap_or_default();
@@ -107,7 +109,8 @@ impl Edits {
         // The code of a whole file starts at its top, and does not move with what is added there.
         let mut starts = Vec::from_iter(starts.filter(|start| start.1 > 1));
         starts.sort_unstable();
-        let is_resized = |pair: &&[(&str, u32, i64, u32)]| pair[0].0 == pair[1].0 && pair[0].2 != pair[1].2;
+        let is_resized =
+            |pair: &&[(&str, u32, i64, u32)]| pair[0].0 == pair[1].0 && pair[0].2 != pair[1].2;
         self.resized.extend(starts.windows(2).filter(is_resized).map(|pair| pair[0].3));
     }
 
@@ -120,11 +123,14 @@ impl Edits {
         }
         // Lines are aligned from the function's start, where that is known.
         let starts = listings[0].start_line.zip(listings[1].start_line).unwrap_or_default();
-        let moved = |&(line, cost): &(u32, f64)| (line.saturating_add(starts.1).saturating_sub(starts.0), cost);
+        let moved = |&(line, cost): &(u32, f64)| {
+            (line.saturating_add(starts.1).saturating_sub(starts.0), cost)
+        };
         let before = Vec::from_iter(before.iter().map(moved));
+        let was_seen = before.iter().map(|line| line.1).sum::<f64>() >= self.least;
         let each = after.iter().zip(align_costs(&before, &after)).map(|(&(line, cost), old)| {
             let old = old.map_or(0.0, |at| before[at].1);
-            let is_new = old <= ALMOST_NONE * cost && cost >= self.least && !before.is_empty();
+            let is_new = old <= ALMOST_NONE * cost && cost >= self.least && was_seen;
             Growth { line, amount: cost - old, is_new }
         });
         each.max_by(|a, b| a.amount.total_cmp(&b.amount))

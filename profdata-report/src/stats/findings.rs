@@ -15,6 +15,9 @@ const MOST_FOLLOWERS: usize = 3;
 /// A fall of this many standard errors is set against a rise beside it.
 const OFFSETTING: f64 = 2.0;
 
+/// Of findings whose sizes are within this factor, one that was edited comes first.
+const EDITED_FIRST: f64 = 1.5;
+
 /// A row's change.
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
@@ -35,13 +38,34 @@ pub(crate) struct Finding {
     pub followers: Vec<Finding>,
     /// Every series whose change it accounts for.
     pub explains: Vec<Series>,
+    /// The part of the change that no other finding has.
+    size: f64,
+    /// Whether the code shows a change there too, in its lines or its calls.
+    pub(super) is_corroborated: bool,
+    pub(super) is_runtime: bool,
 }
 
 impl Finding {
     fn new(row: u32, effect: Effect, is_inclusive: bool) -> Finding {
         let (callee, moved_from, caller, line, start_line) = Default::default();
         let (path, followers, explains) = Default::default();
-        Finding { row, effect, is_inclusive, callee, moved_from, caller, path, line, start_line, followers, explains }
+        let size = (effect.test.means[1] - effect.test.means[0]).abs();
+        Finding {
+            row,
+            effect,
+            is_inclusive,
+            callee,
+            moved_from,
+            caller,
+            path,
+            line,
+            start_line,
+            followers,
+            explains,
+            size,
+            is_corroborated: false,
+            is_runtime: false,
+        }
     }
 }
 
@@ -52,14 +76,16 @@ struct Finder<'j, 'o, 's, 'a> {
     /// By node: the rise that no cause explains yet. By series: the whole rise of its nodes.
     rest: Vec<f64>,
     whole: Vec<f64>,
-    newcomers: BTreeMap<u32, Vec<Newcomer>>,
+    /// By row: its self cost on both sides together, and the rise of that.
+    selves: Vec<[f64; 2]>,
 }
 
 pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
     let (matrix, subject) = (&judgement.matrix, judgement.matrix.all.subject);
     let open = (1..matrix.series.len()).filter(|&it| judgement.shown(it, sign).is_some());
     let open = Vec::from_iter(open);
-    let mut cells = judgement.sides.clone().map(|it| matrix.cells(0, it, |at| 1.0 / judgement.scale(0, at)));
+    let mut cells =
+        judgement.sides.clone().map(|it| matrix.cells(0, it, |at| 1.0 / judgement.scale(0, at)));
     if sign < 0.0 {
         cells.reverse();
     }
@@ -69,9 +95,15 @@ pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
         return found;
     }
     let rest = Vec::from_iter(cells[0].iter().zip(&cells[1]).map(|(before, after)| after - before));
-    let (search, whole) = (Search::new(judgement, sign), matrix.by_series(rest.clone()));
-    let mut finder = Finder { search, open, rest, whole, newcomers };
-    let (mut causes, mut attempts) = (Vec::new(), 0..MOST_ATTEMPTS * usize::from(subject.counters.is_empty()));
+    let (search, whole) = (Search::new(judgement, sign, newcomers), matrix.by_series(rest.clone()));
+    let mut selves = vec![[0.0; 2]; matrix.all.root() as usize + 1];
+    for (at, route) in matrix.routes.iter().enumerate() {
+        let sums = &mut selves[route.owner as usize];
+        *sums = [sums[0] + cells[0][at].abs() + cells[1][at].abs(), sums[1] + rest[at]];
+    }
+    let mut finder = Finder { search, open, rest, whole, selves };
+    let (mut causes, mut attempts) =
+        (Vec::new(), 0..MOST_ATTEMPTS * usize::from(subject.counters.is_empty()));
     while !finder.open.is_empty() && !attempts.is_empty() {
         let candidates = finder.search.candidates();
         match candidates.iter().zip(&mut attempts).find_map(|(cause, _)| finder.accept(cause)) {
@@ -89,16 +121,19 @@ pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
         }));
     }
     // Counters have different units, so only their relative changes can be ranked.
-    let size = |it: &Finding| match it.effect.test {
-        test if subject.counters.is_empty() => (test.means[1] - test.means[0]).abs(),
-        test => test.change().abs(),
+    let size = |it: &Finding| {
+        if subject.counters.is_empty() { it.size } else { it.effect.test.change().abs() }
     };
     // The runtime's own threads, such as a collector, mostly follow the other causes.
-    let is_runtime = |it: &Finding| finder.search.is_runtime(it.row);
-    causes.sort_by(|a, b| is_runtime(a).cmp(&is_runtime(b)).then(size(b).total_cmp(&size(a))));
+    causes.iter_mut().for_each(|it| it.is_runtime = finder.search.is_runtime(it.row));
+    causes.sort_by(|a, b| a.is_runtime.cmp(&b.is_runtime).then(size(b).total_cmp(&size(a))));
     let mut named = hashbrown::HashSet::new();
     found.retain(|moved| causes.iter().all(|cause| cause.row != moved.row));
-    causes.into_iter().chain(found).filter(|it| named.insert((it.row, it.moved_from.is_some()))).collect()
+    causes
+        .into_iter()
+        .chain(found)
+        .filter(|it| named.insert((it.row, it.moved_from.is_some())))
+        .collect()
 }
 
 /// A new function's change, with the error of the series that holds it.
@@ -117,12 +152,15 @@ fn renamed(judgement: &Judgement, newcomers: &BTreeMap<u32, Vec<Newcomer>>) -> V
     for (&host, all) in newcomers {
         let series = matrix.position(Series::Inclusive(host)).unwrap_or(TOTAL);
         let effect = Effect { critical: None, ..judgement.effect(series) };
-        let own = matrix.position(Series::Own(host)).map_or([0.0; 2], |it| judgement.test(it, 0).means);
+        let own =
+            matrix.position(Series::Own(host)).map_or([0.0; 2], |it| judgement.test(it, 0).means);
         for new in all.iter().filter(|new| new.cost >= judgement.floor() && new.cost > 0.0) {
             let is_split_off = own[1] - own[0] < new.cost / 2.0 && host != matrix.all.root();
             let from = new.replaces.map(|gone| gone.0).or(is_split_off.then_some(host));
             let effect = effect_of(&Newcomer { replaces: None, ..*new }, effect, 1.0);
-            found.extend(from.map(|_| Finding { moved_from: from, ..Finding::new(new.row, effect, true) }));
+            found.extend(
+                from.map(|_| Finding { moved_from: from, ..Finding::new(new.row, effect, true) }),
+            );
         }
     }
     found.sort_by(|a, b| b.effect.test.means[1].total_cmp(&a.effect.test.means[1]));
@@ -133,7 +171,8 @@ impl Finder<'_, '_, '_, '_> {
     /// Marks the nodes whose self values are in the parts of a cause.
     fn mark(&self, cause: &Cause, marks: &mut [bool]) {
         let matrix = &self.search.judgement.matrix;
-        let has = |callee| cause.parts.is_empty() || cause.parts.iter().any(|it| it.callee == callee);
+        let has =
+            |callee| cause.parts.is_empty() || cause.parts.iter().any(|it| it.callee == callee);
         let mut is_under = vec![false; marks.len()];
         for (at, node) in matrix.all.tree.nodes.iter().enumerate() {
             let (owner, parent) = (matrix.routes[at].owner, node.parent as usize);
@@ -148,10 +187,13 @@ impl Finder<'_, '_, '_, '_> {
         let (judgement, cause) = (self.search.judgement, self.search.outermost(found));
         let mut marks = vec![false; self.rest.len()];
         [found, &cause].into_iter().for_each(|each| self.mark(each, &mut marks));
-        let held = Vec::from_iter(self.rest.iter().zip(&marks).map(|(rest, &is_in)| rest * f64::from(is_in)));
+        let held = Vec::from_iter(
+            self.rest.iter().zip(&marks).map(|(rest, &is_in)| rest * f64::from(is_in)),
+        );
         let parts = judgement.matrix.by_series(held.clone()).into_iter().zip(&self.whole);
         // An outlier that the test trimmed can turn the mean of a series' nodes into a fall.
-        let parts = parts.map(|(held, &whole)| if whole > 0.0 { held / whole } else { f64::from(held != 0.0) });
+        let parts = parts
+            .map(|(held, &whole)| if whole > 0.0 { held / whole } else { f64::from(held != 0.0) });
         let parts = Vec::from_iter(parts);
         if self.open.iter().all(|&series| parts[series] < self.search.left[series] / 2.0) {
             return None;
@@ -161,17 +203,22 @@ impl Finder<'_, '_, '_, '_> {
         self.rest.iter_mut().zip(&held).for_each(|(rest, held)| *rest -= held);
         let left = self.search.left.iter_mut().zip(parts);
         left.for_each(|(left, part)| *left = (*left - part).clamp(0.0, 1.0));
-        let own = self.search.parts(cause.row).iter().filter(|it| cause.parts.is_empty() || cause.parts.contains(it));
+        let own = self
+            .search
+            .parts(cause.row)
+            .iter()
+            .filter(|it| cause.parts.is_empty() || cause.parts.contains(it));
         for series in Vec::from_iter(own.map(|part| part.series)) {
             self.search.left[series] = 0.0;
         }
         let (open, explained): (Vec<_>, Vec<_>) = self.open.iter().partition(|&&series| {
             let (rise, left) = (self.search.rises[series], self.search.left[series]);
             let least = judgement.floor().max(judgement.limits.threshold * rise.before.abs());
-            left > 1.0 - MOST && left * rise.amount() > least && left * rise.score > CLEAR + 1.0
+            left > 0.5 && left * rise.amount() > least && left * rise.score > CLEAR + 1.0
                 || left == 1.0
         });
-        finding.explains = explained.into_iter().map(|series| judgement.matrix.series[series]).collect();
+        finding.explains =
+            explained.into_iter().map(|series| judgement.matrix.series[series]).collect();
         self.open = open;
         Some(finding)
     }
@@ -183,14 +230,19 @@ impl Finder<'_, '_, '_, '_> {
 
     /// A callee's cost under one caller, or the caller's self cost.
     fn of_part(&self, part: Part) -> Finding {
-        Finding::new(part.callee.unwrap_or(part.caller), self.effect(part.series), part.callee.is_some())
+        Finding::new(
+            part.callee.unwrap_or(part.caller),
+            self.effect(part.series),
+            part.callee.is_some(),
+        )
     }
 
     /// `None` if the change is too small to matter. `held` is its rise by node.
     fn describe(&self, cause: &Cause, held: &[f64]) -> Option<Finding> {
         let (search, row) = (&self.search, cause.row);
         let (judgement, sign) = (search.judgement, search.sign);
-        let mut parts = if cause.parts.is_empty() { search.parts(row).to_vec() } else { cause.parts.clone() };
+        let mut parts =
+            if cause.parts.is_empty() { search.parts(row).to_vec() } else { cause.parts.clone() };
         parts.retain(|part| search.rest(part.series) > 0.0);
         parts.sort_by(|a, b| search.rest(b.series).total_cmp(&search.rest(a.series)));
         let inclusive = search.inclusive(row);
@@ -198,8 +250,9 @@ impl Finder<'_, '_, '_, '_> {
             Some(series) => search.rest(series),
             None => parts.iter().map(|part| search.rest(part.series)).sum(),
         };
-        let new = self.newcomers.get(&row).map_or(&[][..], Vec::as_slice);
-        let new = Vec::from_iter(new.iter().filter(|new| new.excess() >= (1.0 - MOST) / 2.0 * rise));
+        let new = Vec::from_iter(
+            search.newcomers(row).iter().filter(|new| new.excess() >= (1.0 - MOST) / 2.0 * rise),
+        );
 
         // The figures are those of the whole function, unless only a part shows the change.
         let is_own = matches!(parts[..], [Part { callee: None, .. }]) && new.is_empty();
@@ -207,19 +260,24 @@ impl Finder<'_, '_, '_, '_> {
         let each = parts.iter().map(|part| (part.series, part.callee, part.callee.is_some()));
         let mut choices = whole.into_iter().chain(each).chain(inclusive.map(|it| (it, None, true)));
         let shown = choices.clone().find(|it| judgement.shown(it.0, sign).is_some());
-        let (series, callee, is_inclusive) = shown.or_else(|| choices.find(|it| judgement.matters(it.0, sign)))?;
-        let mut finding = Finding { callee, ..Finding::new(row, self.effect(series), is_inclusive) };
+        let (series, callee, is_inclusive) =
+            shown.or_else(|| choices.find(|it| judgement.matters(it.0, sign)))?;
+        let mut finding =
+            Finding { callee, ..Finding::new(row, self.effect(series), is_inclusive) };
 
-        let newcomer = |new: &Newcomer| Finding::new(new.row, effect_of(new, finding.effect, sign), true);
+        let newcomer =
+            |new: &Newcomer| Finding::new(new.row, effect_of(new, finding.effect, sign), true);
         let calls = parts.iter().filter(|it| it.callee.is_some() && it.callee != callee);
         let calls = calls.filter(|part| judgement.matters(part.series, sign));
-        let mut followers = Vec::from_iter(new.iter().map(|new| newcomer(new)).chain(calls.map(|&it| self.of_part(it))));
+        let mut followers = Vec::from_iter(
+            new.iter().map(|new| newcomer(new)).chain(calls.map(|&it| self.of_part(it))),
+        );
         let amount = |it: &Finding| sign * (it.effect.test.means[1] - it.effect.test.means[0]);
         followers.sort_by(|a, b| amount(b).total_cmp(&amount(a)));
         followers.truncate(MOST_FOLLOWERS);
 
         let is_root = row == judgement.matrix.all.root();
-        if let Some(from) = self.origin(cause, rise) {
+        if let Some(from) = self.origin(cause, rise).or_else(|| self.other_caller(&parts, held)) {
             let taker = parts.first().map_or(finding, |&part| self.of_part(part));
             return Some(Finding { moved_from: Some(from), ..taker });
         }
@@ -227,9 +285,13 @@ impl Finder<'_, '_, '_, '_> {
         let is_named = |it: &&Finding| {
             let [base, head] = it.effect.test.means;
             let dwarfs = inclusive.is_some_and(|series| amount(it) > search.rises[series].before);
-            let is_new = new.iter().any(|new| new.row == it.row) || base.min(head) <= 0.1 * base.max(head);
-            is_root || is_new && amount(it) >= MOST * rise && !search.is_runtime(it.row)
-                && (search.is_dispatcher(row) || dwarfs && !search.is_foreign(row, it.row))
+            let is_new =
+                new.iter().any(|new| new.row == it.row) || base.min(head) <= 0.1 * base.max(head);
+            is_root
+                || is_new
+                    && amount(it) >= MOST * rise
+                    && !search.is_runtime(it.row)
+                    && (search.is_dispatcher(row) || dwarfs && !search.is_foreign(row, it.row))
         };
         match followers.first().filter(is_named) {
             Some(named) => finding = named.clone(),
@@ -237,7 +299,15 @@ impl Finder<'_, '_, '_, '_> {
             None => finding.followers = followers,
         }
         let growth = search.edits.growth(finding.row).filter(|growth| growth.amount >= rise / 2.0);
-        (finding.line, finding.start_line) = (growth.map(|it| it.line), search.edits.start_line(finding.row));
+        (finding.line, finding.start_line) =
+            (growth.map(|it| it.line), search.edits.start_line(finding.row));
+        let has_more_calls = |it: &Part| {
+            search.rises[it.series]
+                .calls
+                .is_some_and(|calls| calls > 1.0 + judgement.limits.threshold)
+        };
+        finding.is_corroborated = search.is_edited(row) || parts.iter().any(has_more_calls);
+        finding.size = rise * if search.edits.is_edited(row) { EDITED_FIRST } else { 1.0 };
         self.locate(&mut finding, held);
         Some(finding)
     }
@@ -245,13 +315,16 @@ impl Finder<'_, '_, '_, '_> {
     /// Where a cause's rise came from, if most of it is offset within it or by its caller.
     fn origin(&self, cause: &Cause, rise: f64) -> Option<u32> {
         let (search, row) = (&self.search, cause.row);
-        let has_risen = |row| search.inclusive(row).and_then(|it| search.judgement.shown(it, search.sign)).is_some();
+        let has_risen = |row| {
+            search.inclusive(row).and_then(|it| search.judgement.shown(it, search.sign)).is_some()
+        };
         let fall = |part: &Part| match search.rises[part.series] {
             rise if rise.score < -OFFSETTING => -rise.amount(),
             _ => 0.0,
         };
         let others = search.parts(row).iter().filter(|part| !cause.parts.contains(part));
-        let largest = others.clone().min_by(|a, b| search.rest(a.series).total_cmp(&search.rest(b.series)));
+        let largest =
+            others.clone().min_by(|a, b| search.rest(a.series).total_cmp(&search.rest(b.series)));
         let at_most = search.inclusive(row).map_or(f64::INFINITY, |series| {
             search.sign * search.judgement.test(series, 0).delta_at(search.sign * CLEAR)
         });
@@ -263,14 +336,42 @@ impl Finder<'_, '_, '_, '_> {
         (!has_risen(caller) && fall(own) > MOST * rise).then_some(caller)
     }
 
+    /// The caller that gave its calls up, if the functions that do the work cost no more in all.
+    fn other_caller(&self, parts: &[Part], held: &[f64]) -> Option<u32> {
+        let (search, part) = (&self.search, parts.first()?);
+        let mut by_row = vec![0.0; self.selves.len()];
+        search
+            .judgement
+            .matrix
+            .routes
+            .iter()
+            .zip(held)
+            .for_each(|(it, held)| by_row[it.owner as usize] += held);
+        // Regress each row's whole rise on the part of it that is here, weighted as counts are.
+        let rows = by_row.iter().zip(&self.selves).filter(|row| row.1[0] > 0.0);
+        let products = rows.map(|(here, [size, rise])| [here * rise / size, here * here / size]);
+        let [product, square] =
+            products.fold([0.0; 2], |sum, each| [sum[0] + each[0], sum[1] + each[1]]);
+        let mut errors = Vec::from_iter(search.rises.iter().map(|rise| rise.error));
+        let middle = errors.len() / 2;
+        let error =
+            *errors.select_nth_unstable_by(middle, f64::total_cmp).1 * (2.0 / square).sqrt();
+        let others =
+            search.callers(part.callee?).iter().filter(|other| other.caller != part.caller);
+        let giver = others.min_by(|a, b| search.rest(a.series).total_cmp(&search.rest(b.series)));
+        (product / square + error < 0.5).then(|| giver.map_or(part.caller, |it| it.caller))
+    }
+
     /// Adds the caller under which a function grew most, and the stack with most of the rise.
     fn locate(&self, finding: &mut Finding, held: &[f64]) {
         let (search, matrix) = (&self.search, &self.search.judgement.matrix);
         let (nodes, sums) = (&matrix.all.tree.nodes, matrix.subtrees(held.to_vec()));
         let up = |node: usize| {
-            std::iter::successors(Some(node), |&it| Some(nodes[it].parent as usize)).take_while(|&it| it != 0)
+            std::iter::successors(Some(node), |&it| Some(nodes[it].parent as usize))
+                .take_while(|&it| it != 0)
         };
-        let (mut is_within, mut by_caller) = (vec![false; nodes.len()], HashMap::<_, (f64, usize)>::new());
+        let (mut is_within, mut by_caller) =
+            (vec![false; nodes.len()], HashMap::<_, (f64, usize)>::new());
         let mut heaviest = vec![0; nodes.len()];
         for (at, node) in nodes.iter().enumerate().skip(1) {
             let parent = node.parent as usize;
@@ -285,8 +386,11 @@ impl Finder<'_, '_, '_, '_> {
             }
         }
         let best = by_caller.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0).then(a.0.cmp(&b.0)));
-        let Some((caller, (_, node))) = best.filter(|_| matrix.all.subject.groups.is_tree()) else { return };
-        let down = std::iter::successors(Some(node), |&it| Some(heaviest[it]).filter(|&next| next != 0));
+        let Some((caller, (_, node))) = best.filter(|_| matrix.all.subject.groups.is_tree()) else {
+            return;
+        };
+        let down =
+            std::iter::successors(Some(node), |&it| Some(heaviest[it]).filter(|&next| next != 0));
         finding.path = up(down.last().unwrap_or(node)).map(|it| nodes[it].name).collect();
         finding.path.reverse();
         finding.caller = caller;

@@ -3,18 +3,20 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use hashbrown::HashSet;
-
 use super::outliers::set_aside;
 use super::scale::{Speed, between_sides, run_scales};
 use super::variance::{Test, Tests, critical};
-use super::{CLEAR, Finding, Matrix, Observations, Replicates, Role, TOTAL, exceeds, findings, knob};
+use super::{
+    CLEAR, Finding, Matrix, Observations, Replicates, Role, Series, TOTAL, exceeds, findings,
+};
 
 /// The fraction of the significance level (`risk`) spent on the total. The rows share the rest by
 /// size, since a large row matters more: a weighted Bonferroni correction.
 const RISK_OF_TOTAL: f64 = 0.2;
 /// A row's Bonferroni weight is its share of the total, clamped to these bounds.
 const WEIGHTS: [f64; 2] = [0.005, 0.1];
+/// A series that is this much of another nearly repeats it.
+const NEARLY_ALL: f64 = 0.8;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -63,7 +65,11 @@ pub(crate) struct Judgement<'o, 's, 'a> {
 }
 
 impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
-    pub(crate) fn new(all: &'o Observations<'s, 'a>, sides: [Range<usize>; 2], limits: Limits) -> Self {
+    pub(crate) fn new(
+        all: &'o Observations<'s, 'a>,
+        sides: [Range<usize>; 2],
+        limits: Limits,
+    ) -> Self {
         let (subject, set_aside) = (all.subject, set_aside(all, &sides));
         let is_kept = |at: &usize| set_aside.binary_search(at).is_err();
         let [base, head] = sides.map(|side| Vec::from_iter(side.filter(is_kept)));
@@ -77,21 +83,20 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
         let is_few = matches!(limits.replicates, Replicates::Few | Replicates::Trusted);
         let measures = 0..if is_few { 1 } else { subject.measures.len() };
 
-        // Rows just under the floor count in the correction too, because the noise that causes a
-        // false alarm can also lift a row over it. Rows with identical values count as one test.
-        let bits = |series| Vec::from_iter(matrix.of(0, series).iter().map(|it| it.to_bits()));
         let weight = |series: usize| shares[series].clamp(WEIGHTS[0], WEIGHTS[1]);
-        let (rows, mut seen) = (1..matrix.series.len(), HashSet::new());
-        let weights: f64 = rows.clone().filter(|&it| seen.insert(bits(it))).map(weight).sum();
+        let (rows, weights) =
+            (1..shares.len(), distinct(&matrix, &shares).map(weight).sum::<f64>());
         let looks = measures.clone().filter(|&measure| !repeats_main(&matrix, measure)).count();
         let parts = rows.map(|it| (1.0 - RISK_OF_TOTAL) * weight(it) / weights.max(weight(it)));
-        let risks = [RISK_OF_TOTAL].into_iter().chain(parts).map(|it| limits.risk * it / looks as f64);
+        let risks =
+            [RISK_OF_TOTAL].into_iter().chain(parts).map(|it| limits.risk * it / looks as f64);
         let risks = Vec::from_iter(risks);
 
         let evidence = Vec::from_iter(measures.map(|measure| {
             let scales = sides.each_ref().map(|side| run_scales(&matrix, measure, side));
             let speed = between_sides(&matrix, measure, &sides, &scales);
-            let tests = Tests::new(&matrix, measure, &sides, (&scales, speed.factor), limits.replicates);
+            let tests =
+                Tests::new(&matrix, measure, &sides, (&scales, speed.factor), limits.replicates);
             Evidence { tests, criticals: vec![OnceCell::new(); risks.len()], scales, speed }
         }));
         Judgement { matrix, sides, set_aside, limits, evidence, shares, risks }
@@ -121,7 +126,8 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
 
     /// What a column's values of a row are divided by.
     pub(super) fn scale(&self, measure: usize, column: usize) -> f64 {
-        let (Evidence { scales, speed, .. }, side) = (&self.evidence[measure], usize::from(column >= self.sides[1].start));
+        let (Evidence { scales, speed, .. }, side) =
+            (&self.evidence[measure], usize::from(column >= self.sides[1].start));
         scales[side][column - self.sides[side].start] * speed.factor.value.powi(side as i32)
     }
 
@@ -151,7 +157,8 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
     pub(super) fn matters(&self, series: usize, sign: f64) -> bool {
         let (test, speed) = (self.test(series, 0), self.evidence[0].speed);
         // If nearly all of the program changed, the rest only seems to move the other way.
-        let stood_still = series != TOTAL && speed.leaves_out(speed.factor.value * (1.0 + test.change()));
+        let stood_still =
+            series != TOTAL && speed.leaves_out(speed.factor.value * (1.0 + test.change()));
         self.is_tested(series)
             && exceeds(sign * test.change(), self.limits.threshold)
             && sign * (test.means[1] - test.means[0]) >= self.floor() * f64::from(series != TOTAL)
@@ -165,12 +172,15 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
         // More calls are no regression if they became cheaper, so the main metric has a veto.
         let at_most = sign * main.delta_at(sign * CLEAR) / main.means[0].abs();
         let is_vetoed = at_most < test.change().abs().min(1.0) / 2.0;
-        // Even the near end of a single test's interval must be over the threshold.
-        let sureness = if self.limits.replicates == Replicates::Serial { CLEAR } else { knob!("SURE", 0.0) };
+        // In a history, even the near end of a single test's interval must be over the threshold.
+        let sureness = if self.limits.replicates == Replicates::Serial { CLEAR } else { 0.0 };
         let score = sign * test.score();
         score > 2.0
             && self.matters(series, sign)
-            && exceeds(sign * test.delta_at(-sign * sureness) / test.means[0].abs(), self.limits.threshold)
+            && exceeds(
+                sign * test.delta_at(-sign * sureness) / test.means[0].abs(),
+                self.limits.threshold,
+            )
             && (role == Role::Main || !is_vetoed && (role, series) != (Role::Calls, TOTAL))
             && score > self.critical(series, measure)
     }
@@ -190,6 +200,23 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
     pub(crate) fn first_of_head(&self) -> usize {
         self.matrix.columns[self.sides[1].start]
     }
+}
+
+/// The series that count as tests of their own. Those just under the floor do, because the noise
+/// that causes a false alarm can also lift a row over it. One that nearly repeats another does not.
+fn distinct(matrix: &Matrix, shares: &[f64]) -> impl Iterator<Item = usize> {
+    let mut repeats = vec![false; shares.len()];
+    let inclusive = |row: u32| matrix.position(Series::Inclusive(row));
+    for (&series, &at) in &matrix.positions {
+        let (Series::Own(row) | Series::Call(row, _)) = series else { continue };
+        let is_most_of = |whole: &usize| *whole != at && shares[at] >= NEARLY_ALL * shares[*whole];
+        inclusive(row).filter(is_most_of).into_iter().for_each(|wrapper| repeats[wrapper] = true);
+        if let Series::Call(_, callee) = matrix.series[at] {
+            repeats[at] |=
+                [row, callee].into_iter().filter_map(inclusive).any(|it| is_most_of(&it));
+        }
+    }
+    (1..shares.len()).filter(move |&series| !repeats[series])
 }
 
 /// Whether a measure is the main one in another unit, as samples of a fixed period are.

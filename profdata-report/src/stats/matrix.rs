@@ -57,8 +57,10 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
         }
         let inlines = inlines && subject.counters.is_empty();
         let is_shared = |seen: &u32| !inlines || seen.count_ones() as usize == parts.len();
-        let (routes, series) = routes(all, &is_reached, &Vec::from_iter(seen_in.iter().map(is_shared)));
-        let quanta = |measure: usize| columns.iter().map(|&at| all.each[at].quanta[measure]).collect();
+        let (routes, series) =
+            routes(all, &is_reached, &Vec::from_iter(seen_in.iter().map(is_shared)));
+        let quanta =
+            |measure: usize| columns.iter().map(|&at| all.each[at].quanta[measure]).collect();
         let mut matrix = Matrix {
             quanta: (0..subject.measures.len()).map(quanta).collect(),
             rows: seen_in.iter().filter(|&&seen| seen != 0).count(),
@@ -89,7 +91,8 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
             let sizes = self.by_series(cells.collect());
             for (series, size) in sizes.iter().enumerate() {
                 let share = size / sizes[TOTAL].max(f64::MIN_POSITIVE);
-                (largest[series], sums[series]) = (largest[series].max(share), sums[series] + share);
+                (largest[series], sums[series]) =
+                    (largest[series].max(share), sums[series] + share);
             }
         }
         (largest, sums)
@@ -99,11 +102,12 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
     /// measured size would bias the buckets' ratios.
     fn make_buckets(&mut self, shares: &[f64]) -> Vec<u32> {
         let (mut bucket_of, mut filled) = (vec![NONE; self.all.root() as usize + 1], BUCKET_SHARE);
-        let is_needed = self.all.subject.measures[0].follows_machine;
-        let mut rows = Vec::from_iter(self.series.iter().zip(shares).filter_map(|each| match each {
-            (&Series::Own(row), &share) if is_needed && share > 0.0 => Some((row, share)),
-            _ => None,
-        }));
+        let is_needed = self.all.subject.follows_machine();
+        let mut rows =
+            Vec::from_iter(self.series.iter().zip(shares).filter_map(|each| match each {
+                (&Series::Own(row), &share) if is_needed && share > 0.0 => Some((row, share)),
+                _ => None,
+            }));
         rows.sort_by_key(|&(row, share)| (share < BUCKET_SHARE, row));
         for (row, share) in rows {
             if filled >= BUCKET_SHARE {
@@ -116,8 +120,10 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
 
     /// Drops the small series, and those that only repeat another.
     fn keep(&mut self, is_large: impl Fn(usize) -> bool, sizes: &[f64]) {
-        let (subject, every) = (self.all.subject, std::mem::replace(&mut self.series, vec![Series::Total]));
-        let is_counter = |series| !subject.counters.is_empty() && series != Series::Own(self.all.root());
+        let (subject, every) =
+            (self.all.subject, std::mem::replace(&mut self.series, vec![Series::Total]));
+        let is_counter =
+            |series| !subject.counters.is_empty() && series != Series::Own(self.all.root());
         let (mut numbers, mut kept_sizes) = (vec![NONE; every.len()], vec![0.0]);
         // A function's self value is numbered before its inclusive one, and that before its calls.
         for (at, &series) in every.iter().enumerate().skip(1) {
@@ -146,7 +152,8 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
 
     fn fill(&self, measure: usize, bucket_of: &[u32], subtrees: &mut Subtrees) -> Vec<f64> {
         let (all, count, rule) = (self.all, self.columns.len(), self.all.subject.rule());
-        let (nodes, is_calls) = (&all.tree.nodes, all.subject.measures[measure].role == Role::Calls);
+        let (nodes, is_calls) =
+            (&all.tree.nodes, all.subject.measures[measure].role == Role::Calls);
         let (parent, none) = (|node: u32| nodes[node as usize].parent, rule != MergeRule::Sum);
         let mut values = vec![0.0; self.buckets.end * count];
         let mut column = vec![0.0; self.buckets.end];
@@ -155,7 +162,10 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
             // `max` and `min` ignore NaN.
             column.fill(if none { f64::NAN } else { 0.0 });
             let mut add = |series: u32, value: f64| {
-                column.get_mut(series as usize).into_iter().for_each(|it| *it = combine(rule, *it, value));
+                column
+                    .get_mut(series as usize)
+                    .into_iter()
+                    .for_each(|it| *it = combine(rule, *it, value));
             };
             for (node, value) in all.cells(observation, measure) {
                 let Route { owner, own, call, .. } = self.routes[node as usize];
@@ -206,9 +216,12 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
                 let calls = calls.map(|&(host, part)| (Series::Call(host, callee), part));
                 let whole = (caller == NO_GROUP).then_some((Series::Inclusive(callee), 1.0));
                 for (series, part) in calls.chain(whole) {
-                    let Some(cell) = self.positions.get(&series).map(|it| it * count + at) else { continue };
+                    let Some(cell) = self.positions.get(&series).map(|it| it * count + at) else {
+                        continue;
+                    };
                     let is_known = std::mem::replace(&mut is_stated[cell], true);
-                    self.values[0][cell] = part * value + if is_known { self.values[0][cell] } else { 0.0 };
+                    self.values[0][cell] =
+                        part * value + if is_known { self.values[0][cell] } else { 0.0 };
                 }
             }
         }
@@ -217,6 +230,11 @@ impl<'o, 's, 'a> Matrix<'o, 's, 'a> {
     /// The values of a series or a bucket.
     pub(crate) fn of(&self, measure: usize, series: usize) -> &[f64] {
         &self.values[measure][series * self.columns.len()..][..self.columns.len()]
+    }
+
+    /// The cluster of each column.
+    pub(crate) fn clusters(&self) -> Vec<usize> {
+        self.columns.iter().map(|&at| self.all.each[at].batch.cluster).collect()
     }
 
     pub(crate) fn position(&self, series: Series) -> Option<usize> {

@@ -43,11 +43,3 @@ const CLEAR: f64 = 2.5;
 pub(crate) fn exceeds(change: f64, threshold: f64) -> bool {
     change > threshold + 1e-12
 }
-
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static V: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| std::env::var($name).ok().map_or($default, |it| it.parse().unwrap()));
-        *V
-    }};
-}
-pub(crate) use knob;

@@ -117,8 +117,10 @@ impl<'s, 'a> Observations<'s, 'a> {
         if subject.slots.is_empty() {
             return;
         }
-        let (Observation { batch, totals, quanta, .. }, mut seen) = (&self.each[at], HashMap::new());
-        let cells = scratch.rows.iter().map(|&row| (row, scratch.values[row].map_or(0.0, |it| it[0])));
+        let (Observation { batch, totals, quanta, .. }, mut seen) =
+            (&self.each[at], HashMap::new());
+        let cells =
+            scratch.rows.iter().map(|&row| (row, scratch.values[row].map_or(0.0, |it| it[0])));
         let whole = totals[0].abs().max(f64::MIN_POSITIVE);
         subject.by_member(batch.side, cells, &mut scratch.subtrees, |member, value| {
             if let Some(slot) = subject.slots.of(member) {

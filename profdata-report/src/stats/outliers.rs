@@ -11,7 +11,7 @@ use super::{FEWEST_RUNS, Observations};
 const OUTLIER_SCORE: f64 = 3.5;
 
 /// A run is set aside only if its total is also this many times the median, or that much less.
-const LEAST_RATIO: f64 = 1.25;
+const LEAST_RATIO: f64 = 2.0;
 /// At most one run in this many is set aside.
 const ONE_IN: usize = 4;
 

@@ -39,6 +39,7 @@ pub(crate) struct Power {
     large: Vec<Measured>,
     notable: Vec<Measured>,
     threshold: f64,
+    floor: f64,
     /// The harmonic mean of the sides' runs.
     runs: f64,
     is_few: bool,
@@ -83,6 +84,7 @@ impl Power {
             large,
             notable: with_share(NOTABLE),
             threshold: judgement.limits.threshold,
+            floor: judgement.limits.floor,
             runs: 2.0 / (1.0 / runs[0] as f64 + 1.0 / runs[1] as f64),
             is_few: judgement.limits.replicates == Replicates::Few,
         }
@@ -101,7 +103,9 @@ impl Power {
     /// In every function with a tenth of the total, or in most counters.
     pub(crate) fn in_large_rows(&self, more: f64) -> Option<f64> {
         let each = self.large.iter().map(|series| self.least_rise(series, more));
-        each.reduce(f64::max).or_else(|| self.in_rows(more))
+        each.reduce(f64::max)
+            .map(|rise| rise.max(self.floor / LARGE))
+            .or_else(|| self.in_rows(more))
     }
 
     /// In four of five rows with over 2% of the total.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{CLEAR, Matrix, knob};
+use super::{CLEAR, Matrix};
 
 /// With fewer buckets, a row that changed cannot be told from the machine.
 const FEWEST_BUCKETS: usize = 3;
@@ -11,9 +11,17 @@ const HEAVIEST: f64 = 0.1;
 /// A bucket further than this many deviations from the median has changed.
 const NEAR: f64 = 2.5;
 /// A smaller difference in speed is no step, however steady the runs are.
-const LEAST_STEP: f64 = 0.025;
+pub(super) const LEAST_STEP: f64 = 0.02;
 /// Turns a median absolute deviation into a normal distribution's standard deviation.
 pub(super) const MAD_TO_DEVIATION: f64 = 1.4826;
+/// A row stood still if it changed this many times less than the machine seems to have.
+const STILL: f64 = 3.0;
+/// If this share of the program stood still, the machine did too.
+const STILL_SHARE: f64 = 0.1;
+/// A step in speed changes a row by at least this fraction of the step more or less than others.
+const UNEVENNESS: f64 = 0.2;
+/// The most that rows are taken to differ between two builds on one machine.
+const BETWEEN_BUILDS: f64 = 0.01;
 
 /// The factor that most rows share, and the variance of its logarithm.
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +109,7 @@ impl Speed {
 
     /// Whether a row with this ratio as measured took no part in a step.
     pub(super) fn leaves_out(&self, ratio: f64) -> bool {
-        self.is_step && ratio.ln().abs() < self.factor.value.ln().abs() / knob!("STILL", 3.0)
+        self.is_step && ratio.ln().abs() < self.factor.value.ln().abs() / STILL
     }
 }
 
@@ -146,23 +154,28 @@ pub(super) fn between_sides(
     }));
     let chance = scales.iter().map(|side| mean_and_variance(side.iter().map(|it| it.ln())).1);
     let chance = CLEAR * chance.sum::<f64>().sqrt();
-    let speed_of = |factor: Factor| Speed { factor, is_step: factor.value.ln().abs() > chance.max(LEAST_STEP) };
+    let speed_of = |factor: Factor| Speed {
+        factor,
+        is_step: factor.value.ln().abs() > chance.max(LEAST_STEP),
+    };
     let speed = speed_of(shared_by(&pairs));
 
     // A machine slows everything. If a part stood still, it was most of the code that changed.
     let is_still = |it: &&Pair| {
-        speed.leaves_out(it.ratio()) && (it.ratio() / speed.factor.value).ln().abs() > CLEAR * it.noise
+        speed.leaves_out(it.ratio())
+            && (it.ratio() / speed.factor.value).ln().abs() > CLEAR * it.noise
     };
     let still = Vec::from_iter(pairs.iter().filter(is_still));
-    let [size, whole] = [still.iter().map(|it| it.size()).sum::<f64>(), pairs.iter().map(Pair::size).sum()];
-    if size > knob!("STILLSHARE", 0.1) * whole {
+    let [size, whole] =
+        [still.iter().map(|it| it.size()).sum::<f64>(), pairs.iter().map(Pair::size).sum()];
+    if size > STILL_SHARE * whole {
         let [base, head] = [0, 1].map(|side| still.iter().map(|it| it.means[side]).sum::<f64>());
         let variance = still.iter().map(|it| (it.noise * it.size() / size).powi(2)).sum();
         return Speed { factor: Factor { value: head / base, variance }, is_step: false };
     }
     let Factor { value, variance } = speed.factor;
-    let unevenness = heterogeneity(&pairs, value).min(knob!("TAUCAP", 0.03) + value.ln().abs());
-    let unevenness = unevenness.max(knob!("KAPPA", 0.2) * value.ln().abs() * f64::from(u8::from(speed.is_step)));
+    let step = if speed.is_step { value.ln().abs() } else { 0.0 };
+    let unevenness = heterogeneity(&pairs, value).min(BETWEEN_BUILDS + step).max(UNEVENNESS * step);
     Speed { factor: Factor { value, variance: variance + unevenness.powi(2) }, ..speed }
 }
 
@@ -170,7 +183,10 @@ pub(super) fn between_sides(
 fn mean_and_variance(values: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
     let count = values.len() as f64;
     let mean = values.clone().sum::<f64>() / count;
-    (mean, values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count * (count - 1.0).max(1.0)))
+    (
+        mean,
+        values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count * (count - 1.0).max(1.0)),
+    )
 }
 
 /// The ratio of most buckets. The reference is the mean of both sides, so that neither's noise
@@ -193,5 +209,6 @@ fn heterogeneity(pairs: &[Pair], factor: f64) -> f64 {
         weighted_median(&mut Vec::from_iter(pairs.iter().map(|pair| (term(pair), 1.0))))
     };
     let scatter = MAD_TO_DEVIATION * median(&|pair| (pair.ratio() / factor).ln().abs());
-    (scatter.powi(2) - knob!("TAUNOISE", 2.0) * median(&|pair| pair.noise).powi(2)).max(0.0).sqrt()
+    // The scatter of a few buckets is itself noisy, so their noise counts twice.
+    (scatter.powi(2) - 2.0 * median(&|pair| pair.noise).powi(2)).max(0.0).sqrt()
 }

@@ -143,6 +143,10 @@ impl<'a> Subject<'a> {
         self.measures.iter().position(|measure| measure.role == role)
     }
 
+    pub(super) fn follows_machine(&self) -> bool {
+        self.measures[0].follows_machine
+    }
+
     pub(crate) fn has_idle(&self) -> bool {
         self.idle.iter().any(|rows| rows.contains(&true))
     }

@@ -40,7 +40,8 @@ impl Slots {
                 all.len() as u32 - 1
             }))
         };
-        let of_side = |side| groups.members(side).map(|it| slot_of(it).unwrap_or(NO_GROUP)).collect();
+        let of_side =
+            |side| groups.members(side).map(|it| slot_of(it).unwrap_or(NO_GROUP)).collect();
         Slots { of_members: (0..sides).map(of_side).collect(), all }
     }
 

@@ -37,7 +37,9 @@ pub(super) fn newcomers(matrix: &Matrix, cells: &[Vec<f64>; 2]) -> BTreeMap<u32,
                 *costs.entry((routes[at].owner, nodes[at].name)).or_default() += size;
             }
         }
-        costs.into_iter().for_each(|((host, row), cost)| by_host.entry(host).or_default().push((row, cost)));
+        costs
+            .into_iter()
+            .for_each(|((host, row), cost)| by_host.entry(host).or_default().push((row, cost)));
         by_host.values_mut().for_each(|rows| rows.sort_by(|a, b| b.1.total_cmp(&a.1)));
         by_host
     });
@@ -45,10 +47,16 @@ pub(super) fn newcomers(matrix: &Matrix, cells: &[Vec<f64>; 2]) -> BTreeMap<u32,
         let gone = gone.get(&host).map_or(&[][..], |rows| &rows[..rows.len().min(MOST_PAIRED)]);
         let mut pairs = Vec::new();
         for (at, &(_, cost)) in new.iter().enumerate().take(MOST_PAIRED) {
-            pairs.extend(gone.iter().zip(0..).map(|(old, from)| ((cost / old.1).ln().abs(), at, from)));
+            pairs.extend(
+                gone.iter().zip(0..).map(|(old, from)| ((cost / old.1).ln().abs(), at, from)),
+            );
         }
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut new = Vec::from_iter(new.into_iter().map(|(row, cost)| Newcomer { row, cost, replaces: None }));
+        let mut new = Vec::from_iter(new.into_iter().map(|(row, cost)| Newcomer {
+            row,
+            cost,
+            replaces: None,
+        }));
         let mut is_taken = vec![false; gone.len()];
         for (_, at, from) in pairs.into_iter().take_while(|pair| pair.0 < LIKE_SIZE.ln()) {
             if new[at].replaces.is_none() && !std::mem::replace(&mut is_taken[from], true) {

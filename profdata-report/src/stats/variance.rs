@@ -6,7 +6,7 @@ use std::ops::Range;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::scale::Factor;
-use super::{Matrix, TOTAL, knob};
+use super::{Matrix, TOTAL};
 
 /// With fewer rows, each keeps its own variance.
 const FEWEST_TO_SHARE: usize = 8;
@@ -15,10 +15,13 @@ const MOST_SHARED_FREEDOM: f64 = 12.0;
 
 /// The degrees of freedom of a variance that is known and not estimated.
 const KNOWN: f64 = 1e3;
+const TRIMMED_ONE_IN: usize = 8;
 /// With many runs a few outliers cannot move the mean, and more of them are a change.
 const MOST_TRIMMED: usize = 4;
 /// The cap on a history's autocorrelation, at which 19 commits count as one.
 const MOST_CORRELATION: f64 = 0.9;
+/// Moderation leaves a row at least this much of its own variance.
+const LEAST_OF_OWN: f64 = 0.7;
 
 /// What the observations of a side are to each other.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,8 +29,7 @@ pub(crate) enum Replicates {
     Independent,
     /// In order of time, so that neighbours are alike.
     Serial,
-    /// Too few to tell their noise. That of a time is unknown, and samples have their counting
-    /// noise, and as much more as runs commonly differ.
+    /// Too few to tell their noise. Samples have their counting noise, and that of a time is unknown.
     Few,
     /// Too few, and taken at face value, apart from counting noise.
     Trusted,
@@ -99,12 +101,16 @@ struct SideStats {
 }
 
 impl SideStats {
-    fn new(values: &[f64], quanta: &[f64], scale: impl Fn(usize) -> f64) -> SideStats {
+    fn new(
+        values: &[f64],
+        quanta: &[f64],
+        trimmed: usize,
+        scale: impl Fn(usize) -> f64,
+    ) -> SideStats {
         let all = values.len();
         let quantum = (0..all).map(|at| quanta[at] / scale(at)).sum::<f64>() / all as f64;
         let mut sorted = Vec::from_iter((0..all).map(|at| values[at] / scale(at)));
         sorted.sort_unstable_by(f64::total_cmp);
-        let trimmed = ((all as f64 / knob!("TRIM", 8.0)) as usize).min(MOST_TRIMMED);
         let kept = &sorted[trimmed..all - trimmed];
         let (least, most, count) = (kept[0], kept[kept.len() - 1], kept.len() as f64);
         // Shifting by one value gives equal values a variance of exactly 0, whatever the rounding.
@@ -131,6 +137,25 @@ impl SideStats {
     }
 }
 
+/// How many values are trimmed at each end. A short side has none to spare, so it is compared with
+/// all of the other's.
+fn trimmed(sides: &[Range<usize>; 2]) -> usize {
+    (sides[0].len().min(sides[1].len()) / TRIMMED_ONE_IN).min(MOST_TRIMMED)
+}
+
+/// The t-score of a step in values that are in order of time.
+pub(super) fn serial_score(values: &[f64], clusters: &[usize], at: usize) -> f64 {
+    let sides = [0..at, at..values.len()];
+    let both = sides.clone().map(|side| {
+        SideStats::new(&values[side.clone()], &vec![0.0; side.len()], trimmed(&sides), |_| 1.0)
+    });
+    let pooled =
+        (both[0].squares + both[1].squares) / (both[0].count + both[1].count - 2.0).max(1.0);
+    let variance = pooled * (1.0 / both[0].count + 1.0 / both[1].count);
+    (both[1].root - both[0].root)
+        / (variance * design_effect(&both, sides.map(|it| &clusters[it]))).sqrt()
+}
+
 /// The factor by which dependence raises the variance of a mean: the design effect of the runs of
 /// one commit, times that of a first-order autoregression from commit to commit.
 fn design_effect(both: &[SideStats; 2], clusters: [&[usize]; 2]) -> f64 {
@@ -151,7 +176,8 @@ fn design_effect(both: &[SideStats; 2], clusters: [&[usize]; 2]) -> f64 {
     let freedom = (clusters[0].len() + clusters[1].len() - 2) as f64;
     // Fitting two levels biases the estimate downward.
     let correlation = lagged / between;
-    let correlation = (correlation + knob!("BIAS", 1.0) * (2.0 + 3.0 * correlation) / count).clamp(0.0, MOST_CORRELATION);
+    let correlation =
+        (correlation + (2.0 + 3.0 * correlation) / count).clamp(0.0, MOST_CORRELATION);
     let effect = between / (count - 2.0) / (squares / freedom);
     (effect * (1.0 + correlation) / (1.0 - correlation)).max(1.0)
 }
@@ -165,13 +191,14 @@ impl Tests {
         (scales, factor): (&[Vec<f64>; 2], Factor),
         replicates: Replicates,
     ) -> Tests {
-        let subject = all.all.subject;
+        let (subject, trimmed) = (all.all.subject, trimmed(sides));
         let samples = Vec::from_iter((0..all.series.len()).map(|series| {
             [0, 1].map(|side| {
                 let (range, factor) = (sides[side].clone(), factor.value.powi(side as i32));
-                let scale = |at: usize| if series == TOTAL { 1.0 } else { scales[side][at] * factor };
+                let scale =
+                    |at: usize| if series == TOTAL { 1.0 } else { scales[side][at] * factor };
                 let values = &all.of(measure, series)[range.clone()];
-                SideStats::new(values, &all.quanta[measure][range], scale)
+                SideStats::new(values, &all.quanta[measure][range], trimmed, scale)
             })
         }));
         let own_freedom = (samples[TOTAL][0].count + samples[TOTAL][1].count - 2.0).max(1.0);
@@ -181,7 +208,7 @@ impl Tests {
         // Counters have different units, so they cannot share a variance estimate.
         let rows = if subject.counters.is_empty() { 1..samples.len() } else { 0..0 };
         let (priors, shared_freedom) = priors(rows, &sizes, &pooled, own_freedom);
-        let clusters = Vec::from_iter(all.columns.iter().map(|&at| all.all.each[at].batch.cluster));
+        let clusters = all.clusters();
 
         let each = samples.iter().enumerate().map(|(series, both)| {
             let moderated = priors[series].map_or(pooled[series], |prior| {
@@ -194,7 +221,7 @@ impl Tests {
             // Take the largest of the pooled variance, Welch's (for a side that is noisier) and the
             // counting noise.
             let variance = over_sides(&|_| moderated)
-                .max(over_sides(&|side| side.squares / (side.count - 1.0).max(1.0)))
+                .max(LEAST_OF_OWN * over_sides(&|side| side.squares / (side.count - 1.0).max(1.0)))
                 .max((0..2).map(|side| both[side].least_variance(&samples[TOTAL][side])).sum());
             let is_sampled = both.iter().any(|side| side.quantum > 0.0);
             let is_timed = subject.metric(all.series[series].row(), measure).unit().is_time();
@@ -202,11 +229,7 @@ impl Tests {
                 Replicates::Serial => {
                     variance * design_effect(both, sides.each_ref().map(|it| &clusters[it.clone()]))
                 }
-                Replicates::Few if is_sampled => {
-                    let usual = if series == TOTAL { knob!("CVT", 0.08) } else { knob!("CVR", 0.05) };
-                    knob!("OVER", 1.0) * variance + over_sides(&|side| side.mean.abs() * usual * usual / 4.0)
-                }
-                Replicates::Few if is_timed => f64::INFINITY,
+                Replicates::Few if is_timed && !is_sampled => f64::INFINITY,
                 _ => variance,
             };
             let of_factor =

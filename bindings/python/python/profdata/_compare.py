@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from os import fspath
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -10,6 +11,7 @@ from ._profile import (
     SHOWN_ROWS,
     Columns,
     Patch,
+    Path,
     Profile,
     exact_json,
     in_frame,
@@ -111,6 +113,10 @@ class Verdict(Findings):
     """What `profdata check` finds. It is true if the check passed."""
 
     passed: bool
+    verdict: str
+    """`passed`, `failed` or `inconclusive`."""
+    runs_needed: int | None = None
+    """If it is inconclusive: about how many runs on each side would settle it."""
     regressions: list[dict[str, Any]]
     improvements: list[dict[str, Any]]
     moved: list[dict[str, Any]]
@@ -180,6 +186,7 @@ def check(
     min: float | None = None,
     patch: Patch | None = None,
     allow_empty: bool = False,
+    detect: float | None = None,
     threshold: float | None = None,
     floor: float | None = None,
     normalize: bool = False,
@@ -199,6 +206,7 @@ def check(
     request = {
         "min": min,
         "allow_empty": bool(allow_empty),
+        "detect": detect,
         "sides": _sides(base_where, head_where),
         "judging": _judging(threshold, floor, normalize, better, group_by),
     }
@@ -209,6 +217,7 @@ def history(
     inputs: Inputs,
     by: str,
     *,
+    source: Path | None = None,
     threshold: float | None = None,
     floor: float | None = None,
     normalize: bool = False,
@@ -217,5 +226,9 @@ def history(
     **options: Unpack[Options],
 ) -> History:
     """Where the total or a function changed level, over the values of the run label `by`."""
-    request = {"by": by, "judging": _judging(threshold, floor, normalize, better, group_by)}
+    request = {
+        "by": by,
+        "source": None if source is None else fspath(source),
+        "judging": _judging(threshold, floor, normalize, better, group_by),
+    }
     return History(ask(job("history", request), None, inputs, options))
