@@ -13,7 +13,7 @@ use crate::output::Replacing;
 Examples:
   profdata pack runs/ -o all.bin --label commit=4f2a
   profdata pack new/ --append all.bin --label commit=9c1e       add to it
-  profdata pack runs/*/* -o all.bin --label 'commit={dir}'      label each run by its folder
+  profdata pack runs/ -o by-folder.bin --label commit={dir}    label each run by its folder
   profdata pack all.bin -o all.bin                              compact it
   profdata show all.bin --runs                                  list its runs")]
 pub struct Pack {

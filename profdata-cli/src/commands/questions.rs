@@ -151,7 +151,7 @@ impl SideInputs {
 #[command(after_help = "\
 Examples:
   profdata diff before.bin after.bin
-  profdata diff --base main-*.prof --head branch-*.prof
+  profdata diff --base a.bin b.bin --head branch/
   profdata diff main/ branch/ --normalize --flame change.svg
   profdata diff nightly.bin --base-where commit=1 --head-where commit=2
   profdata diff main.info tests/ --patch change.diff")]

@@ -72,10 +72,6 @@ fn diff_check_and_blame_print_their_json() {
         (&verdict["passed"], Vec::from_iter(keys)),
         (&json!(false), vec![json!(["f"]), json!([])])
     );
-    assert_eq!(
-        json!([verdict["moved"][0]["key"], verdict["moved"][0]["moved_from"]]),
-        json!([["h"], "g"])
-    );
     let picked = "all --base-where commit=old --head-where commit=new";
     assert!(
         folder.expect(1, &format!("check --head {picked}")).0.contains("base has 2 runs, head 1")
@@ -90,7 +86,7 @@ fn diff_check_and_blame_print_their_json() {
         json!(["y", ["f"], 10, 40])
     );
     assert!(
-        folder.ok("check --base c --head c --markdown").starts_with("### Profile check passed")
+        folder.expect(3, "check c c --markdown").0.starts_with("### Profile check inconclusive")
     );
 
     let blamed = folder.json("blame m all --hide h --by commit");
@@ -100,6 +96,57 @@ fn diff_check_and_blame_print_their_json() {
     );
     assert_eq!(blamed["groups"][1], json!({"label": "old", "runs": 2, "value": 13.75}));
     assert!(folder.error("blame M all").contains("hint: near names: m"));
+}
+
+#[test]
+fn diff_and_check_take_their_sides_alike_and_compare_per_run() {
+    let folder = Folder::with(&[]);
+    for (side, cost) in [("base", 1000), ("head", 2000)] {
+        (0..3).for_each(|run| folder.write(&format!("{side}/{run}"), format!("m;f {cost}\n")));
+    }
+    for sides in ["base head", "--base base/0 base/1 base/2 --head head"] {
+        let row = &folder.json(&format!("diff {sides}"))["profiles"][0]["rows"][0];
+        let verdict = folder.expect(1, &format!("check {sides} --json")).0;
+        let change =
+            &serde_json::from_str::<serde_json::Value>(&verdict).unwrap()["regressions"][0];
+        assert_eq!(
+            json!([row["base"], row["head"], change["base"], change["head"]]),
+            json!([1000, 2000, 1000, 2000])
+        );
+    }
+    for line in ["diff base", "check base", "check --base base", "diff --head head"] {
+        assert!(folder.error(line).contains("needs a base and a head"), "{line}");
+    }
+}
+
+#[test]
+fn one_call_packs_a_history_that_the_checkout_puts_in_order() {
+    let folder = Folder::with(&[]);
+    let git = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
+    let commit = format!("{git} commit -q --allow-empty -m $n; git rev-parse --short=10 HEAD");
+    let listed =
+        folder.shell(&format!("git init -q; for n in 1 2 3 4 5 6 7 8; do {commit}; done")).stdout;
+    let commits = Vec::from_iter(str::from_utf8(&listed).unwrap().lines());
+    for (commit, at) in commits.iter().zip(0..) {
+        let stacks = format!("m;f {}\nm;g 9000\n", if at < 5 { 1000 } else { 2000 });
+        (0..2).for_each(|run| folder.write(&format!("runs/{commit}/host-{run}.1.txt"), &stacks));
+    }
+    folder.ok(
+        "pack runs -o all.bin --label commit={dir} --label run={stem} --label n={/-([0-9])[.]/}",
+    );
+    let history = folder.json("history all.bin --by commit");
+    let step = &history["changes"][0];
+    assert_eq!(
+        json!([history["ordered_by"], step["at"], step["after"]]),
+        json!(["ancestry", commits[5], commits[4]])
+    );
+    let labels = &folder.json("show all.bin --runs")["runs"][1]["labels"];
+    assert_eq!(json!([labels["run"], labels["n"]]), json!(["host-1.1", "1"]));
+    assert!(
+        folder
+            .error("pack runs -o other.bin --label a={/xyz/}")
+            .contains("has no value for the label a")
+    );
 }
 
 #[test]

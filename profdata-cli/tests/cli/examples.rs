@@ -43,7 +43,7 @@ fn a_check_and_a_history_find_the_slower_commit() {
         let ours = run(&folder, status, &format!("check_runs all.bin commit old {head}"));
         let theirs = folder.expect(status, &line).0;
         // The command goes on to say which runs its conditions removed.
-        assert!(ours.contains("totals") && theirs.starts_with(&ours), "{ours}{theirs}");
+        assert!(ours.contains("total (") && theirs.starts_with(&ours), "{ours}{theirs}");
     }
     let steps = run(&folder, 0, "history_steps all.bin commit");
     assert_eq!(steps, "slow: sort +100%\nslow: total +10%\n");

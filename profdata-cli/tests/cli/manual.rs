@@ -55,7 +55,12 @@ fn run_examples(text: &str, indent: &str) -> usize {
     let commands = Vec::from_iter(lines.filter_map(|line| line.split("  ").next()));
     if !commands.is_empty() {
         let folder = folder();
-        commands.iter().for_each(|command| _ = folder.ok(command));
+        for command in &commands {
+            // The samples are too few runs for a verdict.
+            let output = folder.command(command).output().unwrap();
+            let is_inconclusive = command.starts_with("check") && output.status.code() == Some(3);
+            assert!(output.status.success() || is_inconclusive, "{command}: {output:?}");
+        }
     }
     commands.len()
 }

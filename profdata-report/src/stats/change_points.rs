@@ -10,6 +10,8 @@ use super::{CLEAR, Effect, Finding, Judgement, Limits, Matrix, Series, TOTAL};
 /// A step of fewer standard errors is not worth a test.
 const LEAST_SCORE: f64 = 4.0;
 
+/// With fewer values, as in a few releases, each may well differ from the last.
+const FEWEST_VALUES: usize = 10;
 /// A level that ends again within fewer values may be a busy spell.
 const SHORTEST_LEVEL: usize = 3;
 /// No busy spell sets one function apart by this factor and this share of the total.
@@ -42,17 +44,31 @@ struct Segmenter<'s> {
     shortest: usize,
 }
 
+/// A variance from successive differences, winsorized so that real steps do not inflate it.
+fn noise<'v>(pairs: impl Iterator<Item = &'v [f64]>) -> f64 {
+    let mut jumps = Vec::from_iter(pairs.map(|pair| (pair[1] - pair[0]).abs()));
+    let at = jumps.len() * 3 / 4;
+    let most = 3.0 * *jumps.select_nth_unstable_by(at, f64::total_cmp).1;
+    jumps.iter().map(|jump| jump.min(most).powi(2)).sum::<f64>() / (2 * jumps.len()) as f64
+}
+
 impl<'s> Segmenter<'s> {
     fn new(roots: &[f64], quantum: f64, starts: &'s [usize]) -> Segmenter<'s> {
         let mut sums = vec![0.0];
         roots.iter().for_each(|value| sums.push(sums[sums.len() - 1] + value - roots[0]));
-        // Estimate the noise from successive differences, winsorized so that real steps do not
-        // inflate it.
-        let mut jumps = Vec::from_iter(roots.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
-        let at = jumps.len() * 3 / 4;
-        let most = 3.0 * *jumps.select_nth_unstable_by(at, f64::total_cmp).1;
-        let squares: f64 = jumps.iter().map(|jump| jump.min(most).powi(2)).sum();
-        let variance = (squares / (2 * jumps.len()) as f64).max(quantum / 4.0);
+        let values = starts.windows(2).map(|ends| &roots[ends[0]..ends[1]]);
+        let means =
+            Vec::from_iter(values.clone().map(|runs| runs.iter().sum::<f64>() / runs.len() as f64));
+        // The runs of one value are alike, so the values' own noise counts if there are enough.
+        let variance = match (means.len() >= FEWEST_VALUES, roots.len() >= 2 * means.len()) {
+            (false, true) => noise(values.flat_map(|runs| runs.windows(2))),
+            (false, false) => noise(roots.windows(2)),
+            (true, _) => {
+                let runs = roots.len() as f64 / means.len() as f64;
+                noise(roots.windows(2)).max(runs * noise(means.windows(2)))
+            }
+        };
+        let variance = variance.max(quantum / 4.0);
         let largest = roots.iter().fold(f64::MIN_POSITIVE, |largest, it| it.abs().max(largest));
         let (deviation, shortest) =
             (variance.sqrt().max(1e-7 * largest), 1 + usize::from(variance > 0.0));
@@ -183,11 +199,11 @@ pub(crate) fn is_brief(judgement: &Judgement, effect: &Effect, is_open_ended: bo
     let (clusters, split) = (judgement.matrix.clusters(), judgement.sides[1].start);
     let [before, after] =
         [clusters[split] - clusters[0], clusters[clusters.len() - 1] + 1 - clusters[split]];
-    let is_whole_history = clusters[0] == 0 && after <= 2 * SHORTEST_LEVEL;
+    let values = judgement.matrix.all.each.last().map_or(0, |last| last.batch.cluster + 1);
     judgement.matrix.all.subject.follows_machine()
         && !is_huge(judgement, effect)
-        && (before < SHORTEST_LEVEL && !is_whole_history
-            || after < SHORTEST_LEVEL && !is_open_ended)
+        && values >= FEWEST_VALUES
+        && (before < SHORTEST_LEVEL || after < SHORTEST_LEVEL && !is_open_ended)
 }
 
 fn is_huge(judgement: &Judgement, effect: &Effect) -> bool {

@@ -80,8 +80,7 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
         let whole = size(TOTAL).max(f64::MIN_POSITIVE);
         let share = |series| if subject.counters.is_empty() { size(series) / whole } else { 1.0 };
         let shares = Vec::from_iter((0..matrix.series.len()).map(share));
-        let is_few = matches!(limits.replicates, Replicates::Few | Replicates::Trusted);
-        let measures = 0..if is_few { 1 } else { subject.measures.len() };
+        let measures = 0..if limits.replicates.are_few() { 1 } else { subject.measures.len() };
 
         let weight = |series: usize| shares[series].clamp(WEIGHTS[0], WEIGHTS[1]);
         let (rows, weights) =
@@ -145,9 +144,7 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
     /// A series' change, whether or not it is significant.
     pub(crate) fn effect(&self, series: usize) -> Effect {
         let test = self.test(series, 0);
-        let is_known = test.error.is_finite() && self.limits.replicates != Replicates::Trusted;
-        let is_exact = self.limits.replicates == Replicates::Few && test.error == 0.0;
-        let critical = (is_known && !is_exact).then(|| self.critical(series, 0));
+        let critical = (!self.limits.replicates.are_few()).then(|| self.critical(series, 0));
         let calls = self.measure(Role::Calls).filter(|_| series != TOTAL);
         let calls = calls.map(|measure| self.test(series, measure).means);
         Effect { series, test, critical, decided_by: 0, calls: calls.filter(|it| *it != [0.0; 2]) }

@@ -35,6 +35,12 @@ pub(crate) enum Replicates {
     Trusted,
 }
 
+impl Replicates {
+    pub(super) fn are_few(self) -> bool {
+        matches!(self, Replicates::Few | Replicates::Trusted)
+    }
+}
+
 /// Anscombe's variance-stabilizing transform, after which Poisson noise is the same at every size.
 /// `quantum` is the value of one sample.
 pub(super) fn root(value: f64, quantum: f64) -> f64 {
@@ -240,8 +246,11 @@ impl Tests {
                 error: (variance + of_factor).sqrt(),
             }
         });
-        let is_few = matches!(replicates, Replicates::Few | Replicates::Trusted);
-        let freedom = if is_few { [KNOWN; 2] } else { [own_freedom, own_freedom + shared_freedom] };
+        let freedom = if replicates.are_few() {
+            [KNOWN; 2]
+        } else {
+            [own_freedom, own_freedom + shared_freedom]
+        };
         Tests { each: each.collect(), freedom }
     }
 

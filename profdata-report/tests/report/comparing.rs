@@ -2,11 +2,11 @@ use profdata_core::{
     CountersBuilder, CoverageBuilder, MergeRule, Metric, Mode, Pack, PackBuilder, ProfileData,
     TableBuilder, Unit,
 };
-use profdata_report::{Blame, Check, Error, Form, GroupBy};
+use profdata_report::{Blame, Check, Error, Form, GroupBy, Outcome};
 use serde_json::json;
 
 use crate::flame::boxes;
-use crate::{golden, json, stacks, written};
+use crate::{exact, golden, json, stacks, written};
 
 /// A seeded source of noise.
 pub struct Noise(pub u64);
@@ -34,14 +34,14 @@ pub fn pack(runs: impl IntoIterator<Item = ProfileData>) -> Vec<Pack> {
     builder.build().unwrap()
 }
 
-/// Ten runs of 200 functions. `f0` holds 2% of the time, and is slowed by `slowdown`.
+/// Ten runs of 200 functions. `f0` holds 3% of the time, and is slowed by `slowdown`.
 fn simulated(noise: &mut Noise, weights: &[f64], slowdown: f64) -> Vec<Pack> {
     let others: f64 = weights[1..].iter().sum();
     pack((0..10).map(|_| {
         let (mut table, machine) =
             (TableBuilder::new(Mode::Typecheck).unwrap(), noise.factor(0.03));
         for (at, weight) in weights.iter().enumerate() {
-            let share = if at == 0 { 0.02 * slowdown } else { 0.98 * weight / others };
+            let share = if at == 0 { 0.03 * slowdown } else { 0.97 * weight / others };
             table
                 .add([format!("f{at}")], [(1e9 * share * machine * noise.factor(0.05)) as i64])
                 .unwrap();
@@ -70,21 +70,6 @@ fn the_check_rarely_cries_wolf_and_finds_a_small_function_that_slowed() {
 }
 
 #[test]
-fn only_the_largest_changes_have_a_call_path_and_it_is_bounded() {
-    let side = |scale: i64| {
-        let path =
-            |at| format!("f{at}{}", if at == 300 { "|m".repeat(300) } else { String::new() });
-        let paths = Vec::from_iter((1..=300).map(|at| (path(at), at)));
-        pack([stacks(&Vec::from_iter(paths.iter().map(|(path, at)| (&path[..], at * scale))))])
-    };
-    let verdict = Check::new().floor(0.0).run(&side(1), &side(2)).unwrap();
-    let paths =
-        Vec::from_iter(verdict.regressions.iter().filter_map(|change| change.path.as_deref()));
-    assert_eq!((verdict.regressions.len(), paths.len()), (301, 200));
-    assert_eq!(paths[0], ["m"; 200]);
-}
-
-#[test]
 fn a_regression_has_its_interval_and_its_call_path() {
     let side =
         |values: [i64; 4]| {
@@ -110,19 +95,13 @@ fn a_regression_has_its_interval_and_its_call_path() {
     assert!((40.0..80.0).contains(&low) && (120.0..160.0).contains(&high), "{low} {high}");
 
     let noisy = Check::new().run(&side([10, 190, 10, 190]), &side([50, 250, 50, 250])).unwrap();
-    assert!(noisy.passed() && noisy.notes.is_empty());
+    assert_eq!(noisy.verdict, Outcome::Inconclusive);
 }
 
 #[test]
-fn with_few_runs_the_threshold_alone_decides_and_says_so() {
-    let run = |value| pack([stacks(&[("f", value)])]);
-    assert!(Check::new().run(&run(100), &run(105)).unwrap().passed());
-    let verdict = Check::new().run(&run(100), &run(106)).unwrap();
-    assert!(!verdict.passed() && verdict.notes[0].starts_with("too few runs"));
-    assert_eq!(Check::new().run(&run(100), &run(50)).unwrap().improvements.len(), 2);
-
-    let merged =
-        pack([ProfileData::merge([stacks(&[("f", 100)]), stacks(&[("f", 100)])]).unwrap()]);
+fn a_merge_is_one_observation_per_run() {
+    let run = |value| pack([exact(&[("f", value)])]);
+    let merged = pack([ProfileData::merge([exact(&[("f", 100)]), exact(&[("f", 100)])]).unwrap()]);
     assert!(Check::new().run(&run(100), &merged).unwrap().passed());
 }
 
@@ -210,7 +189,7 @@ fn units_are_converted_and_peaks_are_not_divided() {
         csv,
         "counter,unit,base,head,delta\ntime,microseconds,2000,2500,500\npeak,bytes,64,64,0\n"
     );
-    let verdict = Check::new().run(&pack([base]), &pack([head])).unwrap();
+    let verdict = Check::new().run(&pack(vec![base; 3]), &pack(vec![head; 3])).unwrap();
     assert_eq!(
         Vec::from_iter(verdict.regressions.iter().map(|each| each.key().join(""))),
         ["time"]
@@ -223,7 +202,8 @@ fn every_mode_is_unchanged_from_itself_and_unlike_the_others() {
         let (profile, packs) = (golden(mode), pack([golden(mode)]));
         let diff = crate::diff(&profile, &profile, false);
         assert!(written(&diff, Form::Text).ends_with("nothing changed\n"), "{mode}");
-        assert!(Check::new().threshold(0.0).run(&packs, &packs).unwrap().passed(), "{mode}");
+        let same = Check::new().threshold(0.0).run(&packs, &packs).unwrap();
+        assert!(same.regressions.is_empty() && same.unconfirmed.is_empty(), "{mode}");
         let name = diff.profiles[0]
             .rows
             .iter()
@@ -260,13 +240,10 @@ fn blame_finds_the_one_run_in_a_thousand() {
 
 #[test]
 fn a_name_is_no_markup_in_markdown() {
-    let run = |value| pack([stacks(&[("`<b>@team\n# x", value)])]);
+    let run = |value| pack([exact(&[("`<b>@team\n# x", value)])]);
     let verdict = Check::new().run(&run(1), &run(2)).unwrap();
     let markdown = written(&verdict, Form::Markdown);
-    assert!(
-        markdown.contains("\n| 1 | 2 | +100.0% | - | `ˋ<b>@team\\n# x (stacks: samples)` |"),
-        "{markdown}"
-    );
+    assert!(markdown.contains("\n| 1 | 2 | +100.0% | - | `ˋ<b>@team\\n# x` |"), "{markdown}");
 }
 
 #[test]

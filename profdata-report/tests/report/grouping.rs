@@ -140,7 +140,18 @@ fn two_builds_line_up_across_checkouts_and_moves() {
     let base = pack((0..4).map(|run| build(&format!("/ci/{run}"), 7 * run)));
     let head = pack((4..8).map(|run| build(&format!("/ci/{run}"), 31)));
     let verdict = Check::new().group_by(GroupBy::Function).run(&base, &head).unwrap();
-    assert!(verdict.passed() && verdict.improvements.is_empty(), "{verdict:?}");
+    assert!(verdict.regressions.is_empty() && verdict.improvements.is_empty(), "{verdict:?}");
+}
+
+#[test]
+fn any_number_of_closures_line_up_after_a_shift() {
+    let build = |shifts: [u32; 2]| {
+        let start = |at: u32| 10 + 7 * at + at % 3 + shifts[usize::from(at >= 700)];
+        let stacks = Vec::from_iter((0..2000).map(|at| format!("f@a.js:{}", start(at))));
+        placed(&Vec::from_iter(stacks.iter().map(String::as_str).zip(1..)))
+    };
+    let changes = changes(&build([0, 0]), &build([3, 40]), GroupBy::Function);
+    assert!(changes.len() == 2000 && changes.iter().all(|[base, head]| base == head));
 }
 
 #[test]

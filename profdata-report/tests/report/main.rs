@@ -4,6 +4,7 @@ mod causes;
 mod comparing;
 mod flame;
 mod grouping;
+mod history;
 mod intervals;
 mod judging;
 mod measures;
@@ -11,7 +12,7 @@ mod tables;
 
 use std::path::Path;
 
-use profdata_core::{CallTreeBuilder, Mode, ProfileData};
+use profdata_core::{CallTreeBuilder, Metric, Mode, ProfileData, Unit};
 use profdata_report::{Diff, DiffOptions, Error, Form, Report, Show, SortBy, Style};
 
 fn golden(mode: Mode) -> ProfileData {
@@ -20,12 +21,22 @@ fn golden(mode: Mode) -> ProfileData {
 }
 
 /// A call tree of stacks with `|` between their frames.
-fn stacks(stacks: &[(&str, i64)]) -> ProfileData {
-    let mut builder = CallTreeBuilder::new(Mode::Stacks).unwrap();
-    for (stack, samples) in stacks {
-        builder.add(stack.split('|').filter(|name| !name.is_empty()), [*samples]).unwrap();
+fn tree(metric: &str, stacks: &[(&str, i64)]) -> ProfileData {
+    let mut builder =
+        CallTreeBuilder::with_metrics(Mode::Stacks, [Metric::new(metric, Unit::COUNT)]).unwrap();
+    for (stack, value) in stacks {
+        builder.add(stack.split('|').filter(|name| !name.is_empty()), [*value]).unwrap();
     }
     builder.build().unwrap()
+}
+
+fn stacks(stacks: &[(&str, i64)]) -> ProfileData {
+    tree("samples", stacks)
+}
+
+/// Stacks with counts that have no noise.
+fn exact(stacks: &[(&str, i64)]) -> ProfileData {
+    tree("instructions", stacks)
 }
 
 fn try_write(answer: &dyn Report, form: Form) -> Result<String, Error> {

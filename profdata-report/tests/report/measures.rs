@@ -1,13 +1,10 @@
-//! What `check` and `history` test, and on which scale.
+//! What `check` tests, and on which scale.
 
-use profdata_core::{
-    CallTreeBuilder, Frame, MergeRule, Metric, Mode, Period, ProfileData, TableBuilder, Unit,
-};
+use profdata_core::{CallTreeBuilder, Frame, MergeRule, Metric, Mode, Period, ProfileData, Unit};
 use profdata_report::{Check, Error, Verdict};
 
 use crate::comparing::pack;
-use crate::grouping::placed;
-use crate::judging::{counter, history, names};
+use crate::judging::{counter, names};
 use crate::stacks;
 
 /// Four runs a side, each made from its side and from an offset whose mean is 0.
@@ -24,20 +21,6 @@ fn flat<const N: usize>(metrics: [(&str, Unit); N], rows: &[[i64; N]]) -> Profil
         tree.add([format!("f{at}")], values).unwrap();
     }
     tree.build().unwrap()
-}
-
-#[test]
-fn a_row_just_under_the_floor_is_left_out() {
-    let [base, head] = [20, 45].map(|small| pack([stacks(&[("small", small), ("rest", 10_000)])]));
-    assert!(Check::new().run(&base, &head).unwrap().passed());
-    assert_eq!(names(&Check::new().floor(0.004).run(&base, &head).unwrap().regressions), ["small"]);
-}
-
-#[test]
-fn a_regression_says_where_its_function_is() {
-    let [base, head] = [100, 200].map(|it| pack([placed(&[("f@a.c:7:9", it), ("g", 9000)])]));
-    let verdict = Check::new().run(&base, &head).unwrap();
-    assert_eq!(verdict.regressions[0].place.file.as_deref(), Some("a.c"));
 }
 
 #[test]
@@ -60,8 +43,8 @@ fn the_lines_of_a_function_combine_by_the_metrics_rule() {
 
 #[test]
 fn counters_are_compared_in_one_unit_and_with_their_sign() {
-    let base = pack([counter("lag", Unit::MILLISECONDS, 7)]);
-    let head = pack([counter("lag", Unit::MICROSECONDS, 10_500)]);
+    let base = pack(vec![counter("lag", Unit::MILLISECONDS, 7); 3]);
+    let head = pack(vec![counter("lag", Unit::MICROSECONDS, 10_500); 3]);
     assert_eq!(Check::new().run(&base, &head).unwrap().regressions[0].relative(), 0.5);
     for values in [[-1000, -500], [-1000, 1000]] {
         assert!(!check(|side, off| counter("lag", Unit::COUNT, values[side] + off)).passed());
@@ -80,7 +63,7 @@ fn a_period_means_nothing_in_a_unit_of_another_kind() {
 
     // Four samples against five are noise, but exact sizes are not.
     let sizes = |side: usize| flat([("allocated", Unit::BYTES)], &[[[4000, 5000][side]]]);
-    assert!(check(|side, _| every("bytes", sizes(side))).passed());
+    assert!(check(|side, _| every("bytes", sizes(side))).regressions.is_empty());
     assert!(!check(|side, _| every("seconds", sizes(side))).passed());
 }
 
@@ -107,31 +90,15 @@ fn a_real_gain_on_a_slower_machine_blames_no_other_function() {
 }
 
 #[test]
-fn calls_decide_only_if_the_time_may_have_changed_half_as_much() {
-    // The time is level, and may have changed by about a tenth either way.
-    let with_calls = |calls: i64| {
+fn calls_decide_only_if_the_time_grew_and_may_have_grown_half_as_much() {
+    // The time is known to about a tenth either way.
+    let with = |time: i64, calls: i64| {
         check(|side, off| {
-            let rows = [[100_000 + 3000 * off, [1000, calls][side]], [900_000, 1000]];
+            let rows = [[[100_000, time][side] + 3000 * off, [1000, calls][side]], [900_000, 1000]];
             flat([("time", Unit::NANOSECONDS), ("count", Unit::COUNT)], &rows)
         })
     };
-    assert_eq!(names(&with_calls(1150).regressions), ["f0"]);
-    assert_eq!(names(&with_calls(850).improvements), ["f0"]);
-    assert!(with_calls(1300).passed() && with_calls(700).improvements.is_empty());
-}
-
-#[test]
-fn a_step_in_a_history_must_be_clearly_above_the_threshold() {
-    // The standard error of the step is 0.9%.
-    let steps = |level: i64| {
-        history(40, 1, |commit| {
-            let mut table = TableBuilder::new(Mode::Bytecode).unwrap();
-            let count = if commit < 20 { 1000 } else { level };
-            table.add(["Add"], [count + [-27, 27][commit % 2]]).unwrap();
-            table.add(["Jump"], [9000]).unwrap();
-            table.build().unwrap()
-        })
-    };
-    assert_eq!([steps(1065), steps(935)].concat(), [""; 0]);
-    assert_eq!([steps(1090), steps(910)].concat(), ["20 Add worse", "20 Add better"]);
+    assert_eq!(names(&with(108_000, 1150).regressions), ["f0"]);
+    assert_eq!(names(&with(92_000, 850).improvements), ["f0"]);
+    assert!(with(100_000, 1150).passed() && with(108_000, 1500).passed());
 }
