@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::scale::{LEAST_STEP, run_scales};
+use super::scale::run_scales;
 use super::variance::{root, serial_score};
 use super::{CLEAR, Effect, Finding, Judgement, Limits, Matrix, Series, TOTAL};
 
@@ -17,8 +17,10 @@ const SHORTEST_LEVEL: usize = 3;
 /// No busy spell sets one function apart by this factor and this share of the total.
 const HUGE: f64 = 3.0;
 const HUGE_SHARE: f64 = 0.1;
+/// A smaller step in speed may be the side effect of a change, as on caches.
+const LEAST_STEP: f64 = 0.025;
 /// A step in speed may change one function this many times as much as the others.
-const MOST_UNEVEN: f64 = 8.0;
+const MOST_UNEVEN: f64 = 20.0;
 /// A function with this share says no more than the total does.
 const WHOLE_PROGRAM: f64 = 0.85;
 
@@ -97,7 +99,8 @@ impl<'s> Segmenter<'s> {
         let count = self.starts.len() - 1;
         // Shorter intervals find a level that comes and goes, which the whole would average away.
         let mut found = Vec::new();
-        for length in std::iter::successors(Some(count), |&it| (it > 4).then(|| it.div_ceil(2))) {
+        let shortest = if count < FEWEST_VALUES { 2 } else { 4 };
+        for length in std::iter::successors(Some(count), |&it| (it > shortest).then(|| it.div_ceil(2))) {
             for start in (0..count - length / 2).step_by(length.div_ceil(2)) {
                 let span = start..count.min(start + length);
                 found.push((self.best(&span), span));
@@ -228,6 +231,7 @@ pub(crate) fn is_doubtful(judgement: &Judgement, finding: &Finding, is_open_ende
             < SHORTEST_LEVEL
         && serial_score(&speeds, &clusters, split).abs() > CLEAR;
     finding.is_runtime
+        || judgement.shown(finding.effect.series, test.change().signum()).is_none()
         || finding.is_inclusive && test.means[0] > WHOLE_PROGRAM * base
         || is_step && test.change().ln_1p().abs() < MOST_UNEVEN * speed.ln().abs()
         || is_brief(judgement, &finding.effect, is_open_ended)

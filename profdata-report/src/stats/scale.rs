@@ -11,7 +11,7 @@ const HEAVIEST: f64 = 0.1;
 /// A bucket further than this many deviations from the median has changed.
 const NEAR: f64 = 2.5;
 /// A smaller difference in speed is no step, however steady the runs are.
-pub(super) const LEAST_STEP: f64 = 0.02;
+const LEAST_STEP: f64 = 0.02;
 /// Turns a median absolute deviation into a normal distribution's standard deviation.
 pub(super) const MAD_TO_DEVIATION: f64 = 1.4826;
 /// A row stood still if it changed this many times less than the machine seems to have.

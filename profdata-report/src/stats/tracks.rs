@@ -98,7 +98,10 @@ impl<'s> Tracks<'s> {
         for same in seen.chunk_by(|a, b| slot(a).family == slot(b).family) {
             let tracks = self.families.entry(slot(&same[0]).family).or_default();
             let lines = Vec::from_iter(same.iter().map(|each| (slot(each).line, each.1)));
-            if lines.iter().any(|&line| is_surprise(tracks, line, quantum)) {
+            // A cost alone may change. Samples miss some lines in each run, and exact data do not.
+            let has_same_lines = lines.iter().all(|line| find(tracks, line.0).is_some())
+                && (quantum > 0.0 || lines.len() == tracks.len());
+            if !has_same_lines && lines.iter().any(|&line| is_surprise(tracks, line, quantum)) {
                 shift(tracks, &lines);
             }
             let known = tracks.len();
