@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use profdata_core::Frame;
 
 use super::edits::Edits;
@@ -79,6 +79,12 @@ pub(super) struct Cause {
     pub parts: Vec<Part>,
 }
 
+impl Cause {
+    pub(super) fn of(row: u32, parts: Vec<Part>) -> Cause {
+        Cause { row, score: 0.0, parts }
+    }
+}
+
 pub(super) struct Search<'j, 'o, 's, 'a> {
     pub judgement: &'j Judgement<'o, 's, 'a>,
     pub sign: f64,
@@ -90,6 +96,8 @@ pub(super) struct Search<'j, 'o, 's, 'a> {
     callers: HashMap<u32, Vec<Part>>,
     frames: HashMap<u32, Frame<'a>>,
     pub edits: Edits,
+    /// By row: its self cost on both sides together, and the rise of that.
+    pub selves: Vec<[f64; 2]>,
     newcomers: BTreeMap<u32, Vec<Newcomer>>,
 }
 
@@ -97,6 +105,7 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
     pub(super) fn new(
         judgement: &'j Judgement<'o, 's, 'a>,
         sign: f64,
+        cells: &[Vec<f64>; 2],
         newcomers: BTreeMap<u32, Vec<Newcomer>>,
     ) -> Self {
         let (matrix, all) = (&judgement.matrix, judgement.matrix.all);
@@ -114,7 +123,13 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
         lists.for_each(|list| list.sort_by_key(|part| (part.caller, part.callee)));
         let frame = |row: &u32| Some((*row, all.view(*row, judgement.first_of_head())?.frame()?));
         let is_tree = all.subject.groups.is_tree();
+        let mut selves = vec![[0.0; 2]; all.root() as usize + 1];
+        for (route, (before, after)) in matrix.routes.iter().zip(cells[0].iter().zip(&cells[1])) {
+            let [size, rise] = &mut selves[route.owner as usize];
+            (*size, *rise) = (*size + before.abs() + after.abs(), *rise + after - before);
+        }
         Search {
+            selves,
             rises: (0..matrix.series.len()).map(|series| rise(judgement, series, sign)).collect(),
             left: vec![1.0; matrix.series.len()],
             frames: parts
@@ -147,6 +162,39 @@ impl<'j, 'o, 's, 'a> Search<'j, 'o, 's, 'a> {
     /// The rise that no cause explains yet.
     pub(super) fn rest(&self, series: usize) -> f64 {
         self.left[series] * self.rises[series].amount()
+    }
+
+    pub(super) fn rise_of(&self, cause: &Cause) -> f64 {
+        let parts = cause.parts.iter().map(|part| self.rest(part.series).max(0.0));
+        let whole = self.inclusive(cause.row).filter(|_| cause.parts.is_empty());
+        whole.map_or(parts.sum(), |series| self.rest(series))
+    }
+
+    /// Takes a cause's rise out of what is left, given the fraction of each series that it is.
+    pub(super) fn explain(&mut self, cause: &Cause, fractions: &[f64]) {
+        let (rise, mut left) = (self.rise_of(cause), self.left.clone());
+        left.iter_mut()
+            .zip(fractions)
+            .for_each(|(left, part)| *left = (*left - part).clamp(0.0, 1.0));
+        let own = self
+            .parts(cause.row)
+            .iter()
+            .filter(|it| cause.parts.is_empty() || cause.parts.contains(it));
+        own.for_each(|part| left[part.series] = 0.0);
+        // Estimated stacks may miss a caller, so each one gets the benefit of the doubt.
+        let (mut above, mut seen) = (vec![cause.row], HashSet::<u32>::from([cause.row]));
+        while let Some(row) = above.pop().filter(|_| self.judgement.matrix.all.subject.has_stated) {
+            for series in
+                self.callers(row).iter().map(|call| call.series).chain(self.inclusive(row))
+            {
+                let rest = (self.rest(series) - rise) / self.rises[series].amount();
+                left[series] = left[series].min(rest.max(0.0));
+            }
+            above.extend(
+                self.callers(row).iter().map(|call| call.caller).filter(|&it| seen.insert(it)),
+            );
+        }
+        self.left = left;
     }
 
     pub(super) fn frame(&self, row: u32) -> Option<Frame<'a>> {

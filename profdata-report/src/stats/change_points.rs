@@ -100,7 +100,9 @@ impl<'s> Segmenter<'s> {
         // Shorter intervals find a level that comes and goes, which the whole would average away.
         let mut found = Vec::new();
         let shortest = if count < FEWEST_VALUES { 2 } else { 4 };
-        for length in std::iter::successors(Some(count), |&it| (it > shortest).then(|| it.div_ceil(2))) {
+        for length in
+            std::iter::successors(Some(count), |&it| (it > shortest).then(|| it.div_ceil(2)))
+        {
             for start in (0..count - length / 2).step_by(length.div_ceil(2)) {
                 let span = start..count.min(start + length);
                 found.push((self.best(&span), span));

@@ -1,19 +1,16 @@
 //! Turns causes into findings: each once, with its place, unless its cost only moved.
 
-use std::collections::BTreeMap;
-
 use hashbrown::HashMap;
 
 use super::causes::{Cause, MOST, Part, Search};
+use super::moved::renamed;
 use super::unmatched::{Newcomer, newcomers};
 use super::variance::{Test, root};
-use super::{CLEAR, Effect, Judgement, Series, TOTAL};
+use super::{CLEAR, Effect, Judgement, Series};
 
 /// Each candidate takes a pass over the tree. Further changes are listed by their self values.
 const MOST_ATTEMPTS: usize = 200;
 const MOST_FOLLOWERS: usize = 3;
-/// A fall of this many standard errors is set against a rise beside it.
-const OFFSETTING: f64 = 2.0;
 
 /// Of findings whose sizes are within this factor, one that was edited comes first.
 const EDITED_FIRST: f64 = 1.5;
@@ -46,7 +43,11 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    fn new(row: u32, effect: Effect, is_inclusive: bool) -> Finding {
+    pub(super) fn moved(self, from: u32) -> Finding {
+        Finding { moved_from: Some(from), ..self }
+    }
+
+    pub(super) fn new(row: u32, effect: Effect, is_inclusive: bool) -> Finding {
         let (callee, moved_from, caller, line, start_line) = Default::default();
         let (path, followers, explains) = Default::default();
         let size = (effect.test.means[1] - effect.test.means[0]).abs();
@@ -76,8 +77,6 @@ struct Finder<'j, 'o, 's, 'a> {
     /// By node: the rise that no cause explains yet. By series: the whole rise of its nodes.
     rest: Vec<f64>,
     whole: Vec<f64>,
-    /// By row: its self cost on both sides together, and the rise of that.
-    selves: Vec<[f64; 2]>,
 }
 
 pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
@@ -95,13 +94,9 @@ pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
         return found;
     }
     let rest = Vec::from_iter(cells[0].iter().zip(&cells[1]).map(|(before, after)| after - before));
-    let (search, whole) = (Search::new(judgement, sign, newcomers), matrix.by_series(rest.clone()));
-    let mut selves = vec![[0.0; 2]; matrix.all.root() as usize + 1];
-    for (at, route) in matrix.routes.iter().enumerate() {
-        let sums = &mut selves[route.owner as usize];
-        *sums = [sums[0] + cells[0][at].abs() + cells[1][at].abs(), sums[1] + rest[at]];
-    }
-    let mut finder = Finder { search, open, rest, whole, selves };
+    let (search, whole) =
+        (Search::new(judgement, sign, &cells, newcomers), matrix.by_series(rest.clone()));
+    let mut finder = Finder { search, open, rest, whole };
     let (mut causes, mut attempts) =
         (Vec::new(), 0..MOST_ATTEMPTS * usize::from(subject.counters.is_empty()));
     while !finder.open.is_empty() && !attempts.is_empty() {
@@ -115,10 +110,18 @@ pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
         causes.extend(finder.open.iter().filter_map(|&series| match matrix.series[series] {
             Series::Own(row) if row != matrix.all.root() => {
                 let finding = Finding::new(row, judgement.shown(series, sign)?, false);
-                Some(Finding { explains: vec![Series::Own(row)], ..finding })
+                let own = Cause::of(row, vec![Part { series, caller: row, callee: None }]);
+                let moved_from = finder.search.origin(&own);
+                Some(Finding { explains: vec![Series::Own(row)], moved_from, ..finding })
             }
             _ => None,
         }));
+    }
+    // A cause that is not significant itself is only named for want of one that is.
+    let is_sure =
+        |it: &Finding| it.moved_from.is_none() && judgement.shown(it.effect.series, sign).is_some();
+    if causes.iter().any(is_sure) {
+        causes.retain(|it| is_sure(it) || it.moved_from.is_some());
     }
     // Counters have different units, so only their relative changes can be ranked.
     let size = |it: &Finding| {
@@ -137,34 +140,13 @@ pub(super) fn find(judgement: &Judgement, sign: f64) -> Vec<Finding> {
 }
 
 /// A new function's change, with the error of the series that holds it.
-fn effect_of(new: &Newcomer, within: Effect, sign: f64) -> Effect {
+pub(super) fn effect_of(new: &Newcomer, within: Effect, sign: f64) -> Effect {
     let costs = [new.cost - new.excess(), new.cost];
     let means = if sign < 0.0 { [costs[1], costs[0]] } else { costs };
     let roots = means.map(|mean| root(mean, 0.0));
     let size = |roots: [f64; 2]| roots[0].abs().max(roots[1].abs());
     let error = within.test.error * size(within.test.roots) / size(roots);
     Effect { test: Test { means, roots, error }, calls: None, ..within }
-}
-
-/// The new functions whose callers did not grow by them.
-fn renamed(judgement: &Judgement, newcomers: &BTreeMap<u32, Vec<Newcomer>>) -> Vec<Finding> {
-    let (matrix, mut found) = (&judgement.matrix, Vec::new());
-    for (&host, all) in newcomers {
-        let series = matrix.position(Series::Inclusive(host)).unwrap_or(TOTAL);
-        let effect = Effect { critical: None, ..judgement.effect(series) };
-        let own =
-            matrix.position(Series::Own(host)).map_or([0.0; 2], |it| judgement.test(it, 0).means);
-        for new in all.iter().filter(|new| new.cost >= judgement.floor() && new.cost > 0.0) {
-            let is_split_off = own[1] - own[0] < new.cost / 2.0 && host != matrix.all.root();
-            let from = new.replaces.map(|gone| gone.0).or(is_split_off.then_some(host));
-            let effect = effect_of(&Newcomer { replaces: None, ..*new }, effect, 1.0);
-            found.extend(
-                from.map(|_| Finding { moved_from: from, ..Finding::new(new.row, effect, true) }),
-            );
-        }
-    }
-    found.sort_by(|a, b| b.effect.test.means[1].total_cmp(&a.effect.test.means[1]));
-    found
 }
 
 impl Finder<'_, '_, '_, '_> {
@@ -184,7 +166,8 @@ impl Finder<'_, '_, '_, '_> {
 
     /// If a candidate explains a series that rose, takes its rise out of what is left to explain.
     fn accept(&mut self, found: &Cause) -> Option<Finding> {
-        let (judgement, cause) = (self.search.judgement, self.search.outermost(found));
+        let (judgement, has_moved) = (self.search.judgement, self.search.origin(found).is_some());
+        let cause = if has_moved { found.clone() } else { self.search.outermost(found) };
         let mut marks = vec![false; self.rest.len()];
         [found, &cause].into_iter().for_each(|each| self.mark(each, &mut marks));
         let held = Vec::from_iter(
@@ -201,16 +184,7 @@ impl Finder<'_, '_, '_, '_> {
         let mut finding = self.describe(&cause, &held)?;
 
         self.rest.iter_mut().zip(&held).for_each(|(rest, held)| *rest -= held);
-        let left = self.search.left.iter_mut().zip(parts);
-        left.for_each(|(left, part)| *left = (*left - part).clamp(0.0, 1.0));
-        let own = self
-            .search
-            .parts(cause.row)
-            .iter()
-            .filter(|it| cause.parts.is_empty() || cause.parts.contains(it));
-        for series in Vec::from_iter(own.map(|part| part.series)) {
-            self.search.left[series] = 0.0;
-        }
+        self.search.explain(&cause, &parts);
         let (open, explained): (Vec<_>, Vec<_>) = self.open.iter().partition(|&&series| {
             let (rise, left) = (self.search.rises[series], self.search.left[series]);
             let least = judgement.floor().max(judgement.limits.threshold * rise.before.abs());
@@ -246,10 +220,7 @@ impl Finder<'_, '_, '_, '_> {
         parts.retain(|part| search.rest(part.series) > 0.0);
         parts.sort_by(|a, b| search.rest(b.series).total_cmp(&search.rest(a.series)));
         let inclusive = search.inclusive(row);
-        let rise = match inclusive.filter(|_| cause.parts.is_empty()) {
-            Some(series) => search.rest(series),
-            None => parts.iter().map(|part| search.rest(part.series)).sum(),
-        };
+        let rise = search.rise_of(cause);
         let new = Vec::from_iter(
             search.newcomers(row).iter().filter(|new| new.excess() >= (1.0 - MOST) / 2.0 * rise),
         );
@@ -277,9 +248,10 @@ impl Finder<'_, '_, '_, '_> {
         followers.truncate(MOST_FOLLOWERS);
 
         let is_root = row == judgement.matrix.all.root();
-        if let Some(from) = self.origin(cause, rise).or_else(|| self.other_caller(&parts, held)) {
-            let taker = parts.first().map_or(finding, |&part| self.of_part(part));
-            return Some(Finding { moved_from: Some(from), ..taker });
+        if let Some(from) =
+            search.origin(cause).or_else(|| search.other_caller(parts.first()?, held))
+        {
+            return Some(parts.first().map_or(finding, |&part| self.of_part(part)).moved(from));
         }
         // What was cheap or absent and now dwarfs its caller is named itself.
         let is_named = |it: &&Finding| {
@@ -296,7 +268,11 @@ impl Finder<'_, '_, '_, '_> {
         match followers.first().filter(is_named) {
             Some(named) => finding = named.clone(),
             None if is_root => return None,
-            None => finding.followers = followers,
+            None => {
+                // A new callee's cost includes what it took over, which the figures above may not.
+                followers.retain(|it| MOST * amount(it) <= amount(&finding));
+                finding.followers = followers;
+            }
         }
         let growth = search.edits.growth(finding.row).filter(|growth| growth.amount >= rise / 2.0);
         (finding.line, finding.start_line) =
@@ -310,56 +286,6 @@ impl Finder<'_, '_, '_, '_> {
         finding.size = rise * if search.edits.is_edited(row) { EDITED_FIRST } else { 1.0 };
         self.locate(&mut finding, held);
         Some(finding)
-    }
-
-    /// Where a cause's rise came from, if most of it is offset within it or by its caller.
-    fn origin(&self, cause: &Cause, rise: f64) -> Option<u32> {
-        let (search, row) = (&self.search, cause.row);
-        let has_risen = |row| {
-            search.inclusive(row).and_then(|it| search.judgement.shown(it, search.sign)).is_some()
-        };
-        let fall = |part: &Part| match search.rises[part.series] {
-            rise if rise.score < -OFFSETTING => -rise.amount(),
-            _ => 0.0,
-        };
-        let others = search.parts(row).iter().filter(|part| !cause.parts.contains(part));
-        let largest =
-            others.clone().min_by(|a, b| search.rest(a.series).total_cmp(&search.rest(b.series)));
-        let at_most = search.inclusive(row).map_or(f64::INFINITY, |series| {
-            search.sign * search.judgement.test(series, 0).delta_at(search.sign * CLEAR)
-        });
-        if !has_risen(row) && at_most.min(rise - others.map(fall).sum::<f64>()) < rise / 2.0 {
-            return Some(largest.and_then(|part| part.callee).unwrap_or(row));
-        }
-        let caller = search.main_call(row)?.caller;
-        let own = search.parts(caller).iter().find(|part| part.callee.is_none())?;
-        (!has_risen(caller) && fall(own) > MOST * rise).then_some(caller)
-    }
-
-    /// The caller that gave its calls up, if the functions that do the work cost no more in all.
-    fn other_caller(&self, parts: &[Part], held: &[f64]) -> Option<u32> {
-        let (search, part) = (&self.search, parts.first()?);
-        let mut by_row = vec![0.0; self.selves.len()];
-        search
-            .judgement
-            .matrix
-            .routes
-            .iter()
-            .zip(held)
-            .for_each(|(it, held)| by_row[it.owner as usize] += held);
-        // Regress each row's whole rise on the part of it that is here, weighted as counts are.
-        let rows = by_row.iter().zip(&self.selves).filter(|row| row.1[0] > 0.0);
-        let products = rows.map(|(here, [size, rise])| [here * rise / size, here * here / size]);
-        let [product, square] =
-            products.fold([0.0; 2], |sum, each| [sum[0] + each[0], sum[1] + each[1]]);
-        let mut errors = Vec::from_iter(search.rises.iter().map(|rise| rise.error));
-        let middle = errors.len() / 2;
-        let error =
-            *errors.select_nth_unstable_by(middle, f64::total_cmp).1 * (2.0 / square).sqrt();
-        let others =
-            search.callers(part.callee?).iter().filter(|other| other.caller != part.caller);
-        let giver = others.min_by(|a, b| search.rest(a.series).total_cmp(&search.rest(b.series)));
-        (product / square + error < 0.5).then(|| giver.map_or(part.caller, |it| it.caller))
     }
 
     /// Adds the caller under which a function grew most, and the stack with most of the rise.

@@ -15,6 +15,8 @@ use super::{
 const RISK_OF_TOTAL: f64 = 0.2;
 /// A row's Bonferroni weight is its share of the total, clamped to these bounds.
 const WEIGHTS: [f64; 2] = [0.005, 0.1];
+/// With fewer calls, as of imports, one more says nothing about their cost.
+const FEWEST_CALLS: f64 = 20.0;
 /// A series that is this much of another nearly repeats it.
 const NEARLY_ALL: f64 = 0.8;
 
@@ -168,7 +170,8 @@ impl<'o, 's, 'a> Judgement<'o, 's, 'a> {
         let (test, main) = (self.test(series, measure), self.test(series, 0));
         // More calls are no regression if they became cheaper, so the main metric has a veto.
         let at_most = sign * main.delta_at(sign * CLEAR) / main.means[0].abs();
-        let is_vetoed = at_most < test.change().abs().min(1.0) / 2.0;
+        let are_few = role == Role::Calls && test.means[0].min(test.means[1]) < FEWEST_CALLS;
+        let is_vetoed = are_few || at_most < test.change().abs().min(1.0) / 2.0;
         // In a history, even the near end of a single test's interval must be over the threshold.
         let sureness = if self.limits.replicates == Replicates::Serial { CLEAR } else { 0.0 };
         let score = sign * test.score();

@@ -9,6 +9,7 @@ mod edits;
 mod findings;
 mod judge;
 mod matrix;
+mod moved;
 mod observe;
 mod outliers;
 mod power;
