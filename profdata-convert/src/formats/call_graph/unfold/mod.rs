@@ -9,8 +9,8 @@ use search::Visit;
 use super::{CallGraph, Costs, Counts, Lists, cycles};
 use crate::reader::{MetricId, RunBuilder, StackId};
 
-/// A share under the total, divided by this plus the number of sites, gets no stack of its own.
-const GRAINS: usize = 1 << 10;
+/// A share under the total, divided by this plus an eighth of the sites, gets no stack of its own.
+const GRAINS: usize = 1 << 8;
 /// Limits on the search's steps: this many for each site and metric, plus `SPARE_STEPS` in all.
 const STEPS_PER_SITE: usize = 256;
 const SPARE_STEPS: usize = 1 << 22;
@@ -18,7 +18,7 @@ const SPARE_STEPS: usize = 1 << 22;
 const MOST_SEARCHES: usize = 3;
 /// Unfolding starts over, at most this often, while more than one part in `TOLERATED` is stranded.
 const MOST_ATTEMPTS: usize = 6;
-const TOLERATED: i64 = 100;
+const TOLERATED: i64 = 40;
 
 /// A part of a site's self cost, on one stack.
 struct Placement {
@@ -94,7 +94,7 @@ impl<'a> Unfolder<'a> {
     ) -> Result<bool, String> {
         let graph = self.graph;
         let total: i64 = graph.self_costs(costs).map(|(_, cost)| cost.max(0)).sum();
-        self.grain = (total as f64 / (GRAINS + graph.sites.len()) as f64).max(1.0);
+        self.grain = (total as f64 / (GRAINS + graph.sites.len() / 8) as f64).max(1.0);
         self.sort_sites(costs);
         let mut all = costs.own.clone();
         all.resize(graph.sites.len(), 0);
@@ -160,7 +160,7 @@ impl<'a> Unfolder<'a> {
             for at in self.sites.range(self.nodes.len() as u32) {
                 unplaced -= self.search(run, self.sites.items[at])?;
             }
-            if unplaced == before {
+            if before - unplaced <= before / 8 {
                 break;
             }
         }
@@ -207,11 +207,14 @@ impl<'a> Unfolder<'a> {
         let (graph, components, left) = (self.graph, &self.components, &costs.sites);
         let component =
             |site: u32| graph.sites[site as usize].callee.map(|it| components[it as usize]);
+        let mut keyed = Vec::new();
         for (node, function) in self.nodes.iter_mut().zip(0..) {
             let range = self.sites.range(function);
             let sites = &mut self.sites.items[range.clone()];
             let leaves_cycle = |site: u32| component(site) != Some(components[function as usize]);
-            sites.sort_unstable_by_key(|&it| (leaves_cycle(it), Reverse(left[it as usize]), it));
+            keyed.extend(sites.iter().map(|&it| (leaves_cycle(it), Reverse(left[it as usize]), it)));
+            keyed.sort_unstable();
+            sites.iter_mut().zip(keyed.drain(..)).for_each(|(site, key)| *site = key.2);
             node.first = range.start + sites.partition_point(|&it| !leaves_cycle(it));
         }
         let entries = self.sites.range(graph.functions.len() as u32);

@@ -83,6 +83,7 @@ impl Unfolder<'_> {
     }
 
     /// The most that a site can take on the present stack.
+    #[inline]
     fn capacity(&self, site: u32) -> i64 {
         let is_repeated = self.open[site as usize] > 0;
         let left = if is_repeated { i64::MAX } else { self.left_at(site) };
@@ -146,9 +147,9 @@ impl Unfolder<'_> {
                         visit.phase = Phase::Rest;
                         continue;
                     }
-                    let share = (due + visit.carry).round();
-                    (visit.carry, visit.has_shares) = (due + visit.carry - share, true);
-                    (self.sites.items[next], share as i64)
+                    let share = (due + visit.carry + 0.5) as i64;
+                    (visit.carry, visit.has_shares) = (due + visit.carry - share as f64, true);
+                    (self.sites.items[next], share)
                 }
                 // A large visit takes the small sites, and a small visit only the largest.
                 Phase::Rest if node.live[0] < node.live[1] => {
@@ -194,7 +195,7 @@ impl Unfolder<'_> {
         if is_new {
             let (own, left) = (self.own[via as usize], self.left[via as usize]);
             let is_whole = budget >= left || site.function.is_none();
-            let share = (own as f64 * (budget as f64 / left as f64)).round() as i64;
+            let share = (own as f64 * (budget as f64 / left as f64) + 0.5) as i64;
             self.place_own(run, if is_whole { own } else { share });
         }
     }
