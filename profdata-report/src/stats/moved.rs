@@ -67,10 +67,9 @@ pub(super) fn renamed(
     for (&host, all) in newcomers {
         let series = matrix.position(Series::Inclusive(host)).unwrap_or(TOTAL);
         let effect = Effect { critical: None, ..judgement.effect(series) };
-        let own =
-            matrix.position(Series::Own(host)).map_or([0.0; 2], |it| judgement.test(it, 0).means);
+        let [before, after] = effect.test.means;
         for new in all.iter().filter(|new| new.cost >= judgement.floor() && new.cost > 0.0) {
-            let is_split_off = own[1] - own[0] < new.cost / 2.0 && host != matrix.all.root();
+            let is_split_off = after - before < new.cost / 2.0 && host != matrix.all.root();
             let from = new.replaces.map(|gone| gone.0).or(is_split_off.then_some(host));
             // A closure that was too cold to follow to its new line.
             let key = |row| matrix.all.view(row, judgement.first_of_head()).map(|view| view.key());
