@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use profdata_convert::{DEFAULT_MERGE_FILE, Format, Loader, Options, Source};
 
+use crate::jobs::SourceFolder;
 use crate::messages::refuse;
 
 pub const INPUT_HELP: &str = "Files, folders, @LIST (a file of paths), or - for standard input";
@@ -104,8 +105,9 @@ impl Reading {
         Ok((expanded, unlisted))
     }
 
-    pub fn loader(&self) -> Result<Loader> {
-        Ok(self.options.loader()?)
+    /// A loader that stores all the coverage, whatever the checkout excludes.
+    pub fn loader(&self, source: &SourceFolder) -> Result<Loader> {
+        Ok(source.checkout()?.into_iter().fold(self.options.loader()?, Loader::checkout))
     }
 }
 

@@ -198,9 +198,6 @@ fn report_hint(error: &Report) -> Option<String> {
                 "covered paths are like {covered}; --map-path OLD=NEW changes their start"
             ))
         }
-        Report::NothingToMeasure { sources, .. } if !sources.is_empty() => {
-            Some("measure those files, or leave them out of the diff".to_owned())
-        }
         Report::PatchUnmatched { .. } | Report::NothingToMeasure { .. } => {
             Some("if that is as it should be, `check --allow-empty` passes it".to_owned())
         }

@@ -84,8 +84,8 @@ pub mod raw {
     pub use crate::merge::{Collector, Condition, Digest, Input, KeepOfRuns, Selection, Tally};
     pub use crate::mode::Shape;
     pub use crate::model::{
-        NameNode, NameTree, Point, PointKind, Points, Profile, RunNames, SEPARATORS, is_absolute,
-        split_tag, sums_by_group, without_dots,
+        Located, Locator, NameNode, NameTree, Point, PointKind, Points, Profile, Reported,
+        RunNames, SEPARATORS, is_absolute, split_tag, sums_by_group, without_dots,
     };
     pub use crate::text::guard_cell;
 }

@@ -92,12 +92,13 @@ pub enum Error {
     #[non_exhaustive]
     AmbiguousPath { path: String, candidates: Vec<String> },
     /// The lines that a patch adds hold nothing to which a minimum could apply.
-    #[error("the patch adds no {kind} that are measured{}", match sources.is_empty() {
-        true => String::new(),
-        false => format!(", and changes source that has no coverage{}", such_as(sources)),
-    })]
+    #[error("the patch adds no {kind} that are measured")]
     #[non_exhaustive]
-    NothingToMeasure { kind: &'static str, sources: Vec<String> },
+    NothingToMeasure { kind: &'static str },
+    /// `profdata.toml` cannot be used.
+    #[error("{}, line {line}: {reason}", path.display())]
+    #[non_exhaustive]
+    BadSettings { path: std::path::PathBuf, line: usize, reason: String },
     /// A check needs a minimum and has none, or one that cannot be.
     #[error("the check needs a minimum between 0% and 100%")]
     BadMinimum,
@@ -119,7 +120,7 @@ pub enum Error {
 }
 
 /// The first few paths after a colon, if there are any.
-fn such_as(paths: &[String]) -> String {
+pub(crate) fn such_as(paths: &[String]) -> String {
     const MOST: usize = 10;
     match paths.len() {
         0 => String::new(),

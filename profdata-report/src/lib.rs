@@ -53,6 +53,10 @@ mod error;
 mod names;
 mod quantity;
 
+mod code;
+
+mod matching;
+
 mod checkout;
 mod notes;
 mod sources;
@@ -68,7 +72,7 @@ mod answers;
 mod render;
 
 pub use answers::*;
-pub use checkout::Checkout;
+pub use checkout::{Checkout, Settings};
 pub use coverage::patch::{Patch, PatchCoverage};
 pub use coverage::{CoverageKind, FileChanges, Minimum, MissedFile, PartlyTaken, Share, Shares};
 pub use error::Error;

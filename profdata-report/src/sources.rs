@@ -15,31 +15,13 @@ use profdata_core::{FileCoverage, Mode, ProfileData};
 use walkdir::WalkDir;
 
 use crate::Error;
+use crate::matching::is_library;
 
 /// A search of the folders ends after this many entries.
 const MOST_ENTRIES: usize = 500_000;
 /// Only this many last parts of a path are tried.
 const MOST_PARTS: usize = 64;
 const ABSENT: &str = "it is not in the source folder";
-/// Where runtimes and package managers keep code that is not the project's.
-const LIBRARY_FOLDERS: [&str; 16] = [
-    "/usr/lib/",
-    "/usr/lib64/",
-    "/usr/include/",
-    "/usr/share/",
-    "/usr/local/lib/",
-    "/usr/local/go/",
-    "/lib/python",
-    "/Lib/",
-    "/site-packages/",
-    "/dist-packages/",
-    "/node_modules/",
-    "/gems/",
-    "/pkg/mod/",
-    "/.cargo/",
-    "/rustc/",
-    "/lib/ruby/",
-];
 
 pub(crate) struct Sources<'a> {
     folders: Vec<PathBuf>,
@@ -77,11 +59,6 @@ pub(crate) struct Text {
 
 fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
-}
-
-fn is_library(path: &str) -> bool {
-    let path = format!("/{}", path.replace('\\', "/"));
-    LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -81,7 +81,7 @@ impl From<profdata_report::Error> for Raised {
             DifferentMetrics { .. } | DifferentPeriods { .. } => "DifferentMetricsError",
             EmptySide { .. } => "EmptyError",
             SourceFolder { .. } | ReadPatch { .. } => "ReadError",
-            BadPatch { .. } => "FormatError",
+            BadPatch { .. } | BadSettings { .. } => "FormatError",
             PatchUnmatched { .. } | NothingToMeasure { .. } => "EmptyError",
             _ => "UsageError",
         };

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use profdata_cli::jobs::Side;
+use profdata_cli::jobs::{Side, in_checkout};
 use profdata_convert::{Loader, Notes, Source};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -64,7 +64,7 @@ fn load_with(py: Python, inputs: Vec<Input>, loader: Loader) -> Result<(Profiles
 
 #[pyfunction]
 pub fn load(py: Python, inputs: Vec<Input>, options: Given) -> Result<(Profiles, Remarks)> {
-    load_with(py, inputs, options.parse()?.loader()?)
+    load_with(py, inputs, in_checkout(options.parse()?.loader()?))
 }
 
 /// Reads part of a merge's inputs, with further conditions on their labels.

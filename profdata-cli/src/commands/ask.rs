@@ -41,6 +41,8 @@ pub struct Plan {
     pub patch: Option<PathBuf>,
     /// CSV, flame graphs and pages, where they are asked for.
     pub files: Vec<(Form, Option<PathBuf>)>,
+    /// Whether annotations follow what is printed.
+    pub annotate: bool,
     /// `None` for a command that prints nothing.
     pub printing: Option<Printing>,
     pub top: Option<usize>,
@@ -112,11 +114,19 @@ impl Plan {
         let form = match &self.printing {
             Some(Printing { json: true, .. }) => Form::Json,
             Some(_) if !self.outputs().any(|output| is_stdout(output.1)) => Form::Text,
-            _ => return Ok(()),
+            _ => return self.annotate(answer),
         };
         if let (Form::Json, Some(rows)) = (form, self.top) {
             answer.truncate(rows);
         }
-        print(|out| answer.write(form, style, out)).map(drop)
+        print(|out| answer.write(form, style, out))?;
+        self.annotate(answer)
+    }
+
+    fn annotate(&self, answer: &dyn Report) -> Result<()> {
+        if self.annotate {
+            print(|out| answer.write(Form::Annotations, Style::default(), out))?;
+        }
+        Ok(())
     }
 }

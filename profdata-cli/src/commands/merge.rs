@@ -8,6 +8,7 @@ use profdata_convert::{DEFAULT_MERGE_FILE, Format, Output, Target};
 use profdata_core::Mode;
 
 use crate::inputs::{INPUT_HELP, Reading, format_parser};
+use crate::jobs::SourceFolder;
 use crate::loading::store;
 use crate::messages::say;
 use crate::output::Replacing;
@@ -30,6 +31,9 @@ pub struct Merge {
     /// The format to write [default: native, or that of a running total]
     #[arg(long, value_name = "FORMAT", value_parser = writable_format(), ignore_case = true)]
     to: Option<Format>,
+
+    #[command(flatten)]
+    source: SourceFolder,
 
     #[command(flatten)]
     replacing: Replacing,
@@ -57,6 +61,9 @@ pub struct Convert {
     to: Format,
 
     #[command(flatten)]
+    source: SourceFolder,
+
+    #[command(flatten)]
     replacing: Replacing,
 
     #[command(flatten)]
@@ -70,7 +77,8 @@ fn writable_format() -> impl TypedValueParser<Value = Format> {
 impl Merge {
     pub fn run(self) -> Result<()> {
         let output = self.output.as_ref().map_or_else(Output::default_merge, Output::new);
-        let (output, loader) = (output.force(self.replacing.force), self.reading.loader()?);
+        let (output, loader) =
+            (output.force(self.replacing.force), self.reading.loader(&self.source)?);
         store(loader, &self.reading, &self.inputs, &output, Target::Merge(self.to))?;
         if self.output.is_none() {
             say("", format_args!("wrote {DEFAULT_MERGE_FILE}"));
@@ -83,6 +91,6 @@ impl Convert {
     pub fn run(self) -> Result<()> {
         let (output, target) = (Output::new(self.output), Target::Merge(Some(self.to)));
         let output = output.force(self.replacing.force);
-        store(self.reading.loader()?, &self.reading, &self.inputs, &output, target)
+        store(self.reading.loader(&self.source)?, &self.reading, &self.inputs, &output, target)
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use profdata_convert::{Output, Target};
 
 use crate::inputs::{INPUT_HELP, Reading, key_and_value};
+use crate::jobs::SourceFolder;
 use crate::loading::store;
 use crate::output::Replacing;
 
@@ -36,6 +37,9 @@ pub struct Pack {
     label: Vec<(String, String)>,
 
     #[command(flatten)]
+    source: SourceFolder,
+
+    #[command(flatten)]
     replacing: Replacing,
 
     #[command(flatten)]
@@ -44,7 +48,7 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self) -> Result<()> {
-        let mut loader = self.reading.loader()?;
+        let mut loader = self.reading.loader(&self.source)?;
         for (key, value) in &self.label {
             loader = match path_pattern(value) {
                 Some(pattern) => loader.label_from_path(key, pattern)?,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use profdata_report::Form;
+use profdata_report::{Checkout, Form};
 
 use super::ask::{Common, Plan, Printing};
 use crate::inputs::INPUT_HELP;
@@ -79,6 +79,10 @@ pub struct Render {
     #[arg(long, value_name = "FILE", group = "outputs")]
     html: Option<PathBuf>,
 
+    /// Write the share of the code that ran as a small SVG
+    #[arg(long, value_name = "FILE", group = "outputs")]
+    badge: Option<PathBuf>,
+
     /// Limit coverage to the lines that this unified diff adds; - is standard input
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
@@ -91,17 +95,18 @@ pub struct Render {
 
 impl Render {
     pub fn run(self) -> Result<u8> {
-        let Render { inputs: head, flame, csv, html, patch, mut request, common } = self;
+        let Render { inputs: head, flame, csv, html, badge, patch, mut request, common } = self;
         request.scope = match (&flame, &csv, &html) {
-            (None, None, _) => Scope::RunsOfAllKinds,
+            (None, None, Some(_)) => Scope::RunsOfAllKinds,
             (_, _, Some(_)) => Scope::Runs,
-            (_, Some(_), _) => Scope::Merge,
-            _ => Scope::WideFrames,
+            (Some(_), None, None) => Scope::WideFrames,
+            _ => Scope::Merge,
         };
         if common.reading.options.inverts() {
             request.title.get_or_insert(BOTTOM_UP_TITLE.to_owned());
         }
-        let files = vec![(Form::Flame, flame), (Form::Csv, csv), (Form::Page, html)];
+        let files =
+            vec![(Form::Flame, flame), (Form::Csv, csv), (Form::Page, html), (Form::Badge, badge)];
         Plan { head, patch, files, ..Plan::default() }.ask(Request::Render(request), &common)
     }
 }
@@ -223,8 +228,12 @@ pub struct Check {
     top: Option<usize>,
 
     /// Apply --min to the lines that this unified diff adds; - is standard input
-    #[arg(long, value_name = "FILE", requires = "min")]
+    #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
+
+    /// Also print an annotation for GitHub Actions for each stretch of missed lines
+    #[arg(long, conflicts_with = "json")]
+    annotate: bool,
 
     #[command(flatten)]
     request: jobs::Check,
@@ -236,9 +245,15 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<u8> {
-        let Check { sides, top, patch, request, printing, common } = self;
-        let plan = sides.plan(&request.sides, request.min.is_none())?;
-        Plan { patch, printing: Some(printing), top, default_top: DEFAULT_CHANGES, ..plan }
+        let Check { sides, top, patch, annotate, request, printing, common } = self;
+        let checkout = request.source.checkout()?.map(Checkout::with_settings).transpose()?;
+        let has_minimum =
+            request.min.is_some() || checkout.is_some_and(|it| it.settings().has_minimum());
+        if !has_minimum && (patch.is_some() || annotate) {
+            return refuse("there is no minimum", "give --min, or set min in profdata.toml");
+        }
+        let (plan, printing) = (sides.plan(&request.sides, !has_minimum)?, Some(printing));
+        Plan { patch, annotate, printing, top, default_top: DEFAULT_CHANGES, ..plan }
             .ask(Request::Check(request), &common)
     }
 }
@@ -321,10 +336,12 @@ pub struct Select {
     #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
     inputs: Vec<PathBuf>,
 
-    /// List every run that reaches a line that this unified diff adds; - is standard input
+    /// List every run that reaches the code that this unified diff changes; - is standard input
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
 
+    #[command(flatten)]
+    request: jobs::Select,
     #[command(flatten)]
     printing: Printing,
     #[command(flatten)]
@@ -333,8 +350,8 @@ pub struct Select {
 
 impl Select {
     pub fn run(self) -> Result<u8> {
-        let Select { inputs: head, patch, printing, common } = self;
+        let Select { inputs: head, patch, request, printing, common } = self;
         let plan = Plan { head, patch, printing: Some(printing), ..Plan::default() };
-        plan.ask(Request::Select(jobs::Select::default()), &common)
+        plan.ask(Request::Select(request), &common)
     }
 }

@@ -52,6 +52,9 @@ pub struct Diff {
     #[command(flatten)]
     pub(crate) sides: SideLabels,
 
+    #[command(flatten)]
+    pub(super) source: SourceFolder,
+
     /// Compare shares of each side's total
     #[arg(long)]
     normalize: bool,
@@ -102,11 +105,13 @@ struct Judging {
 }
 
 impl Judging {
-    fn check(&self) -> Result<report::Check> {
+    fn check(&self, side: &Side) -> Result<report::Check> {
         let are_fractions = self.threshold.into_iter().chain(self.floor).all(|it| it >= 0.0);
         ensure!(are_fractions, "the threshold and the floor are fractions, such as 0.05");
         let check = report::Check::new().normalize(self.normalize).group_by(self.group_by.by());
-        let check = self.threshold.into_iter().fold(check, report::Check::threshold);
+        let check = side.checkout.iter().cloned().fold(check, report::Check::checkout);
+        let threshold = self.threshold.or_else(|| side.checkout.as_ref()?.settings().threshold());
+        let check = threshold.into_iter().fold(check, report::Check::threshold);
         let check = self.floor.into_iter().fold(check, report::Check::floor);
         Ok(self.better.iter().fold(check, report::Check::better))
     }
@@ -121,7 +126,7 @@ pub struct Check {
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     pub(crate) min: Option<f64>,
 
-    /// Pass a patch that adds nothing to measure, unless it changes source that has no coverage
+    /// Pass a patch that adds nothing to measure, such as one to documents
     #[arg(long, requires = "patch")]
     allow_empty: bool,
 
@@ -136,6 +141,9 @@ pub struct Check {
     #[command(flatten)]
     judging: Judging,
 
+    #[command(flatten)]
+    pub(crate) source: SourceFolder,
+
     #[arg(skip)]
     #[serde(skip)]
     kind: Option<CoverageKind>,
@@ -147,7 +155,7 @@ impl Check {
         let inputs = Inputs { base: inputs.base.or(picks_base.then_some(inputs.head)), ..inputs };
         let mut read = |options| self.sides.load(inputs, options, inputs.base.is_some(), load);
         let as_coverage = without_kind(inputs.options);
-        if self.min.is_some() {
+        if self.min.is_some() || inputs.base.is_none() {
             let options;
             (options, self.kind) = as_coverage?;
             return read(&options);
@@ -175,7 +183,7 @@ impl Check {
         head: &Side,
         patch: Option<&Patch>,
     ) -> Result<Answer<'a>> {
-        let check = self.judging.check()?.allow_empty(self.allow_empty);
+        let check = self.judging.check(head)?.allow_empty(self.allow_empty);
         let check = self.detect.into_iter().fold(check, report::Check::detect);
         let check = self.min.into_iter().fold(check, report::Check::min);
         let check = self.kind.into_iter().fold(check, report::Check::kind);
@@ -203,7 +211,7 @@ pub struct History {
     by: String,
 
     #[command(flatten)]
-    source: SourceFolder,
+    pub(super) source: SourceFolder,
 
     #[command(flatten)]
     judging: Judging,
@@ -211,12 +219,7 @@ pub struct History {
 
 impl History {
     pub(super) fn answer<'a>(&self, side: &'a Side) -> Result<Answer<'a>> {
-        let check = self
-            .source
-            .checkout()?
-            .into_iter()
-            .fold(self.judging.check()?, report::Check::checkout);
-        let mut history = check.history(&side.packs, &self.by)?;
+        let mut history = self.judging.check(side)?.history(&side.packs, &self.by)?;
         history.notes.extend(side.filter_notes());
         Ok(Box::new(Charted(history, overview(side, &self.judging.group_by))))
     }

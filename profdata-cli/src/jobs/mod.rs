@@ -53,6 +53,8 @@ pub struct Side {
     packs: Vec<Pack>,
     /// What the options did to them.
     pub filters: Vec<FilterEffect>,
+    /// The checkout that named their files.
+    checkout: Option<Checkout>,
 }
 
 /// The base, if there is one, and the head.
@@ -80,7 +82,7 @@ impl Side {
             Ok(Side {
                 filters: filters(loaded.notes()),
                 packs: loaded.into_packs(),
-                merged: vec![],
+                ..Side::default()
             })
         } else {
             let loaded = loader.load(sources)?;
@@ -90,13 +92,17 @@ impl Side {
 
     /// A side that is in memory.
     pub fn new(filters: Vec<FilterEffect>, merged: Vec<ProfileData>) -> Side {
-        Side { merged, packs: Vec::new(), filters }
+        Side { merged, filters, ..Side::default() }
     }
 
     /// The coverage of the lines that a patch adds.
     pub fn limited_to(&self, patch: &Patch) -> Result<Side> {
-        let limited = patch.limit(self.profiles())?;
+        let limited = self.placed(patch).limit(self.profiles())?;
         Ok(Side::new([&self.filters[..], &limited.filters].concat(), vec![limited.profile]))
+    }
+
+    fn placed(&self, patch: &Patch) -> Patch {
+        self.checkout.iter().cloned().fold(patch.clone(), Patch::in_checkout)
     }
 
     fn profiles(&self) -> Vec<&ProfileData> {
@@ -111,7 +117,11 @@ impl Side {
 impl Request {
     /// Reads the inputs, keeping as much of them as the answer needs.
     pub fn load(&mut self, inputs: Inputs, load: Load) -> Result<Sides> {
-        let (loader, head) = (|| inputs.options.loader(), inputs.head);
+        let (loader, head, checkout) = (|| inputs.options.loader(), inputs.head, self.checkout()?);
+        let load: Load = &mut |loader, sources, keeps_runs| {
+            let loader = checkout.iter().cloned().fold(loader, Loader::checkout);
+            Ok(Side { checkout: checkout.clone(), ..load(loader, sources, keeps_runs)? })
+        };
         let side = match self {
             Request::Diff(diff) => return diff.load(inputs, load),
             Request::Check(check) => return check.load(inputs, load),
@@ -131,13 +141,42 @@ impl Request {
         Ok((None, side))
     }
 
+    /// The checkout with its settings.
+    pub(crate) fn checkout(&self) -> Result<Option<Checkout>> {
+        // These name folders of source text, which may be parts of the checkout.
+        let around = |folders: &[PathBuf]| match folders {
+            [folder] => {
+                Ok(Some(Checkout::around(folder).map_or_else(|| Checkout::new(folder), Ok)?))
+            }
+            _ => SourceFolder::default().checkout(),
+        };
+        let checkout = match self {
+            Request::Show(Show { source, .. }) | Request::Render(Render { source, .. }) => {
+                around(source)
+            }
+            Request::Diff(Diff { source, .. })
+            | Request::Check(Check { source, .. })
+            | Request::History(History { source, .. })
+            | Request::Blame(Blame { source, .. })
+            | Request::Select(Select { source, .. }) => source.checkout(),
+        };
+        let checkout = checkout?.map(Checkout::with_settings).transpose()?;
+        Ok(match self {
+            // The comments' lines are those of one version only.
+            Request::History(_) => checkout,
+            _ => checkout.map(Checkout::with_exclusion_comments),
+        })
+    }
+
     /// Answers the question about what [`Request::load`] read.
     pub fn answer<'a>(
         &self,
         base: Option<&'a Side>,
         head: &'a Side,
-        patch: Option<&'a Patch>,
+        patch: Option<&Patch>,
     ) -> Result<Answer<'a>> {
+        let placed = patch.map(|patch| head.placed(patch));
+        let patch = placed.as_ref();
         match (self, base) {
             (Request::Show(show), _) => show.answer(head),
             (Request::Render(render), _) => render.answer(head, patch),
@@ -154,7 +193,7 @@ impl Request {
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
 struct Grouping {
-    /// What one row is: name, function, line, file, module, or a table's key columns
+    /// What one row is: name, function, line, file, folder, module, or a table's key columns
     /// [default: function]
     #[arg(long, value_name = "WHAT")]
     group_by: Option<GroupBy>,
@@ -168,16 +207,22 @@ impl Grouping {
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
-struct SourceFolder {
+pub(crate) struct SourceFolder {
     /// The checkout [default: the git work tree around the current folder]
     #[arg(long, value_name = "FOLDER")]
     source: Option<PathBuf>,
 }
 
 impl SourceFolder {
-    fn checkout(&self) -> Result<Option<Checkout>> {
+    pub(crate) fn checkout(&self) -> Result<Option<Checkout>> {
         Ok(self.source.as_ref().map(Checkout::new).transpose()?.or_else(|| Checkout::around(".")))
     }
+}
+
+/// Has a loader name the files of coverage from the root of the git work tree around the current
+/// folder, as the requests do.
+pub fn in_checkout(loader: Loader) -> Loader {
+    Checkout::around(".").into_iter().fold(loader, Loader::checkout)
 }
 
 /// Takes `metric` out of the options, for a request in which it names a kind of coverage.

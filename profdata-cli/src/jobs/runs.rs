@@ -3,7 +3,7 @@
 use profdata_report::{self as report, CoverageKind, Patch};
 use serde::Deserialize;
 
-use super::{Answer, Grouping, Result, Side};
+use super::{Answer, Grouping, Result, Side, SourceFolder};
 
 /// The runs that account for a function, a row or a line.
 #[derive(clap::Args, Default, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Blame {
     /// Also group the runs by this label
     #[arg(long, value_name = "KEY")]
     by: Option<String>,
+
+    #[command(flatten)]
+    pub(super) source: SourceFolder,
 
     #[command(flatten)]
     group_by: Grouping,
@@ -31,8 +34,14 @@ impl Blame {
 }
 
 /// Few runs that cover what all do.
-#[derive(Default, Deserialize)]
+#[derive(clap::Args, Default, Deserialize)]
+#[group(skip)]
+#[serde(default, deny_unknown_fields)]
 pub struct Select {
+    #[command(flatten)]
+    pub(super) source: SourceFolder,
+
+    #[arg(skip)]
     #[serde(skip)]
     pub(super) kind: Option<CoverageKind>,
 }

@@ -38,9 +38,9 @@ pub struct Show {
     #[arg(long, value_name = "REGEX", group = "view", conflicts_with_all = ["group_by", "patch"])]
     list: Option<String>,
 
-    /// Find source files under this folder, by the end of their path; may be repeated
-    #[arg(long, value_name = "DIR", default_value = ".", requires = "list")]
-    source: Vec<PathBuf>,
+    /// Find source files under this folder, which also names the checkout; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub(super) source: Vec<PathBuf>,
 
     /// List the lines that coverage missed, and the branches that were partly taken
     #[arg(long, group = "view", conflicts_with = "group_by")]
@@ -93,7 +93,9 @@ impl Show {
             add_notes(&mut calls.shown);
             Box::new(calls)
         } else if let Some(pattern) = &self.list {
-            let mut listing = report::Listing::new(viewed, pattern, &self.source)?;
+            let here = [PathBuf::from(".")];
+            let folders = if self.source.is_empty() { &here[..] } else { &self.source };
+            let mut listing = report::Listing::new(viewed, pattern, folders)?;
             add_notes(&mut listing.shown);
             if listing.functions.iter().all(|file| file.source.is_none()) {
                 let hint = "no source file was found; --source names the folders to look in";
@@ -124,8 +126,8 @@ impl Show {
 #[serde(default, deny_unknown_fields)]
 pub struct Render {
     /// Put the source files under this folder in the page, beside their counts; may be repeated
-    #[arg(long, value_name = "DIR", requires = "html")]
-    source: Vec<PathBuf>,
+    #[arg(long, value_name = "DIR")]
+    pub(super) source: Vec<PathBuf>,
 
     /// Show the runs as a history over the values of this label [default: commit, if it is quick]
     #[arg(long, value_name = "KEY", requires = "html", conflicts_with = "patch")]
@@ -169,16 +171,12 @@ impl Render {
         load(loader, inputs.head, keeps_runs)
     }
 
-    pub(super) fn answer<'a>(
-        &self,
-        side: &'a Side,
-        patch: Option<&'a Patch>,
-    ) -> Result<Answer<'a>> {
+    pub(super) fn answer<'a>(&self, side: &'a Side, patch: Option<&Patch>) -> Result<Answer<'a>> {
         let check = report::Check::new().group_by(self.group_by.by());
         Ok(Box::new(Overview {
             title: self.title.clone(),
             sources: self.source.clone(),
-            patch,
+            patch: patch.cloned(),
             history: self.by.as_ref().map(|key| check.history(&side.packs, key)).transpose()?,
             ..overview(side, &self.group_by)
         }))

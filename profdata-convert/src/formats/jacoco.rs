@@ -86,6 +86,9 @@ impl Report {
                     method.calls |= u64::from(number("covered")? > 0);
                 }
             }
+            b"report" if self.groups.is_empty() => {
+                self.groups.push(attribute(tag, "name")?.as_deref().map(owned).unwrap_or_default());
+            }
             b"group" if self.package.is_none() => self.groups.push(name()?),
             b"package" if self.package.is_none() => {
                 self.package = Some(Package { folder: name()?, ..Package::default() });
@@ -147,7 +150,9 @@ impl Report {
                     ));
                 }
                 package.place_methods(sites);
-                let groups = Vec::from_iter(self.groups.iter().map(|name| name.as_str()));
+                // The report's own name is its module's, unless it has groups.
+                let groups = self.groups.iter().skip(usize::from(self.groups.len() > 1));
+                let groups = Vec::from_iter(groups.map(|name| name.as_str()));
                 let groups = sites.string(groups.join("/").as_bytes());
                 let joint = if package.folder.is_empty() { "" } else { "/" };
                 for (name, listed) in package.files {
@@ -162,13 +167,16 @@ impl Report {
         Ok(())
     }
 
-    /// The groups, which are the modules of a build, serve as roots where two have one path.
     fn add_to(self, sites: &mut Sites) -> Result<(), String> {
         let mut path_counts: HashMap<StrId, usize> = HashMap::new();
         self.files.iter().for_each(|file| *path_counts.entry(file.1).or_default() += 1);
-        for (groups, path, mut listed) in self.files {
-            let root = if path_counts[&path] > 1 { groups } else { StrId::EMPTY };
-            let file = sites.file_under(root, path, listed.hash_of_lines());
+        for (module, path, mut listed) in self.files {
+            let file =
+                match sites.beside(sites.text(path).as_bytes()).filter(|_| path_counts[&path] == 1)
+                {
+                    Some(located) => sites.string(located.as_bytes()),
+                    None => sites.file_of_module(module, path, listed.hash_of_lines()),
+                };
             if !listed.lines.is_empty() {
                 let version = format!("{:016x}", listed.hash_of_lines());
                 sites.add_fact(file, Fact::Version, 0, version.as_bytes());

@@ -16,7 +16,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 pub(crate) use open::{Identity, identify, open_beside};
-use profdata_core::raw::{Collector, KeepOfRuns, Purpose, Selection};
+use profdata_core::raw::{Collector, KeepOfRuns, Locator, Purpose, Selection};
 use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
 pub use source::Source;
 pub use write::Target;
@@ -39,6 +39,7 @@ pub struct Loader {
     readers: Vec<Reader>,
     selection: Selection,
     shaping: Shaping,
+    locator: Option<Arc<dyn Locator>>,
     labels: Vec<(String, labels::Value)>,
     keep_going: bool,
     keep_apart: bool,
@@ -133,6 +134,14 @@ impl Loader {
     pub fn shaping(mut self, shaping: Shaping) -> Loader {
         self.selection.copied_labels = shaping.split_keys().to_vec();
         self.shaping = shaping;
+        self
+    }
+
+    /// Names the files of coverage from the root of a checkout, such as `profdata_report`'s
+    /// `Checkout`, before the filters see them. A path that [`Shaping::map_path`] maps stays so.
+    #[must_use]
+    pub fn checkout(mut self, checkout: impl Locator + 'static) -> Loader {
+        self.locator = Some(Arc::new(checkout));
         self
     }
 

@@ -80,7 +80,8 @@ impl Collected {
         }
         let mut filters = labels::effects(&self.collector);
         if !self.collector.is_empty() {
-            filters.extend(loader.shaping.reshape(&mut self.collector, &mut warnings)?);
+            let locator = loader.locator.as_deref();
+            filters.extend(loader.shaping.reshape(&mut self.collector, locator, &mut warnings)?);
         }
         let skipped = in_order(self.skipped);
         Ok((self.collector, Notes { skipped, warnings, losses, filters, ..Notes::default() }))
@@ -197,6 +198,7 @@ fn read_one(
     let (budget, labels) = (MemoryBudget::start(), labels::of(loader, source)?);
     let mut reading = Reading {
         path: source.path(),
+        locator: loader.locator.as_deref(),
         budget: &budget,
         input: collected.collector.input(order, source.name()),
         selection: &loader.selection,

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_STACK_DEPTH, MAX_WIDE_VALUES};
-use profdata_core::raw::{Input, Purpose, RecordReader, Selection, Unmerged};
+use profdata_core::raw::{Input, Locator, Purpose, RecordReader, Selection, Unmerged};
 use profdata_core::{Mode, ProfileData};
 
 use super::{Fault, MemoryBudget, RunBuilder};
@@ -19,6 +19,7 @@ pub struct Reading<'a> {
     pub(crate) input: Input<'a>,
     pub(crate) selection: &'a Selection,
     pub(crate) path: Option<&'a Path>,
+    pub(crate) locator: Option<&'a dyn Locator>,
     pub(crate) budget: &'a MemoryBudget,
     pub(crate) keep_going: bool,
     pub(crate) threads: usize,

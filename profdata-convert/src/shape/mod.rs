@@ -1,6 +1,7 @@
 //! Filters and renamings. They act on a merge's keys once, however many inputs there were.
 
 mod filter;
+mod located;
 mod names;
 mod paths;
 mod rename;
@@ -10,8 +11,8 @@ mod split;
 
 use std::collections::BTreeSet;
 
-use profdata_core::raw::Collector;
-use profdata_core::{FilterEffect, ProfileData};
+use profdata_core::raw::{Collector, Locator};
+use profdata_core::{FilterEffect, Mode, ProfileData};
 use regex::Regex;
 pub(crate) use rename::Rename;
 
@@ -148,18 +149,24 @@ impl Shaping {
     pub(crate) fn reshape(
         &self,
         collector: &mut Collector,
+        locator: Option<&dyn Locator>,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<FilterEffect>, Error> {
-        if self.is_empty() {
+        let coverage = collector.keys(Mode::Coverage).zip(locator);
+        let located =
+            coverage.map(|(keys, it)| located::locate(keys, it, &self.paths)).unwrap_or_default();
+        if self.is_empty() && located.is_empty() {
             return Ok(Vec::new());
         }
         let renames = self.renames.iter().map(Rename::flag);
         let patterns = Vec::from_iter(renames.chain(filter::flags(self)));
         let mut mapper = paths::Mapper::new(&self.paths);
         let (mut effects, mut matched, mut any_stacks) = (Vec::new(), BTreeSet::new(), false);
-        collector.reshape(|mode, keys, total| {
+        let is_wanted = |mode| mode == Mode::Coverage || !self.is_empty();
+        collector.reshape(is_wanted, |mode, keys, total| {
             let mut shaper = rows::Shaper {
                 shaping: self,
+                located: &located,
                 renamer: renamer::Renamer::new(keys, self, &mut mapper),
                 filter: filter::Filter::new(self, keys),
                 roots: 0,
@@ -176,6 +183,17 @@ impl Shaping {
             any_stacks |= !keys.rows.tree.is_empty();
             Ok::<_, Error>((shaper.renamer.new, rows))
         })?;
+        let (files, commented) = (located.values().filter(|it| it.is_excluded), located.values());
+        let commented =
+            commented.filter(|it| it.excluded_lines.iter().any(|lines| !lines.is_empty()));
+        for (what, verb, count) in [
+            ("profdata.toml", "removed", files.count()),
+            ("exclusion comments", "removed code of", commented.count()),
+        ] {
+            let effect =
+                FilterEffect::new(Mode::Coverage, what.to_owned(), (count, "file")).did(verb);
+            effects.extend((count > 0).then_some(effect));
+        }
         let unmatched = patterns.iter().filter(|flag| !matched.contains(*flag));
         warnings.extend(unmatched.map(|flag| format!("{flag} matches nothing")));
         warnings.extend(mapper.unused().map(|old| format!("no source path begins with {old}")));

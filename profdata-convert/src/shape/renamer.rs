@@ -85,10 +85,10 @@ impl<'a, 'm> Renamer<'a, 'm> {
     }
 
     /// A source file of coverage: its stored path, and the spellings that a pattern may match.
-    pub fn source_file(&mut self, id: StrId) -> (StrId, [StrId; 2]) {
+    pub fn source_file(&mut self, id: StrId, in_checkout: Option<&str>) -> (StrId, [StrId; 2]) {
         let (name, tag) = split_tag(&self.old.strings[id]);
         let mapped = self.mapper.map(name).or_else(|| self.mapper.map(&without_dots(name)));
-        let name = mapped.as_deref().unwrap_or(name);
+        let name = in_checkout.or(mapped.as_deref()).unwrap_or(name);
         let spellings = [self.new.string(name), self.new.string(&*without_dots(name))];
         (self.new.string([name, tag].concat()), spellings)
     }

@@ -3,15 +3,18 @@
 use hashbrown::{HashMap, HashSet};
 use profdata_core::Mode;
 use profdata_core::limits::MAX_INVERTED_FRAMES;
-use profdata_core::raw::{Edge, Keys, RowId, Shape, Site, StackId, StrId, Tally};
+use profdata_core::raw::{
+    Edge, Fact, Item, Keys, Located, RowId, Shape, Site, StackId, StrId, Tally,
+};
 
 use super::filter::{Fate, Filter, Matches};
 use super::renamer::Renamer;
-use super::{Shaping, split};
+use super::{Shaping, located, split};
 use crate::Error;
 
 pub struct Shaper<'a, 'm> {
     pub shaping: &'a Shaping,
+    pub located: &'a HashMap<StrId, Located>,
     pub renamer: Renamer<'a, 'm>,
     pub filter: Filter<'a>,
     /// How many root frames the split made.
@@ -66,20 +69,29 @@ impl Shaper<'_, '_> {
     }
 
     fn coverage_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) {
-        let Shaper { renamer, filter, .. } = self;
+        let Shaper { renamer, filter, located, .. } = self;
         let (mut files, mut counted) = (HashMap::new(), HashSet::new());
         for row in present {
             let Site { file, item } = renamer.old.rows.coverage.get(row.index());
-            let (file, fate) = *files.entry(file).or_insert_with(|| {
-                let (file, spellings) = renamer.source_file(file);
+            let (file, fate, located) = *files.entry(file).or_insert_with(|| {
+                let located = located.get(&file);
+                let (file, spellings) =
+                    renamer.source_file(file, located.and_then(|it| it.path.as_deref()));
                 let fate = filter.fate(renamer.new.keys(), &spellings);
                 if counted.insert(spellings[1]) {
                     filter.count(fate);
                 }
-                (file, fate)
+                (file, fate, located)
             });
-            if fate == Fate::Kept {
-                let item = renamer.item(item);
+            if fate == Fate::Kept
+                && !located.is_some_and(|it| it.is_excluded || located::excludes(it, item))
+            {
+                let mut item = renamer.item(item);
+                if let Item::Fact { fact: Fact::Root | Fact::Module, text, .. } = &mut item
+                    && located.is_some_and(|it| it.path.is_some())
+                {
+                    *text = renamer.new.string(".");
+                }
                 rows[row.index()] = Some(renamer.new.coverage_row_near(Site { file, item }, 0));
             }
         }
@@ -101,7 +113,7 @@ impl Shaper<'_, '_> {
     }
 
     fn tree_rows(&mut self, present: &[RowId], rows: &mut [Option<RowId>]) -> Result<(), Error> {
-        let Shaper { shaping, renamer, filter, roots } = self;
+        let Shaper { shaping, renamer, filter, roots, .. } = self;
         let old = renamer.old;
         // The dictionary also holds stacks that were not selected, which must not count as matches.
         let is_present = with_callers(old, present.iter().copied());

@@ -51,11 +51,25 @@ impl CoverageRun<'_> {
     /// The file whose `name` is relative to one of `roots`, which has a folder on each line, if it
     /// has any. `hash_of_lines` tells it from other files of that name.
     pub fn file_under(&mut self, roots: StrId, name: StrId, hash_of_lines: u64) -> StrId {
+        self.tagged_file((Fact::Root, roots), name, hash_of_lines)
+    }
+
+    /// Like [`CoverageRun::file_under`], for a file of a build's module.
+    pub fn file_of_module(&mut self, module: StrId, name: StrId, hash_of_lines: u64) -> StrId {
+        self.tagged_file((Fact::Module, module), name, hash_of_lines)
+    }
+
+    fn tagged_file(
+        &mut self,
+        (fact, roots): (Fact, StrId),
+        name: StrId,
+        hash_of_lines: u64,
+    ) -> StrId {
         if roots == StrId::EMPTY || is_absolute(self.text(name)) {
             return name;
         }
         let file = self.string(&tagged(self.text(name).as_bytes(), hash_of_lines));
-        self.add(file, Item::Fact { line: 0, fact: Fact::Root, text: roots }, 0);
+        self.add(file, Item::Fact { line: 0, fact, text: roots }, 0);
         file
     }
 
@@ -108,16 +122,22 @@ impl CoverageRun<'_> {
     }
 
     /// A fast path: predicts that the next lines are those that an earlier run listed here, and
-    /// adds them until `count_of` finds a different record.
+    /// adds them until `count_of` finds a different record. Returns how many it added.
     #[inline(always)]
-    pub fn add_known_lines(&mut self, file: StrId, mut count_of: impl FnMut(u32) -> Option<u64>) {
+    pub fn add_known_lines(
+        &mut self,
+        file: StrId,
+        mut count_of: impl FnMut(u32) -> Option<u64>,
+    ) -> usize {
         let mut next = self.next;
         for line in self.run.dictionary.keys().rows.coverage.lines_from(next, file) {
             let Some(count) = count_of(line) else { break };
             self.counts.add(self.run.tally, self.run.total, RowId(next as u32), count);
             next += 1;
         }
-        self.has_rows |= std::mem::replace(&mut self.next, next) < next;
+        let added = next - std::mem::replace(&mut self.next, next);
+        self.has_rows |= added > 0;
+        added
     }
 
     /// Like [`CoverageRun::add_known_lines`], for branches whose ids are one digit each. `count_of`

@@ -25,12 +25,27 @@ pub enum Fact {
     MissedBranch,
     /// Counts the runs that took some of the line's branches and did not say which.
     UnnamedBranches,
+    /// Like [`Fact::Root`], for the name of a build's module, which need not be a folder.
+    Module,
+    /// A run listed no other file of this name, or with the text [`Fact::SHARED`] one did.
+    OnlyOfItsName,
+    /// Counts how often the range around V8's block in the text ran, in the runs that list the block.
+    Enclosing,
+    /// The functions on one line are instantiations of one template.
+    Instantiations,
 }
 
 impl Fact {
     pub const SET: &str = "set";
+    pub const SHARED: &str = "shared";
+    /// Begins a version that is only the number of lines listed, and is compared with its like.
+    pub const LISTED: &str = "lines ";
+    /// Begins the block of branches whose numbers only count them, and say nothing of which they are.
+    pub const COUNTED: &str = "#";
+    /// The function and the block that c8 makes up for a file that was never loaded.
+    pub const PLACEHOLDER: &str = "(empty-report)";
 
-    pub(crate) const ALL: [Fact; 9] = [
+    pub(crate) const ALL: [Fact; 13] = [
         Fact::Root,
         Fact::Version,
         Fact::Namesakes,
@@ -40,5 +55,9 @@ impl Fact {
         Fact::Unreachable,
         Fact::MissedBranch,
         Fact::UnnamedBranches,
+        Fact::Module,
+        Fact::OnlyOfItsName,
+        Fact::Enclosing,
+        Fact::Instantiations,
     ];
 }

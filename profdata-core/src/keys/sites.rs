@@ -44,7 +44,7 @@ impl Site {
 
 impl Item {
     #[inline]
-    fn renumber(mut self, mut text: impl FnMut(StrId) -> StrId) -> Item {
+    pub fn renumber(mut self, mut text: impl FnMut(StrId) -> StrId) -> Item {
         match &mut self {
             Item::Line { .. } | Item::Span(_) => {}
             Item::Function { name } | Item::FunctionLines { name, .. } => *name = text(*name),

@@ -182,13 +182,23 @@ impl Collector {
         self.by_mode.values().all(|state| state.sums.is_empty())
     }
 
-    /// Replaces each mode's keys with those that `shape` makes of them. It also says where each
-    /// old row goes, if anywhere; rows that go to the same place are merged.
+    /// The keys of one mode so far, in no order.
+    pub fn keys(&self, mode: Mode) -> Option<&Keys> {
+        self.by_mode.get(&mode).map(|state| state.dictionary.keys())
+    }
+
+    /// Replaces the keys of the wanted modes with those that `shape` makes of them. It also says
+    /// where each old row goes, if anywhere; rows that go to the same place are merged.
     pub fn reshape<E: From<MergeError>>(
         &mut self,
+        is_wanted: impl Fn(Mode) -> bool,
         mut shape: impl FnMut(Mode, &Keys, &mut Tally) -> Result<(Dictionary, Vec<Option<RowId>>), E>,
     ) -> Result<(), E> {
-        for (&mode, state) in self.by_mode.iter_mut().filter(|(_, state)| !state.sums.is_empty()) {
+        for (&mode, state) in self
+            .by_mode
+            .iter_mut()
+            .filter(|(mode, state)| is_wanted(**mode) && !state.sums.is_empty())
+        {
             let keys = std::mem::take(&mut state.dictionary).into_keys();
             state.sums.sort_by_cached_key(RunningSum::kind);
             for (at, sum) in state.sums.iter_mut().enumerate() {

@@ -14,8 +14,9 @@ mod tree;
 use std::sync::Arc;
 
 pub use coverage::{
-    BranchCount, Coverage, CoverageSummary, FileCoverage, FoundAndHit, FunctionCount, Point,
-    PointKind, Points, SEPARATORS, Span, is_absolute, split_tag, tagged, without_dots,
+    BranchCount, Coverage, CoverageSummary, FileCoverage, FoundAndHit, FunctionCount, Located,
+    Locator, Point, PointKind, Points, Reported, SEPARATORS, Span, is_absolute, split_tag, tagged,
+    without_dots,
 };
 pub use frame::{Frame, Label};
 pub use functions::{FunctionValues, sums_by_group};

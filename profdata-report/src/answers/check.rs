@@ -91,7 +91,8 @@ impl Check {
         self
     }
 
-    /// Sets the checkout, whose ancestry orders the commits of a history.
+    /// Sets the checkout. Its ancestry orders the commits of a history, and its
+    /// [settings](Checkout::with_settings) give the minimums.
     #[must_use]
     pub fn checkout(mut self, checkout: Checkout) -> Check {
         self.checkout = Some(checkout);
@@ -120,7 +121,7 @@ impl Check {
     }
 
     /// Passes a patch that adds nothing to measure, such as one to documents, which is otherwise an
-    /// error. It stays one if the patch also changes a source file that has no coverage.
+    /// error.
     #[must_use]
     pub fn allow_empty(mut self, allow: bool) -> Check {
         self.gate.allows_empty = allow;
@@ -133,7 +134,7 @@ impl Check {
     ///
     /// [`Error::BadMinimum`] without a minimum from 0 to 1, [`Error::MissingMode`] without
     /// coverage, and [`Error::Lacks`] if it lacks the [kind](Check::kind) or lists only what ran.
-    /// With a patch, those of [`Patch::limit`] and [`Error::NothingToMeasure`], except as
+    /// With a patch, [`Error::PatchUnmatched`] and [`Error::NothingToMeasure`], except as
     /// [`Check::allow_empty`] says.
     pub fn gate<'a>(
         &self,
@@ -185,7 +186,9 @@ impl Check {
         for changes in [&mut verdict.regressions, &mut verdict.improvements] {
             changes.sort_by_key(|change| change.key().is_empty());
         }
-        if self.gate.min.is_some() || self.gate.patch.is_some() {
+        let has_minimum = self.checkout.as_ref().is_some_and(|it| it.settings().has_minimum())
+            && pairs.iter().any(|sides| sides.mode() == Mode::Coverage);
+        if has_minimum || self.gate.min.is_some() || self.gate.patch.is_some() {
             verdict.add_minimum(self, &head_merged)?;
         }
         Ok(verdict)

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::check::notes_on;
 use super::{Change, Check, OrderedBy, order};
 use crate::Error;
+use crate::coverage::shards;
 use crate::notes::add;
 use crate::quantity::counted;
 use crate::rows::{Sides, levels};
@@ -122,7 +123,7 @@ impl Check {
     /// # Errors
     ///
     /// [`Error::UnknownLabel`] if no run has the label, [`Error::ShortHistory`] with fewer than six
-    /// runs or two values, and [`Error::Lacks`] if there is only coverage. Empty packs, unlike
+    /// runs, unless they are coverage, or two values. Empty packs, unlike
     /// sampling periods and settings that the packs do not suit fail as in [`Check::run`].
     pub fn history(&self, packs: &[Pack], key: &str) -> Result<History, Error> {
         let (mut positions, mut values) = (HashMap::new(), Vec::new());
@@ -144,9 +145,11 @@ impl Check {
         let timelines = Vec::from_iter(packs.iter().map(|pack| Timeline::new(pack, position_of)));
         drop(positions);
         let runs = timelines.iter().map(|timeline| timeline.runs.len()).max().unwrap_or(0);
-        if runs < FEWEST_RUNS || values.len() < 2 {
+        let is_exact = packs.iter().all(|pack| pack.merged().mode() == Mode::Coverage);
+        let needed = if is_exact { 2 } else { FEWEST_RUNS };
+        if runs < needed || values.len() < 2 {
             let (key, values) = (key.to_owned(), values.len());
-            return Err(Error::ShortHistory { key, needed: FEWEST_RUNS, runs, values });
+            return Err(Error::ShortHistory { key, needed, runs, values });
         }
 
         let merged = Vec::from_iter(packs.iter().map(|pack| pack.merged()));
@@ -172,16 +175,7 @@ impl Check {
                 add(&mut history.notes, [format!("left out {runs} without the label {key}")]);
             }
             if sides.mode() == Mode::Coverage {
-                if pairs.len() == 1 {
-                    return Err(Error::Lacks {
-                        mode: Mode::Coverage,
-                        what: "costs to follow over time",
-                    });
-                }
-                add(
-                    &mut history.notes,
-                    ["left out coverage, whose runs are shards and not repeats"],
-                );
+                self.add_coverage_steps(pack, timeline, &mut history)?;
             } else if !sides.metrics.is_empty() {
                 let subject = Subject::new(sides, &[pack], level, self.normalize)?;
                 add(&mut history.notes, notes_on(&subject));
@@ -196,6 +190,45 @@ impl Check {
         }
         history.changes.sort_by_key(|it| (it.position.0, it.change.key.is_empty(), !it.worse));
         Ok(history)
+    }
+
+    /// Coverage is exact, so each value's merge is compared with the one before it.
+    fn add_coverage_steps(
+        &self,
+        pack: &Pack,
+        timeline: &Timeline,
+        history: &mut History,
+    ) -> Result<(), Error> {
+        let (mut before, mut totals, first) = (None, Vec::new(), history.changes.len());
+        for (position, runs) in &timeline.values {
+            let runs = &timeline.runs[runs.start as usize..runs.end as usize];
+            let (merge, position) = (shards::merge(pack, runs), *position as usize);
+            if let Some((base, after)) = &before {
+                let found = self.coverage_changes([base, &merge], None, |_| None)?;
+                totals.extend(totals.is_empty().then_some(found.total.base));
+                totals.push(found.total.head);
+                history.changes.extend(found.changes.into_iter().map(|change| Step {
+                    at: history.order[position].clone(),
+                    after: String::clone(after),
+                    worse: self.is_worse(&change),
+                    chart: [vec![change.base], vec![change.head]],
+                    // The chart of a total is widened below, from its place among the totals.
+                    position: (position, totals.len() - 1),
+                    change,
+                }));
+            }
+            before = Some((merge, history.order[position].clone()));
+        }
+        for step in &mut history.changes[first..] {
+            let (earlier, later) =
+                totals.split_at(std::mem::replace(&mut step.position.1, history.packs.len()));
+            if step.change.key.is_empty() {
+                let earlier = &earlier[earlier.len().saturating_sub(CHART_REACH)..];
+                step.chart = [earlier, &later[..later.len().min(CHART_REACH)]].map(<[f64]>::to_vec);
+            }
+        }
+        history.packs.push((Mode::Coverage, pack.merged().metrics().to_vec()));
+        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@ mod calls;
 mod change;
 mod check;
 mod cost;
+mod covered;
 mod diff;
 mod history;
 mod labels;

@@ -26,7 +26,7 @@ pub struct Overview<'a> {
     /// The folders in which the page finds source files. Nothing outside them is read.
     pub sources: Vec<PathBuf>,
     /// Limits coverage to the lines that this adds.
-    pub patch: Option<&'a Patch>,
+    pub patch: Option<Patch>,
     /// A history of the same packs and grouping, on which the page opens.
     pub history: Option<History>,
 }

@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::Labels;
 use crate::Error;
 use crate::coverage::cover::{SparseBitset, cover};
-use crate::coverage::files::FileIndex;
 use crate::coverage::lines::touches;
 use crate::coverage::patch::Patch;
 use crate::coverage::{CoverageKind, Shares};
@@ -42,7 +41,7 @@ pub struct SelectedRun<'a> {
 
 impl<'a> Selection<'a> {
     /// Chooses among the runs of the coverage pack, to reach one `kind` or all. With a `patch`, it
-    /// chooses every run that reaches a line that this adds, and no others.
+    /// chooses every run that reaches a line that this adds or continues, or one beside a deletion.
     ///
     /// # Errors
     ///
@@ -59,12 +58,11 @@ impl<'a> Selection<'a> {
         let (points, mut notes) = (Points::new(coverage), coverage.doubts());
         let mut is_wanted = of_kind(coverage, points.all(), kind)?;
         if let Some(patch) = patch {
-            let matched = patch.match_some(&FileIndex::new(coverage))?;
+            let (affected, unlisted) = patch.affected(&Vec::from_iter(coverage.files()))?;
             for (is_wanted, point) in is_wanted.iter_mut().zip(points.all()) {
-                let change = matched.changes[point.file];
-                *is_wanted &= change.is_some_and(|it| touches(&it.added, point.lines.clone()));
+                *is_wanted &= touches(&affected[point.file], point.lines.clone());
             }
-            notes.extend(matched.notes());
+            notes.extend(unlisted.iter().map(|path| format!("no report lists the changed {path}")));
         }
 
         let mut runs = Vec::from_iter(pack.runs());
@@ -86,15 +84,15 @@ impl<'a> Selection<'a> {
         let (reached, mut so_far) = (chosen.iter().map(|each| each.1).sum::<u64>(), 0);
         if patch.is_some() && reached < wanted {
             notes.push(
-                "no run reaches some of the added code; `show --missed --patch` lists it".into(),
+                "no run reaches some of the changed code; `show --missed --patch` lists it".into(),
             );
         }
         let (some, all) = (grouped(chosen.len()), counted(runs.len(), "run"));
         let verb = if chosen.len() == 1 { "reaches" } else { "reach" };
         let summary = match (patch, chosen.len()) {
-            (Some(_), _) if wanted == 0 => "the patch adds no code that is measured".to_owned(),
-            (Some(_), 0) => format!("none of {all} reaches the added lines"),
-            (Some(_), _) => format!("{some} of {all} {verb} the added lines"),
+            (Some(_), _) if wanted == 0 => "the patch changes no code that is measured".to_owned(),
+            (Some(_), 0) => format!("none of {all} reaches the changed lines"),
+            (Some(_), _) => format!("{some} of {all} {verb} the changed lines"),
             (None, 0) => format!("none of {all} reaches anything"),
             (None, _) => {
                 let what = kind.map_or("the code", CoverageKind::name);

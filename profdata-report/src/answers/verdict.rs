@@ -1,18 +1,17 @@
-use std::collections::BTreeMap;
-
+use profdata_core::raw::is_absolute;
 use profdata_core::{Metric, Mode, ProfileData, Unit};
 use serde::Serialize;
 
 use super::check::notes_on;
 use super::{Change, Check, Sensitivity};
-use crate::Error;
-use crate::coverage::{Minimum, Share, Shares, among};
+use crate::coverage::Minimum;
 use crate::notes::{add, doubts};
 use crate::quantity::{heading, relative_change};
 use crate::rows::Sides;
 use crate::stats::{
-    Batch, FEWEST_RUNS, Judgement, Limits, Observations, Power, Replicates, Subject, TOTAL, exceeds,
+    Batch, FEWEST_RUNS, Judgement, Limits, Observations, Power, Replicates, Subject, TOTAL,
 };
+use crate::{Checkout, Error};
 
 /// More runs on a side are averaged into this many observations, which bounds the memory.
 const MOST_OBSERVATIONS: usize = 1000;
@@ -57,6 +56,12 @@ pub struct Verdict {
     /// With --min.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minimum: Option<Minimum>,
+    /// Those that profdata.toml sets for folders and files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub minimums: Vec<Minimum>,
+    /// Why a fall of coverage since the base cannot be ruled out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undecided: Vec<String>,
     pub threshold: f64,
     pub floor: f64,
     /// The growth of the total that the runs had to be able to show.
@@ -121,56 +126,39 @@ impl Verdict {
         check: &Check,
         head: &[&ProfileData],
     ) -> Result<(), Error> {
-        let minimum = check.gate.test(head, &mut self.notes)?;
-        if !minimum.passed {
-            let metric = Metric::new(format!("{} covered", minimum.metric), Unit::new("percent"));
-            let least = (1e12 * minimum.min).round() / 1e10;
-            let share = 100.0 * minimum.hit as f64 / minimum.found as f64;
-            self.fail(Change::exact(Mode::Coverage, metric, vec![], [least, share]));
+        let settings = check.checkout.as_ref().map(Checkout::settings);
+        self.minimums = check.gate.test(head, settings, &mut self.notes)?;
+        for minimum in self.minimums.clone() {
+            if minimum.failed() {
+                let metric =
+                    Metric::new(format!("{} covered", minimum.metric), Unit::new("percent"));
+                let least = (1e12 * minimum.min).round() / 1e10;
+                let share = 100.0 * minimum.hit as f64 / minimum.found as f64;
+                let key = Vec::from_iter(minimum.path);
+                self.fail(Change::exact(Mode::Coverage, metric, key, [least, share]));
+            } else if !minimum.passed {
+                self.lower_to(Outcome::Inconclusive);
+            }
         }
-        self.minimum = Some(minimum);
+        self.minimum = Some(self.minimums.remove(0));
         Ok(())
     }
 
-    /// Compares the share of the code that ran, in all and in each file that both sides have. Runs
-    /// of coverage are shards of one whole and not repeats, so each side is its merge.
     pub(super) fn add_coverage(&mut self, check: &Check, sides: &Sides) -> Result<(), Error> {
-        let (base, head) = (among([sides.profiles[0]])?, among([sides.profiles[1]])?);
-        let totals = [base, head].map(Shares::total);
-        let both: Shares = totals.into_iter().sum();
-        let kind = both.kind_or_main(check.gate.kind)?;
-        // Where a producer lists only what ran there is no share, so the counts are compared.
-        let has_rate = !both.get(kind).lists_only_hits;
-        let unit = if has_rate { Unit::new("percent") } else { Unit::COUNT };
-        let metric = Metric::new(format!("{kind} covered"), unit);
-        let value = |share: Share| match has_rate {
-            true => 100.0 * share.hit as f64 / share.found.max(1) as f64,
-            false => share.hit as f64,
-        };
-        let change = |key, shares: [Share; 2]| {
-            Change::exact(Mode::Coverage, metric.clone(), key, shares.map(value))
-        };
-
-        let (mut changes, whole) = (Vec::new(), totals[0].get(kind).found.max(1) as f64);
-        let in_head = head.files().map(|file| (file.path(), Shares::of_file(&file).get(kind)));
-        let in_head = BTreeMap::from_iter(in_head);
-        for file in base.files() {
-            let after = in_head.get(file.path()).copied().filter(|after| after.found > 0);
-            let Some(after) = after.or((!has_rate).then(Share::default)) else { continue };
-            let before = Shares::of_file(&file).get(kind);
-            match before.found.max(after.found) as f64 / whole >= check.floor {
-                true => changes.push(change(vec![file.path().to_owned()], [before, after])),
-                false => self.left_out += 1,
-            }
-        }
-        changes.push(change(vec![], totals.map(|total| total.get(kind))));
-        self.totals.extend(changes.last().cloned());
-        self.tested += changes.len();
+        let is_present =
+            |path: &str| Some(check.checkout.as_ref()?.has(path)).filter(|_| !is_absolute(path));
+        let found =
+            check.coverage_changes(sides.profiles, check.gate.patch.as_ref(), is_present)?;
+        self.totals.push(found.total);
+        (self.tested, self.left_out) = (self.tested + found.tested, self.left_out + found.left_out);
         let [of_base, of_head] = sides.profiles.map(|profile| doubts([profile]));
         add(&mut self.notes, of_base.iter().map(|it| format!("base: {it}")).chain(of_head));
-        changes.retain(|change| exceeds(change.relative().abs(), check.threshold));
-        changes.sort_by(|a, b| (b.head - b.base).abs().total_cmp(&(a.head - a.base).abs()));
-        changes.into_iter().for_each(|change| self.file(check, change));
+        add(&mut self.notes, found.notes);
+        found.changes.into_iter().for_each(|change| self.file(check, change));
+        if !found.undecided.is_empty() {
+            self.undecided = found.undecided;
+            self.lower_to(Outcome::Inconclusive);
+        }
         Ok(())
     }
 

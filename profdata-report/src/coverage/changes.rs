@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use profdata_core::{FileCoverage, ProfileData};
 use serde::Serialize;
 
-use super::files::FileIndex;
+use super::files::{find, paths_of};
 use super::lines::{Lines, as_pairs, hit_and_missed, size, within, without};
-use super::patch::{FileChange, Patch};
-use super::{Shares, among};
+use super::patch::{Covered, FileChange, Patch};
+use super::{Share, Shares, among};
 use crate::Error;
+use crate::matching::Extent;
 
 /// How the coverage of one file differs. Lines are ranges, each as its first and last. With a
 /// patch they have the head's numbers.
@@ -65,46 +66,80 @@ pub(crate) type Compared<'a> = (&'a str, [i128; 2], FileChanges);
 
 /// A file on both sides, and what the patch does to it.
 #[derive(Default)]
-struct Versions<'a, 'p> {
-    files: [Option<FileCoverage<'a>>; 2],
-    change: Option<&'p FileChange>,
+pub(crate) struct Versions<'a, 'p> {
+    pub files: [Option<FileCoverage<'a>>; 2],
+    pub change: Option<&'p FileChange>,
 }
 
-/// Each file of either side. What is doubtful about the patch goes into `notes`.
+/// Each file of either side. What is doubtful goes into `notes`.
 pub(crate) fn compare<'a>(
     profiles: [&'a ProfileData; 2],
     patch: Option<&Patch>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Compared<'a>>, Error> {
-    let [base, head] = profiles.map(|profile| among([profile]).map(FileIndex::new));
+    let all = pair(profiles, patch, notes)?.into_iter();
+    Ok(all.map(|(path, versions)| versions.compare(path, patch.is_some())).collect())
+}
+
+/// Pairs the files of two sides, under the head's paths.
+pub(crate) fn pair<'a, 'p>(
+    profiles: [&'a ProfileData; 2],
+    patch: Option<&'p Patch>,
+    notes: &mut Vec<String>,
+) -> Result<BTreeMap<&'a str, Versions<'a, 'p>>, Error> {
+    let [base, head] = profiles.map(|it| among([it]).map(|all| Vec::from_iter(all.files())));
     let (base, head) = (base?, head?);
-    let mut all: BTreeMap<&'a str, Versions> = BTreeMap::new();
-    let (mut before, mut new_paths) = (vec![None; base.files.len()], BTreeMap::new());
+    let mut paths = Vec::from_iter(base.iter().map(FileCoverage::path));
+    let in_head = Vec::from_iter(head.iter().map(FileCoverage::path));
+    for (found, &path) in find(&base, &in_head, Extent::Whole).iter().zip(&in_head) {
+        match found.only() {
+            Some(at) => paths[at] = path,
+            None if found.paths.is_empty() => {}
+            None => {
+                let candidates = paths_of(&base, found);
+                notes.push(Error::AmbiguousPath { path: path.into(), candidates }.to_string());
+            }
+        }
+    }
+    let mut changes = vec![None; base.len()];
     if let Some(patch) = patch {
-        let (old, new) = (patch.match_side(&base, 0)?, patch.match_side(&head, 1)?);
+        let covered = |files: &[FileCoverage], side| {
+            let each = patch.match_side(files, side).into_iter();
+            Vec::from_iter(each.filter_map(|(path, change, covered)| match covered {
+                Covered::As(at) => Some((path, (at, change))),
+                _ => None,
+            }))
+        };
+        let (old, new) = (covered(&base, 0), BTreeMap::from_iter(covered(&head, 1)));
         // A patch that touches only tests matches no covered file and still changes coverage, so
         // this is a note and not an error.
         if old.is_empty() && new.is_empty() {
             notes.push(patch.unmatched(&head, Vec::new()).to_string());
         }
-        notes.extend(new.notes());
-        let changed = head.files.iter().zip(new.changes);
-        new_paths
-            .extend(changed.filter_map(|(file, it)| Some((it?.paths[1].as_ref()?, file.path()))));
-        before = old.changes;
+        for (_, (at, change)) in old {
+            let followed = change.paths[1].as_deref().and_then(|path| new.get(path));
+            paths[at] = followed.map_or(paths[at], |new| in_head[new.0]);
+            changes[at] = Some(change);
+        }
     }
-    for file in &head.files {
-        all.entry(file.path()).or_default().files[1] = Some(*file);
+    let of_head = |file: &FileCoverage<'a>| Versions { files: [None, Some(*file)], change: None };
+    let mut all = BTreeMap::from_iter(head.iter().map(|file| (file.path(), of_head(file))));
+    for ((file, path), change) in base.into_iter().zip(paths).zip(changes) {
+        let is_taken = all.get(path).is_some_and(|it| it.files[0].is_some());
+        let versions = all.entry(if is_taken { file.path() } else { path }).or_default();
+        (versions.files[0], versions.change) = (Some(file), change);
     }
-    for (file, change) in base.files.iter().zip(before) {
-        let followed = change.and_then(|change| new_paths.get(change.paths[1].as_ref()?).copied());
-        let versions = all.entry(followed.unwrap_or(file.path())).or_default();
-        (versions.files[0], versions.change) = (Some(*file), change);
-    }
-    Ok(all.into_iter().map(|(path, versions)| versions.compare(path, patch.is_some())).collect())
+    Ok(all)
 }
 
 impl<'a> Versions<'a, '_> {
+    /// If the patch changes the file, the base's share of the lines that stay.
+    pub(crate) fn kept_lines(&self) -> Option<Share> {
+        let (change, before) = (self.change?, hit_and_missed(self.files[0].as_ref()?));
+        let [hit, missed] = before.map(|lines| size(&change.shift(&lines)));
+        Some(Share { found: hit + missed, hit, lists_only_hits: false })
+    }
+
     fn compare(&self, path: &'a str, has_patch: bool) -> Compared<'a> {
         let [base, [hit, missed]] =
             self.files.map(|file| file.as_ref().map(hit_and_missed).unwrap_or_default());

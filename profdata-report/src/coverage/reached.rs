@@ -4,7 +4,8 @@ use profdata_core::raw::{PointKind, Points};
 use profdata_core::{Pack, Run};
 
 use crate::Error;
-use crate::coverage::files::FileIndex;
+use crate::coverage::files;
+use crate::matching::Extent;
 
 pub(crate) struct Reached<'a> {
     /// As `FILE:LINE`, with the path that the coverage has.
@@ -19,9 +20,17 @@ pub(crate) fn find<'a>(pack: &'a Pack, name: &str) -> Result<Option<Reached<'a>>
     let Some(((path, line), coverage)) = place.zip(pack.merged().as_coverage()) else {
         return Ok(None);
     };
-    let index = FileIndex::new(coverage);
-    let Some((file, _)) = index.find(path)? else { return Ok(None) };
-    let (points, place) = (Points::new(coverage), format!("{}:{line}", index.files[file].path()));
+    let files = Vec::from_iter(coverage.files());
+    let found = files::find(&files, &[path], Extent::Part).remove(0);
+    let file = match found.paths[..] {
+        [] => return Ok(None),
+        [file] => file,
+        _ => {
+            let candidates = files::paths_of(&files, &found);
+            return Err(Error::AmbiguousPath { path: path.into(), candidates });
+        }
+    };
+    let (points, place) = (Points::new(coverage), format!("{}:{line}", files[file].path()));
 
     let here = points.all().iter().enumerate();
     let here =
@@ -32,7 +41,7 @@ pub(crate) fn find<'a>(pack: &'a Pack, name: &str) -> Result<Option<Reached<'a>>
     if here.iter().any(|each| each.1 == PointKind::Line) {
         here.retain(|each| each.1 == PointKind::Line);
     }
-    if here.is_empty() && !index.files[file].lists_only_hits() {
+    if here.is_empty() && !files[file].lists_only_hits() {
         return Err(Error::NoCode { place });
     }
     let runs = pack.runs().iter().filter_map(|run| {

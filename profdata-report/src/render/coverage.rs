@@ -16,20 +16,20 @@ fn sentence(total: &Shares) -> String {
     format!("total: {}", if each.is_empty() { "nothing was found".into() } else { each.join(", ") })
 }
 
-pub(super) fn files(total: &Shares, rows: &[Row], top: usize, out: &mut Document) {
+pub(super) fn files(total: &Shares, rows: &[Row], noun: &str, top: usize, out: &mut Document) {
     out.line(sentence(total));
     let kinds = total.kinds();
     let Some(&first) = kinds.first() else { return };
     let mut files =
         Vec::from_iter(rows.iter().filter_map(|it| Some((it.key[0], it.coverage.as_ref()?))));
     files.sort_by_key(|(_, shares)| Reverse(shares.get(first).found - shares.get(first).hit));
-    let mut table = Table::new(kinds.iter().flat_map(|kind| [kind.name(), "hit"]), "file");
+    let mut table = Table::new(kinds.iter().flat_map(|kind| [kind.name(), "hit"]), noun);
     for (path, shares) in files.iter().take(top) {
         let shares = kinds.iter().map(|&kind| shares.get(kind));
         table.row(shares.flat_map(|share| [share.fraction(), share.percent()]), path);
     }
     out.table(table);
-    out.showing(top, files.len(), "file", &format!(", those with the most missed {first}"));
+    out.showing(top, files.len(), noun, &format!(", those with the most missed {first}"));
 }
 
 pub(super) fn missed_files(
@@ -87,7 +87,9 @@ impl Layout for Missed {
 impl Minimum {
     pub(super) fn sentence(&self) -> String {
         let (kind, least) = (self.metric, ((1e12 * self.min).round() / 1e10).to_string());
-        if self.found == 0 {
+        if self.found == 0 && !self.passed {
+            return format!("it is not known how many {kind} ran");
+        } else if self.found == 0 {
             return format!("the patch adds no {kind} that are measured");
         }
         // Print as many decimals as the minimum has, so that rounding down cannot make a pass look
@@ -96,6 +98,9 @@ impl Minimum {
         let share = Share { found: self.found, hit: self.hit, lists_only_hits: false };
         let (percent, fraction) = (share.percent_with(decimals.max(2)), share.fraction());
         let verdict = match self.lacking {
+            _ if !self.undecided.is_empty() => {
+                format!("which does not settle the minimum of {least}%")
+            }
             0 => format!("which meets the minimum of {least}%"),
             more => format!("below the minimum of {least}%; {} more must run", grouped(more)),
         };

@@ -4,7 +4,13 @@ use std::io::{self, Write};
 
 use profdata_core::printable;
 
+use crate::names::within;
 use crate::quantity::{counted, grouped};
+
+/// GitHub refuses a comment of more than 65,536 characters. This leaves room to say so.
+const MOST_MARKDOWN_BYTES: usize = 65_000;
+/// A longer name or line is cut, so that one does not crowd out the others.
+const MOST_CODE_CHARACTERS: usize = 1_000;
 
 #[derive(Default)]
 pub(crate) struct Document {
@@ -130,6 +136,16 @@ impl Document {
     }
 
     pub(crate) fn markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut text = Vec::new();
+        self.whole_markdown(&mut text)?;
+        if text.len() <= MOST_MARKDOWN_BYTES {
+            return out.write_all(&text);
+        }
+        out.write_all(&text[..memchr::memrchr(b'\n', &text[..MOST_MARKDOWN_BYTES]).unwrap_or(0)])?;
+        writeln!(out, "\n\nThe rest is left out, to fit a comment.")
+    }
+
+    fn whole_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut subject = self.subject;
         self.blocks.iter().try_for_each(|block| match block {
             Block::Heading { title, detail } => {
@@ -154,6 +170,6 @@ fn bold(text: &str, is_bold: bool) -> String {
 /// Text as a Markdown code span, in which nothing is markup, a link or a mention. Look-alikes
 /// stand for the two characters that could end the span or its table cell.
 fn code(text: &str) -> String {
-    let inside = printable(text).replace('`', "ˋ").replace('|', "∣");
+    let inside = printable(&within(text, MOST_CODE_CHARACTERS)).replace('`', "ˋ").replace('|', "∣");
     if inside.is_empty() { inside } else { format!("`{inside}`") }
 }

@@ -1,6 +1,8 @@
 //! Turns answers into text, Markdown, JSON, CSV, flame graphs and pages. It adds up nothing that an
 //! answer states.
 
+mod annotations;
+mod badge;
 mod coverage;
 mod csv;
 mod diff;
@@ -44,6 +46,10 @@ pub enum Form {
     Flame,
     /// Every mode as one HTML file that needs no server and no network.
     Page,
+    /// The share of the code that ran, as a small SVG.
+    Badge,
+    /// What a minimum missed, as annotations for GitHub Actions.
+    Annotations,
 }
 
 /// How text and Markdown look.
@@ -80,7 +86,7 @@ pub trait Report {
 pub(crate) trait Layout: Serialize {
     fn document(&self, top: usize) -> Document;
 
-    /// CSV, a flame graph or a page.
+    /// Any form but text, Markdown and JSON.
     fn draw(&self, form: Form, _out: &mut dyn Write) -> Result<Vec<String>, Error> {
         Err(form.missing())
     }
@@ -123,7 +129,16 @@ impl<T: Layout> Report for T {
 
 impl Form {
     fn name(self) -> &'static str {
-        ["text", "Markdown", "JSON", "a CSV file", "a flame graph", "a page"][self as usize]
+        [
+            "text",
+            "Markdown",
+            "JSON",
+            "a CSV file",
+            "a flame graph",
+            "a page",
+            "a badge",
+            "annotations",
+        ][self as usize]
     }
 
     fn missing(self) -> Error {

@@ -1,8 +1,11 @@
 use std::io::Write;
 
-use super::{Form, Report, Style, flame, page};
+use profdata_core::Mode;
+
+use super::{Form, Report, Style, badge, flame, page};
 use crate::Error;
 use crate::answers::{Overview, Show};
+use crate::coverage::{Shares, among};
 use crate::rows::SortBy;
 
 impl Report for Overview<'_> {
@@ -12,9 +15,16 @@ impl Report for Overview<'_> {
         if form == Form::Page {
             return page::of_profiles(self, out).map(|()| notes);
         }
-        let limited = self.patch.map(|patch| patch.limit(self.profiles.clone())).transpose()?;
+        let limited = self.patch.as_ref().map(|it| it.limit(self.profiles.clone())).transpose()?;
         let profiles = limited.as_ref().map_or(self.profiles.clone(), |it| vec![&it.profile]);
         let filters = [self.filters, limited.as_ref().map_or(&[], |it| &it.filters)].concat();
+        if form == Form::Badge {
+            let total = Shares::total(among(profiles)?);
+            let share = total.get(total.main_kind());
+            let what = "record of what did not run";
+            share.whole().ok_or(Error::Lacks { mode: Mode::Coverage, what })?;
+            return Ok(badge::draw(share, out).map(|()| notes)?);
+        }
         if form != Form::Flame {
             return Show::new(profiles, &self.group_by, SortBy::Own, &filters)?
                 .write(form, style, out);

@@ -22,7 +22,9 @@ impl Layout for Show<'_> {
             out.heading(summary.mode, summary.facts().join(", "));
             match (summary.profile.mode(), &summary.coverage) {
                 (Mode::None, _) => {}
-                (_, Some(total)) => coverage::files(total, &summary.rows, top, &mut out),
+                (_, Some(total)) => {
+                    coverage::files(total, &summary.rows, summary.key_columns[0], top, &mut out)
+                }
                 (mode, _) if mode.metrics_are_rows() => summary.write_counters(top, &mut out),
                 _ => summary.write_tables(top, &mut out),
             }

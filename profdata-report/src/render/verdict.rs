@@ -1,10 +1,13 @@
 //! A verdict and a history in words.
 
+use std::io::Write;
+
 use profdata_core::Mode;
 
-use super::Layout;
 use super::coverage::missed_files;
 use super::document::{Document, Table};
+use super::{Form, Layout, annotations};
+use crate::Error;
 use crate::answers::{Change, History, Outcome, Sensitivity, Step, Verdict};
 use crate::coverage::Minimum;
 use crate::names::within;
@@ -14,6 +17,7 @@ use crate::rows::ending;
 const HEADINGS: [&str; 4] = ["base", "head", "change", "95% interval"];
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const MOST_MISSED_FILES: usize = 25;
+const MOST_REASONS: usize = 10;
 /// Names and paths are cut to these many characters, so that a line fits a screen.
 const NAME_WIDTH: usize = 60;
 const SHORT_WIDTH: usize = 36;
@@ -153,10 +157,13 @@ impl Verdict {
             let more = runs.saturating_sub(self.runs[0].min(self.runs[1])).max(1);
             format!("; about {} a side would do ({} more)", counted(runs, "run"), grouped(more))
         });
-        match (self.verdict, self.bound()) {
+        let is_unsure = self.runs_needed.is_some() || !lacking.is_empty();
+        let outcome = if is_unsure { self.verdict } else { Outcome::Passed };
+        match (outcome, self.bound()) {
             _ if regressions > 0 => {
                 format!("{} above {threshold}", counted(regressions, "regression"))
             }
+            _ if !self.undecided.is_empty() => "coverage may have fallen".to_owned(),
             (Outcome::Inconclusive, Some(bound)) if !is_blind => {
                 format!("these runs could only show {bound}{remedy}")
             }
@@ -189,14 +196,28 @@ impl Verdict {
 
 impl Layout for Verdict {
     fn document(&self, top: usize) -> Document {
-        let shortfalls = self.minimum.iter().filter(|minimum| !minimum.passed).count();
-        let against_base = &self.regressions[..self.regressions.len() - shortfalls];
+        let shortfalls = self.minimum.iter().chain(&self.minimums).filter(|it| it.failed()).count();
+        let against_base = &self.regressions[..self.regressions.len().saturating_sub(shortfalls)];
         let has_base = self.runs[0] > 0;
         let compared = has_base.then(|| self.headline(against_base.len()));
         let parts = compared.into_iter().chain(self.minimum.as_ref().map(Minimum::sentence));
+        let unmet = self.minimums.iter().filter(|minimum| !minimum.passed).count();
+        let parts = parts.chain(
+            (unmet > 0).then(|| format!("not met: {} of profdata.toml", counted(unmet, "minimum"))),
+        );
         let outcome = ["passed", "inconclusive", "failed"][self.verdict as usize];
         let mut out = Document::about(if has_base { "Profile check" } else { "Coverage check" });
         out.heading(format!("{outcome}: {}", Vec::from_iter(parts).join("; ")), "");
+        let minimums = self.minimums.iter().filter(|it| it.found > 0);
+        out.lines(
+            minimums.filter_map(|it| Some(format!("in {}, {}", it.path.as_ref()?, it.sentence()))),
+        );
+        let reasons = self.minimum.iter().chain(&self.minimums).flat_map(|it| &it.undecided);
+        let mut seen = hashbrown::HashSet::new();
+        let reasons =
+            Vec::from_iter(self.undecided.iter().chain(reasons).filter(|it| seen.insert(*it)));
+        out.lines(reasons.iter().take(MOST_REASONS));
+        out.showing(MOST_REASONS, reasons.len(), "reason", "");
 
         let is_row = |change: &&Change| !change.key.is_empty();
         let others = if top > 2 * MOST_OTHERS { top } else { top.min(MOST_OTHERS) };
@@ -241,6 +262,12 @@ impl Layout for Verdict {
             has_base.then_some(method).into_iter().chain(self.outliers()).chain(self.notes.clone()),
         );
         out
+    }
+
+    fn draw(&self, form: Form, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+        let minimum = self.minimum.as_ref().filter(|_| form == Form::Annotations);
+        annotations::write(minimum.ok_or(form.missing())?, out)?;
+        Ok(Vec::new())
     }
 
     fn keep_top(&mut self, rows: usize) {

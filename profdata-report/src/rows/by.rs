@@ -27,6 +27,8 @@ pub enum GroupBy {
     Line,
     /// A source file.
     File,
+    /// A folder of covered files, with its subfolders.
+    Folder,
     /// An executable, library or subsystem.
     Module,
     /// Key columns of a table, such as `opcode`, with commas between them.
@@ -37,7 +39,7 @@ impl From<String> for GroupBy {
     /// Any other word is taken for a table's columns, which only a profile can refuse.
     fn from(text: String) -> GroupBy {
         let text = text.trim().to_lowercase();
-        let mut known = FOR_FRAMES.into_iter().chain([GroupBy::Auto]);
+        let mut known = FOR_FRAMES.into_iter().chain([GroupBy::Auto, GroupBy::Folder]);
         known.find(|by| by.to_string() == text).unwrap_or(GroupBy::Columns(text))
     }
 }
@@ -50,6 +52,7 @@ impl fmt::Display for GroupBy {
             GroupBy::Function => "function",
             GroupBy::Line => "line",
             GroupBy::File => "file",
+            GroupBy::Folder => "folder",
             GroupBy::Module => "module",
             GroupBy::Columns(names) => names,
         })
@@ -67,6 +70,7 @@ pub(crate) enum Level {
     Function,
     Line,
     File,
+    Folder,
     Module,
     Column(usize),
 }
@@ -86,6 +90,7 @@ impl GroupBy {
         };
         match (mode.shape(), self) {
             (_, GroupBy::Name) | (Shape::Coverage, GroupBy::File) => Some(Level::Name),
+            (Shape::Coverage, GroupBy::Folder) if sides.len() == 1 => Some(Level::Folder),
             (_, GroupBy::Auto) | (Shape::Tree, GroupBy::Function) => Some(Level::Function),
             (Shape::Tree, GroupBy::Line) => any(|it| it.line != 0).then_some(Level::Line),
             (Shape::Tree, GroupBy::File) => any(|it| it.file.0 != 0).then_some(Level::File),
@@ -119,7 +124,7 @@ pub(crate) fn levels<'a, S: AsRef<[&'a ProfileData]>>(
         let columns = modes.iter().flat_map(|sides| sides.as_ref()[0].mode().key_columns());
         let columns = columns.map(|name| name.to_string().into());
         let mut possible = Vec::new();
-        for each in FOR_FRAMES.into_iter().chain(columns) {
+        for each in FOR_FRAMES.into_iter().chain([GroupBy::Folder]).chain(columns) {
             let suits = modes.iter().any(|sides| each.level(sides.as_ref()).is_some());
             possible
                 .extend(Some(each.to_string()).filter(|each| suits && !possible.contains(each)));

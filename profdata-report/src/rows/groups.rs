@@ -198,6 +198,7 @@ impl<'a> Groups<'a> {
     /// The names of the parts of a key.
     pub(crate) fn key_columns(&self) -> &'static [&'static str] {
         match (self.mode().shape(), self.level) {
+            (Shape::Coverage, Level::Folder) => &["folder"],
             (Shape::Coverage, _) | (Shape::Tree, Level::File) => &["file"],
             (Shape::Tree, Level::Module) => &["module"],
             (Shape::Tree, _) => &["function"],

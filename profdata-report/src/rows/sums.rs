@@ -7,7 +7,7 @@ use profdata_core::raw::{NodeId, sums_by_group};
 use profdata_core::{MergeRule, Mode, ProfileData, Run};
 use serde::{Deserialize, Serialize};
 
-use super::{Groups, NO_GROUP, Place, key_text};
+use super::{Groups, Level, NO_GROUP, Place, key_text};
 use crate::coverage::Shares;
 use crate::quantity::ByMetric;
 
@@ -61,6 +61,22 @@ impl Row<'_> {
     }
 }
 
+/// Adds each file to every folder around it. A file that is in none is in `.`.
+fn by_folder<'a>(
+    files: impl Iterator<Item = (&'a str, (u128, Shares))>,
+) -> Vec<(&'a str, (u128, Shares))> {
+    let mut folders = std::collections::BTreeMap::<_, (u128, Shares)>::new();
+    for (path, (executions, shares)) in files {
+        let around =
+            path.match_indices(['/', '\\']).map(|(at, _)| &path[..at]).filter(|it| !it.is_empty());
+        for folder in around.clone().chain(around.count().eq(&0).then_some(".")) {
+            let sum = folders.entry(folder).or_default();
+            *sum = (sum.0 + executions, [sum.1, shares].into_iter().sum());
+        }
+    }
+    folders.into_iter().collect()
+}
+
 impl<'a> Groups<'a> {
     fn tree_sums(&self, side: usize) -> Vec<(u32, [Vec<i128>; 2])> {
         let (of_node, stated) = (|it| self.of_node(side, it), |it| self.function_of(side, it));
@@ -72,11 +88,14 @@ impl<'a> Groups<'a> {
         let (profile, raw) = (self.profile(side), self.profile(side).raw());
         let by_metric = |values| ByMetric(profile.metrics(), values);
         if let Some(coverage) = profile.as_coverage() {
-            return Vec::from_iter(coverage.files().map(|file| Row {
+            let files =
+                coverage.files().map(|it| (it.path(), (it.executions(), Shares::of_file(&it))));
+            let sums = if self.level == Level::Folder { by_folder(files) } else { files.collect() };
+            return Vec::from_iter(sums.into_iter().map(|(path, (executions, shares))| Row {
                 group: NO_GROUP,
-                key: vec![file.path()],
-                values: by_metric(vec![file.executions().cast_signed()]),
-                coverage: Some(Box::new(Shares::of_file(&file))),
+                key: vec![path],
+                values: by_metric(vec![executions.cast_signed()]),
+                coverage: Some(Box::new(shares)),
                 ..Row::default()
             }));
         }

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use hashbrown::{HashMap, HashSet};
+use profdata_core::raw::is_absolute;
 use quick_xml::events::BytesStart;
 
 use super::ASSUMED_ROOT;
@@ -187,7 +188,16 @@ impl Report {
         let mut is_whole = true;
         for File { name, mut listed, method_lines } in self.files {
             listed.lines.extend(method_lines.into_iter().filter(|_| counts_method_lines));
-            let file = sites.file_under(root, name, listed.hash_of_lines());
+            // Roots that are relative are so to where the report was made.
+            let roots = roots.lines().chain(roots.is_empty().then_some("."));
+            let beside = |root| sites.beside(format!("{root}/{}", sites.text(name)).as_bytes());
+            let file = match roots.filter(|_| !is_absolute(sites.text(name))).find_map(beside) {
+                Some(path) => {
+                    let [root, name] = [".", &path].map(|text| sites.string(text.as_bytes()));
+                    sites.file_under(root, name, listed.hash_of_lines())
+                }
+                None => sites.file_under(root, name, listed.hash_of_lines()),
+            };
             is_whole &= listed.add_to(sites, file)?;
         }
         Ok(is_whole)

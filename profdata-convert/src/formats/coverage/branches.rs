@@ -67,8 +67,9 @@ impl Branches {
 
         self.missed.sort_unstable();
         self.missed.dedup();
+        let is_outermost = sites.text(block).strip_prefix(Fact::COUNTED) == Some("0");
         let is_all = |(taken, found): (u32, u32)| self.missed.len() == (found - taken) as usize;
-        if !self.missed.is_empty() && self.counts.is_some_and(is_all) && block == sites.number(0) {
+        if !self.missed.is_empty() && self.counts.is_some_and(is_all) && is_outermost {
             for text in [StrId::EMPTY].into_iter().chain(self.missed.iter().copied()) {
                 sites.add(file, Item::Fact { line, fact: Fact::MissedBranch, text }, 1);
             }

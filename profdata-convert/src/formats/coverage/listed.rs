@@ -2,7 +2,7 @@
 //! any order and far apart, and its rows must not depend on that.
 
 use super::{Branches, Sites};
-use crate::reader::{Counted, Item, StrId};
+use crate::reader::{Counted, Fact, Item, StrId};
 
 /// How much of a class's name is kept, from its end, so that copying it stays cheap.
 const CLASS_NAME_BYTES: usize = 256;
@@ -57,12 +57,9 @@ impl Listed {
             for Line { number, hits, class, branches } in same {
                 sites.add(file, Item::Line { line: *number }, *hits);
                 let Some(mut branches) = branches.take() else { continue };
-                let block = if outermost == Some(*class) {
-                    sites.number(0)
-                } else {
-                    let name = class_name(sites, *class).to_owned();
-                    sites.string(name.as_bytes())
-                };
+                let name = if outermost == Some(*class) { "0" } else { class_name(sites, *class) };
+                let block = [Fact::COUNTED, name].concat();
+                let block = sites.string(block.as_bytes());
                 is_whole &= branches.add_to(sites, file, (*number, block), *hits > 0)?;
             }
         }

@@ -39,9 +39,10 @@ pub fn add_span_losses(file: &FileCoverage, losses: &mut Losses) {
 
 /// Notes the facts about a file for which a format has no place.
 pub fn add_fact_losses(file: &FileCoverage, keeps_roots: bool, losses: &mut Losses) {
-    let has_roots = file.roots().next().is_some();
+    let has_roots = file.roots().any(|root| root != ".");
     losses.add_if(has_roots && !keeps_roots, "the folders to which the paths are relative");
-    losses.add_if(file.has(Fact::Version), "what tells the versions of a source file apart");
+    let has_version = file.facts(Fact::Version).any(|(_, text)| !text.starts_with(Fact::LISTED));
+    losses.add_if(has_version, "what tells the versions of a source file apart");
     losses.add_if(file.has(Fact::Unreachable), "the branches that are unreachable");
     losses.add_if(file.lists_only_hits(), "that what never ran is not listed");
 }

@@ -1,16 +1,21 @@
-//! Reads the counts of coverage as producers write them.
+//! Reads the paths and counts of coverage as producers write them.
 
 use std::ops::{Deref, DerefMut};
 
+use hashbrown::HashMap;
 use profdata_core::Mode;
+use profdata_core::raw::{Locator, SEPARATORS, is_absolute};
 
-use crate::reader::{CoverageRun, Fault, MemoryBudget, Reading};
+use crate::reader::{Counted, CoverageRun, Fact, Fault, MemoryBudget, Reading, StrId};
 use crate::text::{Decimal, quote, whole_number};
 
 /// A [`CoverageRun`], with the kinds of unusual count that its input has had.
 pub struct Sites<'a> {
     run: CoverageRun<'a>,
     pub budget: &'a MemoryBudget,
+    /// The checkout, and its folders around the report.
+    checkout: Option<(&'a dyn Locator, Vec<String>)>,
+    absolute: Counted<Vec<StrId>>,
     has_negative: bool,
     has_fraction: bool,
     has_nan: bool,
@@ -36,10 +41,14 @@ impl Sites<'_> {
         reading: &mut Reading,
         fill: impl FnOnce(&mut Sites) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        let around = |it: &dyn Locator| reading.path.map(|path| it.folders_around(path));
+        let checkout = reading.locator.map(|it| (it, around(it).unwrap_or_default()));
         let (budget, run) = (reading.budget(), reading.run(Mode::Coverage).into_coverage());
+        let (absolute, has_negative, has_fraction, has_nan) = Default::default();
         let mut sites =
-            Sites { run, budget, has_negative: false, has_fraction: false, has_nan: false };
+            Sites { run, budget, checkout, absolute, has_negative, has_fraction, has_nan };
         let result = fill(&mut sites)?;
+        sites.note_names();
         let Sites { has_negative, has_fraction, has_nan, .. } = { sites };
         if has_nan {
             reading.warn("counts that are not a number are read as 0");
@@ -52,6 +61,46 @@ impl Sites<'_> {
         }
         reading.end_run(Mode::Coverage)?;
         Ok(result)
+    }
+
+    pub fn has_checkout(&self) -> bool {
+        self.checkout.is_some()
+    }
+
+    /// The file of the checkout that a relative path means, if the report's own folder tells.
+    pub fn beside(&self, path: &[u8]) -> Option<String> {
+        let (locator, folders) = self.checkout.as_ref().filter(|it| !it.1.is_empty())?;
+        locator.beside(folders, str::from_utf8(path).ok().filter(|path| !is_absolute(path))?)
+    }
+
+    /// Interns the path of the source file whose rows come next.
+    pub fn source_file(&mut self, path: &[u8]) -> StrId {
+        let located = self.beside(path);
+        let file = self.file(located.as_ref().map_or(path, String::as_bytes));
+        if is_absolute(self.text(file)) {
+            self.absolute.push(file);
+        }
+        file
+    }
+
+    /// Notes which absolute paths have a namesake in this run. No others can be one file in two
+    /// checkouts.
+    fn note_names(&mut self) {
+        let files = std::mem::take(&mut self.absolute);
+        let name = |file: &StrId| self.run.text(*file).rsplit(SEPARATORS).next();
+        let mut only = HashMap::with_capacity(files.len());
+        for file in files.iter() {
+            only.entry(name(file))
+                .and_modify(|it: &mut Option<StrId>| _ = it.take_if(|it| it != file))
+                .or_insert(Some(*file));
+        }
+        let texts =
+            files.iter().map(|file| if only[&name(file)].is_some() { "" } else { Fact::SHARED });
+        let texts = Vec::from_iter(texts);
+        drop(only);
+        for (&file, text) in files.iter().zip(texts) {
+            self.run.add_fact(file, Fact::OnlyOfItsName, 0, text.as_bytes());
+        }
     }
 
     /// The count in a field, or why there is none.

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use profdata_core::FunctionCount;
 
 use crate::formats::coverage::Sites;
-use crate::reader::{Counted, RowId, StrId};
+use crate::reader::{Counted, Fact, RowId, StrId};
 use crate::text::whole_number;
 
 /// lcov 2 wants each function to have a line and a name of its own. The writer sees to that with
@@ -74,7 +74,11 @@ impl Functions {
         }
     }
 
-    pub fn end_section(&mut self, sites: &mut Sites, file: StrId) {
+    /// `stated` is how many functions the section says that it has.
+    pub fn end_section(&mut self, sites: &mut Sites, file: StrId, stated: Option<u64>) {
+        if stated.is_some_and(|stated| 0 < stated && stated < self.declared.len() as u64) {
+            sites.add_fact(file, Fact::Instantiations, 0, b"");
+        }
         // By name: the rows, and how many counts they have had.
         let mut by_name: HashMap<StrId, (Vec<RowId>, usize)> = HashMap::new();
         if !self.unordered.is_empty() {

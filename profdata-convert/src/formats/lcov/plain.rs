@@ -5,6 +5,7 @@
 //! next, a record is compared with that, and only its count is parsed.
 
 use super::functions::Functions;
+use super::read::Tallies;
 use crate::formats::coverage::Sites;
 use crate::reader::{Item, StrId};
 use crate::text::Lines;
@@ -14,7 +15,13 @@ use crate::text::digits::short_whole;
 type Parsed<'t, T> = Option<(T, &'t [u8])>;
 
 /// Takes the plain records that come next, in the order in which producers write their kinds.
-pub fn add_records(lines: &mut Lines, sites: &mut Sites, functions: &mut Functions, file: StrId) {
+pub fn add_records(
+    lines: &mut Lines,
+    sites: &mut Sites,
+    functions: &mut Functions,
+    tallies: &mut Tallies,
+    file: StrId,
+) {
     lines.take_plain(|plain| {
         while let Some((line, name)) = plain.take(|it| number_and_name(it.strip_prefix(b"FN:")?)) {
             functions.declare(sites, file, name, (line, 0), 0);
@@ -23,10 +30,13 @@ pub fn add_records(lines: &mut Lines, sites: &mut Sites, functions: &mut Functio
         {
             functions.count(sites, name, count.into());
         }
+        if let Some(stated) = plain.take(|it| short_number(it.strip_prefix(b"FNF:")?)) {
+            tallies.functions = Some(stated.into());
+        }
         while plain.take(total).is_some() {}
     });
     add_branches(lines, sites, file);
-    add_lines(lines, sites, file);
+    tallies.lines += add_lines(lines, sites, file);
 }
 
 #[inline(never)]
@@ -44,16 +54,20 @@ fn add_branches(lines: &mut Lines, sites: &mut Sites, file: StrId) {
     });
 }
 
+/// Returns how many there were.
 #[inline(never)]
-fn add_lines(lines: &mut Lines, sites: &mut Sites, file: StrId) {
+fn add_lines(lines: &mut Lines, sites: &mut Sites, file: StrId) -> usize {
+    let mut added = 0;
     lines.take_plain(|plain| {
         loop {
-            sites.add_known_lines(file, |line| plain.take(|text| known_line(text, line)));
+            added += sites.add_known_lines(file, |line| plain.take(|text| known_line(text, line)));
             let Some((line, count)) = plain.take(plain_line) else { break };
             sites.add(file, Item::Line { line }, count);
+            added += 1;
         }
         while plain.take(total).is_some() {}
     });
+    added
 }
 
 /// `LF:12` and its like, which are counted from the details instead.
@@ -61,7 +75,7 @@ fn add_lines(lines: &mut Lines, sites: &mut Sites, file: StrId) {
 fn total(text: &[u8]) -> Parsed<'_, u32> {
     match text {
         [b'L', b'F' | b'H', b':', rest @ ..]
-        | [b'F', b'N', b'F' | b'H', b':', rest @ ..]
+        | [b'F', b'N', b'H', b':', rest @ ..]
         | [b'B', b'R', b'F' | b'H', b':', rest @ ..] => short_number(rest),
         _ => None,
     }

@@ -2,12 +2,23 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use hashbrown::HashMap;
+use profdata_core::raw::is_absolute;
 
 use super::functions::Functions;
 use super::{END_OF_RECORD, plain};
 use crate::formats::coverage::Sites;
 use crate::reader::{Counted, Fact, Fault, Item, Reading, StrId};
 use crate::text::{Lines, quote, whole_number};
+
+const SCRIPTS: [&str; 6] = [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx"];
+
+/// What a section has said of itself so far.
+#[derive(Default)]
+pub struct Tallies {
+    pub lines: usize,
+    /// Its `FNF`.
+    pub functions: Option<u64>,
+}
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let dropped = Sites::read(reading, |sites| {
@@ -16,7 +27,13 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         while let Some((number, line)) = lines.next_filled()? {
             tracefile.record(sites, line).map_err(|why| Fault::at_line(number, why))?;
             if let Some(file) = tracefile.file {
-                plain::add_records(&mut lines, sites, &mut tracefile.functions, file);
+                plain::add_records(
+                    &mut lines,
+                    sites,
+                    &mut tracefile.functions,
+                    &mut tracefile.tallies,
+                    file,
+                );
             }
         }
         match tracefile.file {
@@ -69,6 +86,7 @@ struct Tracefile {
     /// The first and last line of each `FNL` in the section, by its index.
     function_lines: Counted<HashMap<u32, (u32, u32)>>,
     functions: Functions,
+    tallies: Tallies,
     /// The line of the last `BA`, and how many it has had.
     bazel_branches: (u32, usize),
     dropped: BTreeSet<Detail>,
@@ -79,7 +97,7 @@ impl Tracefile {
         // Joining files may put a byte order mark here, or the next line straight after this one.
         line = line.trim_ascii_start();
         if let Some(rest) = line.strip_prefix(END_OF_RECORD) {
-            self.file.take().into_iter().for_each(|file| self.functions.end_section(sites, file));
+            self.file.take().into_iter().for_each(|file| self.end_section(sites, file));
             line = rest;
         }
         line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
@@ -123,6 +141,7 @@ impl Tracefile {
                 let (count, checksum) = split(rest, b',').unwrap_or((rest, b""));
                 let count = sites.count(count)?;
                 sites.add(file()?, Item::Line { line }, count);
+                self.tallies.lines += 1;
                 // Base64, which some pad.
                 if let Some(checksum @ [_, ..]) = checksum.split(|&byte| byte == b'=').next() {
                     sites.add_fact(file()?, Fact::Version, line, checksum);
@@ -159,7 +178,8 @@ impl Tracefile {
                 return Err("the section before is cut short: end_of_record is missing".into());
             }
             b"SF" | b"KF" => {
-                self.file = Some(sites.file(fields));
+                self.file = Some(sites.source_file(fields));
+                self.tallies = Tallies::default();
                 // A new hash table, since `clear` takes time in proportion to the largest section
                 // so far.
                 self.function_lines = Counted::default();
@@ -168,7 +188,10 @@ impl Tracefile {
             // Totals are counted from the details, since producers get them wrong.
             b"LF" | b"LH" | b"FNF" | b"FNH" | b"BRF" | b"BRH" | b"MCF" | b"MCH" | b"MRF"
             | b"MRH" => {
-                whole_number::<u64>(fields.trim_ascii()).ok_or_else(|| unlike("LF:12"))?;
+                let total =
+                    whole_number::<u64>(fields.trim_ascii()).ok_or_else(|| unlike("LF:12"))?;
+                self.tallies.functions =
+                    self.tallies.functions.or((tag == b"FNF").then_some(total));
             }
             b"TN" => self.drop_if(!fields.is_empty(), Detail::TestNames),
             b"VER" => sites.add_fact(file()?, Fact::Version, 0, fields),
@@ -176,6 +199,17 @@ impl Tracefile {
             _ => return Err(unknown()),
         }
         Ok(())
+    }
+
+    fn end_section(&mut self, sites: &mut Sites, file: StrId) {
+        self.functions.end_section(sites, file, self.tallies.functions);
+        // Each package of a workspace calls its file `src/index.js`, and every run lists all of it.
+        let path = sites.text(file);
+        let is_script = || SCRIPTS.iter().any(|ending| path.ends_with(ending));
+        if !sites.has_checkout() && !is_absolute(path) && is_script() && self.tallies.lines > 0 {
+            let version = format!("{}{}", Fact::LISTED, self.tallies.lines);
+            sites.add_fact(file, Fact::Version, 0, version.as_bytes());
+        }
     }
 
     fn drop_if(&mut self, dropped: bool, detail: Detail) {

@@ -11,6 +11,8 @@ use crate::export::Losses;
 use crate::formats::coverage::{add_fact_losses, add_span_losses, check_span_lines, stable_hash};
 
 const RESPELLED: &str = "the spelling of names with control characters or stray spaces";
+const INCONSISTENT: &str =
+    "where nested functions end, so lcov 2.2 and later need --ignore-errors inconsistent";
 
 pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
     check_span_lines(profile)?;
@@ -49,6 +51,14 @@ fn write_functions(
         (line, field(&name, losses).into_owned(), function)
     }));
     written.sort_by_key(|each| each.0);
+    // lcov 2.2 takes a function to reach the next one, and checks that it ran if its lines did.
+    let (ran, ends) = (file.line_runs(), written.iter().skip(1).map(|it| it.0).chain([u32::MAX]));
+    let ran = Vec::from_iter(ran.iter().filter(|run| run.1 > 0).map(|run| *run.0.start()));
+    let has_run = |from: u32, to: u32| {
+        ran.get(ran.partition_point(|&it| it < from)).is_some_and(|&it| it < to)
+    };
+    let mut uncalled = written.iter().zip(ends).filter(|(each, _)| each.2.count() == 0);
+    losses.add_if(uncalled.any(|(each, end)| has_run(each.0, end)), INCONSISTENT);
     for (line, name, function) in &written {
         // lcov 1 would take a last line for the name.
         losses.add_if(function.end_line().is_some(), "the last lines of functions");

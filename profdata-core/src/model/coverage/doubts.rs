@@ -1,10 +1,9 @@
 //! Warnings that merged coverage figures may mislead.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::resolve::of_fact;
 use super::{Coverage, FileCoverage};
-use crate::keys::{Fact, Item, Kind, StrId};
+use crate::keys::{Fact, Item, Kind};
 
 /// After this many files, the rest are only counted.
 const MOST_NAMED: usize = 20;
@@ -18,11 +17,7 @@ impl Coverage {
 
     #[doc(hidden)]
     pub fn version_conflicts(&self) -> Vec<String> {
-        let has_runs = self.0.metadata.runs() > 1;
-        let mut conflicts = self.files().filter_map(|file| {
-            let sign = file.other_checksum().or_else(|| has_runs.then(|| file.moved_code())?)?;
-            Some((file.path(), sign))
-        });
+        let mut conflicts = self.files().filter_map(|it| Some((it.path(), it.version_conflict()?)));
         let mut sentences =
             Vec::from_iter(conflicts.by_ref().take(MOST_NAMED).map(|(path, sign)| {
                 format!("the runs seem to have measured different versions of {path}: {sign}")
@@ -34,21 +29,31 @@ impl Coverage {
     }
 
     fn lower_bound(&self) -> Option<String> {
-        let lines: usize = self.files().map(|file| file.unsure_lines()).sum();
+        let lines: usize = self.files().map(|file| file.unsure_branches().len()).sum();
         let plural = if lines == 1 { "" } else { "s" };
         (lines > 0).then(|| {
             format!(
-                "the branches taken are a lower bound: on {lines} line{plural}, runs say how many \
-                 they took and not which"
+                "the branches taken are a lower bound: on {lines} line{plural}, it is not \
+                 known whether runs took the same ones"
             )
         })
     }
 }
 
 impl FileCoverage<'_> {
+    /// A sign that runs measured different versions of the file.
+    #[doc(hidden)]
+    pub fn version_conflict(&self) -> Option<String> {
+        let has_runs = self.profile.metadata.runs() > 1;
+        self.other_checksum().or_else(|| has_runs.then(|| self.moved_code())?)
+    }
+
     fn other_checksum(&self) -> Option<String> {
-        let lines = Vec::from_iter(self.facts(Fact::Version).map(|(line, _)| line));
-        lines.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| match pair[0] {
+        let versions = self.facts(Fact::Version);
+        let mut lines =
+            Vec::from_iter(versions.map(|(line, it)| (line, it.starts_with(Fact::LISTED))));
+        lines.sort_unstable();
+        lines.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| match pair[0].0 {
             0 => "they describe it differently".to_owned(),
             line => format!("line {line} has two checksums"),
         })
@@ -97,21 +102,5 @@ impl FileCoverage<'_> {
         };
         let is_shifted = |pair: &[_]| lacks(&pair[0], &pair[1]) && lacks(&pair[1], &pair[0]);
         lists.windows(2).any(is_shifted).then(|| "they list different lines".to_owned())
-    }
-
-    /// The lines with a missed branch that several runs partly took, not all saying how.
-    fn unsure_lines(&self) -> usize {
-        let counts = |fact| of_fact(self.items(Kind::Fact), fact);
-        let unnamed = counts(Fact::UnnamedBranches).map(|(line, _, runs)| (line, runs));
-        let mut partial = BTreeMap::from_iter(unnamed);
-        for (line, ..) in counts(Fact::MissedBranch).filter(|fact| fact.1 == StrId(0)) {
-            partial.entry(line).and_modify(|runs| *runs = runs.saturating_add(1));
-        }
-        partial.retain(|_, runs| *runs > 1);
-        if partial.is_empty() {
-            return 0;
-        }
-        let missed = self.branches().into_iter().filter(|it| it.count().unwrap_or(0) == 0);
-        missed.filter(|branch| partial.remove(&branch.line()).is_some()).count()
     }
 }

@@ -5,12 +5,13 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::hash::Hash;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use super::paths::{SEPARATORS, joined, split_tag, with_slashes, without_dots};
+use super::checkouts::{self, Absolute};
+use super::paths::{SEPARATORS, is_absolute, joined, split_tag, with_slashes, without_dots};
 use crate::keys::{Fact, Item, Keys, Kind, StrId};
 
 /// Of the roots that one report gives, only this many are compared.
@@ -32,7 +33,9 @@ struct Part<'a> {
     rows: Range<usize>,
     name: Cow<'a, str>,
     tag: &'a str,
+    /// With its modules, which tell files apart in the same way.
     roots: Vec<StrId>,
+    is_of_module: bool,
 }
 
 /// The files by name.
@@ -40,24 +43,64 @@ pub fn files(keys: &Keys) -> BTreeMap<String, Identity> {
     let sites = &keys.rows.coverage;
     let parts = Vec::from_iter(sites.by_file().map(|rows| {
         let (name, tag) = split_tag(&keys.strings[sites.get(rows.start).file]);
-        let roots =
-            sites.of_kind(rows.clone(), Kind::Fact).filter_map(|row| match sites.get(row).item {
-                Item::Fact { fact: Fact::Root, text, .. } => Some(text),
-                _ => None,
-            });
-        Part { name: without_dots(name), tag, roots: roots.collect(), rows }
+        let of = |wanted: Fact| facts(keys, &rows, wanted);
+        let roots = of(Fact::Root).chain(of(Fact::Module)).collect();
+        let is_of_module = of(Fact::Root).next().is_none();
+        Part { name: without_dots(name), tag, roots, is_of_module, rows }
     }));
-    let mut sets = DisjointSets(Vec::from_iter(0..parts.len()));
+    let mut sets = DisjointSets::new(parts.len());
     if parts.iter().any(|part| !part.roots.is_empty()) {
         join_rooted(keys, &parts, &mut sets);
         join_rootless(keys, &parts, &mut sets);
     }
+    join_checkouts(keys, &parts, &mut sets);
     let mut groups = vec![Vec::new(); parts.len()];
     for (at, part) in parts.iter().enumerate() {
         groups[sets.find(at)].push(part);
     }
     groups.retain(|group| !group.is_empty());
     named(keys, &groups)
+}
+
+/// The texts of a stored path's facts of one kind.
+fn facts<'k>(
+    keys: &'k Keys,
+    rows: &Range<usize>,
+    wanted: Fact,
+) -> impl Iterator<Item = StrId> + use<'k> {
+    let sites = &keys.rows.coverage;
+    sites.of_kind(rows.clone(), Kind::Fact).filter_map(move |row| match sites.get(row).item {
+        Item::Fact { fact, text, .. } if fact == wanted => Some(text),
+        _ => None,
+    })
+}
+
+fn join_checkouts(keys: &Keys, parts: &[Part], sets: &mut DisjointSets) {
+    let sites = &keys.rows.coverage;
+    let is_alone = |part: &Part| facts(keys, &part.rows, Fact::OnlyOfItsName).eq([StrId(0)]);
+    let mut names = HashSet::new();
+    let mut alone = parts.iter().filter(|part| is_alone(part));
+    if alone.all(|part| names.insert(part.name.rsplit(SEPARATORS).next())) {
+        return;
+    }
+    let absolute = parts.iter().enumerate().filter(|(_, part)| is_absolute(&part.name));
+    let files = Vec::from_iter(absolute.map(|(item, part)| {
+        let mut code = DefaultHasher::new();
+        for row in part.rows.clone() {
+            match sites.get(row).item {
+                Item::Line { line } => line.hash(&mut code),
+                Item::Span(span) => span.start().hash(&mut code),
+                _ => {}
+            }
+        }
+        Absolute {
+            item,
+            path: &part.name,
+            code: code.finish(),
+            is_only_of_its_name: is_alone(part),
+        }
+    }));
+    checkouts::join(&files, sets);
 }
 
 /// Joins the parts with one full path, and those with one name and the same lines.
@@ -136,6 +179,9 @@ fn named(keys: &Keys, groups: &[Vec<&Part>]) -> BTreeMap<String, Identity> {
             }
             None => leader.name.to_string(),
         };
+        if leader.is_of_module {
+            roots.clear();
+        }
         let file = files.entry(name).or_default();
         file.parts.extend(group.iter().map(|part| part.rows.clone()));
         file.roots.extend(roots);
@@ -144,10 +190,14 @@ fn named(keys: &Keys, groups: &[Vec<&Part>]) -> BTreeMap<String, Identity> {
 }
 
 /// Union-find: each item's parent.
-struct DisjointSets(Vec<usize>);
+pub struct DisjointSets(Vec<usize>);
 
 impl DisjointSets {
-    fn find(&mut self, mut item: usize) -> usize {
+    pub fn new(items: usize) -> DisjointSets {
+        DisjointSets((0..items).collect())
+    }
+
+    pub fn find(&mut self, mut item: usize) -> usize {
         while self.0[item] != item {
             self.0[item] = self.0[self.0[item]];
             item = self.0[item];
@@ -155,7 +205,7 @@ impl DisjointSets {
         item
     }
 
-    fn join(&mut self, a: usize, b: usize) {
+    pub fn join(&mut self, a: usize, b: usize) {
         let (a, b) = (self.find(a), self.find(b));
         self.0[a.max(b)] = a.min(b);
     }

@@ -1,8 +1,13 @@
 //! Coverage as reports see it: by source file, with the facts about each applied.
 
+mod branches;
+mod checkouts;
 mod doubts;
+mod functions;
 mod identity;
+mod istanbul;
 mod items;
+mod locator;
 mod paths;
 mod points;
 mod resolve;
@@ -13,6 +18,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use items::{BranchCount, CoverageSummary, FoundAndHit, FunctionCount, Span};
+pub use locator::{Located, Locator, Reported};
 pub use paths::{SEPARATORS, is_absolute, split_tag, tagged, without_dots};
 pub use points::{Point, PointKind, Points};
 use resolve::{File, Resolved, missed_by_all, of_fact};
@@ -33,7 +39,8 @@ impl Coverage {
     /// The source files, sorted by path.
     ///
     /// Paths that differ only in `.` and `..` segments are one file. So are two with
-    /// [roots](FileCoverage::roots) if they have the same full path, or the same path and lines.
+    /// [roots](FileCoverage::roots) if they have the same full path, or the same path and lines,
+    /// and the files of one project that runs measured in different folders.
     pub fn files(&self) -> impl Iterator<Item = FileCoverage<'_>> {
         let Coverage(profile, resolved) = self;
         resolved.files.iter().map(move |file| {
@@ -175,44 +182,6 @@ impl<'a> FileCoverage<'a> {
             }
             line = next;
         }
-    }
-
-    /// The functions, sorted by name and then by line. Two of one name at different lines are
-    /// two, and calls that came with no line count for the first.
-    pub fn functions(&self) -> Vec<FunctionCount<'a>> {
-        let rows = self.items(Kind::Function).chain(self.items(Kind::FunctionLines));
-        let mut rows = Vec::from_iter(rows.filter_map(|(item, count)| match item {
-            Item::Function { name } => Some((name, 0, 0, count)),
-            Item::FunctionLines { name, line, end_line } => Some((name, line, end_line, count)),
-            _ => None,
-        }));
-        rows.sort_by_key(|row| row.0);
-        let mut functions: Vec<FunctionCount> = Vec::new();
-        for (name, line, end_line, count) in rows {
-            let name = &self.strings[name];
-            match functions.last_mut().filter(|it| it.name == name && [0, line].contains(&it.line))
-            {
-                Some(same) => {
-                    (same.line, same.count) = (line, same.count.saturating_add(count));
-                    same.end_line = if same.end_line == 0 { end_line } else { same.end_line };
-                }
-                None => functions.push(FunctionCount { name, line, end_line, count }),
-            }
-        }
-        functions
-    }
-
-    /// The branches, sorted by line and then by the text of their ids.
-    pub fn branches(&self) -> Vec<BranchCount<'a>> {
-        let mut branches: Vec<BranchCount> = Vec::new();
-        for (item, count) in self.items(Kind::Branch) {
-            let Item::Branch { line, block, branch, evaluated } = item else { continue };
-            let (block, branch) = (&self.strings[block], &self.strings[branch]);
-            // The row that says "never evaluated" sorts just before the one that overrules it.
-            branches.pop_if(|last| (last.line, last.block, last.branch) == (line, block, branch));
-            branches.push(BranchCount { line, block, branch, count: evaluated.then_some(count) });
-        }
-        branches
     }
 
     /// The statement spans with their counts, in order.

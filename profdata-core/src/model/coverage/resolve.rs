@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::identity::{self, Identity};
+use super::istanbul::{add_unlisted_blocks, complete_ends};
 use crate::keys::{Fact, Item, Kind, Site, Sites, StrId, Strings};
 use crate::model::Profile;
 
 /// Items in order, each with its count.
-type Rows = Vec<(Item, u64)>;
+pub type Rows = Vec<(Item, u64)>;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Resolved {
@@ -81,13 +82,15 @@ fn rewritten(profile: &Profile, parts: &[Range<usize>]) -> Rows {
         take_all_but(missed.len(), line, &mut rows, strings);
     }
     if of(Fact::LinesAreStarts).next().is_some() {
-        rows = summed([starting_lines(&rows), rows].concat());
+        rows = summed([starting_lines(&rows), complete_ends(rows, strings)].concat());
+        let enclosing = of(Fact::Enclosing).map(|(_, block, count)| (block, count)).collect();
+        add_unlisted_blocks(&mut rows, &enclosing, strings);
     }
     rows.extend(&facts);
     rows
 }
 
-fn summed(mut rows: Rows) -> Rows {
+pub fn summed(mut rows: Rows) -> Rows {
     rows.sort_by_key(|row| row.0);
     rows.dedup_by(|next, row| {
         let is_same = next.0 == row.0;
@@ -127,7 +130,7 @@ pub fn missed_by_all(facts: impl Iterator<Item = (u32, StrId, u64)>) -> BTreeMap
 /// known.
 pub fn is_numbered(item: Item, strings: &Strings) -> bool {
     matches!(item, Item::Branch { block, branch, evaluated: true, .. }
-        if &strings[block] == "0" && strings[branch].parse::<u32>().is_ok())
+        if strings[block].trim_start_matches(Fact::COUNTED) == "0" && strings[branch].parse::<u32>().is_ok())
 }
 
 fn take_all_but(missed: usize, line: u32, rows: &mut Rows, strings: &Strings) {
@@ -137,6 +140,10 @@ fn take_all_but(missed: usize, line: u32, rows: &mut Rows, strings: &Strings) {
         .iter_mut()
         .take_while(|row| matches!(row.0, Item::Branch { line: at, .. } if at == line));
     let untaken = Vec::from_iter(on_line.filter(|row| row.1 == 0 && is_numbered(row.0, strings)));
+    // The numbers of lcov are no placeholders, unless an earlier release stored them all alike.
+    let is_counted = |row: &&mut (Item, u64)| matches!(row.0, Item::Branch { block, .. } if strings[block].starts_with(Fact::COUNTED));
+    let has_counted = untaken.iter().any(is_counted);
+    let untaken = Vec::from_iter(untaken.into_iter().filter(|row| is_counted(row) == has_counted));
     let surplus = untaken.len().saturating_sub(missed);
     untaken.into_iter().take(surplus).for_each(|row| row.1 = 1);
 }

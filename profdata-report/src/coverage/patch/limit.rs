@@ -1,13 +1,11 @@
 //! Cuts coverage down to the lines that a patch adds.
 
 use profdata_core::build::{CoverageRun, Draft, Fact, Item};
-use profdata_core::{FileCoverage, FilterEffect, Mode, ProfileData, Span};
+use profdata_core::{Coverage, FileCoverage, FilterEffect, Mode, ProfileData, Span};
 
-use super::{FileChange, Patch};
+use super::{Added, Patch, Survey};
 use crate::Error;
 use crate::coverage::Shares;
-use crate::coverage::among;
-use crate::coverage::files::FileIndex;
 use crate::coverage::lines::{Lines, size, touches, within};
 use crate::quantity::counted;
 
@@ -16,73 +14,96 @@ use crate::quantity::counted;
 pub struct PatchCoverage {
     /// A coverage profile that any report takes. It is empty if the added lines hold no code.
     pub profile: ProfileData,
-    /// The changed files that have no coverage, though their extension is that of a covered file.
+    /// The source files that gain code and that no report lists. That code counts as missed.
     pub files_without_coverage: Vec<String>,
     /// What was left out.
     pub filters: Vec<FilterEffect>,
 }
 
-/// The covered files to which a patch adds lines.
-pub(crate) struct ChangedFiles<'a> {
-    /// Each whole, with the shares of its added lines.
-    pub files: Vec<(FileCoverage<'a>, Shares, &'a FileChange)>,
-    pub notes: Vec<String>,
-}
-
 impl Patch {
-    /// Like [`Patch::limit`], for a report that shows the lines around the added ones too.
-    pub(crate) fn changed_files<'a>(
+    /// What counts of the added lines, for a report that has no way to be inconclusive. The notes
+    /// say what does not.
+    pub(crate) fn survey_or_refuse<'a>(
         &'a self,
-        profiles: &[&'a ProfileData],
-    ) -> Result<ChangedFiles<'a>, Error> {
-        let index = FileIndex::new(among(profiles.iter().copied())?);
-        let matched = self.match_some(&index)?;
-        let files = index.files.iter().zip(&matched.changes).filter_map(|(file, change)| {
-            let change = change.filter(|change| !change.added.is_empty())?;
-            let shares = build(&[(file, &change.added)]).as_coverage().map(Shares::total);
-            Some((*file, shares.unwrap_or_default(), change))
-        });
-        Ok(ChangedFiles { files: files.collect(), notes: matched.notes().collect() })
+        coverage: &'a Coverage,
+    ) -> Result<(Survey<'a>, Vec<String>), Error> {
+        let survey = self.survey(coverage);
+        survey.refuse_ambiguity()?;
+        if survey.is_empty() {
+            return Err(self.unmatched(&Vec::from_iter(coverage.files()), Vec::new()));
+        }
+        let notes = survey.notes().chain(survey.unknown.iter().map(ToString::to_string)).collect();
+        Ok((survey, notes))
     }
 
     /// Keeps, of the coverage among `profiles`, the added lines, their branches, the functions and
-    /// statements that begin on them, and the blocks that hold them.
+    /// statements that begin on them, and the blocks that hold them. `docs/coverage.md` says which
+    /// lines count.
     ///
     /// # Errors
     ///
-    /// [`Error::MissingMode`] if no profile is coverage, [`Error::PatchUnmatched`] if no file of
-    /// the patch has coverage, and [`Error::AmbiguousPath`] if one of its paths matches several.
+    /// [`Error::MissingMode`] if no profile is coverage, [`Error::PatchUnmatched`] if the patch
+    /// changes no source, and [`Error::AmbiguousPath`] if one of its paths matches several files.
     pub fn limit<'a>(
         &self,
         profiles: impl IntoIterator<Item = &'a ProfileData>,
     ) -> Result<PatchCoverage, Error> {
         let found = profiles.into_iter().find_map(|it| Some((it.metadata(), it.as_coverage()?)));
         let (metadata, coverage) = found.ok_or(Error::MissingMode { mode: Mode::Coverage })?;
-        let index = FileIndex::new(coverage);
-        let matched = self.match_some(&index)?;
-        let changed = index.files.iter().zip(&matched.changes);
-        let changed = Vec::from_iter(changed.filter_map(|(file, it)| Some((file, &(*it)?.added))));
-        let mut profile = build(&changed);
+        let (survey, notes) = self.survey_or_refuse(coverage)?;
+        let mut profile = survey.profile();
         *profile.metadata_mut() = metadata.clone();
 
-        let lines = counted(changed.iter().map(|each| size(each.1)).sum::<u64>(), "line");
-        let files = counted(changed.len(), "covered file");
-        let scope = format!("limited to the {lines} that the patch adds to {files}");
-        let notes = [scope].into_iter().chain(matched.notes());
+        let lines =
+            counted(survey.added.iter().map(|it| size(&it.change.added)).sum::<u64>(), "line");
+        let files = counted(survey.added.len(), "source file");
+        let notes = [format!("limited to the {lines} that the patch adds to {files}")]
+            .into_iter()
+            .chain(notes);
         let filters = notes.map(|note| FilterEffect::new(Mode::Coverage, note, (0, ""))).collect();
-        Ok(PatchCoverage { profile, files_without_coverage: matched.unmeasured, filters })
+        Ok(PatchCoverage { profile, files_without_coverage: survey.unlisted(), filters })
     }
 }
 
-fn build(changed: &[(&FileCoverage, &Lines)]) -> ProfileData {
+impl Survey<'_> {
+    /// The coverage of what counts, with the patch's paths.
+    pub(crate) fn profile(&self) -> ProfileData {
+        build(&self.added)
+    }
+}
+
+impl Added<'_> {
+    pub(crate) fn profile(&self) -> ProfileData {
+        build(std::slice::from_ref(self))
+    }
+
+    pub(crate) fn shares(&self) -> Shares {
+        self.profile().as_coverage().map(Shares::total).unwrap_or_default()
+    }
+}
+
+fn build(files: &[Added]) -> ProfileData {
     let mut draft = Draft::new(Mode::Coverage);
     let mut run = draft.run().into_coverage();
-    changed.iter().zip(0..).for_each(|((file, added), number)| add(file, number, added, &mut run));
+    for added in files {
+        let mut items =
+            added.file.map(|file| items(&file, &added.lines, &mut run)).unwrap_or_default();
+        items.extend(added.inferred.iter().map(|&(line, count)| (Item::Line { line }, count)));
+        if items.is_empty() {
+            continue;
+        }
+        let id = run.file(added.path.as_bytes());
+        run.add_fact(id, Fact::Namesakes, 0, b"");
+        if added.file.is_some_and(|file| file.lists_only_hits()) {
+            run.add_fact(id, Fact::OnlyHits, 0, b"");
+        }
+        items.into_iter().for_each(|(item, count)| _ = run.add(id, item, count));
+    }
     drop(run);
     draft.build().expect("coverage counts saturate")
 }
 
-fn add(file: &FileCoverage, number: u64, added: &Lines, run: &mut CoverageRun) {
+fn items(file: &FileCoverage, added: &Lines, run: &mut CoverageRun) -> Vec<(Item, u64)> {
     let (mut items, is_added) = (Vec::new(), |line: u32| touches(added, line..=line));
     for (lines, count) in file.line_runs() {
         items.extend(within(added, lines).flatten().map(|line| (Item::Line { line }, count)));
@@ -108,16 +129,5 @@ fn add(file: &FileCoverage, number: u64, added: &Lines, run: &mut CoverageRun) {
             items.push((Item::Span(bare), count));
         }
     }
-    if items.is_empty() {
-        return;
-    }
-
-    let roots = Vec::from_iter(file.roots()).join("\n");
-    let [roots, name] = [&roots, file.path()].map(|text| run.string(text.as_bytes()));
-    let id = run.file_under(roots, name, number);
-    run.add_fact(id, Fact::Namesakes, 0, b"");
-    if file.lists_only_hits() {
-        run.add_fact(id, Fact::OnlyHits, 0, b"");
-    }
-    items.into_iter().for_each(|(item, count)| _ = run.add(id, item, count));
+    items
 }

@@ -1,81 +1,74 @@
-//! Pairs a patch's files with covered files.
-
-use std::path::Path;
+//! Pairs a patch's files with the checkout's, and with covered files.
 
 use hashbrown::HashSet;
+use profdata_core::FileCoverage;
+use profdata_core::raw::Reported;
 
 use super::{FileChange, Patch};
-use crate::Error;
-use crate::coverage::files::{FileIndex, Fit};
+use crate::coverage::files::{find, paths_of};
+use crate::matching::{Extent, Match, resolve};
+use crate::{Checkout, Error};
 
-pub(crate) struct Matched<'p> {
-    /// For each covered file, what the patch does to it.
-    pub changes: Vec<Option<&'p FileChange>>,
-    /// The source files that gain lines and have no coverage.
-    pub unmeasured: Vec<String>,
-    doubts: Vec<String>,
-}
-
-impl Matched<'_> {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.changes.iter().all(Option::is_none)
-    }
-
-    pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
-        let unmeasured = self.unmeasured.iter();
-        let named = unmeasured.map(|path| format!("{path} is changed, and has no coverage"));
-        named.chain(self.doubts.iter().cloned())
-    }
+/// The coverage that a changed file has.
+pub(crate) enum Covered {
+    No,
+    /// By its position among the covered files.
+    As(usize),
+    /// One of these covered paths, or perhaps none.
+    Unsure(Vec<String>),
 }
 
 impl Patch {
-    /// Matches the paths before the change (side 0) or after it (side 1).
-    pub(crate) fn match_side(&self, index: &FileIndex, side: usize) -> Result<Matched<'_>, Error> {
-        let extensions = index.files.iter().filter_map(|file| Path::new(file.path()).extension());
-        let extensions: HashSet<_> = extensions.collect();
-        let (mut claims, mut left) = (Vec::new(), Vec::new());
-        for change in &self.files {
-            let Some(path) = change.paths[side].as_deref() else { continue };
-            match index.find(path)? {
-                Some((file, fit)) => claims.push((file, fit, path, change)),
-                None => left.push((path, change)),
+    /// Sets the checkout that holds the patch's new side. It settles which file a path means, and
+    /// gives the text around the added lines, the exclusions and the project's settings.
+    #[must_use]
+    pub fn in_checkout(mut self, checkout: Checkout) -> Patch {
+        let new = Vec::from_iter(self.files.iter().filter_map(|change| change.paths[1].as_deref()));
+        if !new.iter().all(|path| checkout.has(path)) {
+            // As `git diff --relative` gives, the paths may begin in a subfolder.
+            let reported =
+                Vec::from_iter(new.iter().map(|&path| Reported { path, ..Reported::default() }));
+            let own = Vec::from_iter(checkout.files().iter().map(String::as_str));
+            let found = resolve(&reported, &own, Extent::Whole);
+            if !found.iter().any(|it| matches!(it, Match::File(..))) {
+                return self;
+            }
+            for (change, found) in
+                self.files.iter_mut().filter(|it| it.paths[1].is_some()).zip(found)
+            {
+                let Match::File(file, _) = found else { continue };
+                let old = change.paths[1].clone();
+                let same = change.paths.iter_mut().filter(|path| **path == old);
+                same.for_each(|path| *path = Some(own[file].to_owned()));
             }
         }
-        claims.sort_by_key(|&(file, fit, ..)| (file, std::cmp::Reverse(fit)));
-
-        let (mut changes, mut doubts) = (vec![None; index.files.len()], Vec::new());
-        for rivals in claims.chunk_by(|a, b| a.0 == b.0) {
-            let (file, fit, path, change) = rivals[0];
-            let covered = index.files[file].path();
-            let equals =
-                Vec::from_iter(rivals.iter().filter(|it| it.1 == fit).map(|it| it.2.into()));
-            if equals.len() > 1 {
-                return Err(Error::AmbiguousPath { path: covered.into(), candidates: equals });
-            }
-            if fit == (Fit { parts: 1, is_whole: false }) && path != covered {
-                doubts.push(format!("{path} is matched to {covered} by its name alone"));
-            }
-            changes[file] = Some(change);
-            left.extend(rivals[1..].iter().map(|each| (each.2, each.3)));
-        }
-        left.retain(|(path, change)| {
-            let is_source = Path::new(path).extension().is_some_and(|it| extensions.contains(it));
-            is_source && !change.added.is_empty()
-        });
-        let unmeasured = left.into_iter().map(|(path, _)| path.to_owned()).collect();
-        Ok(Matched { changes, unmeasured, doubts })
+        Patch { checkout: Some(checkout), ..self }
     }
 
-    /// Matches the paths after the change, of which one must have coverage.
-    pub(crate) fn match_some(&self, index: &FileIndex) -> Result<Matched<'_>, Error> {
-        match self.match_side(index, 1)? {
-            matched if matched.is_empty() => Err(self.unmatched(index, matched.unmeasured)),
-            matched => Ok(matched),
-        }
+    /// Each file that is there before the change (side 0) or after it (side 1), with its path.
+    pub(crate) fn match_side(
+        &self,
+        files: &[FileCoverage],
+        side: usize,
+    ) -> Vec<(&str, &FileChange, Covered)> {
+        let changes = self.files.iter().filter_map(|it| Some((it.paths[side].as_deref()?, it)));
+        let mut paths = Vec::from_iter(changes.clone().map(|change| change.0));
+        let changed = HashSet::<&str>::from_iter(paths.iter().copied());
+        let others = self.checkout.iter().flat_map(Checkout::files).map(String::as_str);
+        paths.extend(others.filter(|path| !changed.contains(path)));
+        let extent = if self.checkout.is_some() { Extent::Whole } else { Extent::Part };
+        Vec::from_iter(changes.zip(find(files, &paths, extent)).map(|((path, change), found)| {
+            let covered = match found.only() {
+                Some(file) => Covered::As(file),
+                None if found.paths.is_empty() => Covered::No,
+                None => Covered::Unsure(paths_of(files, &found)),
+            };
+            (path, change, covered)
+        }))
     }
 
-    pub(crate) fn unmatched(&self, index: &FileIndex, sources: Vec<String>) -> Error {
-        let (name, covered) = (self.name.clone(), index.files.first().map(|it| it.path().into()));
+    pub(crate) fn unmatched(&self, files: &[FileCoverage], sources: Vec<String>) -> Error {
+        let (name, covered) = (self.name.clone(), files.first().map(|it| it.path().into()));
         Error::PatchUnmatched { name, files: self.files.len(), sources, covered }
     }
 }

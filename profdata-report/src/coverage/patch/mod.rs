@@ -3,17 +3,20 @@
 mod limit;
 mod matching;
 mod parse;
+mod source;
+mod survey;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub(crate) use limit::ChangedFiles;
 pub use limit::PatchCoverage;
+pub(crate) use matching::Covered;
+pub(crate) use survey::{Added, Survey};
 
-use crate::Error;
 use crate::coverage::lines::{Lines, joined, within};
+use crate::{Checkout, Error};
 
 /// A unified diff, as `git diff`, `git format-patch` and `diff -u` write it.
 ///
@@ -33,6 +36,7 @@ use crate::coverage::lines::{Lines, joined, within};
 pub struct Patch {
     name: String,
     files: Vec<FileChange>,
+    checkout: Option<Checkout>,
 }
 
 /// What a patch does to one file.
@@ -40,7 +44,11 @@ pub struct Patch {
 pub(crate) struct FileChange {
     /// The path before, unless the file is new, and after, unless it is deleted.
     pub paths: [Option<String>; 2],
+    /// Whether the patch has all its text, as a new file that is no copy.
+    is_new: bool,
     pub added: Lines,
+    /// The new number of the line after each stretch that is deleted.
+    deletions: Vec<u32>,
     /// The added lines and their context, by new number.
     pub text: Vec<(u32, String)>,
     /// The old lines that stay, each range with the new number of its first.
@@ -77,7 +85,7 @@ impl Patch {
             return Err(Error::ReadPatch { name, cause });
         }
         match parse::files(&String::from_utf8_lossy(&bytes)) {
-            Ok(files) => Ok(Patch { name, files }),
+            Ok(files) => Ok(Patch { name, files, checkout: None }),
             Err((line, reason)) => Err(Error::BadPatch { name, line, reason }),
         }
     }

@@ -6,8 +6,8 @@ use diffy::{Hunk, HunkRange, Line};
 use hashbrown::HashSet;
 
 use super::FileChange;
-use crate::coverage::files::{parts, shared_end};
 use crate::coverage::lines::joined;
+use crate::matching::parts;
 
 const GIT_HEADER: &str = "diff --git ";
 
@@ -18,10 +18,15 @@ pub(super) fn files(text: &str) -> Result<Vec<FileChange>, Fault> {
     let lines = Vec::from_iter(text.lines());
     let begins = |at: usize, start: &str| lines.get(at).is_some_and(|line| line.starts_with(start));
     let is_git = (0..lines.len()).any(|at| begins(at, GIT_HEADER));
-    let starts = Vec::from_iter((0..lines.len()).filter(|&at| match is_git {
-        true => begins(at, GIT_HEADER),
-        false => begins(at, "--- ") && begins(at + 1, "+++ "),
-    }));
+    let (mut starts, mut at) = (Vec::new(), 0);
+    while at < lines.len() {
+        let is_start = match is_git {
+            true => begins(at, GIT_HEADER),
+            false => begins(at, "--- ") && begins(at + 1, "+++ "),
+        };
+        starts.extend(is_start.then_some(at));
+        at += 1 + if is_git { 0 } else { hunk_length(&lines[at..]).unwrap_or(0) };
+    }
     if let Some(at) = lines.iter().position(|line| line.starts_with("@@@")) {
         return Err((at + 1, "this is the combined diff of a merge; compare two commits".into()));
     }
@@ -36,22 +41,45 @@ pub(super) fn files(text: &str) -> Result<Vec<FileChange>, Fault> {
     };
     all_is_read(&lines[..first], &[]).map_err(|(at, reason)| (at + 1, reason))?;
 
-    let (mut files, mut written) = (Vec::new(), HashSet::new());
+    let (mut files, mut written, mut folders) = (Vec::new(), HashSet::new(), None);
     for (&start, &end) in starts.iter().zip(starts[1..].iter().chain([&lines.len()])) {
-        let file = file(&lines[start..end]).map_err(|(at, reason)| (start + at + 1, reason))?;
+        let (file, compared) =
+            file(&lines[start..end]).map_err(|(at, reason)| (start + at + 1, reason))?;
+        folders = folders.or(compared.clone());
         // The line numbers of a series of commits belong to different versions.
         if let Some(path) = file.paths.iter().flatten().find(|path| written.contains(*path)) {
             let reason = format!("{path} is changed twice; give one diff of the whole change");
             return Err((start + 1, reason));
         }
         written.extend(file.paths[1].clone());
-        files.push(file);
+        files.push((file, compared.is_some()));
     }
-    Ok(files)
+    // `git diff --no-index` leaves the two folders' names on new, deleted and renamed files.
+    for (file, _) in files.iter_mut().filter(|(_, is_stripped)| !is_stripped) {
+        for (path, folder) in file.paths.iter_mut().zip(folders.iter().flatten()) {
+            let inside = path.as_ref().and_then(|it| it.strip_prefix(folder)?.strip_prefix('/'));
+            *path = inside.map(str::to_owned).or(path.take());
+        }
+    }
+    Ok(files.into_iter().map(|(file, _)| file).collect())
 }
 
-/// One file's part of a patch. A fault's line counts from 0.
-fn file(lines: &[&str]) -> Result<FileChange, Fault> {
+/// If a hunk begins here, how many lines follow its header. They may look like a file's header.
+fn hunk_length(lines: &[&str]) -> Option<usize> {
+    let mut ranges = lines[0].strip_prefix("@@ ")?.split(' ');
+    let mut size = || ranges.next()?.split_once(',').map_or(Some(1), |it| it.1.parse::<i64>().ok());
+    let (mut old, mut new) = (size()?, size()?);
+    let own = lines[1..].iter().take_while(|line| {
+        let is_inside = old > 0 || new > 0;
+        old -= i64::from(!line.starts_with(['+', '\\']));
+        new -= i64::from(!line.starts_with(['-', '\\']));
+        is_inside
+    });
+    Some(own.count())
+}
+
+/// One file's part of a patch, and the folders that were compared. A fault's line counts from 0.
+fn file(lines: &[&str]) -> Result<(FileChange, Option<[String; 2]>), Fault> {
     let (text, git_paths) = (lines.join("\n") + "\n", lines[0].strip_prefix(GIT_HEADER));
     let options = git_paths.map_or(ParseOptions::unidiff(), |_| ParseOptions::gitdiff());
     let in_this_file = |reason: &str| (0, format!("in the file that begins here: {reason}"));
@@ -69,16 +97,22 @@ fn file(lines: &[&str]) -> Result<FileChange, Fault> {
     if needs_hunks && hunks.is_empty() {
         return Err(in_this_file("the hunks are missing"));
     }
-    let change =
-        FileChange { paths: paths(parsed.operation(), git_paths), ..FileChange::default() };
-    with_lines(change, hunks).ok_or_else(|| in_this_file("a line number is out of range"))
+    let (paths, folders) = paths(parsed.operation(), git_paths);
+    let is_new = matches!(parsed.operation(), FileOperation::Create(_));
+    let change = with_lines(FileChange { paths, is_new, ..FileChange::default() }, hunks);
+    Ok((change.ok_or_else(|| in_this_file("a line number is out of range"))?, folders))
 }
 
 /// Fails for a hunk that was not parsed, or that is longer than its header says.
 fn all_is_read(lines: &[&str], hunks: &[Hunk<str>]) -> Result<(), Fault> {
     let mut hunks = hunks.iter();
-    for at in (0..lines.len()).filter(|&at| lines[at].starts_with("@@ ")) {
-        let hunk = hunks.next().ok_or_else(|| (at, "this hunk belongs to no file".to_owned()))?;
+    for at in (0..lines.len()).filter(|&at| lines[at].starts_with('@')) {
+        let reason = match lines[at].trim_end() {
+            "@" | "@@" => "the patch is cut short here",
+            line if line.starts_with("@@ ") => "this hunk belongs to no file",
+            _ => continue,
+        };
+        let hunk = hunks.next().ok_or_else(|| (at, reason.to_owned()))?;
         let mut after = lines[at + 1..].iter().filter(|line| !line.starts_with('\\'));
         // `-- ` begins a mail's signature.
         let next = after.nth(hunk.lines().len()).map_or("", |line| line.trim_end());
@@ -89,8 +123,12 @@ fn all_is_read(lines: &[&str], hunks: &[Hunk<str>]) -> Result<(), Fault> {
     Ok(())
 }
 
-/// The paths before and after, without prefixes such as `a/` and `b/`.
-fn paths(operation: &FileOperation<str>, git_paths: Option<&str>) -> [Option<String>; 2] {
+/// The paths before and after, without prefixes such as `a/` and `b/`, and the folders that were
+/// compared if git names them.
+fn paths(
+    operation: &FileOperation<str>,
+    git_paths: Option<&str>,
+) -> ([Option<String>; 2], Option<[String; 2]>) {
     // With --no-prefix, git's header has the same path twice.
     let has_prefix = |path: &str| match git_paths.map(str::as_bytes) {
         Some(both) => both.get(..both.len() / 2) != both.get(both.len() / 2 + 1..),
@@ -100,21 +138,29 @@ fn paths(operation: &FileOperation<str>, git_paths: Option<&str>) -> [Option<Str
         let rest = path.split_once('/').filter(|_| has_prefix(path));
         Some(rest.map_or(path, |(_, rest)| rest).to_owned())
     };
-    match operation {
+    let mut folders = None;
+    let paths = match operation {
         FileOperation::Create(new) => [None, bare(new)],
         FileOperation::Delete(old) => [bare(old), None],
         FileOperation::Rename { from, to } => [Some(from.to_string()), Some(to.to_string())],
         FileOperation::Copy { to, .. } => [None, Some(to.to_string())],
         FileOperation::Modify { original, modified } => {
-            let (old, new) = (parts(original), parts(modified));
-            match shared_end(&old, &new) {
+            let (old, new) = (parts("", original), parts("", modified));
+            let ends = old.iter().rev().zip(new.iter().rev());
+            match ends.take_while(|(old, new)| old == new && **old != "/").count() {
                 0 if old.first() == Some(&"a") => [bare(original), bare(modified)],
                 // As in `diff -u x.c.orig x.c`.
                 0 => [(); 2].map(|()| Some(modified.to_string())),
-                shared => [(); 2].map(|()| Some(new[new.len() - shared..].join("/"))),
+                shared => {
+                    let rest = |all: &[&str]| all.get(1..all.len() - shared).map(|it| it.join("/"));
+                    folders = rest(&old).zip(rest(&new)).map(<[String; 2]>::from);
+                    folders.take_if(|it| git_paths.is_none() || it[1].is_empty());
+                    [(); 2].map(|()| Some(new[new.len() - shared..].join("/")))
+                }
             }
         }
-    }
+    };
+    (paths, folders)
 }
 
 fn with_lines(mut change: FileChange, hunks: &[Hunk<str>]) -> Option<FileChange> {
@@ -133,6 +179,9 @@ fn with_lines(mut change: FileChange, hunks: &[Hunk<str>]) -> Option<FileChange>
             };
             change.kept.extend((in_old && in_new).then_some((old..=old, new)));
             change.text.extend(in_new.then(|| (new, text.trim_end_matches('\n').to_owned())));
+            if !in_new && change.deletions.last() != Some(&new) {
+                change.deletions.push(new);
+            }
             added.extend((!in_old).then_some(new..=new));
             (old, new) = (old.checked_add(in_old.into())?, new.checked_add(in_new.into())?);
         }

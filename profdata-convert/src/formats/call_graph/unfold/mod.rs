@@ -212,7 +212,8 @@ impl<'a> Unfolder<'a> {
             let range = self.sites.range(function);
             let sites = &mut self.sites.items[range.clone()];
             let leaves_cycle = |site: u32| component(site) != Some(components[function as usize]);
-            keyed.extend(sites.iter().map(|&it| (leaves_cycle(it), Reverse(left[it as usize]), it)));
+            keyed
+                .extend(sites.iter().map(|&it| (leaves_cycle(it), Reverse(left[it as usize]), it)));
             keyed.sort_unstable();
             sites.iter_mut().zip(keyed.drain(..)).for_each(|(site, key)| *site = key.2);
             node.first = range.start + sites.partition_point(|&it| !leaves_cycle(it));

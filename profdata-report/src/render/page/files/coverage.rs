@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{MOST_BYTES, SourceFile, Texts, stretch};
 use crate::coverage::lines::{Lines, hit_and_missed, line_counts, pairs, touches, within};
 use crate::coverage::missed::partly_taken;
-use crate::coverage::patch::{ChangedFiles, FileChange};
+use crate::coverage::patch::Added;
 use crate::coverage::{CoverageKind, Shares};
 use crate::quantity::{counted, grouped};
 
@@ -51,15 +51,21 @@ struct Marks {
     first_column: u32,
 }
 
-type Entry<'a> = (FileCoverage<'a>, Shares, Option<&'a FileChange>);
+type Entry<'a> = (FileCoverage<'a>, Shares, Option<&'a Added<'a>>);
 
 pub(super) fn of(coverage: &Coverage, texts: &mut Texts) -> Covered {
     let (change, mut notes) = (texts.change.take(), Vec::new());
     let is_patch = change.is_some();
-    let mut files: Vec<Entry> = match change {
-        Some(ChangedFiles { files, notes: doubts }) => {
+    let added = change.iter().flat_map(|(survey, _)| &survey.added);
+    let unlisted = Vec::from_iter(added.clone().map(|it| it.file.is_none().then(|| it.profile())));
+    let mut files: Vec<Entry> = match &change {
+        Some((_, doubts)) => {
             notes.extend(doubts.iter().map(|note| format!("{}.", printable(note))));
-            files.into_iter().map(|(file, shares, change)| (file, shares, Some(change))).collect()
+            Vec::from_iter(added.zip(&unlisted).filter_map(|(added, unlisted)| {
+                let file =
+                    added.file.or_else(|| unlisted.as_ref()?.as_coverage()?.files().next())?;
+                Some((file, added.shares(), Some(added)))
+            }))
         }
         None => coverage.files().map(|file| (file, Shares::of_file(&file), None)).collect(),
     };
@@ -80,12 +86,20 @@ pub(super) fn of(coverage: &Coverage, texts: &mut Texts) -> Covered {
 }
 
 fn covered_file(
-    (file, shares, change): Entry,
+    (file, shares, added): Entry,
     texts: &mut Texts,
     budget: &mut usize,
 ) -> CoveredFile {
     let every_line = vec![0..=u32::MAX];
-    let mut marks = Marks::of(&file, change.map_or(&every_line, |change| &change.added));
+    let change = added.map(|added| added.change);
+    let mut marks = Marks::of(&file, added.map_or(&every_line, |added| &added.lines));
+    let inferred = added.filter(|it| it.file.is_some()).into_iter().flat_map(|it| &it.inferred);
+    for &(line, count) in inferred {
+        marks.counts.push((line, line, grouped(count)));
+        marks.missed.extend((count == 0).then_some((line, line)));
+    }
+    marks.counts.sort_unstable();
+    marks.missed.sort_unstable();
     let size = marks.counts.len() + marks.remarks.len() + marks.statements.len();
     let mut lines = if size > *budget {
         marks = Marks::default();

@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::data::Names;
 use crate::Error;
 use crate::answers::Overview;
-use crate::coverage::patch::ChangedFiles;
+use crate::coverage::among;
+use crate::coverage::patch::Survey;
 use crate::rows::Groups;
 use crate::sources::Sources;
 
@@ -53,13 +54,16 @@ fn stretch<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
 /// Source files, up to what a page can hold.
 pub(super) struct Texts<'a> {
     sources: Sources<'a>,
-    change: Option<ChangedFiles<'a>>,
+    change: Option<(Survey<'a>, Vec<String>)>,
     bytes: u64,
 }
 
 impl<'a> Texts<'a> {
-    pub(super) fn new(overview: &Overview<'a>) -> Result<Texts<'a>, Error> {
-        let change = overview.patch.map(|patch| patch.changed_files(&overview.profiles));
+    pub(super) fn new(overview: &'a Overview<'a>) -> Result<Texts<'a>, Error> {
+        let change = overview
+            .patch
+            .as_ref()
+            .map(|it| it.survey_or_refuse(among(overview.profiles.clone())?));
         let sources = Sources::new(&overview.sources, &overview.profiles)?;
         Ok(Texts { sources, change: change.transpose()?, bytes: 0 })
     }
