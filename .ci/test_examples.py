@@ -123,6 +123,23 @@ def test_two_builds_are_compared_in_turns(tmp_path):
     assert (tmp_path / "summary.md").read_text()
 
 
+def test_the_coverage_recipe_ends_in_a_verdict(tmp_path):
+    history = """
+        git init -q && git config user.name CI && git config user.email ci@example.org
+        mkdir py reports && echo 'a()' >py/a.py && git add py && git commit -qm base
+        git update-ref refs/remotes/origin/main HEAD
+        echo 'b()' >>py/a.py && git commit -qam head
+    """
+    run("sh", "-ec", history, cwd=tmp_path)
+    for shard in (0, 1):
+        report = f"SF:/ci/{shard}/py/a.py\nDA:1,1\nDA:2,{shard}\nend_of_record\n"
+        (tmp_path / f"reports/{shard}.info").write_text(report)
+    assert "passed" in run("sh", "-ec", blocks("docs/coverage.md", "sh")[0], cwd=tmp_path)
+    assert "(1/1)" in (tmp_path / "comment.md").read_text()
+    assert "100.0%" in (tmp_path / "badge.svg").read_text()
+    assert "py/a.py" in (tmp_path / "coverage.html").read_text()
+
+
 @pytest.fixture
 def spark_variables(tmp_path):
     """Puts a run of each of two hosts in `runs/`, and keeps Spark on the loopback interface."""

@@ -19,6 +19,7 @@ from peers import require, require_module, require_path
 HUMANIZE = "https://github.com/python-humanize/humanize"
 COMMITS = ["bde649f", "a47a89e", "6d89dfa", "38c9968", "0f5d294"]
 RUNS, FILES, LINES = 10_000, 100, 200
+NAMESAKES = 20_000
 
 Lines = set[tuple[str, int]]
 
@@ -131,4 +132,21 @@ def select_many(bench: Bench) -> None:
     print(f" {cost.cpu_seconds:.1f} s of CPU and {cost.peak_bytes / 2**20:.0f} MiB")
 
 
-JOBS = [patch_coverage, select_tests, select_many]
+def namesakes(bench: Bench) -> None:
+    """A gate over a patch to each of many files, all of one name or each of its own."""
+    commands = {}
+    for side, name in [("ours", "index"), ("peer", "m{}")]:
+        paths = [f"src/m{at}/{name.format(at)}.ts" for at in range(NAMESAKES)]
+        report, patch = bench.scratch / f"{side}.info", bench.scratch / f"{side}.diff"
+        report.write_text("".join(f"SF:/ci/{it}\nDA:1,1\nDA:2,1\nend_of_record\n" for it in paths))
+        hunk = "@@ -1 +1,2 @@\n a\n+b\n"
+        patch.write_text("".join(f"--- a/{it}\n+++ b/{it}\n{hunk}" for it in paths))
+        commands[side] = bench.profdata("check", report, "--min=80%", "--patch", patch, "--json")
+    costs = bench.time(**commands)
+    for side in commands:
+        minimum = json.loads((bench.scratch / f"{side}.out").read_text())["minimum"]
+        expect("added lines that ran", minimum["hit"], NAMESAKES)
+    bench.report(f"gate {NAMESAKES:,} files of one name", "profdata, on distinct names", costs)
+
+
+JOBS = [namesakes, patch_coverage, select_tests, select_many]

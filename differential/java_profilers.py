@@ -28,7 +28,9 @@ def jfr(trial: Trial) -> str:
     need("jfr", "a JDK, 21 or later")
     for copy in range(300):
         (trial.folder / f"p{copy}").mkdir()
-        (trial.folder / f"p{copy}/Requests.java").write_text(f"package p{copy};\n{SOURCE.read_text()}")
+        (trial.folder / f"p{copy}/Requests.java").write_text(
+            f"package p{copy};\n{SOURCE.read_text()}"
+        )
     recording = "-J-XX:StartFlightRecording:filename=run.jfr,settings=profile"
     depth = "-J-XX:FlightRecorderOptions:stackdepth=2048"
     trial.run("javac", recording, depth, "-d", "classes", *trial.folder.glob("p*/*.java"))
@@ -47,7 +49,9 @@ def jfr(trial: Trial) -> str:
     # The view lists the hottest methods, and overloads apart.
     view = trial.run("jfr", "view", "--width", "500", "hot-methods", "run.jfr")
     hottest = {name: number(it) for name, it in re.findall(r"(?m)^(\S+?)\(.*\) +([\d,]+) ", view)}
-    leaves = {(methods(it)[0], it["stackTrace"]["frames"][0]["method"]["descriptor"]) for it in samples}
+    leaves = {
+        (methods(it)[0], it["stackTrace"]["frames"][0]["method"]["descriptor"]) for it in samples
+    }
     overloads = Counter(name for name, _ in leaves)
     hottest = {name: count for name, count in hottest.items() if overloads[name] == 1}
     ours = sums(profile, "values", "samples", name_of)

@@ -10,14 +10,21 @@ from pathlib import Path
 
 from support import Missing, Producer, Trial, name_of, need, sums
 
-PERL = ["perl", "-MPod::Text", "-e", "Pod::Text->new->parse_from_file($INC{'Pod/Text.pm'}) for 1..80"]
+PERL = [
+    "perl",
+    "-MPod::Text",
+    "-e",
+    "Pod::Text->new->parse_from_file($INC{'Pod/Text.pm'}) for 1..80",
+]
 
 
 def perf_record(trial: Trial) -> tuple[str, Counter[str]]:
     """perf's version, and the samples that its report gives each function with a name."""
     perf = need("perf", "the Debian package linux-perf")
     trial.run(perf, "record", "-e", "cpu-clock:u", "-F", "2000", "-g", "-o", "perf.data", *PERL)
-    report = trial.run(perf, "report", "-i", "perf.data", "-n", "--no-children", "-g", "none", "--sort", "symbol")
+    report = trial.run(
+        perf, "report", "-i", "perf.data", "-n", "--no-children", "-g", "none", "--sort", "symbol"
+    )
     own = Counter[str]()
     for samples, name in re.findall(r"(?m)^ +[\d.]+% +(\d+) +\[.\] (\S+)", report):
         own[named(name)] += int(samples)
@@ -36,12 +43,21 @@ def perf(trial: Trial) -> str:
     trial.same_total(profile, "samples", own.total())
     # Where the call chain is damaged, the script lacks the sample's own address too.
     lost = profile.get("without_function", {}).get("samples", 0)
-    trial.same("self", sums(profile, "values", "samples", lambda row: named(name_of(row))), own, lost)
-    report = trial.run("perf", "report", "-i", "perf.data", "--children", "-g", "none", "--sort", "symbol")
+    trial.same(
+        "self", sums(profile, "values", "samples", lambda row: named(name_of(row))), own, lost
+    )
+    report = trial.run(
+        "perf", "report", "-i", "perf.data", "--children", "-g", "none", "--sort", "symbol"
+    )
     shares = re.findall(r"(?m)^ +([\d.]+)% +[\d.]+% +\[.\] (\S+)", report)
     inclusive = sums(trial.show("run.txt", "--group-by", "name"), "inclusive", "samples", name_of)
     ours = {name: 100 * value / own.total() for name, value in inclusive.items() if named(name)}
-    trial.same("inclusive share", ours, {name: float(it) for it, name in shares if named(name)}, 0.006 + 100 * lost / own.total())
+    trial.same(
+        "inclusive share",
+        ours,
+        {name: float(it) for it, name in shares if named(name)},
+        0.006 + 100 * lost / own.total(),
+    )
     return name
 
 
@@ -53,7 +69,9 @@ def samply(trial: Trial) -> str:
     profile = trial.show("run.json.gz")
     trial.same_total(profile, "samples", own.total())
     trial.same_total(profile, "time", own.total() * 500_000)
-    report = trial.run("perf", "report", "-i", "perf.data", "-n", "--no-children", "-g", "none", "--sort", "dso")
+    report = trial.run(
+        "perf", "report", "-i", "perf.data", "-n", "--no-children", "-g", "none", "--sort", "dso"
+    )
     libraries = {name: int(it) for it, name in re.findall(r"(?m)^ +[\d.]+% +(\d+) +(\S+)", report)}
     ours = sums(profile, "values", "samples", lambda row: Path(row.get("module", "")).name)
     trial.same("self by library", ours, libraries, 0.01 * own.total())
@@ -64,7 +82,9 @@ def pprof_top(trial: Trial, *arguments: str) -> list[tuple[int, int, str]]:
     """Each row's flat and cumulative samples, and its name."""
     flags = ["-top", "-sample_index=samples", "-nodefraction=0", "-edgefraction=0", "-nodecount=0"]
     report = trial.run(need("go", "Go"), "tool", "pprof", *flags, *arguments)
-    rows = re.findall(r"(?m)^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.+?)(?: \((?:partial-)?inline\))?$", report)
+    rows = re.findall(
+        r"(?m)^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.+?)(?: \((?:partial-)?inline\))?$", report
+    )
     return [(int(flat), int(cumulative), name) for flat, cumulative, name in rows]
 
 
@@ -83,7 +103,10 @@ def gperftools(trial: Trial) -> str:
     if not (library := ctypes.util.find_library("profiler")):
         raise Missing("libprofiler is not installed: it is in libgoogle-perftools-dev")
     program = [sys.executable, "-m", "pydoc", "-w", "argparse", "asyncio", "email", "unittest"]
-    trial.run(*program, env={"LD_PRELOAD": library, "CPUPROFILE": "run.prof", "CPUPROFILE_FREQUENCY": "1000"})
+    trial.run(
+        *program,
+        env={"LD_PRELOAD": library, "CPUPROFILE": "run.prof", "CPUPROFILE_FREQUENCY": "1000"},
+    )
     # profdata looks up no symbols, so pprof reports on the original and on an export of it.
     trial.run(trial.binary, "convert", "run.prof", "--to", "pprof", "-o", "ours.pb.gz")
     ours, theirs = (pprof_top(trial, sys.executable, file) for file in ("ours.pb.gz", "run.prof"))

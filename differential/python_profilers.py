@@ -76,7 +76,9 @@ def compare_with_pstats(trial: Trial, files: list[str]) -> None:
     trial.run(trial.binary, "convert", *files, "--to", "pprof", "-o", "drawn.pb.gz", "--force")
     drawn = sums(trial.show("drawn.pb.gz"), "inclusive", "time", ours)
     stated_times = column(stats, 3)
-    trial.same(f"{what}: drawn", drawn | stated_times, stated_times, DRAWING * column(stats, 2).total())
+    trial.same(
+        f"{what}: drawn", drawn | stated_times, stated_times, DRAWING * column(stats, 2).total()
+    )
 
 
 def cprofile(trial: Trial) -> str:
@@ -157,7 +159,9 @@ def py_spy(trial: Trial) -> str:
     own, inclusive = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for line in (trial.folder / "run.folded").read_text().splitlines():
         stack, _, count = line.rpartition(" ")
-        frames = [(it[1], it[0]) for it in re.findall(r"([^;]+?) \(([^;]+?)(?::\d+)?\)(?:;|$)", stack)]
+        frames = [
+            (it[1], it[0]) for it in re.findall(r"([^;]+?) \(([^;]+?)(?::\d+)?\)(?:;|$)", stack)
+        ]
         own.update(dict.fromkeys(frames[-1:], int(count)))
         inclusive.update(dict.fromkeys(frames, int(count)))
     trial.same("self", sums(profile, "values", "samples", place), own)

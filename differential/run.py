@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import coverage_tools
 import java_profilers
 import native_profilers
 import python_profilers
@@ -16,7 +17,7 @@ import valgrind_tools
 from support import Missing, Trial
 
 PROJECT = Path(__file__).resolve().parent.parent
-MODULES = [python_profilers, valgrind_tools, native_profilers, java_profilers]
+MODULES = [python_profilers, valgrind_tools, native_profilers, java_profilers, coverage_tools]
 PRODUCERS = {each.__name__.replace("_", "-"): each for it in MODULES for each in it.PRODUCERS}
 
 

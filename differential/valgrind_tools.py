@@ -22,7 +22,9 @@ def annotated(trial: Trial, *command: str) -> tuple[int, Counter[str]]:
     """The total, and the first event's value for each function's name."""
     report = trial.run(*command, "--auto=no", "run.out")
     found = Counter[str]()
-    for value, name in re.findall(r"(?m)^ *([\d,]+) \(.*%\)(?: +0)? +\S*?:(.+?)(?: \[.*])?$", report):
+    for value, name in re.findall(
+        r"(?m)^ *([\d,]+) \(.*%\)(?: +0)? +\S*?:(.+?)(?: \[.*])?$", report
+    ):
         found[name] += number(value)
     return number(re.findall(r"(?m)^ *([\d,]+) .*PROGRAM TOTALS", report)[0]), found
 
@@ -40,7 +42,9 @@ def callgrind(trial: Trial) -> str:
     # The report lists a function once for each spelling of its file, and its nested calls apart.
     report = trial.run(*annotate, "--inclusive=yes", "--auto=no", "run.out")
     stated: dict[str, int] = {}
-    for value, function in re.findall(r"(?m)^ *([\d,]+) \(.*%\) +\S*?:([^'\n]+?)(?: \[.*])?$", report):
+    for value, function in re.findall(
+        r"(?m)^ *([\d,]+) \(.*%\) +\S*?:([^'\n]+?)(?: \[.*])?$", report
+    ):
         stated[function] = max(stated.get(function, 0), number(value))
     inclusive: dict[str, int] = {}
     for row in profile["rows"]:
@@ -86,7 +90,9 @@ def xdebug(trial: Trial) -> str:
 
     def figures(*flags: str) -> Counter[str]:
         report, found = trial.run(*annotate, *flags, "--auto=no", "run.out"), Counter[str]()
-        for value, function in re.findall(r"(?m)^ *([\d,]+) \(.*%\) +(?:php:internal|\S*?):(.+)$", report):
+        for value, function in re.findall(
+            r"(?m)^ *([\d,]+) \(.*%\) +(?:php:internal|\S*?):(.+)$", report
+        ):
             found[function] += 10 * number(value)
         return found
 

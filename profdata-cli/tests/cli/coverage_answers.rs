@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::Folder;
 
 /// An lcov record with a count for each line from 1; `-` is a line without code.
-fn lcov(path: &str, counts: &str) -> String {
+pub fn lcov(path: &str, counts: &str) -> String {
     let lines = (1..).zip(counts.chars()).filter(|each| each.1 != '-');
     let lines = String::from_iter(lines.map(|(line, count)| format!("DA:{line},{count}\n")));
     format!("SF:{path}\n{lines}end_of_record\n")
@@ -69,12 +69,13 @@ fn a_minimum_over_nothing_never_passes_unasked() {
         folder.error(&format!("{gate} {patch}"));
         assert!(folder.ok(&format!("{gate} {patch} --allow-empty")).contains("adds no lines"));
     }
-    assert!(folder.error(&format!("{gate} other --allow-empty")).contains("b/util.py"));
-    let named = &folder.json(&format!("{gate} both"))["minimum"]["files_without_coverage"];
-    assert_eq!(named, &json!(["b/util.py"]));
+    assert!(folder.expect(1, &format!("{gate} other --allow-empty")).0.contains("b/util.py"));
+    let minimum = &folder.json("check --head a --min 50% --patch both")["minimum"];
+    assert_eq!(minimum["files_without_coverage"], json!(["b/util.py"]));
     for command in ["show a", "select a", "render a --html page"] {
-        folder.error(&format!("{command} --patch other"));
+        folder.error(&format!("{command} --patch docs"));
     }
+    assert!(folder.ok("render a --html - --patch other").contains("b/util.py"));
 }
 
 #[test]
@@ -94,10 +95,7 @@ fn a_patch_is_read_as_it_was_saved_or_refused() {
     ] {
         folder.write("p", &patch);
         let files = &folder.json("show a --missed --patch p")["files"];
-        assert_eq!(
-            (&files[0]["path"], &files[0]["missed"]),
-            (&json!("/ci/b/é.c"), &json!([[2, 2]]))
-        );
+        assert_eq!((&files[0]["path"], &files[0]["missed"]), (&json!("b/é.c"), &json!([[2, 2]])));
     }
     let mut piped = folder.command("check --head a --min 1% --patch -");
     let status = piped.stdin(File::open(folder.path("p")).unwrap()).output().unwrap().status;
@@ -109,6 +107,7 @@ fn a_patch_is_read_as_it_was_saved_or_refused() {
         (format!("{others}{}", &good[..good.len() - 3]), "p, line 7"),
         (format!("{good}+more\n"), "p, line 4"),
         (format!("{good}junk\n@@ -9,0 +12 @@\n+x\n"), "p, line 8"),
+        (format!("{good}@@"), "cut short"),
         (good.repeat(2), "changed twice"),
         (good.split("@@").next().unwrap().to_owned(), "hunks are missing"),
     ] {
@@ -134,7 +133,7 @@ fn a_path_that_fits_two_files_is_not_guessed() {
     assert!(folder.error("show two --patch x").contains("several files: /ci/a/x.c, /ci/b/x.c"));
     assert!(folder.error("show short --patch ab").contains("several files"));
     folder.ok("check --head rooted --min 100% --patch a");
-    folder.error("check --head rooted --min 100% --patch b");
+    folder.expect(1, "check --head rooted --min 100% --patch b");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod appending;
 mod browsers;
 mod comparing;
 mod coverage_answers;
+mod coverage_gates;
 mod double_counting;
 mod errors;
 mod estimates;

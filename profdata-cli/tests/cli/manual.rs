@@ -15,10 +15,11 @@ fn folder() -> Folder {
         ("stacks", "main;main.parse 3\n"),
         ("pairs", "Opcode[0],Opcode[1],Count\nAdd,Return,3\n"),
         ("list.txt", "a.bin\nb.bin\n"),
-        ("src/a.c", "int main;\n"),
+        ("src/a.c", "int main;\nint more;\n"),
         ("main.info", "SF:src/a.c\nDA:1,1\nend_of_record\n"),
         ("tests/1.info", "SF:src/a.c\nDA:1,1\nDA:2,0\nBRDA:1,0,0,1\nend_of_record\n"),
         ("tests/2.info", "SF:src/a.c\nDA:1,1\nDA:2,1\nend_of_record\n"),
+        ("reports/1.info", "SF:src/a.c\nDA:1,1\nDA:2,1\nend_of_record\n"),
         ("change.diff", "--- a/src/a.c\n+++ b/src/a.c\n@@ -1,0 +2 @@\n+int more;\n"),
     ]);
     for name in

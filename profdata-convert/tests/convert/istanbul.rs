@@ -51,6 +51,6 @@ fn a_wrapped_file_is_read_and_a_missing_count_is_refused() {
     let (place, reason) = fault(Loader::new(), text.replace("\"s\":{\"0\"", "\"s\":{\"5\""));
     assert_eq!(
         (place, &*reason),
-        (Place::Line(1), "in \"a.js\": statementMap and s have different ids")
+        (Place::Line(1), "in \"a.js\": s has no count for the id 0 of statementMap")
     );
 }

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 Sides = tuple[_native.Profiles | None, _native.Profiles]
 
 
+def folder(source: Path | None) -> str | None:
+    return None if source is None else fspath(source)
+
+
 def load(asked: _native.Job, base: Inputs | None, head: Inputs, options: Options) -> Sides:
     before = None if base is None else native_inputs(base)
     first, second, remarks = asked.load(before, native_inputs(head), native_options(options))
@@ -171,11 +175,13 @@ def diff(
     base_where: Where | None = None,
     head_where: Where | None = None,
     patch: Patch | None = None,
+    source: Path | None = None,
     **options: Unpack[Options],
 ) -> Diff:
     """Base, head and change for each row or function. Coverage follows the lines of `patch`."""
     sides = _sides(base_where, head_where)
     request = {"sides": sides, "normalize": bool(normalize), "group_by": group_by}
+    request["source"] = folder(source)
     return Diff(load(job("diff", request), base, head, options), request, patch)
 
 
@@ -186,6 +192,7 @@ def check(
     min: float | None = None,
     patch: Patch | None = None,
     allow_empty: bool = False,
+    source: Path | None = None,
     detect: float | None = None,
     threshold: float | None = None,
     floor: float | None = None,
@@ -201,12 +208,13 @@ def check(
     `min` is the least coverage that passes, from 0 to 1, and needs no base. With `patch` it
     applies to the added lines.
     """
-    if head is None or (base is None and base_where is None and min is None):
+    if head is None:
         raise UsageError("a check needs a head, and a base or a minimum")
     request = {
         "min": min,
         "allow_empty": bool(allow_empty),
         "detect": detect,
+        "source": folder(source),
         "sides": _sides(base_where, head_where),
         "judging": _judging(threshold, floor, normalize, better, group_by),
     }
@@ -228,7 +236,7 @@ def history(
     """Where the total or a function changed level, over the values of the run label `by`."""
     request = {
         "by": by,
-        "source": None if source is None else fspath(source),
+        "source": folder(source),
         "judging": _judging(threshold, floor, normalize, better, group_by),
     }
     return History(ask(job("history", request), None, inputs, options))

@@ -3,9 +3,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._compare import Findings, ask
+from ._compare import Findings, ask, folder
 from ._load import Inputs, Options
-from ._profile import Patch, job
+from ._profile import Patch, Path, job
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,9 +27,16 @@ class Runs(Findings):
     """For `blame` with `by`: the mean for each value of the label."""
 
 
-def missed(inputs: Inputs, *, patch: Patch | None = None, **options: Unpack[Options]) -> Missed:
+def missed(
+    inputs: Inputs,
+    *,
+    patch: Patch | None = None,
+    source: Path | None = None,
+    **options: Unpack[Options],
+) -> Missed:
     """The missed lines and partly taken branches, in all or in the lines that `patch` adds."""
-    return Missed(ask(job("show", {"missed": True}, patch), None, inputs, options))
+    request = {"missed": True, "source": [] if source is None else [folder(source)]}
+    return Missed(ask(job("show", request, patch), None, inputs, options))
 
 
 def blame(
@@ -38,13 +45,20 @@ def blame(
     *,
     by: str | None = None,
     group_by: str | None = None,
+    source: Path | None = None,
     **options: Unpack[Options],
 ) -> Runs:
     """The runs by what they put into a function or row, or those that reached `FILE:LINE`."""
-    request = {"name": name, "by": by, "group_by": group_by}
+    request = {"name": name, "by": by, "group_by": group_by, "source": folder(source)}
     return Runs(ask(job("blame", request), None, inputs, options))
 
 
-def select(inputs: Inputs, *, patch: Patch | None = None, **options: Unpack[Options]) -> Runs:
-    """Few runs that cover what all do, or every run that reaches the lines that `patch` adds."""
-    return Runs(ask(job("select", {}, patch), None, inputs, options))
+def select(
+    inputs: Inputs,
+    *,
+    patch: Patch | None = None,
+    source: Path | None = None,
+    **options: Unpack[Options],
+) -> Runs:
+    """Few runs that cover what all do, or every run that reaches what `patch` changes."""
+    return Runs(ask(job("select", {"source": folder(source)}, patch), None, inputs, options))

@@ -64,6 +64,7 @@ struct Class {
 }
 
 struct Method {
+    is_made_up: bool,
     name: StrId,
     signature: StrId,
     /// Only some producers say how often a method was called.
@@ -97,8 +98,16 @@ impl Report {
                 self.class.ok_or("a method is outside any class")?;
                 let (signature, name) = (text("signature")?, sites.string(&required(tag, "name")?));
                 let calls = attribute(tag, "hits")?.map(|hits| sites.count(&hits)).transpose()?;
-                self.method =
-                    Some(Method { name, signature, calls, first_line: None, most_hits: 0 });
+                // gcovr makes this up for lines that are in no function, and does not count it.
+                let is_made_up = sites.text(name).starts_with("<unknown function");
+                self.method = Some(Method {
+                    is_made_up,
+                    name,
+                    signature,
+                    calls,
+                    first_line: None,
+                    most_hits: 0,
+                });
             }
             b"line" if self.line.is_some() => return Err("a line is inside a line".into()),
             b"line" => {
@@ -138,7 +147,9 @@ impl Report {
                 method.first_line.into_iter().chain([(line.number, line.hits)]).min();
             method.most_hits = method.most_hits.max(line.hits);
             file.method_lines.push(line);
-        } else if let Some(method) = self.method.take_if(|_| name == b"method") {
+        } else if let Some(method) =
+            self.method.take_if(|_| name == b"method").filter(|it| !it.is_made_up)
+        {
             let (line, hits) = method.first_line.unwrap_or_default();
             // A method whose first line never ran may still have run, as a lambda in it may.
             let calls = method.calls.unwrap_or(if hits > 0 { hits } else { method.most_hits });

@@ -214,7 +214,8 @@ impl Counts {
         let (mut taken, mut last_ends) = (HashSet::new(), HashMap::new());
         for &(mut span, count) in &self.statements {
             // Two statements in one place stay two, as in Go: the later ends a column on.
-            let end: &mut (u32, u32) = last_ends.entry(span).or_insert(span.end());
+            let column = if span.end().1 == 0 { Span::UNKNOWN_ENDS } else { span.end().1 };
+            let end: &mut (u32, u32) = last_ends.entry(span).or_insert((span.end().0, column));
             while !taken.insert(span) {
                 end.1 = end.1.wrapping_add(1);
                 span = Span::new(span.start(), *end);

@@ -14,7 +14,7 @@ use crate::keys::{Item, StrId, Strings};
 pub fn complete_ends(rows: Rows, strings: &Strings) -> Rows {
     // What an item is apart from its last column, and whether it lacks that.
     let outline = |item: Item| match item {
-        Item::Span(span) => {
+        Item::Span(span) if span.end_column < Span::UNKNOWN_ENDS => {
             Some(((Item::Span(Span { end_column: 0, ..span }), ""), span.end_column == 0))
         }
         Item::Branch { line, block, branch, evaluated } => {

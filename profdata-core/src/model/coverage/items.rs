@@ -15,6 +15,10 @@ pub struct Span {
 }
 
 impl Span {
+    /// Last columns above this only tell apart statements that begin alike and have no known end.
+    #[doc(hidden)]
+    pub const UNKNOWN_ENDS: u32 = 1 << 30;
+
     /// One statement, between two places given as line and column.
     pub fn new((line, column): (u32, u32), (end_line, end_column): (u32, u32)) -> Span {
         Span { line, column, end_line, end_column, statements: 1, covers_lines: false }
