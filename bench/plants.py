@@ -113,14 +113,16 @@ for (let i = 0; i < 40; i++) marked.parse(text);
             Edit(
                 "marked.cjs",
                 "            let bull = cap[1].trim();",
-                "            this.lines = src.slice(0, 60000).split('\\n').map((s) => s.trim());\n{}",
+                "            this.lines = src.slice(0, 60000).split('\\n')"
+                ".map((s) => s.trim());\n{}",
             )
         ],
         "inlineTokens": [
             Edit(
                 "marked.cjs",
                 "        let maskedSrc = src;",
-                "        let sum = 0;\n        for (const c of src + src) sum += c.codePointAt(0);\n"
+                "        let sum = 0;\n"
+                "        for (const c of src + src) sum += c.codePointAt(0);\n"
                 "        this.sum = sum;\n{}",
             )
         ],

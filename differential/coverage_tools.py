@@ -80,7 +80,7 @@ def nyc(trial: Trial) -> str:
 
 
 def c8(trial: Trial) -> str:
-    """nyc's merge gives blocks that never ran their containers' hits, so branches have another oracle."""
+    """nyc's merge credits functions that never ran, so branches are held to an unsharded run."""
     ours = istanbul(trial, "c8", ["lines", "functions", "statements"])["branches"]
     (trial.folder / "whole.test.js").write_text(
         f"const s = require('./semver'); {'; '.join(SEMVER_SHARDS)}"

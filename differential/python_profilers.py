@@ -96,7 +96,8 @@ def yappi(trial: Trial) -> str:
 import pathlib, time, yappi
 from pygments import formatters, highlight, lexers
 def job():
-    highlight(pathlib.Path({SOURCE!r}).read_text(), lexers.PythonLexer(), formatters.HtmlFormatter())
+    text = pathlib.Path({SOURCE!r}).read_text()
+    highlight(text, lexers.PythonLexer(), formatters.HtmlFormatter())
     time.sleep(0.3)
 yappi.set_clock_type("wall")
 yappi.start()

@@ -123,6 +123,7 @@ fn only_the_code_of_an_unlisted_file_counts_as_missed() {
         ("tests/n.py", "f()\n", Value::Null),
         ("n_test.go", "package n\nfunc f() {\n\tg()\n}\n", Value::Null),
         ("setup.py", "setup()\n", Value::Null),
+        ("shop/docs/setup.py", "setup()\n", json!([[1, 1]])),
     ] {
         let other = format!("a/other.{}", path.rsplit('.').next().unwrap());
         let folder = Folder::with(&[("r", &lcov(&other, "1")), ("p", &creating(path, text))]);
@@ -163,6 +164,17 @@ fn a_report_of_another_version_is_inconclusive() {
     folder.write("r", lcov("a.py", "11--111"));
     folder.write("a.py", text.replace("b()", "other()"));
     folder.expect(3, "check r --min 80% --patch p");
+}
+
+#[test]
+fn a_report_of_the_patchs_old_side_is_inconclusive() {
+    let function = "int f(void) {\n  a();\n  b();\n}\n\n";
+    let text = function.repeat(2) + &function.replace("a();", "a();\n  c();") + &function.repeat(3);
+    let folder = checkout(&[("a.c", &text), ("p", &adding("a.c", &text, 13))]);
+    for (third, status) in [("1111--", 0), ("111--", 3)] {
+        folder.write("r", lcov("a.c", &("111--".repeat(2) + third + &"111--".repeat(3))));
+        folder.expect(status, "check r --min 80% --patch p");
+    }
 }
 
 #[test]

@@ -23,6 +23,10 @@ const JVM_SOURCE_ROOTS: [&str; 5] =
     ["src/main/java", "src/main/kotlin", "src/main/scala", "src/main/groovy", "src"];
 
 impl Checkout {
+    pub(crate) fn is_package(&self, folder: &str) -> bool {
+        MANIFESTS.iter().any(|name| self.has(&format!("{folder}/{name}")))
+    }
+
     /// Each Go module's path and folder, the longest path first.
     fn go_modules(&self) -> Vec<(String, &str)> {
         let mut modules = Vec::from_iter(self.files().iter().filter_map(|file| {
@@ -74,15 +78,13 @@ impl Locator for Checkout {
 
     fn beside(&self, folders: &[String], path: &str) -> Option<String> {
         let roots: &[&str] = if family(path) == JVM { &JVM_SOURCE_ROOTS } else { &[] };
-        let is_package =
-            |folder: &str| MANIFESTS.iter().any(|name| self.has(&format!("{folder}/{name}")));
         folders.iter().find_map(|folder| {
             let mut each = ["."]
                 .iter()
                 .chain(roots)
                 .map(|root| parts(&format!("{folder}/{root}"), path).join("/"));
             let found = each.find(|file| self.has(file))?;
-            (!self.has(&parts("", path).join("/")) || is_package(folder)).then_some(found)
+            (!self.has(&parts("", path).join("/")) || self.is_package(folder)).then_some(found)
         })
     }
 

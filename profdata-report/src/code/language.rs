@@ -127,18 +127,17 @@ pub(crate) fn is_test(path: &str) -> bool {
 }
 
 /// Whether a file is one that no test is expected to run: a build script, a tool's settings, type
-/// declarations, an example or a benchmark.
-pub(crate) fn is_support(path: &str) -> bool {
-    let (stem, extension) = stem_and_extension(path);
-    let is_apart = |folder: &str| {
-        matches!(folder, "benches" | "benchmarks" | "docs" | "examples") && family(path) != JVM
-            || folder.starts_with('.')
+/// declarations, an example or a benchmark. Most are so only at the top of a package.
+pub(crate) fn is_support(path: &str, is_package: impl Fn(&str) -> bool) -> bool {
+    let mut starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+    let is_apart = |name: &str| {
+        matches!(name, "benches" | "benchmarks" | "docs" | "examples")
+            || matches!(name, "setup.py" | "noxfile.py" | "build.rs")
+            || stem_and_extension(name).0.ends_with(".config")
     };
-    let is_in_source = folders(path).next() == Some("src");
-    folders(path).any(is_apart)
-        || stem.starts_with('.')
-        || stem.ends_with(".d")
-        || !folders(path).any(|it| it == "src") && stem.ends_with(".config")
-        || !is_in_source
-            && matches!((stem, extension), ("setup" | "noxfile", "py") | ("build", "rs"))
+    stem_and_extension(path).0.ends_with(".d")
+        || starts.any(|at| {
+            let name = path[at..].split('/').next().unwrap_or_default();
+            name.starts_with('.') || is_apart(name) && (at == 0 || is_package(&path[..at - 1]))
+        })
 }

@@ -51,6 +51,8 @@ pub(crate) struct Line {
     pub statement: u32,
     /// Whether it is in a test that shares a file with the source, as Rust's do.
     pub is_test: bool,
+    /// Whether a statement that holds no others begins on it. Every producer lists such a line.
+    pub is_simple: bool,
 }
 
 /// The lines of a file, or of some excerpts of it.
@@ -66,12 +68,18 @@ impl Outline {
         let each = (first..=u32::MAX).zip(scanned).map(|(number, (kind, at, is_test))| {
             let Some(statement) = scanner.statements.get(at).filter(|_| kind != Kind::Comment)
             else {
-                return Line { number, kind, statement: number, is_test };
+                return Line { number, kind, statement: number, is_test, is_simple: false };
             };
             let kind = if kind == Kind::Code { statement.kind } else { kind };
-            Line { number, kind, statement: first + statement.offset, is_test }
+            let start = first + statement.offset;
+            let is_simple = kind == Kind::Code && start == number && !statement.has_body;
+            Line { number, kind, statement: start, is_test, is_simple }
         });
         self.0.extend(each);
+    }
+
+    pub(crate) fn lines(&self) -> &[Line] {
+        &self.0
     }
 
     pub(crate) fn line(&self, number: u32) -> Option<Line> {
@@ -104,6 +112,7 @@ struct Statement {
     names_type: bool,
     names_function: bool,
     has_parentheses: bool,
+    has_body: bool,
 }
 
 #[derive(Default)]
@@ -193,6 +202,7 @@ impl Scanner {
             names_type: names(TYPES),
             names_function: names(FUNCTIONS),
             has_parentheses: false,
+            has_body: false,
         });
     }
 
@@ -210,6 +220,7 @@ impl Scanner {
             if let Some(scope) = scope {
                 let statement = &mut self.statements[self.current];
                 statement.has_parentheses |= character == '(';
+                statement.has_body |= scope != Scope::Expression;
                 if scope == Scope::Body && !statement.is_declared {
                     statement.kind = Kind::Code;
                 }

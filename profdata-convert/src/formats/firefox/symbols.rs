@@ -9,6 +9,9 @@ use serde::Deserialize;
 use crate::reader::{Counted, Fault, Interner, Reading, StrId};
 use crate::text::json::{Json, Text, Whole};
 
+/// A library, and an offset in it.
+type Address = (StrId, u64);
+
 /// How the name of such a file ends.
 pub const SUFFIX: &str = ".syms.json";
 
@@ -38,7 +41,7 @@ struct Inlined {
 pub struct Symbols {
     strings: Counted<Vec<StrId>>,
     /// By a library's id and an address: the indices of the function's name and file.
-    functions: Counted<HashMap<(StrId, u64), (u32, Option<u32>)>>,
+    functions: Counted<HashMap<Address, (u32, Option<u32>)>>,
 }
 
 /// A library's id, which the profile and the symbols spell differently.

@@ -30,8 +30,8 @@ fn read(bytes: &[u8], reading: &mut Reading) -> Result<(), Fault> {
     let has_calls = !stats.is_sampled && stats.entries.iter().all(|entry| entry.calls() >= 0);
     edges::complete(&mut stats, has_calls);
 
-    let mut graph = CallGraph::default();
-    graph.has_estimated_calls = stats.lacks_times && !stats.is_sampled;
+    let has_estimated_calls = stats.lacks_times && !stats.is_sampled;
+    let mut graph = CallGraph { has_estimated_calls, ..CallGraph::default() };
     graph.functions.extend(stats.entries.iter().map(|entry| {
         let (file, line, _) = entry.key;
         let (file, name) = (text(if file == BUILT_IN { b"" } else { file }), name(entry));

@@ -71,14 +71,40 @@ impl Source {
         joined(code.map(|line| line.number..=line.number))
     }
 
+    /// Whether the listed lines agree clearly better with the code if they are read as old numbers.
+    fn fits_old_side(&self, listed: &Lines, change: &FileChange) -> bool {
+        let shifted = change.shift(listed);
+        // V8's reports list every line, so only their length tells.
+        if let ([all], Some(text)) = (&listed[..], &self.text) {
+            let ends =
+                |lines: &Lines| lines.last().map(|it| *it.end() as usize) == Some(text.len());
+            if *all.start() == 1 && ends(&shifted) && !ends(listed) {
+                return true;
+            }
+        }
+        let misfits = |listed: &Lines| {
+            let has = |lines: &Lines, line: &Line| touches(lines, line.number..=line.number);
+            let kept =
+                self.outline.lines().iter().filter(|it| !it.is_test && !has(&change.added, it));
+            kept.filter(|it| if has(listed, it) { it.kind == Kind::Comment } else { it.is_simple })
+                .count()
+        };
+        let old = misfits(&shifted);
+        // Code that was compiled out misfits either way, and adds noise.
+        misfits(listed) >= old + old.isqrt().max(2)
+    }
+
     /// A sign that a report measured another version of the file.
-    pub(super) fn other_version(&self, file: &FileCoverage) -> Option<String> {
+    pub(super) fn other_version(&self, file: &FileCoverage, change: &FileChange) -> Option<String> {
         if self.differs_in_checkout {
             return Some("the checkout has not the version that the patch makes".to_owned());
         }
-        let (text, listed) =
-            (self.text.as_ref()?, joined(line_counts(file).into_iter().map(|it| it.0)));
+        let listed = joined(line_counts(file).into_iter().map(|it| it.0));
         let last = *listed.last()?.end();
+        if !file.lists_only_hits() && self.fits_old_side(&listed, change) {
+            return Some("its lines fit the file as it was before the change".to_owned());
+        }
+        let text = self.text.as_ref()?;
         // Kotlin numbers the lines that it inlines past the end of the file.
         if last as usize > text.len() + 1 && !file.path().ends_with(".kt") {
             return Some(format!("it lists line {last}, and the file has {}", text.len()));

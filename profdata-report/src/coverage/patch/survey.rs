@@ -110,11 +110,14 @@ impl Patch {
         let measured = HashSet::<&str>::from_iter(files.iter().map(|file| family(file.path())));
         let (settings, mut survey) =
             (self.checkout.as_ref().map(Checkout::settings), Survey::default());
+        let is_package =
+            |folder: &str| self.checkout.as_ref().is_some_and(|it| it.is_package(folder));
         for (path, change, covered) in self.match_side(&files, 1) {
             survey.is_matched |= matches!(covered, Covered::As(_));
             let has_report = !family(path).is_empty() && measured.contains(family(path));
             let is_source = !matches!(covered, Covered::No)
-                || (has_report || Language::of(path).is_some()) && !code::is_support(path);
+                || (has_report || Language::of(path).is_some())
+                    && !code::is_support(path, is_package);
             if change.added.is_empty() || !is_source || settings.is_some_and(|it| it.excludes(path))
             {
                 continue;
@@ -128,7 +131,8 @@ impl Patch {
             let why = match covered {
                 Covered::As(at) => {
                     let file = files[at];
-                    let sign = file.version_conflict().or_else(|| source.other_version(&file));
+                    let sign =
+                        file.version_conflict().or_else(|| source.other_version(&file, change));
                     match sign.filter(|_| source.added().next().is_some()) {
                         Some(sign) => Why::OtherVersion(sign),
                         None => {
