@@ -23,6 +23,13 @@ fn named<'a>(rows: &'a Value, name: &str) -> &'a Value {
 }
 
 #[test]
+fn a_stated_total_is_no_function() {
+    let shown = folder().json("show run.prof");
+    let rows = shown["profiles"][0]["rows"].as_array().unwrap();
+    assert!(rows.len() > 3 && rows.iter().all(|row| row["key"][0] != ""));
+}
+
+#[test]
 fn stated_values_survive_storing_merging_and_renaming() {
     let folder = folder().copy("golden/v1-edges/pack.bin", "golden.bin");
     for (inputs, expected) in [

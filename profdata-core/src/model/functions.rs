@@ -63,7 +63,9 @@ pub fn sums_by_group(
     let outermost = outermost_calls(keys, &groups, count);
     let mut is_used = vec![false; count];
     groups[1..].iter().for_each(|&group| is_used[group as usize] = true);
-    let stated = keys.rows.edges.iter().filter_map(|edge| stated_for(edge.callee));
+    // The rows with no callee state totals.
+    let stated = keys.rows.edges.iter().filter(|edge| edge.callee.0 != 0);
+    let stated = stated.filter_map(|edge| stated_for(edge.callee));
     stated.for_each(|group| is_used[group as usize] = true);
     let room = || [(); 2].map(|()| Vec::with_capacity(profile.metrics.len()));
     let used = (0..count as u32).filter(|&group| is_used[group as usize]);

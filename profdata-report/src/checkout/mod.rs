@@ -85,9 +85,13 @@ impl Checkout {
     pub(crate) fn files(&self) -> &[String] {
         self.files.get_or_init(|| {
             let git = |more: &[&str]| self.git(&[&["ls-files", "-z"], more].concat(), &[""; 0]);
-            let listed =
-                git(&["--recurse-submodules"]).zip(git(&["--others", "--exclude-standard"]));
-            let listed = listed.map(|(tracked, new)| tracked + &new).filter(|it| !it.is_empty());
+            let mut listed = git(&["--cached", "--others", "--exclude-standard"]);
+            if let Some(listed) = listed.as_mut().filter(|_| self.root.join(".gitmodules").exists())
+            {
+                listed.extend(git(&["--recurse-submodules"]));
+            }
+            // A folder that git ignores as a whole is still the checkout if it is named.
+            let listed = listed.filter(|it| !it.is_empty());
             let mut files = match listed {
                 Some(listed) => listed.split_terminator('\0').map(str::to_owned).collect(),
                 None => self.walk(),
