@@ -30,7 +30,7 @@ def test_what_cannot_be_measured_raises():
 def test_lines_and_the_runs_behind_them(tmp_path):
     (tmp_path / "change.diff").write_bytes(PATCH)
     assert profdata.missed(ONE).files[0]["missed"] == [[2, 3]]
-    assert "`/ci/src/a.c: 2`" in profdata.missed(ONE, patch=tmp_path / "change.diff").markdown()
+    assert "`src/a.c: 2`" in profdata.missed(ONE, patch=tmp_path / "change.diff").markdown()
     assert profdata.read(ONE).limited_to(PATCH).columns()["lines_found"] == [1]
     assert profdata.diff(TWO, ONE, patch=PATCH).to_dict()["rows"][0]["no_longer_covered"] == [
         [3, 3]

@@ -82,6 +82,8 @@ class Case:
     types: dict
     cause: str
     """The function whose self value grows by 100 in the head."""
+    blamed: str
+    """What a verdict names: the cause, or its caller if it grows under that one alone."""
     callees: dict
     """Those of `walk`."""
     allocates: dict
@@ -101,6 +103,7 @@ CODE = Case(
     },
     types={},
     cause="new (map.c)",
+    blamed="new (map.c)",
     callees={"visit": 70, "new (map.c)": 70, "new (list.c)": 40},
     allocates={},
     tree=[
@@ -120,6 +123,7 @@ HEAP = Case(
     rows={"main": (5, 145), "walk": (60, 130), "visit": (0, 70), "grow": (80, 80)},
     types={"list": 110, "dict": 30, "string": 5},
     cause="grow",
+    blamed="visit",
     callees={"visit": 70, "grow": 70},
     allocates={"list": 40, "dict": 20},
     tree=[
@@ -386,15 +390,16 @@ def test_diff(case):
     assert by_label(records(diff.columns()), *own) == {name: it[:3] for name, it in rows.items()}
 
 
-def steps_of(_case):
+def steps_of(case):
     """Base and head of the cause, and of the total."""
-    return [("visit", 70, 170), ("total", 145, 245)]
+    return [(case.blamed, 70, 170), ("total", 145, 245)]
 
 
 def printed_steps(output):
     """Each without the mode and metric that follow its name."""
     rows = dict.fromkeys(table_rows(output))
-    return [(row[-1].split(" ")[0], *row[:2]) for row in rows if row[-1][0] != "↳"]
+    name = re.compile(r"\w+( \(\w+\.c\))?")
+    return [(name.match(row[-1])[0], *row[:2]) for row in rows if row[-1][0] != "↳"]
 
 
 def test_check(case):
@@ -421,7 +426,7 @@ def test_history(case):
     assert [
         (it["text"].split()[0], *(int(figure.split()[0]) for figure in it["figures"][:2]))
         for it in chart["changes"]
-    ] == steps_of(case)
+    ] == [(name.split()[0], *values) for name, *values in steps_of(case)]
     assert {chart["values"][change["place"]] for change in chart["changes"]} == {"4"}
 
 

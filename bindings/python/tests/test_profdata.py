@@ -146,7 +146,8 @@ def test_diff_and_check():
     }
     verdict = profdata.check([b"m;f 200\n"] * 3, [b"m;f 200\nm;g 300\n"] * 3)
     assert not verdict and [each["key"] for each in verdict.regressions] == [["g"], []]
-    assert profdata.check(b"f 100\n", b"f 109\n", threshold=0.1).passed
+    assert profdata.check([b"f 10000\n"] * 3, [b"f 10900\n"] * 3, threshold=0.1).passed
+    assert not profdata.check(b"f 100\n", b"f 100\n").passed
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,9 @@ fn a_package_does_not_take_the_hits_of_its_namesake() {
     let (said, _) = folder.expect(3, "check moved.info --min 80% --patch p");
     assert!(said.contains("--map-path"), "{said}");
     folder.ok("check moved.info --min 80% --patch p --map-path src=new/src");
+    folder.write("other.info", lcov("src/index.js", "0"));
+    let (_, warning) = folder.expect(3, "check --head moved.info other.info --min 80%");
+    assert!(warning.contains("several files for 1 of"), "{warning}");
 }
 
 #[test]

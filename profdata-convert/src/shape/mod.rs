@@ -194,6 +194,12 @@ impl Shaping {
                 FilterEffect::new(Mode::Coverage, what.to_owned(), (count, "file")).did(verb);
             effects.extend((count > 0).then_some(effect));
         }
+        if let all @ 1.. = located.values().filter(|it| it.is_ambiguous).count() {
+            warnings.push(format!(
+                "the checkout has several files for {all} of the covered paths; leave each report in \
+                 its package's folder, or merge each with --map-path"
+            ));
+        }
         let unmatched = patterns.iter().filter(|flag| !matched.contains(*flag));
         warnings.extend(unmatched.map(|flag| format!("{flag} matches nothing")));
         warnings.extend(mapper.unused().map(|old| format!("no source path begins with {old}")));

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::check::notes_on;
 use super::{Change, Check, Sensitivity};
+use crate::Error;
 use crate::coverage::Minimum;
 use crate::notes::{add, doubts};
 use crate::quantity::{heading, relative_change};
@@ -11,7 +12,6 @@ use crate::rows::Sides;
 use crate::stats::{
     Batch, FEWEST_RUNS, Judgement, Limits, Observations, Power, Replicates, Subject, TOTAL,
 };
-use crate::{Checkout, Error};
 
 /// More runs on a side are averaged into this many observations, which bounds the memory.
 const MOST_OBSERVATIONS: usize = 1000;
@@ -126,8 +126,7 @@ impl Verdict {
         check: &Check,
         head: &[&ProfileData],
     ) -> Result<(), Error> {
-        let settings = check.checkout.as_ref().map(Checkout::settings);
-        self.minimums = check.gate.test(head, settings, &mut self.notes)?;
+        self.minimums = check.gate.test(head, check.checkout.as_ref(), &mut self.notes)?;
         for minimum in self.minimums.clone() {
             if minimum.failed() {
                 let metric =

@@ -97,11 +97,11 @@ impl Locator for Checkout {
             Reported { path, roots: roots.clone(), modules: modules.clone() }
         }));
         let own = Vec::from_iter(self.files().iter().map(String::as_str));
-        let mut is_unsure = vec![false; files.len()];
+        let mut is_ambiguous = vec![false; files.len()];
         for (&at, found) in open.iter().zip(resolve(&reported, &own, Extent::Whole)) {
             // What is under the root and not the project's, such as generated code, keeps its place.
             let under_root = self.relative(files[at].path).map(|it| parts("", it).join("/"));
-            is_unsure[at] = matches!(found, Match::Unsure(_));
+            is_ambiguous[at] = matches!(found, Match::Unsure(_));
             paths[at] = match found {
                 Match::File(file, _)
                     if under_root.as_deref().is_none_or(crate::matching::is_library) =>
@@ -112,12 +112,13 @@ impl Locator for Checkout {
                 _ => under_root,
             };
         }
-        Vec::from_iter(paths.into_iter().zip(files).zip(is_unsure).map(
-            |((path, file), is_unsure)| {
+        Vec::from_iter(paths.into_iter().zip(files).zip(is_ambiguous).map(
+            |((path, file), is_ambiguous)| {
                 let is_excluded =
-                    !is_unsure && self.settings.excludes(path.as_deref().unwrap_or(file.path));
+                    !is_ambiguous && self.settings.excludes(path.as_deref().unwrap_or(file.path));
                 let own = path.as_deref().filter(|path| !is_excluded && self.has(path));
                 Located {
+                    is_ambiguous,
                     excluded_lines: own.map(|it| self.excluded(it)).unwrap_or_default(),
                     path,
                     is_excluded,

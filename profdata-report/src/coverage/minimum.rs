@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::lines::touches;
 use super::patch::{Patch, Survey};
-use super::{CoverageKind, MissedFile, Shares, among, missed};
+use super::{CoverageKind, MissedFile, Shares, among, files, missed};
 use crate::notes::add;
-use crate::{Error, Settings};
+use crate::{Checkout, Error, Settings};
 
 /// The minimum is a fixed-point number with this denominator, so that 4 of 5 is exactly 80%.
 const PARTS: u128 = 10u128.pow(12);
@@ -81,13 +81,25 @@ impl<'a> Tally<'a> {
         Tally { path, found, hit, bounds: [hit, hit + unsure], doubt, ..Tally::default() }
     }
 
-    fn of_file(file: &FileCoverage<'a>, kind: CoverageKind) -> Tally<'a> {
-        let unsure = file.unsure_branches().iter().map(|line| line.1).sum();
-        let tally = Tally::of(file.path(), Shares::of_file(file), kind, unsure);
-        let Some(sign) = file.version_conflict() else { return tally };
-        let doubt =
-            Some(format!("the runs measured different versions of {}: {sign}", file.path()));
-        Tally { bounds: [0, tally.found], doubt, ..tally }
+    fn of_whole(
+        all: &'a Coverage,
+        checkout: Option<&Checkout>,
+        kind: CoverageKind,
+    ) -> Vec<Tally<'a>> {
+        let files = Vec::from_iter(all.files());
+        let ambiguous = checkout.map(|it| files::ambiguous(&files, it)).unwrap_or_default();
+        Vec::from_iter(files.iter().enumerate().map(|(at, file)| {
+            let (path, unsure) = (file.path(), file.unsure_branches().iter().map(|it| it.1).sum());
+            let tally = Tally::of(path, Shares::of_file(file), kind, unsure);
+            let doubt = match file.version_conflict() {
+                _ if ambiguous.get(at) == Some(&true) => {
+                    format!("runs may mean different files by {path}; merge each with --map-path")
+                }
+                Some(sign) => format!("the runs measured different versions of {path}: {sign}"),
+                None => return tally,
+            };
+            Tally { bounds: [0, tally.found], doubt: Some(doubt), ..tally }
+        }))
     }
 
     fn of_patch(survey: &Survey<'a>, kind: CoverageKind) -> Vec<Tally<'a>> {
@@ -118,9 +130,10 @@ impl Gate {
     pub(crate) fn test(
         &self,
         head: &[&ProfileData],
-        settings: Option<&Settings>,
+        checkout: Option<&Checkout>,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Minimum>, Error> {
+        let settings = checkout.map(Checkout::settings);
         let min = self.min.or(settings.and_then(Settings::min));
         let min = min.filter(|min| (0.0..=1.0).contains(min)).ok_or(Error::BadMinimum)?;
         let whole = among(head.to_vec())?;
@@ -150,7 +163,11 @@ impl Gate {
         }
         let tallies = match &survey {
             Some(survey) => Tally::of_patch(survey, kind),
-            None => whole.files().map(|file| Tally::of_file(&file, kind)).collect(),
+            None => {
+                // One run cannot have added up two files under one path.
+                let is_merge = head.iter().any(|profile| profile.metadata().runs() > 1);
+                Tally::of_whole(whole, checkout.filter(|_| is_merge), kind)
+            }
         };
         let all = self.judge(Vec::from_iter(&tallies), min, kind);
         if all.found == 0 && all.passed && !allows_empty {

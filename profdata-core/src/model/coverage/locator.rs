@@ -19,6 +19,8 @@ pub struct Reported<'a> {
 pub struct Located {
     /// From the checkout's root, if the file is the project's.
     pub path: Option<String>,
+    /// Whether it may be any of several files.
+    pub is_ambiguous: bool,
     /// Whether the project leaves the whole file out.
     pub is_excluded: bool,
     /// The lines that its comments exclude, and those whose branches they exclude, in order.
