@@ -10,6 +10,7 @@ from pathlib import Path
 
 INFERNO = "run `cargo install --locked inferno`"
 JDK = "install a JDK, 11 or later (Debian: default-jdk)"
+LLVM = "install the LLVM that `rustc -vV` names (Debian: llvm-22, in /usr/lib/llvm-22/bin)"
 PROGRAMS = {
     "cargo": "install Rust from https://rustup.rs",
     "diff-cover": "run `pip install diff-cover`",
@@ -20,8 +21,12 @@ PROGRAMS = {
     "java": JDK,
     "javac": JDK,
     "libdeflate-gzip": "install libdeflate's tools (Debian: libdeflate-tools)",
+    "llvm-cov": LLVM,
+    "llvm-profdata": LLVM,
+    "llvm-symbolizer": LLVM,
     "lua5.4": "install Lua 5.4 and its headers (Debian: lua5.4, liblua5.4-dev)",
     "node": "install Node.js from https://nodejs.org",
+    "perf": "install perf (Debian: linux-perf)",
     "pprof": "with Go installed, run `go build -o FOLDER_ON_PATH/pprof cmd/pprof`",
     "time": "install GNU time (Debian: time)",
 }

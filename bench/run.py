@@ -17,6 +17,7 @@ import format_jobs
 import jfr_jobs
 import json_jobs
 import main_jobs
+import native_jobs
 import noise_jobs
 import pack_jobs
 import pstats_jobs
@@ -31,7 +32,7 @@ from workloads import Workloads, read_totals
 
 MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
 MODULES += [noise_jobs, recording_jobs, sampling_jobs, python_jobs, coverage_jobs]
-MODULES += [jfr_jobs, pstats_jobs]
+MODULES += [jfr_jobs, pstats_jobs, native_jobs]
 # The first table of docs/performance.md, and its figures for two threads.
 HEADLINE: list[Job] = [main_jobs.fleet, main_jobs.real, main_jobs.fleet_folded, main_jobs.big]
 HEADLINE += [format_jobs.cover, cliffs.million_children, pack_jobs.show_pack]

@@ -8,6 +8,7 @@ import platform
 import re
 import shutil
 import sys
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -121,19 +122,80 @@ def llvm_cov(trial: Trial) -> str:
         "functions": (total["functions"]["covered"], total["functions"]["count"]),
     }
     compare(trial, "lcov", [f"{name}.info" for name in shards], theirs)
+    raw = [*(f"{name}.profraw" for name in shards), "--binary=tests"]
+    compare(trial, "raw", raw, theirs)
+    same_lines(trial, "count", raw, export(shards, "--format=lcov"))
     return f"LLVM {major}"
+
+
+def records(tracefile: str) -> Counter[str]:
+    """One more than each line's count, so that a line of one side alone differs."""
+    counts, file = Counter[str](), ""
+    for tag, fields in re.findall(r"(?m)^(SF|DA):(.*)", tracefile):
+        if tag == "SF":
+            file = Path(fields).name
+        else:
+            line, count = fields.split(",")[:2]
+            counts[f"{file}:{line}"] = counts.get(f"{file}:{line}", 1) + int(count)
+    return counts
+
+
+def same_lines(trial: Trial, what: str, inputs: list[str], theirs: str) -> None:
+    trial.run(trial.binary, "convert", *inputs, "--to", "lcov", "-o", "ours.info")
+    trial.same(what, records((trial.folder / "ours.info").read_text()), records(theirs))
+
+
+def compressor(trial: Trial) -> list[str | Path]:
+    """The sources of a program around libdeflate, which takes a level."""
+    shutil.copytree(crate(trial, "libdeflate-sys") / "libdeflate", trial.folder, dirs_exist_ok=True)
+    (trial.folder / "main.c").write_text(DEFLATE)
+    processor = "x86" if platform.machine() == "x86_64" else "arm"
+    return ["main.c", "lib/deflate_compress.c", "lib/utils.c", f"lib/{processor}/cpu_features.c"]
+
+
+def clang(trial: Trial) -> str:
+    """libdeflate's compressor, with each Clang from 14 on that is installed."""
+    sources = compressor(trial)
+    if not (majors := [it for it in range(14, 23) if shutil.which(f"clang-{it}")]):
+        raise Missing("no clang-N is on PATH: Debian has clang-22, llvm-22 and libclang-rt-22-dev")
+    for major in majors:
+        flags = ["-fprofile-instr-generate", "-fcoverage-mapping"]
+        trial.run(f"clang-{major}", *flags, *sources, "-o", "pack")
+        for level in ["1", "6", "12"]:
+            trial.run("./pack", level, env={"LLVM_PROFILE_FILE": f"{level}.profraw"})
+        raw = ["1.profraw", "6.profraw", "12.profraw"]
+        trial.run(f"llvm-profdata-{major}", "merge", *raw, "-o", "all.profdata")
+        export = [f"llvm-cov-{major}", "export", "pack", "--instr-profile=all.profdata"]
+        total = json.loads(trial.run(*export, "--summary-only"))["data"][0]["totals"]
+        names = {"functions": "functions", "branches": "branches", "statements": "regions"}
+        theirs = {kind: (total[it]["covered"], total[it]["count"]) for kind, it in names.items()}
+        for profiles in [raw, ["all.profdata"]]:
+            inputs, what = [*profiles, "--binary=pack"], f"{profiles[0]} of {major}"
+            compare(trial, what, inputs, theirs)
+            same_lines(trial, what, inputs, trial.run(*export, "--format=lcov"))
+    return f"Clang {', '.join(map(str, majors))}"
+
+
+def gcov(trial: Trial) -> str:
+    """The same compressor, against what lcov makes of all its runs."""
+    trial.run(need("gcc", "GCC"), "--coverage", *compressor(trial), "-o", "pack")
+    levels = ["1", "6", "12"]
+    for level in levels:
+        script = f"./pack {level} && gcov -jbt *.gcda > {level}.json && rm *.gcda"
+        trial.run("sh", "-c", script)
+    trial.run("sh", "-c", "; ".join(f"./pack {it}" for it in levels))
+    trial.run(need("lcov", "lcov"), "-c", "--directory=.", "--rc=lcov_branch_coverage=1", "-o", "all.info")
+    shards, whole = [f"{it}.json" for it in levels], trial.show("all.info")["coverage"]
+    kinds = ["lines", "functions", "branches"]
+    compare(trial, "json", shards, {it: (whole[it]["hit"], whole[it]["found"]) for it in kinds})
+    same_lines(trial, "count", shards, (trial.folder / "all.info").read_text())
+    return trial.run("gcov", "--version").splitlines()[0]
 
 
 def gcovr(trial: Trial) -> str:
     """libdeflate's compressor, at three levels."""
     need("gcovr", "PyPI")
-    shutil.copytree(crate(trial, "libdeflate-sys") / "libdeflate", trial.folder, dirs_exist_ok=True)
-    (trial.folder / "main.c").write_text(DEFLATE)
-    sources = ["main.c", "lib/deflate_compress.c", "lib/utils.c"]
-    processors = trial.folder.glob(
-        f"lib/{'x86' if platform.machine() == 'x86_64' else 'arm'}/cpu_features.c"
-    )
-    trial.run(need("gcc", "GCC"), "--coverage", *sources, *processors, "-o", "pack")
+    trial.run(need("gcc", "GCC"), "--coverage", *compressor(trial), "-o", "pack")
     levels, only = ["1", "6", "12"], ["--filter=lib/deflate_compress.c", "--filter=lib/utils.c"]
     for level in levels:
         trial.run("./pack", level)
@@ -169,6 +231,7 @@ def coverage_py(trial: Trial) -> str:
             "run",
             data,
             "--branch",
+            f"--context=shard {at}",
             "--source=.",
             "--omit=shard.py",
             "shard.py",
@@ -176,7 +239,7 @@ def coverage_py(trial: Trial) -> str:
         trial.run(tool, "lcov", data, "-o", f"{at}.info")
         trial.run(tool, "xml", data, "-o", f"{at}.xml")
     trial.run(tool, "combine")
-    trial.run(tool, "json", "-o", "all.json")
+    trial.run(tool, "json", "--show-contexts", "-o", "all.json")
     total = json.loads((trial.folder / "all.json").read_text())["totals"]
     theirs = {
         "lines": (total["covered_lines"], total["num_statements"]),
@@ -184,6 +247,12 @@ def coverage_py(trial: Trial) -> str:
     }
     for end in ["info", "xml"]:
         compare(trial, end, [f"{at}.{end}" for at in range(len(PYTHON_SHARDS))], theirs)
+    compare(trial, "json", ["all.json"], theirs)
+    compare(trial, "json and lcov", ["all.json", "0.info"], theirs)
+    for at in range(len(PYTHON_SHARDS)):
+        lines = trial.show(f"{at}.info")["coverage"]["lines"]
+        one = ["all.json", f"--where=test=shard {at}"]
+        compare(trial, f"context {at}", one, {"lines": (lines["hit"], lines["found"])})
     return trial.run(tool, "--version").splitlines()[0]
 
 
@@ -234,4 +303,4 @@ def go_cover(trial: Trial) -> str:
     return trial.run("go", "version").split()[2]
 
 
-PRODUCERS: list[Producer] = [nyc, c8, llvm_cov, gcovr, coverage_py, jacoco, go_cover]
+PRODUCERS: list[Producer] = [nyc, c8, llvm_cov, clang, gcov, gcovr, coverage_py, jacoco, go_cover]

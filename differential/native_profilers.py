@@ -61,6 +61,20 @@ def perf(trial: Trial) -> str:
     return name
 
 
+def perf_data(trial: Trial) -> str:
+    name, own = perf_record(trial)
+    # perf's report names what was really called, and so leaves inlined frames out.
+    trial.run(trial.binary, "convert", "perf.data", "--to", "pprof", "-o", "run.pb.gz")
+    rows = pprof_top(trial, "-noinlines", "-symbolize=none", "run.pb.gz")
+    ours = Counter[str]()
+    for samples, _, function in rows:
+        ours[named(function)] += samples
+    own = Counter({it.split("@")[0]: samples for it, samples in own.items()})
+    trial.same_total(trial.show("perf.data"), "samples", own.total())
+    trial.same("self", ours, own)
+    return name
+
+
 def samply(trial: Trial) -> str:
     program = need("samply", "conda-forge and crates.io")
     _, own = perf_record(trial)
@@ -107,13 +121,13 @@ def gperftools(trial: Trial) -> str:
         *program,
         env={"LD_PRELOAD": library, "CPUPROFILE": "run.prof", "CPUPROFILE_FREQUENCY": "1000"},
     )
-    # profdata looks up no symbols, so pprof reports on the original and on an export of it.
-    trial.run(trial.binary, "convert", "run.prof", "--to", "pprof", "-o", "ours.pb.gz")
-    ours, theirs = (pprof_top(trial, sys.executable, file) for file in ("ours.pb.gz", "run.prof"))
-    for at, what in enumerate(["self", "inclusive"]):
-        both = [{row[2]: int(row[at]) for row in rows} for rows in (ours, theirs)]
-        trial.same(what, both[0], both[1])
+    rows, profile = pprof_top(trial, sys.executable, "run.prof"), trial.show("run.prof", "--group-by=name")
+    # pprof has a row for each binary's code without a symbol, and an address's for profdata.
+    for at, kind in enumerate(["values", "inclusive"]):
+        ours = sums(profile, kind, "samples", name_of)
+        theirs = {row[2]: int(row[at]) for row in rows if named(row[2])}
+        trial.same(kind, {name: it for name, it in ours.items() if named(name)}, theirs)
     return library
 
 
-PRODUCERS: list[Producer] = [perf, samply, go, gperftools]
+PRODUCERS: list[Producer] = [perf, perf_data, samply, go, gperftools]

@@ -12,12 +12,14 @@ from pathlib import Path
 import coverage_tools
 import java_profilers
 import native_profilers
+import opentelemetry_proto
 import python_profilers
 import valgrind_tools
 from support import Missing, Trial
 
 PROJECT = Path(__file__).resolve().parent.parent
 MODULES = [python_profilers, valgrind_tools, native_profilers, java_profilers, coverage_tools]
+MODULES += [opentelemetry_proto]
 PRODUCERS = {each.__name__.replace("_", "-"): each for it in MODULES for each in it.PRODUCERS}
 
 

@@ -31,8 +31,12 @@ pub fn report_all(profiles: &[ProfileData]) {
 
 /// Reads the bytes. They may be refused, and what is read must survive being stored.
 pub fn import(format: Option<Format>, bytes: &[u8]) {
-    let loader =
-        format.into_iter().fold(Loader::new(), Loader::format).threads(1.try_into().unwrap());
+    load(format.into_iter().fold(Loader::new(), Loader::format), bytes);
+}
+
+/// Like [`import`], with any options.
+pub fn load(loader: Loader, bytes: &[u8]) {
+    let loader = loader.threads(1.try_into().unwrap());
     if let Ok(loaded) = loader.load(&[Source::bytes("input", bytes.to_vec())]) {
         let mut stored = Vec::new();
         match ProfileData::write_to(loaded.profiles(), &mut stored) {

@@ -74,6 +74,15 @@ pub enum Error {
         /// What shows it.
         reason: String,
     },
+    /// An input holds only counters, and the binary that explains them is missing or was rebuilt.
+    #[error("cannot map {input} to its source: {reason}")]
+    #[non_exhaustive]
+    NoBinary {
+        /// The input's name.
+        input: String,
+        /// Which binary is wanted, and what was found.
+        reason: String,
+    },
     /// A merge lies among inputs, some of which it holds.
     #[error("{input} is an earlier merge that seems to hold {other}, which would then count twice")]
     #[non_exhaustive]

@@ -21,18 +21,21 @@ pub(crate) struct Codec {
 }
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $format:ident in $module:ident,)*) => {
+    ($($(#[$doc:meta])* $format:ident in $($module:ident)::+ $(if $feature:literal)?,)*) => {
         /// A file format for profiles.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        pub enum Format {$($(#[$doc])* $format,)*}
+        pub enum Format {$($(#[$doc])* $(#[cfg(feature = $feature)])? $format,)*}
 
         impl Format {
             /// Every format, in the order in which an input is tried against them.
-            pub const ALL: &[Format] = &[$(Format::$format),*];
+            pub const ALL: &[Format] = &[$($(#[cfg(feature = $feature)])? Format::$format),*];
 
             pub(crate) fn codec(self) -> &'static Codec {
-                match self {$(Format::$format => &crate::formats::$module::CODEC,)*}
+                match self {$(
+                    $(#[cfg(feature = $feature)])?
+                    Format::$format => &crate::formats::$($module)::+::CODEC,
+                )*}
             }
         }
     };
@@ -40,8 +43,16 @@ macro_rules! formats {
 
 // Folded text has no signature, so it is tried last.
 formats! {
+    /// LLVM's raw and indexed coverage profiles, from Clang and rustc.
+    Llvm in llvm if "llvm",
     /// profdata's own files.
     Native in native,
+    /// What Linux's `perf record` writes.
+    PerfData in perf_data if "perf-data",
+    /// OpenTelemetry's profiles, as protocol buffers.
+    Otlp in otlp if "otlp",
+    /// OpenTelemetry's profiles, as JSON.
+    OtlpJson in otlp::as_json if "otlp",
     /// The protocol buffers of pprof and Go.
     Pprof in pprof,
     /// speedscope's JSON.
@@ -78,6 +89,10 @@ formats! {
     Jacoco in jacoco,
     /// Istanbul's coverage JSON, from nyc, Jest, Vitest and c8.
     Istanbul in istanbul,
+    /// coverage.py's JSON.
+    CoveragePy in coverage_py,
+    /// gcov's JSON.
+    Gcov in gcov,
     /// Java Flight Recorder's recordings, from the JDK and async-profiler.
     Jfr in jfr,
     /// What Python's cProfile and profile write.

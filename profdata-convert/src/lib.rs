@@ -33,10 +33,12 @@
 //! | write another tool's format | [`export()`] |
 //! | read a format of your own | [`reader`] |
 //!
-//! The feature `clap` makes [`Options`] a set of command-line flags.
+//! The feature `clap` makes [`Options`] a set of command-line flags. `llvm`, `otlp` and
+//! `perf-data` add the formats of those names, and the last also finds the names of addresses.
 
 #![warn(clippy::missing_errors_doc)]
 
+mod binaries;
 mod error;
 mod export;
 mod format;

@@ -77,6 +77,10 @@ pub const MAX_WIDE_VALUES: usize = 1 << 25;
 /// How many lines the blocks of a Go coverage file may span, beyond one for each of its bytes.
 pub const ALWAYS_CLAIMED_LINES: u64 = 1 << 20;
 
+/// The most rows and counters to add for each byte of a binary's coverage mapping, beyond
+/// [`ALWAYS_CLAIMED_LINES`].
+pub const MAX_ROWS_PER_MAPPING_BYTE: usize = 64;
+
 /// The fewest bytes of a Cobertura file for each branch that it claims, beyond
 /// [`ALWAYS_CLAIMED_BRANCHES`].
 pub const MIN_BYTES_PER_BRANCH: u64 = 4;

@@ -14,6 +14,7 @@ mod faults;
 mod labels;
 mod main_job;
 mod manual;
+mod per_test;
 mod privacy;
 mod replacing;
 mod shaping;

@@ -29,26 +29,29 @@ pub fn unrelocated(address: u64, offset: u64, path: &str) -> u64 {
 
 /// A part of a module's file that a process had in its memory.
 #[derive(Clone, Copy, Default)]
-pub struct Mapping<P> {
+pub struct Mapping<F> {
     pub start: u64,
     pub limit: u64,
     pub file_offset: u64,
-    pub path: P,
+    pub file: F,
 }
 
-impl<P> Mapping<P> {
+impl<F> Mapping<F> {
     /// The one that holds an address, among mappings that are sorted by their start.
-    pub fn find(sorted: &[Mapping<P>], address: u64) -> Option<&Mapping<P>> {
+    pub fn find(sorted: &[Mapping<F>], address: u64) -> Option<&Mapping<F>> {
         let below = &sorted[..sorted.partition_point(|each| each.start <= address)];
         below.last().filter(|each| address < each.limit)
     }
 
-    /// The [`unrelocated`] address, unless it lies outside. `path` is the text of our own.
+    /// Where an address lies in the file.
+    pub fn offset_of(&self, address: u64) -> Option<u64> {
+        let is_inside = (self.start..self.limit).contains(&address);
+        is_inside.then(|| (address - self.start).wrapping_add(self.file_offset))
+    }
+
+    /// The [`unrelocated`] address, unless it lies outside. `path` is that of our file.
     pub fn unrelocated(&self, address: u64, path: &str) -> u64 {
-        if !(self.start..self.limit).contains(&address) {
-            return address;
-        }
-        unrelocated(address, (address - self.start).wrapping_add(self.file_offset), path)
+        self.offset_of(address).map_or(address, |offset| unrelocated(address, offset, path))
     }
 }
 

@@ -13,8 +13,11 @@ mod write;
 
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+#[cfg(feature = "otlp")]
+pub(crate) use open::decode;
 pub(crate) use open::{Identity, identify, open_beside};
 use profdata_core::raw::{Collector, KeepOfRuns, Locator, Purpose, Selection};
 use profdata_core::{Coverage, FilterEffect, Mode, Pack, ProfileData};
@@ -40,6 +43,7 @@ pub struct Loader {
     selection: Selection,
     shaping: Shaping,
     locator: Option<Arc<dyn Locator>>,
+    binaries: Vec<PathBuf>,
     labels: Vec<(String, labels::Value)>,
     keep_going: bool,
     keep_apart: bool,
@@ -142,6 +146,14 @@ impl Loader {
     #[must_use]
     pub fn checkout(mut self, checkout: impl Locator + 'static) -> Loader {
         self.locator = Some(Arc::new(checkout));
+        self
+    }
+
+    /// Names an executable, a library or a debug file, or a folder of them, for inputs that hold only
+    /// counters or addresses. Each input finds its own, by build id if it records one.
+    #[must_use]
+    pub fn binary(mut self, path: impl Into<PathBuf>) -> Loader {
+        self.binaries.push(path.into());
         self
     }
 

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::path::{Component, Path};
-use std::time::SystemTime;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use profdata_core::limits::{
@@ -22,7 +21,7 @@ const HEAD: usize = 16 << 10;
 const DOUBTFUL_HEAD: usize = 4 << 20;
 
 /// UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one.
-pub(super) fn decode(reader: impl Read) -> impl Read {
+pub fn decode(reader: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 
@@ -142,22 +141,22 @@ pub fn identify(source: &Source) -> io::Result<Option<Identity>> {
     Ok(is_profile.then_some(Identity { format, compression }))
 }
 
-/// Reads one input, and returns its format and when it was last written. `buffer` is reused from
-/// one to the next.
+/// Reads one input, and returns its format. `buffer` is reused from one to the next.
 pub(super) fn read(
     source: &Source,
     loader: &Loader,
     buffer: &mut Vec<u8>,
     reading: &mut Reading,
-) -> Result<(Option<Format>, Option<SystemTime>), Error> {
+) -> Result<Option<Format>, Error> {
     if let Some(profiles) = source.as_profiles() {
         let added = profiles.iter().try_for_each(|profile| reading.add_profile(profile));
         added.map_err(|fault| fault.in_input(source.name(), Format::Native.codec().reader))?;
-        return Ok((Some(Format::Native), None));
+        return Ok(Some(Format::Native));
     }
     let (failed, budget) =
         (|cause| Error::Read { input: source.name().to_owned(), cause }, reading.budget);
     let (file, modified) = source.open_dated().map_err(failed)?;
+    reading.modified = modified;
     let (rest, compression) = inflate(file, budget, buffer).map_err(failed)?;
 
     let built_in = Format::ALL.iter().map(|format| format.codec().reader);
@@ -194,7 +193,7 @@ pub(super) fn read(
     };
     let ended = outcome.and_then(|()| reading.end_runs());
     ended.map_err(|fault| fault.in_input(source.name(), reader))?;
-    Ok((reader.name().parse().ok(), modified))
+    Ok(reader.name().parse().ok())
 }
 
 fn recognise_text(

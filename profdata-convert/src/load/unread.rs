@@ -21,9 +21,9 @@ fn binary(head: &[u8]) -> Option<&'static str> {
     // memray compresses with LZ4, whose first literals follow its short header.
     let is_lz4 = begins(b"\x04\x22\x4d\x18");
     Some(if begins(b"PERFILE2") || begins(b"2ELIFREP") {
-        "perf's recording; perf must print it first: perf script -i FILE | profdata show -"
+        "perf's recording; this build lacks the feature perf-data, so give it `perf script`'s text"
     } else if begins(b"SQLite format 3\0") {
-        "an SQLite database; if it is coverage.py's, run `coverage lcov -o cov.lcov`"
+        "an SQLite database; if it is coverage.py's, run `coverage json --show-contexts`"
     } else if begins(b"\0cvm") || begins(b"\0cwm") {
         "Go's binary coverage; run `go tool covdata textfmt -i=DIR -o cover.out` on its folder"
     } else if begins(b"\x01\xc0\xc0") {
@@ -34,7 +34,7 @@ fn binary(head: &[u8]) -> Option<&'static str> {
     } else if [b"adcg", b"gcda", b"oncg", b"gcno"].into_iter().any(|magic| begins(magic))
         && head.contains(&0)
     {
-        "GCC's coverage data; run `gcovr -r . --lcov cov.lcov` in the build's folder"
+        "GCC's coverage data; run `gcov --json-format --branch-probabilities --stdout *.gcda > cov.json`"
     } else if begins(b"Nettrace") {
         ".NET's trace; run `dotnet-trace convert --format speedscope FILE`"
     } else if begins(b"\xfd7zXZ\0") {
@@ -55,13 +55,9 @@ fn binary(head: &[u8]) -> Option<&'static str> {
 fn json(head: &[u8]) -> Option<&'static str> {
     head_keys(head).find_map(|key| {
         Some(match (key.top, key.name) {
-            (b"meta", b"branch_coverage") => "coverage.py's JSON; run `coverage lcov -o cov.lcov`",
-            (b"gcc_version" | b"gcovr/format_version", _) | (b"files", b"unexecuted_block") => {
-                "the JSON of gcov or gcovr; run `gcovr -r . --lcov cov.lcov`"
-            }
+            (b"gcovr/format_version", _) => "gcovr's JSON; run `gcovr -r . --lcov cov.lcov`",
             (b"data", b"expansions" | b"segments" | b"instantiations") => {
-                "LLVM's coverage JSON; run \
-                 `llvm-cov export -format=lcov BINARY -instr-profile FILE.profdata`"
+                "LLVM's coverage JSON; give the .profraw or .profdata files, with --binary"
             }
             (b"result", b"isBlockCoverage" | b"scriptId") => {
                 "V8's raw coverage; run `c8 report --temp-directory DIR -r lcovonly`"
@@ -101,7 +97,7 @@ fn text(head: &[u8]) -> Option<&'static str> {
     } else if first.starts_with(b"v8-version,") {
         "V8's log; record again with `node --cpu-prof`"
     } else if first.starts_with(b"-:") && holds(first, "0:Source:") {
-        "gcov's listing; run `gcovr -r . --lcov cov.lcov`"
+        "gcov's listing; run gcov again with `--json-format --branch-probabilities`"
     } else {
         return None;
     })

@@ -13,7 +13,8 @@ use profdata_core::raw::{Collector, Purpose, Selection, Unmerged};
 use super::overlap::{Repeat, Summary};
 use super::{Loader, Notes, Source, labels, open};
 use crate::Error;
-use crate::reader::{MemoryBudget, Reading, Remarks};
+use crate::binaries::Binaries;
+use crate::reader::{Kept, MemoryBudget, Reading, Remarks};
 
 /// What one or more worker threads have read. Errors and warnings carry their input's index, so
 /// that they can be reported in input order.
@@ -31,6 +32,14 @@ pub(super) struct Collected {
 struct Warning {
     input: String,
     message: String,
+}
+
+/// What all the workers use.
+#[derive(Clone, Copy)]
+struct Shared<'a> {
+    loader: &'a Loader,
+    binaries: &'a Binaries,
+    threads_each: usize,
 }
 
 type Failure = (usize, Error);
@@ -97,14 +106,18 @@ pub(super) fn collect(
     let threads = threads.map_or(1, NonZeroUsize::get);
     let (threads, threads_each) =
         (threads.min(sources.len()), (threads / sources.len().max(1)).max(1));
-    let next = AtomicUsize::new(0);
+    for path in &loader.binaries {
+        let unreadable = |cause| Error::Read { input: path.to_string_lossy().into_owned(), cause };
+        path.metadata().map_err(unreadable)?;
+    }
+    let (next, binaries) = (AtomicUsize::new(0), Binaries::new(&loader.binaries));
+    let shared = Shared { loader, binaries: &binaries, threads_each };
     let finished: Mutex<Option<Result<Collected, Failure>>> = Mutex::new(None);
 
     // A worker that finds another's result waiting merges it into its own outside the mutex, so
     // these merges run in parallel.
     let work = || {
-        let mut ours =
-            read_some(loader, sources, threads_each, &next, collector(loader.selection.clone()));
+        let mut ours = read_some(shared, sources, &next, collector(loader.selection.clone()));
         loop {
             let mut waiting = finished.lock().unwrap_or_else(PoisonError::into_inner);
             let Some(theirs) = waiting.take() else {
@@ -151,9 +164,8 @@ fn in_order<T>(mut remarks: Vec<(usize, T)>) -> Vec<T> {
 
 /// Inputs are handed out in order, so the first bad one is always among those that were tried.
 fn read_some(
-    loader: &Loader,
+    shared @ Shared { loader, .. }: Shared,
     sources: &Ordered,
-    threads_each: usize,
     next: &AtomicUsize,
     collector: Collector,
 ) -> Result<Collected, Failure> {
@@ -166,12 +178,12 @@ fn read_some(
         later: Unmerged::default(),
         summaries: Vec::new(),
     };
-    let mut buffer = Vec::new();
+    let (mut buffer, mut kept) = (Vec::new(), Kept::default());
     loop {
         let Some(&(order, source)) = sources.get(next.fetch_add(1, Ordering::Relaxed)) else {
             return Ok(collected);
         };
-        match read_one(loader, order, source, threads_each, &mut buffer, &mut collected) {
+        match read_one(shared, (order, source), &mut buffer, &mut kept, &mut collected) {
             Ok(()) => collected.any_read = true,
             Err(error) if loader.keep_going && !matches!(error, Error::Merge(_)) => {
                 collected.skipped.push((order, error));
@@ -188,17 +200,19 @@ fn read_some(
 }
 
 fn read_one(
-    loader: &Loader,
-    order: usize,
-    source: &Source,
-    threads: usize,
+    Shared { loader, binaries, threads_each: threads }: Shared,
+    (order, source): (usize, &Source),
     buffer: &mut Vec<u8>,
+    kept: &mut Kept,
     collected: &mut Collected,
 ) -> Result<(), Error> {
     let (budget, labels) = (MemoryBudget::start(), labels::of(loader, source)?);
     let mut reading = Reading {
         path: source.path(),
         locator: loader.locator.as_deref(),
+        modified: None,
+        binaries,
+        kept,
         budget: &budget,
         input: collected.collector.input(order, source.name()),
         selection: &loader.selection,
@@ -210,7 +224,7 @@ fn read_one(
     };
     reading.input.set_weight(source.weight);
     reading.input.set_labels(&labels);
-    let (format, modified) = open::read(source, loader, buffer, &mut reading)?;
+    let (format, modified) = (open::read(source, loader, buffer, &mut reading)?, reading.modified);
     let mut unmerged = std::mem::take(&mut reading.remarks.unmerged);
     if !unmerged.unknown_modes.is_empty() && !loader.selection.picks_mode() {
         let numbers = list(&Vec::from_iter(&unmerged.unknown_modes));

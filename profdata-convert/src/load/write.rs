@@ -45,6 +45,13 @@ impl Loader {
         output: &Output,
         target: Target,
     ) -> Result<Notes, Error> {
+        #[cfg(feature = "otlp")]
+        let target = match (target, output.path().extension()) {
+            (Target::Merge(Some(Format::Otlp)), Some(ending)) if ending == "json" => {
+                Target::Merge(Some(Format::OtlpJson))
+            }
+            _ => target,
+        };
         let own = Source::positions_of(output.path(), sources);
         let (old, new): (Vec<_>, Vec<_>) =
             sources.iter().enumerate().partition(|(at, _)| own.contains(at));

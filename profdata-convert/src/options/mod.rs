@@ -3,6 +3,7 @@
 mod values;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use profdata_core::Mode;
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,11 @@ pub struct Options {
     #[serde(rename = "where", deserialize_with = "values::entries")]
     #[cfg_attr(feature = "clap", arg(long = "where", value_name = "KEY=VALUE"))]
     conditions: Vec<Entry>,
+
+    /// The program, or a folder of programs, for inputs with only counters or addresses; may be repeated
+    #[serde(deserialize_with = "values::paths")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATH"))]
+    binary: Vec<PathBuf>,
 
     /// Skip bad files and torn tails, and name each
     #[cfg_attr(feature = "clap", arg(long))]
@@ -147,6 +153,7 @@ impl Options {
         let loader = Loader::new().metric(&self.metric).keep_going(self.keep_going);
         let loader = self.format.into_iter().fold(loader, Loader::format);
         let loader = self.mode.into_iter().fold(loader, Loader::mode);
+        let loader = self.binary.iter().fold(loader, Loader::binary);
         let loader = self.threads.into_iter().fold(loader, Loader::threads);
         self.conditions.iter().try_fold(loader, |loader, entry| {
             Ok(match condition(entry)? {

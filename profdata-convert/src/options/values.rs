@@ -144,3 +144,7 @@ where
     use clap::builder::{PossibleValuesParser, TypedValueParser};
     PossibleValuesParser::new(all.iter().copied().map(name)).try_map(|name| name.parse::<T>())
 }
+
+pub fn paths<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<std::path::PathBuf>, D::Error> {
+    Ok(texts(input)?.into_iter().map(Into::into).collect())
+}

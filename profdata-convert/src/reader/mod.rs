@@ -46,7 +46,7 @@ pub use profdata_core::build::{
     RowId, RunBuilder, StackId, Stated, StrId,
 };
 pub use reading::Reading;
-pub(crate) use reading::{Remarks, check_size, too_deep};
+pub(crate) use reading::{Kept, Remarks, check_size, too_deep};
 
 pub use crate::text::Lines;
 

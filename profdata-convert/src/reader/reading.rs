@@ -2,12 +2,14 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 use profdata_core::limits::{MAX_METRICS_OF_ANY_SIZE, MAX_STACK_DEPTH, MAX_WIDE_VALUES};
 use profdata_core::raw::{Input, Locator, Purpose, RecordReader, Selection, Unmerged};
 use profdata_core::{Mode, ProfileData};
 
 use super::{Fault, MemoryBudget, RunBuilder};
+use crate::binaries::Binaries;
 use crate::load::open_beside;
 
 /// The most warnings that are kept for one input.
@@ -19,6 +21,12 @@ pub struct Reading<'a> {
     pub(crate) input: Input<'a>,
     pub(crate) selection: &'a Selection,
     pub(crate) path: Option<&'a Path>,
+    /// When it was last written, if it is a regular file.
+    pub(crate) modified: Option<SystemTime>,
+    #[cfg_attr(not(any(feature = "llvm", feature = "perf-data")), allow(dead_code))]
+    pub(crate) binaries: &'a Binaries,
+    #[cfg_attr(not(feature = "llvm"), allow(dead_code))]
+    pub(crate) kept: &'a mut Kept,
     pub(crate) locator: Option<&'a dyn Locator>,
     pub(crate) budget: &'a MemoryBudget,
     pub(crate) keep_going: bool,
@@ -27,6 +35,13 @@ pub struct Reading<'a> {
     /// The modes whose runs have begun and not ended.
     pub(crate) open: Vec<Mode>,
     pub(crate) remarks: Remarks,
+}
+
+/// What readers keep from one input of a worker thread to its next.
+#[derive(Debug, Default)]
+pub(crate) struct Kept {
+    #[cfg(feature = "llvm")]
+    pub llvm: crate::formats::llvm::Interned,
 }
 
 /// What the loader learns of an input, beside its values.
@@ -54,11 +69,26 @@ impl<'a> Reading<'a> {
     /// # Errors
     /// If its metrics are not those of the input's earlier runs.
     pub fn end_run(&mut self, mode: Mode) -> Result<(), Fault> {
-        if self.open.extract_if(.., |open| *open == mode).count() > 0 {
-            self.remarks.has_rows |= !self.input.run(mode, None).is_empty();
+        if self.close(mode) {
             self.input.end_run(mode)?;
         }
         Ok(())
+    }
+
+    /// Like [`Reading::end_run`], for a run that a pack keeps apart from the input's others.
+    pub(crate) fn end_separate_run(&mut self, mode: Mode) -> Result<(), Fault> {
+        if self.close(mode) {
+            self.input.end_separate_run(mode)?;
+        }
+        self.lose_if(self.input.loses_runs(), "which test ran what");
+        Ok(())
+    }
+
+    /// Whether a run of the mode was open.
+    fn close(&mut self, mode: Mode) -> bool {
+        let was_open = self.open.extract_if(.., |open| *open == mode).count() > 0;
+        self.remarks.has_rows |= was_open && !self.input.run(mode, None).is_empty();
+        was_open
     }
 
     pub(crate) fn end_runs(&mut self) -> Result<(), Fault> {

@@ -58,7 +58,9 @@ pub fn excludes(located: &Located, item: Item) -> bool {
             .is_some_and(|it| *it.start() <= last)
     };
     match item {
-        Item::Line { line } | Item::FunctionLines { line, .. } => has(0, [line; 2]),
+        Item::Line { line }
+        | Item::FunctionLines { line, .. }
+        | Item::Fact { line: line @ 1.., fact: Fact::Region, .. } => has(0, [line; 2]),
         Item::Branch { line, .. } => has(0, [line; 2]) || has(1, [line; 2]),
         // Go's block begins on the line before its one statement.
         Item::Span(span) if span.covers_lines() && span.statements() == 1 => {

@@ -11,6 +11,8 @@ mod split;
 
 use std::collections::BTreeSet;
 
+#[cfg(feature = "perf-data")]
+pub(crate) use names::function_name;
 use profdata_core::raw::{Collector, Locator};
 use profdata_core::{FilterEffect, Mode, ProfileData};
 use regex::Regex;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::sync::LazyLock;
 
+use cpp_demangle::DemangleOptions;
 use regex::{Captures, Regex};
 
 /// A short symbol can spell a name of any length. Past either bound it is left mangled.
@@ -75,15 +76,30 @@ fn unescaped(path: &str) -> Option<String> {
     symbol(&format!("_ZN{}E", String::from_iter(parts)))
 }
 
-/// Rust names lose their hash.
+/// A binary's symbol as perf shows it: a C++ function has no parameters.
+#[cfg(feature = "perf-data")]
+pub fn function_name(symbol: &[u8]) -> String {
+    let symbol = String::from_utf8_lossy(symbol);
+    let (symbol, stub) = symbol.strip_suffix("@plt").map_or((&*symbol, ""), |it| (it, "@plt"));
+    // ThinLTO's suffix changes with each build.
+    let symbol = symbol.split(".llvm.").next().unwrap_or(symbol);
+    let options = DemangleOptions::new().no_params().no_return_type();
+    demangled(symbol, &options).unwrap_or_else(|| symbol.to_owned()) + stub
+}
+
 fn symbol(symbol: &str) -> Option<String> {
+    demangled(symbol, &DemangleOptions::new())
+}
+
+/// Rust names lose their hash.
+fn demangled(symbol: &str, options: &DemangleOptions) -> Option<String> {
     let limit = MAX_NAME_BYTES.min(symbol.len().saturating_mul(MAX_NAME_EXPANSION));
     let mut name = Bounded { text: String::new(), limit };
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
         write!(name, "{rust:#}").ok()?;
     } else if symbol.starts_with("_Z") || symbol.starts_with("__Z") {
         let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
-        parsed.structured_demangle(&mut name, &Default::default()).ok()?;
+        parsed.structured_demangle(&mut name, options).ok()?;
     } else {
         return None;
     }

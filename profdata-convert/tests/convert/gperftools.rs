@@ -32,7 +32,8 @@ fn a_real_file_gives_the_samples_of_pprof() {
     assert_eq!((profile.mode(), profile.default_metric_index()), (Mode::TimeFlame, Some(1)));
     assert_eq!((profile.total("samples"), profile.total("cpu")), (Some(19), Some(19_000_000)));
     assert_eq!(rows(profile)[0], "0x1060|0x27304|0x27249|0x118c|0x1157|0x1139 3 3000000");
-    assert!(loaded.notes().warnings()[0].contains("pprof -proto BINARY FILE"));
+    #[cfg(feature = "perf-data")]
+    assert!(loaded.notes().warnings()[0].contains("--binary"));
     assert_eq!(&read(exported(profile, Format::Pprof).0), profile);
     assert_survives_damage(&Loader::new(), &bytes);
 }

@@ -20,13 +20,20 @@ mod json;
 mod julia;
 mod lcov;
 mod limits;
+#[cfg(feature = "llvm")]
+mod llvm;
 mod loading;
 mod massif;
 mod mercury;
 mod miden;
 mod names;
 mod options;
+#[cfg(feature = "otlp")]
+mod otlp;
 mod own_readers;
+mod per_test;
+#[cfg(feature = "perf-data")]
+mod perf_data;
 mod perf_script;
 mod pprof;
 mod pstats;

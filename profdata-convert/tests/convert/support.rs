@@ -1,11 +1,15 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use profdata_convert::{Error, Format, Loaded, Loader, Place, Source, export};
 use profdata_core::{Frame, ProfileData};
 
+pub fn testdata_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(name)
+}
+
 /// A file under `testdata/`.
 pub fn testdata(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(name)).unwrap()
+    std::fs::read(testdata_path(name)).unwrap()
 }
 
 /// Loads bytes under a name that says nothing of their format.

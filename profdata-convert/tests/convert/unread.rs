@@ -5,11 +5,11 @@ use crate::support::{gzip, load};
 #[test]
 fn a_well_known_file_is_refused_with_the_command_that_converts_it() {
     let cases: [(&[u8], &str); 14] = [
-        (b"SQLite format 3\0\x10\0", "coverage lcov"),
-        (br#"{"meta": {"format": 3, "branch_coverage": false}, "files": {}}"#, "coverage lcov"),
+        (b"SQLite format 3\0\x10\0", "coverage json --show-contexts"),
+        (b"adcg*22B\0", "gcov --json-format"),
         (b"\0cwm\x01\0\0\0", "go tool covdata"),
-        (br#"{"format_version": "2", "gcc_version": "14.1.0", "files": []}"#, "gcovr"),
-        (br#"{"data": [{"files": [{"expansions": []}]}]}"#, "llvm-cov export"),
+        (br#"{"gcovr/format_version": "0.14", "files": []}"#, "gcovr"),
+        (br#"{"data": [{"files": [{"expansions": []}]}]}"#, ".profraw"),
         (br#"{"result": [{"scriptId": "1"}]}"#, "c8 report"),
         (b"\x01\xc0\xc0\x10\x07", "jacococli"),
         (b"memray\0\x0b\0", "memray transform"),

@@ -23,7 +23,7 @@ pub struct MetricId(pub(super) usize);
 pub struct RunBuilder<'a> {
     pub(crate) dictionary: &'a mut Dictionary,
     pub(crate) tally: &'a mut Tally,
-    /// The sum that the run will be added to, unless it is kept apart.
+    /// The sum that the run will be added to, unless its zeros are kept apart.
     pub(crate) total: Option<&'a Tally>,
     pub(crate) budget: Option<&'a MemoryBudget>,
     pub(crate) shape: Shape,

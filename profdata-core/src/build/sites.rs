@@ -109,7 +109,7 @@ impl CoverageRun<'_> {
         } else {
             self.find(file, item)
         };
-        (self.next, self.has_rows) = (first + rows, true);
+        self.next = first + rows;
         let row = RowId((first + offset) as u32);
         self.add_to_row(row, count);
         row
@@ -118,7 +118,25 @@ impl CoverageRun<'_> {
     /// Adds to the count of a row that [`CoverageRun::add`] gave.
     #[inline(always)]
     pub fn add_to_row(&mut self, row: RowId, count: u64) {
+        self.has_rows = true;
         self.counts.add(self.run.tally, self.run.total, row, count);
+    }
+
+    /// Like [`CoverageRun::add_to_row`], for a branch that was evaluated. Its row is the one that
+    /// it has as never evaluated.
+    pub fn add_to_evaluated(&mut self, row: RowId, count: u64) {
+        self.add_to_row(RowId(row.0 + 1), count);
+    }
+
+    /// Moves the counts out of the run, if any were added.
+    pub fn take_counts(&mut self) -> Option<Vec<(RowId, u64)>> {
+        self.counts.flush(self.run.tally);
+        let tally = &mut *self.run.tally;
+        let has_rows = std::mem::take(&mut self.has_rows) | std::mem::take(&mut tally.omits_zeros);
+        let counts = tally.default_column()?.1.map(|count| count.try_into().unwrap_or(u64::MAX));
+        let counts = tally.rows().iter().copied().zip(counts).collect();
+        tally.retain_rows(|_| false);
+        has_rows.then_some(counts)
     }
 
     /// A fast path: predicts that the next lines are those that an earlier run listed here, and

@@ -33,6 +33,9 @@ pub enum Fact {
     Enclosing,
     /// The functions on one line are instantiations of one template.
     Instantiations,
+    /// Counts one of several regions on the line, which has the highest of their counts. The text is
+    /// its column. With line 0 it says that the file's spans are LLVM's regions.
+    Region,
 }
 
 impl Fact {
@@ -45,7 +48,7 @@ impl Fact {
     /// The function and the block that c8 makes up for a file that was never loaded.
     pub const PLACEHOLDER: &str = "(empty-report)";
 
-    pub(crate) const ALL: [Fact; 13] = [
+    pub(crate) const ALL: [Fact; 14] = [
         Fact::Root,
         Fact::Version,
         Fact::Namesakes,
@@ -59,5 +62,6 @@ impl Fact {
         Fact::OnlyOfItsName,
         Fact::Enclosing,
         Fact::Instantiations,
+        Fact::Region,
     ];
 }

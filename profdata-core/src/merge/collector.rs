@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::kept::{self, Common, KeptRun};
 use super::tally::InputId;
-use super::{Input, KnownLabels, Selection, Tally, Unselected};
+use super::{Input, KeepOfRuns, KnownLabels, Selection, Tally, Unselected};
 use crate::keys::{Dictionary, Keys, RowId};
 use crate::{MergeError, Metric, Mode, Pack, ProfileData};
 
@@ -107,6 +107,11 @@ impl Collector {
     /// Begins an input. `order` is its index among the inputs of all threads.
     pub fn input(&mut self, order: usize, name: &str) -> Input<'_> {
         Input::new(self, InputId { order, name: name.into() })
+    }
+
+    /// Whether each run of coverage keeps the rows that it did not reach.
+    pub(super) fn keeps_zeros(&self) -> bool {
+        self.keeps_runs && self.selection.keep_of_runs == KeepOfRuns::All
     }
 
     pub(super) fn check_modes(&self, theirs: &(InputId, BTreeSet<Mode>)) -> Result<(), MergeError> {

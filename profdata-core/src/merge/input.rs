@@ -94,12 +94,18 @@ impl<'a> Input<'a> {
     }
 
     /// If not, several runs of a pack may be added as one.
-    pub(crate) fn tells_runs_apart(&self) -> bool {
+    pub fn tells_runs_apart(&self) -> bool {
         let Collector { selection, keeps_runs, .. } = &*self.collector;
         *keeps_runs
             || !self.labels.is_empty()
             || !selection.labels.is_empty()
             || !selection.copied_labels.is_empty()
+    }
+
+    /// Whether a run of coverage must list what it did not reach, even if an earlier run of this
+    /// input did.
+    pub fn needs_zeros(&self) -> bool {
+        self.collector.keeps_zeros() || !self.collector.selection.labels.is_empty()
     }
 
     /// Notes that the input holds `mode`, and says whether it is worth reading.
@@ -124,8 +130,9 @@ impl<'a> Input<'a> {
 
     /// The builder of the run that has begun.
     pub fn run<'r>(&'r mut self, mode: Mode, budget: Option<&'r MemoryBudget>) -> RunBuilder<'r> {
+        let keeps_zeros = self.collector.keeps_zeros();
         let state = self.collector.by_mode.entry(mode).or_default();
-        let total = state.sums.first().map(|sum| &sum.total).filter(|_| !self.collector.keeps_runs);
+        let total = state.sums.first().map(|sum| &sum.total).filter(|_| !keeps_zeros);
         let (dictionary, tally) = (state.dictionary.indexed(), &mut state.run);
         RunBuilder { dictionary, tally, total, budget, shape: mode.shape() }
     }
@@ -147,6 +154,11 @@ impl<'a> Input<'a> {
     /// Adds what is selected of the run to the input.
     pub fn end_run(&mut self, mode: Mode) -> Result<(), MergeError> {
         self.end_run_from(mode, None).map(drop)
+    }
+
+    /// Like [`Input::end_run`], for a run that a pack keeps apart from the input's others.
+    pub fn end_separate_run(&mut self, mode: Mode) -> Result<(), MergeError> {
+        self.end_run_from(mode, Some(&self.source.name.clone())).map(drop)
     }
 
     /// `packed_source` names a run that comes out of a pack. True if the run is selected.

@@ -230,7 +230,7 @@ impl Tally {
         self.ratios.clear();
     }
 
-    pub(super) fn retain_rows(&mut self, keep: impl FnMut(&RowId) -> bool) {
+    pub(crate) fn retain_rows(&mut self, keep: impl FnMut(&RowId) -> bool) {
         let kept: Vec<bool> = self.rows.iter().map(keep).collect();
         for column in &mut self.columns {
             let all = std::mem::take(&mut column.values);

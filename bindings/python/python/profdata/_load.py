@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     mode: str
     metric: str | Sequence[str]
     where: Where
+    binary: str | PathLike[str] | Sequence[str | PathLike[str]]
     keep_going: bool
     threads: int
     demangle: bool

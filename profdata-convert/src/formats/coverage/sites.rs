@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use profdata_core::Mode;
 use profdata_core::raw::{Locator, SEPARATORS, is_absolute};
 
+use super::tests::{TestId, Tests};
 use crate::reader::{Counted, CoverageRun, Fact, Fault, MemoryBudget, Reading, StrId};
 use crate::text::{Decimal, quote, whole_number};
 
@@ -16,6 +17,9 @@ pub struct Sites<'a> {
     /// The checkout, and its folders around the report.
     checkout: Option<(&'a dyn Locator, Vec<String>)>,
     absolute: Counted<Vec<StrId>>,
+    pub tests: Tests,
+    /// Whose counts are being added.
+    test: TestId,
     has_negative: bool,
     has_fraction: bool,
     has_nan: bool,
@@ -36,7 +40,7 @@ impl DerefMut for Sites<'_> {
 }
 
 impl Sites<'_> {
-    /// Adds the run that `fill` describes to the input.
+    /// Adds the runs that `fill` describes to the input.
     pub fn read<T>(
         reading: &mut Reading,
         fill: impl FnOnce(&mut Sites) -> Result<T, Fault>,
@@ -44,12 +48,21 @@ impl Sites<'_> {
         let around = |it: &dyn Locator| reading.path.map(|path| it.folders_around(path));
         let checkout = reading.locator.map(|it| (it, around(it).unwrap_or_default()));
         let (budget, run) = (reading.budget(), reading.run(Mode::Coverage).into_coverage());
-        let (absolute, has_negative, has_fraction, has_nan) = Default::default();
-        let mut sites =
-            Sites { run, budget, checkout, absolute, has_negative, has_fraction, has_nan };
+        let (absolute, tests, test, has_negative, has_fraction, has_nan) = Default::default();
+        let mut sites = Sites {
+            run,
+            budget,
+            checkout,
+            absolute,
+            tests,
+            test,
+            has_negative,
+            has_fraction,
+            has_nan,
+        };
         let result = fill(&mut sites)?;
         sites.note_names();
-        let Sites { has_negative, has_fraction, has_nan, .. } = { sites };
+        let Sites { tests, test, has_negative, has_fraction, has_nan, .. } = { sites };
         if has_nan {
             reading.warn("counts that are not a number are read as 0");
         }
@@ -59,8 +72,19 @@ impl Sites<'_> {
         if has_fraction {
             reading.warn("counts are rounded to whole numbers");
         }
-        reading.end_run(Mode::Coverage)?;
+        tests.end(test, reading)?;
         Ok(result)
+    }
+
+    /// Says which test the counts that follow are of. With no name, they are of none.
+    pub fn begin_test(&mut self, name: &str) {
+        let test = self.tests.id(name);
+        if test != self.test
+            && let Some(counts) = self.run.take_counts()
+        {
+            self.tests.add(self.test, counts);
+        }
+        self.test = test;
     }
 
     pub fn has_checkout(&self) -> bool {
@@ -76,7 +100,12 @@ impl Sites<'_> {
     /// Interns the path of the source file whose rows come next.
     pub fn source_file(&mut self, path: &[u8]) -> StrId {
         let located = self.beside(path);
-        let file = self.file(located.as_ref().map_or(path, String::as_bytes));
+        self.compiled_file(located.as_ref().map_or(path, String::as_bytes))
+    }
+
+    /// Like [`Sites::source_file`], for a path that has nothing to do with where the input lies.
+    pub fn compiled_file(&mut self, path: impl AsRef<[u8]>) -> StrId {
+        let file = self.file(path.as_ref());
         if is_absolute(self.text(file)) {
             self.absolute.push(file);
         }

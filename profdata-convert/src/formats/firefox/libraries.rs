@@ -37,7 +37,7 @@ impl Libraries {
             let [start, limit, file_offset] = [record.start, record.end, record.offset]
                 .map(|number| number.and_then(|it| it.0.rounded()?.try_into().ok()).unwrap_or(0));
             libraries.all.push([path, library_id(&record.id.unwrap_or_default().0, texts)]);
-            let mapping = Mapping { start, limit, file_offset, path };
+            let mapping = Mapping { start, limit, file_offset, file: path };
             libraries.mappings.extend((start < limit).then_some(mapping));
             Ok(())
         })?;
@@ -48,7 +48,7 @@ impl Libraries {
     /// The library at a run-time address, and the address within it.
     pub fn locate<'a>(&self, address: u64, texts: &'a Interner) -> Option<(&'a str, u64)> {
         let mapping = Mapping::find(&self.mappings, address)?;
-        let path = &texts[mapping.path];
+        let path = &texts[mapping.file];
         Some((path, mapping.unrelocated(address, path)))
     }
 }

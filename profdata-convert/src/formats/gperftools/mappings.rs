@@ -3,7 +3,8 @@
 use std::io::Read;
 
 use crate::formats::address::Mapping;
-use crate::reader::{Counted, Fault, Lines};
+use crate::formats::symbolizer::Image;
+use crate::reader::{Counted, Fault, Lines, RunBuilder, StrId};
 
 /// Linux's `PATH_MAX`. Each frame looks at its module's path, so a longer one is not taken.
 const MAX_PATH_BYTES: usize = 4096;
@@ -11,18 +12,18 @@ const MAX_PATH_BYTES: usize = 4096;
 /// The executable mappings, by address.
 #[derive(Default)]
 pub struct Mappings {
-    sorted: Counted<Vec<Mapping<Counted<String>>>>,
+    sorted: Counted<Vec<Mapping<Image>>>,
 }
 
 impl Mappings {
     /// The format has readers ignore the lines that they do not know.
-    pub fn read(text: &mut dyn Read) -> Result<Mappings, Fault> {
+    pub fn read(text: &mut dyn Read, run: &mut RunBuilder) -> Result<Mappings, Fault> {
         let (mut lines, mut mappings, mut build) = (Lines::new(text), Mappings::default(), None);
         while let Some((_, line)) = lines.next_filled()? {
             let line = String::from_utf8_lossy(line.trim_ascii_start());
             if let Some(path) = line.strip_prefix("build=") {
                 build = Some(path.to_owned()).filter(|path| path.len() <= MAX_PATH_BYTES);
-            } else if let Some(mapping) = parse(&line, build.as_deref()) {
+            } else if let Some(mapping) = parse(&line, build.as_deref(), run) {
                 mappings.sorted.push(mapping);
             }
         }
@@ -34,18 +35,16 @@ impl Mappings {
         self.sorted.is_empty()
     }
 
-    /// The module of an address, or `""`, and the address wherever that module is loaded.
-    pub fn locate(&self, address: u64) -> (&str, u64) {
-        match Mapping::find(&self.sorted, address).filter(|it| !it.path.is_empty()) {
-            Some(mapping) => (&mapping.path, mapping.unrelocated(address, &mapping.path)),
-            None => ("", address),
-        }
+    /// The mapping that holds an address, or an empty one.
+    pub fn find(&self, address: u64) -> Mapping<Image> {
+        let found = Mapping::find(&self.sorted, address);
+        found.filter(|it| it.file.path != StrId::EMPTY).copied().unwrap_or_default()
     }
 }
 
 /// `00400000-00402000 r-xp 00000000 08:01 7 /opt/app`, where `$build` may stand in the path.
-fn parse(mut line: &str, build: Option<&str>) -> Option<Mapping<Counted<String>>> {
-    let [range, access, offset, _device, _inode] = std::array::from_fn(|_| {
+fn parse(mut line: &str, build: Option<&str>, run: &mut RunBuilder) -> Option<Mapping<Image>> {
+    let [range, access, offset, _device, inode] = std::array::from_fn(|_| {
         let (word, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
         line = rest.trim_start();
         word
@@ -62,7 +61,10 @@ fn parse(mut line: &str, build: Option<&str>) -> Option<Mapping<Counted<String>>
         }
         _ => path.to_owned(),
     };
-    let mapping =
-        Mapping { start, limit, file_offset: hexadecimal(offset)?, path: Counted::from(path) };
-    (access.contains('x') && mapping.path.len() <= MAX_PATH_BYTES).then_some(mapping)
+    if !access.contains('x') || path.len() > MAX_PATH_BYTES {
+        return None;
+    }
+    let file =
+        Image { path: run.string(path), inode: inode.parse().unwrap_or(0), ..Image::default() };
+    Some(Mapping { start, limit, file_offset: hexadecimal(offset)?, file })
 }

@@ -15,7 +15,7 @@ use profdata_core::limits::MAX_STACK_DEPTH;
 use profdata_core::{Metric, Mode, Period, Unit};
 
 use self::mappings::Mappings;
-use super::address::address_frame;
+use super::symbolizer::Symbolizer;
 use crate::format::Codec;
 use crate::reader::{Counted, Fault, LabelsId, Reader, Reading, StackId, too_deep};
 
@@ -144,9 +144,9 @@ fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mut words = Words { input: BufReader::new(head.chain(input)), layout, offset: 0 };
     let period = words.period()?;
     let stacks = words.stacks(period)?;
-    let mappings = Mappings::read(&mut words.input)?;
 
-    let mut run = reading.run(Mode::TimeFlame);
+    let (mut symbolizer, mut run) = (Symbolizer::new(reading), reading.run(Mode::TimeFlame));
+    let mappings = Mappings::read(&mut words.input, &mut run)?;
     run.metric(&Metric::new("samples", Unit::COUNT));
     run.metric(&Metric::new("cpu", Unit::NANOSECONDS));
     run.metadata().set_default_metric("cpu").set_period(Period::new(period, "cpu", "nanoseconds"));
@@ -156,24 +156,21 @@ fn read(input: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
         for (depth, &address) in addresses.iter().enumerate().rev() {
             // A return address may be on the next line, or in the next function.
             let address = address.saturating_sub((depth > 0).into());
-            let frame = *frames.entry(address).or_insert_with(|| {
-                let (module, address) = mappings.locate(address);
-                address_frame(module, address, &mut run)
+            let known = frames.entry(address).or_insert_with(|| {
+                let mut keys = Vec::new();
+                symbolizer.add_frames(&mappings.find(address), address, &mut run, &mut keys);
+                Counted::<Vec<_>>::from_iter(keys.into_iter().map(|key| run.keyed_frame(key)))
             });
-            stack = run.call(stack, frame);
+            stack = known.iter().rfold(stack, |caller, &frame| run.call(caller, frame));
             run.check_memory().map_err(|reason| Fault::at_byte(words.offset, reason))?;
         }
         let row = run.stack_row(stack, LabelsId::NONE);
         run.add_all(row, [samples, samples * period]);
     }
 
+    symbolizer.finish(reading);
     if mappings.is_empty() {
         reading.cut_short("it ends without its mappings, as when the program is killed")?;
-    } else if !frames.is_empty() {
-        reading.warn(
-            "it has addresses and no function names; to get them, run \
-             `pprof -proto BINARY FILE > named.pb.gz` on it, or on a merge written with `--to pprof`",
-        );
     }
     Ok(())
 }

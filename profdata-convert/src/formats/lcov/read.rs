@@ -64,7 +64,6 @@ fn leading_number(fields: &[u8]) -> Option<(u32, &[u8])> {
 /// What a tracefile may have and a profile does not.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Detail {
-    TestNames,
     BranchMarks,
     Conditions,
 }
@@ -72,7 +71,6 @@ enum Detail {
 impl Detail {
     fn words(self) -> &'static str {
         match self {
-            Detail::TestNames => "the names of the tests",
             Detail::BranchMarks => "which branches are exceptions or fall through",
             Detail::Conditions => "MC/DC coverage",
         }
@@ -193,7 +191,9 @@ impl Tracefile {
                 self.tallies.functions =
                     self.tallies.functions.or((tag == b"FNF").then_some(total));
             }
-            b"TN" => self.drop_if(!fields.is_empty(), Detail::TestNames),
+            // Inside a section it could not apply to the records that are pending.
+            b"TN" if open.is_some() => {}
+            b"TN" => sites.begin_test(String::from_utf8_lossy(fields).trim()),
             b"VER" => sites.add_fact(file()?, Fact::Version, 0, fields),
             b"MCDC" => self.drop_if(true, Detail::Conditions),
             _ => return Err(unknown()),

@@ -1,11 +1,11 @@
 //! One metric for each event.
 
 use hashbrown::HashMap;
-use profdata_core::{Metric, Unit};
+use profdata_core::{Metric, Mode, Unit};
 
 use super::heading::without_modifiers;
 use super::words::hex;
-use crate::reader::{Counted, Fault, MetricId, RowId, RunBuilder, check_size};
+use crate::reader::{Counted, Fault, MetricId, Reading, RowId, RunBuilder, check_size};
 use crate::text::quote;
 
 const SAMPLES: &str = "samples";
@@ -46,7 +46,7 @@ pub struct Events {
     /// The metric `samples`, which is dropped at the end if there are several events.
     samples: MetricId,
     /// A metric that adds up events which differ only in their modifiers or kind of core.
-    pub combined: Option<String>,
+    combined: Option<String>,
 }
 
 impl Events {
@@ -134,7 +134,12 @@ impl Events {
 
     /// Puts the metrics in the order of the input, with `samples` second. Samples of different
     /// events do not add up to anything, so they are then dropped.
-    pub fn finish(&self, run: &mut RunBuilder) {
+    pub fn finish(&self, mode: Mode, reading: &mut Reading) {
+        if let Some(name) = &self.combined {
+            let events = "events that differ only in modifiers or in the kind of core";
+            reading.warn(format_args!("{events} are added up as {name:?}"));
+        }
+        let run = &mut reading.run(mode);
         let samples = run.metric(&Metric::new(SAMPLES, Unit::COUNT));
         let mut order = Vec::from_iter(self.order.iter().copied().filter(|&it| it != samples));
         if order.len() < 2 || self.has_period.contains_key(&samples) {

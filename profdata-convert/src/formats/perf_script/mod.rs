@@ -7,6 +7,8 @@ mod read;
 mod script;
 mod words;
 
+#[cfg(feature = "perf-data")]
+pub(super) use events::Events;
 use heading::Heading;
 
 use crate::format::Codec;

@@ -12,7 +12,7 @@ use crate::text::parallel::{self, Share};
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
     let (events, seen) = add_samples(Lines::new(text), mode, reading)?;
-    events.finish(&mut reading.run(mode));
+    events.finish(mode, reading);
     reading.lose_if(seen.times, "the times of samples");
     reading.lose_if(seen.tasks, "process and CPU numbers");
     reading.lose_if(seen.frames, "the addresses of frames that have a symbol or no known offset");
@@ -24,10 +24,6 @@ pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     }
     if seen.seems_cut() {
         reading.cut_short("the last sample is incomplete")?;
-    }
-    if let Some(name) = events.combined {
-        let events = "events that differ only in modifiers or in the kind of core";
-        reading.warn(format_args!("{events} are added up as {name:?}"));
     }
     Ok(())
 }

@@ -6,8 +6,9 @@ use hashbrown::HashMap;
 use profdata_core::limits::MAX_METRIC_TEXT_BYTES;
 
 use super::prune::Pruner;
-use super::wire::{self, Broken, Value};
 use crate::formats::address::{Mapping, name_by_address};
+use crate::formats::protobuf::{self, Broken, Value};
+use crate::formats::symbolizer::{Image, Symbolizer};
 use crate::reader::{BATCH, FrameId, FrameKey, ModuleId, RunBuilder, StrId, too_deep};
 
 /// A file's string table: first as its texts, and then as the merge's ids.
@@ -89,7 +90,7 @@ struct Function {
 }
 
 /// The module is without its addresses, so that runs at different load addresses share their frames.
-type MappedModule = (ModuleId, Mapping<StrId>);
+type MappedModule = (ModuleId, Mapping<Image>);
 
 /// A tag bit that marks an offset into `lists`. Memory runs out long before a frame's id has it.
 const LISTED: u32 = 1 << 31;
@@ -114,8 +115,33 @@ pub struct Tables<'a> {
 }
 
 /// Producers write a negative number for a line that they do not know.
-fn line_number(value: u64) -> u32 {
+pub fn line_number(value: u64) -> u32 {
     value.try_into().unwrap_or(0)
+}
+
+/// Completes the frames of one location, which are those from `first` on, the innermost first. A
+/// location that has none gets those of its address. True if a named frame had an address.
+#[inline(always)]
+pub fn place_frames(
+    (frames, first): (&mut Vec<FrameKey>, usize),
+    (module, mapping): (ModuleId, &Mapping<Image>),
+    address: u64,
+    symbolizer: &mut Symbolizer,
+    run: &mut RunBuilder,
+) -> bool {
+    if frames.len() == first {
+        symbolizer.add_frames(mapping, address, run, frames);
+        return false;
+    }
+    let mut is_named = false;
+    for (callers, frame) in frames[first..].iter_mut().rev().enumerate() {
+        (frame.module, frame.inlined) = (module, callers > 0);
+        is_named |= frame.name != StrId::EMPTY;
+        if frame.name == StrId::EMPTY {
+            name_by_address(frame, mapping.unrelocated(address, run.text(mapping.file.path)), run);
+        }
+    }
+    is_named && address != 0
 }
 
 impl Locations {
@@ -124,6 +150,7 @@ impl Locations {
         tables: &Tables<'a>,
         strings: &Strings<StrId>,
         mut pruner: Option<&mut Pruner>,
+        symbolizer: &mut Symbolizer,
         run: &mut RunBuilder,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, run)?;
@@ -135,18 +162,18 @@ impl Locations {
         let (mut keys, mut frames) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
         for (place, &message) in tables.locations.iter().enumerate() {
             let mut rest = message;
-            let mut id = wire::leading_number(&mut rest, 1);
-            let mut mapping = wire::leading_number(&mut rest, 2);
-            let mut address = wire::leading_number(&mut rest, 3);
+            let mut id = protobuf::leading_number(&mut rest, 1);
+            let mut mapping = protobuf::leading_number(&mut rest, 2);
+            let mut address = protobuf::leading_number(&mut rest, 3);
             let first = keys.len();
-            wire::fields(rest, |number, value| {
+            protobuf::fields(rest, |number, value| {
                 match (number, value) {
                     (1, Value::Number(value)) => id = value,
                     (2, Value::Number(0)) | (5.., _) => {}
                     (2, Value::Number(value)) => mapping = value,
                     (3, Value::Number(value)) => address = value,
                     (4, Value::Bytes(line)) => {
-                        let [function, line, column] = wire::numbers(line)?;
+                        let [function, line, column] = protobuf::numbers(line)?;
                         let &Function { name, system_name, file, start_line } = match function {
                             0 => &no_function,
                             _ => functions.get(function, message)?,
@@ -168,21 +195,8 @@ impl Locations {
             })?;
             // Go's own reader takes a location whose mapping is missing.
             let (module, mapping) = mappings.find(mapping).unwrap_or(&no_mapping);
-            if keys.len() == first {
-                keys.push(FrameKey::default());
-            }
-            for (callers, frame) in keys[first..].iter_mut().rev().enumerate() {
-                (frame.module, frame.inlined) = (*module, callers > 0);
-                if frame.name == StrId::EMPTY {
-                    name_by_address(
-                        frame,
-                        mapping.unrelocated(address, run.text(mapping.path)),
-                        run,
-                    );
-                } else {
-                    locations.dropped_addresses |= address != 0;
-                }
-            }
+            locations.dropped_addresses |=
+                place_frames((&mut keys, first), (*module, mapping), address, symbolizer, run);
             if let Some(pruner) = &mut pruner {
                 let dropped = pruner.location(id, &keys[first..], run);
                 keys.drain(first..first + dropped);
@@ -248,11 +262,12 @@ fn mappings<'a>(
 ) -> Result<ById<MappedModule>, Broken<'a>> {
     let mut mappings = ById::new("mapping", messages.len());
     for &message in messages {
-        let [id, start, limit, file_offset, path, build_id] = wire::numbers(message)?;
+        let [id, start, limit, file_offset, path, build_id] = protobuf::numbers(message)?;
         let path = strings.get(path, message)?;
         let build_id = strings.get(build_id, message)?;
         let module = run.module(path, build_id);
-        mappings.insert(id, (module, Mapping { start, limit, file_offset, path }), message)?;
+        let file = Image { path, build_id, inode: 0 };
+        mappings.insert(id, (module, Mapping { start, limit, file_offset, file }), message)?;
     }
     Ok(mappings)
 }
@@ -263,7 +278,7 @@ fn functions<'a>(
 ) -> Result<ById<Function>, Broken<'a>> {
     let mut functions = ById::new("function", messages.len());
     for &message in messages {
-        let [id, name, system_name, file, start_line] = wire::numbers(message)?;
+        let [id, name, system_name, file, start_line] = protobuf::numbers(message)?;
         let system_name = strings.get(system_name, message)?;
         let name = Some(strings.get(name, message)?).filter(|name| name.0 != 0);
         let name = name.unwrap_or(system_name);

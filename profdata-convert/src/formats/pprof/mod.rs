@@ -2,13 +2,20 @@
 
 mod locations;
 mod pattern;
-mod proto;
+pub(super) mod proto;
 mod prune;
 mod read;
 mod samples;
 mod units;
-mod wire;
 mod write;
+
+#[cfg(feature = "otlp")]
+pub(super) use {
+    locations::{line_number, place_frames},
+    read::mode_of,
+    units::convertible,
+    write::Tables,
+};
 
 use crate::format::{Codec, Writer};
 use crate::reader::Reader;

@@ -8,14 +8,15 @@ use super::locations::{Locations, Strings, Tables};
 use super::prune::Pruner;
 use super::samples::Samples;
 use super::units::convertible;
-use super::wire::{self, Broken, Value};
 use crate::error::Place;
+use crate::formats::protobuf::{self, Broken, Value};
+use crate::formats::symbolizer::Symbolizer;
 use crate::reader::{Fault, MemoryBudget, Reading, Reservation};
 
 /// The format has no magic number, so the first fields must look right and not be text.
 pub fn recognises(head: &[u8]) -> bool {
     let mut rest = head;
-    let fields = std::iter::from_fn(|| wire::field(&mut rest)).take(3);
+    let fields = std::iter::from_fn(|| protobuf::field(&mut rest)).take(3);
     let fitting: Vec<bool> = fields.map(|(number, value)| fits(number, value)).collect();
     !fitting.is_empty() && !fitting.contains(&false) && head.iter().any(|&byte| byte < b'\t')
 }
@@ -71,7 +72,7 @@ impl<'a> Parts<'a> {
     fn split(file: &'a [u8], budget: &MemoryBudget) -> Result<Parts<'a>, Broken<'a>> {
         let mut parts = Parts { period_type: &file[..0], ..Parts::default() };
         let (mut longest, mut uncounted) = (0, 0usize);
-        wire::fields(file, |number, value| {
+        protobuf::fields(file, |number, value| {
             // Counted in batches, since the total is thread-local and fields are many.
             uncounted = uncounted.saturating_add(cost(number, value, &mut longest));
             if uncounted >= 1 << 16 {
@@ -94,7 +95,7 @@ impl<'a> Parts<'a> {
                 (10, Value::Number(nanoseconds)) => parts.duration = nanoseconds,
                 (11, Value::Bytes(message)) => parts.period_type = message,
                 (12, Value::Number(period)) => parts.period = period,
-                (13, _) => wire::repeated(value, file, |index| {
+                (13, _) => protobuf::repeated(value, file, |index| {
                     parts.comments.push(index);
                     Ok(())
                 })?,
@@ -114,7 +115,7 @@ impl<'a> Parts<'a> {
 
 pub fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
     read_run(file, reading).map_err(|Broken(place, reason)| {
-        Fault::Invalid(Place::Byte(wire::offset_in(file, place) as u64), reason)
+        Fault::Invalid(Place::Byte(protobuf::offset_in(file, place) as u64), reason)
     })
 }
 
@@ -129,11 +130,7 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         let name = text.strip_prefix(MODE_COMMENT.as_bytes())?;
         Mode::ALL.iter().copied().find(|mode| mode.name().as_bytes() == name)
     });
-    let is_cpu = metrics.iter().any(|metric| metric.name() == "cpu" && metric.unit().is_time());
-    let mode = (stated.filter(|mode: &Mode| mode.is_call_tree() && *mode != Mode::Stacks))
-        .or(is_cpu.then_some(Mode::TimeFlame).filter(|_| stated.is_none()))
-        .or(reading.named_tree_mode())
-        .unwrap_or(Mode::Stacks);
+    let mode = mode_of(stated, &metrics, reading);
 
     let (drop, keep) =
         (strings.get(parts.drop_frames, file)?, strings.get(parts.keep_frames, file)?);
@@ -143,13 +140,15 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
         None
     });
 
+    let mut symbolizer = Symbolizer::new(reading);
     let (budget, run) = (reading.budget(), &mut reading.run(mode));
     for metric in &metrics {
         run.metric(metric);
     }
     describe_run(file, &parts, &strings, &metrics, run.metadata())?;
     let strings = Strings(run.strings(&strings.0));
-    let locations = Locations::read(&parts.tables, &strings, pruner.as_mut(), run)?;
+    let locations =
+        Locations::read(&parts.tables, &strings, pruner.as_mut(), &mut symbolizer, run)?;
     let met_address = pruner.as_ref().is_some_and(|pruner| pruner.met_address);
     let pruner = pruner.filter(Pruner::has_matched);
     let samples = Samples {
@@ -162,11 +161,21 @@ fn read_run<'a>(file: &'a [u8], reading: &mut Reading) -> Result<(), Broken<'a>>
     };
     samples.add(&parts.samples, run)?;
 
+    symbolizer.finish(reading);
     reading.lose_if(locations.dropped_addresses, "the addresses of frames that have a symbol");
     reading.lose_if(comments.len() > usize::from(stated.is_some()), "pprof's comments");
     reading.lose_if(pruner.is_some(), "the frames that pprof's drop_frames matches");
     reading.lose_if(met_address, "pprof's drop_frames, for frames that have no symbol yet");
     Ok(())
+}
+
+/// `stated` is the mode that one of our own files names.
+pub fn mode_of(stated: Option<Mode>, metrics: &[Metric], reading: &Reading) -> Mode {
+    let is_cpu = metrics.iter().any(|metric| metric.name() == "cpu" && metric.unit().is_time());
+    (stated.filter(|mode| mode.is_call_tree() && *mode != Mode::Stacks))
+        .or(is_cpu.then_some(Mode::TimeFlame).filter(|_| stated.is_none()))
+        .or(reading.named_tree_mode())
+        .unwrap_or(Mode::Stacks)
 }
 
 /// The metrics, and what turns each sample type's values into its metric's unit.
@@ -177,7 +186,7 @@ fn metrics<'a>(
     let mut names = hashbrown::HashSet::new();
     let (mut metrics, mut factors) = (Vec::new(), Vec::new());
     for &message in &parts.sample_types {
-        let [name, unit] = wire::numbers(message)?;
+        let [name, unit] = protobuf::numbers(message)?;
         let (name, unit) = (strings.text(name, message)?, strings.text(unit, message)?);
         if !names.insert(name.clone()) {
             return Err(Broken::at(message, format!("two sample types are named {name:?}")));
@@ -208,7 +217,7 @@ fn describe_run<'a>(
     }
     if parts.period != 0 || !parts.period_type.is_empty() {
         let message = parts.period_type;
-        let [kind, unit] = wire::numbers(message)?;
+        let [kind, unit] = protobuf::numbers(message)?;
         let (kind, unit) = (strings.text(kind, message)?, strings.text(unit, message)?);
         let (period, (base, factor)) = (parts.period.cast_signed(), convertible(&unit));
         metadata.set_period(match period.checked_mul(factor).filter(|_| factor > 1) {

@@ -4,7 +4,7 @@ use profdata_core::limits::{MAX_FRAMES_PER_BYTE, MAX_STACK_DEPTH};
 
 use super::locations::{Locations, Strings};
 use super::prune::Pruner;
-use super::wire::{self, Broken, Value};
+use crate::formats::protobuf::{self, Broken, Value};
 use crate::reader::{BATCH, LabelKey, LabelsId, MemoryBudget, RunBuilder, StrId, too_deep};
 
 /// A batch of deep stacks ends early, at this many frames.
@@ -65,14 +65,14 @@ impl<'a> Samples<'_, 'a> {
         let Batch { frames, values, samples, labels } = batch;
         let (first_frame, first_value) = (frames.len(), values.len());
         labels.clear();
-        wire::fields(sample, |number, value| match (number, value) {
-            (1, _) => wire::long_list(
+        protobuf::fields(sample, |number, value| match (number, value) {
+            (1, _) => protobuf::long_list(
                 value,
                 (sample, self.file),
                 #[inline(always)]
                 |id| self.locations.push_frames(id, sample, frames, first_frame + MAX_STACK_DEPTH),
             ),
-            (2, _) => wire::repeated(value, sample, |value| {
+            (2, _) => protobuf::repeated(value, sample, |value| {
                 values.push(value.cast_signed());
                 Ok(())
             }),
@@ -108,8 +108,8 @@ impl<'a> Samples<'_, 'a> {
         frames: &mut Vec<u32>,
     ) -> Result<(), Broken<'a>> {
         let mut ids = Vec::new();
-        wire::fields(sample, |number, value| match number {
-            1 => wire::repeated(value, sample, |id| {
+        protobuf::fields(sample, |number, value| match number {
+            1 => protobuf::repeated(value, sample, |id| {
                 ids.push(id);
                 Ok(())
             }),
@@ -137,7 +137,7 @@ impl Batch {
 }
 
 fn label<'a>(message: &'a [u8], strings: &Strings<StrId>) -> Result<LabelKey, Broken<'a>> {
-    let [key, text, number, unit] = wire::numbers(message)?;
+    let [key, text, number, unit] = protobuf::numbers(message)?;
     let is_number = text == 0 && (number != 0 || unit != 0);
     Ok(LabelKey {
         key: strings.get(key, message)?,

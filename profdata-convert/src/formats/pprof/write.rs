@@ -13,51 +13,25 @@ use crate::formats::address::is_library;
 
 /// All of a file but its samples. Messages joined end to end are one message, so the samples are
 /// written as they are made, and these tables after them.
-struct Tables<'a> {
+pub struct Tables<'a> {
     keys: &'a Keys,
-    message: proto::Profile,
+    pub message: proto::Profile,
+    /// Each metric's values, in a unit without decimals.
+    columns: Vec<Vec<i64>>,
     locations: HashMap<Vec<FrameId>, u32>,
     functions: HashMap<(StrId, StrId, StrId, u32), u32>,
 }
 
 pub fn write(profile: &ProfileData, out: &mut dyn Write, losses: &mut Losses) -> io::Result<()> {
-    let raw = profile.raw();
-    let keys = &*raw.keys;
-    let mut tables = Tables::new(profile);
     losses.add_runs(profile);
-    losses.add_value_types(keys);
-    let mut rules = profile.metrics().iter().map(|metric| metric.rule());
-    losses.add_if(rules.any(|rule| rule != MergeRule::Sum), "the metrics' merge rules");
-
-    let mut columns = Vec::new();
-    for (metric, values) in profile.metrics().iter().zip(&raw.columns) {
-        let (unit, values, rounded) = in_whole_units(metric.unit(), values);
-        losses.add_if(rounded, &format!("the fractions of {}, which are rounded", metric.name()));
-        let sample_type = tables.value_type(metric.name(), unit.name());
-        tables.message.sample_types.push(sample_type);
-        columns.push(values);
-    }
-    let default = profile.default_metric_index().map(|at| tables.message.sample_types[at].name);
-    tables.message.default_sample_type = default.unwrap_or(0);
-
+    let mut tables = Tables::new(profile, losses);
     let mut out =
         io::BufWriter::with_capacity(1 << 16, GzEncoder::new(out, Compression::default()));
     // The sample types go first, so that the file can be recognised by its start.
     let sample_types = std::mem::take(&mut tables.message.sample_types);
     out.write_all(&proto::Profile { sample_types, ..Default::default() }.encode_to_vec())?;
-    for (row, &(node, labels)) in keys.rows.tree.iter().enumerate() {
-        let frames: Vec<FrameId> = keys.frames_of(node).collect();
-        // A location is some inlined frames and their caller, all in one mapping.
-        let frame = |id: &FrameId| keys.frames.get(*id);
-        let calls = frames.chunk_by(|a, b| frame(a).inlined && frame(a).module == frame(b).module);
-        let is_cut = calls.clone().any(|frames| frame(&frames[frames.len() - 1]).inlined);
-        losses.add_if(is_cut, "which calls were inlined from another module");
-        let sample = proto::Sample {
-            locations: calls.map(|frames| tables.location(frames)).collect(),
-            values: columns.iter().map(|values| values[row]).collect(),
-            labels: keys.label_sets[labels.index()].iter().map(label).collect(),
-        };
-        let samples = vec![sample];
+    for row in 0..tables.keys.rows.tree.len() {
+        let samples = vec![tables.sample(row, losses)];
         out.write_all(&proto::Profile { samples, ..Default::default() }.encode_to_vec())?;
     }
     out.write_all(&tables.message.encode_to_vec())?;
@@ -85,7 +59,7 @@ fn label(label: &LabelKey) -> proto::Label {
 }
 
 impl<'a> Tables<'a> {
-    fn new(profile: &'a ProfileData) -> Tables<'a> {
+    pub fn new(profile: &'a ProfileData, losses: &mut Losses) -> Tables<'a> {
         let (keys, metadata) = (&*profile.raw().keys, profile.metadata());
         let mappings = (0..).zip(&keys.modules).skip(1).map(|(id, module)| proto::Mapping {
             id,
@@ -110,8 +84,10 @@ impl<'a> Tables<'a> {
             duration: duration.try_into().unwrap_or(i64::MAX),
             ..Default::default()
         };
-        let mut tables =
-            Tables { keys, message, locations: HashMap::new(), functions: HashMap::new() };
+        let (columns, locations, functions) = Default::default();
+        let mut tables = Tables { keys, message, columns, locations, functions };
+        losses.add_value_types(keys);
+        tables.add_metrics(profile, losses);
         // pprof cannot merge a file that has no period type.
         let period = metadata.period().map(|period| (period.value(), period.kind(), period.unit()));
         let (period, kind, unit) = period.unwrap_or_default();
@@ -119,6 +95,36 @@ impl<'a> Tables<'a> {
         tables.message.period_type = Some(tables.value_type(kind, unit));
         tables.message.comments = vec![tables.string(&format!("{MODE_COMMENT}{}", profile.mode()))];
         tables
+    }
+
+    fn add_metrics(&mut self, profile: &ProfileData, losses: &mut Losses) {
+        let mut rules = profile.metrics().iter().map(|metric| metric.rule());
+        losses.add_if(rules.any(|rule| rule != MergeRule::Sum), "the metrics' merge rules");
+        for (metric, values) in profile.metrics().iter().zip(&profile.raw().columns) {
+            let (unit, values, rounded) = in_whole_units(metric.unit(), values);
+            losses
+                .add_if(rounded, &format!("the fractions of {}, which are rounded", metric.name()));
+            let sample_type = self.value_type(metric.name(), unit.name());
+            self.message.sample_types.push(sample_type);
+            self.columns.push(values);
+        }
+        let default = profile.default_metric_index().map(|at| self.message.sample_types[at].name);
+        self.message.default_sample_type = default.unwrap_or(0);
+    }
+
+    pub fn sample(&mut self, row: usize, losses: &mut Losses) -> proto::Sample {
+        let (keys, (node, labels)) = (self.keys, self.keys.rows.tree[row]);
+        let frames: Vec<FrameId> = keys.frames_of(node).collect();
+        // A location is some inlined frames and their caller, all in one mapping.
+        let frame = |id: &FrameId| keys.frames.get(*id);
+        let calls = frames.chunk_by(|a, b| frame(a).inlined && frame(a).module == frame(b).module);
+        let is_cut = calls.clone().any(|frames| frame(&frames[frames.len() - 1]).inlined);
+        losses.add_if(is_cut, "which calls were inlined from another module");
+        proto::Sample {
+            locations: calls.map(|frames| self.location(frames)).collect(),
+            values: self.columns.iter().map(|values| values[row]).collect(),
+            labels: keys.label_sets[labels.index()].iter().map(label).collect(),
+        }
     }
 
     fn string(&mut self, text: &str) -> u32 {

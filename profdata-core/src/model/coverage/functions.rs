@@ -50,8 +50,12 @@ impl<'a> FileCoverage<'a> {
 /// For a symbol that may be an instantiation: how deep in closures it is, and which closure of its
 /// function. That and its line are all that its instantiations share.
 fn closure_of_symbol(symbol: &str, has_templates: bool) -> Option<(usize, &str)> {
-    // LLVM puts the file's name before a private symbol.
-    let symbol = symbol.rsplit([':', ';']).next()?;
+    // LLVM puts the file's name before a private symbol, and we put a column after one whose line
+    // has other functions.
+    let (whole, symbol) = (symbol, symbol.rsplit([':', ';']).next()?);
+    if has_templates && whole != symbol && symbol.parse::<u32>().is_ok() {
+        return Some((usize::MAX, symbol));
+    }
     if let Some(path) = symbol.strip_prefix("_R").filter(|it| it.starts_with(['I', 'N'])) {
         let depth = (path.len() - path.trim_start_matches("NC").len()) / 2;
         return Some((depth, if depth == 0 { "" } else { disambiguator(path) }));

@@ -82,9 +82,11 @@ impl Points {
     fn add_items(&mut self, position: usize, file: &FileCoverage) {
         let reachable = HashSet::<Item>::from_iter(file.items(Kind::Branch).map(|row| row.0));
         let mut known = HashMap::new();
-        for (row, mut item) in file.stored() {
+        for (row, mut item) in file.stored_with_facts() {
             let (kind, lines) = match item {
-                Item::Line { line } => (PointKind::Line, line..=line),
+                Item::Line { line } | Item::Fact { line: line @ 1.., fact: Fact::Region, .. } => {
+                    (PointKind::Line, line..=line)
+                }
                 Item::Function { .. } => (PointKind::Function, 0..=0),
                 Item::FunctionLines { name, line, .. } => {
                     item = Item::FunctionLines { name, line, end_line: 0 };

@@ -50,7 +50,10 @@ fn has_effect(item: Item, strings: &Strings) -> bool {
     match item {
         Item::Fact { fact: Fact::CounterMode, text, .. } => &strings[text] == Fact::SET,
         Item::Fact { fact, .. } => {
-            matches!(fact, Fact::LinesAreStarts | Fact::Unreachable | Fact::MissedBranch)
+            matches!(
+                fact,
+                Fact::LinesAreStarts | Fact::Unreachable | Fact::MissedBranch | Fact::Region
+            )
         }
         _ => false,
     }
@@ -85,6 +88,14 @@ fn rewritten(profile: &Profile, parts: &[Range<usize>]) -> Rows {
         rows = summed([starting_lines(&rows), complete_ends(rows, strings)].concat());
         let enclosing = of(Fact::Enclosing).map(|(_, block, count)| (block, count)).collect();
         add_unlisted_blocks(&mut rows, &enclosing, strings);
+    }
+    if of(Fact::Region).next().is_some() {
+        // A function that one binary compiled needs no stand-in from another, which sorts next.
+        rows.dedup_by(|next, row| {
+            matches!((row.0, next.0), (Item::Span(own), Item::Span(it)) if it == own.covering_lines())
+        });
+        rows.extend(highest_by_line(of(Fact::Region).filter(|it| it.0 > 0).map(|it| (it.0, it.2))));
+        rows = summed(rows);
     }
     rows.extend(&facts);
     rows
@@ -149,12 +160,15 @@ fn take_all_but(missed: usize, line: u32, rows: &mut Rows, strings: &Strings) {
 }
 
 fn starting_lines(rows: &Rows) -> Rows {
-    let mut lines: BTreeMap<u32, u64> = BTreeMap::new();
-    for &(item, count) in rows {
-        if let Item::Span(span) = item {
-            let highest = lines.entry(span.line).or_default();
-            *highest = count.max(*highest);
-        }
-    }
-    lines.into_iter().map(|(line, count)| (Item::Line { line }, count)).collect()
+    highest_by_line(rows.iter().filter_map(|row| match row.0 {
+        Item::Span(span) => Some((span.line, row.1)),
+        _ => None,
+    }))
+}
+
+/// The counts are in order of their lines.
+fn highest_by_line(counts: impl Iterator<Item = (u32, u64)>) -> Rows {
+    let counts = Vec::from_iter(counts);
+    let highest = counts.chunk_by(|a, b| a.0 == b.0).filter_map(|same| same.iter().max());
+    highest.map(|&(line, count)| (Item::Line { line }, count)).collect()
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use hashbrown::HashSet;
+use profdata_core::raw::Fact;
 use profdata_core::{Coverage, FileCoverage, Span};
 
 use super::matching::Covered;
@@ -216,7 +217,9 @@ impl Listed {
 }
 
 fn statements(file: &FileCoverage) -> Vec<(Span, u64)> {
-    file.spans().filter(|(span, _)| span.statements() > 0 && !span.covers_lines()).collect()
+    // LLVM lists each line of a region, except those that were not compiled.
+    let spans = file.spans().take(if file.has(Fact::Region) { 0 } else { usize::MAX });
+    spans.filter(|(span, _)| span.statements() > 0 && !span.covers_lines()).collect()
 }
 
 impl<'a> Added<'a> {

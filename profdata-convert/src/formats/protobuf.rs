@@ -18,7 +18,7 @@ impl<'a> Broken<'a> {
 pub enum Value<'a> {
     Number(u64),
     Bytes(&'a [u8]),
-    /// pprof has no field of fixed width, but a later version may.
+    /// Of 32 or 64 bits.
     Fixed,
 }
 
