@@ -128,8 +128,8 @@ def c_program(bench: Bench) -> Path:
 def perf_data(bench: Bench) -> None:
     require("perf", "llvm-symbolizer")
     rust = rust_program(bench)
-    busy = f"for it in {PROJECT}/testdata/real/*; do {rust} render $it --html - || true; done"
-    programs = {"Rust": ["sh", "-c", busy], "C": [str(c_program(bench)), str(rust)]}
+    busy = [str(rust), "show", "-j1", *[str(PROJECT / "testdata/real/chromium.json")] * 3000]
+    programs = {"Rust": busy, "C": [str(c_program(bench)), str(rust)]}
     for language, command in programs.items():
         recording = bench.scratch / f"{language}.data"
         record = ["perf", "record", "-e", "cpu-clock", "-F", "999", "--call-graph", "dwarf", "-o"]

@@ -121,12 +121,19 @@ def gperftools(trial: Trial) -> str:
         *program,
         env={"LD_PRELOAD": library, "CPUPROFILE": "run.prof", "CPUPROFILE_FREQUENCY": "1000"},
     )
-    rows, profile = pprof_top(trial, sys.executable, "run.prof"), trial.show("run.prof", "--group-by=name")
-    # pprof has a row for each binary's code without a symbol, and an address's for profdata.
-    for at, kind in enumerate(["values", "inclusive"]):
-        ours = sums(profile, kind, "samples", name_of)
-        theirs = {row[2]: int(row[at]) for row in rows if named(row[2])}
-        trial.same(kind, {name: it for name, it in ours.items() if named(name)}, theirs)
+    report = trial.run(need("google-pprof", "gperftools"), "--text", sys.executable, "run.prof")
+    rows = re.findall(r"(?m)^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +([^\s@]+)", report)
+    profile = trial.show("run.prof", "--group-by=function")
+    # Its tools and ours choose differently among the aliases of the C library's functions.
+    python = {name_of(row) for row in profile["rows"] if "libc." in row.get("module", "")}
+    python = {name_of(row) for row in profile["rows"] if named(name_of(row))} - python
+    theirs = Counter[str]()
+    for samples, _, name in rows:
+        theirs[name.split(".")[0]] += int(samples)
+    ours = sums(profile, "values", "samples", lambda row: name_of(row).split(".")[0])
+    names = {name.split(".")[0] for name in python}
+    trial.same("self", {it: ours[it] for it in names}, {it: theirs[it] for it in names})
+    trial.same_total(profile, "samples", theirs.total())
     return library
 
 

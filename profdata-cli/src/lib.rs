@@ -15,6 +15,8 @@ pub mod jobs;
 mod loading;
 mod messages;
 mod output;
+#[cfg(unix)]
+mod run;
 
 use std::ffi::OsString;
 
@@ -22,11 +24,12 @@ use clap::Parser;
 
 const EXAMPLES: &str = "\
 Examples:
+  profdata run -- python app.py       record a program, and show where its time went
   profdata merge a.bin b.bin          add two runs into merged.bin
   profdata render --flame out.svg     draw merged.bin
   profdata show runs/ --top 10        list what is largest in a whole folder
 
-Exit status: 0 when done, 1 if `check` fails, 2 on an error.";
+Exit status: 0 when done, 1 if a comparison fails, 2 on an error, 3 if it is inconclusive.";
 
 /// Merge, render and convert the profiles of language runtimes.
 ///

@@ -91,7 +91,7 @@ fn load_hint(error: &Load) -> Option<String> {
         Load::OneModeOnly { modes, .. } => format!("choose one, as in --mode {}", modes.first()?),
         Load::Native(profdata_core::Error::Damaged { damage, .. }) => match damage {
             Damage::Newer { .. } => "upgrade profdata".to_owned(),
-            Damage::LlvmProfile => "`llvm-cov export -format=lcov` gives a file to read".to_owned(),
+            Damage::LlvmProfile => "this build lacks the feature llvm".to_owned(),
             _ => {
                 "get the file again; --keep-going uses its whole records, if it has any".to_owned()
             }

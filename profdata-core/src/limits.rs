@@ -7,6 +7,9 @@ pub const MAX_RECORD_BYTES: u64 = 1 << 30;
 /// record that compresses better, so a small file cannot cost much memory or time.
 pub const MAX_RECORD_EXPANSION: u64 = 32;
 
+/// The most ranges of rows that the listings of one record of coverage come to in memory.
+pub const MAX_LISTED_RANGES: usize = 1 << 27;
+
 /// The most times its own size that an input compressed twice may inflate to, beyond
 /// [`ALWAYS_INFLATED_BYTES`]: a record of a gzipped profdata file, or gzip inside gzip.
 /// One layer of gzip may have any ratio.

@@ -16,7 +16,7 @@ HEADER = struct.Struct("<8sHBBHHQQII")
 MAX_LENGTH = 2**30
 MAX_EXPANSION = 32
 STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN, SOURCES, ESTIMATES = range(1, 11)
-EDGES = 11
+EDGES, LISTINGS = 11, 12
 TABLE_MODES = (
     "none",
     "bytecode",
@@ -301,8 +301,18 @@ def read_coverage_file(data: Cursor, strings: list[str], has_facts: bool) -> Ite
         yield CoverageItem(path, "fact", data.string(strings), line=line, fact=fact)
 
 
+def read_listings(data: Cursor) -> list[list[int]]:
+    """The rows that each run lists."""
+    bounds = [list(accumulate(lengths)) for lengths in data.many(data.numbers)]
+    listings = [
+        [row for start, end in zip(it[::2], it[1::2], strict=True) for row in range(start, end)]
+        for it in bounds
+    ]
+    return [listings[number] for number in data.numbers()]
+
+
 def read_run(
-    data: Cursor, mode: str, metrics: list[Metric], ratios: list[Ratio], keys: list[Key]
+    data: Cursor, mode: str, metrics: list[Metric], ratios: list[Ratio], keys: list[Key], listed: list[int],
 ) -> Run:
     source = data.optional(data.text)
     metadata = Metadata(
@@ -314,13 +324,15 @@ def read_run(
         duration=data.optional(data.unsigned),
         period=data.optional(lambda: (data.signed(), data.text(), data.text())),
     )
-    rows: list[tuple[Key, dict[str, int]]] = [(keys[row], {}) for row in from_gaps(data.numbers())]
+    valued = from_gaps(data.numbers())
+    rows: list[tuple[Key, dict[str, int]]] = [(keys[row], {}) for row in valued]
     for _ in range(data.unsigned()):
         metric, factor = metrics[data.unsigned()], data.signed()
         for (_, values), stored in zip(rows, data.many(data.signed), strict=True):
             value = factor * stored
             require(-(2**63) <= value < 2**63, "value beyond 64 bits")
             values[metric.name] = value % 2**64 if mode == "coverage" else value
+    rows += [(keys[row], {metrics[0].name: 0}) for row in sorted({*listed} - {*valued})]
     return Run(mode, source, metadata, metrics, ratios, rows)
 
 
@@ -328,7 +340,7 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
     sections: dict[int, list[Cursor]] = {}
     while not body.at_end():
         tag, required, payload = body.unsigned(), body.flag(), body.blob()
-        if STRINGS <= tag <= EDGES:
+        if STRINGS <= tag <= LISTINGS:
             sections.setdefault(tag, []).append(Cursor(payload))
         else:
             require(not required, f"unknown required section {tag}")
@@ -352,7 +364,11 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
         for _ in range(files.unsigned()):
             keys += read_coverage_file(files, strings, SOURCES in sections)
     require(RUN in sections, "no run")
-    runs = [read_run(data, mode, metrics, ratios, keys) for data in sections[RUN]]
+    listed = read_listings(only(LISTINGS)) if LISTINGS in sections else [[]] * len(sections[RUN])
+    runs = [
+        read_run(data, mode, metrics, ratios, keys, rows)
+        for data, rows in zip(sections[RUN], listed, strict=True)
+    ]
     for number in from_gaps(only(ESTIMATES).numbers()) if ESTIMATES in sections else []:
         runs[number] = replace(runs[number], has_estimated_paths=True)
     for tag, payloads in sections.items():

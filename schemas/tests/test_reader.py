@@ -217,3 +217,9 @@ def test_edges_state_inclusive_values():
         if isinstance(key, reader.Edge) and key.callee
     }
     assert (stated[None, "term"], stated["factor", "expression"]) == (23_901_959, 23_899_916)
+
+
+def test_a_listing_gives_a_run_the_rows_that_it_did_not_reach():
+    runs = reader.read((ROOT / "testdata/golden/v1-listings/pack.bin").read_bytes())
+    lines = [{key.line: row["count"] for key, row in run.rows if key.kind == "line"} for run in runs]
+    assert [(each[13], each[18]) for each in lines] == [(0, 3), (0, 1)]

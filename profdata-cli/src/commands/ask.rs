@@ -53,13 +53,11 @@ pub struct Plan {
 impl Plan {
     /// Returns the exit status.
     pub fn ask(mut self, mut request: Request, common: &Common) -> Result<u8> {
-        let markdown = self.printing.as_mut().and_then(|printing| printing.markdown.take());
-        self.files.push((Form::Markdown, markdown));
         let [mut base, mut head] = match &self.base {
             Some(base) => common.reading.sides(base, &self.head)?,
             None => [Vec::new(), common.reading.sources(&self.head)?],
         };
-        self.protect([&mut base, &mut head], common.replacing.force)?;
+        self.prepare([&mut base, &mut head], common.replacing.force)?;
         let reads_stdin = base.iter().chain(&head).any(|source| source.path().is_none());
         if reads_stdin && self.patch.as_deref() == Some(Path::new("-")) {
             return refuse("standard input is named twice", "it can be read only once");
@@ -69,8 +67,12 @@ impl Plan {
         let (base, options) = (self.base.as_ref().map(|_| &base[..]), &common.reading.options);
         let inputs = Inputs { base, head: &head, options, patch: patch.as_ref() };
         let (base, head) = request.load(inputs, &mut load_side)?;
-        let mut answer = request.answer(base.as_ref(), &head, patch.as_ref())?;
-        match self.write(&mut *answer) {
+        self.answer(&mut *request.answer(base.as_ref(), &head, patch.as_ref())?)
+    }
+
+    /// Writes the outputs of a plan that is prepared, and returns the exit status.
+    pub fn answer(&self, answer: &mut dyn Report) -> Result<u8> {
+        match self.write(answer) {
             // A closed pipe must not turn a failure into a pass.
             Err(error) if !is_closed_pipe(&error) => Err(error),
             _ => Ok(match answer.outcome() {
@@ -87,7 +89,9 @@ impl Plan {
 
     /// Refuses reports that would replace a profile or anything else that the command reads, and
     /// takes their earlier versions out of each side's inputs.
-    fn protect(&self, mut sides: [&mut Vec<Source>; 2], is_forced: bool) -> Result<()> {
+    pub fn prepare(&mut self, mut sides: [&mut Vec<Source>; 2], is_forced: bool) -> Result<()> {
+        let markdown = self.printing.as_mut().and_then(|printing| printing.markdown.take());
+        self.files.push((Form::Markdown, markdown));
         let mut others =
             lists_among(&[self.base.as_deref().unwrap_or_default(), &self.head].concat());
         others.extend(self.patch.iter().map(Source::file));

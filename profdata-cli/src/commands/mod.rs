@@ -3,12 +3,14 @@ mod manuals;
 mod merge;
 mod pack;
 mod questions;
+mod run;
 mod verify;
 
 use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Run(run::Run),
     Merge(merge::Merge),
     Render(questions::Render),
     Show(questions::Show),
@@ -28,6 +30,7 @@ impl Command {
     /// The exit status.
     pub fn run(self) -> Result<u8> {
         match self {
+            Command::Run(command) => command.run(),
             Command::Merge(command) => command.run().map(|()| 0),
             Command::Render(command) => command.run(),
             Command::Show(command) => command.run(),

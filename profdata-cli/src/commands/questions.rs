@@ -10,9 +10,9 @@ use crate::inputs::INPUT_HELP;
 use crate::jobs::{self, Request, Scope};
 use crate::messages::refuse;
 
-const DEFAULT_ROWS: Option<usize> = Some(20);
+pub const DEFAULT_ROWS: Option<usize> = Some(20);
 /// A verdict with this many fits a screen.
-const DEFAULT_CHANGES: Option<usize> = Some(6);
+pub const DEFAULT_CHANGES: Option<usize> = Some(6);
 const BOTTOM_UP_TITLE: &str = "Bottom-up: from each function to its callers";
 
 /// Print totals and the largest rows, the call tree, callers, source or missed lines

@@ -117,6 +117,50 @@ impl Judging {
     }
 }
 
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(transparent)]
+struct Detect {
+    /// Be inconclusive unless the runs could show the total growing by this, and a function with a
+    /// tenth of it by twice this [default: 50%]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    detect: Option<f64>,
+}
+
+impl Detect {
+    fn applied_to(&self, check: report::Check) -> report::Check {
+        self.detect.into_iter().fold(check, report::Check::detect)
+    }
+}
+
+/// The settings of `check` that `run` shares.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Comparing")]
+#[cfg_attr(not(unix), allow(dead_code))]
+pub(crate) struct RunChecks {
+    #[command(flatten)]
+    detect: Detect,
+
+    #[command(flatten)]
+    judging: Judging,
+}
+
+#[cfg(unix)]
+impl RunChecks {
+    pub fn check(&self) -> Result<report::Check> {
+        let checkout = SourceFolder::default().checkout()?.map(report::Checkout::with_settings);
+        let side = Side { checkout: checkout.transpose()?, ..Side::default() };
+        Ok(self.detect.applied_to(self.judging.check(&side)?))
+    }
+
+    /// What one command's runs come to. The counters, which say what they took, are last.
+    pub fn show<'a>(&self, side: &'a Side) -> Result<report::Show<'a>> {
+        let mut profiles = side.profiles();
+        profiles.sort_by_key(|profile| profile.mode() == profdata_core::Mode::Counters);
+        let by = self.judging.group_by.by();
+        Ok(report::Show::new(profiles, &by, report::SortBy::Own, &side.filters)?)
+    }
+}
+
 /// Whether the head is worse than the base, or below a minimum.
 #[derive(clap::Args, Default, Deserialize)]
 #[group(skip)]
@@ -130,10 +174,8 @@ pub struct Check {
     #[arg(long, requires = "patch")]
     allow_empty: bool,
 
-    /// Be inconclusive unless the runs could show the total growing by this, and a function with a
-    /// tenth of it by twice this [default: 50%]
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
-    detect: Option<f64>,
+    #[command(flatten)]
+    detect: Detect,
 
     #[command(flatten)]
     pub(crate) sides: SideLabels,
@@ -184,7 +226,7 @@ impl Check {
         patch: Option<&Patch>,
     ) -> Result<Answer<'a>> {
         let check = self.judging.check(head)?.allow_empty(self.allow_empty);
-        let check = self.detect.into_iter().fold(check, report::Check::detect);
+        let check = self.detect.applied_to(check);
         let check = self.min.into_iter().fold(check, report::Check::min);
         let check = self.kind.into_iter().fold(check, report::Check::kind);
         let check = patch.cloned().into_iter().fold(check, report::Check::patch);

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 pub use anyhow::{Error, Result};
-pub(crate) use compare::SideLabels;
 pub use compare::{Check, Diff, History};
+pub(crate) use compare::{RunChecks, SideLabels};
 use profdata_convert::{KeepOfRuns, Loader, Notes, Options, Source};
 use profdata_core::{FilterEffect, Pack, ProfileData};
 use profdata_report::{Checkout, CoverageKind, GroupBy, Patch, Report, describe_filter};

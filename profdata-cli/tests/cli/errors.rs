@@ -80,10 +80,3 @@ fn an_empty_profile_is_valid_once_its_format_is_named() {
     folder.ok("render --flame out.svg --csv out.csv");
     assert_eq!((folder.total(""), folder.read("out.csv").lines().count()), (0, 1));
 }
-
-#[test]
-fn a_perf_recording_is_sent_through_perf_script() {
-    let message = Folder::with(&[("perf.data", &format!("PERFILE2h{}", "\0".repeat(95)))])
-        .error("show perf.data");
-    assert!(message.contains("hint: perf must print it first: perf script"), "{message}");
-}

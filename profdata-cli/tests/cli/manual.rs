@@ -30,7 +30,11 @@ fn folder() -> Folder {
     for name in ["b.bin", "new.bin", "after.bin", "vm.bin"] {
         folder = folder.copy("samples/b.bin", name);
     }
-    let folder = folder.copy("golden/v1/all-modes.bin", "run.bin");
+    let folder =
+        folder.copy("golden/v1/all-modes.bin", "run.bin").copy("native/spin.data", "perf.data");
+    let folder = folder
+        .copy("native/squares-22.profraw", "raw/1")
+        .copy("native/shapes-22", "target/debug/app");
     fs::create_dir(folder.path("runs")).unwrap();
     fs::create_dir(folder.path("new")).unwrap();
     for line in [
@@ -53,6 +57,8 @@ fn folder() -> Folder {
 fn run_examples(text: &str, indent: &str) -> usize {
     let lines =
         text.lines().filter_map(|line| line.strip_prefix(indent)?.strip_prefix("profdata "));
+    // `run` needs programs and profilers, and has tests of its own.
+    let lines = lines.filter(|line| !line.starts_with("run "));
     let commands = Vec::from_iter(lines.filter_map(|line| line.split("  ").next()));
     if !commands.is_empty() {
         let folder = folder();

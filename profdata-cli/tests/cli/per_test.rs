@@ -20,11 +20,8 @@ fn folder(files: &[(&str, &str)]) -> Folder {
 #[test]
 fn one_report_of_coverage_py_names_the_tests() {
     let folder = folder(&[("all.json", "price.json")]);
-    assert_eq!(
-        tests(&folder.json("blame price.py:6 all.json --json")),
-        ["test_price.py::test_large"]
-    );
-    assert_eq!(tests(&folder.json("select all.json --json")).len(), 2);
+    assert_eq!(tests(&folder.json("blame price.py:6 all.json")), ["test_price.py::test_large"]);
+    assert_eq!(tests(&folder.json("select all.json")).len(), 2);
 }
 
 #[cfg(feature = "llvm")]
@@ -37,16 +34,10 @@ fn a_folder_of_raw_profiles_names_the_tests() {
     ]);
     folder.ok("pack raw --binary build -o tests.bin");
     for inputs in ["raw --binary build", "tests.bin"] {
-        assert_eq!(
-            tests(&folder.json(&format!("blame shapes.c:10 {inputs} --json"))),
-            ["triangles"]
-        );
-        let both = folder.json(&format!("blame shapes.c:6 {inputs} --json"));
+        assert_eq!(tests(&folder.json(&format!("blame shapes.c:10 {inputs}"))), ["triangles"]);
+        let both = folder.json(&format!("blame shapes.c:6 {inputs}"));
         assert_eq!([&both["runs"][0]["value"], &both["runs"][1]["value"]], [3, 1]);
-        assert_eq!(
-            tests(&folder.json(&format!("select {inputs} --json"))),
-            ["triangles", "squares"]
-        );
+        assert_eq!(tests(&folder.json(&format!("select {inputs}"))), ["triangles", "squares"]);
     }
     assert!(folder.error("show raw").contains("--binary"));
 }

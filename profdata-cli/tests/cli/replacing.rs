@@ -15,7 +15,7 @@ fn folder() -> Folder {
         ("b.info", LCOV),
         ("change.diff", PATCH),
         ("list", "old/x\n"),
-        ("perf.data", "PERFILE2 and so on"),
+        ("app.nettrace", "Nettrace and so on"),
     ]);
     folder.ok("pack old -o history.bin --label commit=1");
     folder.ok("merge old -o run.bin");
@@ -26,7 +26,7 @@ fn folder() -> Folder {
 fn nothing_is_lost_unless_that_is_forced() {
     for (line, file, reason) in [
         ("render new --flame run.bin", "run.bin", "it is a native profile"),
-        ("render new --csv perf.data", "perf.data", "it is a profile"),
+        ("render new --csv app.nettrace", "app.nettrace", "it is a profile"),
         ("render new --html old/x", "old/x", "it is a folded profile"),
         ("render old --flame old/x", "old/x", "an input too"),
         ("diff old new --markdown run.bin", "run.bin", "profile"),

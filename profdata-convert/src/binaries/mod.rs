@@ -20,7 +20,7 @@ pub use listing::{Listed, map};
 #[cfg(feature = "perf-data")]
 pub use {
     binary::{Binary, Symbol},
-    search::Wanted,
+    search::{Wanted, is_running, vdso_build_id},
     table::SymbolTable,
 };
 

@@ -1,12 +1,14 @@
 //! Finds the very file that a profiled process had mapped, and the files with its debug information.
 
 use std::env;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use hashbrown::HashMap;
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 use object::Object;
 
 use super::{Binaries, Binary, SymbolTable, map};
@@ -96,6 +98,7 @@ impl Binaries {
             paths.push(Path::new(SYSTEM_DEBUG_FOLDER).join(entry + ".debug"));
         }
         let files = paths.into_iter().filter_map(|path| map(&path).ok().map(|bytes| (path, bytes)));
+        let files = files.chain(running_vdso().map(|bytes| (PathBuf::new(), bytes)));
         files.filter(|(_, bytes)| build_id(bytes).is_some_and(|own| own == id)).collect()
     }
 
@@ -103,12 +106,33 @@ impl Binaries {
     /// Without a build id it can only be that.
     pub fn kernel(&self, id: &str) -> Option<(Arc<SymbolTable>, bool)> {
         let notes = std::fs::read("/sys/kernel/notes").unwrap_or_default();
-        let is_running = id.is_empty() || hex(&notes).contains(id);
+        let is_ours = id.is_empty() || hex(&notes).contains(id);
         let cached = || Some(perf_cache()?.join(entry_of(id)?).join("kallsyms"));
-        let path = if is_running { "/proc/kallsyms".into() } else { cached()? };
+        let path = if is_ours { "/proc/kallsyms".into() } else { cached()? };
         let read = || SymbolTable::of_kernel(&std::fs::read(&path).ok()?).map(Arc::new);
-        Some((once(&self.opened.kernels, path.clone(), read)?, is_running))
+        Some((once(&self.opened.kernels, path.clone(), read)?, is_ours))
     }
+}
+
+/// The library that the running kernel maps into every process, and which is no file.
+fn running_vdso() -> Option<Mmap> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let (start, end) =
+        maps.lines().find(|it| it.ends_with("[vdso]"))?.split(' ').next()?.split_once('-')?;
+    let (start, end) = (u64::from_str_radix(start, 16).ok()?, u64::from_str_radix(end, 16).ok()?);
+    let (mut memory, mut copy) =
+        (File::open("/proc/self/mem").ok()?, MmapMut::map_anon((end - start) as usize).ok()?);
+    memory.seek(SeekFrom::Start(start)).and_then(|_| memory.read_exact(&mut copy)).ok()?;
+    copy.make_read_only().ok()
+}
+
+/// Whether the running kernel is of this release.
+pub fn is_running(release: &[u8]) -> bool {
+    std::fs::read("/proc/sys/kernel/osrelease").is_ok_and(|own| own.trim_ascii() == release)
+}
+
+pub fn vdso_build_id() -> Option<String> {
+    build_id(&running_vdso()?)
 }
 
 /// Empty if it has none, and `None` if it is no binary.

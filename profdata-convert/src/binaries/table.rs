@@ -100,11 +100,14 @@ impl SymbolTable {
         let mut table = SymbolTable::default();
         for line in text.split(|&byte| byte == b'\n') {
             let mut words = line.split(u8::is_ascii_whitespace);
-            if let (Some(start @ 1..), Some(&[kind @ (b't' | b'T' | b'w' | b'W')]), Some(name)) =
+            if let (Some(start @ 1..), Some([b't' | b'T' | b'w' | b'W']), Some(name)) =
                 (words.next().and_then(hexadecimal), words.next(), words.next())
             {
-                let rank = [false, !kind.eq_ignore_ascii_case(&b'w'), kind == b'T'];
-                table.add(start..start.saturating_add(1 << 20), &[name], rank);
+                // Of the kernel's aliases, perf shows the last.
+                if let Some(last) = table.entries.last_mut().filter(|last| last.start == start) {
+                    last.rank = [false; 3];
+                }
+                table.add(start..start.saturating_add(1 << 20), &[name], [false, true, true]);
             }
         }
         (!table.entries.is_empty()).then(|| table.sorted())

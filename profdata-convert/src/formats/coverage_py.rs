@@ -143,7 +143,7 @@ fn count(row: RowId, tests: BTreeSet<TestId>, sites: &mut Sites) {
     for test in tests {
         match test == TestId::default() {
             true => sites.add_to_row(row, 1),
-            false => sites.tests.add(test, [(row, 1)]),
+            false => sites.tests.add(test, row, 1),
         }
     }
 }

@@ -171,7 +171,8 @@ impl Source {
     }
 
     /// The runs that a profdata file keeps apart.
-    pub(crate) fn packed_runs(&self) -> Result<Vec<PackedRun>, Error> {
+    #[doc(hidden)]
+    pub fn packed_runs(&self) -> Result<Vec<PackedRun>, Error> {
         let (budget, mut head) = (MemoryBudget::start(), Vec::new());
         let opened = self.open().and_then(|file| open::inflate(file, &budget, &mut head));
         let (rest, _) = opened.map_err(|cause| Error::Read { input: self.name.clone(), cause })?;

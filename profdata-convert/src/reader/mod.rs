@@ -42,8 +42,8 @@ pub use fault::Fault;
 #[doc(inline)]
 pub use profdata_core::build::{
     BATCH, Call, Counted, CoverageRun, Decimal, DecimalMetric, Draft, Fact, FrameId, FrameKey,
-    Interner, Item, LabelKey, LabelsId, MemoryBudget, MetricId, ModuleId, PathCache, Reservation,
-    RowId, RunBuilder, StackId, Stated, StrId,
+    Interner, Item, LabelKey, LabelsId, Listing, MemoryBudget, MetricId, ModuleId, PathCache,
+    Reservation, RowId, RunBuilder, StackId, Stated, StrId,
 };
 pub use reading::Reading;
 pub(crate) use reading::{Kept, Remarks, check_size, too_deep};

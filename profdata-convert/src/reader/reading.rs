@@ -78,9 +78,9 @@ impl<'a> Reading<'a> {
     /// Like [`Reading::end_run`], for a run that a pack keeps apart from the input's others.
     pub(crate) fn end_separate_run(&mut self, mode: Mode) -> Result<(), Fault> {
         if self.close(mode) {
-            self.input.end_separate_run(mode)?;
+            let is_kept = self.input.end_separate_run(mode)?;
+            self.lose_if(!is_kept, "which test ran what");
         }
-        self.lose_if(self.input.loses_runs(), "which test ran what");
         Ok(())
     }
 

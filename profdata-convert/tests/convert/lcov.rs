@@ -45,7 +45,7 @@ fn records_of_both_versions_are_read_and_written_for_both() {
         BRDA:3,0,2,0\nBRDA:3,0,10,1\nBRDA:3,1,f(a, b),-\nBRF:3\nBRH:1\n\
         DA:2,4\nDA:3,0\nLF:2\nLH:1\nend_of_record\n";
     assert_eq!(String::from_utf8(bytes).unwrap(), expected);
-    assert!(losses[1] == "the last lines of functions" && losses[2].ends_with("only lcov 2 shows"));
+    assert!(losses[2] == "the last lines of functions" && losses[3].ends_with("only lcov 2 shows"));
     assert_eq!(exported_text(&read(expected), Format::Lcov), expected);
 }
 
@@ -113,7 +113,7 @@ fn what_never_ran_is_kept_in_each_run_and_after_a_bad_input() {
     assert_eq!(merged, ProfileData::merge([unrun, &evaluated, unrun].map(read)).unwrap());
 
     let packs = loader.load_packs(&inputs).unwrap().into_packs();
-    let rows = packs[0].runs().iter().map(|run| run.cells(0).count());
+    let rows = packs[0].runs().iter().map(|run| run.listed().count());
     assert_eq!(Vec::from_iter(rows), [4, 4, 4]);
 }
 

@@ -99,3 +99,11 @@ fn damage_is_survived() {
         assert_survives_damage(&with("shapes-22"), &testdata(&format!("native/{name}")));
     }
 }
+
+#[test]
+fn a_run_of_a_stored_pack_keeps_the_lines_that_it_did_not_reach() {
+    let pack = testdata("golden/v1-listings/pack.bin");
+    assert_eq!(lines(&read(&pack)), lines(&read(testdata("native/both.info"))));
+    let one = read_with(Loader::new().where_label("test", "squares-22"), pack);
+    assert_eq!(lines(&one), lines(&merged(with("shapes-22"), &runs(22)[..1])));
+}

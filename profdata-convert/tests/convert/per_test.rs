@@ -18,7 +18,7 @@ fn lines_of(test: &str, bytes: impl AsRef<[u8]>) -> (u64, u64) {
 fn coverage_py_has_a_run_for_each_context() {
     let report = testdata("native/price.json");
     assert_eq!(totals(&read(&report))[..3], [(6, 5), (2, 1), (2, 2)]);
-    let names = ["large", "small"].map(|it| Some(format!("test_price.py::test_{it}")));
+    let names = ["small", "large"].map(|it| Some(format!("test_price.py::test_{it}")));
     let found = tests(Loader::new(), &[Source::bytes("report", report.clone())]);
     assert_eq!(found, [&[None], &names[..]].concat());
     assert_eq!(lines_of("test_price.py::test_small", &report), (6, 2));

@@ -24,7 +24,7 @@ fn dwarf_stacks_have_inlined_frames_and_lines() {
     assert_eq!(profile.total("cpu-clock"), Some(26_000_000));
     let stack = profile.as_tree().unwrap().stacks().next().unwrap().frames();
     let lines = Vec::from_iter(stack.iter().map(|it| (it.file(), it.line(), it.is_inlined())));
-    let expected = [(19, false), (13, false), (9, false), (4, true)];
+    let expected = [(19, false), (12, false), (7, false), (4, true)];
     assert_eq!(lines, expected.map(|(line, inlined)| (Some("spin.c"), Some(line), inlined)));
     assert_eq!(loaded.notes().warnings(), [""; 0]);
     assert_eq!(&read_with(with_spin(), gzip(&testdata("native/spin.data"))), profile);

@@ -44,8 +44,8 @@ pub use tree::CallTreeBuilder;
 
 use crate::keys::Dictionary;
 pub use crate::keys::{
-    BATCH, CachedPath, Call, Fact, FrameId, FrameKey, Item, LabelKey, LabelsId, ModuleId, Node,
-    PathCache, RowId, StackId, StrId,
+    BATCH, CachedPath, Call, Fact, FrameId, FrameKey, Item, LabelKey, LabelsId, Listing, ModuleId,
+    Node, PathCache, RowId, StackId, StrId,
 };
 use crate::merge::Tally;
 use crate::{BuildError, MergeError, Metric, Mode, ProfileData};
@@ -93,7 +93,7 @@ impl Draft {
     #[inline]
     pub fn run(&mut self) -> RunBuilder<'_> {
         let Draft { mode, dictionary, tally } = self;
-        RunBuilder { dictionary, tally, total: None, budget: None, shape: mode.shape() }
+        RunBuilder { dictionary, tally, budget: None, shape: mode.shape() }
     }
 
     fn add_values(&mut self, row: RowId, values: &[i64]) -> Result<(), BuildError> {

@@ -23,8 +23,6 @@ pub struct MetricId(pub(super) usize);
 pub struct RunBuilder<'a> {
     pub(crate) dictionary: &'a mut Dictionary,
     pub(crate) tally: &'a mut Tally,
-    /// The sum that the run will be added to, unless its zeros are kept apart.
-    pub(crate) total: Option<&'a Tally>,
     pub(crate) budget: Option<&'a MemoryBudget>,
     pub(crate) shape: Shape,
 }
@@ -236,9 +234,9 @@ impl RunBuilder<'_> {
         self.tally.rows().len()
     }
 
-    /// Whether nothing was added. Zeros that coverage had no need to store count as added.
+    /// Whether nothing was added. A row that coverage only lists counts as added.
     pub fn is_empty(&self) -> bool {
-        self.row_count() == 0 && !self.tally.omits_zeros
+        self.row_count() == 0 && self.tally.listed.0.is_empty()
     }
 
     /// Merges a value into a row, by the metric's rule. A stack's value is its self value.

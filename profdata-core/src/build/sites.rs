@@ -2,7 +2,7 @@
 
 use super::RunBuilder;
 use crate::Mode;
-use crate::keys::{Fact, Item, Keys, RowId, Site, StrId};
+use crate::keys::{Fact, Item, Keys, Listing, RowId, Site, StrId};
 use crate::merge::Tally;
 use crate::mode::Shape;
 use crate::model::{is_absolute, tagged};
@@ -22,7 +22,6 @@ pub struct CoverageRun<'a> {
     next: usize,
     /// Most ids of blocks and branches are one digit, which then needs no hashing.
     digits: [StrId; 10],
-    has_rows: bool,
 }
 
 impl<'a> RunBuilder<'a> {
@@ -32,7 +31,7 @@ impl<'a> RunBuilder<'a> {
         self.metric(&Mode::Coverage.standard_metrics()[0]);
         let digits = std::array::from_fn(|digit| self.string([b'0' + digit as u8]));
         let counts = PendingCounts { rows: [RowId(0); BATCH], counts: [0; BATCH], length: 0 };
-        CoverageRun { run: self, counts, next: 0, digits, has_rows: false }
+        CoverageRun { run: self, counts, next: 0, digits }
     }
 }
 
@@ -118,8 +117,13 @@ impl CoverageRun<'_> {
     /// Adds to the count of a row that [`CoverageRun::add`] gave.
     #[inline(always)]
     pub fn add_to_row(&mut self, row: RowId, count: u64) {
-        self.has_rows = true;
-        self.counts.add(self.run.tally, self.run.total, row, count);
+        self.counts.add(self.run.tally, row, count);
+    }
+
+    /// Like [`CoverageRun::add_to_row`], for a row that [`CoverageRun::list`] adds.
+    #[inline(always)]
+    pub fn add_to_listed(&mut self, row: RowId, count: u64) {
+        self.counts.count(self.run.tally, row, count);
     }
 
     /// Like [`CoverageRun::add_to_row`], for a branch that was evaluated. Its row is the one that
@@ -128,15 +132,19 @@ impl CoverageRun<'_> {
         self.add_to_row(RowId(row.0 + 1), count);
     }
 
-    /// Moves the counts out of the run, if any were added.
-    pub fn take_counts(&mut self) -> Option<Vec<(RowId, u64)>> {
+    /// Adds rows that [`CoverageRun::add`] gave, each with a count of 0.
+    pub fn list(&mut self, rows: &Listing) {
+        self.run.tally.listed.0.extend_from_slice(&rows.0);
+    }
+
+    /// Moves the listed rows and the counts above 0 out of the run, if it has any rows.
+    pub fn take(&mut self) -> Option<(Listing, Vec<(RowId, u64)>)> {
         self.counts.flush(self.run.tally);
         let tally = &mut *self.run.tally;
-        let has_rows = std::mem::take(&mut self.has_rows) | std::mem::take(&mut tally.omits_zeros);
         let counts = tally.default_column()?.1.map(|count| count.try_into().unwrap_or(u64::MAX));
         let counts = tally.rows().iter().copied().zip(counts).collect();
         tally.retain_rows(|_| false);
-        has_rows.then_some(counts)
+        Some((std::mem::take(&mut tally.listed), counts)).filter(|it| !it.0.0.is_empty())
     }
 
     /// A fast path: predicts that the next lines are those that an earlier run listed here, and
@@ -150,12 +158,11 @@ impl CoverageRun<'_> {
         let mut next = self.next;
         for line in self.run.dictionary.keys().rows.coverage.lines_from(next, file) {
             let Some(count) = count_of(line) else { break };
-            self.counts.add(self.run.tally, self.run.total, RowId(next as u32), count);
+            self.counts.count(self.run.tally, RowId(next as u32), count);
             next += 1;
         }
-        let added = next - std::mem::replace(&mut self.next, next);
-        self.has_rows |= added > 0;
-        added
+        self.run.tally.listed.push_range(self.next as u32..next as u32);
+        next - std::mem::replace(&mut self.next, next)
     }
 
     /// Like [`CoverageRun::add_known_lines`], for branches whose ids are one digit each. `count_of`
@@ -179,13 +186,12 @@ impl CoverageRun<'_> {
             let Some(count) = count_of(line, [block, branch]) else { break };
             self.counts.add(
                 self.run.tally,
-                self.run.total,
                 RowId(next as u32 + u32::from(count.is_some())),
                 count.unwrap_or(0),
             );
             next += 2;
         }
-        self.has_rows |= std::mem::replace(&mut self.next, next) < next;
+        self.next = next;
     }
 
     #[inline(never)]
@@ -248,7 +254,6 @@ impl CoverageRun<'_> {
 impl Drop for CoverageRun<'_> {
     fn drop(&mut self) {
         self.counts.flush(self.run.tally);
-        self.run.tally.omits_zeros |= self.has_rows;
     }
 }
 
@@ -260,10 +265,16 @@ struct PendingCounts {
 }
 
 impl PendingCounts {
-    /// Most counts are 0, and those change nothing in a row that the `total` has.
     #[inline(always)]
-    fn add(&mut self, run: &mut Tally, total: Option<&Tally>, row: RowId, count: u64) {
-        if count != 0 || !total.is_some_and(|total| total.has(row)) {
+    fn add(&mut self, run: &mut Tally, row: RowId, count: u64) {
+        run.listed.push(row);
+        self.count(run, row, count);
+    }
+
+    /// For a row that is listed. Most counts are 0, and those need no slot.
+    #[inline(always)]
+    fn count(&mut self, run: &mut Tally, row: RowId, count: u64) {
+        if count != 0 {
             (self.rows[self.length], self.counts[self.length]) = (row, count);
             self.length += 1;
             if self.length == BATCH {

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{codec, decode_keys, malformed, migrate, newer, wire};
-use crate::keys::RowId;
-use crate::limits::{MAX_DECIMALS, MAX_METRIC_TEXT_BYTES};
+use crate::keys::{Listing, RowId};
+use crate::limits::{MAX_DECIMALS, MAX_LISTED_RANGES, MAX_METRIC_TEXT_BYTES};
 use crate::merge::{Input, Tally};
 use crate::metadata::Origin;
 use crate::model::widen;
@@ -21,7 +21,7 @@ pub enum RecordError {
 /// The payloads of a body's sections, by tag.
 #[derive(Default)]
 pub struct Sections<'a> {
-    single: [Option<&'a [u8]>; wire::EDGES as usize + 1],
+    single: [Option<&'a [u8]>; wire::LISTINGS as usize + 1],
     pub runs: Vec<&'a [u8]>,
     /// The tags of skippable sections that later releases added.
     pub unknown: Vec<u32>,
@@ -35,7 +35,7 @@ impl<'a> Sections<'a> {
             match tag {
                 0 => return Err(malformed("there is no section 0")),
                 wire::RUN => sections.runs.push(payload),
-                wire::STRINGS..=wire::EDGES => {
+                wire::STRINGS..=wire::LISTINGS => {
                     let earlier = sections.single[tag as usize].replace(payload);
                     if earlier.is_some() {
                         return Err(malformed(format!("section {tag} is there twice")));
@@ -67,9 +67,10 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
     let rows = input.adopt(mode, keys);
     let mut any_selected = false;
     let are_estimated = estimates(&sections)?;
+    let (listings, listing) = listings(mode, &sections, &rows)?;
     // The pack's runs that are added up and not yet ended: the first one's source and its columns.
     let mut open: Option<(Option<&str>, Vec<u32>)> = None;
-    for (payload, is_estimated) in sections.runs.into_iter().zip(are_estimated) {
+    for (at, (payload, is_estimated)) in sections.runs.into_iter().zip(are_estimated).enumerate() {
         let run: wire::Run = codec::whole(payload)?;
         let columns = Vec::from_iter(run.columns.iter().map(|column| column.metric));
         let may_join = run.source.is_some() && !input.tells_runs_apart();
@@ -85,6 +86,11 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
             lacks_time.then(|| *input.migrated_period.get_or_insert(own.filter(|_| is_java)));
         let period = first.flatten().map(|first| own.unwrap_or(first));
         let tally = input.adopted_run(mode, open.is_none());
+        match listing.get(at).map(|&number| &listings[number as usize]) {
+            Some(listed) if open.is_none() => tally.listed.clone_from(listed),
+            Some(listed) if listing[at] != listing[at - 1] => tally.add_zeros(listed),
+            _ => {}
+        }
         if open.is_some() {
             tally.metadata.absorb(&metadata);
         } else {
@@ -115,6 +121,47 @@ fn estimates(sections: &Sections) -> Result<Vec<bool>, Damage> {
         }
     }
     Ok(are_estimated)
+}
+
+/// The record's listings by our ids of their rows, and the number of each run's.
+fn listings(
+    mode: Mode,
+    sections: &Sections,
+    rows: &[RowId],
+) -> Result<(Vec<Listing>, Vec<u32>), Damage> {
+    if !sections.has(wire::LISTINGS) {
+        return Ok(Default::default());
+    }
+    let wire::Listings { listings, listing } = sections.get(wire::LISTINGS)?;
+    let mismatch = || malformed("a listing does not match the rows or the runs");
+    let are_known = listing.iter().all(|&number| (number as usize) < listings.len());
+    if mode != Mode::Coverage || listing.len() != sections.runs.len() || !are_known {
+        return Err(mismatch());
+    }
+    // Our ids mostly follow each other as the record's do, so whole stretches map at once.
+    let mut stretch_ends = vec![rows.len(); rows.len()];
+    for at in (1..rows.len()).rev() {
+        stretch_ends[at - 1] = if rows[at].0 == rows[at - 1].0 + 1 { stretch_ends[at] } else { at };
+    }
+    let (mut ours, mut ranges_left) = (Vec::new(), MAX_LISTED_RANGES);
+    for lengths in &listings {
+        let (mut listed, mut next) = (Listing::default(), 0);
+        for &[passed, taken] in lengths.as_chunks().0 {
+            next += passed as usize;
+            let end = Some(next + taken as usize)
+                .filter(|&end| end <= rows.len())
+                .ok_or_else(mismatch)?;
+            while next < end {
+                let (first, length) = (rows[next].0, stretch_ends[next].min(end) - next);
+                listed.push_range(first..first + length as u32);
+                next += length;
+            }
+        }
+        let too_many = Damage::TooLarge { what: "ranges of rows", limit: MAX_LISTED_RANGES as u64 };
+        ranges_left = ranges_left.checked_sub(listed.0.len()).ok_or(too_many)?;
+        ours.push(listed);
+    }
+    Ok((ours, listing))
 }
 
 fn ratio(wire::Ratio { name, numerator, denominator, percent }: wire::Ratio) -> Ratio {

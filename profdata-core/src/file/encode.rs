@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{codec, tree_coding, wire};
-use crate::keys::{Edge, Item, Keys, Kind, Sites};
+use crate::keys::{Edge, Item, Keys, Kind, Listing, Sites};
 use crate::mode::Shape;
 use crate::model::{Profile, RunNames};
 use crate::{MergeRule, Metadata, Metric, Mode, Pack};
@@ -73,7 +73,9 @@ impl Body {
         std::iter::from_fn(move || {
             runs.peek()?;
             let (mut body, mut are_estimated) = (keys.clone(), Vec::new());
-            while let Some(run) = runs.next_if(|_| body.bytes.len() < full) {
+            let mut listings = Listings::default();
+            while let Some(run) = runs.next_if(|_| body.bytes.len() + listings.bytes < full) {
+                run.listed.iter().for_each(|listed| listings.add(listed));
                 are_estimated.push(run.metadata.has_estimated_paths());
                 let columns = run.metrics.iter().enumerate();
                 let source = names.short(&run.source);
@@ -88,6 +90,9 @@ impl Body {
                 body.section(wire::RUN, &run);
             }
             body.estimates(&are_estimated);
+            if !listings.section.listing.is_empty() {
+                body.section(wire::LISTINGS, &listings.section);
+            }
             Some(body)
         })
     }
@@ -122,6 +127,25 @@ impl Body {
             let files = sources.map(|source| source.file).collect();
             self.section(wire::COVERAGE, &wire::Coverage { files });
         }
+    }
+}
+
+/// Interns the listings of a record's runs.
+#[derive(Default)]
+struct Listings<'a> {
+    section: wire::Listings,
+    numbers: hashbrown::HashMap<&'a Listing, u32>,
+    bytes: usize,
+}
+
+impl<'a> Listings<'a> {
+    fn add(&mut self, listed: &'a Listing) {
+        let wire::Listings { listings, listing } = &mut self.section;
+        listing.push(*self.numbers.entry(listed).or_insert_with(|| {
+            listings.push(steps(listed.0.iter().flat_map(|rows| [rows.start, rows.end])));
+            self.bytes += 4 * listed.0.len();
+            listings.len() as u32 - 1
+        }));
     }
 }
 

@@ -13,7 +13,7 @@ fn the_published_schema_matches_the_wire_types() {
         ($($name:ident),*) => {$(tracer.trace_simple_type::<wire::$name>().unwrap();)*};
     }
     trace!(Rule, Item, Section, Strings, Metrics, Table, Frames, Labels, Tree, Coverage, Run);
-    trace!(Sources, Estimates, Edges);
+    trace!(Sources, Estimates, Edges, Listings);
     let traced = serde_json::to_string_pretty(&tracer.registry().unwrap()).unwrap() + "\n";
 
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../schemas/sections.json");

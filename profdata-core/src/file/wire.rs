@@ -16,6 +16,7 @@ pub const RUN: u32 = 8;
 pub const SOURCES: u32 = 9;
 pub const ESTIMATES: u32 = 10;
 pub const EDGES: u32 = 11;
+pub const LISTINGS: u32 = 12;
 
 pub const INLINED: u8 = 1;
 pub const VALUE_TYPE: u8 = 2;
@@ -205,6 +206,15 @@ pub struct Edges {
     pub caller_steps: Vec<u32>,
     pub callee: Vec<u32>,
     pub label_set: Vec<u32>,
+}
+
+/// The rows that runs of coverage have without a value.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Listings {
+    /// Each is, by turns, how many rows are passed over and how many are listed.
+    pub listings: Vec<Vec<u32>>,
+    /// For each run.
+    pub listing: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::kept::{self, Common, KeptRun};
 use super::tally::InputId;
-use super::{Input, KeepOfRuns, KnownLabels, Selection, Tally, Unselected};
+use super::{Input, KnownLabels, Selection, Tally, Unselected};
 use crate::keys::{Dictionary, Keys, RowId};
 use crate::{MergeError, Metric, Mode, Pack, ProfileData};
 
@@ -109,11 +109,6 @@ impl Collector {
         Input::new(self, InputId { order, name: name.into() })
     }
 
-    /// Whether each run of coverage keeps the rows that it did not reach.
-    pub(super) fn keeps_zeros(&self) -> bool {
-        self.keeps_runs && self.selection.keep_of_runs == KeepOfRuns::All
-    }
-
     pub(super) fn check_modes(&self, theirs: &(InputId, BTreeSet<Mode>)) -> Result<(), MergeError> {
         let Some(ours) = self.modes.as_ref().filter(|ours| !self.keeps_apart && ours.1 != theirs.1)
         else {
@@ -149,6 +144,7 @@ impl Collector {
                 let at = place_among(&ours.sums, mode, &total, self.keeps_apart)?;
                 let sum = sum_at(&mut ours.sums, at);
                 sum.total.absorb(&total, |row| Some(rows[row.index()]));
+                kept::move_listings(&mut runs, |row| Some(rows[row.index()]));
                 runs.iter_mut().for_each(|run| run.renumber(&rows));
                 kept::append(&mut sum.runs, runs);
             }
@@ -216,6 +212,7 @@ impl Collector {
                     rows.iter_mut().flatten().for_each(|row| *row = shared[row.index()]);
                 }
                 sum.total.absorb(&old, |row| rows[row.index()]);
+                kept::move_listings(&mut sum.runs, |row| rows[row.index()]);
                 for run in &mut sum.runs {
                     run.move_rows(mode, state.dictionary.keys(), &rows, &mut state.run)?;
                 }

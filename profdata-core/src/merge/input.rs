@@ -102,12 +102,6 @@ impl<'a> Input<'a> {
             || !selection.copied_labels.is_empty()
     }
 
-    /// Whether a run of coverage must list what it did not reach, even if an earlier run of this
-    /// input did.
-    pub fn needs_zeros(&self) -> bool {
-        self.collector.keeps_zeros() || !self.collector.selection.labels.is_empty()
-    }
-
     /// Notes that the input holds `mode`, and says whether it is worth reading.
     pub fn offer(&mut self, mode: Mode) -> bool {
         self.seen_modes.insert(mode);
@@ -130,11 +124,9 @@ impl<'a> Input<'a> {
 
     /// The builder of the run that has begun.
     pub fn run<'r>(&'r mut self, mode: Mode, budget: Option<&'r MemoryBudget>) -> RunBuilder<'r> {
-        let keeps_zeros = self.collector.keeps_zeros();
         let state = self.collector.by_mode.entry(mode).or_default();
-        let total = state.sums.first().map(|sum| &sum.total).filter(|_| !keeps_zeros);
         let (dictionary, tally) = (state.dictionary.indexed(), &mut state.run);
-        RunBuilder { dictionary, tally, total, budget, shape: mode.shape() }
+        RunBuilder { dictionary, tally, budget, shape: mode.shape() }
     }
 
     /// Our id for each row of a record's keys.
@@ -156,9 +148,13 @@ impl<'a> Input<'a> {
         self.end_run_from(mode, None).map(drop)
     }
 
-    /// Like [`Input::end_run`], for a run that a pack keeps apart from the input's others.
-    pub fn end_separate_run(&mut self, mode: Mode) -> Result<(), MergeError> {
-        self.end_run_from(mode, Some(&self.source.name.clone())).map(drop)
+    /// Like [`Input::end_run`], for a run that a pack keeps apart from the input's others. False if
+    /// the collector keeps no runs.
+    pub fn end_separate_run(&mut self, mode: Mode) -> Result<bool, MergeError> {
+        let holds_pack = self.holds_pack;
+        self.end_run_from(mode, Some(&self.source.name.clone()))?;
+        self.holds_pack = holds_pack;
+        Ok(self.collector.keeps_runs)
     }
 
     /// `packed_source` names a run that comes out of a pack. True if the run is selected.
@@ -232,7 +228,12 @@ impl<'a> Input<'a> {
                 if unpacked.source.is_none() {
                     *unpacked_at = input_runs.len();
                 }
+                // Its zeros stay a listing, for the kept run to share with others.
+                let listed = std::mem::take(&mut run.listed);
                 unpacked.absorb(run, Some);
+                unpacked.listed = unpacked.listed.sorted_with(std::iter::empty());
+                unpacked.listed.0.extend_from_slice(&listed.0);
+                run.listed = listed;
             }
         }
         input.take_from(run);
@@ -289,6 +290,7 @@ impl<'a> Input<'a> {
         for (state, at) in by_mode.filter(|(state, _)| state.input.source.is_some()) {
             let sum = sum_at(&mut state.sums, at);
             sum.total.take_from(&mut state.input);
+            sum.total.settle();
             kept::append(&mut sum.runs, std::mem::take(&mut state.input_runs));
         }
         Ok(())

@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::tally::InputId;
 use super::{KeepOfRuns, Tally};
-use crate::keys::{Keys, RowId};
+use crate::keys::{Keys, Listing, RowId};
 use crate::metadata::Origin;
 use crate::model::{Grid, Profile, widen};
 use crate::{MergeError, Metadata, Metric, Mode, Run};
@@ -16,6 +16,7 @@ use crate::{MergeError, Metadata, Metric, Mode, Run};
 pub(super) struct Common {
     metrics: HashSet<Arc<[Metric]>>,
     origins: HashSet<Arc<Origin>>,
+    listings: HashSet<Arc<Listing>>,
 }
 
 /// A run in compact form: its values in its own units, by the dictionary's row ids.
@@ -26,8 +27,10 @@ pub(super) struct KeptRun {
     source: Box<str>,
     metadata: Metadata,
     metrics: Arc<[Metric]>,
-    keep: KeepOfRuns,
+    /// For coverage, whose grid has only the rows that were reached.
+    keep: Option<KeepOfRuns>,
     grid: Grid,
+    listed: Option<Arc<Listing>>,
 }
 
 impl KeptRun {
@@ -40,14 +43,18 @@ impl KeptRun {
         common: &mut Common,
     ) -> Result<KeptRun, MergeError> {
         let mut grid = Grid::default();
-        let keep = if mode == Mode::Coverage { keep } else { KeepOfRuns::All };
+        let keep = (mode == Mode::Coverage).then_some(keep);
+        let listed = (keep == Some(KeepOfRuns::All)).then(|| {
+            let listed = run.listed.sorted_with(run.rows.iter().copied());
+            common.listings.get_or_insert(listed.into()).clone()
+        });
         store(mode, keep, keys, run, &mut grid)?;
         let metrics = Vec::from_iter(run.metrics().cloned());
         let metrics = common.metrics.get_or_insert_with(&metrics[..], |new| new.into()).clone();
         let mut metadata = run.metadata.clone();
         metadata.origin.intern(&mut common.origins);
         let order = run.source.as_ref().map_or(0, |source| source.order);
-        Ok(KeptRun { order, source: source.into(), metadata, metrics, keep, grid })
+        Ok(KeptRun { order, source: source.into(), metadata, metrics, keep, grid, listed })
     }
 
     /// Gives each row the id that it has in another dictionary.
@@ -100,14 +107,26 @@ impl KeptRun {
             }
         }
         self.grid.fill(order.iter().map(|&(place, _)| place), &values);
-        let KeptRun { source, metadata, grid, .. } = self;
-        Ok(Run { source, metadata, metrics: layout.metrics.clone(), grid })
+        let KeptRun { source, metadata, grid, listed, .. } = self;
+        Ok(Run { source, metadata, metrics: layout.metrics.clone(), grid, listed })
+    }
+}
+
+/// Moves the rows of each listing once, however many runs share it.
+pub(super) fn move_listings(runs: &mut [KeptRun], place: impl Fn(RowId) -> Option<RowId>) {
+    let (mut by_address, mut distinct) = (HashMap::new(), HashSet::<Arc<Listing>>::new());
+    for listed in runs.iter_mut().flat_map(|run| &mut run.listed) {
+        // The old listing is held, so that no new one gets its address.
+        let (_, moved) = by_address.entry(Arc::as_ptr(listed)).or_insert_with(|| {
+            (listed.clone(), distinct.get_or_insert(listed.moved(&place).into()).clone())
+        });
+        listed.clone_from(moved);
     }
 }
 
 fn store(
     mode: Mode,
-    keep: KeepOfRuns,
+    keep: Option<KeepOfRuns>,
     keys: &Keys,
     run: &Tally,
     grid: &mut Grid,
@@ -125,17 +144,16 @@ fn store(
 
 fn fill(
     grid: &mut Grid,
-    keep: KeepOfRuns,
+    keep: Option<KeepOfRuns>,
     rows: impl ExactSizeIterator<Item = u32> + Clone,
     values: &[i64],
 ) {
-    if keep == KeepOfRuns::All {
-        return grid.fill(rows, values);
-    }
+    let Some(keep) = keep else { return grid.fill(rows, values) };
     // Ascending rows may become a bitmap.
     let mut hits = Vec::from_iter(rows.zip(values).filter(|hit| *hit.1 != 0));
     hits.sort_by_key(|hit| hit.0);
-    let counts = hits.iter().map(|hit| if keep == KeepOfRuns::Hits { *hit.1 } else { 1 });
+    let has_counts = matches!(keep, KeepOfRuns::All | KeepOfRuns::Hits);
+    let counts = hits.iter().map(|hit| if has_counts { *hit.1 } else { 1 });
     grid.fill(hits.iter().map(|hit| hit.0), &Vec::from_iter(counts));
 }
 
@@ -181,6 +199,7 @@ pub(super) fn finish(
     }
     // Stable, and moves the runs in place.
     runs.sort_by_cached_key(|run| run.order);
+    move_listings(&mut runs, |row| Some(RowId(places[row.index()])));
     let positions = merged.metrics.iter().map(Metric::name).zip(0..).collect();
     let mut layouts = HashMap::new();
     let finished = runs.into_iter().map(|run| {

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::column::{Column, NO_SLOT};
 use super::values::Values;
 use crate::build::Reservation;
-use crate::keys::{Keys, RowId, prefetch};
+use crate::keys::{Keys, Listing, RowId, prefetch};
 use crate::metric::clash;
 use crate::model::Profile;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
@@ -36,8 +36,8 @@ pub struct Tally {
     spare: Vec<Values>,
     /// The first input counted here. `None` until the tally is sealed or absorbs another.
     pub(super) source: Option<InputId>,
-    /// Whether zeros of this run may have been left out, since the total has their rows.
-    pub(crate) omits_zeros: bool,
+    /// Rows that it has even if they have no slot. They get one when the tally is added to a sum.
+    pub(crate) listed: Listing,
     memory: Reservation,
 }
 
@@ -172,10 +172,20 @@ impl Tally {
         rows.iter().for_each(|row| prefetch(&self.slots, row.index()));
     }
 
-    /// Whether the row is part of the profile.
-    #[inline(always)]
-    pub fn has(&self, row: RowId) -> bool {
-        self.slot(row).is_some()
+    /// Gives each row a slot. Nearly all have one already, which a scan sees quickly.
+    pub(crate) fn add_zeros(&mut self, listed: &Listing) {
+        for rows in &listed.0 {
+            let slots = self.slots.get(rows.start as usize..rows.end as usize);
+            if slots.is_none_or(|slots| slots.iter().fold(false, |any, &slot| any | (slot == 0))) {
+                self.touch_all(rows.clone().map(|row| Some(RowId(row))));
+            }
+        }
+    }
+
+    /// Gives each listed row a slot.
+    pub(crate) fn settle(&mut self) {
+        let listed = std::mem::take(&mut self.listed);
+        self.add_zeros(&listed);
     }
 
     #[inline(always)]
@@ -222,8 +232,9 @@ impl Tally {
             self.slots[row.index()] = 0;
         }
         self.spare.extend(self.columns.drain(..).map(|column| column.values));
-        let Tally { slots, rows, spare, .. } = std::mem::take(self);
-        *self = Tally { slots, rows, spare, ..Tally::default() };
+        self.listed.0.clear();
+        let Tally { slots, rows, spare, listed, .. } = std::mem::take(self);
+        *self = Tally { slots, rows, spare, listed, ..Tally::default() };
     }
 
     pub(super) fn clear_ratios(&mut self) {
@@ -277,6 +288,8 @@ impl Tally {
         if self.source.is_none() {
             std::mem::swap(self, other);
         } else {
+            self.add_zeros(&other.listed);
+            other.listed.0.clear();
             self.absorb(other, Some);
         }
         other.clear();
@@ -296,6 +309,7 @@ impl Tally {
 
     /// Like merging, for the values alone: another part of the same run.
     pub fn add_values(&mut self, other: &Tally, mut our_row: impl FnMut(RowId) -> Option<RowId>) {
+        self.touch_all(other.listed.rows().map(&mut our_row));
         let slots = self.touch_all(other.rows.iter().map(|&row| our_row(row)));
         for theirs in &other.columns {
             let at = self.ranked_column(&theirs.metric, theirs.rank);
@@ -305,6 +319,11 @@ impl Tally {
 
     /// The finished profile, and its row for each row of `keys` that this tally has.
     pub(crate) fn finish(&self, mode: Mode, keys: Keys) -> Result<(Profile, Vec<u32>), MergeError> {
+        if !self.listed.0.is_empty() {
+            let mut settled = Tally { metadata: self.metadata.clone(), ..Tally::default() };
+            settled.add_values(self, Some);
+            return settled.finish(mode, keys);
+        }
         let (canonical, places) = keys.canonical(mode.shape(), &self.rows);
         let mut ordered: Vec<&Column> = self.columns.iter().collect();
         ordered.sort_by_key(|column| (column.rank, &column.metric.name));

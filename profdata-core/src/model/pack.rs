@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::Grid;
+use crate::keys::Listing;
 use crate::{Metadata, ProfileData};
 
 /// Many runs of one mode, kept apart over shared tables of strings, frames and stacks.
@@ -53,6 +54,8 @@ pub struct Run {
     pub(crate) metrics: Arc<[usize]>,
     /// The rows of the merged profile that this run has, ascending, with values in its units.
     pub(crate) grid: Grid,
+    /// For coverage: all its rows. The grid then has only those that were reached.
+    pub(crate) listed: Option<Arc<Listing>>,
 }
 
 impl Run {
@@ -67,7 +70,14 @@ impl Run {
         &self.metadata
     }
 
-    /// The merged profile's rows that this run has, each with its stored value of one metric.
+    /// The rows that a run of coverage lists, reached or not.
+    #[doc(hidden)]
+    pub fn listed(&self) -> impl Iterator<Item = usize> {
+        self.listed.iter().flat_map(|listed| listed.rows()).map(|row| row.index())
+    }
+
+    /// The merged profile's rows that this run has, each with its stored value of one metric. Of
+    /// coverage, those are the rows that it reached.
     #[doc(hidden)]
     pub fn cells(&self, metric: usize) -> impl Iterator<Item = (usize, i64)> {
         let column = match self.metrics.get(metric) {

@@ -18,9 +18,10 @@ pub struct Check {
     pub(super) threshold: f64,
     pub(super) floor: f64,
     pub(super) detect: f64,
+    pub(super) risk: f64,
     pub(super) group_by: GroupBy,
     pub(super) normalize: bool,
-    better: Vec<String>,
+    pub(super) better: Vec<String>,
     pub(super) gate: Gate,
     pub(super) checkout: Option<Checkout>,
 }
@@ -32,6 +33,7 @@ impl Default for Check {
             threshold: 0.05,
             floor: 0.005,
             detect: 0.5,
+            risk: RISK,
             group_by,
             normalize: false,
             better,
@@ -168,7 +170,7 @@ impl Check {
         if self.gate.kind.is_some() {
             crate::coverage::among(head_merged.iter().copied())?;
         }
-        let risk = RISK / pairs.iter().filter(|it| !is_exact(it.mode())).count().max(1) as f64;
+        let risk = self.risk / pairs.iter().filter(|it| !is_exact(it.mode())).count().max(1) as f64;
         for ((sides, (base, head)), level) in pairs.iter().zip(packs).zip(levels) {
             if let [false, true] = sides.profiles.map(is_empty) {
                 verdict.notes.push(format!("head's {} is empty", sides.mode()));
@@ -184,7 +186,8 @@ impl Check {
             }
         }
         for changes in [&mut verdict.regressions, &mut verdict.improvements] {
-            changes.sort_by_key(|change| change.key().is_empty());
+            // Counters are closer to totals than to causes.
+            changes.sort_by_key(|it| (it.key().is_empty(), it.mode == Mode::Counters.name()));
         }
         let has_minimum = self.checkout.as_ref().is_some_and(|it| it.settings().has_minimum())
             && pairs.iter().any(|sides| sides.mode() == Mode::Coverage);

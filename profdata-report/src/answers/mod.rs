@@ -1,6 +1,7 @@
 //! One plain struct for each question. It is computed once, and is also the question's JSON, to
 //! which later releases may add keys.
 
+mod bisection;
 mod blame;
 mod calls;
 mod change;
@@ -18,10 +19,12 @@ mod pairs;
 mod runs;
 mod select;
 mod sensitivity;
+mod sequential;
 mod show;
 mod tree;
 mod verdict;
 
+pub use bisection::Bisection;
 pub use blame::{Blame, BlamedGroup, BlamedRun};
 pub use calls::{CallSite, Calls};
 pub use change::Change;
@@ -39,6 +42,7 @@ pub use pairs::{Advice, Fusion, Neighbours};
 pub use runs::{Labels, ListedRun, RunList};
 pub use select::{SelectedRun, Selection};
 pub use sensitivity::{MoreRuns, Sensitivity};
+pub use sequential::Sequential;
 pub use show::{Show, Summary, Total};
 pub use tree::{Tree, TreeFrame};
 pub use verdict::{Outcome, SetAside, Verdict};

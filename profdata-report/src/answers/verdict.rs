@@ -40,6 +40,14 @@ pub struct Verdict {
     /// If it is inconclusive: about how many runs on each side would settle it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runs_needed: Option<usize>,
+    /// From `run --commits`: the full hash of the first slow commit, and its title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_title: Option<String>,
+    /// The commits before it that could not be measured, any of which may be the first instead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub or_commits: Vec<String>,
     /// Largest first within each mode; totals are last. A minimum that is not met is a total whose
     /// base is the minimum.
     pub regressions: Vec<Change>,

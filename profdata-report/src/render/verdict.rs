@@ -208,6 +208,15 @@ impl Layout for Verdict {
         let outcome = ["passed", "inconclusive", "failed"][self.verdict as usize];
         let mut out = Document::about(if has_base { "Profile check" } else { "Coverage check" });
         out.heading(format!("{outcome}: {}", Vec::from_iter(parts).join("; ")), "");
+        let short = |hash: &String| hash.chars().take(12).collect::<String>();
+        out.lines(self.commit.iter().zip(&self.commit_title).map(|(commit, title)| {
+            format!("the first slow commit is {}: {}", short(commit), within(title, NAME_WIDTH))
+        }));
+        out.lines(
+            self.or_commits
+                .iter()
+                .map(|it| format!("or {}, which could not be measured", short(it))),
+        );
         let minimums = self.minimums.iter().filter(|it| it.found > 0);
         out.lines(
             minimums.filter_map(|it| Some(format!("in {}, {}", it.path.as_ref()?, it.sentence()))),

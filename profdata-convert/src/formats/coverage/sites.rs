@@ -79,12 +79,9 @@ impl Sites<'_> {
     /// Says which test the counts that follow are of. With no name, they are of none.
     pub fn begin_test(&mut self, name: &str) {
         let test = self.tests.id(name);
-        if test != self.test
-            && let Some(counts) = self.run.take_counts()
-        {
-            self.tests.add(self.test, counts);
+        if test != self.test {
+            self.tests.take(std::mem::replace(&mut self.test, test), &mut self.run);
         }
-        self.test = test;
     }
 
     pub fn has_checkout(&self) -> bool {
@@ -114,7 +111,7 @@ impl Sites<'_> {
 
     /// Notes which absolute paths have a namesake in this run. No others can be one file in two
     /// checkouts.
-    fn note_names(&mut self) {
+    pub fn note_names(&mut self) {
         let files = std::mem::take(&mut self.absolute);
         let name = |file: &StrId| self.run.text(*file).rsplit(SEPARATORS).next();
         let mut only = HashMap::with_capacity(files.len());

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use profdata_core::Mode;
 
-use crate::reader::{Counted, Fault, Reading, RowId};
+use crate::reader::{Counted, CoverageRun, Fault, Listing, Reading, RowId};
 
 /// The label of a test's run.
 const TEST: &str = "test";
@@ -12,16 +12,20 @@ const TEST: &str = "test";
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TestId(usize);
 
-type Counts = Counted<Vec<(RowId, u64)>>;
+#[derive(Default)]
+struct Held {
+    listed: Vec<Listing>,
+    counts: Counted<Vec<(RowId, u64)>>,
+}
 
 /// What each test ran, held until the input ends, since its tests come by turns.
 #[derive(Default)]
 pub struct Tests {
     /// The first is for what ran outside any test, and has no name.
-    counts: Counted<Vec<Option<Counts>>>,
+    held: Counted<Vec<Option<Held>>>,
     ids: Counted<HashMap<Counted<String>, TestId>>,
     /// The rows that the input lists once for all its tests.
-    pub shared: Counted<Vec<RowId>>,
+    pub shared: Listing,
 }
 
 impl Tests {
@@ -36,11 +40,24 @@ impl Tests {
         })
     }
 
-    pub fn add(&mut self, test: TestId, counts: impl IntoIterator<Item = (RowId, u64)>) {
-        while self.counts.len() <= test.0 {
-            self.counts.push(None);
+    fn held(&mut self, test: TestId) -> &mut Held {
+        while self.held.len() <= test.0 {
+            self.held.push(None);
         }
-        self.counts[test.0].get_or_insert_default().extend(counts);
+        self.held[test.0].get_or_insert_default()
+    }
+
+    pub fn add(&mut self, test: TestId, row: RowId, count: u64) {
+        self.held(test).counts.push((row, count));
+    }
+
+    /// Moves what the open run has to a test.
+    pub fn take(&mut self, test: TestId, run: &mut CoverageRun) {
+        if let Some((listed, counts)) = run.take() {
+            let held = self.held(test);
+            held.listed.push(listed);
+            held.counts.extend(counts);
+        }
     }
 
     /// Ends the input's runs. The open one is that of the test `last`.
@@ -48,21 +65,16 @@ impl Tests {
         let mut names = vec![""; self.ids.len() + 1];
         let ids = std::mem::take(&mut self.ids);
         ids.iter().for_each(|(name, id)| names[id.0] = name);
-        if self.counts.is_empty() {
+        if self.held.is_empty() {
             label(names[last.0], reading);
             return reading.end_run(Mode::Coverage);
         }
-        if let Some(counts) = reading.run(Mode::Coverage).into_coverage().take_counts() {
-            self.add(last, counts);
-        }
-        let (needs_zeros, mut is_first) = (reading.input.needs_zeros(), true);
-        for (name, counts) in names.into_iter().zip(self.counts.iter()) {
-            let Some(counts) = counts else { continue };
+        self.take(last, &mut reading.run(Mode::Coverage).into_coverage());
+        for (name, held) in names.into_iter().zip(self.held.iter()) {
+            let Some(Held { listed, counts }) = held else { continue };
             let mut run = reading.run(Mode::Coverage).into_coverage();
-            if std::mem::take(&mut is_first) || needs_zeros {
-                self.shared.iter().for_each(|&row| run.add_to_row(row, 0));
-            }
-            counts.iter().for_each(|&(row, count)| run.add_to_row(row, count));
+            listed.iter().chain([&self.shared]).for_each(|rows| run.list(rows));
+            counts.iter().for_each(|&(row, count)| run.add_to_listed(row, count));
             drop(run);
             label(name, reading);
             reading.end_separate_run(Mode::Coverage)?;

@@ -11,12 +11,12 @@ mod rows;
 use std::sync::{Arc, Weak};
 
 pub use matching::Plans;
-use plan::Plan;
+use plan::{Counts, Plan};
 
 use super::coverage::{Sites, name_test_after_file};
 use crate::Error;
 use crate::format::Codec;
-use crate::reader::{Fact, Fault, Reader, Reading, RowId};
+use crate::reader::{Fact, Fault, Listing, Reader, Reading, RowId};
 
 pub const CODEC: Codec =
     Codec { reader: Reader::whole("llvm", profile::recognises, read), writer: None };
@@ -25,8 +25,14 @@ pub const CODEC: Codec =
 #[derive(Debug, Default)]
 pub struct Interned {
     /// The ids that each plan's rows have in this worker's merge.
-    rows: Vec<(Weak<Plan>, Vec<RowId>)>,
-    counts: Vec<u64>,
+    plans: Vec<(Weak<Plan>, Ids)>,
+    counts: Counts,
+}
+
+#[derive(Debug, Default)]
+struct Ids {
+    rows: Vec<RowId>,
+    listed: Listing,
 }
 
 fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
@@ -54,28 +60,38 @@ fn read(file: &[u8], reading: &mut Reading) -> Result<(), Fault> {
 
 impl Interned {
     fn add(&mut self, plan: &Arc<Plan>, sites: &mut Sites) {
-        let files = Vec::from_iter(plan.files.iter().map(|it| sites.compiled_file(&it.path)));
-        self.rows.retain(|(plan, _)| plan.strong_count() > 0);
-        let known = self.rows.iter().position(|it| it.0.as_ptr() == Arc::as_ptr(plan));
+        self.plans.retain(|(plan, _)| plan.strong_count() > 0);
+        let known = self.plans.iter().position(|it| it.0.as_ptr() == Arc::as_ptr(plan));
         let at = known.unwrap_or_else(|| {
-            let texts = Vec::from_iter(plan.texts.iter().map(|it| sites.string(it.as_bytes())));
-            let mut rows = Vec::with_capacity(self.counts.len());
-            for (source, &file) in plan.files.iter().zip(&files) {
-                let items = source.items.iter().map(|item| item.renumber(|id| texts[id.index()]));
-                rows.extend(items.map(|item| sites.add(file, item, 0)));
-            }
-            self.rows.push((Arc::downgrade(plan), rows));
-            self.rows.len() - 1
+            self.plans.push((Arc::downgrade(plan), Ids::new(plan, sites)));
+            self.plans.len() - 1
         });
-        let rows = &self.rows[at].1;
-        for outcomes in &plan.conditions {
-            if self.counts[outcomes.clone()].iter().any(|&count| count > 0) {
-                for at in outcomes.clone() {
-                    sites.add_to_evaluated(rows[at], std::mem::take(&mut self.counts[at]));
-                }
+        let (Ids { rows, listed }, Counts { by_row, reached }) = (&self.plans[at].1, &self.counts);
+        sites.list(listed);
+        let hits = Vec::from_iter(reached.iter().map(|&at| (at, rows[at], by_row[at])));
+        for (at, row, count) in hits {
+            match plan.outcomes_with(at) {
+                None => sites.add_to_listed(row, count),
+                // One outcome that was taken shows that the other was evaluated too.
+                Some(all) => all.for_each(|it| {
+                    sites.add_to_evaluated(rows[it], if it == at { count } else { 0 })
+                }),
             }
         }
-        rows.iter().zip(&self.counts).for_each(|(&row, &count)| sites.add_to_row(row, count));
-        files.into_iter().for_each(|file| sites.add_fact(file, Fact::Instantiations, 0, b""));
+    }
+}
+
+impl Ids {
+    fn new(plan: &Plan, sites: &mut Sites) -> Ids {
+        let texts = Vec::from_iter(plan.texts.iter().map(|it| sites.string(it.as_bytes())));
+        let mut rows = Vec::new();
+        for source in &plan.files {
+            let file = sites.compiled_file(&source.path);
+            let items = source.items.iter().map(|item| item.renumber(|id| texts[id.index()]));
+            rows.extend(items.map(|item| sites.add(file, item, 0)));
+            sites.add_fact(file, Fact::Instantiations, 0, b"");
+        }
+        sites.note_names();
+        Ids { rows, listed: sites.take().unwrap_or_default().0 }
     }
 }

@@ -3,12 +3,16 @@
 use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
+use prefetch_index::prefetch_index as prefetch;
 use profdata_core::limits::{ALWAYS_CLAIMED_LINES, MAX_ROWS_PER_MAPPING_BYTE};
 
 use super::mapping::{Counter, Function, Kind, Paths, Sections};
 use super::profile::Record;
-use super::rows::{Placed, Rows, place};
+use super::rows::{Placed, Rows, Term, place};
 use crate::reader::Item;
+
+/// How many functions ahead their terms are fetched.
+const PREFETCHED: usize = 8;
 
 #[derive(Debug)]
 pub struct Plan {
@@ -17,10 +21,15 @@ pub struct Plan {
     pub files: Vec<SourceFile>,
     /// By the ids that the items have.
     pub texts: Vec<String>,
-    pub conditions: Vec<Range<usize>>,
+    conditions: Vec<Range<usize>>,
     pub has_decisions: bool,
-    /// By name and hash.
-    programs: HashMap<(u64, u64), Vec<Program>>,
+    /// By name and hash. A function that two units compiled from different files has two.
+    by_function: HashMap<(u64, u64), Range<u32>>,
+    programs: Vec<Program>,
+    /// Each expression with its operands, after those that it needs.
+    steps: Vec<[Counter; 3]>,
+    /// What adds to which row.
+    terms: Vec<(Counter, u32)>,
     rows: usize,
     pub bytes: usize,
 }
@@ -31,15 +40,21 @@ pub struct SourceFile {
     pub items: Vec<Item>,
 }
 
-/// How one function's counters become counts.
+/// One profile's counts.
 #[derive(Debug, Default)]
+pub struct Counts {
+    pub by_row: Vec<u64>,
+    /// The rows whose count is above 0.
+    pub reached: Vec<usize>,
+}
+
+/// How one function's counters become counts.
+#[derive(Clone, Debug)]
 struct Program {
-    counters: usize,
-    expressions: usize,
-    /// Each expression with its operands, after those that it needs.
-    steps: Vec<[Counter; 3]>,
-    /// What adds to which row.
-    terms: Vec<(Counter, u32)>,
+    counters: u32,
+    expressions: u32,
+    steps: Range<u32>,
+    terms: Range<u32>,
 }
 
 impl Plan {
@@ -73,49 +88,127 @@ impl Plan {
             files.push(SourceFile { path, items: items.ok_or_else(too_large)? });
         }
 
-        let mut terms = vec![Vec::new(); functions.len()];
-        rows.terms
-            .iter()
-            .for_each(|(it, row)| terms[it.function as usize].push((it.counter, *row)));
-        let mut programs = HashMap::<_, Vec<_>>::with_capacity(functions.len());
-        for (function, terms) in functions.iter().zip(terms).filter(|it| !it.1.is_empty()) {
-            let program = Program::new(&function.expressions, terms).ok_or_else(damaged)?;
-            programs.entry((function.name, function.hash)).or_default().push(program);
+        let mut order = Vec::from_iter(0..functions.len());
+        order.sort_unstable_by_key(|&at| (functions[at].name, functions[at].hash));
+        let (terms, bounds) = by_function(&rows.terms, functions.len());
+        let (mut by_function, mut programs, mut steps) = (HashMap::new(), Vec::new(), Vec::new());
+        for at in order.into_iter().filter(|&at| bounds[at] < bounds[at + 1]) {
+            let (function, own) = (functions[at], bounds[at]..bounds[at + 1]);
+            let (first, next) = (steps.len() as u32, programs.len() as u32);
+            let counted = &terms[own.start as usize..own.end as usize];
+            let counters =
+                add_steps(&function.expressions, counted, &mut steps).ok_or_else(damaged)?;
+            let expressions = function.expressions.len() as u32;
+            programs.push(Program {
+                counters,
+                expressions,
+                steps: first..steps.len() as u32,
+                terms: own,
+            });
+            by_function.entry((function.name, function.hash)).or_insert(next..next).end += 1;
         }
         let mut texts = Vec::from_iter(rows.texts);
         texts.sort_unstable_by_key(|text| text.1);
         let mut regions = functions.iter().flat_map(|function| &function.regions);
         Ok(Plan {
             has_decisions: regions.any(|region| region.kind == Kind::Decision),
-            bytes: size_of::<Item>() * rows.count + 16 * rows.terms.len() + 256 * programs.len(),
+            bytes: size_of::<Item>() * rows.count + 16 * rows.terms.len() + 96 * programs.len(),
             texts: texts.into_iter().map(|text| text.0).collect(),
             conditions: rows.conditions,
             rows: rows.count,
             names,
             files,
+            by_function,
             programs,
+            steps,
+            terms,
         })
     }
 
-    /// Sets `counts` to each row's count. Only the functions that ran cost any work.
+    /// The rows of the outcomes of a condition, if this row is one of them.
+    pub fn outcomes_with(&self, row: usize) -> Option<Range<usize>> {
+        let condition = self.conditions.get(self.conditions.partition_point(|it| it.end <= row));
+        condition.filter(|it| it.contains(&row)).cloned()
+    }
+
+    /// Only the functions that ran cost any work.
     pub fn evaluate<'a>(
         &self,
         records: impl Iterator<Item = &'a Record<'a>>,
-        counts: &mut Vec<u64>,
+        counts: &mut Counts,
     ) -> Result<(), String> {
-        counts.clear();
-        counts.resize(self.rows, 0);
-        let mut values = Vec::new();
-        for record in records.filter(|it| it.counters.iter().any(|count| *count != [0; 8])) {
-            for program in self.programs.get(&(record.name, record.hash)).into_iter().flatten() {
-                if record.counters.len() < program.counters {
-                    return Err(format!("it has fewer counters than {} needs", self.names));
-                }
-                program.run(record.counters, &mut values, counts);
+        counts.reached.drain(..).for_each(|row| counts.by_row[row] = 0);
+        counts.by_row.resize(counts.by_row.len().max(self.rows), 0);
+        // Each pass is short and independent, so that its cache misses overlap.
+        let has_run = |record: &&Record| {
+            record.counters.as_flattened().iter().fold(0, |all, it| all | it) != 0
+        };
+        let ran = Vec::from_iter(records.filter(has_run));
+        let found = ran.iter().filter_map(|it| {
+            Some((self.by_function.get(&(it.name, it.hash))?.clone(), it.counters))
+        });
+        let found = Vec::from_iter(found).into_iter();
+        let programs = found.flat_map(|(own, counters)| {
+            own.map(move |at| (self.programs[at as usize].clone(), counters))
+        });
+        let (programs, mut values, mut hits) = (Vec::from_iter(programs), Vec::new(), Vec::new());
+        for (at, (program, counters)) in programs.iter().enumerate() {
+            if let Some((later, _)) = programs.get(at + PREFETCHED) {
+                prefetch(&self.terms, later.terms.start as usize);
+                prefetch(&self.steps, later.steps.start as usize);
             }
+            if counters.len() < program.counters as usize {
+                return Err(format!("it has fewer counters than {} needs", self.names));
+            }
+            self.run(program, counters, &mut values, &mut hits);
+        }
+        for (row, count) in hits {
+            let sum = &mut counts.by_row[row];
+            counts.reached.extend((*sum == 0).then_some(row));
+            *sum = sum.saturating_add(count);
         }
         Ok(())
     }
+
+    fn run(
+        &self,
+        program: &Program,
+        counters: &[[u8; 8]],
+        values: &mut Vec<i64>,
+        hits: &mut Vec<(usize, u64)>,
+    ) {
+        let range = |range: &Range<u32>| range.start as usize..range.end as usize;
+        values.resize(values.len().max(program.expressions as usize), 0);
+        let value = |counter: Counter, values: &[i64]| match counter.physical() {
+            Some(at) => i64::from_le_bytes(counters[at]),
+            None => counter.expression().map_or(0, |at| values[at]),
+        };
+        for &[result, left, right] in &self.steps[range(&program.steps)] {
+            let (left, right) = (value(left, values), value(right, values));
+            values[result.expression().expect("a step is an expression")] =
+                if result.adds() { left.wrapping_add(right) } else { left.wrapping_sub(right) };
+        }
+        for &(counter, row) in &self.terms[range(&program.terms)] {
+            // A difference goes below zero if threads race, or the process exits in a function.
+            if let count @ 1.. = value(counter, values) {
+                hits.push((row as usize, count.cast_unsigned()));
+            }
+        }
+    }
+}
+
+/// The terms in the order of their functions, and where each function's begin.
+fn by_function(terms: &[(Term, u32)], functions: usize) -> (Vec<(Counter, u32)>, Vec<u32>) {
+    let mut bounds = vec![0; functions + 2];
+    terms.iter().for_each(|(term, _)| bounds[term.function as usize + 2] += 1);
+    (1..bounds.len()).for_each(|at| bounds[at] += bounds[at - 1]);
+    let mut sorted = vec![(Counter::ZERO, 0); terms.len()];
+    for &(Term { function, counter }, row) in terms {
+        let next: &mut u32 = &mut bounds[function as usize + 1];
+        sorted[*next as usize] = (counter, row);
+        *next += 1;
+    }
+    (sorted, bounds)
 }
 
 /// Each function once. One that some unit compiled needs no stand-in from another.
@@ -142,53 +235,37 @@ fn distinct<'a>(all: &'a [Function], owners: &[&str]) -> Result<Vec<&'a Function
     Ok(kept)
 }
 
-impl Program {
-    /// `None` if an expression is missing, or needs itself.
-    fn new(expressions: &[[Counter; 2]], terms: Vec<(Counter, u32)>) -> Option<Program> {
-        #[derive(Clone, Copy, PartialEq)]
-        enum State {
-            New,
-            Begun,
-            Done,
-        }
-        let mut program = Program { expressions: expressions.len(), ..Program::default() };
-        let mut states = vec![State::New; expressions.len()];
-        let mut pending = Vec::from_iter(terms.iter().map(|term| (term.0, false)));
-        while let Some((counter, has_operands)) = pending.pop() {
-            program.counters = program.counters.max(counter.physical().map_or(0, |at| at + 1));
-            let Some(at) = counter.expression() else { continue };
-            let [left, right] = *expressions.get(at)?;
-            match states[at] {
-                State::New => {
-                    states[at] = State::Begun;
-                    pending.extend([(counter, true), (left, false), (right, false)]);
-                }
-                State::Begun if has_operands => {
-                    states[at] = State::Done;
-                    program.steps.push([counter, left, right]);
-                }
-                State::Begun => return None,
-                State::Done => {}
+/// Appends the expressions that the terms need, and says how many counters those need. `None` if an
+/// expression is missing, or needs itself.
+fn add_steps(
+    expressions: &[[Counter; 2]],
+    terms: &[(Counter, u32)],
+    steps: &mut Vec<[Counter; 3]>,
+) -> Option<u32> {
+    #[derive(Clone, Copy)]
+    enum State {
+        New,
+        Begun,
+        Done,
+    }
+    let (mut states, mut counters) = (vec![State::New; expressions.len()], 0);
+    let mut pending = Vec::from_iter(terms.iter().map(|term| (term.0, false)));
+    while let Some((counter, has_operands)) = pending.pop() {
+        counters = counters.max(counter.physical().map_or(0, |at| at as u32 + 1));
+        let Some(at) = counter.expression() else { continue };
+        let [left, right] = *expressions.get(at)?;
+        match states[at] {
+            State::New => {
+                states[at] = State::Begun;
+                pending.extend([(counter, true), (left, false), (right, false)]);
             }
-        }
-        Some(Program { terms, ..program })
-    }
-
-    fn run(&self, counters: &[[u8; 8]], values: &mut Vec<i64>, counts: &mut [u64]) {
-        values.resize(values.len().max(self.expressions), 0);
-        let value = |counter: Counter, values: &[i64]| match counter.physical() {
-            Some(at) => i64::from_le_bytes(counters[at]),
-            None => counter.expression().map_or(0, |at| values[at]),
-        };
-        for &[result, left, right] in &self.steps {
-            let (left, right) = (value(left, values), value(right, values));
-            values[result.expression().expect("a step is an expression")] =
-                if result.adds() { left.wrapping_add(right) } else { left.wrapping_sub(right) };
-        }
-        for &(counter, row) in &self.terms {
-            // A difference goes below zero if threads race, or the process exits in a function.
-            let count = value(counter, values).max(0).cast_unsigned();
-            counts[row as usize] = counts[row as usize].saturating_add(count);
+            State::Begun if has_operands => {
+                states[at] = State::Done;
+                steps.push([counter, left, right]);
+            }
+            State::Begun => return None,
+            State::Done => {}
         }
     }
+    Some(counters)
 }

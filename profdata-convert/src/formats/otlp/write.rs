@@ -72,7 +72,8 @@ pub fn message(profile: &ProfileData, losses: &mut Losses) -> ProfilesData {
                 dictionary.attribute_table.len() as u32 - 1
             })
         }));
-        for (profile, value) in profiles.iter_mut().zip(values).filter(|it| it.1 != 0) {
+        let is_blank = values.iter().all(|&value| value == 0);
+        for (profile, value) in profiles.iter_mut().zip(values).filter(|it| it.1 != 0 || is_blank) {
             let (attribute_indices, values) = (indices.clone(), vec![value]);
             profile.samples.push(Sample {
                 stack_index,

@@ -7,6 +7,7 @@ use super::header::{Header, text};
 use super::processes::{Processes, Task};
 use super::records::Record;
 use super::stacks::{JIT, KERNEL, Kernel, Stacks};
+use crate::binaries::{is_running, vdso_build_id};
 use crate::formats::THREAD;
 use crate::formats::address::Mapping;
 use crate::formats::bytes::{Bytes, hex};
@@ -197,7 +198,9 @@ impl<'a> Recording<'a> {
         let symbol = path.strip_prefix(KERNEL.as_bytes());
         let listed =
             self.header.build_ids.get(if symbol.is_some() { KERNEL.as_bytes() } else { path });
-        let build_id = build_id.or(listed.cloned()).unwrap_or_default();
+        let of_vdso =
+            || (path == b"[vdso]" && is_running(&self.header.os_release)).then(vdso_build_id)?;
+        let build_id = build_id.or(listed.cloned()).or_else(of_vdso).unwrap_or_default();
         if record.misc & MISC_MODE == MISC_KERNEL {
             if let Some(symbol) = symbol {
                 self.stacks.kernel =

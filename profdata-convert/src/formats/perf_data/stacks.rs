@@ -14,7 +14,7 @@ use super::processes::Processes;
 use super::sample::{Layout, Sample};
 use super::unwind::{Architecture, End};
 use crate::binaries::unwind::Rule;
-use crate::binaries::{Binaries, Binary, SymbolTable};
+use crate::binaries::{Binaries, Binary, SymbolTable, is_running};
 use crate::formats::address::{Mapping, is_kernel};
 use crate::formats::symbolizer::{Image, Symbolizer};
 use crate::reader::{Counted, FrameKey, Reading, RunBuilder, too_deep};
@@ -199,11 +199,10 @@ impl<'a> Stacks<'a> {
     fn kernel_symbols(&mut self, header: &Header) -> Option<&(Arc<SymbolTable>, u64)> {
         let find = || {
             let Kernel { symbol, address, build_id } = &self.kernel;
-            let (table, is_running) = self.binaries.kernel(build_id)?;
+            let (table, is_ours) = self.binaries.kernel(build_id)?;
             let shift = address.wrapping_sub(table.address_of(symbol).filter(|_| *address != 0)?);
             // With no build id, only the release and the random load address tell the kernel.
-            let release = std::fs::read("/proc/sys/kernel/osrelease").unwrap_or_default();
-            let is_same = is_running && shift == 0 && release.trim_ascii() == header.os_release;
+            let is_same = is_ours && shift == 0 && is_running(&header.os_release);
             (is_same || !build_id.is_empty()).then_some((table, shift))
         };
         let found = self.kernel_symbols.get_or_insert_with(find);
