@@ -40,7 +40,7 @@ impl Perf {
         refuse(
             format!("perf cannot record: {}", first.unwrap_or("it gave no reason")),
             "allow it with `sudo sysctl kernel.perf_event_paranoid=2`, or in a container with \
-             `--cap-add PERFMON`; it must be perf 5.10 or later; --with names another profiler",
+             `--cap-add PERFMON`; it must be perf 5.12 or later; --with names another profiler",
         )
     }
 
@@ -57,8 +57,7 @@ impl Perf {
 
     /// It ends by itself with the last process, but the command may have left one running.
     pub fn finish(mut self) -> Result<()> {
-        let id = nix::unistd::Pid::from_raw(self.0.id().cast_signed());
-        _ = nix::sys::signal::kill(id, nix::sys::signal::Signal::SIGINT);
+        self.tell("stop");
         match self.0.wait()?.code() {
             Some(1..) => refuse(
                 format!("perf failed: {}", tail(self.1.try_clone()?)?),
