@@ -142,7 +142,14 @@ def perf_data(bench: Bench) -> None:
         bench.note(f"{same:,} of {samples:,} stacks are perf's, with inlined frames and lines")
         expect("at least 99% agree", same >= 0.99 * samples, True)
         if shutil.which("samply"):
-            samply = ["samply", "import", "--save-only", "--unstable-presymbolicate", "-o", "s.json"]
+            samply = [
+                "samply",
+                "import",
+                "--save-only",
+                "--unstable-presymbolicate",
+                "-o",
+                "s.json",
+            ]
             costs = bench.time(ours=ours, peer=[*samply, recording])
             bench.report(f"read a DWARF recording of {language}", "samply import", costs)
 

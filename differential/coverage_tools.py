@@ -184,7 +184,9 @@ def gcov(trial: Trial) -> str:
         script = f"./pack {level} && gcov -jbt *.gcda > {level}.json && rm *.gcda"
         trial.run("sh", "-c", script)
     trial.run("sh", "-c", "; ".join(f"./pack {it}" for it in levels))
-    trial.run(need("lcov", "lcov"), "-c", "--directory=.", "--rc=lcov_branch_coverage=1", "-o", "all.info")
+    trial.run(
+        need("lcov", "lcov"), "-c", "--directory=.", "--rc=lcov_branch_coverage=1", "-o", "all.info"
+    )
     shards, whole = [f"{it}.json" for it in levels], trial.show("all.info")["coverage"]
     kinds = ["lines", "functions", "branches"]
     compare(trial, "json", shards, {it: (whole[it]["hit"], whole[it]["found"]) for it in kinds})

@@ -13,7 +13,9 @@ SAMPLES = Path(__file__).resolve().parent.parent / "testdata/real"
 
 def otlp(trial: Trial) -> str:
     try:
-        protocol = importlib.import_module("opentelemetry.proto.profiles.v1development.profiles_pb2")
+        protocol = importlib.import_module(
+            "opentelemetry.proto.profiles.v1development.profiles_pb2"
+        )
         as_json = importlib.import_module("google.protobuf.json_format")
     except ImportError as error:
         raise Missing("opentelemetry-proto is not installed: it comes from PyPI") from error
@@ -27,7 +29,9 @@ def otlp(trial: Trial) -> str:
         trial.same(f"{name} as JSON", {"equal": parsed == message}, {"equal": 1})
         strings = message.dictionary.string_table
         theirs = {
-            strings[profile.sample_type.type_strindex]: sum(sum(it.values) for it in profile.samples)
+            strings[profile.sample_type.type_strindex]: sum(
+                sum(it.values) for it in profile.samples
+            )
             for profile in message.resource_profiles[0].scope_profiles[0].profiles
         }
         trial.same(f"the total of {name}", totals, theirs)

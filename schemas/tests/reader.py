@@ -312,7 +312,12 @@ def read_listings(data: Cursor) -> list[list[int]]:
 
 
 def read_run(
-    data: Cursor, mode: str, metrics: list[Metric], ratios: list[Ratio], keys: list[Key], listed: list[int],
+    data: Cursor,
+    mode: str,
+    metrics: list[Metric],
+    ratios: list[Ratio],
+    keys: list[Key],
+    listed: list[int],
 ) -> Run:
     source = data.optional(data.text)
     metadata = Metadata(

@@ -221,5 +221,7 @@ def test_edges_state_inclusive_values():
 
 def test_a_listing_gives_a_run_the_rows_that_it_did_not_reach():
     runs = reader.read((ROOT / "testdata/golden/v1-listings/pack.bin").read_bytes())
-    lines = [{key.line: row["count"] for key, row in run.rows if key.kind == "line"} for run in runs]
+    lines = [
+        {key.line: row["count"] for key, row in run.rows if key.kind == "line"} for run in runs
+    ]
     assert [(each[13], each[18]) for each in lines] == [(0, 3), (0, 1)]

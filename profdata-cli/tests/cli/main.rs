@@ -17,6 +17,8 @@ mod manual;
 mod per_test;
 mod privacy;
 mod replacing;
+#[cfg(unix)]
+mod running;
 mod shaping;
 mod support;
 mod updates;

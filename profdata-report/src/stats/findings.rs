@@ -265,7 +265,9 @@ impl Finder<'_, '_, '_, '_> {
                     && !search.is_runtime(it.row)
                     && (search.is_dispatcher(row) || dwarfs && !search.is_foreign(row, it.row))
         };
-        match followers.first().filter(is_named) {
+        let shown_call = parts.iter().find(|it| callee.is_some() && it.callee == callee);
+        match shown_call.map(|&it| self.of_part(it)).iter().chain(followers.first()).find(is_named)
+        {
             Some(named) => finding = named.clone(),
             None if is_root => return None,
             None => {
