@@ -18,7 +18,9 @@ static int ascending(const void *a, const void *b) {
 
 int main(void) {
     double times[ROUNDS];
-    profdata_enable("time-flame");
+    profdata_profiler *profiler;
+    profdata_profiler_global(&profiler);
+    profdata_profiler_enable(profiler, "time-flame");
     for (int round = 0; round < ROUNDS; round++) {
         double start = nanoseconds();
         for (int event = 0; event < EVENTS; event++) {

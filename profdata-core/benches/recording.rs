@@ -4,8 +4,8 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use profdata_core::record::{self, Opcodes, ProcessMonitor, Subsystem, Zone};
-use profdata_core::zone;
+use profdata_core::record::{self, Function, ProcessMonitor, Profiler};
+use profdata_core::{Metric, Span, Unit, zone};
 
 const EVENTS: usize = 1 << 20;
 const ROUNDS: usize = 31;
@@ -42,28 +42,28 @@ fn compare(
 
 /// The CPU time of a save after one event, beside that of the first save.
 fn saves(folder: &std::path::Path) {
-    const ZONES: u32 = 100_000;
-    let declare = |line| Zone::declare(Subsystem::main(), &format!("f{line}"), "main.star", line);
-    let zones = Vec::from_iter((0..ZONES).map(declare));
-    zones.iter().for_each(|zone| drop(zone.enter()));
-    record::enable("time-summary").unwrap();
+    const FUNCTIONS: u32 = 100_000;
+    let declare = |line| Profiler::global().function(&format!("f{line}"), "main.star", line);
+    let functions = Vec::from_iter((0..FUNCTIONS).map(declare));
+    functions.iter().for_each(|function| drop(function.enter()));
+    Profiler::global().enable("time-summary").unwrap();
     record::set_output(folder.join("run.bin")).unwrap();
 
     let mut monitor = ProcessMonitor::new();
-    let mut milliseconds_per_save = |events: &[&'static Zone]| {
+    let mut milliseconds_per_save = |events: &[Function]| {
         monitor.report();
-        for zone in events {
-            drop(zone.enter());
+        for function in events {
+            drop(function.enter());
             record::save().unwrap();
         }
         let report = monitor.report();
         let cpu = report.change("user time")? + report.change("system time")?;
         Some(cpu as f64 / 1e6 / events.len() as f64)
     };
-    let first = milliseconds_per_save(&zones[..1]);
-    if let Some((first, later)) = first.zip(milliseconds_per_save(&zones[..1000])) {
+    let first = milliseconds_per_save(&functions[..1]);
+    if let Some((first, later)) = first.zip(milliseconds_per_save(&functions[..1000])) {
         println!(
-            "save after one event, with {ZONES} zones: {:.4}x the first save ({later:.3} ms against {first:.0} ms)",
+            "save after one event, with {FUNCTIONS} functions: {:.4}x the first save ({later:.3} ms against {first:.0} ms)",
             later / first
         );
     }
@@ -78,7 +78,13 @@ fn main() {
     let opcodes: Vec<u8> = (0..EVENTS).map(|_| random() as u8).collect();
     let counters: Vec<Stat> =
         (0..EVENTS).map(|_| [Stat::A, Stat::B, Stat::C, Stat::D][random() % 4]).collect();
-    let mut recorder = Opcodes::declare((0..64).map(|number| format!("op{number}"))).recorder();
+    let profiler = Profiler::new();
+    let enable = |list| [&profiler, &Profiler::global()].map(|each| each.enable(list).unwrap());
+    let mut recorder = profiler.opcodes((0..64).map(|number| format!("op{number}")));
+    let span = |line| Span::new((line, 1), (line, 9));
+    let statements = Vec::from_iter((1..=64).map(|line| profiler.statement("main.vm", span(line))));
+    let steps = ["a", "b", "c", "d"].map(|name| profiler.counter(&Metric::new(name, Unit::COUNT)));
+    let (function, list) = (profiler.function("work", "", 0), profiler.heap_type("list"));
     let mut array = vec![0u64; black_box(64)];
     let array = black_box(&mut array[..]);
 
@@ -88,7 +94,7 @@ fn main() {
     compare("disabled counter", bare, || time(&counters, Stat::inc), branch);
     compare("disabled zone", bare, || time(&counters, |_| drop(zone!("work"))), branch);
 
-    record::enable("counters,bytecode").unwrap();
+    enable("counters,bytecode,coverage");
     let bare = "an array increment";
     compare(
         "counter",
@@ -98,8 +104,16 @@ fn main() {
     );
     let mut count_opcodes = || time(&opcodes, |opcode| recorder.record(opcode.into()));
     let mut increment = || time(&opcodes, |opcode| array[usize::from(opcode)] += 1);
+    compare(
+        "counter of a profiler",
+        bare,
+        || time(&counters, |at| steps[at as usize].inc()),
+        &mut increment,
+    );
+    let hits = || time(&opcodes, |at| statements[usize::from(at)].hit());
+    compare("covered statement", bare, hits, &mut increment);
     compare("opcode", bare, &mut count_opcodes, &mut increment);
-    record::enable("bytecode-pairs,time-flame").unwrap();
+    enable("bytecode-pairs,time-flame");
     compare("opcode with its pair", bare, count_opcodes, increment);
 
     let few = &opcodes[..EVENTS / 8];
@@ -113,17 +127,24 @@ fn main() {
         let clock = quanta::Clock::new();
         move || clock.raw()
     };
-    compare("zone", "two cycle-counter reads", zones, || {
-        time(few, |_| _ = black_box((cycles(), cycles())))
+    let (bare, reads) =
+        ("two cycle-counter reads", || time(few, |_| _ = black_box((cycles(), cycles()))));
+    compare("zone", bare, zones, reads);
+    compare("call", bare, || time(few, |_| drop(function.enter())), reads);
+    profiler.enable("statement,heap-flame-allocated").unwrap();
+    compare("timed statement", "one cycle-counter read", hits, || {
+        time(few, |_| _ = black_box(cycles()))
+    });
+    let values = || time(few, |_| drop(list.allocate(48)));
+    compare("allocation and free", "malloc and free", values, || {
+        time(few, |_| drop(black_box(Box::new([0u8; 48]))))
     });
 
     let folder = tempfile::tempdir().unwrap();
-    let profiler = measureme::Profiler::new(folder.path().join("peer")).unwrap();
-    let (kind, id) = (
-        profiler.alloc_string("kind"),
-        measureme::EventId::from_label(profiler.alloc_string("work")),
-    );
-    let intervals = || time(few, |_| drop(profiler.start_recording_interval_event(kind, id, 0)));
+    let peer = measureme::Profiler::new(folder.path().join("peer")).unwrap();
+    let (kind, id) =
+        (peer.alloc_string("kind"), measureme::EventId::from_label(peer.alloc_string("work")));
+    let intervals = || time(few, |_| drop(peer.start_recording_interval_event(kind, id, 0)));
     compare("zone", "a measureme interval", zones, intervals);
 
     saves(folder.path());

@@ -225,6 +225,13 @@ pub enum BuildError {
         /// The number of parts given.
         found: usize,
     },
+    /// A statement's key does not say where in its file it is.
+    #[error("{text:?} is not a span such as 2, 2:5, 2:5-9 or 2:5-4:1")]
+    #[non_exhaustive]
+    NotASpan {
+        /// What was given.
+        text: String,
+    },
     /// There is not exactly one value for each metric.
     #[error("got {found} values for {expected} metrics")]
     #[non_exhaustive]

@@ -125,9 +125,21 @@ pub(crate) fn clash<'a>(
     if mode.metrics_are_rows() {
         return shared.find(|[a, b]| !a.merges_with(b)).map(|pair| pair.map(|it| vec![it.clone()]));
     }
-    let merging = shared.filter(|[a, b]| a.merges_with(b)).count();
-    ([ours.len(), theirs.len()] != [merging; 2])
-        .then(|| [ours.cloned().collect(), theirs.cloned().collect()])
+    let (merging, clashing): (Vec<_>, Vec<_>) = shared.partition(|[a, b]| a.merges_with(b));
+    let ours = Vec::from_iter(ours);
+    let is_mixed = mode == Mode::TimeFlame
+        && clashing.is_empty()
+        && is_timed_or_sampled(ours.iter().copied())
+        && is_timed_or_sampled(theirs.clone());
+    (!is_mixed && [ours.len(), theirs.len()] != [merging.len(); 2])
+        .then(|| [ours.into_iter().cloned().collect(), theirs.cloned().collect()])
+}
+
+/// Whether these are `time` with `count`, `samples` or both. Such flames take the union.
+fn is_timed_or_sampled<'a>(metrics: impl Iterator<Item = &'a Metric>) -> bool {
+    let mut names = Vec::from_iter(metrics.map(|metric| &*metric.name));
+    names.sort_unstable();
+    matches!(names[..], ["count" | "samples", "time"] | ["count", "samples", "time"])
 }
 
 impl fmt::Display for Metric {

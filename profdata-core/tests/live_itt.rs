@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use profdata_core::record::{self, Gauge, Lock, Subsystem, Task, Zone};
+use profdata_core::record::{self, Gauge, Lock, Profiler, Subsystem, Zone};
 use profdata_core::{Unit, zone};
 
 static GC: Subsystem = Subsystem::new("GC");
@@ -19,7 +19,7 @@ fn workload() {
     let outer = zone!("outer");
     drop(zone!(MASKED, "hidden"));
     drop(zone!(UNWANTED, "hidden"));
-    let mut task = Task::new();
+    let mut task = Profiler::global().task();
     let held = task.run(|| (zone!("request"), zone!(GC, "mark")));
     drop(outer);
     std::thread::spawn(move || task.run(|| drop((held.1, held.0)))).join().unwrap();

@@ -3,7 +3,7 @@
 
 use std::sync::Mutex;
 
-use profdata_core::record::{self, Backend, Subsystem, Zone, ZoneLayer};
+use profdata_core::record::{self, Backend, Profiler, Subsystem, Zone, ZoneLayer};
 use profdata_core::{Frame, Mode};
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
@@ -28,7 +28,7 @@ impl Backend for Log {
 fn spans_become_zones() {
     tracing_subscriber::registry().with(ZoneLayer::new()).init();
     let early = info_span!("early").entered();
-    record::set_enabled(true);
+    Profiler::global().set_enabled(true);
     record::add_backend(Log);
     record::on_problem(|problem| EVENTS.lock().unwrap().push(problem.to_string()));
     Subsystem::declare("masked").set_enabled(false);
@@ -46,7 +46,7 @@ fn spans_become_zones() {
         return assert_eq!(events, "");
     }
     assert_eq!(events, "+again +again -again -again +outer +inner -inner -outer +after -after");
-    let profiles = record::profiles().unwrap();
+    let profiles = Profiler::global().profiles().unwrap();
     let flame = profiles.iter().find(|profile| profile.mode() == Mode::TimeFlame).unwrap();
     let stacks = Vec::from_iter(
         flame

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use profdata_core::record::{self, Gauge, Subsystem, Task, Zone, ZoneGuard, note};
+use profdata_core::record::{self, Gauge, Profiler, Subsystem, Zone, ZoneGuard, note};
 use profdata_core::{Unit, zone};
 
 static GC: Subsystem = Subsystem::new("GC");
@@ -108,12 +108,12 @@ fn zones_reach_a_viewer() {
         (outer, line) = (zone!(GC, "mark"), line!());
         note("minor");
         drop(zone!(MASKED, "hidden"));
-        let (mut first, mut second) = (Task::new(), Task::new());
+        let (mut first, mut second) = (Profiler::global().task(), Profiler::global().task());
         let held = (first.run(|| zone!("first")), second.run(|| zone!("second")));
         drop(outer);
         std::thread::spawn(move || first.run(|| drop(held.0))).join().unwrap();
         second.run(|| drop(held.1));
-        Task::new().run(|| drop(zone!("reuses")));
+        Profiler::global().task().run(|| drop(zone!("reuses")));
         OBJECTS.set(42);
         drop(Zone::declare(&GC, &format!("a\0{}", "é".repeat(70_000)), "\0", 1).enter());
         straddling = Some(finish());

@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         sys_includes: ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into(),
         header: Some(PREAMBLE.to_owned()),
         pragma_once: true,
+        documentation_style: cbindgen::DocumentationStyle::C99,
         ..cbindgen::Config::default()
     };
     config.export.rename.insert("AtomicU32".to_owned(), "uint32_t".to_owned());

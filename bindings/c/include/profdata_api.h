@@ -6,342 +6,202 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/**
- * The bits of `profdata_switches` that counters and gauges need.
- */
+// The bits of `profdata_switches` that counters and gauges need.
 #define PROFDATA_COUNTERS_ON 24577
 
-/**
- * The bits that opcodes need.
- */
+// The bits that opcodes need.
 #define PROFDATA_OPCODES_ON 12
 
-/**
- * The bits that statements need.
- */
+// The bits that statements and branches need.
 #define PROFDATA_STATEMENTS_ON 48
 
-/**
- * The bits that zones need.
- */
+// The bits that zones need.
 #define PROFDATA_ZONES_ON 24448
 
-/**
- * Samples elapsed time, waiting included.
- */
+// The bits that calls need.
+#define PROFDATA_CALLS_ON 24480
+
+// The bits that the heap needs.
+#define PROFDATA_HEAP_ON 7680
+
+// Samples elapsed time, waiting included.
 #define PROFDATA_SAMPLE_WALL 0
 
-/**
- * Samples the CPU time of the thread that runs the VM.
- */
+// Samples the CPU time of the thread that runs the VM.
 #define PROFDATA_SAMPLE_CPU 1
 
-/**
- * Added to either: starts no thread, because the runtime calls `profdata_ticker_tick`.
- */
+// Added to either: starts no thread, because the runtime calls `profdata_ticker_tick`.
 #define PROFDATA_SAMPLE_OWN_TIMER 2
 
-/**
- * Samples the allocations of one VM. One thread uses it at a time.
- */
+// Samples the allocations of one VM. One thread uses it at a time.
 typedef struct profdata_allocation_sampler profdata_allocation_sampler;
 
-/**
- * A condition of the program.
- */
+// A condition of the program.
 typedef struct profdata_branch profdata_branch;
 
-/**
- * An open call.
- */
-typedef struct profdata_call profdata_call;
-
-/**
- * A function of the program. Once it is freed, only what it recorded is left.
- */
+// A function of the program. Once it is freed, only what it recorded is left.
 typedef struct profdata_function profdata_function;
 
-/**
- * A kind of value on the heap.
- */
+// A kind of value on the heap.
 typedef struct profdata_heap_type profdata_heap_type;
 
-/**
- * A live value, which one thread uses at a time.
- */
-typedef struct profdata_heap_value profdata_heap_value;
-
-/**
- * Counts opcodes and their pairs for one interpreter loop, on one thread at a time.
- */
+// Counts opcodes and their pairs for one interpreter loop, on one thread at a time.
 typedef struct profdata_opcode_counter profdata_opcode_counter;
 
-/**
- * Counts opcodes and their pairs for one interpreter loop.
- */
-typedef struct profdata_opcode_recorder profdata_opcode_recorder;
-
-/**
- * All that one VM records. Each handle that is made from it keeps it alive, so they may be freed
- * in any order.
- */
+// All that one VM records. Each handle that is made from it keeps it alive.
 typedef struct profdata_profiler profdata_profiler;
 
-/**
- * A counter of one profiler.
- */
-typedef struct profdata_profiler_counter profdata_profiler_counter;
-
-/**
- * Samples the time of one VM. One thread uses it at a time.
- */
+// Samples the time of one VM. One thread uses it at a time.
 typedef struct profdata_sampler profdata_sampler;
 
-/**
- * A statement of the program.
- */
-typedef struct profdata_statement_probe profdata_statement_probe;
+// A statement of the program.
+typedef struct profdata_statement profdata_statement;
 
-/**
- * The zones of a coroutine or fiber.
- */
+// The calls and zones of a coroutine or fiber.
 typedef struct profdata_task profdata_task;
 
-/**
- * Makes a sampler due. It may outlive the sampler.
- */
+// Makes a sampler due. It may outlive the sampler.
 typedef struct profdata_ticker profdata_ticker;
 
-/**
- * What a call returns: `PROFDATA_OK`, or an error that `profdata_last_error` explains. A later
- * release may have more kinds of error.
- */
+// What a call returns: `PROFDATA_OK`, or an error that `profdata_last_error` explains. A later
+// release may have more kinds of error.
 typedef int32_t profdata_status;
 
-/**
- * The content of a profdata file, which the caller owns. All zeros is none.
- */
+// The content of a profdata file, which the caller owns. All zeros is none.
 typedef struct profdata_bytes {
-  /**
-   * The first byte.
-   */
+  // The first byte.
   uint8_t *data;
-  /**
-   * How many there are.
-   */
+  // How many there are.
   size_t length;
 } profdata_bytes;
 
-/**
- * UTF-8 text that ends in NUL.
- */
+// Text that ends in NUL. In a name, bytes that are not UTF-8 become U+FFFD.
 typedef const char *profdata_text;
 
-/**
- * How a metric's values from several runs merge. A later release may have more rules.
- */
+// An open call or zone. All zeros is one that has ended, or that was not recorded.
+typedef struct profdata_call {
+  uint64_t opaque[2];
+} profdata_call;
+
+// How a metric's values from several runs merge. A later release may have more rules.
 typedef uint32_t profdata_merge_rule;
 
-/**
- * A live value on the runtime's heap. Zero is one that is freed, or that was not recorded.
- * Its fields are private.
- */
-typedef struct profdata_allocation {
-  const void *cells;
-  size_t bytes;
-} profdata_allocation;
-
-/**
- * One thread's use of a lock, from waiting to releasing. Its fields are private, and all zeros is
- * a use that has ended.
- */
+// One thread's use of a lock, from waiting to releasing. All zeros is a use that has ended.
 typedef struct profdata_lock_use {
-  const void *waiting;
-  uint64_t waiting_since;
-  const void *holding;
-  uint64_t holding_since;
-  /**
-   * Room to grow, since programs have the size compiled in.
-   */
-  uint64_t spare[4];
+  uint64_t opaque[8];
 } profdata_lock_use;
 
-/**
- * What calls and statements are timed by. A later release may have more clocks.
- */
+// What calls and statements are timed by. A later release may have more clocks.
 typedef uint32_t profdata_zone_clock;
 
-/**
- * One level of a sampled stack.
- */
+// One level of a sampled stack.
 typedef struct profdata_frame {
-  /**
-   * The function.
-   */
+  // The function, or null for an anonymous one.
   profdata_text name;
-  /**
-   * Its file, or "".
-   */
+  // Its file, or null for a native function.
   profdata_text file;
-  /**
-   * The line that is running, or 0.
-   */
+  // The line that is running, or 0.
   uint32_t line;
-  /**
-   * The line on which the function begins, or 0.
-   */
+  // The line on which the function begins, or 0.
   uint32_t start_line;
 } profdata_frame;
 
-/**
- * An open zone. Zero is one that is closed, or that was not recorded.
- */
-typedef struct profdata_open_zone {
-  uint64_t opaque;
-} profdata_open_zone;
+// A live value. All zeros is one that is freed, or that was not recorded.
+typedef struct profdata_heap_value {
+  uint64_t opaque[3];
+} profdata_heap_value;
 
-/**
- * The call worked.
- */
+// The call worked.
 #define PROFDATA_OK 0
 
-/**
- * A pointer is null.
- */
+// A pointer is null.
 #define PROFDATA_ERROR_NULL 1
 
-/**
- * An id was not given out for this kind of thing, or a number is out of range.
- */
+// An id was not given out for this kind of thing, or a number is out of range.
 #define PROFDATA_ERROR_ID 2
 
-/**
- * Text is not UTF-8.
- */
+// A path is not UTF-8.
 #define PROFDATA_ERROR_TEXT 3
 
-/**
- * The arguments are well formed, and what they ask for cannot be done.
- */
+// The arguments are well formed, and what they ask for cannot be done.
 #define PROFDATA_ERROR_FAILED 4
 
-/**
- * The library has a bug.
- */
+// The library has a bug.
 #define PROFDATA_ERROR_INTERNAL 5
 
-/**
- * They add up.
- */
+// They add up.
 #define PROFDATA_MERGE_SUM 0
 
-/**
- * The largest is kept, as for a peak or a size.
- */
+// The largest is kept, as for a peak or a size.
 #define PROFDATA_MERGE_MAX 1
 
-/**
- * Real time, in which waiting counts.
- */
+// Real time, in which waiting counts.
 #define PROFDATA_ZONE_CLOCK_WALL 0
 
-/**
- * The CPU time of the thread that runs the VM.
- */
+// The CPU time of the thread that runs the VM.
 #define PROFDATA_ZONE_CLOCK_THREAD_CPU 1
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-/**
- * Which recorders are on, for the inline tests in profdata.h.
- */
+// Which recorders any profiler has on, for the inline tests in profdata.h.
 extern const uint32_t *profdata_switches;
 
-/**
- * The message of this thread's last error, or "". It is valid until the thread's next call.
- */
+// The message of this thread's last error, or "". It is valid until the thread's next call.
 const char *profdata_last_error(void);
 
-/**
- * Gives all that was recorded so far.
- */
+// Gives all that was recorded so far.
 profdata_status profdata_profiler_bytes(const struct profdata_profiler *profiler,
                                         struct profdata_bytes *bytes);
 
-/**
- * Gives what was recorded since the last take.
- */
+// Gives what was recorded since the last take.
 profdata_status profdata_profiler_take(const struct profdata_profiler *profiler,
                                        struct profdata_bytes *bytes);
 
-/**
- * Frees the bytes, and leaves none.
- */
+// Frees the bytes, and leaves none.
 profdata_status profdata_bytes_free(struct profdata_bytes *bytes);
 
-/**
- * Declares a function, which the caller owns. Unless `file` is "", it is in the coverage.
- */
+// Declares a function. `name` may be null for an anonymous one, and `file` for a native one, which
+// is not in the coverage.
 profdata_status profdata_function_new(const struct profdata_profiler *profiler,
                                       profdata_text name,
                                       profdata_text file,
                                       uint32_t line,
                                       struct profdata_function **function);
 
-/**
- * Frees a function. Null is allowed.
- */
-profdata_status profdata_function_free(struct profdata_function *function);
-
-/**
- * Counts a call, and times it until `profdata_call_end`. `open` is null if it is not timed.
- */
+// Counts a call, and times it until `profdata_call_end`.
 profdata_status profdata_function_enter(const struct profdata_function *function,
-                                        struct profdata_call **open);
+                                        struct profdata_call *open);
 
-/**
- * Ends a call and any still open inside it, frees it, and sets `*open` to null, which is allowed.
- */
-profdata_status profdata_call_end(struct profdata_call **open);
+// Like `profdata_function_enter` for a generator that goes on: it gets time, and no count.
+profdata_status profdata_function_resume(const struct profdata_function *function,
+                                         struct profdata_call *open);
 
-/**
- * Declares a statement, which the caller owns. One that exists while coverage is on is there even
- * if it never runs. `covers_lines` says that when it runs, all its lines do.
- */
-profdata_status profdata_statement_probe_new(const struct profdata_profiler *profiler,
-                                             profdata_text file,
-                                             uint32_t line,
-                                             uint32_t column,
-                                             uint32_t end_line,
-                                             uint32_t end_column,
-                                             bool covers_lines,
-                                             struct profdata_statement_probe **statement);
+// Ends a call or a zone, and any inside it that a longjmp left open.
+profdata_status profdata_call_end(struct profdata_call *open);
 
-/**
- * Frees a statement. Null is allowed.
- */
-profdata_status profdata_statement_probe_free(struct profdata_statement_probe *statement);
+// Declares a statement. One that exists while coverage is on is there even if it never runs.
+// `covers_lines` says that when it runs, all its lines do.
+profdata_status profdata_statement_new(const struct profdata_profiler *profiler,
+                                       profdata_text file,
+                                       uint32_t line,
+                                       uint32_t column,
+                                       uint32_t end_line,
+                                       uint32_t end_column,
+                                       bool covers_lines,
+                                       struct profdata_statement **statement);
 
-/**
- * The statement begins. It gets the time until another begins or resumes.
- */
-profdata_status profdata_statement_probe_hit(const struct profdata_statement_probe *statement);
+// The statement begins. It gets this thread's time until another begins or resumes.
+profdata_status profdata_statement_hit(const struct profdata_statement *statement);
 
-/**
- * The statement goes on, as when a call returns into it.
- */
-profdata_status profdata_statement_probe_resume(const struct profdata_statement_probe *statement);
+// The statement goes on, as when a call returns into it.
+profdata_status profdata_statement_resume(const struct profdata_statement *statement);
 
-/**
- * The interpreter stops, so no statement gets its time.
- */
+// The interpreter stops, so no statement gets its time.
 profdata_status profdata_profiler_leave_statement(const struct profdata_profiler *profiler);
 
-/**
- * Declares a condition, which the caller owns. `block` tells apart those of one line.
- */
+// Declares a condition. `block` tells apart those of one line.
 profdata_status profdata_branch_new(const struct profdata_profiler *profiler,
                                     profdata_text file,
                                     uint32_t line,
@@ -349,101 +209,60 @@ profdata_status profdata_branch_new(const struct profdata_profiler *profiler,
                                     uint16_t outcomes,
                                     struct profdata_branch **branch);
 
-/**
- * Frees a condition. Null is allowed.
- */
-profdata_status profdata_branch_free(struct profdata_branch *branch);
-
-/**
- * Counts one of the outcomes, which are numbered from 0.
- */
+// Counts one of the outcomes, which are numbered from 0.
 profdata_status profdata_branch_hit(const struct profdata_branch *branch, uint16_t outcome);
 
-/**
- * Switches every instrument on, or all of them off.
- */
-profdata_status profdata_set_enabled(bool enabled);
-
-/**
- * Switches on the instruments in a list such as "bytecode,time-flame".
- */
-profdata_status profdata_enable(profdata_text list);
-
-/**
- * If PROFDATA_FILE is set, switches recording on and saves to that file at exit.
- */
+// If PROFDATA_FILE is set, switches recording on and saves to that file at exit.
 profdata_status profdata_save_at_exit(void);
 
-/**
- * Adds the run to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
- */
+// Like `profdata_save_at_exit`, and a thread also saves after each period. A forked child calls it
+// again.
+profdata_status profdata_save_every(uint32_t milliseconds);
+
+// Adds the run to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
 profdata_status profdata_set_output(profdata_text path);
 
-/**
- * Adds to the output what was recorded since the last save.
- */
+// Adds to the output what was recorded since the last save.
 profdata_status profdata_save(void);
 
-/**
- * Names the runtime in what is saved.
- */
+// Names the runtime in what is saved.
 profdata_status profdata_set_producer(profdata_text producer);
 
-/**
- * Labels what is saved.
- */
+// Labels what is saved.
 profdata_status profdata_set_label(profdata_text key, profdata_text value);
 
-/**
- * Sends the problems that no call can return to `handler`, and not to standard error. It is
- * called with `context`, on any thread, and must not unwind or longjmp.
- */
+// Sends the problems that no call can return to `handler`, and not to standard error. It is
+// called with `context`, on any thread, and must not unwind or longjmp.
 profdata_status profdata_on_problem(void (*handler)(const char *message, void *context),
                                     void *context);
 
-/**
- * Sends zones to Tracy's viewer from now on. It fails unless the library has the feature "tracy".
- */
+// Sends zones to Tracy's viewer from now on. It fails unless the library has the feature "tracy".
 profdata_status profdata_start_tracy(void);
 
-/**
- * Sends zones to an ITT collector from now on. It fails unless the library has the feature "itt".
- */
+// Sends zones to an ITT collector from now on. It fails unless the library has the feature "itt".
 profdata_status profdata_start_itt(void);
 
-/**
- * Declares a counter. `group` may be "", and `unit` is such as "count", "bytes" or
- * "nanoseconds". There may be up to 1,024 counters.
- */
+// Declares a counter. `group` may be "", and `unit` is such as "count", "bytes" or
+// "nanoseconds". There may be up to 1,024 counters.
 profdata_status profdata_counter_declare(profdata_text name,
                                          profdata_text group,
                                          profdata_text unit,
                                          profdata_merge_rule rule,
                                          uint32_t *counter);
 
-/**
- * Adds to a counter.
- */
+// Adds to a counter.
 profdata_status profdata_counter_add(uint32_t counter, uint64_t amount);
 
-/**
- * Raises a counter whose rule is `PROFDATA_MERGE_MAX` to `value`, if it is lower.
- */
+// Raises a counter whose rule is `PROFDATA_MERGE_MAX` to `value`, if it is lower.
 profdata_status profdata_counter_max(uint32_t counter, uint64_t value);
 
-/**
- * Gives a counter's value over all threads.
- */
+// Gives a counter's value over all threads.
 profdata_status profdata_counter_get(uint32_t counter, int64_t *value);
 
-/**
- * Starts all counters again from zero.
- */
+// Starts all counters again from zero.
 profdata_status profdata_counters_reset(void);
 
-/**
- * Declares a figure for reports: one sum of counters over another.
- */
+// Declares a figure for reports: one sum of counters over another.
 profdata_status profdata_ratio_declare(profdata_text name,
                                        const uint32_t *numerator,
                                        size_t numerator_count,
@@ -451,413 +270,174 @@ profdata_status profdata_ratio_declare(profdata_text name,
                                        size_t denominator_count,
                                        bool is_percent);
 
-/**
- * Declares a signed level with a peak.
- */
+// Declares a signed level with a peak.
 profdata_status profdata_gauge_declare(profdata_text name, profdata_text unit, uint32_t *gauge);
 
-/**
- * Moves a gauge up or down.
- */
+// Moves a gauge up or down.
 profdata_status profdata_gauge_add(uint32_t gauge, int64_t change);
 
-/**
- * Sets a gauge's level.
- */
+// Sets a gauge's level.
 profdata_status profdata_gauge_set(uint32_t gauge, int64_t level);
 
-/**
- * Makes a recorder, which the caller owns, for the opcodes with these `count` names.
- */
-profdata_status profdata_opcode_recorder_new(const profdata_text *names,
-                                             size_t count,
-                                             struct profdata_opcode_recorder **recorder);
+// Frees any handle, in any order. What it recorded stays with its profiler. Null is allowed.
+profdata_status profdata_free(void *handle);
 
-/**
- * Frees a recorder, whose counts stay. Null is allowed.
- */
-profdata_status profdata_opcode_recorder_free(struct profdata_opcode_recorder *recorder);
-
-/**
- * Counts one execution as `weight`: 1, or such as its cycles.
- */
-profdata_status profdata_opcode_recorder_record_weighted(struct profdata_opcode_recorder *recorder,
-                                                         size_t opcode,
-                                                         uint64_t weight);
-
-/**
- * Declares a function of the program, by which opcodes can be told apart. "" is none.
- */
-profdata_status profdata_procedure_declare(profdata_text name, uint32_t *procedure);
-
-/**
- * Counts the opcodes that follow under this procedure.
- */
-profdata_status profdata_opcode_recorder_set_procedure(struct profdata_opcode_recorder *recorder,
-                                                       uint32_t procedure);
-
-/**
- * Keeps the next opcode from pairing with the last, as between two programs.
- */
-profdata_status profdata_opcode_recorder_break_sequence(struct profdata_opcode_recorder *recorder);
-
-/**
- * Declares a statement, which is covered with a count of 0 until it runs. `covers_lines` says
- * that when it runs, all its lines do.
- */
-profdata_status profdata_statement_declare(profdata_text file,
-                                           uint32_t line,
-                                           uint32_t column,
-                                           uint32_t end_line,
-                                           uint32_t end_column,
-                                           bool covers_lines,
-                                           uint32_t *statement);
-
-/**
- * The statement begins. It gets this thread's time until another begins or resumes.
- */
-profdata_status profdata_statement_hit(uint32_t statement);
-
-/**
- * The statement goes on, as when a call returns into it.
- */
-profdata_status profdata_statement_resume(uint32_t statement);
-
-/**
- * This thread leaves the interpreter, so no statement gets its time.
- */
-profdata_status profdata_statement_leave(void);
-
-/**
- * Declares a kind of value, such as "list".
- */
-profdata_status profdata_value_type_declare(profdata_text name, uint32_t *value_type);
-
-/**
- * Charges one value to the open zones. Keep `allocation` with the value.
- */
-profdata_status profdata_value_type_allocate(uint32_t value_type,
-                                             size_t bytes,
-                                             struct profdata_allocation *allocation);
-
-/**
- * The value is freed, on any thread.
- */
-profdata_status profdata_allocation_free(struct profdata_allocation *allocation);
-
-/**
- * The value now has this size. The stack that allocated it is charged for any growth.
- */
-profdata_status profdata_allocation_resize(struct profdata_allocation *allocation, size_t bytes);
-
-/**
- * Declares the hooks for the locks of one name.
- */
+// Declares the hooks for the locks of one name.
 profdata_status profdata_lock_declare(profdata_text name, uint32_t *lock);
 
-/**
- * This thread is about to wait for a lock.
- */
+// This thread is about to wait for a lock.
 profdata_status profdata_lock_waiting(uint32_t lock, struct profdata_lock_use *usage);
 
-/**
- * This thread now has the lock.
- */
+// This thread now has the lock.
 profdata_status profdata_lock_acquired(struct profdata_lock_use *usage);
 
-/**
- * This thread lets the lock go, or gives up waiting for it.
- */
+// This thread lets the lock go, or gives up waiting for it.
 profdata_status profdata_lock_released(struct profdata_lock_use *usage);
 
-/**
- * Sets one of the runtime's own process metrics, such as its collections so far.
- */
+// Sets one of the runtime's own process metrics, such as its collections so far.
 profdata_status profdata_set_process_metric(profdata_text name,
                                             profdata_text unit,
                                             profdata_merge_rule rule,
                                             int64_t value);
 
-/**
- * Writes process statistics as one line, with their changes since the last call. The line is cut
- * to fit in `size` bytes with its NUL.
- */
+// Writes process statistics as one line, with their changes since the last call. The line is cut
+// to fit in `size` bytes with its NUL.
 profdata_status profdata_process_report(char *line, size_t size);
 
-/**
- * Makes a profiler with everything off, which the caller owns.
- */
+// Makes a profiler with everything off.
 profdata_status profdata_profiler_new(profdata_zone_clock clock,
                                       struct profdata_profiler **profiler);
 
-/**
- * Makes a handle, which the caller owns, of the profiler that calls with no handle record into.
- */
+// Makes a handle of the default profiler: that of the environment, of `profdata_save`, and of zones,
+// counters, gauges and locks.
 profdata_status profdata_profiler_global(struct profdata_profiler **profiler);
 
-/**
- * Frees a profiler, once its other handles are freed too. Null is allowed.
- */
-profdata_status profdata_profiler_free(struct profdata_profiler *profiler);
-
-/**
- * Switches on the instruments in a list such as "bytecode,time-flame".
- */
+// Switches on the instruments in a list such as "bytecode,time-flame".
 profdata_status profdata_profiler_enable(const struct profdata_profiler *profiler,
                                          profdata_text instruments);
 
-/**
- * Switches every instrument on, or all of them off.
- */
+// Switches every instrument on, or all of them off.
 profdata_status profdata_profiler_set_enabled(const struct profdata_profiler *profiler,
                                               bool enabled);
 
-/**
- * Says whether any event would be recorded.
- */
-profdata_status profdata_profiler_is_recording(const struct profdata_profiler *profiler,
-                                               bool *is_recording);
-
-/**
- * Sets how many distinct call paths are kept. Further calls go to the frame "(other)".
- */
+// Sets how many distinct call paths are kept. Further calls go to the frame "(other)".
 profdata_status profdata_profiler_set_path_limit(const struct profdata_profiler *profiler,
                                                  uint32_t paths);
 
-/**
- * Replaces the file at `path` with all that was recorded so far.
- */
+// Replaces the file at `path` with all that was recorded so far.
 profdata_status profdata_profiler_save(const struct profdata_profiler *profiler,
                                        profdata_text path);
 
-/**
- * Says what the innermost open call is working on.
- */
+// Says what the innermost open call or zone is working on.
 profdata_status profdata_profiler_note(const struct profdata_profiler *profiler,
                                        profdata_text text);
 
-/**
- * Makes a task of this profiler, which the caller owns. If it `inherits`, its calls appear under
- * those that are open now.
- */
-profdata_status profdata_profiler_task_new(const struct profdata_profiler *profiler,
-                                           bool inherits,
-                                           struct profdata_task **task);
+// Sets how many notes a call path keeps.
+profdata_status profdata_profiler_set_note_limit(const struct profdata_profiler *profiler,
+                                                 uint16_t notes);
 
-/**
- * Starts to sample `rate` times a second, with `PROFDATA_SAMPLE_` options. The caller owns it.
- */
+// Makes a task. If it `inherits`, its calls appear under those that are open now.
+profdata_status profdata_task_new(const struct profdata_profiler *profiler,
+                                  bool inherits,
+                                  struct profdata_task **task);
+
+// Call this when the task starts to run on a thread, and again there when it stops. Its calls
+// get no time in between runs, and the thread's own get none during them.
+profdata_status profdata_task_swap(struct profdata_task *task);
+
+// Starts to sample `rate` times a second, with `PROFDATA_SAMPLE_` options.
 profdata_status profdata_sampler_new(const struct profdata_profiler *profiler,
                                      uint32_t rate,
                                      uint32_t options,
                                      struct profdata_sampler **sampler);
 
-/**
- * Gives the flag to poll with `PROFDATA_IS_DUE`. It lasts as long as the sampler.
- */
+// Gives the flag to poll with `PROFDATA_IS_DUE`. It lasts as long as the sampler.
 profdata_status profdata_sampler_flag(const struct profdata_sampler *sampler,
                                       const uint64_t **flag);
 
-/**
- * Charges the time since the last sample to a stack of `count` frames, outermost first.
- */
+// Charges the time since the last sample to a stack of `count` frames, outermost first.
 profdata_status profdata_sampler_sample(struct profdata_sampler *sampler,
                                         const struct profdata_frame *frames,
                                         size_t count);
 
-/**
- * Says that the VM is idle, or leaves this thread.
- */
+// Says that the VM is idle, or leaves this thread.
 profdata_status profdata_sampler_pause(struct profdata_sampler *sampler);
 
-/**
- * Says that the VM runs again, on this thread.
- */
+// Says that the VM runs again, on this thread.
 profdata_status profdata_sampler_resume(struct profdata_sampler *sampler);
 
-/**
- * Stops a sampler. Its samples stay with the profiler. Null is allowed.
- */
-profdata_status profdata_sampler_free(struct profdata_sampler *sampler);
-
-/**
- * Makes a ticker for a timer of the runtime's own. The caller owns it.
- */
+// Makes a ticker for a timer of the runtime's own.
 profdata_status profdata_ticker_new(const struct profdata_sampler *sampler,
                                     struct profdata_ticker **ticker);
 
-/**
- * Makes a sample due. Any thread may call it, and with a ticker that is not null, so may a signal
- * handler.
- */
+// Makes a sample due. Any thread may call it, and with a ticker that is not null, so may a signal
+// handler.
 profdata_status profdata_ticker_tick(const struct profdata_ticker *ticker);
 
-/**
- * Frees a ticker. Null is allowed.
- */
-profdata_status profdata_ticker_free(struct profdata_ticker *ticker);
-
-/**
- * Starts to sample allocations, once in `period` bytes on average. The caller owns it.
- */
+// Starts to sample allocations, once in `period` bytes on average.
 profdata_status profdata_allocation_sampler_new(const struct profdata_profiler *profiler,
                                                 uint32_t period,
                                                 struct profdata_allocation_sampler **sampler);
 
-/**
- * Counts an allocation, and says whether to call `profdata_allocation_sampler_sample` for it.
- */
+// Counts an allocation, and says whether to call `profdata_allocation_sampler_sample` for it.
 profdata_status profdata_allocation_sampler_count(struct profdata_allocation_sampler *sampler,
                                                   size_t bytes,
                                                   bool *is_chosen);
 
-/**
- * Charges what was chosen since the last sample to a stack of `count` frames, outermost first.
- */
+// Charges what was chosen since the last sample to a stack of `count` frames, outermost first.
 profdata_status profdata_allocation_sampler_sample(struct profdata_allocation_sampler *sampler,
                                                    const struct profdata_frame *frames,
                                                    size_t count);
 
-/**
- * Frees an allocation sampler. Its samples stay with the profiler. Null is allowed.
- */
-profdata_status profdata_allocation_sampler_free(struct profdata_allocation_sampler *sampler);
-
-/**
- * Declares a counter, which the caller owns. `group` may be "".
- */
-profdata_status profdata_profiler_counter_new(const struct profdata_profiler *profiler,
-                                              profdata_text name,
-                                              profdata_text group,
-                                              profdata_text unit,
-                                              profdata_merge_rule rule,
-                                              struct profdata_profiler_counter **counter);
-
-/**
- * Frees a counter, whose count stays. Null is allowed.
- */
-profdata_status profdata_profiler_counter_free(struct profdata_profiler_counter *counter);
-
-/**
- * Adds `amount`, or by the rule `PROFDATA_MERGE_MAX` keeps the largest.
- */
-profdata_status profdata_profiler_counter_add(const struct profdata_profiler_counter *counter,
-                                              uint64_t amount);
-
-/**
- * Makes a counter, which the caller owns, of the opcodes with these `count` names.
- */
+// Makes a counter of the opcodes with these `count` names.
 profdata_status profdata_opcode_counter_new(const struct profdata_profiler *profiler,
                                             const profdata_text *names,
                                             size_t count,
                                             struct profdata_opcode_counter **counter);
 
-/**
- * Frees a counter of opcodes, whose counts stay. Null is allowed.
- */
-profdata_status profdata_opcode_counter_free(struct profdata_opcode_counter *counter);
-
-/**
- * Counts one execution as `weight`: 1, or such as its cycles.
- */
+// Counts one execution as `weight`: 1, or such as its cycles.
 profdata_status profdata_opcode_counter_record_weighted(struct profdata_opcode_counter *counter,
                                                         size_t opcode,
                                                         uint64_t weight);
 
-/**
- * Counts the opcodes that follow under this function's name.
- */
+// Counts the opcodes that follow under this function's name.
 profdata_status profdata_opcode_counter_set_function(struct profdata_opcode_counter *counter,
                                                      const struct profdata_function *function);
 
-/**
- * Keeps the next opcode from pairing with the last, as between two programs.
- */
+// Keeps the next opcode from pairing with the last, as between two programs.
 profdata_status profdata_opcode_counter_break_sequence(struct profdata_opcode_counter *counter);
 
-/**
- * Declares a kind of value, such as "list", which the caller owns.
- */
+// Declares a kind of value, such as "list".
 profdata_status profdata_heap_type_new(const struct profdata_profiler *profiler,
                                        profdata_text name,
                                        struct profdata_heap_type **heap_type);
 
-/**
- * Frees a kind of value. Null is allowed.
- */
-profdata_status profdata_heap_type_free(struct profdata_heap_type *heap_type);
-
-/**
- * Charges one value to the open calls. Keep `value` with it; it is null if it is not recorded.
- */
+// Charges one value to the open calls. Keep `value` with it.
 profdata_status profdata_heap_type_allocate(const struct profdata_heap_type *heap_type,
                                             size_t bytes,
-                                            struct profdata_heap_value **value);
+                                            struct profdata_heap_value *value);
 
-/**
- * The value now has this size. Growth is charged to the calls that made it. Null is allowed.
- */
+// The value now has this size. Growth is charged to the calls that made it.
 profdata_status profdata_heap_value_resize(struct profdata_heap_value *value, size_t bytes);
 
-/**
- * The value is freed. Null is allowed.
- */
+// The value is freed, on any thread.
 profdata_status profdata_heap_value_free(struct profdata_heap_value *value);
 
-/**
- * Declares a zone, and its subsystem if that is new. `file` may be "".
- */
+// Declares a zone, and its subsystem if that is new. `file` may be "".
 profdata_status profdata_zone_declare(profdata_text subsystem,
                                       profdata_text name,
                                       profdata_text file,
                                       uint32_t line,
                                       uint32_t *zone);
 
-/**
- * Opens a zone on this thread, or in the task that it runs.
- */
-profdata_status profdata_zone_start(uint32_t zone, struct profdata_open_zone *open);
+// Opens a zone until `profdata_call_end`.
+profdata_status profdata_zone_start(uint32_t zone, struct profdata_call *open);
 
-/**
- * Closes a zone, and any inside it that a longjmp left open, as Rust's `OpenZone::unwind` does.
- */
-profdata_status profdata_zone_stop(struct profdata_open_zone *open);
-
-/**
- * Says what the innermost open zone is working on.
- */
-profdata_status profdata_note(profdata_text text);
-
-/**
- * Sets how many notes a zone keeps.
- */
-profdata_status profdata_set_note_limit(uint16_t notes);
-
-/**
- * Switches a subsystem's zones, and makes its name known to masks.
- */
+// Switches a subsystem's zones, and makes its name known to masks.
 profdata_status profdata_subsystem_set_enabled(profdata_text subsystem, bool enabled);
 
-/**
- * Switches known subsystems by a mask such as "+INFERENCE,-GC".
- */
+// Switches known subsystems by a mask such as "+INFERENCE,-GC".
 profdata_status profdata_set_subsystem_mask(profdata_text mask);
-
-/**
- * Makes a task, which the caller owns.
- */
-profdata_status profdata_task_new(struct profdata_task **task);
-
-/**
- * Call this when the task starts to run on a thread, and again there when it stops. Its zones
- * get no time in between runs, and the thread's own get none during them.
- */
-profdata_status profdata_task_swap(struct profdata_task *task);
-
-/**
- * Frees a task that is not running. Null is allowed.
- */
-profdata_status profdata_task_free(struct profdata_task *task);
 
 #ifdef __cplusplus
 }  // extern "C"
@@ -868,20 +448,17 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_profiler_take(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_take(__VA_ARGS__))
 #define profdata_bytes_free(...) PROFDATA_PRIVATE_REMOVED(profdata_bytes_free(__VA_ARGS__))
 #define profdata_function_new(...) PROFDATA_PRIVATE_REMOVED(profdata_function_new(__VA_ARGS__))
-#define profdata_function_free(...) PROFDATA_PRIVATE_REMOVED(profdata_function_free(__VA_ARGS__))
 #define profdata_function_enter(...) PROFDATA_PRIVATE_REMOVED(profdata_function_enter(__VA_ARGS__))
+#define profdata_function_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_function_resume(__VA_ARGS__))
 #define profdata_call_end(...) PROFDATA_PRIVATE_REMOVED(profdata_call_end(__VA_ARGS__))
-#define profdata_statement_probe_new(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_new(__VA_ARGS__))
-#define profdata_statement_probe_free(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_free(__VA_ARGS__))
-#define profdata_statement_probe_hit(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_hit(__VA_ARGS__))
-#define profdata_statement_probe_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_probe_resume(__VA_ARGS__))
+#define profdata_statement_new(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_new(__VA_ARGS__))
+#define profdata_statement_hit(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_hit(__VA_ARGS__))
+#define profdata_statement_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_resume(__VA_ARGS__))
 #define profdata_profiler_leave_statement(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_leave_statement(__VA_ARGS__))
 #define profdata_branch_new(...) PROFDATA_PRIVATE_REMOVED(profdata_branch_new(__VA_ARGS__))
-#define profdata_branch_free(...) PROFDATA_PRIVATE_REMOVED(profdata_branch_free(__VA_ARGS__))
 #define profdata_branch_hit(...) PROFDATA_PRIVATE_REMOVED(profdata_branch_hit(__VA_ARGS__))
-#define profdata_set_enabled(...) PROFDATA_PRIVATE_REMOVED(profdata_set_enabled(__VA_ARGS__))
-#define profdata_enable(...) PROFDATA_PRIVATE_REMOVED(profdata_enable(__VA_ARGS__))
 #define profdata_save_at_exit(...) PROFDATA_PRIVATE_REMOVED(profdata_save_at_exit(__VA_ARGS__))
+#define profdata_save_every(...) PROFDATA_PRIVATE_REMOVED(profdata_save_every(__VA_ARGS__))
 #define profdata_set_output(...) PROFDATA_PRIVATE_REMOVED(profdata_set_output(__VA_ARGS__))
 #define profdata_save(...) PROFDATA_PRIVATE_REMOVED(profdata_save(__VA_ARGS__))
 #define profdata_set_producer(...) PROFDATA_PRIVATE_REMOVED(profdata_set_producer(__VA_ARGS__))
@@ -898,20 +475,7 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_gauge_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_gauge_declare(__VA_ARGS__))
 #define profdata_gauge_add(...) PROFDATA_PRIVATE_REMOVED(profdata_gauge_add(__VA_ARGS__))
 #define profdata_gauge_set(...) PROFDATA_PRIVATE_REMOVED(profdata_gauge_set(__VA_ARGS__))
-#define profdata_opcode_recorder_new(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_new(__VA_ARGS__))
-#define profdata_opcode_recorder_free(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_free(__VA_ARGS__))
-#define profdata_opcode_recorder_record_weighted(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_record_weighted(__VA_ARGS__))
-#define profdata_procedure_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_procedure_declare(__VA_ARGS__))
-#define profdata_opcode_recorder_set_procedure(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_set_procedure(__VA_ARGS__))
-#define profdata_opcode_recorder_break_sequence(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_recorder_break_sequence(__VA_ARGS__))
-#define profdata_statement_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_declare(__VA_ARGS__))
-#define profdata_statement_hit(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_hit(__VA_ARGS__))
-#define profdata_statement_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_resume(__VA_ARGS__))
-#define profdata_statement_leave(...) PROFDATA_PRIVATE_REMOVED(profdata_statement_leave(__VA_ARGS__))
-#define profdata_value_type_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_value_type_declare(__VA_ARGS__))
-#define profdata_value_type_allocate(...) PROFDATA_PRIVATE_REMOVED(profdata_value_type_allocate(__VA_ARGS__))
-#define profdata_allocation_free(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_free(__VA_ARGS__))
-#define profdata_allocation_resize(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_resize(__VA_ARGS__))
+#define profdata_free(...) PROFDATA_PRIVATE_REMOVED(profdata_free(__VA_ARGS__))
 #define profdata_lock_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_declare(__VA_ARGS__))
 #define profdata_lock_waiting(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_waiting(__VA_ARGS__))
 #define profdata_lock_acquired(...) PROFDATA_PRIVATE_REMOVED(profdata_lock_acquired(__VA_ARGS__))
@@ -920,49 +484,35 @@ profdata_status profdata_task_free(struct profdata_task *task);
 #define profdata_process_report(...) PROFDATA_PRIVATE_REMOVED(profdata_process_report(__VA_ARGS__))
 #define profdata_profiler_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_new(__VA_ARGS__))
 #define profdata_profiler_global(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_global(__VA_ARGS__))
-#define profdata_profiler_free(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_free(__VA_ARGS__))
 #define profdata_profiler_enable(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_enable(__VA_ARGS__))
 #define profdata_profiler_set_enabled(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_set_enabled(__VA_ARGS__))
-#define profdata_profiler_is_recording(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_is_recording(__VA_ARGS__))
 #define profdata_profiler_set_path_limit(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_set_path_limit(__VA_ARGS__))
 #define profdata_profiler_save(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_save(__VA_ARGS__))
 #define profdata_profiler_note(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_note(__VA_ARGS__))
-#define profdata_profiler_task_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_task_new(__VA_ARGS__))
+#define profdata_profiler_set_note_limit(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_set_note_limit(__VA_ARGS__))
+#define profdata_task_new(...) PROFDATA_PRIVATE_REMOVED(profdata_task_new(__VA_ARGS__))
+#define profdata_task_swap(...) PROFDATA_PRIVATE_REMOVED(profdata_task_swap(__VA_ARGS__))
 #define profdata_sampler_new(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_new(__VA_ARGS__))
 #define profdata_sampler_flag(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_flag(__VA_ARGS__))
 #define profdata_sampler_sample(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_sample(__VA_ARGS__))
 #define profdata_sampler_pause(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_pause(__VA_ARGS__))
 #define profdata_sampler_resume(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_resume(__VA_ARGS__))
-#define profdata_sampler_free(...) PROFDATA_PRIVATE_REMOVED(profdata_sampler_free(__VA_ARGS__))
 #define profdata_ticker_new(...) PROFDATA_PRIVATE_REMOVED(profdata_ticker_new(__VA_ARGS__))
 #define profdata_ticker_tick(...) PROFDATA_PRIVATE_REMOVED(profdata_ticker_tick(__VA_ARGS__))
-#define profdata_ticker_free(...) PROFDATA_PRIVATE_REMOVED(profdata_ticker_free(__VA_ARGS__))
 #define profdata_allocation_sampler_new(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_new(__VA_ARGS__))
 #define profdata_allocation_sampler_count(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_count(__VA_ARGS__))
 #define profdata_allocation_sampler_sample(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_sample(__VA_ARGS__))
-#define profdata_allocation_sampler_free(...) PROFDATA_PRIVATE_REMOVED(profdata_allocation_sampler_free(__VA_ARGS__))
-#define profdata_profiler_counter_new(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_new(__VA_ARGS__))
-#define profdata_profiler_counter_free(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_free(__VA_ARGS__))
-#define profdata_profiler_counter_add(...) PROFDATA_PRIVATE_REMOVED(profdata_profiler_counter_add(__VA_ARGS__))
 #define profdata_opcode_counter_new(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_new(__VA_ARGS__))
-#define profdata_opcode_counter_free(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_free(__VA_ARGS__))
 #define profdata_opcode_counter_record_weighted(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_record_weighted(__VA_ARGS__))
 #define profdata_opcode_counter_set_function(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_set_function(__VA_ARGS__))
 #define profdata_opcode_counter_break_sequence(...) PROFDATA_PRIVATE_REMOVED(profdata_opcode_counter_break_sequence(__VA_ARGS__))
 #define profdata_heap_type_new(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_type_new(__VA_ARGS__))
-#define profdata_heap_type_free(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_type_free(__VA_ARGS__))
 #define profdata_heap_type_allocate(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_type_allocate(__VA_ARGS__))
 #define profdata_heap_value_resize(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_value_resize(__VA_ARGS__))
 #define profdata_heap_value_free(...) PROFDATA_PRIVATE_REMOVED(profdata_heap_value_free(__VA_ARGS__))
 #define profdata_zone_declare(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_declare(__VA_ARGS__))
 #define profdata_zone_start(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_start(__VA_ARGS__))
-#define profdata_zone_stop(...) PROFDATA_PRIVATE_REMOVED(profdata_zone_stop(__VA_ARGS__))
-#define profdata_note(...) PROFDATA_PRIVATE_REMOVED(profdata_note(__VA_ARGS__))
-#define profdata_set_note_limit(...) PROFDATA_PRIVATE_REMOVED(profdata_set_note_limit(__VA_ARGS__))
 #define profdata_subsystem_set_enabled(...) PROFDATA_PRIVATE_REMOVED(profdata_subsystem_set_enabled(__VA_ARGS__))
 #define profdata_set_subsystem_mask(...) PROFDATA_PRIVATE_REMOVED(profdata_set_subsystem_mask(__VA_ARGS__))
-#define profdata_task_new(...) PROFDATA_PRIVATE_REMOVED(profdata_task_new(__VA_ARGS__))
-#define profdata_task_swap(...) PROFDATA_PRIVATE_REMOVED(profdata_task_swap(__VA_ARGS__))
-#define profdata_task_free(...) PROFDATA_PRIVATE_REMOVED(profdata_task_free(__VA_ARGS__))
 #define profdata_last_error() ""
 #endif

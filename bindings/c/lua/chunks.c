@@ -16,7 +16,8 @@ typedef struct {
 } Definition;
 
 typedef struct {
-    uint32_t statement, names;
+    profdata_statement *statement;
+    uint32_t names;
     Definition *definitions;
     size_t capacity;
 } Line;
@@ -49,30 +50,13 @@ static Index by_name, by_content;
 static LibraryFunction *library;
 static size_t library_size, library_capacity;
 
-/* The size of the UTF-8 character here, or 0 if there is none. */
-static size_t character_size(const unsigned char *at) {
-    if (*at < 0x80) return 1;
-    size_t size = *at < 0xc2 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : *at < 0xf5 ? 4 : 0;
-    if (at[1] < (*at == 0xe0 ? 0xa0 : *at == 0xf0 ? 0x90 : 0x80)) return 0;
-    if (at[1] > (*at == 0xed ? 0x9f : *at == 0xf4 ? 0x8f : 0xbf)) return 0;
-    for (size_t i = 2; i < size; i++) {
-        if ((at[i] & 0xc0) != 0x80) return 0;
-    }
-    return size;
-}
-
-/* A new string, as printf makes it, with ? for each byte that is not UTF-8. */
+/* A new string, as printf makes it. */
 __attribute__((format(printf, 1, 2))) static char *text(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char *made;
     if (vasprintf(&made, format, arguments) < 0) out_of_memory();
     va_end(arguments);
-    for (char *at = made; *at;) {
-        size_t size = character_size((unsigned char *)at);
-        if (size) at += size;
-        else *at++ = '?';
-    }
     return made;
 }
 
@@ -119,9 +103,9 @@ static Definition *definition_at(Line *line, uint32_t ordinal) {
     return &line->definitions[ordinal];
 }
 
-uint32_t statement_at(Chunk *chunk, int line) {
-    uint32_t *statement = &line_at(chunk, line)->statement;
-    if (!*statement) profdata_statement_declare(chunk->path, line, 1, line, 1, true, statement);
+profdata_statement *statement_at(Chunk *chunk, int line) {
+    profdata_statement **statement = &line_at(chunk, line)->statement;
+    if (!*statement) profdata_statement_new(profiler, chunk->path, line, 1, line, 1, true, statement);
     return *statement;
 }
 

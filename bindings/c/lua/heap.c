@@ -5,13 +5,13 @@
 /* Goes before each block, and keeps it aligned for any type. */
 typedef union {
     struct {
-        profdata_allocation allocation;
+        profdata_heap_value value;
         int type;
     } info;
     max_align_t alignment;
 } Header;
 
-static uint32_t value_types[LUA_NUMTYPES];
+static profdata_heap_type *value_types[LUA_NUMTYPES];
 static bool is_frozen;
 
 void start_heap(void) {
@@ -21,7 +21,7 @@ void start_heap(void) {
     };
     for (int type = 0; type < LUA_NUMTYPES; type++) {
         /* Lua does not say whose the other blocks are: mostly the contents of tables. */
-        profdata_value_type_declare(names[type] ? names[type] : "other", &value_types[type]);
+        profdata_heap_type_new(profiler, names[type] ? names[type] : "other", &value_types[type]);
     }
 }
 
@@ -44,10 +44,8 @@ void *recording_allocator(void *unused, void *block, size_t old_size, size_t siz
         if (!header) return NULL;
         *header = (Header){.info.type = old.info.type};
         if (!block && old.info.type == LUA_TTHREAD) *(void **)(header + 1) = NULL;
-        if (!is_frozen) {
-            profdata_value_type_allocate(value_types[old.info.type], size, &header->info.allocation);
-        }
+        if (!is_frozen) PROFDATA_ALLOCATE(value_types[old.info.type], size, header->info.value);
     }
-    if (!is_frozen) profdata_allocation_free(&old.info.allocation);
+    if (!is_frozen) PROFDATA_DEALLOCATE(old.info.value);
     return header ? header + 1 : NULL;
 }

@@ -1,4 +1,4 @@
-/* Mirrors each coroutine's call stack in zones.
+/* Mirrors each coroutine's call stack.
  *
  * Lua reports no return for the calls that an error or a tail call ends. So each event first
  * closes whatever lies above the call that it belongs to.
@@ -10,14 +10,14 @@
 typedef struct {
     /* Lua's own record of the call, which tells calls apart. */
     const void *call;
-    profdata_open_zone zone;
+    profdata_call open;
     Chunk *chunk;
-    uint32_t statement;
+    profdata_statement *statement;
 } Frame;
 
 typedef struct {
     void *extra_space;
-    /* Null for the main coroutine, whose zones are the thread's own. */
+    /* Null for the main coroutine, whose calls are the thread's own. */
     profdata_task *task;
     Frame *frames;
     size_t depth, capacity;
@@ -39,7 +39,7 @@ static Coroutine *coroutine_of(lua_State *L) {
     if ((*slot)->extra_space != slot) {
         *slot = with_room(NULL, &(size_t){0}, 0, sizeof **slot);
         (*slot)->extra_space = slot;
-        profdata_task_new(&(*slot)->task);
+        profdata_task_new(profiler, false, &(*slot)->task);
     }
     return *slot;
 }
@@ -48,14 +48,14 @@ void forget_coroutine(void *extra_space) {
     Coroutine *coroutine = *(Coroutine **)extra_space;
     if (!coroutine || coroutine->extra_space != extra_space) return;
     if (coroutine == running) switch_to(&main_coroutine);
-    profdata_task_free(coroutine->task);
+    profdata_free(coroutine->task);
     free(coroutine->frames);
     if (coroutine != &main_coroutine) free(coroutine);
 }
 
 static void close_from(size_t depth) {
     if (depth >= running->depth) return;
-    while (running->depth > depth) profdata_zone_stop(&running->frames[--running->depth].zone);
+    while (running->depth > depth) profdata_call_end(&running->frames[--running->depth].open);
     if (depth > 0 && running->frames[depth - 1].statement) {
         profdata_statement_resume(running->frames[depth - 1].statement);
     }
@@ -73,13 +73,12 @@ static void on_call(lua_State *L, lua_Debug *event) {
     close_from(lua_getstack(L, 1, &caller) ? depth_of(caller.i_ci) : 0);
     running->frames = with_room(running->frames, &running->capacity, running->depth, sizeof(Frame));
     Function *function = function_of(L, event);
-    if (!function->zone) {
+    if (!function->handle) {
         if (function->chunk) cover_chunk(L, event, function->chunk);
-        profdata_zone_declare(function->chunk ? "Lua" : "C", function->label, function->file,
-                              function->line, &function->zone);
+        profdata_function_new(profiler, function->label, function->file, function->line, &function->handle);
     }
     Frame frame = {.call = event->i_ci, .chunk = function->chunk};
-    profdata_zone_start(function->zone, &frame.zone);
+    PROFDATA_ENTER(function->handle, frame.open);
     running->frames[running->depth++] = frame;
 }
 
@@ -109,5 +108,5 @@ void stop_hooks(lua_State *L) {
     lua_sethook(L, NULL, 0, 0);
     switch_to(&main_coroutine);
     close_from(0);
-    profdata_statement_leave();
+    profdata_profiler_leave_statement(profiler);
 }

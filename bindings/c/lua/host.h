@@ -13,7 +13,9 @@ typedef struct {
     /* Null for a function that is written in C. */
     Chunk *chunk;
     const char *label, *file;
-    uint32_t line, zone;
+    uint32_t line;
+    /* Null until it is first called. */
+    profdata_function *handle;
 } Function;
 
 /* What the host keeps with each of Lua's prototypes, and so loses when Lua frees that. */
@@ -35,7 +37,7 @@ Identity *identify(lua_State *L);
 /* chunks.c: the functions and statements of the program. */
 void name_library_functions(lua_State *L);
 Function *function_of(lua_State *L, lua_Debug *call);
-uint32_t statement_at(Chunk *chunk, int line);
+profdata_statement *statement_at(Chunk *chunk, int line);
 /* Declares the lines of the function of `call` and those inside it, once for each chunk. */
 void cover_chunk(lua_State *L, lua_Debug *call, Chunk *chunk);
 void add_name(Chunk *chunk, int line, const char *name, size_t length);
@@ -68,6 +70,7 @@ void *recording_allocator(void *unused, void *block, size_t old_size, size_t siz
 void freeze_heap(void);
 
 /* main.c */
+extern profdata_profiler *profiler;
 _Noreturn void out_of_memory(void);
 /* Makes room for item `index` of a growing array, with zeros. Exits if memory runs out. */
 void *with_room(void *items, size_t *capacity, size_t index, size_t item_size);

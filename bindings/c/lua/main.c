@@ -5,6 +5,8 @@
 
 #include "host.h"
 
+profdata_profiler *profiler;
+
 void out_of_memory(void) {
     fputs("lua-profile: out of memory\n", stderr);
     exit(1);
@@ -67,6 +69,7 @@ int main(int argc, char **argv) {
               stderr);
         return 2;
     }
+    profdata_profiler_global(&profiler);
     profdata_set_producer(LUA_RELEASE);
     if (!options.samples) {
         profdata_save_at_exit();

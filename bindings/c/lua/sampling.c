@@ -60,8 +60,8 @@ lua_State *set_running(lua_State *L) {
 void stop_sampling(void) {
     running = NULL;
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-    profdata_sampler_free(sampler);
-    profdata_ticker_free(ticker);
+    profdata_free(sampler);
+    profdata_free(ticker);
     sampler = NULL;
     ticker = NULL;
 }
@@ -73,11 +73,8 @@ static int on_close(lua_State *L) {
 }
 
 bool start_sampling(lua_State *L, uint32_t rate, uint32_t clock) {
-    profdata_profiler *profiler;
-    profdata_profiler_global(&profiler);
     profdata_status status =
         profdata_sampler_new(profiler, rate, clock | PROFDATA_SAMPLE_OWN_TIMER, &sampler);
-    profdata_profiler_free(profiler);
     if (status != PROFDATA_OK) return false;
     profdata_ticker_new(sampler, &ticker);
     profdata_sampler_flag(sampler, &flag);

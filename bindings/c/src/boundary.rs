@@ -1,5 +1,6 @@
 //! What every call does at the boundary: checking pointers and text, and reporting errors.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
@@ -15,7 +16,7 @@ pub const PROFDATA_OK: profdata_status = 0;
 pub const PROFDATA_ERROR_NULL: profdata_status = 1;
 /// An id was not given out for this kind of thing, or a number is out of range.
 pub const PROFDATA_ERROR_ID: profdata_status = 2;
-/// Text is not UTF-8.
+/// A path is not UTF-8.
 pub const PROFDATA_ERROR_TEXT: profdata_status = 3;
 /// The arguments are well formed, and what they ask for cannot be done.
 pub const PROFDATA_ERROR_FAILED: profdata_status = 4;
@@ -69,17 +70,28 @@ pub fn present<T>(pointer: Option<T>, name: &str) -> Outcome<T> {
     pointer.ok_or_else(|| fail(PROFDATA_ERROR_NULL, format_args!("{name} is null")))
 }
 
-/// UTF-8 text that ends in NUL.
+/// Text that ends in NUL. In a name, bytes that are not UTF-8 become U+FFFD.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct profdata_text(*const c_char);
 
 impl profdata_text {
-    pub fn get(&self, name: &str) -> Outcome<&str> {
-        let start = present((!self.0.is_null()).then_some(self.0), name)?;
+    fn bytes(&self) -> Option<&CStr> {
         // SAFETY: only C makes one, and it is not null, so it is a C string for this call.
-        let text = unsafe { CStr::from_ptr(start) }.to_str();
-        text.map_err(|_| fail(PROFDATA_ERROR_TEXT, format_args!("{name} is not UTF-8")))
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
+    }
+
+    pub fn get(&self, name: &str) -> Outcome<Cow<'_, str>> {
+        present(self.bytes(), name).map(CStr::to_string_lossy)
+    }
+
+    pub fn or_empty(&self) -> Cow<'_, str> {
+        self.bytes().unwrap_or_default().to_string_lossy()
+    }
+
+    pub fn path(&self) -> Outcome<&str> {
+        let text = present(self.bytes(), "path")?.to_str();
+        text.map_err(|_| fail(PROFDATA_ERROR_TEXT, "path is not UTF-8"))
     }
 }
 

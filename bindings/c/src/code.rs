@@ -1,78 +1,99 @@
-//! The functions, statements and branches of one profiler.
+//! The functions, statements and branches of the guest's program.
 
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, take};
 
 use profdata_core::Span;
-use profdata_core::record::{Branch, Call, Function, StatementProbe};
+use profdata_core::record::{Branch, Call, Function, Statement};
 
 use crate::boundary::{
-    PROFDATA_ERROR_ID, always, call, fail, present, profdata_status, profdata_text,
+    Outcome, PROFDATA_ERROR_ID, call, fail, present, profdata_status, profdata_text,
 };
+use crate::handles::{give, in_place};
 use crate::profiler::profdata_profiler;
 
 /// A function of the program. Once it is freed, only what it recorded is left.
 pub struct profdata_function(pub Function);
 
-/// An open call.
-pub struct profdata_call(#[allow(dead_code, reason = "it is kept to be dropped")] Call);
-
 /// A statement of the program.
-pub struct profdata_statement_probe(StatementProbe);
+pub struct profdata_statement(Statement);
 
 /// A condition of the program.
 pub struct profdata_branch(Branch, u16);
 
-/// Declares a function, which the caller owns. Unless `file` is "", it is in the coverage.
+/// An open call or zone. All zeros is one that has ended, or that was not recorded.
+#[repr(C)]
+#[derive(Default)]
+pub struct profdata_call {
+    opaque: [u64; 2],
+}
+
+impl profdata_call {
+    #[inline(always)]
+    fn get(&mut self) -> &mut Call {
+        // SAFETY: a call is two integers.
+        unsafe { in_place(&mut self.opaque) }
+    }
+}
+
+/// The body of a call that opens one.
+#[inline(always)]
+pub fn begin(
+    open: Option<&mut MaybeUninit<profdata_call>>,
+    enter: impl FnOnce() -> Outcome<Call>,
+) -> profdata_status {
+    call(|| {
+        let open = present(open, "open")?.write(profdata_call::default());
+        enter().map(|entered| *open.get() = entered)
+    })
+}
+
+/// Declares a function. `name` may be null for an anonymous one, and `file` for a native one, which
+/// is not in the coverage.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_function_new(
     profiler: Option<&profdata_profiler>,
     name: profdata_text,
     file: profdata_text,
     line: u32,
-    function: Option<&mut MaybeUninit<Box<profdata_function>>>,
+    function: Option<&mut MaybeUninit<*mut profdata_function>>,
 ) -> profdata_status {
-    call(|| {
-        let (name, file) = (name.get("name")?, file.get("file")?);
-        let (profiler, out) = (&present(profiler, "profiler")?.0, present(function, "function")?);
-        out.write(Box::new(profdata_function(profiler.function(name, file, line))));
-        Ok(())
+    give(function, || {
+        Ok(profdata_function(present(profiler, "profiler")?.0.function(
+            &name.or_empty(),
+            &file.or_empty(),
+            line,
+        )))
     })
 }
 
-/// Frees a function. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_function_free(
-    function: Option<Box<profdata_function>>,
-) -> profdata_status {
-    always(|| drop(function))
-}
-
-/// Counts a call, and times it until `profdata_call_end`. `open` is null if it is not timed.
+/// Counts a call, and times it until `profdata_call_end`.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_function_enter(
     function: Option<&profdata_function>,
-    open: Option<&mut MaybeUninit<Option<Box<profdata_call>>>>,
+    open: Option<&mut MaybeUninit<profdata_call>>,
 ) -> profdata_status {
-    call(|| {
-        let out = present(open, "open")?.write(None);
-        let entered = present(function, "function")?.0.enter();
-        *out = entered.is_timed().then(|| Box::new(profdata_call(entered)));
-        Ok(())
-    })
+    begin(open, || Ok(present(function, "function")?.0.enter()))
 }
 
-/// Ends a call and any still open inside it, frees it, and sets `*open` to null, which is allowed.
+/// Like `profdata_function_enter` for a generator that goes on: it gets time, and no count.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_call_end(
-    open: Option<&mut Option<Box<profdata_call>>>,
+pub extern "C" fn profdata_function_resume(
+    function: Option<&profdata_function>,
+    open: Option<&mut MaybeUninit<profdata_call>>,
 ) -> profdata_status {
-    call(|| present(open, "open").map(|open| *open = None))
+    begin(open, || Ok(present(function, "function")?.0.resume()))
 }
 
-/// Declares a statement, which the caller owns. One that exists while coverage is on is there even
-/// if it never runs. `covers_lines` says that when it runs, all its lines do.
+/// Ends a call or a zone, and any inside it that a longjmp left open.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_statement_probe_new(
+pub extern "C" fn profdata_call_end(open: Option<&mut profdata_call>) -> profdata_status {
+    call(|| present(open, "open").map(|open| drop(take(open.get()))))
+}
+
+/// Declares a statement. One that exists while coverage is on is there even if it never runs.
+/// `covers_lines` says that when it runs, all its lines do.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_statement_new(
     profiler: Option<&profdata_profiler>,
     file: profdata_text,
     line: u32,
@@ -80,37 +101,27 @@ pub extern "C" fn profdata_statement_probe_new(
     end_line: u32,
     end_column: u32,
     covers_lines: bool,
-    statement: Option<&mut MaybeUninit<Box<profdata_statement_probe>>>,
+    statement: Option<&mut MaybeUninit<*mut profdata_statement>>,
 ) -> profdata_status {
-    call(|| {
-        let (file, span) = (file.get("file")?, Span::new((line, column), (end_line, end_column)));
-        let span = if covers_lines { span.covering_lines() } else { span };
-        let (profiler, out) = (&present(profiler, "profiler")?.0, present(statement, "statement")?);
-        out.write(Box::new(profdata_statement_probe(profiler.statement(file, span))));
-        Ok(())
+    let span = Span::new((line, column), (end_line, end_column));
+    let span = if covers_lines { span.covering_lines() } else { span };
+    give(statement, || {
+        Ok(profdata_statement(present(profiler, "profiler")?.0.statement(&file.get("file")?, span)))
     })
 }
 
-/// Frees a statement. Null is allowed.
+/// The statement begins. It gets this thread's time until another begins or resumes.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_statement_probe_free(
-    statement: Option<Box<profdata_statement_probe>>,
-) -> profdata_status {
-    always(|| drop(statement))
-}
-
-/// The statement begins. It gets the time until another begins or resumes.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_statement_probe_hit(
-    statement: Option<&profdata_statement_probe>,
+pub extern "C" fn profdata_statement_hit(
+    statement: Option<&profdata_statement>,
 ) -> profdata_status {
     call(|| present(statement, "statement").map(|statement| statement.0.hit()))
 }
 
 /// The statement goes on, as when a call returns into it.
 #[unsafe(no_mangle)]
-pub extern "C" fn profdata_statement_probe_resume(
-    statement: Option<&profdata_statement_probe>,
+pub extern "C" fn profdata_statement_resume(
+    statement: Option<&profdata_statement>,
 ) -> profdata_status {
     call(|| present(statement, "statement").map(|statement| statement.0.resume()))
 }
@@ -123,7 +134,7 @@ pub extern "C" fn profdata_profiler_leave_statement(
     call(|| present(profiler, "profiler").map(|profiler| profiler.0.leave_statement()))
 }
 
-/// Declares a condition, which the caller owns. `block` tells apart those of one line.
+/// Declares a condition. `block` tells apart those of one line.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_branch_new(
     profiler: Option<&profdata_profiler>,
@@ -131,23 +142,13 @@ pub extern "C" fn profdata_branch_new(
     line: u32,
     block: u32,
     outcomes: u16,
-    branch: Option<&mut MaybeUninit<Box<profdata_branch>>>,
+    branch: Option<&mut MaybeUninit<*mut profdata_branch>>,
 ) -> profdata_status {
-    call(|| {
-        let file = file.get("file")?;
-        let (profiler, out) = (&present(profiler, "profiler")?.0, present(branch, "branch")?);
-        out.write(Box::new(profdata_branch(
-            profiler.branch(file, line, block, outcomes),
-            outcomes,
-        )));
-        Ok(())
+    give(branch, || {
+        let branch =
+            present(profiler, "profiler")?.0.branch(&file.get("file")?, line, block, outcomes);
+        Ok(profdata_branch(branch, outcomes))
     })
-}
-
-/// Frees a condition. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_branch_free(branch: Option<Box<profdata_branch>>) -> profdata_status {
-    always(|| drop(branch))
 }
 
 /// Counts one of the outcomes, which are numbered from 0.

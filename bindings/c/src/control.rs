@@ -1,4 +1,4 @@
-//! Switching recording on, and saving.
+//! The switches, saving and problems.
 
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
@@ -7,37 +7,31 @@ use profdata_core::record::{self, raw};
 
 use crate::boundary::{always, c_string, call, failed, present, profdata_status, profdata_text};
 
-/// Which recorders are on, for the inline tests in profdata.h.
+/// Which recorders any profiler has on, for the inline tests in profdata.h.
 #[unsafe(no_mangle)]
-pub static profdata_switches: &AtomicU32 = &raw::STATE;
+pub static profdata_switches: &AtomicU32 = &raw::ON_ANYWHERE;
 
 /// The bits of `profdata_switches` that counters and gauges need.
 pub const PROFDATA_COUNTERS_ON: u32 = 0x6001;
 /// The bits that opcodes need.
 pub const PROFDATA_OPCODES_ON: u32 = 0xc;
-/// The bits that statements need.
+/// The bits that statements and branches need.
 pub const PROFDATA_STATEMENTS_ON: u32 = 0x30;
 /// The bits that zones need.
 pub const PROFDATA_ZONES_ON: u32 = 0x5f80;
+/// The bits that calls need.
+pub const PROFDATA_CALLS_ON: u32 = 0x5fa0;
+/// The bits that the heap needs.
+pub const PROFDATA_HEAP_ON: u32 = 0x1e00;
 
 const _: () = assert!(
     PROFDATA_COUNTERS_ON == raw::COUNTERS | raw::SCOPED | raw::LIVE
         && PROFDATA_OPCODES_ON == raw::BYTECODE | raw::PAIRS
         && PROFDATA_STATEMENTS_ON == raw::STATEMENT | raw::COVERAGE
         && PROFDATA_ZONES_ON == raw::ZONES
+        && PROFDATA_CALLS_ON == raw::ZONES | raw::COVERAGE
+        && PROFDATA_HEAP_ON == raw::HEAP
 );
-
-/// Switches every instrument on, or all of them off.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_set_enabled(enabled: bool) -> profdata_status {
-    always(|| record::set_enabled(enabled))
-}
-
-/// Switches on the instruments in a list such as "bytecode,time-flame".
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_enable(list: profdata_text) -> profdata_status {
-    call(|| record::enable(list.get("list")?).map_err(failed))
-}
 
 /// If PROFDATA_FILE is set, switches recording on and saves to that file at exit.
 #[unsafe(no_mangle)]
@@ -45,10 +39,17 @@ pub extern "C" fn profdata_save_at_exit() -> profdata_status {
     always(record::save_at_exit)
 }
 
+/// Like `profdata_save_at_exit`, and a thread also saves after each period. A forked child calls it
+/// again.
+#[unsafe(no_mangle)]
+pub extern "C" fn profdata_save_every(milliseconds: u32) -> profdata_status {
+    always(|| record::save_every(std::time::Duration::from_millis(milliseconds.into())))
+}
+
 /// Adds the run to `path` at exit, and on each `profdata_save`. "%p" in it is the process id.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_set_output(path: profdata_text) -> profdata_status {
-    call(|| record::set_output(path.get("path")?).map_err(failed))
+    call(|| record::set_output(path.path()?).map_err(failed))
 }
 
 /// Adds to the output what was recorded since the last save.
@@ -60,14 +61,14 @@ pub extern "C" fn profdata_save() -> profdata_status {
 /// Names the runtime in what is saved.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_set_producer(producer: profdata_text) -> profdata_status {
-    call(|| producer.get("producer").map(record::set_producer))
+    call(|| producer.get("producer").map(|producer| record::set_producer(&producer)))
 }
 
 /// Labels what is saved.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_set_label(key: profdata_text, value: profdata_text) -> profdata_status {
     call(|| {
-        record::set_label(key.get("key")?, value.get("value")?);
+        record::set_label(&key.get("key")?, &value.get("value")?);
         Ok(())
     })
 }

@@ -61,7 +61,7 @@ pub fn metric(
         PROFDATA_MERGE_MAX => MergeRule::Max,
         _ => return Err(fail(PROFDATA_ERROR_ID, format_args!("{rule} is not a merge rule"))),
     };
-    Ok(Metric::new(name.get("name")?, Unit::new(unit.get("unit")?)).with_rule(rule))
+    Ok(Metric::new(name.get("name")?, Unit::new(&unit.get("unit")?)).with_rule(rule))
 }
 
 /// Declares a counter. `group` may be "", and `unit` is such as "count", "bytes" or
@@ -161,10 +161,10 @@ pub extern "C" fn profdata_gauge_declare(
     gauge: Option<&mut MaybeUninit<u32>>,
 ) -> profdata_status {
     call(|| {
-        let (name, unit) = (name.get("name")?, Unit::new(unit.get("unit")?));
+        let (name, unit) = (name.get("name")?, Unit::new(&unit.get("unit")?));
         let out = present(gauge, "gauge")?;
         let id = GAUGES
-            .declare(name.to_owned(), |_| Ok(Gauge::new(name.to_owned().leak(), unit.clone())))?;
+            .declare(name.to_string(), |_| Ok(Gauge::new(name.to_string().leak(), unit.clone())))?;
         if *GAUGES.get(id)?.unit() != unit {
             return Err(failed(format_args!("another gauge is named {name}")));
         }

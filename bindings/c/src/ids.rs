@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use profdata_core::record::delay_forks;
+use profdata_core::record::raw::delay_forks;
 
 use crate::boundary::{Outcome, PROFDATA_ERROR_ID, fail, failed};
 

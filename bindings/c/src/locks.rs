@@ -1,43 +1,26 @@
 //! Lock hooks.
 
-use std::ffi::c_void;
 use std::mem::{MaybeUninit, take};
-use std::ptr;
 
-use profdata_core::record::{Lock, LockHold, LockWait};
+use profdata_core::record::{Lock, LockGuard};
 
 use crate::boundary::{call, present, profdata_status, profdata_text};
+use crate::handles::in_place;
 use crate::ids::Ids;
 
 static LOCKS: Ids<String, &Lock> = Ids::new(4, "lock");
 
-/// One thread's use of a lock, from waiting to releasing. Its fields are private, and all zeros is
-/// a use that has ended.
+/// One thread's use of a lock, from waiting to releasing. All zeros is a use that has ended.
 #[repr(C)]
 #[derive(Default)]
 pub struct profdata_lock_use {
-    waiting: *const c_void,
-    waiting_since: u64,
-    holding: *const c_void,
-    holding_since: u64,
-    /// Room to grow, since programs have the size compiled in.
-    spare: [u64; 4],
+    opaque: [u64; 8],
 }
 
 impl profdata_lock_use {
-    fn take(&mut self) -> (LockWait, LockHold) {
-        let profdata_lock_use { waiting, waiting_since, holding, holding_since, .. } = take(self);
-        // SAFETY: the caller got these pointers from `of`, or zeroed them. Locks are never freed.
-        let [waiting, holding] = [waiting, holding].map(|it| unsafe { it.cast::<Lock>().as_ref() });
-        (LockWait::from_raw(waiting, waiting_since), LockHold::from_raw(holding, holding_since))
-    }
-
-    fn of(waiting: LockWait, holding: LockHold) -> profdata_lock_use {
-        let [(waiting, waiting_since), (holding, holding_since)] =
-            [waiting.into_raw(), holding.into_raw()].map(|(lock, since)| {
-                (lock.map_or(ptr::null(), |it| ptr::from_ref(it).cast()), since)
-            });
-        profdata_lock_use { waiting, waiting_since, holding, holding_since, spare: [0; 4] }
+    fn get(&mut self) -> &mut LockGuard {
+        // SAFETY: the default guard is all zeros, and the caller passes back only what a call wrote.
+        unsafe { in_place(&mut self.opaque) }
     }
 }
 
@@ -49,7 +32,8 @@ pub extern "C" fn profdata_lock_declare(
 ) -> profdata_status {
     call(|| {
         let name = name.get("name")?;
-        present(lock, "lock")?.write(LOCKS.declare(name.to_owned(), |_| Ok(Lock::declare(name)))?);
+        present(lock, "lock")?
+            .write(LOCKS.declare(name.to_string(), |_| Ok(Lock::declare(&name)))?);
         Ok(())
     })
 }
@@ -62,25 +46,18 @@ pub extern "C" fn profdata_lock_waiting(
 ) -> profdata_status {
     call(|| {
         let usage = present(usage, "usage")?.write(profdata_lock_use::default());
-        let waiting = LOCKS.get(lock)?.waiting();
-        *usage = profdata_lock_use::of(waiting, LockHold::default());
-        Ok(())
+        LOCKS.get(lock).map(|lock| *usage.get() = lock.waiting())
     })
 }
 
 /// This thread now has the lock.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_lock_acquired(usage: Option<&mut profdata_lock_use>) -> profdata_status {
-    call(|| {
-        let usage = present(usage, "usage")?;
-        let holding = usage.take().0.acquired();
-        *usage = profdata_lock_use::of(LockWait::default(), holding);
-        Ok(())
-    })
+    call(|| present(usage, "usage").map(|usage| *usage.get() = take(usage.get()).acquired()))
 }
 
 /// This thread lets the lock go, or gives up waiting for it.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_lock_released(usage: Option<&mut profdata_lock_use>) -> profdata_status {
-    call(|| present(usage, "usage").map(|usage| drop(usage.take())))
+    call(|| present(usage, "usage").map(|usage| drop(take(usage.get()))))
 }

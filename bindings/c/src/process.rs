@@ -1,9 +1,9 @@
 //! Process statistics.
 
 use std::ffi::c_char;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use profdata_core::record::{self, ProcessMonitor};
+use profdata_core::record::{ProcessMonitor, raw};
 
 use crate::boundary::{call, present, profdata_status, profdata_text};
 use crate::counters::{metric, profdata_merge_rule};
@@ -16,7 +16,7 @@ pub extern "C" fn profdata_set_process_metric(
     rule: profdata_merge_rule,
     value: i64,
 ) -> profdata_status {
-    call(|| metric(name, unit, rule).map(|metric| record::set_process_metric(&metric, value)))
+    call(|| metric(name, unit, rule).map(|metric| ProcessMonitor::set_metric(&metric, value)))
 }
 
 /// Writes process statistics as one line, with their changes since the last call. The line is cut
@@ -26,11 +26,12 @@ pub unsafe extern "C" fn profdata_process_report(
     line: *mut c_char,
     size: usize,
 ) -> profdata_status {
-    static MONITOR: LazyLock<Mutex<ProcessMonitor>> = LazyLock::new(Mutex::default);
+    static MONITOR: Mutex<Option<ProcessMonitor>> = Mutex::new(None);
     call(|| {
         let line = present((!line.is_null() && size > 0).then_some(line), "line")?.cast::<u8>();
-        let _forks = record::delay_forks();
-        let mut text = MONITOR.lock().unwrap_or_else(PoisonError::into_inner).report().to_string();
+        let (new, _forks) = (ProcessMonitor::new(), raw::delay_forks());
+        let mut monitor = MONITOR.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut text = monitor.get_or_insert(new).report().to_string();
         while text.len() >= size {
             text.pop();
         }

@@ -7,9 +7,9 @@ use profdata_core::Frame;
 use profdata_core::record::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
 
 use crate::boundary::{
-    Outcome, PROFDATA_ERROR_ID, always, call, fail, failed, list, present, profdata_status,
-    profdata_text,
+    PROFDATA_ERROR_ID, call, fail, failed, list, present, profdata_status, profdata_text,
 };
+use crate::handles::give;
 use crate::profiler::profdata_profiler;
 
 /// Samples elapsed time, waiting included.
@@ -31,9 +31,9 @@ pub struct profdata_allocation_sampler(AllocationSampler);
 /// One level of a sampled stack.
 #[repr(C)]
 pub struct profdata_frame {
-    /// The function.
+    /// The function, or null for an anonymous one.
     name: profdata_text,
-    /// Its file, or "".
+    /// Its file, or null for a native function.
     file: profdata_text,
     /// The line that is running, or 0.
     line: u32,
@@ -41,31 +41,38 @@ pub struct profdata_frame {
     start_line: u32,
 }
 
-/// All frames are checked first, so that a bad one leaves the sampler as it was.
-unsafe fn checked<'a>(frames: *const profdata_frame, count: usize) -> Outcome<Vec<Frame<'a>>> {
-    // SAFETY: the caller gives `count` frames.
-    let frames = if count == 0 { &[] } else { unsafe { list(frames, count, "frames") }? };
-    let check = |frame: &'a profdata_frame| {
-        let (name, file) = (frame.name.get("a frame's name")?, frame.file.get("a frame's file")?);
-        Ok(Frame::new(name).at(file, frame.line).starting_at(frame.start_line))
-    };
-    frames.iter().map(check).collect()
+/// If the frames are missing, the sample is still taken, so that the sampler does not stay due.
+unsafe fn sample<T>(
+    sampler: Option<&mut T>,
+    (frames, count): (*const profdata_frame, usize),
+    take: impl FnOnce(&mut T, &dyn Fn(&mut SampledStack)),
+) -> profdata_status {
+    call(|| {
+        // SAFETY: the caller gives `count` frames.
+        let frames = (count > 0).then(|| unsafe { list(frames, count, "frames") });
+        let frames = frames.unwrap_or(Ok(&[]));
+        take(present(sampler, "sampler")?, &|stack| {
+            for profdata_frame { name, file, line, start_line } in frames.unwrap_or_default() {
+                stack.push(
+                    Frame::new(&name.or_empty())
+                        .at(&file.or_empty(), *line)
+                        .starting_at(*start_line),
+                );
+            }
+        });
+        frames.map(drop)
+    })
 }
 
-fn push_all(frames: Vec<Frame>, stack: &mut SampledStack) {
-    frames.into_iter().for_each(|frame| stack.push(frame));
-}
-
-/// Starts to sample `rate` times a second, with `PROFDATA_SAMPLE_` options. The caller owns it.
+/// Starts to sample `rate` times a second, with `PROFDATA_SAMPLE_` options.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_sampler_new(
     profiler: Option<&profdata_profiler>,
     rate: u32,
     options: u32,
-    sampler: Option<&mut MaybeUninit<Box<profdata_sampler>>>,
+    sampler: Option<&mut MaybeUninit<*mut profdata_sampler>>,
 ) -> profdata_status {
-    call(|| {
-        let out = present(sampler, "sampler")?;
+    give(sampler, || {
         let mut sampling = match options & !PROFDATA_SAMPLE_OWN_TIMER {
             PROFDATA_SAMPLE_WALL => Sampling::wall(rate),
             PROFDATA_SAMPLE_CPU => Sampling::cpu(rate),
@@ -76,8 +83,7 @@ pub extern "C" fn profdata_sampler_new(
         }
         let sampler = present(profiler, "profiler")?.0.sampler(sampling).map_err(failed)?;
         let ticker = sampler.ticker();
-        out.write(Box::new(profdata_sampler(sampler, ticker)));
-        Ok(())
+        Ok(profdata_sampler(sampler, ticker))
     })
 }
 
@@ -100,11 +106,8 @@ pub unsafe extern "C" fn profdata_sampler_sample(
     frames: *const profdata_frame,
     count: usize,
 ) -> profdata_status {
-    call(|| {
-        // SAFETY: the caller gives `count` frames.
-        let frames = unsafe { checked(frames, count) }?;
-        present(sampler, "sampler").map(|it| it.0.sample(|stack| push_all(frames, stack)))
-    })
+    // SAFETY: the caller gives `count` frames.
+    unsafe { sample(sampler, (frames, count), |it, walk| it.0.sample(walk)) }
 }
 
 /// Says that the VM is idle, or leaves this thread.
@@ -123,23 +126,13 @@ pub extern "C" fn profdata_sampler_resume(
     call(|| present(sampler, "sampler").map(|sampler| sampler.0.resume()))
 }
 
-/// Stops a sampler. Its samples stay with the profiler. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_sampler_free(sampler: Option<Box<profdata_sampler>>) -> profdata_status {
-    always(|| drop(sampler))
-}
-
-/// Makes a ticker for a timer of the runtime's own. The caller owns it.
+/// Makes a ticker for a timer of the runtime's own.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_ticker_new(
     sampler: Option<&profdata_sampler>,
-    ticker: Option<&mut MaybeUninit<Box<profdata_ticker>>>,
+    ticker: Option<&mut MaybeUninit<*mut profdata_ticker>>,
 ) -> profdata_status {
-    call(|| {
-        let (sampler, out) = (present(sampler, "sampler")?, present(ticker, "ticker")?);
-        out.write(Box::new(profdata_ticker(sampler.0.ticker())));
-        Ok(())
-    })
+    give(ticker, || Ok(profdata_ticker(present(sampler, "sampler")?.0.ticker())))
 }
 
 /// Makes a sample due. Any thread may call it, and with a ticker that is not null, so may a signal
@@ -149,25 +142,16 @@ pub extern "C" fn profdata_ticker_tick(ticker: Option<&profdata_ticker>) -> prof
     call(|| present(ticker, "ticker").map(|ticker| ticker.0.tick()))
 }
 
-/// Frees a ticker. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_ticker_free(ticker: Option<Box<profdata_ticker>>) -> profdata_status {
-    always(|| drop(ticker))
-}
-
-/// Starts to sample allocations, once in `period` bytes on average. The caller owns it.
+/// Starts to sample allocations, once in `period` bytes on average.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_allocation_sampler_new(
     profiler: Option<&profdata_profiler>,
     period: u32,
-    sampler: Option<&mut MaybeUninit<Box<profdata_allocation_sampler>>>,
+    sampler: Option<&mut MaybeUninit<*mut profdata_allocation_sampler>>,
 ) -> profdata_status {
-    call(|| {
-        let out = present(sampler, "sampler")?;
-        let sampler =
-            present(profiler, "profiler")?.0.allocation_sampler(period).map_err(failed)?;
-        out.write(Box::new(profdata_allocation_sampler(sampler)));
-        Ok(())
+    give(sampler, || {
+        let sampler = present(profiler, "profiler")?.0.allocation_sampler(period);
+        sampler.map(profdata_allocation_sampler).map_err(failed)
     })
 }
 
@@ -192,17 +176,6 @@ pub unsafe extern "C" fn profdata_allocation_sampler_sample(
     frames: *const profdata_frame,
     count: usize,
 ) -> profdata_status {
-    call(|| {
-        // SAFETY: the caller gives `count` frames.
-        let frames = unsafe { checked(frames, count) }?;
-        present(sampler, "sampler").map(|it| it.0.sample(|stack| push_all(frames, stack)))
-    })
-}
-
-/// Frees an allocation sampler. Its samples stay with the profiler. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_allocation_sampler_free(
-    sampler: Option<Box<profdata_allocation_sampler>>,
-) -> profdata_status {
-    always(|| drop(sampler))
+    // SAFETY: the caller gives `count` frames.
+    unsafe { sample(sampler, (frames, count), |it, walk| it.0.sample(walk)) }
 }

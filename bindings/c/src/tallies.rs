@@ -1,18 +1,15 @@
-//! The counters, opcodes and heap of one profiler.
+//! The guest's opcodes and heap.
 
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, take};
 
-use profdata_core::record::{Counter, HeapType, HeapValue, OpcodeCounter};
+use profdata_core::record::{HeapType, HeapValue, OpcodeCounter};
 
 use crate::boundary::{
-    Outcome, PROFDATA_ERROR_ID, always, call, fail, list, present, profdata_status, profdata_text,
+    Outcome, PROFDATA_ERROR_ID, call, fail, list, present, profdata_status, profdata_text,
 };
 use crate::code::profdata_function;
-use crate::counters::{metric, profdata_merge_rule};
+use crate::handles::{give, in_place};
 use crate::profiler::profdata_profiler;
-
-/// A counter of one profiler.
-pub struct profdata_profiler_counter(Counter);
 
 /// Counts opcodes and their pairs for one interpreter loop, on one thread at a time.
 pub struct profdata_opcode_counter(OpcodeCounter, usize);
@@ -20,68 +17,35 @@ pub struct profdata_opcode_counter(OpcodeCounter, usize);
 /// A kind of value on the heap.
 pub struct profdata_heap_type(HeapType);
 
-/// A live value, which one thread uses at a time.
-pub struct profdata_heap_value(HeapValue);
-
-/// Declares a counter, which the caller owns. `group` may be "".
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_profiler_counter_new(
-    profiler: Option<&profdata_profiler>,
-    name: profdata_text,
-    group: profdata_text,
-    unit: profdata_text,
-    rule: profdata_merge_rule,
-    counter: Option<&mut MaybeUninit<Box<profdata_profiler_counter>>>,
-) -> profdata_status {
-    call(|| {
-        let metric = metric(name, unit, rule)?.with_group(group.get("group")?);
-        let (profiler, out) = (&present(profiler, "profiler")?.0, present(counter, "counter")?);
-        out.write(Box::new(profdata_profiler_counter(profiler.counter(&metric))));
-        Ok(())
-    })
+/// A live value. All zeros is one that is freed, or that was not recorded.
+#[repr(C)]
+#[derive(Default)]
+pub struct profdata_heap_value {
+    opaque: [u64; 3],
 }
 
-/// Frees a counter, whose count stays. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_profiler_counter_free(
-    counter: Option<Box<profdata_profiler_counter>>,
-) -> profdata_status {
-    always(|| drop(counter))
+impl profdata_heap_value {
+    #[inline(always)]
+    fn get(&mut self) -> &mut HeapValue {
+        // SAFETY: a value is four integers.
+        unsafe { in_place(&mut self.opaque) }
+    }
 }
 
-/// Adds `amount`, or by the rule `PROFDATA_MERGE_MAX` keeps the largest.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_profiler_counter_add(
-    counter: Option<&profdata_profiler_counter>,
-    amount: u64,
-) -> profdata_status {
-    call(|| present(counter, "counter").map(|counter| counter.0.add(amount)))
-}
-
-/// Makes a counter, which the caller owns, of the opcodes with these `count` names.
+/// Makes a counter of the opcodes with these `count` names.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn profdata_opcode_counter_new(
     profiler: Option<&profdata_profiler>,
     names: *const profdata_text,
     count: usize,
-    counter: Option<&mut MaybeUninit<Box<profdata_opcode_counter>>>,
+    counter: Option<&mut MaybeUninit<*mut profdata_opcode_counter>>,
 ) -> profdata_status {
-    call(|| {
+    give(counter, || {
         // SAFETY: the caller gives `count` names.
         let names = unsafe { list(names, count, "names") }?.iter().map(|name| name.get("a name"));
         let names = names.collect::<Outcome<Vec<_>>>()?;
-        let (profiler, out) = (&present(profiler, "profiler")?.0, present(counter, "counter")?);
-        out.write(Box::new(profdata_opcode_counter(profiler.opcodes(names), count)));
-        Ok(())
+        Ok(profdata_opcode_counter(present(profiler, "profiler")?.0.opcodes(names), count))
     })
-}
-
-/// Frees a counter of opcodes, whose counts stay. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_opcode_counter_free(
-    counter: Option<Box<profdata_opcode_counter>>,
-) -> profdata_status {
-    always(|| drop(counter))
 }
 
 /// Counts one execution as `weight`: 1, or such as its cycles.
@@ -121,57 +85,44 @@ pub extern "C" fn profdata_opcode_counter_break_sequence(
     call(|| present(counter, "counter").map(|counter| counter.0.break_sequence()))
 }
 
-/// Declares a kind of value, such as "list", which the caller owns.
+/// Declares a kind of value, such as "list".
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_heap_type_new(
     profiler: Option<&profdata_profiler>,
     name: profdata_text,
-    heap_type: Option<&mut MaybeUninit<Box<profdata_heap_type>>>,
+    heap_type: Option<&mut MaybeUninit<*mut profdata_heap_type>>,
 ) -> profdata_status {
-    call(|| {
-        let name = name.get("name")?;
-        let (profiler, out) = (&present(profiler, "profiler")?.0, present(heap_type, "heap_type")?);
-        out.write(Box::new(profdata_heap_type(profiler.heap_type(name))));
-        Ok(())
+    give(heap_type, || {
+        Ok(profdata_heap_type(present(profiler, "profiler")?.0.heap_type(&name.get("name")?)))
     })
 }
 
-/// Frees a kind of value. Null is allowed.
-#[unsafe(no_mangle)]
-pub extern "C" fn profdata_heap_type_free(
-    heap_type: Option<Box<profdata_heap_type>>,
-) -> profdata_status {
-    always(|| drop(heap_type))
-}
-
-/// Charges one value to the open calls. Keep `value` with it; it is null if it is not recorded.
+/// Charges one value to the open calls. Keep `value` with it.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_heap_type_allocate(
     heap_type: Option<&profdata_heap_type>,
     bytes: usize,
-    value: Option<&mut MaybeUninit<Option<Box<profdata_heap_value>>>>,
+    value: Option<&mut MaybeUninit<profdata_heap_value>>,
 ) -> profdata_status {
     call(|| {
-        let out = present(value, "value")?.write(None);
-        let allocated = present(heap_type, "heap_type")?.0.allocate(bytes);
-        *out = allocated.is_recorded().then(|| Box::new(profdata_heap_value(allocated)));
-        Ok(())
+        let value = present(value, "value")?.write(profdata_heap_value::default());
+        present(heap_type, "heap_type").map(|heap_type| *value.get() = heap_type.0.allocate(bytes))
     })
 }
 
-/// The value now has this size. Growth is charged to the calls that made it. Null is allowed.
+/// The value now has this size. Growth is charged to the calls that made it.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_heap_value_resize(
     value: Option<&mut profdata_heap_value>,
     bytes: usize,
 ) -> profdata_status {
-    always(|| value.into_iter().for_each(|value| value.0.resize(bytes)))
+    call(|| present(value, "value").map(|value| value.get().resize(bytes)))
 }
 
-/// The value is freed. Null is allowed.
+/// The value is freed, on any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn profdata_heap_value_free(
-    value: Option<Box<profdata_heap_value>>,
+    value: Option<&mut profdata_heap_value>,
 ) -> profdata_status {
-    always(|| drop(value))
+    call(|| present(value, "value").map(|value| drop(take(value.get()))))
 }

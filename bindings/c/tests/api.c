@@ -18,9 +18,10 @@
 #endif
 
 static uint32_t hits, misses, largest;
+static profdata_profiler *profiler;
 static jmp_buf handler;
 static profdata_task *task;
-static profdata_open_zone in_task;
+static profdata_call in_task;
 
 static void thrower(void) {
     PROFDATA_ZONE("EVAL", "thrower");
@@ -37,7 +38,7 @@ static void *work(void *finishes_task) {
     if (finishes_task) {
         OK(profdata_task_swap(task));
         catcher();
-        OK(profdata_zone_stop(&in_task));
+        OK(profdata_call_end(&in_task));
         OK(profdata_task_swap(task));
     }
     return NULL;
@@ -76,45 +77,48 @@ static void zones(void) {
     {
         PROFDATA_ZONE("GC", "masked");
         PROFDATA_ZONE("EVAL", "after");
-        OK(profdata_note("a note"));
+        OK(profdata_profiler_note(profiler, "a note"));
     }
     OK(profdata_zone_declare("EVAL", "request", "", 0, &request));
-    OK(profdata_task_new(&task));
+    OK(profdata_task_new(profiler, false, &task));
     OK(profdata_task_swap(task));
     OK(profdata_zone_start(request, &in_task));
     OK(profdata_task_swap(task));
     for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, i ? NULL : &task);
     for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
-    OK(profdata_task_free(task));
+    OK(profdata_free(task));
 }
 
 static void interpreter(void) {
     const char *const names[] = {"Push", "Add"};
-    profdata_opcode_recorder *recorder = NULL;
-    uint32_t procedure = 0, ran = 0, never = 0, list = 0;
-    profdata_allocation freed, kept;
-    OK(profdata_opcode_recorder_new(names, 2, &recorder));
-    OK(profdata_procedure_declare("f", &procedure));
-    OK(profdata_opcode_recorder_set_procedure(recorder, procedure));
-    PROFDATA_OPCODE(recorder, 0);
-    OK(profdata_opcode_recorder_record_weighted(recorder, 1, 9));
-    OK(profdata_opcode_recorder_break_sequence(recorder));
-    PROFDATA_OPCODE(recorder, 0);
-    REFUSED(profdata_opcode_recorder_record_weighted(recorder, 2, 1), PROFDATA_ERROR_ID, "opcode 2");
-    OK(profdata_opcode_recorder_free(recorder));
+    profdata_opcode_counter *opcodes = NULL;
+    profdata_function *function = NULL;
+    profdata_statement *ran = NULL, *never = NULL;
+    profdata_heap_type *list = NULL;
+    profdata_heap_value freed, kept;
+    OK(profdata_opcode_counter_new(profiler, names, 2, &opcodes));
+    OK(profdata_function_new(profiler, "f", NULL, 0, &function));
+    OK(profdata_opcode_counter_set_function(opcodes, function));
+    PROFDATA_OPCODE(opcodes, 0);
+    OK(profdata_opcode_counter_record_weighted(opcodes, 1, 9));
+    OK(profdata_opcode_counter_break_sequence(opcodes));
+    PROFDATA_OPCODE(opcodes, 0);
+    REFUSED(profdata_opcode_counter_record_weighted(opcodes, 2, 1), PROFDATA_ERROR_ID, "opcode 2");
 
-    OK(profdata_statement_declare("a.x", 1, 1, 1, 5, true, &ran));
-    OK(profdata_statement_declare("a.x", 2, 1, 2, 5, true, &never));
+    OK(profdata_statement_new(profiler, "a.x", 1, 1, 1, 5, true, &ran));
+    OK(profdata_statement_new(profiler, "a.x", 2, 1, 2, 5, true, &never));
     PROFDATA_STATEMENT(ran);
     OK(profdata_statement_resume(ran));
-    OK(profdata_statement_leave());
+    OK(profdata_profiler_leave_statement(profiler));
 
-    OK(profdata_value_type_declare("list", &list));
-    OK(profdata_value_type_allocate(list, 100, &freed));
-    OK(profdata_value_type_allocate(list, 20, &kept));
-    OK(profdata_allocation_resize(&freed, 1));
-    OK(profdata_allocation_free(&freed));
-    OK(profdata_allocation_free(&freed));
+    OK(profdata_heap_type_new(profiler, "list", &list));
+    PROFDATA_ALLOCATE(list, 100, freed);
+    PROFDATA_ALLOCATE(list, 20, kept);
+    OK(profdata_heap_value_resize(&freed, 1));
+    PROFDATA_DEALLOCATE(freed);
+    OK(profdata_heap_value_free(&freed));
+    void *handles[] = {opcodes, function, ran, never, list, NULL};
+    for (int i = 0; i < 6; i++) OK(profdata_free(handles[i]));
 }
 
 static void count_problem(const char *message, void *count) {
@@ -125,18 +129,18 @@ static void count_problem(const char *message, void *count) {
 static void misuse(void) {
     static int problems;
     uint32_t id = 0;
-    profdata_open_zone open;
-    REFUSED(profdata_note(NULL), PROFDATA_ERROR_NULL, "text is null");
-    REFUSED(profdata_zone_stop(NULL), PROFDATA_ERROR_NULL, "open is null");
+    profdata_call open;
+    REFUSED(profdata_profiler_note(profiler, NULL), PROFDATA_ERROR_NULL, "text is null");
+    REFUSED(profdata_call_end(NULL), PROFDATA_ERROR_NULL, "open is null");
     REFUSED(profdata_lock_declare("l", NULL), PROFDATA_ERROR_NULL, "lock is null");
-    REFUSED(profdata_value_type_declare("\xff", &id), PROFDATA_ERROR_TEXT, "name is not UTF-8");
+    REFUSED(profdata_set_output("\xff"), PROFDATA_ERROR_TEXT, "path is not UTF-8");
     REFUSED(profdata_counter_add(0, 1), PROFDATA_ERROR_ID, "not the id of a counter");
     REFUSED(profdata_zone_start(hits, &open), PROFDATA_ERROR_ID, "not the id of a zone");
     REFUSED(profdata_counter_declare("hits", "", "bytes", PROFDATA_MERGE_SUM, &id),
             PROFDATA_ERROR_FAILED, "hits");
     REFUSED(profdata_counter_declare("odd", "", "count", 9, &id), PROFDATA_ERROR_ID, "merge rule");
     REFUSED(profdata_gauge_declare("open", "bytes", &id), PROFDATA_ERROR_FAILED, "open");
-    REFUSED(profdata_enable("typo"), PROFDATA_ERROR_FAILED, "time-flame");
+    REFUSED(profdata_profiler_enable(profiler, "typo"), PROFDATA_ERROR_FAILED, "time-flame");
     OK(profdata_on_problem(count_problem, &problems));
     OK(profdata_counter_max(hits, 5000));
     assert(problems == !!PROFDATA_IS_ON(PROFDATA_COUNTERS_ON));
@@ -144,6 +148,7 @@ static void misuse(void) {
 
 int main(void) {
     OK(profdata_set_label("host", "a"));
+    OK(profdata_profiler_global(&profiler));
     OK(profdata_save_at_exit());
     counters();
     zones();

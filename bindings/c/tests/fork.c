@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 int main(int argc, char **argv) {
+    profdata_profiler *profiler;
     uint32_t steps;
     int status;
     if (argc != 3) return 2;
-    profdata_enable("counters");
+    profdata_profiler_global(&profiler);
+    profdata_profiler_enable(profiler, "counters");
+    profdata_free(profiler);
     profdata_set_output(argv[1]);
     profdata_counter_declare("steps", "", "count", PROFDATA_MERGE_SUM, &steps);
     PROFDATA_COUNT(steps, 100);

@@ -51,6 +51,18 @@ int main(int argc, char **argv) {
         if (fork() == 0) _exit(0);
         wait(NULL);
         return access(file, F_OK) == 0; /* nothing was saved */
+    } else if (!strcmp(way, "periodic")) {
+        /* The file has more once the later count is saved. */
+        struct stat before, now;
+        profdata_save();
+        stat(file, &before);
+        PROFDATA_COUNT(steps, 7);
+        profdata_save_every(10);
+        while (stat(file, &now) || now.st_size == before.st_size) usleep(1000);
+        _exit(0);
+    } else if (!strcmp(way, "periodic-exit")) {
+        profdata_save_every(1);
+        for (int time = 0; time < 50; time++, usleep(200)) PROFDATA_COUNT(steps, 1);
     } else if (!strcmp(way, "exec")) {
         if (fork() == 0) execl(argv[0], argv[0], NULL), _exit(1);
         wait(NULL);

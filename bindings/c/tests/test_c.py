@@ -138,6 +138,8 @@ def runs_and_steps(file):
         ("signal", 1000),
         ("signal-waiting", 1000),
         ("fork", 1000),
+        ("periodic", 1007),
+        ("periodic-exit", 1050),
         ("exec", 2100),
         ("outlive", 2100),
     ],
@@ -213,7 +215,6 @@ def test_two_profilers_are_separate_and_leak_nothing(prefix, tmp_path):
         assert stacks(tmp_path / f"{turns}-twice.bin") == {"main": 2, "main;work": 2 * turns}
         assert stacks(file, mode="bytecode") == {"Add;work": turns}
         assert stacks(file, "space", "heap-flame-allocated") == {"main;work;list": 24 * turns}
-        assert totals(shown(file)["counters"]) == {"steps": 5 * turns}
         lcov = run(PROFDATA, "convert", file, "--mode", "coverage", "--to", "lcov", "-o", "-")
         expected = {f"FNDA:{turns},work", "BRDA:3,0,0,0", f"BRDA:3,0,1,{turns}", f"DA:3,{turns}"}
         assert expected <= set(lcov.stdout.splitlines())

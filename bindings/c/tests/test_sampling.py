@@ -37,7 +37,8 @@ def callers_of_spin(file):
 
 def test_c_samples_time_and_allocations_and_a_child_goes_on(prefix, tmp_path):  # noqa: F811
     program, file = build(prefix, tmp_path, "cc", TESTS / "sampling.c"), tmp_path / "run.bin"
-    run(program, timeout=60, PROFDATA_FILE=file)
+    run(program, cwd=tmp_path, timeout=60, PROFDATA_FILE=file)
+    assert stacks(tmp_path / "odd.bin", "samples") == {"(anonymous);caf\ufffd": 1, "(no stack)": 1}
     assert stacks(file, "samples") == {"main;parent": 2, "main;child": 1}
     assert stacks(file, "space", "heap-flame-allocated") == {"grow": 5000}
 

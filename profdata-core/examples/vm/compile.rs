@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 
 use profdata_core::Span;
-use profdata_core::record::{Procedure, Statement, Subsystem, Zone, typecheck};
+use profdata_core::record::{self, Profiler, Statement, typecheck};
 
 pub const FILE: &str = "program.vm";
 const SOURCE: &str = include_str!("program.vm");
-
-pub static PROGRAM: Subsystem = Subsystem::new("PROGRAM");
 
 macro_rules! opcodes {
     ($($op:ident: $pops:literal -> $pushes:literal),*) => {
@@ -26,7 +24,6 @@ opcodes! {
     Keep: 0 -> 0, Emit: 1 -> 0, Fused: 0 -> 0
 }
 
-#[derive(Clone, Copy)]
 pub struct Instruction {
     pub op: Op,
     pub operand: i64,
@@ -39,8 +36,7 @@ pub struct Instruction {
 
 pub struct Function {
     pub name: &'static str,
-    pub zone: &'static Zone,
-    pub procedure: Procedure,
+    pub handle: record::Function,
     pub code: Vec<Instruction>,
 }
 
@@ -65,8 +61,8 @@ pub fn compile(fuse: Option<[Op; 2]>) -> Result<Vec<Function>, String> {
             let is_free = !code[at].begins_statement && (at < 2 || !code[at - 2].is_fused);
             code[at - 1].is_fused = is_free && fuse == Some([code[at - 1].op, code[at].op]);
         }
-        let zone = Zone::declare(&PROGRAM, name, FILE, body[0].0);
-        functions.push(Function { name, zone, procedure: Procedure::declare(name), code });
+        let handle = Profiler::global().function(name, FILE, body[0].0);
+        functions.push(Function { name, handle, code });
     }
     Ok(functions)
 }
@@ -83,7 +79,7 @@ fn assemble(lines: &[(u32, &str)], functions: &[&str]) -> Result<Vec<Instruction
     let mut code = Vec::new();
     for &(number, line) in lines.iter().filter(|(_, line)| !line.ends_with(':')) {
         let span = Span::new((number, 3), (number, line.len() as u32 + 1)).covering_lines();
-        let statement = Statement::declare(FILE, span);
+        let statement = Profiler::global().statement(FILE, span);
         for (at, text) in line.split(';').map(str::trim).enumerate() {
             let (name, operand) = text.split_once(' ').unwrap_or((text, "0"));
             let operand = operand.parse().ok().or(places.get(operand).map(|&place| place as i64));
@@ -93,7 +89,7 @@ fn assemble(lines: &[(u32, &str)], functions: &[&str]) -> Result<Vec<Instruction
                 op,
                 operand,
                 is_fused: false,
-                statement,
+                statement: statement.clone(),
                 begins_statement,
                 line: number,
             });

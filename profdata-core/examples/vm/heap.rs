@@ -1,6 +1,6 @@
 //! A heap that frees all but the kept values whenever it is full.
 
-use profdata_core::record::{Allocation, Gauge, Subsystem, ValueType, note, set_process_metric};
+use profdata_core::record::{Gauge, HeapType, HeapValue, ProcessMonitor, Subsystem, note};
 use profdata_core::{Metric, Unit, zone};
 
 const CAPACITY: usize = 64;
@@ -10,7 +10,7 @@ static LIVE_VALUES: Gauge = Gauge::new("live values", Unit::COUNT);
 
 struct Value {
     _bytes: Vec<u8>,
-    allocation: Allocation,
+    recorded: HeapValue,
 }
 
 #[derive(Default)]
@@ -21,12 +21,12 @@ pub struct Heap {
 }
 
 impl Heap {
-    pub fn allocate(&mut self, kind: ValueType, bytes: usize) {
+    pub fn allocate(&mut self, kind: &HeapType, bytes: usize) {
         if self.young.len() == CAPACITY {
             self.collect("full");
         }
         LIVE_VALUES.inc();
-        self.young.push(Value { _bytes: vec![0; bytes], allocation: kind.allocate(bytes) });
+        self.young.push(Value { _bytes: vec![0; bytes], recorded: kind.allocate(bytes) });
     }
 
     pub fn keep_last(&mut self) {
@@ -42,12 +42,19 @@ impl Heap {
         for value in self.young.drain(..) {
             crate::tick(1);
             LIVE_VALUES.dec();
-            value.allocation.free();
+            drop(value);
         }
         self.collections += 1;
     }
 
     pub fn publish_figures(&self) {
-        set_process_metric(&Metric::new("collections", Unit::COUNT), self.collections);
+        ProcessMonitor::set_metric(&Metric::new("collections", Unit::COUNT), self.collections);
+    }
+}
+
+impl Drop for Heap {
+    /// What the program kept is the retained heap in the save at exit.
+    fn drop(&mut self) {
+        self.kept.drain(..).for_each(|value| std::mem::forget(value.recorded));
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use profdata_core::MergeRule;
-use profdata_core::record::{self, Lock, OpcodeRecorder, Opcodes, Sampler, Statement, ValueType};
+use profdata_core::record::{HeapType, Lock, OpcodeCounter, Profiler, Sampler};
 
 use crate::compile::{FILE, Function, Instruction, OPCODES, Op};
 use crate::heap::Heap;
@@ -24,9 +24,10 @@ pub struct Machine<'a> {
     stack: Vec<i64>,
     depth: u64,
     pub heap: Heap,
-    opcodes: OpcodeRecorder,
+    profiler: Profiler,
+    opcodes: OpcodeCounter,
     output_lock: &'static Lock,
-    types: [ValueType; 2],
+    types: [HeapType; 2],
     /// A function that does a quarter more work than it needs to.
     pub slowed: Option<usize>,
     pub sampler: Option<Sampler>,
@@ -43,15 +44,17 @@ type Caller<'a> = Option<&'a Frame<'a>>;
 
 impl<'a> Machine<'a> {
     pub fn new(functions: &'a [Function], output: &'a Mutex<Vec<i64>>) -> Machine<'a> {
+        let profiler = Profiler::global();
         Machine {
             functions,
             output,
             stack: Vec::new(),
             depth: 0,
             heap: Heap::default(),
-            opcodes: Opcodes::declare(OPCODES.iter().map(|(_, name, _)| *name)).recorder(),
+            opcodes: profiler.opcodes(OPCODES.iter().map(|(_, name, _)| *name)),
             output_lock: Lock::declare("output"),
-            types: ["string", "list"].map(ValueType::declare),
+            types: ["string", "list"].map(|name| profiler.heap_type(name)),
+            profiler,
             slowed: None,
             sampler: None,
         }
@@ -61,7 +64,7 @@ impl<'a> Machine<'a> {
         self.sampler.iter_mut().for_each(Sampler::resume);
         let result = self.call(function, argument, None);
         self.sampler.iter_mut().for_each(Sampler::pause);
-        Statement::leave();
+        self.profiler.leave_statement();
         self.heap.collect("exit");
         result
     }
@@ -70,7 +73,7 @@ impl<'a> Machine<'a> {
     /// recording is off, an instruction costs nothing more.
     #[inline(always)]
     fn call(&mut self, index: usize, argument: i64, caller: Caller) -> i64 {
-        if record::is_recording() {
+        if self.profiler.is_recording() {
             self.call_recording(index, argument, caller)
         } else {
             self.work::<false>(index, argument, caller)
@@ -80,8 +83,8 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     fn call_recording(&mut self, index: usize, argument: i64, caller: Caller) -> i64 {
         let function = &self.functions[index];
-        let _zone = function.zone.enter();
-        self.opcodes.set_procedure(function.procedure);
+        let _call = function.handle.enter();
+        self.opcodes.set_function(&function.handle);
         self.depth += 1;
         Stat::Calls.inc();
         Stat::Depth.max(self.depth);
@@ -175,7 +178,7 @@ impl<'a> Machine<'a> {
                 let result = self.call(operand, argument, Some(frame));
                 self.stack.push(result);
                 if RECORDS {
-                    self.opcodes.set_procedure(frame.function.procedure);
+                    self.opcodes.set_function(&frame.function.handle);
                     instruction.statement.resume();
                 }
             }
@@ -183,8 +186,8 @@ impl<'a> Machine<'a> {
                 self.poll(frame);
                 return Some(self.pop());
             }
-            Op::NewString => self.heap.allocate(self.types[0], operand),
-            Op::NewList => self.heap.allocate(self.types[1], operand),
+            Op::NewString => self.heap.allocate(&self.types[0], operand),
+            Op::NewList => self.heap.allocate(&self.types[1], operand),
             Op::Keep => self.heap.keep_last(),
             Op::Emit => self.emit(),
             Op::Fused => unreachable!("only the profile has this opcode"),

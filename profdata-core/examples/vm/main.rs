@@ -21,7 +21,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use machine::Machine;
-use profdata_core::record::{self, ProcessMonitor, Profiler, Sampling, Task};
+use profdata_core::record::{self, ProcessMonitor, Profiler, Sampling};
 
 static CLOCK_IS_FAKE: AtomicBool = AtomicBool::new(false);
 thread_local!(static FAKE_NANOSECONDS: Cell<u64> = const { Cell::new(0) });
@@ -46,7 +46,7 @@ fn options() -> Result<Options, Box<dyn Error>> {
     while let Some(flag) = arguments.next() {
         let mut value = || arguments.next().ok_or(format!("{flag} needs a value"));
         match flag.as_str() {
-            "--profile" => record::enable(&value()?)?,
+            "--profile" => Profiler::global().enable(&value()?)?,
             "--sample" => options.sampling = Some(Sampling::cpu(value()?.parse()?)),
             "--size" => options.size = value()?.parse()?,
             "--slow" => options.slow = Some(value()?),
@@ -87,7 +87,9 @@ fn run() -> Result<(), Box<dyn Error>> {
         machine
     };
     std::thread::scope(|scope| {
-        scope.spawn(|| Task::new().run(|| machine(worker_sampler).run(worker, options.size)));
+        scope.spawn(|| {
+            Profiler::global().task().run(|| machine(worker_sampler).run(worker, options.size))
+        });
         let mut machine = machine(main_sampler);
         machine.run(main, options.size);
         machine.heap.publish_figures();

@@ -1,4 +1,8 @@
-//! Recording: what a runtime calls while it runs. `docs/recording.md` is a guide by task.
+//! Recording: what a runtime calls while it runs. `docs/recording.md` is the tutorial.
+//!
+//! What describes the guest's code, such as its functions and opcodes, is a handle from a
+//! [`Profiler`]. What describes the runtime itself, such as a [`zone!`](crate::zone), is a static
+//! that records into [`Profiler::global`].
 //!
 //! ```no_run
 //! profdata_core::counters! {
@@ -9,77 +13,61 @@
 //! Stat::Calls.inc();
 //! ```
 //!
-//! Recording is off until [`set_enabled`], [`enable`] or the environment switches it on, and
-//! until then a call costs a load and a branch. The feature `no-recording` removes even that.
-//! Misuse never panics: it is returned as a [`RecordError`] or handed to [`on_problem`].
-//!
-//! The free functions record into the default profiler. A [`Profiler`] is one of its own, for one VM.
-//!
-//! A `declare` function looks a thing up by name, under a lock: call it once and keep the result.
+//! Until recording is switched on, a call costs a load and a branch. The feature `no-recording`
+//! removes even that. Misuse never panics: it is returned as a [`RecordError`] or handed to
+//! [`on_problem`].
 
-mod allocator;
-mod backend;
-mod clock;
-mod counters;
+// Layers: each of these imports only from those before it.
+mod base;
+
+mod runtime;
+
+mod store;
+
+mod thread;
+
 mod gather;
-mod heap;
-mod instruments;
-mod ledger;
+
+mod profiler;
+
+mod sampling;
+
+mod save;
+
 #[cfg(any(feature = "itt", feature = "tracing", feature = "tracy"))]
 mod live;
-mod opcodes;
-mod problem;
-mod profiler;
-mod registry;
-mod sampling;
-mod save;
-mod statements;
-mod store;
-mod switch;
-mod thread;
-mod typecheck;
-mod zones;
 
-pub use allocator::TrackingAllocator;
-pub use backend::{Backend, LockEvent, add_backend};
-pub use clock::{ZoneClock, set_clock};
-pub use counters::{
-    CounterSet, Gauge, Lock, LockHold, LockWait, ProcessMonitor, ProcessReport, Snapshot,
-    set_process_metric,
-};
-pub use gather::{Interval, profiles};
-pub use heap::{Allocation, ValueType};
-pub use instruments::{Instrument, add_instrument, enable, instrument_names};
+pub use base::clock::{ZoneClock, set_clock};
+pub use base::error::RecordError;
+pub use base::problem::on_problem;
+pub use gather::Instrument;
 #[cfg(feature = "itt")]
 pub use live::itt::start_itt;
 #[cfg(feature = "tracing")]
 pub use live::tracing::ZoneLayer;
 #[cfg(feature = "tracy")]
 pub use live::tracy::start_tracy;
-pub use opcodes::{OpcodeRecorder, Opcodes, Procedure};
-pub use problem::{RecordError, on_problem};
 pub use profiler::{
-    Branch, Call, Counter, Function, HeapType, HeapValue, OpcodeCounter, Profiler, StatementProbe,
+    Branch, Call, Counter, Function, HeapType, HeapValue, OpcodeCounter, Profiler, Statement, Task,
+    ZoneGuard, add_backend, note,
 };
-pub use registry::{ForkDelay, delay_forks};
-pub use sampling::{AllocationSampler, SampledStack, Sampler, Sampling, Ticker};
-pub use save::{save, save_at_exit, set_label, set_output, set_producer};
-pub use statements::Statement;
-pub use switch::{is_enabled, is_recording, set_enabled};
-pub use typecheck::{TypecheckGuard, typecheck};
-pub use zones::{
-    InTask, OpenZone, Subsystem, Task, Zone, ZoneGuard, note, set_note_limit, set_subsystem_mask,
-};
+pub use runtime::counters::{Gauge, Lock, LockGuard, ProcessMonitor, ProcessReport, Snapshot};
+pub use runtime::{Backend, LockEvent, Subsystem, Zone, typecheck};
+pub use sampling::{AllocationSampler, Sampler, Sampling, Ticker};
+pub use save::{save, save_at_exit, save_every, set_label, set_output, set_producer};
+pub use store::SampledStack;
+pub use thread::TrackingAllocator;
 
 /// What the macros and the C library need. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
     pub use inventory;
 
-    pub use super::counters::{
-        Counters, Declaration, LinkedSet, Slot, Table, snapshot, thread_snapshot, with_scope,
+    pub use super::base::forks::delay_forks;
+    pub use super::base::switch::{
+        BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, ON_ANYWHERE, PAIRS, SCOPED, STATEMENT, ZONES,
     };
-    pub use super::switch::{
-        BYTECODE, COUNTERS, COVERAGE, HEAP, LIVE, PAIRS, SCOPED, STATE, STATEMENT, ZONES,
+    pub use super::runtime::counters::{
+        Counters, Declaration, LinkedSet, Slot, Table, snapshot, thread_snapshot, with_scope,
     };
 }

@@ -7,11 +7,14 @@ use profdata_core::*;
 use crate::golden_path;
 
 fn table(mode: Mode, rows: &[(&[&str], &[i64])]) -> ProfileData {
-    let mut builder = TableBuilder::new(mode).unwrap();
+    let mut draft = build::Draft::new(mode);
+    let mut run = draft.run();
+    mode.standard_metrics().iter().for_each(|metric| _ = run.metric(metric));
     for (key, values) in rows {
-        builder.add(*key, values).unwrap();
+        let row = run.table_row(key[0], key.get(1).unwrap_or(&""));
+        run.add_all(row, values.iter().copied());
     }
-    builder.build().unwrap()
+    draft.build().unwrap()
 }
 
 fn counters() -> ProfileData {

@@ -52,7 +52,7 @@ fn values() -> impl Strategy<Value = [i64; 3]> {
 fn table() -> impl Strategy<Value = ProfileData> {
     with_metadata((metrics(), vec(([name(), name()], values()), 0..8)).prop_map(
         |(metrics, rows)| {
-            let mut builder = TableBuilder::with_metrics(Mode::Statement, metrics).unwrap();
+            let mut builder = TableBuilder::with_metrics(Mode::Bytecode, metrics).unwrap();
             rows.into_iter().for_each(|(key, values)| builder.add(key, values).unwrap());
             builder.build().unwrap()
         },

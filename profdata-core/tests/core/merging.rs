@@ -179,9 +179,41 @@ fn coverage_saturates_and_a_branch_evaluated_once_is_evaluated() {
 #[test]
 fn two_views_of_a_heap_are_counted_once() {
     assert_eq!(golden::of_mode(Mode::HeapSummaryAllocated).total("space"), Some(96));
-    let mut by_type_only = TableBuilder::new(Mode::HeapSummaryAllocated).unwrap();
-    by_type_only.add(["", "list"], [64, 2]).unwrap();
-    assert_eq!(by_type_only.build().unwrap().total("space"), Some(64));
+}
+
+#[test]
+fn a_built_heap_row_with_no_function_is_in_the_total() {
+    let mut heap = TableBuilder::new(Mode::HeapSummaryAllocated).unwrap();
+    heap.add(["", "list"], [64, 2]).unwrap();
+    heap.add(["main", "list"], [64, 2]).unwrap();
+    assert_eq!(heap.build().unwrap().total("space"), Some(128));
+}
+
+#[test]
+fn a_built_statement_has_a_span() {
+    let mut statements = TableBuilder::new(Mode::Statement).unwrap();
+    let mut is_taken = |span| statements.add(["a.vm", span], [1, 1]).is_ok();
+    assert_eq!(["2", "2:5", "2:5-9", "2:5-4:1"].map(&mut is_taken), [true; 4]);
+    assert_eq!(["line 2", "2:", "2:5:1", "-2"].map(is_taken), [false; 4]);
+}
+
+#[test]
+fn timed_and_sampled_flames_merge_and_pack() {
+    let [timed, sampled, other] = ["count", "samples", "bytes"].map(|name| {
+        let metrics = [Metric::new("time", Unit::NANOSECONDS), Metric::new(name, Unit::COUNT)];
+        let mut tree = CallTreeBuilder::with_metrics(Mode::TimeFlame, metrics).unwrap();
+        tree.add(["main", name], [10, 1]).unwrap();
+        tree.build().unwrap()
+    });
+    let both = ProfileData::merge([&timed, &sampled]).unwrap();
+    assert_eq!(both, ProfileData::merge([&sampled, &timed]).unwrap());
+    assert_eq!(["time", "count", "samples"].map(|name| both.total(name).unwrap()), [20, 1, 1]);
+    assert_eq!(both.metrics()[0].name(), "time");
+    assert!(ProfileData::merge([&both, &other]).is_err());
+
+    let mut pack = PackBuilder::new();
+    [timed, sampled].into_iter().for_each(|run| pack.add("a run", &[run]).unwrap());
+    assert_eq!(pack.build().unwrap()[0].merged(), &both);
 }
 
 #[test]

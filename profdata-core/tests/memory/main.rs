@@ -7,8 +7,12 @@ use profdata_core::Frame;
 use profdata_core::record::{Profiler, Sampling};
 use work::{functions, left_and_peak, profilers};
 
+/// Profilers share one list, which would grow on one test's thread and shrink on another's.
+static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
 #[test]
 fn generated_functions_leave_only_what_they_recorded() {
+    let _alone = ONE_AT_A_TIME.lock();
     for instruments in ["", "time-flame,bytecode,heap-flame-retained"] {
         let [(_, few), (left, many)] = [1000, 10_000].map(|count| {
             left_and_peak(|| {
@@ -25,6 +29,7 @@ fn generated_functions_leave_only_what_they_recorded() {
 
 #[test]
 fn the_default_profiler_keeps_nothing_of_them_while_it_is_off() {
+    let _alone = ONE_AT_A_TIME.lock();
     let profiler = Profiler::global();
     profiler.set_enabled(false);
     functions(&profiler, 100);
@@ -34,6 +39,7 @@ fn the_default_profiler_keeps_nothing_of_them_while_it_is_off() {
 
 #[test]
 fn a_dropped_profiler_leaves_nothing() {
+    let _alone = ONE_AT_A_TIME.lock();
     let [few, many] = [10, 100].map(|count| left_and_peak(|| profilers(count)));
     assert_eq!((few.0, many.0), (0, 0));
     assert!(many.1 * 10 < few.1 * 11, "{many:?} against {few:?}");
@@ -41,6 +47,7 @@ fn a_dropped_profiler_leaves_nothing() {
 
 #[test]
 fn samples_of_generated_code_are_bounded_and_go_with_their_profiler() {
+    let _alone = ONE_AT_A_TIME.lock();
     let [few, many] = [1000, 10_000].map(|count| {
         left_and_peak(|| {
             let profiler = Profiler::new();

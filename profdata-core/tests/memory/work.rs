@@ -12,7 +12,7 @@ struct Counting;
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-// By thread, so that tests can run side by side.
+// By thread, so that the test runner's own work does not count.
 thread_local!(static LIVE_AND_PEAK: Cell<(isize, isize)> = const { Cell::new((0, 0)) });
 
 fn count(bytes: isize) {

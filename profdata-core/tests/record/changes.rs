@@ -1,10 +1,9 @@
-//! Intervals and saves, which read only what changed.
+//! Takes and saves, which read only what changed.
 
 use std::sync::{Arc, Mutex};
 
 use profdata_core::record::{
-    self, Instrument, Interval, Opcodes, Procedure, RecordError, Statement, Subsystem, ValueType,
-    Zone, note, typecheck,
+    self, Instrument, Profiler, RecordError, Subsystem, Zone, note, typecheck,
 };
 use profdata_core::{CountersBuilder, MergeRule, Merger, Metric, Mode, ProfileData, Span, Unit};
 
@@ -17,45 +16,47 @@ fn zones(count: u32) -> Vec<&'static Zone> {
 }
 
 #[test]
-fn saves_and_intervals_each_add_up_to_the_whole_run() {
+fn saves_and_takes_each_add_up_to_the_whole_run() {
     isolated(&[], || {
         start();
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.bin");
         record::set_output(&path).unwrap();
-        let (zones, list) = (zones(700), ValueType::declare("list"));
-        let (mut interval, mut parts, mut live) = (Interval::new(), Vec::new(), Vec::new());
+        let (zones, list) = (zones(700), Profiler::global().heap_type("list"));
+        let (mut parts, mut live) = (Vec::new(), Vec::new());
         for round in 1..12 {
             let work = || {
-                let mut opcodes = Opcodes::declare(["a", "b", "c"]).recorder();
+                let mut opcodes = Profiler::global().opcodes(["a", "b", "c"]);
                 for at in (0..700).step_by(round * round) {
                     let _outer = zones[at].enter();
                     pass(1);
                     let _inner = zones[at / 2].enter();
                     note(round % 3);
-                    Statement::declare("f", Span::new((at as u32 + 1, 1), (999, 1))).hit();
-                    opcodes.set_procedure(Procedure::declare(zones[at % 5].name()));
+                    Profiler::global()
+                        .statement("f", Span::new((at as u32 + 1, 1), (999, 1)))
+                        .hit();
+                    opcodes.set_function(&Profiler::global().function(zones[at % 5].name(), "", 0));
                     opcodes.record(at % 3);
                     let _check = typecheck(zones[at].name());
                     live.push(list.allocate(at));
                     pass(3);
                 }
-                Statement::leave();
+                Profiler::global().leave_statement();
             };
             std::thread::scope(|scope| scope.spawn(work).join().unwrap());
-            live.drain(..live.len() / 3).for_each(record::Allocation::free);
+            live.drain(..live.len() / 3).for_each(drop);
             if round % 2 == 1 {
                 record::save().unwrap();
             }
             if round % 3 == 2 {
-                parts.extend(interval.profiles().unwrap());
+                parts.extend(Profiler::global().take().unwrap());
             }
         }
         let saved = ProfileData::read_all(&path).unwrap();
         let not_zero = |profile: &ProfileData| {
             Vec::from_iter(rows(profile).into_iter().filter(|row| !row.ends_with("[0, 0]")))
         };
-        let whole = record::profiles().unwrap();
+        let whole = Profiler::global().profiles().unwrap();
         assert_eq!(whole.len(), 12);
         for (whole, source) in whole.iter().flat_map(|whole| [(whole, &saved), (whole, &parts)]) {
             let mut merger = Merger::new();
@@ -108,7 +109,7 @@ fn a_sum_stays_exact_when_its_unit_changes_between_saves() {
     }
     isolated(&[("PROFDATA", "pauses")], || {
         let pauses = Arc::new(Pauses(Mutex::new((0, Unit::SECONDS))));
-        record::add_instrument(pauses.clone()).unwrap();
+        Profiler::global().add_instrument(pauses.clone()).unwrap();
         let (folder, problems) = (tempfile::tempdir().unwrap(), problems());
         let path = folder.path().join("run.bin");
         record::set_output(&path).unwrap();

@@ -1,6 +1,6 @@
 use std::sync::{Barrier, Mutex};
 
-use profdata_core::record::{self, Gauge, Lock, ProcessMonitor};
+use profdata_core::record::{self, Gauge, Lock, ProcessMonitor, Profiler};
 use profdata_core::{MergeRule, Metric, Mode, Unit};
 
 use crate::{isolated, pass, problems, recorded, start};
@@ -37,10 +37,10 @@ fn the_macros_leave_ordinary_names_to_the_caller() {
 fn nothing_is_counted_until_recording_is_on() {
     isolated(&[], || {
         Stat::Hits.inc();
-        assert!(!record::is_enabled());
-        record::set_enabled(true);
+        assert!(!Profiler::global().is_recording());
+        Profiler::global().set_enabled(true);
         Stat::Hits.add(2);
-        record::set_enabled(false);
+        Profiler::global().set_enabled(false);
         Stat::Hits.add(4);
         assert_eq!(all(&Stat::snapshot()), [2, 0, 0]);
     });
@@ -151,7 +151,7 @@ fn progress_is_told_every_so_many_events() {
 #[test]
 fn a_callback_that_owns_a_recorder_can_be_replaced() {
     isolated(&[], || {
-        let [first, second] = [(); 2].map(|()| record::Opcodes::declare(["op"]).recorder());
+        let [first, second] = [(); 2].map(|()| Profiler::global().opcodes(["op"]));
         Stat::Hits.on_every(1, move |_| panic!("{first:?}"));
         record::on_problem(move |_| panic!("{second:?}"));
         Stat::Hits.on_every(0, |_| ());
@@ -222,9 +222,9 @@ fn process_statistics_give_totals_and_changes_on_one_line() {
         start();
         let (mut monitor, collections) =
             (ProcessMonitor::new(), Metric::new("collections", Unit::COUNT));
-        record::set_process_metric(&collections, 5);
+        ProcessMonitor::set_metric(&collections, 5);
         let first = monitor.report().total("real time").unwrap();
-        record::set_process_metric(&collections, 7);
+        ProcessMonitor::set_metric(&collections, 7);
         let report = monitor.report();
         let (total, change) =
             (report.total("real time").unwrap(), report.change("real time").unwrap());

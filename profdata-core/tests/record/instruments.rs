@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-use profdata_core::record::{self, Instrument, Opcodes, RecordError};
+use profdata_core::record::{self, Instrument, Profiler, RecordError};
 use profdata_core::{CountersBuilder, Metric, Mode, ProfileData, TableBuilder, Unit, zone};
 
 use crate::{isolated, problems, recorded};
@@ -26,21 +26,21 @@ impl Instrument for Shapes {
 }
 
 fn modes() -> Vec<Mode> {
-    record::profiles().unwrap().iter().map(ProfileData::mode).collect()
+    Profiler::global().profiles().unwrap().iter().map(ProfileData::mode).collect()
 }
 
 #[test]
 fn a_list_switches_on_exactly_what_it_names() {
     isolated(&[], || {
-        let message = record::enable("time-flame,opcodes").unwrap_err().to_string();
+        let message = Profiler::global().enable("time-flame,opcodes").unwrap_err().to_string();
         assert!(
             message.starts_with("unknown instrument \"opcodes\"; the instruments are bytecode, ")
         );
-        assert!(!record::is_enabled());
+        assert!(!Profiler::global().is_recording());
 
-        record::enable("Bytecode, typecheck").unwrap();
+        Profiler::global().enable("Bytecode, typecheck").unwrap();
         let _zone = zone!("unseen");
-        Opcodes::declare(["op"]).recorder().record(0);
+        Profiler::global().opcodes(["op"]).record(0);
         assert_eq!(modes(), [Mode::Bytecode, Mode::Typecheck]);
         assert_eq!(recorded(Mode::Bytecode).total("count"), Some(1));
     });
@@ -50,9 +50,9 @@ fn a_list_switches_on_exactly_what_it_names() {
 fn an_instrument_of_the_runtime_joins_the_others() {
     isolated(&[("PROFDATA", "shapes,process,typo")], || {
         let (shapes, problems) = (Arc::new(Shapes::default()), problems());
-        record::add_instrument(shapes.clone()).unwrap();
+        Profiler::global().add_instrument(shapes.clone()).unwrap();
         assert!(shapes.0.load(Relaxed));
-        let again = record::add_instrument(shapes);
+        let again = Profiler::global().add_instrument(shapes);
         assert!(matches!(again, Err(RecordError::DuplicateInstrument { .. })));
 
         let counters = recorded(Mode::Counters);
@@ -84,7 +84,7 @@ fn an_instrument_that_fails_costs_only_its_own_profile() {
     isolated(&[("PROFDATA", "flaky,time-flame")], || {
         let (folder, problems) = (tempfile::tempdir().unwrap(), problems());
         let path = folder.path().join("run.bin");
-        record::add_instrument(Arc::new(Flaky(AtomicU8::new(0)))).unwrap();
+        Profiler::global().add_instrument(Arc::new(Flaky(AtomicU8::new(0)))).unwrap();
         record::set_output(&path).unwrap();
         let total =
             |name| ProfileData::read_all(&path).unwrap().iter().find_map(|it| it.total(name));

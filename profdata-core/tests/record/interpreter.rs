@@ -1,6 +1,6 @@
 //! Opcodes, statements, type checks and the heap.
 
-use profdata_core::record::{self, Interval, Opcodes, Procedure, Statement, ValueType, typecheck};
+use profdata_core::record::{self, Profiler, typecheck};
 use profdata_core::{Mode, Span, zone};
 
 use crate::{isolated, pass, problems, recorded, rows, start};
@@ -10,16 +10,16 @@ fn opcodes_are_counted_with_their_pairs_weights_and_procedures() {
     isolated(&[], || {
         start();
         let problems = problems();
-        let opcodes = Opcodes::declare((0..1000).map(|number| format!("op{number}")));
-        let mut recorder = opcodes.recorder();
+        let opcodes = || Profiler::global().opcodes((0..1000).map(|number| format!("op{number}")));
+        let mut recorder = opcodes();
         [999, 300, 999].into_iter().for_each(|opcode| recorder.record(opcode));
-        recorder.set_procedure(Procedure::declare("f"));
+        recorder.set_function(&Profiler::global().function("f", "", 0));
         recorder.record_weighted(300, 16);
         recorder.break_sequence();
         recorder.record(1000);
         recorder.record(0);
         drop(recorder);
-        opcodes.recorder().record(999);
+        opcodes().record(999);
 
         let (unused, ran): (Vec<_>, _) =
             rows(&recorded(Mode::Bytecode)).into_iter().partition(|row| row.ends_with("[0]"));
@@ -34,8 +34,8 @@ fn opcodes_are_counted_with_their_pairs_weights_and_procedures() {
 fn statements_get_time_and_counts_and_those_that_never_ran_stay() {
     isolated(&[], || {
         start();
-        let [caller, callee, _never] =
-            [1, 2, 3].map(|line| Statement::declare("f", Span::new((line, 1), (line, 9))));
+        let [caller, callee, _never] = [1, 2, 3]
+            .map(|line| Profiler::global().statement("f", Span::new((line, 1), (line, 9))));
         pass(1000);
         caller.hit();
         pass(1);
@@ -45,7 +45,7 @@ fn statements_get_time_and_counts_and_those_that_never_ran_stay() {
         }
         caller.resume();
         pass(2);
-        Statement::leave();
+        Profiler::global().leave_statement();
         pass(1000);
         assert_eq!(rows(&recorded(Mode::Statement)), ["f|1:1-9 [3, 1]", "f|2:1-9 [20, 2]"]);
         let coverage = recorded(Mode::Coverage);
@@ -73,14 +73,14 @@ fn a_type_check_inside_another_is_counted_once() {
 fn the_heap_is_charged_to_the_open_zones() {
     isolated(&[], || {
         start();
-        let [list, text] = ["list", "text"].map(ValueType::declare);
+        let [list, text] = ["list", "text"].map(|name| Profiler::global().heap_type(name));
         let _forever = text.allocate(5);
         let (first, second) = {
             let _zones = [zone!("main")];
             let _inner = zone!("build");
             (list.allocate(100), list.allocate(20))
         };
-        std::thread::spawn(|| first.free()).join().unwrap();
+        std::thread::spawn(|| drop(first)).join().unwrap();
         assert_eq!(
             rows(&recorded(Mode::HeapFlameAllocated)),
             ["main|build|list [120, 2]", "text [5, 1]"]
@@ -90,11 +90,10 @@ fn the_heap_is_charged_to_the_open_zones() {
             ["(no zone)|text [5, 1]", "build|list [20, 1]"]
         );
 
-        let mut interval = Interval::new();
-        interval.profiles().unwrap();
-        second.free();
-        text.allocate(7).free();
-        let since = interval.profiles().unwrap();
+        Profiler::global().take().unwrap();
+        drop(second);
+        drop(text.allocate(7));
+        let since = Profiler::global().take().unwrap();
         let of = |mode| rows(since.iter().find(|each| each.mode() == mode).unwrap());
         assert_eq!(of(Mode::HeapSummaryAllocated), ["(no zone)|text [7, 1]"]);
         assert_eq!(of(Mode::HeapFlameRetained), ["main|build|list [-20, -1]"]);
@@ -138,8 +137,8 @@ fn memory_depends_on_stacks_and_not_on_events_or_past_threads() {
                     for turn in 0..1000 {
                         let _zone = zone!("turn");
                         record::note(turn);
-                        ValueType::declare("list").allocate(8).free();
-                        Opcodes::declare(["op"]).recorder().record(0);
+                        drop(Profiler::global().heap_type("list").allocate(8));
+                        Profiler::global().opcodes(["op"]).record(0);
                     }
                 });
                 thread.join().unwrap();

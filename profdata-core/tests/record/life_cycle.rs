@@ -2,28 +2,28 @@
 
 use std::sync::Barrier;
 
-use profdata_core::record::{self, Lock, Opcodes, Statement, Task, ValueType, typecheck};
+use profdata_core::record::{self, Lock, Profiler, Statement, typecheck};
 use profdata_core::{Mode, Span, zone};
 
 use crate::{isolated, pass, problems, recorded, rows, start};
 
 fn statement(line: u32) -> Statement {
-    Statement::declare("f", Span::new((line, 1), (line, 9)))
+    Profiler::global().statement("f", Span::new((line, 1), (line, 9)))
 }
 
 #[test]
 fn nothing_is_charged_or_paired_across_a_gap() {
     isolated(&[], || {
         start();
-        let mut opcodes = Opcodes::declare(["a", "b"]).recorder();
+        let mut opcodes = Profiler::global().opcodes(["a", "b"]);
         let open = (zone!("open"), typecheck("open"), Lock::declare("lock").waiting().acquired());
         statement(1).hit();
         opcodes.record(0);
         pass(100);
-        record::set_enabled(false);
+        Profiler::global().set_enabled(false);
         pass(300);
         assert_eq!(rows(&recorded(Mode::TimeFlame)), ["open [100, 1]"]);
-        record::set_enabled(true);
+        Profiler::global().set_enabled(true);
         pass(12);
         statement(2).hit();
         [1, 1].into_iter().for_each(|opcode| opcodes.record(opcode));
@@ -43,7 +43,7 @@ fn switching_off_reaches_other_threads_and_tasks() {
         static STEP: Barrier = Barrier::new(2);
         start();
         let thread = std::thread::spawn(|| {
-            let mut task = Task::new();
+            let mut task = Profiler::global().task();
             task.run(|| statement(2).hit());
             let _zone = zone!("open");
             statement(1).hit();
@@ -54,7 +54,7 @@ fn switching_off_reaches_other_threads_and_tasks() {
         });
         STEP.wait();
         pass(100);
-        record::set_enabled(false);
+        Profiler::global().set_enabled(false);
         STEP.wait();
         thread.join().unwrap();
         assert_eq!(rows(&recorded(Mode::Statement)), ["f|1:1-9 [100, 1]", "f|2:1-9 [0, 1]"]);
@@ -70,9 +70,9 @@ fn a_destructor_that_runs_after_the_recorders_own_is_recorded() {
             let _outer = zone!("late");
             statement(1).hit();
             pass(2);
-            Statement::leave();
+            Profiler::global().leave_statement();
             let _inner = zone!("inner");
-            ValueType::declare("list").allocate(8).free();
+            drop(Profiler::global().heap_type("list").allocate(8));
             pass(3);
         }
     }
@@ -153,13 +153,13 @@ mod fork {
         isolated(&[], || {
             start();
             let folder = tempfile::tempdir().unwrap();
-            let mut opcodes = Opcodes::declare(["a"]).recorder();
+            let mut opcodes = Profiler::global().opcodes(["a"]);
             let mut work = |times| {
                 for _ in 0..times {
                     let _open = (zone!("work"), typecheck("work"));
                     statement(1).hit();
                     opcodes.record(0);
-                    ValueType::declare("list").allocate(8).free();
+                    drop(Profiler::global().heap_type("list").allocate(8));
                     pass(1);
                 }
             };
@@ -174,7 +174,7 @@ mod fork {
                 record::save().unwrap();
             });
             let saved = ProfileData::read_all(&path).unwrap();
-            assert_eq!(saved.len(), record::profiles().unwrap().len());
+            assert_eq!(saved.len(), Profiler::global().profiles().unwrap().len());
             for (mode, row) in [
                 (Mode::TimeFlame, "work [1, 1]"),
                 (Mode::Statement, "f|1:1-9 [1, 1]"),

@@ -17,7 +17,7 @@ use std::cell::Cell;
 use std::process::{Command, Output};
 use std::sync::{Arc, Mutex};
 
-use profdata_core::record::{self, TrackingAllocator};
+use profdata_core::record::{self, Profiler, TrackingAllocator};
 use profdata_core::{Frame, Mode, ProfileData};
 
 #[global_allocator]
@@ -56,7 +56,7 @@ thread_local!(static NOW: Cell<u64> = const { Cell::new(0) });
 /// Switches everything on, with a clock that moves only by [`pass`].
 fn start() {
     record::set_clock(|| NOW.get()).unwrap();
-    record::set_enabled(true);
+    Profiler::global().set_enabled(true);
 }
 
 fn pass(nanoseconds: u64) {
@@ -72,7 +72,7 @@ fn problems() -> impl Fn() -> Vec<String> {
 }
 
 fn recorded(mode: Mode) -> ProfileData {
-    record::profiles().unwrap().into_iter().find(|each| each.mode() == mode).unwrap()
+    Profiler::global().profiles().unwrap().into_iter().find(|each| each.mode() == mode).unwrap()
 }
 
 /// Each row as its key or stack, any labels, and its values; without the test's own allocations.

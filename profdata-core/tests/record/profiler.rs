@@ -1,6 +1,6 @@
 //! Profilers as values. They share nothing, so most of these tests need no process of their own.
 
-use profdata_core::record::{self, Profiler, Task, ValueType, ZoneClock};
+use profdata_core::record::{self, Profiler, ZoneClock};
 use profdata_core::{MergeRule, Metric, Mode, ProfileData, Span, Unit, zone};
 
 use crate::{NOW, isolated, pass, problems, recorded, rows, start};
@@ -126,20 +126,69 @@ fn handles_outlive_their_profiler_and_cannot_reach_another() {
 }
 
 #[test]
-fn a_profiler_moves_between_threads_with_its_open_calls() {
+fn a_task_moves_between_threads_with_its_open_calls() {
     for clock in [ZoneClock::Wall, ZoneClock::ThreadCpu] {
         let profiler = Profiler::with_clock(clock);
         profiler.enable("time-flame").unwrap();
-        let call = profiler.function("main", "", 0).enter();
+        let mut task = profiler.task();
+        let call = task.run(|| profiler.function("main", "", 0).enter());
         let finish = move || {
-            drop(profiler.function("inner", "", 0).enter());
-            drop(call);
+            task.run(|| drop((profiler.function("inner", "", 0).enter(), call)));
             pick(profiler.profiles().unwrap(), Mode::TimeFlame)
         };
         let flame = std::thread::spawn(finish).join().unwrap();
         assert!(rows(&flame)[1].starts_with("main|inner ["));
         assert_eq!(flame.total("count"), Some(2));
     }
+}
+
+#[test]
+fn a_call_that_moves_without_a_task_is_reported() {
+    isolated(&[], || {
+        let (profiler, problems) = (profiler("time-flame"), problems());
+        let [outer, inner] = ["outer", "inner"].map(|name| profiler.function(name, "", 0).enter());
+        std::thread::spawn(|| drop(inner)).join().unwrap();
+        assert!(problems()[0].contains("outside the thread or task"));
+        drop(outer);
+        assert_eq!(problems(), [""; 0]);
+    });
+}
+
+#[test]
+fn threads_that_share_a_profiler_lose_nothing() {
+    let profiler = profiler("all");
+    let (function, list) = (profiler.function("f", "a.vm", 1), profiler.heap_type("list"));
+    let steps = profiler.counter(&Metric::new("steps", Unit::COUNT));
+    let work = |given: Vec<record::HeapValue>| {
+        Vec::from_iter(given.into_iter().map(|_freed| {
+            let _call = function.enter();
+            steps.inc();
+            pass(1);
+            list.allocate(8)
+        }))
+    };
+    let first = || Vec::from_iter((0..5000).map(|_| list.allocate(1)));
+    let _kept = std::thread::scope(|scope| {
+        let threads = [(); 4].map(|()| first()).map(|given| scope.spawn(|| work(given)));
+        profiler.take().unwrap();
+        threads.map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(rows_of(&profiler, Mode::TimeFlame), ["f [20000, 20000]"]);
+    assert_eq!(rows_of(&profiler, Mode::HeapFlameRetained), ["f|list [160000, 20000]"]);
+    assert_eq!(pick(profiler.profiles().unwrap(), Mode::Counters).total("steps"), Some(20_000));
+}
+
+#[test]
+fn a_generator_that_resumes_gets_time_and_no_call() {
+    let profiler = profiler("time-flame,coverage");
+    let generator = profiler.function("", "a.vm", 1);
+    for enter in [record::Function::enter, record::Function::resume, record::Function::resume] {
+        let _call = enter(&generator);
+        pass(5);
+    }
+    assert_eq!(rows_of(&profiler, Mode::TimeFlame), ["(anonymous) [15, 1]"]);
+    let coverage = pick(profiler.profiles().unwrap(), Mode::Coverage);
+    assert_eq!(coverage.as_coverage().unwrap().files().next().unwrap().functions()[0].count(), 1);
 }
 
 #[test]
@@ -150,6 +199,7 @@ fn the_cpu_clock_leaves_out_waiting() {
         profiler.enable("time-flame").unwrap();
         let _call = profiler.function("sleep", "", 0).enter();
         std::thread::sleep(std::time::Duration::from_millis(100));
+        profiler.set_enabled(false);
         pick(profiler.profiles().unwrap(), Mode::TimeFlame).total("time").unwrap()
     });
     assert!(0 < cpu && cpu < wall / 2, "{cpu} ns against {wall} ns");
@@ -229,12 +279,12 @@ fn a_child_task_runs_under_its_parents_stack() {
 }
 
 #[test]
-fn the_default_profiler_is_that_of_the_free_functions() {
+fn the_default_profiler_is_that_of_the_statics() {
     isolated(&[], || {
         start();
         let (mut task, mut value) = {
             let _zone = zone!("host");
-            (Task::child(), ValueType::declare("list").allocate(10))
+            (Profiler::global().child_task(), Profiler::global().heap_type("list").allocate(10))
         };
         let work = move || {
             task.run(|| {
@@ -252,7 +302,7 @@ fn the_default_profiler_is_that_of_the_free_functions() {
         value.resize(30);
         assert_eq!(rows(&recorded(Mode::HeapFlameAllocated)), ["host|list [50, 1]"]);
         assert_eq!(rows(&recorded(Mode::HeapFlameRetained)), ["host|list [30, 1]"]);
-        value.free();
+        drop(value);
         assert_eq!(rows(&recorded(Mode::HeapFlameRetained)), [""; 0]);
     });
 }
@@ -261,6 +311,6 @@ fn the_default_profiler_is_that_of_the_free_functions() {
 fn what_a_vm_holds_can_move_with_it() {
     fn is_movable<T: Send + Sync + Unpin + std::panic::UnwindSafe>() {}
     use record::*;
-    is_movable::<(Profiler, Function, Call, StatementProbe, Branch, Counter, OpcodeCounter)>();
-    is_movable::<(HeapType, HeapValue, Task, Opcodes, OpcodeRecorder, Allocation)>();
+    is_movable::<(Profiler, Function, Call, Statement, Branch, Counter, OpcodeCounter)>();
+    is_movable::<(HeapType, HeapValue, Task)>();
 }

@@ -204,7 +204,7 @@ fn a_sampler_keeps_save_at_exit_from_switching_everything_on() {
     isolated(&[("PROFDATA_FILE", file.path().to_str().unwrap())], || {
         let mut sampler = exact(&Profiler::global());
         record::save_at_exit();
-        assert!(!record::is_enabled());
+        assert!(!Profiler::global().is_recording());
         for _ in 0..2 {
             pass(3);
             sample(&mut sampler, "main");

@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use profdata_core::record::{self, Gauge};
+use profdata_core::record::{self, Gauge, Profiler};
 use profdata_core::{Mode, ProfileData, Unit};
 
 use crate::{child, is_child, isolated, passes};
@@ -82,7 +82,7 @@ fn a_failed_save_is_made_up_for_by_the_next() {
         let (folder, path) = (root.path().join("out"), root.path().join("out/run.bin"));
         std::fs::create_dir(&folder).unwrap();
         record::set_output(&path).unwrap();
-        record::set_enabled(true);
+        Profiler::global().set_enabled(true);
         record::set_label("host", "a");
         Stat::Steps.add(2);
         LEVEL.inc();
@@ -100,7 +100,7 @@ fn a_failed_save_is_made_up_for_by_the_next() {
 fn setting_the_same_output_again_counts_nothing_twice() {
     isolated(&[], || {
         let folder = tempfile::tempdir().unwrap();
-        record::set_enabled(true);
+        Profiler::global().set_enabled(true);
         for _ in 0..2 {
             record::set_output(folder.path().join("%p.bin")).unwrap();
             Stat::Steps.inc();
@@ -118,7 +118,7 @@ fn only_a_run_that_records_nothing_saves_mode_none() {
         record::set_output(std::env::var_os("PROFDATA_FILE").unwrap()).unwrap();
         record::save().unwrap();
         if std::env::var_os("COUNTS").is_some() {
-            record::enable("counters").unwrap();
+            Profiler::global().enable("counters").unwrap();
             Stat::Steps.inc();
         }
         return;
@@ -183,7 +183,7 @@ mod faults {
         let file = folder.join("run.bin");
         ProfileData::none().write(&file).unwrap();
         record::set_output(&file).unwrap();
-        record::set_enabled(true);
+        Profiler::global().set_enabled(true);
         Stat::Steps.inc();
         LEVEL.inc();
         file

@@ -202,7 +202,7 @@ fn later_saves_do_not_repeat_the_producer() {
     isolated(&[], || {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.bin");
-        record::enable("counters").unwrap();
+        record::Profiler::global().enable("counters").unwrap();
         record::set_producer("an interpreter with a long name 1.2.3");
         record::set_label("host", "a");
         record::set_output(&path).unwrap();

@@ -2,7 +2,7 @@ use std::pin::pin;
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
-use profdata_core::record::{self, Backend, Subsystem, Task, Zone, note};
+use profdata_core::record::{self, Backend, Profiler, Subsystem, Zone, note};
 use profdata_core::{Mode, zone};
 
 use crate::{isolated, pass, problems, recorded, rows, start};
@@ -57,11 +57,11 @@ fn an_open_zone_counts_up_to_now() {
             Zone::declare(&GC, &name, "f", 1),
             Zone::declare(&GC, "dynamic", "f", 1)
         ));
-        let open = Zone::declare(&GC, &name, "f", 1).start();
+        let open = Zone::declare(&GC, &name, "f", 1).enter();
         pass(4);
         assert_eq!(rows(&recorded(Mode::TimeFlame)), ["dynamic [4, 1]"]);
         pass(1);
-        open.stop();
+        drop(open);
         pass(50);
         assert_eq!(rows(&recorded(Mode::TimeFlame)), ["dynamic [5, 1]"]);
     });
@@ -72,7 +72,7 @@ fn a_task_that_moves_between_threads_gets_no_time_while_paused() {
     isolated(&[], || {
         start();
         let problems = problems();
-        let mut task = Task::wrap(async {
+        let mut task = Profiler::global().task().around(async {
             let _zone = zone!("request");
             pass(5);
             yield_now().await;
@@ -112,7 +112,7 @@ fn recording_may_start_while_a_task_is_swapped_in() {
                 SWITCHES.lock().unwrap().push(task);
             }
         }
-        let mut task = Task::new();
+        let mut task = Profiler::global().task();
         task.swap();
         start();
         task.swap();
@@ -141,9 +141,9 @@ fn a_masked_subsystem_gives_its_time_to_the_caller() {
         assert_eq!(rows(&recorded(Mode::TimeFlame)), ["eval [13, 1]"]);
         assert_eq!(problems(), ["unknown subsystem \"JIT\"; the subsystems are EVAL, GC"]);
 
-        record::set_subsystem_mask("+GC,-INFERENCE").unwrap_err();
+        Subsystem::set_mask("+GC,-INFERENCE").unwrap_err();
         assert!(!GC.is_enabled());
-        record::set_subsystem_mask("-*, +GC").unwrap();
+        Subsystem::set_mask("-*, +GC").unwrap();
         eval(0);
         assert_eq!(rows(&recorded(Mode::TimeFlame)), ["eval [13, 1]", "mark [3, 1]"]);
         EVAL.set_enabled(true);
@@ -179,7 +179,8 @@ fn misuse_is_reported_and_the_stack_recovers() {
         drop(inner);
         let stray = zone!("stray");
         std::thread::spawn(move || drop(stray)).join().unwrap();
-        let not_open = "a zone was closed twice, or outside the thread or task that opened it";
+        let not_open =
+            "a zone or call was closed twice, or outside the thread or task that opened it";
         assert_eq!(
             problems(),
             ["the zone \"outer\" was closed before \"inner\" inside it", not_open, not_open]
@@ -187,10 +188,10 @@ fn misuse_is_reported_and_the_stack_recovers() {
         assert_eq!(rows(&recorded(Mode::TimeFlame))[..2], ["outer [0, 1]", "outer|inner [2, 1]"]);
 
         static LEAKY: Zone = Zone::new(&GC, "leaky");
-        let first = LEAKY.start();
-        (0..70_000).for_each(|_| _ = LEAKY.start());
+        let first = LEAKY.enter();
+        (0..70_000).for_each(|_| std::mem::forget(LEAKY.enter()));
         assert!(problems()[0].contains("nested too deeply"));
-        first.unwind();
+        drop(record::Call::from(first));
         assert_eq!(problems(), [""; 0]);
     });
 }
@@ -217,7 +218,7 @@ fn a_back_end_sees_what_is_not_masked() {
         }
         record::add_backend(Log);
         GC.set_enabled(false);
-        Task::new().run(|| {
+        Profiler::global().task().run(|| {
             let _zone = zone!("top");
             eval(0);
             note(7);

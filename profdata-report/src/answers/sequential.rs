@@ -12,6 +12,9 @@ const SPREAD: f64 = 5.0;
 /// To pass early, the runs must be able to show this part of [`Check::detect`] in a function with a
 /// tenth of the total, and all of it in most smaller ones.
 const EARLY_SHARE: f64 = 0.5;
+/// A change that would fail at this risk keeps the runs going. Otherwise one as large as
+/// [`Check::detect`] would pass as often as the test's power allows.
+const SUSPICION: f64 = 0.4;
 /// The looks in a row that must fail with one cause, and with none.
 const CONFIRMATIONS: [usize; 2] = [2, 4];
 
@@ -64,7 +67,10 @@ impl Sequential {
         self.cause = (key, if first.is_some() { earlier + 1 } else { 0 });
         let is_settled = match verdict.verdict {
             Outcome::Failed => self.cause.1 >= CONFIRMATIONS[usize::from(!is_cause)],
-            Outcome::Passed => self.could_pass_early(&verdict),
+            Outcome::Passed => {
+                let lenient = Check { risk: SUSPICION, ..self.check.clone() };
+                self.could_pass_early(&verdict) && lenient.run(base, head)?.regressions.is_empty()
+            }
             Outcome::Inconclusive => false,
         };
         Ok((is_settled || is_last).then(|| {

@@ -9,8 +9,10 @@ use std::sync::Once;
 use super::c_name;
 use super::cache::Cache;
 use super::tasks::{Parked, Running};
-use crate::record::switch::COMPILED_IN;
-use crate::record::{Backend, Gauge, Lock, LockEvent, Zone, add_backend};
+use crate::record::base::switch::COMPILED_IN;
+use crate::record::profiler::add_backend;
+use crate::record::runtime::counters::{Gauge, Lock};
+use crate::record::runtime::{Backend, LockEvent, Zone};
 
 /// ITT's bindings, with the same names on every system.
 mod sys {

@@ -8,8 +8,9 @@ use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
 use super::cache::Cache;
-use crate::record::switch::{self, COMPILED_IN, ZONES};
-use crate::record::{OpenZone, Subsystem, Zone};
+use crate::record::base::switch::{self, COMPILED_IN, ZONES};
+use crate::record::profiler::ZoneGuard;
+use crate::record::runtime::{Subsystem, Zone};
 
 /// A layer that opens a zone while a span is entered. The subsystem is the first part of the
 /// span's target, which is the name of its crate unless the span says otherwise.
@@ -42,7 +43,7 @@ impl ZoneLayer {
 struct Entered {
     /// `None` once the span has exited. Zones nest, so its zone waits for those inside it.
     span: Option<Id>,
-    zone: OpenZone,
+    zone: ZoneGuard,
 }
 
 thread_local!(static ENTERED: RefCell<Vec<Entered>> = const { RefCell::new(Vec::new()) });
@@ -60,7 +61,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for ZoneLayer {
         }
         switch::start();
         let callsite = switch::is_on(ZONES).then(|| context.metadata(id)).flatten();
-        let zone = callsite.map(|callsite| self.zone(callsite).start()).unwrap_or_default();
+        let zone = callsite.map(|callsite| self.zone(callsite).enter()).unwrap_or_default();
         with_entered(|entered| entered.push(Entered { span: Some(id.clone()), zone }));
     }
 
@@ -73,7 +74,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for ZoneLayer {
         });
         let exited = |entered: &mut Vec<Entered>| entered.pop_if(|last| last.span.is_none());
         while let Some(Entered { zone, .. }) = with_entered(exited).flatten() {
-            zone.stop();
+            drop(zone);
         }
     }
 }

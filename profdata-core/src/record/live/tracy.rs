@@ -11,9 +11,11 @@ use tracy_client::{Client, sys};
 use super::c_name;
 use super::cache::Cache;
 use super::tasks::{Parked, Running};
-use crate::record::registry::leak;
-use crate::record::switch::COMPILED_IN;
-use crate::record::{Backend, Gauge, Zone, add_backend};
+use crate::record::base::switch::COMPILED_IN;
+use crate::record::profiler::add_backend;
+use crate::record::runtime::counters::Gauge;
+use crate::record::runtime::leak;
+use crate::record::runtime::{Backend, Zone};
 
 /// Listens on 127.0.0.1 for a Tracy viewer, and sends it zones, notes, gauges and tasks while it
 /// is connected. The port is 8086, or `TRACY_PORT`. Calling this again does nothing.

@@ -5,34 +5,37 @@ use std::sync::{Arc, OnceLock};
 
 use super::Profiler;
 use crate::Span;
-use crate::record::statements::{Construct, Probe};
-use crate::record::switch::{COMPILED_IN, COVERAGE, STATEMENT, ZONES};
-use crate::record::thread::Recorder;
-use crate::record::zones::{self, Subsystem, Zone};
-use crate::record::{Procedure, RecordError, problem};
+use crate::record::base::error::RecordError;
+use crate::record::base::problem;
+use crate::record::base::switch::{COMPILED_IN, COVERAGE, STATEMENT, ZONES};
+use crate::record::runtime::{OTHER, Subsystem, Zone};
+use crate::record::store::ledger::Site;
+use crate::record::store::probes::{Construct, Probe};
+use crate::record::store::{ANONYMOUS, DEFAULT};
+use crate::record::thread::{self, Recorder, with_recorder};
 
 impl Profiler {
-    /// Declares a function. Keep the result with its code, and drop it with that. Unless `file`
-    /// is empty, it is in the coverage.
+    /// Declares a function. Keep the result with its code, and drop it with that. One with no name
+    /// is `(anonymous)`. One with no file is a native function, and is not in the coverage.
     pub fn function(&self, name: &str, file: &str, line: u32) -> Function {
-        let probe = Probe::new(self.store(), file, Construct::Function { name: name.into(), line });
+        let name = Arc::<str>::from(if name.is_empty() { ANONYMOUS } else { name });
+        let probe = self.probe(file, Construct::Function { name, line }, !file.is_empty());
         Function {
             probe,
-            zone: OnceLock::new(),
+            site: OnceLock::new(),
             procedure: OnceLock::new(),
             profiler: self.clone(),
         }
     }
 
     /// Declares a statement. One that exists while coverage is on is there even if it never runs.
-    pub fn statement(&self, file: &str, span: Span) -> StatementProbe {
-        let probe = Probe::new(self.store(), file, Construct::Span(span));
-        StatementProbe { probe, profiler: self.clone() }
+    pub fn statement(&self, file: &str, span: Span) -> Statement {
+        Statement { probe: self.probe(file, Construct::Span(span), true), profiler: self.clone() }
     }
 
     /// Declares a condition with this many outcomes. `block` tells apart those of one line.
     pub fn branch(&self, file: &str, line: u32, block: u32, outcomes: u16) -> Branch {
-        let probe = Probe::new(self.store(), file, Construct::Branch { line, block, outcomes });
+        let probe = self.probe(file, Construct::Branch { line, block, outcomes }, true);
         Branch { probe, outcomes, profiler: self.clone() }
     }
 
@@ -48,13 +51,32 @@ impl Profiler {
     #[inline]
     pub fn leave_statement(&self) {
         if self.is_on(STATEMENT) {
-            self.with_recorder(0, |recorder| recorder.run(None, false));
+            self.with_recorder(0, |recorder| recorder.run(None));
         }
     }
 
+    fn probe(&self, file: &str, item: Construct, is_covered: bool) -> Arc<Probe> {
+        let probe = Probe::new(file, item);
+        if COMPILED_IN && is_covered {
+            let probes = &mut self.store().registry().probes;
+            if self.is_on(COVERAGE) { _ = probes.declare(&probe) } else { probes.wait(&probe) }
+        }
+        probe
+    }
+
+    #[inline(always)]
+    fn number(&self, probe: &Probe) -> u32 {
+        #[cold]
+        fn declare(profiler: &Profiler, probe: &Probe) -> u32 {
+            profiler.store().registry().probes.declare(probe)
+        }
+        probe.number().unwrap_or_else(|| declare(self, probe))
+    }
+
+    #[inline(never)]
     fn cover(&self, probe: &Probe, outcome: u16) {
-        let counted = probe.statement(self.store()).plus(outcome);
-        self.with_recorder(COVERAGE, |recorder| recorder.cells_of(counted).enter());
+        let number = self.number(probe) + u32::from(outcome);
+        self.with_recorder(COVERAGE, |recorder| recorder.cells_of(number).enter());
     }
 }
 
@@ -62,8 +84,8 @@ impl Profiler {
 #[derive(Clone, Debug)]
 pub struct Function {
     probe: Arc<Probe>,
-    zone: OnceLock<&'static Zone>,
-    procedure: OnceLock<Procedure>,
+    site: OnceLock<Site>,
+    procedure: OnceLock<u32>,
     profiler: Profiler,
 }
 
@@ -71,87 +93,150 @@ impl Function {
     /// Counts a call, and times it until the result is dropped.
     #[inline(always)]
     pub fn enter(&self) -> Call {
-        if self.profiler.is_on(ZONES | COVERAGE) { self.open() } else { Call(None) }
+        if self.profiler.is_on(ZONES | COVERAGE) { self.open(true) } else { Call::default() }
+    }
+
+    /// Like [`enter`](Function::enter) for a generator that goes on: it gets time, and no count.
+    #[inline(always)]
+    pub fn resume(&self) -> Call {
+        if self.profiler.is_on(ZONES) { self.open(false) } else { Call::default() }
     }
 
     #[inline(never)]
-    fn open(&self) -> Call {
+    fn open(&self, is_counted: bool) -> Call {
         let profiler = &self.profiler;
-        if profiler.is_on(COVERAGE) && !self.probe.file.is_empty() {
+        if is_counted && profiler.is_on(COVERAGE) && !self.probe.file.is_empty() {
             profiler.cover(&self.probe, 0);
         }
-        let is_masked = || profiler.store().is_default() && !Subsystem::main().is_enabled();
-        if !profiler.is_on(ZONES) || is_masked() {
-            return Call(None);
+        if !profiler.is_on(ZONES) || profiler.id == DEFAULT && !Subsystem::main().is_enabled() {
+            return Call::default();
         }
-        let opened = profiler.with_recorder(ZONES, |recorder| recorder.open(self.zone(recorder)));
-        if opened == Some(None) {
-            problem::report(RecordError::ZonesTooDeep);
-        }
-        Call(opened.flatten().map(|serial| (serial, profiler.clone())))
+        let opened = profiler.with_recorder(
+            ZONES,
+            #[inline(always)]
+            |recorder| {
+                let site = self.site.get().copied().unwrap_or_else(|| self.find_site(recorder));
+                recorder.open(site, is_counted)
+            },
+        );
+        Call { store: profiler.id, serial: serial_of(opened) }
     }
 
-    #[inline]
-    fn zone(&self, recorder: &Recorder) -> &'static Zone {
-        self.zone.get().copied().unwrap_or_else(|| {
-            let (name, line) = self.probe.function();
-            let key = (Subsystem::main(), name, &*self.probe.file, line);
-            // Past the limit on paths, a new name is not interned.
-            let zone = zones::find(recorder.store, key, !recorder.is_full());
-            zone.map_or(&zones::OTHER, |zone| *self.zone.get_or_init(|| zone))
-        })
+    fn name_and_line(&self) -> (&Arc<str>, u32) {
+        let Construct::Function { name, line } = &self.probe.item else {
+            unreachable!("it is a function")
+        };
+        (name, *line)
+    }
+
+    /// Past the limit on paths, a new name is not interned.
+    #[cold]
+    fn find_site(&self, recorder: &Recorder) -> Site {
+        let ((name, line), file, may_add) =
+            (self.name_and_line(), &self.probe.file, !recorder.is_full());
+        let site = if self.profiler.id == DEFAULT {
+            // Live viewers keep their zones for ever.
+            Zone::find(Subsystem::main(), (name, file, line), may_add).map(Site::Zone)
+        } else {
+            let (functions, key) = (
+                &mut self.profiler.store().registry().functions,
+                (name.clone(), file.clone(), line),
+            );
+            if may_add { Some(functions.intern(key)) } else { functions.find(&key) }
+                .map(Site::Function)
+        };
+        site.map_or(Site::Zone(&OTHER), |site| *self.site.get_or_init(|| site))
     }
 
     /// What opcodes are counted under in `profiler`, which need not be this function's.
-    pub(super) fn procedure_in(&self, profiler: &Profiler) -> Procedure {
-        let store = profiler.store();
-        let find = || Procedure::find(store, self.probe.function().0, store.path_limit());
-        if Arc::ptr_eq(&profiler.core, &self.profiler.core) {
-            *self.procedure.get_or_init(find)
-        } else {
-            find()
-        }
+    #[inline]
+    pub(super) fn procedure_in(&self, profiler: &Profiler) -> u32 {
+        let find = || {
+            let (store, name) = (profiler.store(), self.name_and_line().0);
+            let names = &mut store.registry().procedures;
+            let has_room = names.all.len() < store.path_limit() || names.find(name).is_some();
+            names.intern(if has_room { name.clone() } else { OTHER.name().into() }) + 1
+        };
+        if profiler.id == self.profiler.id { *self.procedure.get_or_init(find) } else { find() }
     }
 }
 
-/// An open call. Dropping it ends the call and any still open inside it, as an exception does.
-/// The default is one that was not recorded.
+/// The number of an opening, or 0 if it was not recorded.
+#[inline(always)]
+pub(super) fn serial_of(opened: Option<Option<u64>>) -> u64 {
+    if opened == Some(None) {
+        problem::report(RecordError::ZonesTooDeep);
+    }
+    opened.flatten().unwrap_or(0)
+}
+
+/// An open call. Dropping it ends the call and any still open inside it, as an exception does. It
+/// may move between threads only inside a [`Task`](super::Task). The default is one that was not
+/// recorded.
 #[derive(Debug, Default)]
 #[must_use = "the call ends when this is dropped"]
-pub struct Call(Option<(u64, Profiler)>);
+#[repr(C)]
+pub struct Call {
+    pub(super) serial: u64,
+    pub(super) store: u64,
+}
 
 impl Call {
     /// If not, there is no need to keep it.
     #[inline]
     pub fn is_timed(&self) -> bool {
-        self.0.is_some()
+        self.serial != 0
     }
 }
 
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
-        #[inline(never)]
-        fn close(serial: u64, profiler: &Profiler) {
-            profiler.with_recorder(0, |recorder| {
-                _ = recorder.close_innermost(serial) || recorder.close_through(serial).is_some();
-            });
-        }
-        if COMPILED_IN && let Some((serial, profiler)) = &self.0 {
-            close(*serial, profiler);
+        if COMPILED_IN && self.is_timed() {
+            close(self.store, self.serial, false);
         }
     }
 }
 
-/// A [`Statement`](crate::record::Statement) of one profiler.
+/// If it `must_be_innermost` and is not, that is reported.
+#[inline(never)]
+pub(super) fn close(store: u64, serial: u64, must_be_innermost: bool) {
+    if with_recorder(
+        store,
+        0,
+        #[inline(always)]
+        |recorder| recorder.close_innermost(serial),
+    ) != Some(true)
+    {
+        close_outer(store, serial, must_be_innermost);
+    }
+}
+
+#[cold]
+fn close_outer(store: u64, serial: u64, must_be_innermost: bool) {
+    match with_recorder(store, 0, |it| (it.close_through(serial), it.may_have_closed(serial))) {
+        Some((Some([Site::Zone(outer), Site::Zone(inner)]), _)) if must_be_innermost => {
+            problem::report(RecordError::ZoneOutOfOrder {
+                outer: outer.name(),
+                inner: inner.name(),
+            });
+        }
+        Some((Some(_), _)) => {}
+        Some((None, true)) if !must_be_innermost => {}
+        _ if thread::is_ending() || !thread::is_alive(store) => {}
+        _ => problem::report(RecordError::ZoneNotOpen),
+    }
+}
+
+/// A statement of the interpreted program.
 #[derive(Clone, Debug)]
-pub struct StatementProbe {
+pub struct Statement {
     probe: Arc<Probe>,
     profiler: Profiler,
 }
 
-impl StatementProbe {
-    /// The statement begins. It gets the time until another begins or resumes.
+impl Statement {
+    /// The statement begins. It gets this thread's time until another begins or resumes.
     #[inline(always)]
     pub fn hit(&self) {
         if self.profiler.is_on(STATEMENT | COVERAGE) {
@@ -169,8 +254,17 @@ impl StatementProbe {
 
     #[inline(never)]
     fn run(&self, begins: bool) {
-        let statement = Some(self.probe.statement(self.profiler.store()));
-        self.profiler.with_recorder(STATEMENT | COVERAGE, |it| it.run(statement, begins));
+        let number = self.profiler.number(&self.probe);
+        self.profiler.with_recorder(
+            STATEMENT | COVERAGE,
+            #[inline(always)]
+            |recorder| {
+                if begins {
+                    recorder.cells_of(number).enter();
+                }
+                recorder.run(Some(number));
+            },
+        );
     }
 }
 

@@ -1,24 +1,30 @@
-//! A profiler as a value. Each handle holds its profiler, so no reference into a store outlives it.
+//! A profiler and its handles.
 
 mod code;
 mod counts;
+mod task;
 mod values;
+mod zone;
 
 use std::fmt::{self, Display};
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock};
 
-pub use code::{Branch, Call, Function, StatementProbe};
+pub use code::{Branch, Call, Function, Statement};
 pub use counts::{Counter, OpcodeCounter};
+pub use task::Task;
 pub use values::{HeapType, HeapValue};
+pub use zone::{ZoneGuard, add_backend, note};
 
-use super::clock::{Clock, ZoneClock};
-use super::registry::delay_forks;
-use super::store::{DEFAULT, OwnedStore, Store, lock};
-use super::switch::{self, COMPILED_IN, ZONES};
+use super::base::clock::{Clock, ZoneClock};
+use super::base::error::RecordError;
+use super::base::forks::{delay_forks, lock};
+use super::base::problem;
+use super::base::switch::{self, COMPILED_IN, Choice, Switches, ZONES};
+use super::gather::{Instrument, Instruments, Interval};
+use super::store::Store;
 use super::thread::{self, Recorder};
-use super::{Instrument, Interval, RecordError, Task, gather, instruments, problem, zones};
 use crate::ProfileData;
 
 /// All that one VM, or one request, records.
@@ -34,23 +40,27 @@ use crate::ProfileData;
 /// # Ok::<(), profdata_core::record::RecordError>(())
 /// ```
 ///
-/// It has one stack of calls, which moves between threads with it; coroutines each get a
-/// [`task`](Profiler::task). A clone is the same profiler. So is the one in each handle that it
-/// gives out, and everything is freed with the last of them.
+/// Each thread has its own stack of calls. A coroutine, or a VM that changes threads while calls are
+/// open, runs in a [`task`](Profiler::task). A clone is the same profiler, and everything is freed
+/// with the last of its clones and handles.
 #[derive(Clone)]
 pub struct Profiler {
-    /// The store's switches, repeated here so that a handle reaches them with one load fewer.
-    state: &'static AtomicU32,
+    // These two repeat the store's, to save hot paths a load.
+    switches: Switches,
+    id: u64,
     core: Arc<Core>,
 }
 
 struct Core {
-    store: &'static Store,
-    /// Made at the first event. The default profiler has one for each thread instead.
-    recorder: Mutex<Option<Recorder>>,
+    instruments: Instruments,
     taken: Mutex<Interval>,
-    /// Last, since the other fields point into it.
-    _owner: Option<OwnedStore>,
+}
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        self.instruments.store.switches.set(u32::MAX, false);
+        thread::retire(self.instruments.store.id);
+    }
 }
 
 impl Default for Profiler {
@@ -67,36 +77,52 @@ impl Profiler {
 
     /// Like [`new`](Profiler::new), with another clock for calls and statements.
     pub fn with_clock(clock: ZoneClock) -> Profiler {
-        let (store, owner) = OwnedStore::new(Clock::of(clock));
-        Profiler::over(store, Some(owner))
-    }
-
-    /// The default profiler: that of the free functions, [`zone!`](crate::zone) and the
-    /// environment. It has a stack for each thread, and is never freed.
-    pub fn global() -> Profiler {
-        static GLOBAL: LazyLock<Profiler> = LazyLock::new(|| Profiler::over(&DEFAULT, None));
+        // Until then, C's inline tests pass.
         switch::start();
-        let _forks = delay_forks();
-        GLOBAL.clone()
+        Profiler::over(Arc::new(Store::new(Clock::of(clock))), &Choice::default())
     }
 
-    fn over(store: &'static Store, _owner: Option<OwnedStore>) -> Profiler {
-        let core = Core { store, recorder: Mutex::default(), taken: Mutex::default(), _owner };
-        Profiler { state: store.state, core: Arc::new(core) }
+    /// The default profiler: that of [`zone!`](crate::zone) and the other statics, of the
+    /// environment, and of [`save`](crate::record::save). It is never freed.
+    pub fn global() -> Profiler {
+        static GLOBAL: OnceLock<Profiler> = OnceLock::new();
+        let global = GLOBAL.get().unwrap_or_else(|| {
+            let (store, _forks) = (Store::global().clone(), delay_forks());
+            GLOBAL.get_or_init(|| Profiler::over(store, &switch::start().choice))
+        });
+        global.clone()
     }
 
-    /// Switches on the instruments in a list, as [`enable`](super::enable) does.
+    fn over(store: Arc<Store>, choice: &Choice) -> Profiler {
+        thread::admit(&store);
+        let (switches, id) = (store.switches.clone(), store.id);
+        let core = Core { instruments: Instruments::new(store, choice), taken: Mutex::default() };
+        Profiler { switches, id, core: Arc::new(core) }
+    }
+
+    /// Switches on the instruments in a list such as `bytecode,time-flame`, or `all` of them.
     ///
     /// # Errors
     ///
     /// [`RecordError::UnknownInstrument`], which lists the known names. Nothing changes then.
     pub fn enable(&self, list: &str) -> Result<(), RecordError> {
-        instruments::enable_in(self.store(), list)
+        self.switching(|instruments| instruments.enable(Choice::parse(list)))
     }
 
     /// Switches every instrument on, or all of them off. What was recorded is kept.
+    ///
+    /// Switching off ends each thread's running statement and sequence of opcodes. Calls, zones,
+    /// type checks and locks that are open get no time until recording is on again.
     pub fn set_enabled(&self, enabled: bool) {
-        instruments::set_all(self.store(), enabled);
+        self.switching(|instruments| instruments.set_all(enabled));
+    }
+
+    /// A thread's CPU clock leaves out an interval with a switch in it, so this one's is kept short.
+    fn switching<T>(&self, switch: impl FnOnce(&Instruments) -> T) -> T {
+        self.with_recorder(0, Recorder::charge_until_now);
+        let result = switch(self.instruments());
+        self.with_recorder(0, Recorder::charge_until_now);
+        result
     }
 
     /// Whether any event would be recorded. It is one load, so an interpreter can ask on each
@@ -106,43 +132,58 @@ impl Profiler {
         self.is_on(u32::MAX)
     }
 
-    /// Adds an instrument. One that holds this profiler, or a handle of it, keeps it for ever.
+    /// The names that [`enable`](Profiler::enable) takes, as for a runtime's `--help`.
+    pub fn instrument_names(&self) -> Vec<String> {
+        self.instruments().names()
+    }
+
+    /// Adds an instrument, which is switched on at once if it was already asked for. One that holds
+    /// this profiler, or a handle of it, keeps it for ever.
     ///
     /// # Errors
     ///
     /// [`RecordError::DuplicateInstrument`] if its name is taken.
     pub fn add_instrument(&self, instrument: Arc<dyn Instrument>) -> Result<(), RecordError> {
-        instruments::add_to(self.store(), instrument)
+        self.instruments().add(instrument)
     }
 
     /// Sets how many distinct call paths are kept, and how many functions opcodes are told apart
     /// by. Further calls go to the frame `(other)` under their last known caller, so totals stay
-    /// exact. It is 65,536 at first, and 1,048,576 for each thread of the default profiler.
+    /// exact. For each thread it is 65,536 at first, or 1,048,576 in the default profiler.
     pub fn set_path_limit(&self, paths: u32) {
         self.store().path_limit.store(paths.min(1 << 30), Relaxed);
     }
 
-    /// All that was recorded so far: one profile for each mode that was ever on.
+    /// Sets how many notes are kept: different ones for each call path, and in all for one call.
+    /// It is 10 at first, or in the default profiler `PROFDATA_NOTE_LIMIT`.
+    pub fn set_note_limit(&self, notes: u16) {
+        self.store().note_limit.store(notes, Relaxed);
+    }
+
+    /// All that was recorded so far: one profile for each mode that was ever on. What is still
+    /// running on another thread counts up to that thread's last event.
     ///
     /// # Errors
     ///
     /// The error of the first instrument that fails.
     pub fn profiles(&self) -> Result<Vec<ProfileData>, RecordError> {
-        self.charge_elapsed_time();
-        gather::profiles_of(self.store())
+        let (profiles, failures) = problem::collecting(|problems| {
+            Interval::default().gather(self.instruments(), problems)
+        });
+        failures.into_iter().next().map_or(Ok(profiles), |(_, error)| Err(error))
     }
 
-    /// What was recorded since the last `take`, as an [`Interval`] gives it. It does not change
-    /// what [`profiles`](Profiler::profiles) gives.
+    /// What was recorded since the last `take`. Levels, such as the retained heap and gauges, are
+    /// given as changes, and peaks as they are now. It does not change what
+    /// [`profiles`](Profiler::profiles) gives, or what is saved.
     ///
     /// # Errors
     ///
     /// None in this release: an instrument that fails is reported to
-    /// [`on_problem`](super::on_problem).
+    /// [`on_problem`](super::on_problem), and a later call makes up for it.
     pub fn take(&self) -> Result<Vec<ProfileData>, RecordError> {
-        self.charge_elapsed_time();
         Ok(problem::collecting(|problems| {
-            lock(&self.core.taken).advance_in(self.store(), problems)
+            lock(&self.core.taken).advance(self.instruments(), problems)
         }))
     }
 
@@ -163,62 +204,31 @@ impl Profiler {
         Ok(ProfileData::write_all(&profiles, path)?)
     }
 
-    /// A coroutine of this profiler, with no open calls.
-    pub fn task(&self) -> Task {
-        Task::of(Some(self.clone()))
-    }
-
-    /// A coroutine whose calls appear under those that are open now.
-    pub fn child_task(&self) -> Task {
-        self.task().under_open_zones()
-    }
-
-    /// Says what the innermost open call is working on, as [`note`](super::note) does.
+    /// Says what the innermost open call is working on, as [`note`] does.
     #[inline(always)]
     pub fn note(&self, text: impl Display) {
         if self.is_on(ZONES) {
-            zones::add_note(Some(self), &text);
+            thread::add_note(self.id, &text);
         }
     }
 
     #[inline(always)]
     fn is_on(&self, bits: u32) -> bool {
-        COMPILED_IN && self.state.load(Relaxed) & bits != 0
+        self.switches.is_on(bits)
+    }
+
+    pub(super) fn instruments(&self) -> &Instruments {
+        &self.core.instruments
     }
 
     #[inline(always)]
-    pub(super) fn store(&self) -> &'static Store {
-        self.core.store
+    pub(super) fn store(&self) -> &Store {
+        &self.core.instruments.store
     }
 
-    /// Calls `record` with the recorder, which is made if any of `needed` is on.
-    #[inline]
+    #[inline(always)]
     fn with_recorder<T>(&self, needed: u32, record: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
-        if self.store().is_default() {
-            return thread::with_recorder(needed, record);
-        }
-        let mut slot = lock(&self.core.recorder);
-        if slot.is_none() {
-            thread::adopt(self.store(), &mut slot, needed);
-        }
-        slot.as_mut().map(record)
-    }
-
-    fn charge_elapsed_time(&self) {
-        self.with_recorder(0, Recorder::charge_until_now);
-    }
-}
-
-/// Like [`thread::with_recorder`], for a profiler or with `None` the default one.
-#[inline]
-pub(super) fn with_recorder_of<T>(
-    profiler: Option<&Profiler>,
-    needed: u32,
-    record: impl FnOnce(&mut Recorder) -> T,
-) -> Option<T> {
-    match profiler {
-        Some(profiler) => profiler.with_recorder(needed, record),
-        None => thread::with_recorder(needed, record),
+        thread::with_recorder(self.id, needed, record)
     }
 }
 

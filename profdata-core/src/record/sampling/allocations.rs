@@ -3,9 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 use std::mem::take;
 
-use super::{SampledStack, cannot, store};
-use crate::record::switch::COMPILED_IN;
-use crate::record::{Profiler, RecordError};
+use super::{Profiler, RecordError, SampledStack, add, cannot};
+use crate::record::base::switch::COMPILED_IN;
 use crate::{Mode, Period};
 
 /// Samples the allocations of one VM. Each sample is scaled up by its chance of being taken, so
@@ -93,7 +92,7 @@ impl AllocationSampler {
     pub fn sample(&mut self, walk: impl FnOnce(&mut SampledStack)) {
         if COMPILED_IN && self.owed != [0; 2] {
             self.stack.refill(walk);
-            store::add(self.profiler.store(), self.tree, &self.stack, take(&mut self.owed));
+            add(&self.profiler, self.tree, &self.stack, take(&mut self.owed));
         }
     }
 

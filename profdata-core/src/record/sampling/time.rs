@@ -5,10 +5,9 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use super::timer::{Subscription, Wall};
-use super::{SampledStack, Ticker, cannot, store};
-use crate::record::clock::{HAS_SYSTEM, thread_cpu_nanoseconds};
-use crate::record::switch::COMPILED_IN;
-use crate::record::{Profiler, RecordError};
+use super::{Profiler, RecordError, SampledStack, Ticker, add, cannot};
+use crate::record::base::switch::COMPILED_IN;
+use crate::record::base::system::{HAS_SYSTEM, thread_cpu_nanoseconds};
 use crate::{Mode, Period};
 
 const MAX_RATE: u32 = 100_000;
@@ -158,7 +157,7 @@ impl Sampler {
     pub fn sample(&mut self, walk: impl FnOnce(&mut SampledStack)) {
         if COMPILED_IN && let Some(time) = self.weigh() {
             self.stack.refill(walk);
-            store::add(self.profiler.store(), self.tree, &self.stack, [time, 1]);
+            add(&self.profiler, self.tree, &self.stack, [time, 1]);
         }
     }
 

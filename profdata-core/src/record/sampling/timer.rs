@@ -1,18 +1,16 @@
 //! The one thread that tells every sampler when a sample is due. It runs while there is one.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::cannot;
-use crate::record::registry::delay_forks;
-use crate::record::save::DeferredSignals;
-use crate::record::store::lock;
-use crate::record::switch::COMPILED_IN;
-use crate::record::{RecordError, problem};
+use super::{RecordError, cannot};
+use crate::record::base::forks::Global;
+use crate::record::base::switch::COMPILED_IN;
+use crate::record::base::{problem, system};
 
 /// Makes a [`Sampler`](super::Sampler) due, from a timer of the runtime's own.
 #[derive(Clone, Debug)]
@@ -66,6 +64,7 @@ impl Ticker {
     }
 }
 
+#[derive(Default)]
 struct Timer {
     /// Samplers of one period share a wake-up.
     by_period: BTreeMap<Duration, (Instant, BTreeMap<usize, Ticker>)>,
@@ -75,9 +74,8 @@ struct Timer {
 static LOST_IN_FORK: AtomicBool = AtomicBool::new(false);
 
 fn with_timer<T>(work: impl FnOnce(&mut Timer) -> T) -> T {
-    static TIMER: Mutex<Timer> = Mutex::new(Timer { by_period: BTreeMap::new(), thread: None });
-    let _forks = delay_forks();
-    work(&mut lock(&TIMER))
+    static TIMER: Global<Timer> = Global::new();
+    work(&mut TIMER.lock())
 }
 
 impl Timer {
@@ -106,9 +104,7 @@ impl Timer {
 }
 
 fn spawn() -> std::io::Result<JoinHandle<()>> {
-    // The thread inherits this mask, so that it takes none of the program's signals.
-    let _signals = DeferredSignals::all();
-    thread::Builder::new().name("profdata-timer".to_owned()).spawn(|| {
+    system::spawn("profdata-timer", || {
         let id = thread::current().id();
         let is_this = |running: &JoinHandle<()>| running.thread().id() == id;
         while let Some(next) =
@@ -128,6 +124,11 @@ pub(super) struct Subscription {
 
 impl Subscription {
     pub fn new(ticker: &Ticker, period: Duration) -> Result<Subscription, RecordError> {
+        #[cfg(unix)]
+        {
+            static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+            system::around_forks(&IS_REGISTERED, [None, None, Some(restart_in_child)]);
+        }
         with_timer(|timer| {
             timer.wake()?;
             let group = timer.by_period.entry(period);
@@ -164,7 +165,7 @@ impl Drop for Subscription {
 
 /// A child has no timer thread, and most only call `exec`. The first that polls starts one.
 #[cfg(unix)]
-pub(in crate::record) fn restart_in_child() {
+extern "C" fn restart_in_child() {
     with_timer(|timer| {
         // The handle is of a thread that this process does not have.
         std::mem::forget(timer.thread.take());

@@ -1,12 +1,10 @@
-//! What saving needs from the C library: calls at exit and around `fork`, and a signal mask.
+//! Has the C library call the last save at exit.
 #![allow(unsafe_code)]
 
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::finish;
-#[cfg(unix)]
-use super::fork;
 
 static INSTALLED: AtomicBool = AtomicBool::new(false);
 
@@ -23,27 +21,6 @@ pub fn install() {
 /// Whether an output was ever set.
 pub fn is_installed() -> bool {
     INSTALLED.load(SeqCst)
-}
-
-/// Has `fork` take the recorder's locks. It is called before any of them is first taken.
-pub fn watch_forks() {
-    // Not a `Once`, which a fork could interrupt. The handlers may be registered twice.
-    #[cfg(unix)]
-    {
-        static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-        if !IS_WATCHING.load(SeqCst) {
-            // SAFETY: it only stores the pointers, to functions that never unwind. The C library
-            // forgets them if this code is unloaded.
-            unsafe {
-                libc::pthread_atfork(
-                    Some(fork::before),
-                    Some(fork::in_parent),
-                    Some(fork::in_child),
-                );
-            }
-            IS_WATCHING.store(true, SeqCst);
-        }
-    }
 }
 
 extern "C" fn at_exit() {
@@ -66,7 +43,7 @@ fn call_at_exit() {
 
 #[cfg(not(any(target_os = "linux", target_os = "android", target_os = "freebsd")))]
 fn call_at_exit() {
-    if !crate::record::clock::HAS_SYSTEM {
+    if !crate::record::base::system::HAS_SYSTEM {
         return;
     }
     // SAFETY: this is the C library's signature. It only stores the pointer.
@@ -91,52 +68,5 @@ fn stay_loaded() {
             // This is the main program, which must not find our error in `dlerror`.
             libc::dlerror();
         }
-    }
-}
-
-/// Until it is dropped, blocks on this thread the signals whose handlers commonly exit. Not all
-/// signals: garbage collectors stop threads with some, and wait for them.
-pub struct DeferredSignals(#[cfg(unix)] libc::sigset_t);
-
-impl DeferredSignals {
-    #[cfg(unix)]
-    pub fn new() -> DeferredSignals {
-        use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-        // SAFETY: zeros are a valid set, and each call writes only to the sets that it is given.
-        unsafe {
-            let [mut held, mut before]: [libc::sigset_t; 2] = std::mem::zeroed();
-            libc::sigemptyset(&mut held);
-            for signal in [SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-                libc::sigaddset(&mut held, signal);
-            }
-            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
-            DeferredSignals(before)
-        }
-    }
-
-    #[cfg(not(unix))]
-    pub fn new() -> DeferredSignals {
-        DeferredSignals()
-    }
-
-    /// Blocks every signal, for as long as it takes to start a thread.
-    pub fn all() -> DeferredSignals {
-        let deferred = DeferredSignals::new();
-        // SAFETY: zeros are a valid set, and only that is written to.
-        #[cfg(unix)]
-        unsafe {
-            let mut held: libc::sigset_t = std::mem::zeroed();
-            libc::sigfillset(&mut held);
-            libc::pthread_sigmask(libc::SIG_BLOCK, &held, std::ptr::null_mut());
-        }
-        deferred
-    }
-}
-
-#[cfg(unix)]
-impl Drop for DeferredSignals {
-    fn drop(&mut self) {
-        // SAFETY: it reads the set that `new` filled.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
     }
 }

@@ -10,16 +10,17 @@ mod saver;
 use std::path::Path;
 use std::time::Duration;
 
-pub(super) use self::hooks::{DeferredSignals, watch_forks};
 use self::output::Output;
 use self::saver::{Saver, cannot_write, saver};
-use super::clock::HAS_SYSTEM;
-use super::switch::{self, COMPILED_IN};
-use super::{RecordError, instruments, problem};
+use super::base::error::RecordError;
+use super::base::problem;
+use super::base::switch::COMPILED_IN;
+use super::base::system::{self, HAS_SYSTEM};
+use super::profiler::Profiler;
 use crate::file::{AtomicFile, is_stream};
 
 /// If `PROFDATA_FILE` is set, switches recording on and saves to that file when the process
-/// exits. Instruments that were chosen with [`enable`](super::enable) or `PROFDATA` stay the only
+/// exits. Instruments that were chosen with [`Profiler::enable`] or `PROFDATA` stay the only
 /// ones, and so does a sampler that was started before.
 /// See [`set_output`] for the path; a failure goes to [`on_problem`](super::on_problem).
 pub fn save_at_exit() {
@@ -28,11 +29,38 @@ pub fn save_at_exit() {
     else {
         return;
     };
-    switch::start();
-    if !instruments::any_chosen() {
-        switch::set_enabled(true);
+    let profiler = Profiler::global();
+    if !profiler.instruments().is_any_chosen() {
+        profiler.set_enabled(true);
     }
     set_output(path).unwrap_or_else(problem::report);
+}
+
+/// Like [`save_at_exit`], and a thread also saves after each `period`, so a process that is killed
+/// loses at most that much. An output that is already set stays. A forked child calls this again.
+pub fn save_every(period: Duration) {
+    let has_output =
+        || COMPILED_IN && HAS_SYSTEM && saver().is_ok_and(|saver| saver.path().is_ok());
+    if !has_output() {
+        save_at_exit();
+    }
+    let mut is_new = false;
+    if has_output() {
+        change(|saver| {
+            is_new = saver.period.replace(period.max(Duration::from_millis(1))).is_none()
+        });
+    }
+    let keep_saving = || {
+        while let Some(period) = saver().ok().and_then(|saver| saver.period) {
+            std::thread::sleep(period);
+            save_on(Occasion::Period).unwrap_or_else(problem::report);
+        }
+    };
+    if is_new && let Err(cause) = system::spawn("profdata-saver", keep_saving) {
+        change(|saver| saver.period = None);
+        let path = saver().and_then(|saver| saver.path()).unwrap_or_default();
+        problem::report(cannot_write(&path)(cause).into());
+    }
 }
 
 /// Saves to `path` when the process exits, and on each call of [`save`].
@@ -57,7 +85,8 @@ pub fn set_output(path: impl AsRef<Path>) -> Result<(), RecordError> {
     if !HAS_SYSTEM {
         return Err(cannot_write(path)(std::io::ErrorKind::Unsupported.into()).into());
     }
-    switch::start();
+    // A fork must not be the first to make it.
+    Profiler::global();
     let output = Output(std::path::absolute(path).map_err(cannot_write(path))?);
     let file = output.path();
     // Better to learn of a bad path now than after the run. Opening a pipe would disturb it.
@@ -95,25 +124,41 @@ fn change(change: impl FnOnce(&mut Saver)) {
 /// [`RecordError::NoOutput`], [`RecordError::Profile`] if writing fails, or
 /// [`RecordError::SaveInterrupted`] if this is called from within a save.
 pub fn save() -> Result<(), RecordError> {
-    if COMPILED_IN { problem::collecting(|problems| save_changes(false, problems)) } else { Ok(()) }
+    if COMPILED_IN { save_on(Occasion::Call) } else { Ok(()) }
 }
 
 /// The last save, which leaves a readable file even if nothing was recorded.
 fn finish() {
-    match problem::collecting(|problems| save_changes(true, problems)) {
-        // This thread may hold the registry too, which `report` needs.
+    match save_on(Occasion::Exit) {
+        // This thread may also hold a lock that `report` needs.
         Err(problem @ RecordError::SaveInterrupted) => problem::print(&problem),
         Ok(()) | Err(RecordError::NoOutput) => {}
         Err(problem) => problem::report(problem),
     }
 }
 
-fn save_changes(is_last: bool, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    Call,
+    Period,
+    Exit,
+}
+
+fn save_on(occasion: Occasion) -> Result<(), RecordError> {
+    problem::collecting(|problems| save_changes(occasion, problems))
+}
+
+fn save_changes(occasion: Occasion, problems: &mut Vec<RecordError>) -> Result<(), RecordError> {
     const LONGEST_PAUSE: Duration = Duration::from_millis(10);
     if !HAS_SYSTEM {
         return Err(RecordError::NoOutput);
     }
-    saver()?.gather(is_last, problems)?;
+    let (is_last, mut locked) = (occasion == Occasion::Exit, saver()?);
+    if occasion == Occasion::Period && locked.period.is_none() {
+        return Ok(());
+    }
+    locked.gather(is_last, problems)?;
+    drop(locked);
     // Waiting with nothing locked lets the program fork, and lets a signal handler exit and save.
     let mut pause = Duration::from_micros(50);
     while !{ saver()?.try_write(is_last, problems)? } {

@@ -5,7 +5,9 @@ use std::io;
 use std::time::{Instant, SystemTime};
 
 use crate::model::Profile;
-use crate::record::{Interval, RecordError};
+use crate::record::base::error::RecordError;
+use crate::record::gather::Interval;
+use crate::record::profiler::Profiler;
 use crate::{MergeRule, Metadata, Mode, ProfileData};
 
 pub struct RunInProgress {
@@ -42,7 +44,8 @@ impl RunInProgress {
     /// Takes in what was recorded since the last call, or at first since `baseline`.
     pub fn gather(&mut self, baseline: &Interval, problems: &mut Vec<RecordError>) {
         self.gathered_at = Instant::now();
-        for change in self.interval.get_or_insert_with(|| baseline.clone()).advance(problems) {
+        let interval = self.interval.get_or_insert_with(|| baseline.clone());
+        for change in interval.advance(Profiler::global().instruments(), problems) {
             // Merged, so that memory does not grow with the number of saves that fail.
             let earlier = self.pending.iter_mut().rfind(|each| each.mode() == change.mode());
             match earlier

@@ -7,11 +7,12 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::hooks::DeferredSignals;
 use super::output::Output;
 use super::run::RunInProgress;
 use crate::file::{is_stream, sync};
-use crate::record::{Interval, RecordError};
+use crate::record::base::error::RecordError;
+use crate::record::base::system::DeferredSignals;
+use crate::record::gather::Interval;
 use crate::{Error, Metadata, ProfileData};
 
 #[derive(Default)]
@@ -21,6 +22,8 @@ pub struct Saver {
     /// In a forked child, what the parent had recorded, which no output of the child holds.
     baseline: Interval,
     is_forked: bool,
+    /// While a thread saves periodically.
+    pub period: Option<std::time::Duration>,
     current: Option<(Output, RunInProgress)>,
     /// The encoded pending changes, kept while another writer holds the lock.
     encoded: Option<Vec<u8>>,
@@ -47,7 +50,8 @@ impl Drop for LockedHere {
 /// Fails if this thread holds the lock: a signal handler or an instrument has called back.
 pub fn saver() -> Result<Locked, RecordError> {
     static SAVER: Mutex<Option<Saver>> = Mutex::new(None);
-    super::watch_forks();
+    #[cfg(unix)]
+    super::fork::watch();
     let signals = Some(DeferredSignals::new());
     if IS_LOCKED_HERE.replace(true) {
         return Err(RecordError::SaveInterrupted);
@@ -119,6 +123,8 @@ impl Saver {
         self.encoded = None;
         run.gather(&self.baseline, problems);
         if is_last {
+            // The exit could tear a later save.
+            self.period = None;
             run.end();
         }
         Ok(())
@@ -173,8 +179,8 @@ impl Saver {
         {
             self.baseline = interval;
         }
-        (self.is_forked, self.encoded) = (true, None);
-        self.baseline.restart(problems);
+        (self.is_forked, self.encoded, self.period) = (true, None, None);
+        self.baseline.restart(crate::record::profiler::Profiler::global().instruments(), problems);
     }
 }
 
