@@ -5,13 +5,17 @@
 
 PREFIX ?= /usr/local
 FEATURES ?=
-PROFILE ?= release
+PROFILE ?= small
 CARGO ?= cargo
 CFLAGS ?= -O2 -Wall -Wextra
 
 TARGET := $(or $(CARGO_TARGET_DIR),../../target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 SHARED := libprofdata.$(if $(filter Darwin,$(shell uname)),dylib,so)
-SYSTEM_LIBS := -lpthread -ldl -lm$(if $(findstring tracy,$(FEATURES)), -lstdc++)
+UNUSED := $(if $(filter Darwin,$(shell uname)),-dead_strip,--gc-sections)
+SYSTEM_LIBS := -Wl,$(UNUSED) -lpthread -ldl -lm$(if $(findstring tracy,$(FEATURES)), -lstdc++)
+# Leaves out the strategies of Zstandard's higher levels, which no save uses.
+ZSTD_FLAGS := $(foreach name,GREEDY LAZY LAZY2 BTLAZY2 BTOPT BTULTRA,-DZSTD_EXCLUDE_$(name)_BLOCK_COMPRESSOR) \
+	-DZSTD_NO_INLINE -DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' ../../Cargo.toml)
 # Lua's shared library is several percent slower than the static one, which the program lua has.
 LUA_ARCHIVE = $(wildcard $(shell pkg-config --variable=libdir lua5.4)/liblua5.4.a)
@@ -24,7 +28,8 @@ all: lib
 		$(LUA_LIBS) $(SYSTEM_LIBS) -o build/lua-profile
 
 lib:
-	$(CARGO) build -p profdata-c --lib --profile $(PROFILE) --features "$(FEATURES)"
+	$(if $(filter small,$(PROFILE)),CFLAGS="$(ZSTD_FLAGS)") \
+		$(CARGO) build -p profdata-c --lib --profile $(PROFILE) --features "$(FEATURES)"
 	mkdir -p build
 	cp $(TARGET)/libprofdata.a $(TARGET)/$(SHARED) build/
 

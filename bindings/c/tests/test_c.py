@@ -188,8 +188,9 @@ def test_the_library_exports_what_the_header_declares(prefix):
 def test_the_guide_works_as_it_is_written(tmp_path):
     guide = (BINDINGS.parent.parent / "docs/c.md").read_text()
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
-    [example] = (text for language, text in blocks if language == "c")
-    (tmp_path / "vm.c").write_text(example)
+    examples = (text for language, text in blocks if language == "c")
+    for name, example in zip(["vm.c", "guest.c"], examples, strict=True):
+        (tmp_path / name).write_text(example)
     (tmp_path / "script.lua").write_text("local function twice(n) return 2 * n end\ntwice(4)\n")
     (tmp_path / "bindings").symlink_to(BINDINGS.parent)
     script = "".join(text for language, text in blocks if language == "sh")
@@ -203,6 +204,8 @@ def test_the_guide_works_as_it_is_written(tmp_path):
     assert "marked" in run("sh", "-ec", script, cwd=tmp_path, **variables).stdout
     assert totals(shown(tmp_path / "vm.bin")["counters"]) == {"marked": 12}
     assert stacks(tmp_path / "vm.bin") == {"mark": 1}
+    assert list(stacks(tmp_path / "guest.bin", "samples")) == ["main;sort"]
+    assert stacks(tmp_path / "guest.bin", mode="bytecode")["Add"] >= 3
     assert "twice (script.lua:1)" in stacks(tmp_path / "run.bin", mode="time-summary")
     assert (tmp_path / "report.html").exists()
 

@@ -1,6 +1,6 @@
 //! Counters and opcodes.
 
-use std::mem::{replace, take};
+use std::mem::{replace, swap, take};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -12,7 +12,7 @@ use crate::record::base::switch::{BYTECODE, COMPILED_IN, COUNTERS, PAIRS};
 use crate::record::store::Store;
 use crate::record::store::cells::Count;
 use crate::record::store::counter::Named;
-use crate::record::store::opcodes::{Arrays, Counts, Set, zeros};
+use crate::record::store::opcodes::{Arrays, Set, zeros};
 
 impl Profiler {
     /// Declares a counter. Equal metrics give the same one.
@@ -88,7 +88,7 @@ impl OpcodeCounter {
     #[inline(always)]
     fn record_with(&mut self, opcode: usize, add: impl FnOnce(&Count)) {
         let (state, counts) =
-            (self.profiler.switches.get() & (BYTECODE | PAIRS), &self.arrays.current.by_opcode);
+            (self.profiler.switches.get() & (BYTECODE | PAIRS), &self.arrays.current);
         if state == BYTECODE
             && let Some(count) = counts.get(opcode)
         {
@@ -118,22 +118,30 @@ impl OpcodeCounter {
 
     #[inline]
     fn set_procedure(&mut self, procedure: u32) {
-        if COMPILED_IN && procedure != self.arrays.current.procedure {
-            let known = self.arrays.others.get_mut(procedure as usize).and_then(Option::take);
-            let next = known.unwrap_or_else(|| self.new_counts(procedure));
-            let Arrays { current, others, position, .. } = &mut self.arrays;
-            current.dirty.set();
-            position.store(next.position, Release);
-            let slot = &mut others[current.procedure as usize];
-            *slot = Some(replace(current, next));
+        if !COMPILED_IN {
+            return;
+        }
+        let next = procedure as usize;
+        if self.arrays.by_procedure.get(next).is_none_or(Option::is_none) {
+            self.add_counts(procedure);
+        }
+        let Arrays { current, procedure, by_procedure, position, .. } = &mut self.arrays;
+        if let Some(left) = &mut by_procedure[replace(procedure, next)] {
+            left.dirty.set();
+            swap(current, &mut left.by_opcode);
+        }
+        if let Some(entered) = &mut by_procedure[next] {
+            position.store(entered.position, Release);
+            swap(current, &mut entered.by_opcode);
         }
     }
 
     #[cold]
-    fn new_counts(&mut self, procedure: u32) -> Counts {
-        let others = &mut self.arrays.others;
-        others.resize_with(others.len().max(procedure as usize + 1), || None);
-        self.store.registry().opcodes[self.set].add_counts(procedure)
+    fn add_counts(&mut self, procedure: u32) {
+        let all = &mut self.arrays.by_procedure;
+        all.resize_with(all.len().max(procedure as usize + 1), || None);
+        all[procedure as usize] =
+            Some(self.store.registry().opcodes[self.set].add_counts(procedure));
     }
 
     /// Keeps the next opcode from pairing with the last, as between two programs.

@@ -22,11 +22,11 @@ pub struct Set {
     pub idle: Vec<Arrays>,
 }
 
-/// The counts under one procedure. The default has room for none.
-#[derive(Debug, Default)]
+/// The counts under one procedure.
+#[derive(Debug)]
 pub struct Counts {
+    /// Empty while they are in use.
     pub by_opcode: Arc<[Count]>,
-    pub procedure: u32,
     pub position: usize,
     /// It is set when they are left, not for each opcode: a reader always looks at those in use.
     pub dirty: Arc<Dirty>,
@@ -35,9 +35,10 @@ pub struct Counts {
 /// What one counter writes.
 #[derive(Debug, Default)]
 pub struct Arrays {
-    pub current: Counts,
-    /// By procedure. Counts move between this and `current`, which changes no reference count.
-    pub others: Vec<Option<Counts>>,
+    /// Swapped out of `by_procedure`, which changes no reference count.
+    pub current: Arc<[Count]>,
+    pub procedure: usize,
+    pub by_procedure: Vec<Option<Counts>>,
     pub position: Arc<AtomicUsize>,
     pub pairs: Pairs,
 }
@@ -49,16 +50,17 @@ pub fn zeros<T: Default, All: FromIterator<T>>(length: usize) -> All {
 impl Set {
     pub fn take_arrays(&mut self) -> Arrays {
         self.idle.pop().unwrap_or_else(|| {
-            let (current, pairs): (_, Pairs) = (self.add_counts(0), zeros(self.names.len()));
-            let position = Arc::new(AtomicUsize::new(current.position));
+            let (mut counts, pairs): (_, Pairs) = (self.add_counts(0), zeros(self.names.len()));
+            let position = Arc::new(AtomicUsize::new(counts.position));
             self.counters.push((pairs.clone(), position.clone()));
-            Arrays { current, others: vec![None], position, pairs }
+            let current = std::mem::take(&mut counts.by_opcode);
+            Arrays { current, procedure: 0, by_procedure: vec![Some(counts)], position, pairs }
         })
     }
 
     pub fn add_counts(&mut self, procedure: u32) -> Counts {
         let (by_opcode, position): (Arc<_>, _) = (zeros(self.names.len()), self.counts.len());
         self.counts.push((procedure, by_opcode.clone()));
-        Counts { by_opcode, procedure, position, dirty: self.blocks.push() }
+        Counts { by_opcode, position, dirty: self.blocks.push() }
     }
 }

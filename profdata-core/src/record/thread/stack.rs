@@ -82,9 +82,9 @@ impl Recorder {
 
     #[inline(always)]
     fn child(&mut self, parent: u32, site: Site) -> (u32, u32) {
-        let mut child = self.paths[parent as usize].last_child;
-        if self.paths[child as usize].key != site.key() || child == parent {
-            let known = self.children.get(&(parent, site.key())).copied();
+        let (mut child, key) = (self.paths[parent as usize].last_child, site.key());
+        if self.paths[child as usize].key != key || child == parent {
+            let known = self.children.get(&(parent, key)).copied();
             child = known.unwrap_or_else(|| self.new_path(parent, site));
             self.paths[parent as usize].last_child = child;
         }
