@@ -27,7 +27,7 @@ fn folder() -> Folder {
     {
         folder = folder.copy("samples/a.bin", name);
     }
-    for name in ["b.bin", "new.bin", "after.bin", "vm.bin"] {
+    for name in ["b.bin", "new.bin", "after.bin", "vm.bin", "guest.bin"] {
         folder = folder.copy("samples/b.bin", name);
     }
     let folder =

@@ -244,3 +244,17 @@ fn sampled_allocations_have_unbiased_totals() {
         }
     }
 }
+
+#[test]
+fn native_and_anonymous_functions_are_told_apart() {
+    let profiler = Profiler::new();
+    let mut sampler = profiler.allocation_sampler(1).unwrap();
+    assert!(sampler.count(1000));
+    let frames =
+        [Frame::new("").at("a.js", 1), Frame::new("sort").at("a.js", 2), Frame::new("sort")];
+    sampler.sample(|stack| frames.into_iter().for_each(|frame| stack.push(frame)));
+    let flame = only(profiler.profiles());
+    let stack = flame.as_tree().unwrap().stacks().next().unwrap();
+    let found = Vec::from_iter(stack.frames().iter().map(|it| (it.name(), it.module())));
+    assert_eq!(found, [("(anonymous)", None), ("sort", None), ("sort", Some("(native)"))]);
+}
