@@ -50,13 +50,30 @@ static Index by_name, by_content;
 static LibraryFunction *library;
 static size_t library_size, library_capacity;
 
-/* A new string, as printf makes it. */
+/* The size of the UTF-8 character here, or 0 if there is none. */
+static size_t character_size(const unsigned char *at) {
+    if (*at < 0x80) return 1;
+    size_t size = *at < 0xc2 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : *at < 0xf5 ? 4 : 0;
+    if (at[1] < (*at == 0xe0 ? 0xa0 : *at == 0xf0 ? 0x90 : 0x80)) return 0;
+    if (at[1] > (*at == 0xed ? 0x9f : *at == 0xf4 ? 0x8f : 0xbf)) return 0;
+    for (size_t i = 2; i < size; i++) {
+        if ((at[i] & 0xc0) != 0x80) return 0;
+    }
+    return size;
+}
+
+/* A new string, as printf makes it, with ? for each byte that is not UTF-8. */
 __attribute__((format(printf, 1, 2))) static char *text(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char *made;
     if (vasprintf(&made, format, arguments) < 0) out_of_memory();
     va_end(arguments);
+    for (char *at = made; *at;) {
+        size_t size = character_size((unsigned char *)at);
+        if (size) at += size;
+        else *at++ = '?';
+    }
     return made;
 }
 

@@ -57,11 +57,10 @@ impl Task {
     }
 
     fn exchange(&mut self) -> bool {
+        // While these are off, a thread with no recorder must not take a lock to look for one.
+        let needed = self.profiler.switches.get() & (ZONES | STATEMENT);
         COMPILED_IN
-            && self
-                .profiler
-                .with_recorder(ZONES | STATEMENT, |it| it.exchange(&mut self.stack))
-                .is_some()
+            && self.profiler.with_recorder(needed, |it| it.exchange(&mut self.stack)).is_some()
     }
 
     /// Polls and drops `future` in this task, so that it can keep a call or a zone open across an
