@@ -38,10 +38,15 @@ impl Invocation {
         Invocation::new(split(text)?)
     }
 
+    /// The value that the command will see: its own, or else ours.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let own = self.environment.iter().rfind(|it| it.0 == name);
+        own.map(|it| it.1.clone()).or_else(|| std::env::var_os(name))
+    }
+
     /// The program's file, as it is found from `folder`.
     pub fn program(&self, folder: &Path) -> Option<PathBuf> {
-        let own = self.environment.iter().rfind(|it| it.0 == "PATH").map(|it| it.1.clone());
-        let (name, path) = (Path::new(&self.words[0]), own.or_else(|| std::env::var_os("PATH")));
+        let (name, path) = (Path::new(&self.words[0]), self.variable("PATH"));
         let folders = match name.components().count() {
             1 => std::env::split_paths(&path?).collect(),
             _ => vec![PathBuf::new()],

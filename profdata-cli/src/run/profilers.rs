@@ -151,10 +151,7 @@ impl Profiler {
         let first = if words.is_empty() { command.words[0].clone() } else { program.into() };
         words.extend([first].into_iter().chain(command.words[1..].iter().cloned()));
 
-        let own =
-            command.environment.iter().rfind(|it| it.0 == "PYTHONPATH").map(|it| it.1.clone());
-        let python_path =
-            own.or_else(|| std::env::var_os("PYTHONPATH")).filter(|it| !it.is_empty());
+        let python_path = command.variable("PYTHONPATH").filter(|it| !it.is_empty());
         let python_path = python_path.map_or(String::new(), |it| format!(":{}", it.display()));
         let template = split(&self.template)?;
         let filled = template.iter().flat_map(|word| match word.as_str() {
