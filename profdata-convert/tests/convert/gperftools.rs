@@ -26,7 +26,11 @@ fn little_64(word: u64) -> Vec<u8> {
 
 #[test]
 fn a_real_file_gives_the_samples_of_pprof() {
-    let bytes = testdata("real/spin.prof");
+    // The machine that runs this test may have the very C library, and would name its frames.
+    let mut bytes = testdata("real/spin.prof");
+    while let Some(at) = memchr::memmem::find(&bytes, b"/usr/") {
+        bytes[at..][..5].copy_from_slice(b"/old/");
+    }
     let loaded = load(Loader::new(), &bytes).unwrap();
     let profile = &loaded.profiles()[0];
     assert_eq!((profile.mode(), profile.default_metric_index()), (Mode::TimeFlame, Some(1)));
