@@ -19,6 +19,7 @@ import json_jobs
 import main_jobs
 import native_jobs
 import noise_jobs
+import own_format_jobs
 import pack_jobs
 import pstats_jobs
 import python_jobs
@@ -32,9 +33,10 @@ from workloads import Workloads, read_totals
 
 MODULES = [main_jobs, view_jobs, format_jobs, pack_jobs, scaling_jobs, cliffs]
 MODULES += [noise_jobs, recording_jobs, sampling_jobs, python_jobs, coverage_jobs]
-MODULES += [jfr_jobs, pstats_jobs, native_jobs]
+MODULES += [jfr_jobs, pstats_jobs, native_jobs, own_format_jobs]
 # The first table of docs/performance.md, and its figures for two threads.
-HEADLINE: list[Job] = [main_jobs.fleet, main_jobs.real, main_jobs.fleet_folded, main_jobs.big]
+HEADLINE: list[Job] = [*own_format_jobs.JOBS]
+HEADLINE += [main_jobs.fleet, main_jobs.real, main_jobs.fleet_folded, main_jobs.big]
 HEADLINE += [format_jobs.cover, cliffs.million_children, pack_jobs.show_pack]
 HEADLINE += [*json_jobs.JOBS, *diff_jobs.JOBS, scaling_jobs.threads]
 EVERY_JOB: list[Job] = [*HEADLINE, *(job for module in MODULES for job in module.JOBS)]

@@ -1,4 +1,4 @@
-"""profdata against itself: native files, threads, more files, and starting up."""
+"""profdata against itself: threads, more files, and starting up."""
 
 from __future__ import annotations
 
@@ -7,25 +7,12 @@ from pathlib import Path
 import perf_script
 from answers import expect, shown, totals
 from harness import PROJECT, Bench
-from measure import medians, output_of
+from measure import medians
 
 
 def same_bytes(bench: Bench) -> None:
     ours, peer = ((bench.scratch / name).read_bytes() for name in ("ours.bin", "peer.bin"))
     expect("the same bytes", ours == peer, True)
-
-
-def native(bench: Bench) -> None:
-    files, folder = bench.files("fleet/pprof/*.pb.gz"), bench.scratch / "native"
-    folder.mkdir()
-    for file in files:
-        output_of(bench.profdata("merge", file, "-o", folder / file.name))
-    costs = bench.time(
-        ours=bench.profdata("merge", folder, "-o", "ours.bin"),
-        peer=bench.profdata("merge", *files, "-o", "peer.bin"),
-    )
-    same_bytes(bench)
-    bench.report("merge fleet as native files", "our pprof merge", costs)
 
 
 def on_two_threads(bench: Bench, name: str, files: list[Path]) -> None:
@@ -70,4 +57,4 @@ def start_up(bench: Bench) -> None:
     print(f"two small files, over doing nothing: CPU {cpu * 1e3:.1f} ms, wall {wall * 1e3:.1f} ms")
 
 
-JOBS = [native, threads, threads_on_one_file, tenfold, start_up]
+JOBS = [threads, threads_on_one_file, tenfold, start_up]

@@ -108,6 +108,14 @@ impl Metric {
             .any(|text| text.len() > MAX_METRIC_TEXT_BYTES)
     }
 
+    /// `==`, without comparing empty groups: on some processors `memcmp` takes a slow path for
+    /// the dangling pointer of an empty string.
+    pub(crate) fn is_same(&self, other: &Metric) -> bool {
+        let has_group = !(self.group.is_empty() && other.group.is_empty());
+        (&self.name, &self.unit, self.rule) == (&other.name, &other.unit, other.rule)
+            && (!has_group || self.group == other.group)
+    }
+
     pub(crate) fn merges_with(&self, other: &Metric) -> bool {
         self.unit.base == other.unit.base && self.rule == other.rule
     }
@@ -125,14 +133,16 @@ pub(crate) fn clash<'a>(
     if mode.metrics_are_rows() {
         return shared.find(|[a, b]| !a.merges_with(b)).map(|pair| pair.map(|it| vec![it.clone()]));
     }
-    let (merging, clashing): (Vec<_>, Vec<_>) = shared.partition(|[a, b]| a.merges_with(b));
+    let counts = [ours.len(), theirs.len()];
+    if counts == [shared.clone().filter(|[a, b]| a.merges_with(b)).count(); 2] {
+        return None;
+    }
     let ours = Vec::from_iter(ours);
     let is_mixed = mode == Mode::TimeFlame
-        && clashing.is_empty()
+        && shared.all(|[a, b]| a.merges_with(b))
         && is_timed_or_sampled(ours.iter().copied())
         && is_timed_or_sampled(theirs.clone());
-    (!is_mixed && [ours.len(), theirs.len()] != [merging.len(); 2])
-        .then(|| [ours.into_iter().cloned().collect(), theirs.cloned().collect()])
+    (!is_mixed).then(|| [ours.into_iter().cloned().collect(), theirs.cloned().collect()])
 }
 
 /// Whether these are `time` with `count`, `samples` or both. Such flames take the union.

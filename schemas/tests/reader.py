@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from typing import NamedTuple, TypeVar
 
+import xxhash
 import zstandard
 
 T = TypeVar("T")
@@ -16,7 +17,7 @@ HEADER = struct.Struct("<8sHBBHHQQII")
 MAX_LENGTH = 2**30
 MAX_EXPANSION = 32
 STRINGS, METRICS, TABLE, FRAMES, LABELS, TREE, COVERAGE, RUN, SOURCES, ESTIMATES = range(1, 11)
-EDGES, LISTINGS = 11, 12
+EDGES, LISTINGS, DIRECTORY, BLOCKS = range(11, 15)
 TABLE_MODES = (
     "none",
     "bytecode",
@@ -132,11 +133,16 @@ def require(condition: bool, problem: str) -> None:
         raise FormatError(problem)
 
 
+def to_signed(value: int) -> int:
+    return -(value + 1) // 2 if value % 2 else value // 2
+
+
 class Cursor:
     """Reads values from the front of some bytes."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, version: int = 2) -> None:
         self.data = data
+        self.version = version
         self.position = 0
 
     def at_end(self) -> bool:
@@ -162,8 +168,7 @@ class Cursor:
         return first if first < 251 else int.from_bytes(self.take(2 << (first - 251)), "little")
 
     def signed(self) -> int:
-        value = self.unsigned()
-        return -(value + 1) // 2 if value % 2 else value // 2
+        return to_signed(self.unsigned())
 
     def blob(self) -> bytes:
         return self.take(self.unsigned())
@@ -180,6 +185,25 @@ class Cursor:
     def numbers(self) -> list[int]:
         return self.many(self.unsigned)
 
+    def long_list(self) -> list[int]:
+        if self.version == 1:
+            return self.numbers()
+        width, planes = self.byte(), self.blob()
+        require(1 <= width <= 8 and len(planes) % width == 0, "uneven planes")
+        count = len(planes) // width
+        numbers = [int.from_bytes(planes[at::count], "little") for at in range(count)]
+        position = -1
+        for gap, high in self.many(lambda: (self.unsigned(), self.unsigned())):
+            position += 1 + gap
+            numbers[position] += high * 256**width
+        return numbers
+
+    def pieces(self) -> list[bytes]:
+        lengths, joined = self.long_list(), Cursor(self.blob())
+        pieces = [joined.take(length) for length in lengths]
+        require(joined.at_end(), "bytes beyond the last piece")
+        return pieces
+
     def optional(self, item: Callable[[], T]) -> T | None:
         return item() if self.flag() else None
 
@@ -189,10 +213,13 @@ def from_gaps(gaps: Iterable[int]) -> list[int]:
 
 
 def read_strings(data: Cursor) -> list[str]:
-    lengths, text = data.numbers(), Cursor(data.blob())
-    strings = ["", *(text.take(length).decode() for length in lengths)]
-    require(text.at_end(), "text beyond the last string")
-    return strings
+    if data.version == 1:
+        return ["", *(text.decode() for text in data.pieces())]
+    strings = [b""]
+    for prefix, suffix in zip(data.blob(), data.pieces(), strict=True):
+        require(prefix <= min(len(strings[-1]), 16 * (len(suffix) + 1)), "prefix too long")
+        strings.append(strings[-1][:prefix] + suffix)
+    return [text.decode() for text in strings]
 
 
 def read_metric(data: Cursor) -> Metric:
@@ -207,7 +234,7 @@ def read_ratio(data: Cursor) -> Ratio:
 
 
 def read_table(data: Cursor, strings: list[str]) -> list[Key]:
-    pairs = zip(accumulate(data.numbers()), data.numbers(), strict=True)
+    pairs = zip(accumulate(data.long_list()), data.long_list(), strict=True)
     return [(strings[first], strings[second]) for first, second in pairs]
 
 
@@ -220,15 +247,15 @@ def read_frames(data: Cursor, strings: list[str]) -> list[Frame]:
 
     modules = [Module(), *data.many(module)]
     fields = zip(
-        [strings[number] for number in accumulate(data.numbers())],
-        data.many(string),
-        data.many(string),
-        data.numbers(),
-        data.many(data.signed),
-        data.numbers(),
-        [modules[number] for number in data.numbers()],
-        data.numbers(),
-        data.many(data.byte),
+        [strings[number] for number in accumulate(data.long_list())],
+        [strings[number] for number in data.long_list()],
+        [strings[number] for number in data.long_list()],
+        data.long_list(),
+        map(to_signed, data.long_list()),
+        data.long_list(),
+        [modules[number] for number in data.long_list()],
+        data.long_list(),
+        data.long_list(),
         strict=True,
     )
     return [Frame(), *(Frame(*frame) for frame in fields)]
@@ -239,9 +266,9 @@ def read_tree(data: Cursor, frames: list[Frame], labels: Cursor, strings: list[s
         return labels.string(strings), labels.string(strings), labels.optional(labels.signed)
 
     label_sets = [(), *labels.many(lambda: tuple(labels.many(label)))]
-    callee_counts, callee_gaps = data.numbers(), iter(data.numbers())
+    callee_counts, callee_gaps = data.long_list(), iter(data.long_list())
     callees = [from_gaps(islice(callee_gaps, count)) for count in callee_counts]
-    child_counts, position_gaps, extra_rows, row_labels = (data.numbers() for _ in range(4))
+    child_counts, position_gaps, extra_rows, row_labels = (data.long_list() for _ in range(4))
     require(len(callees) == len(frames), "callee lists do not match the frames")
     require(len(child_counts) == len(extra_rows) == len(position_gaps) + 1, "uneven node lists")
 
@@ -267,9 +294,67 @@ def read_tree(data: Cursor, frames: list[Frame], labels: Cursor, strings: list[s
 
 def read_edges(data: Cursor, frames: list[Frame]) -> list[Key]:
     known = [None, *frames[1:]]
-    callers = [[None, *known][number] for number in accumulate(data.numbers())]
-    rows = zip(callers, data.numbers(), data.numbers(), strict=True)
+    callers = [[None, *known][number] for number in accumulate(data.long_list())]
+    rows = zip(callers, data.long_list(), data.long_list(), strict=True)
     return [Edge(caller, known[callee], labels) for caller, callee, labels in rows]
+
+
+def read_block(
+    block: tuple[bytes, ...], shared: list[str], evaluated: Iterator[bool]
+) -> Iterator[CoverageItem]:
+    text, lines, data = map(Cursor, block)
+    own = ["", *(text.take(length).decode() for length in data.numbers())]
+
+    def name() -> str:
+        number, is_shared = divmod(data.unsigned(), 2)
+        return (shared if is_shared else own)[number]
+
+    def on_lines(kind: str) -> list[CoverageItem]:
+        items = [CoverageItem(path, kind, line=line) for line in accumulate(data.numbers())]
+        require(data.unsigned() == len(items), "uneven lists")
+        return items
+
+    path = name()
+    yield from (CoverageItem(path, "line", line=line) for line in accumulate(lines.numbers()))
+    yield from (CoverageItem(path, "function", function) for function in data.many(name))
+    for _ in range(data.unsigned()):
+        yield CoverageItem(
+            path, "function lines", name(), data.unsigned(), end_line=data.unsigned()
+        )
+    for item in on_lines("branch"):
+        yield item._replace(block=name(), branch=name(), evaluated=next(evaluated))
+    for item in on_lines("span"):
+        yield read_span(data, item)
+    for item in on_lines("fact"):
+        yield item._replace(fact=data.unsigned(), name=name())
+    require(text.at_end() and lines.at_end() and data.at_end(), "bytes left in a block")
+
+
+def read_span(data: Cursor, item: CoverageItem) -> CoverageItem:
+    return item._replace(
+        column=data.unsigned(),
+        end_line=item.line + data.signed(),
+        end_column=data.unsigned(),
+        statements=data.unsigned(),
+        covers_lines=data.flag(),
+    )
+
+
+def read_blocks(data: Cursor, directory: Cursor, shared: list[str], payload: bytes) -> list[Key]:
+    """`payload` is that of the Strings section, which holds `shared`."""
+
+    def digest(content: bytes) -> bytes:
+        return xxhash.xxh3_128_intdigest(content).to_bytes(16, "little")
+
+    blocks = list(zip(data.pieces(), data.pieces(), data.pieces(), strict=True))
+    each, stated, bits = directory.unsigned(), directory.blob(), directory.blob()
+    actual = b""
+    for start in range(0, len(blocks), each) if stated else []:
+        pieces = [piece for block in blocks[start : start + each] for piece in block]
+        actual += digest(b"".join(map(digest, [payload, *pieces])))
+    require(actual == stated, "wrong fingerprints")
+    evaluated = (bool(byte >> bit & 1) for byte in bits for bit in range(8))
+    return [item for block in blocks for item in read_block(block, shared, evaluated)]
 
 
 def read_coverage_file(data: Cursor, strings: list[str], has_facts: bool) -> Iterator[CoverageItem]:
@@ -288,13 +373,7 @@ def read_coverage_file(data: Cursor, strings: list[str], has_facts: bool) -> Ite
                 block, branch = data.string(strings), data.string(strings)
                 item = item._replace(block=block, branch=branch, evaluated=data.flag())
             elif kind == "span":
-                item = item._replace(
-                    column=data.unsigned(),
-                    end_line=line + data.signed(),
-                    end_column=data.unsigned(),
-                    statements=data.unsigned(),
-                    covers_lines=data.flag(),
-                )
+                item = read_span(data, item)
             yield item
     for _ in range(data.unsigned() if has_facts else 0):
         fact, line = data.unsigned(), data.unsigned()
@@ -329,11 +408,11 @@ def read_run(
         duration=data.optional(data.unsigned),
         period=data.optional(lambda: (data.signed(), data.text(), data.text())),
     )
-    valued = from_gaps(data.numbers())
+    valued = from_gaps(data.long_list())
     rows: list[tuple[Key, dict[str, int]]] = [(keys[row], {}) for row in valued]
     for _ in range(data.unsigned()):
         metric, factor = metrics[data.unsigned()], data.signed()
-        for (_, values), stored in zip(rows, data.many(data.signed), strict=True):
+        for (_, values), stored in zip(rows, map(to_signed, data.long_list()), strict=True):
             value = factor * stored
             require(-(2**63) <= value < 2**63, "value beyond 64 bits")
             values[metric.name] = value % 2**64 if mode == "coverage" else value
@@ -345,8 +424,8 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
     sections: dict[int, list[Cursor]] = {}
     while not body.at_end():
         tag, required, payload = body.unsigned(), body.flag(), body.blob()
-        if STRINGS <= tag <= LISTINGS:
-            sections.setdefault(tag, []).append(Cursor(payload))
+        if STRINGS <= tag <= (LISTINGS if body.version == 1 else BLOCKS):
+            sections.setdefault(tag, []).append(Cursor(payload, body.version))
         else:
             require(not required, f"unknown required section {tag}")
 
@@ -363,6 +442,8 @@ def read_body(body: Cursor, mode: str) -> list[Run]:
         frames = read_frames(only(FRAMES), strings)
         keys = read_tree(only(TREE), frames, only(LABELS), strings)
         keys += read_edges(only(EDGES), frames) if EDGES in sections else []
+    elif body.version > 1:
+        keys = read_blocks(only(BLOCKS), only(DIRECTORY), strings, only(STRINGS).data)
     else:
         keys = []
         files = only(SOURCES if SOURCES in sections else COVERAGE)
@@ -398,7 +479,7 @@ def read(contents: bytes) -> list[Run]:
         magic, version, mode, codec, index, count, stored_length, length, crc, header_crc = fields
         require(magic == MAGIC, "bad magic")
         require(zlib.crc32(header[:-4]) == header_crc, "bad header checksum")
-        require(version == 1 and codec <= 1, "from a later release")
+        require(version in (1, 2) and codec <= 1, "from a later release")
         require(max(stored_length, length) <= MAX_LENGTH, "body too long")
         require(length <= MAX_EXPANSION * (HEADER.size + stored_length), "body expands too much")
         if index == 0:
@@ -412,7 +493,7 @@ def read(contents: bytes) -> list[Run]:
         try:
             body = decompress(stored, length) if codec else stored
             require(len(body) == length, "wrong decompressed length")
-            runs += read_body(Cursor(body), MODES[mode])
+            runs += read_body(Cursor(body, version), MODES[mode])
         except (IndexError, ValueError, zstandard.ZstdError) as error:
             raise FormatError(f"bad body: {error}") from error
     require(bool(runs), "from a later release")

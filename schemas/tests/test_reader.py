@@ -16,7 +16,9 @@ import zstandard
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("PROFDATA_BINARY", ROOT / "target/debug/profdata")
 GOLDEN = ROOT / "testdata/golden/v1"
-FILES = sorted([*GOLDEN.iterdir(), *(ROOT / "testdata/samples").iterdir()])
+SAMPLES = sorted((ROOT / "testdata/samples").iterdir())
+NEWER = [GOLDEN.parent / f"v2/{name}.bin" for name in ("all-modes", "blocks")]
+FILES = [*sorted(GOLDEN.iterdir()), *NEWER, *SAMPLES]
 RULES = {"sum": sum, "max": max, "min": min}
 # `show` names these scales as units, and prints other values in the base unit.
 TIME_SCALES = {"milliseconds": 3, "microseconds": 6, "nanoseconds": 9}
@@ -149,8 +151,17 @@ def test_numbers_agree(path):
 
 def test_joined_files_agree(tmp_path):
     path = tmp_path / "joined.bin"
-    path.write_bytes(b"".join(file.read_bytes() for file in FILES if file.parent != GOLDEN))
+    path.write_bytes(b"".join(file.read_bytes() for file in SAMPLES))
     assert_agrees(path)
+
+
+@pytest.mark.parametrize("name", ["pack", "edges", "estimates", "listings", "sources"])
+def test_both_versions_hold_the_same_runs(name):
+    def runs(path):
+        return [(run.mode, run.metadata, dict(run.rows)) for run in reader.read(path.read_bytes())]
+
+    [old] = GOLDEN.parent.glob("v1/pack.bin" if name == "pack" else f"v1-{name}/*")
+    assert runs(GOLDEN.parent / f"v2/{name}.bin") == runs(old)
 
 
 def test_runs_of_a_pack_agree():

@@ -8,7 +8,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((header, stored)) = bytes.split_at_checked(40) else { return };
     let body = zstd::bulk::decompress(stored, 1 << 16).unwrap_or(stored.to_vec());
 
-    let mut file = [&b"\x89PRFDAT\n\x01\x00"[..], &[header[10], 0, 0, 0, 1, 0]].concat();
+    let version = header[8].clamp(1, 2);
+    let mut file = [&b"\x89PRFDAT\n"[..], &[version, 0, header[10], 0, 0, 0, 1, 0]].concat();
     file.extend([(body.len() as u64).to_le_bytes(); 2].concat());
     file.extend(crc32fast::hash(&body).to_le_bytes());
     file.extend(crc32fast::hash(&file).to_le_bytes());

@@ -26,7 +26,7 @@ fn bytes_of(profiles: &[ProfileData]) -> Vec<u8> {
 /// A plain record that is `index` of `count`, as a later release might write it.
 fn record(mode: u8, (index, count): (u16, u16), body: &[u8]) -> Vec<u8> {
     let length = (body.len() as u64).to_le_bytes();
-    let mut header = [b"\x89PRFDAT\n\x01\0", &[mode, 0][..]].concat();
+    let mut header = [b"\x89PRFDAT\n\x02\0", &[mode, 0][..]].concat();
     header.extend([index.to_le_bytes(), count.to_le_bytes()].concat());
     header.extend([length, length].concat());
     header.extend(crc32fast::hash(body).to_le_bytes());

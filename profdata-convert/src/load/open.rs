@@ -45,7 +45,10 @@ pub(super) fn inflate<'a>(
     });
     let mut rest: Box<dyn Read> = Box::new(budget.watch(file, 0));
     head.clear();
-    extend(head, HEAD, &mut rest)?;
+    if extend(head, HEAD, &mut rest)? {
+        // Asking again would cost a small file as much as reading it.
+        rest = Box::new(io::empty());
+    }
     let outer = Compression::of(head);
     // Twice, because pprof files are gzipped already and people compress them again.
     for layer in 0..2 {

@@ -236,7 +236,7 @@ impl RunBuilder<'_> {
 
     /// Whether nothing was added. A row that coverage only lists counts as added.
     pub fn is_empty(&self) -> bool {
-        self.row_count() == 0 && self.tally.listed.0.is_empty()
+        self.row_count() == 0 && self.tally.listed.is_empty()
     }
 
     /// Merges a value into a row, by the metric's rule. A stack's value is its self value.

@@ -134,7 +134,7 @@ impl CoverageRun<'_> {
 
     /// Adds rows that [`CoverageRun::add`] gave, each with a count of 0.
     pub fn list(&mut self, rows: &Listing) {
-        self.run.tally.listed.0.extend_from_slice(&rows.0);
+        self.run.tally.listed.append(rows);
     }
 
     /// Moves the listed rows and the counts above 0 out of the run, if it has any rows.
@@ -144,7 +144,7 @@ impl CoverageRun<'_> {
         let counts = tally.default_column()?.1.map(|count| count.try_into().unwrap_or(u64::MAX));
         let counts = tally.rows().iter().copied().zip(counts).collect();
         tally.retain_rows(|_| false);
-        Some((std::mem::take(&mut tally.listed), counts)).filter(|it| !it.0.0.is_empty())
+        Some((std::mem::take(&mut tally.listed), counts)).filter(|it| !it.0.is_empty())
     }
 
     /// A fast path: predicts that the next lines are those that an earlier run listed here, and

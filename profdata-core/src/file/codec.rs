@@ -30,6 +30,13 @@ pub fn whole<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<T, Damage> {
     if bytes.is_empty() { Ok(value) } else { Err(malformed("a section has bytes left over")) }
 }
 
+/// What comes before the payload of a required section.
+pub fn section_head(tag: u32, length: usize) -> Vec<u8> {
+    let mut head = Vec::new();
+    append(&mut head, &(tag, true, length as u64));
+    head
+}
+
 /// Reads a section's tag and the length of its payload from a stream.
 pub fn section_start(body: &mut impl Read) -> io::Result<(u32, u64)> {
     let (tag, _, length): (u32, bool, u64) =

@@ -1,20 +1,88 @@
 //! zstd. Without the C library, records are written plain and read by a decoder in Rust.
 
+use std::fmt;
 use std::io::{self, BufRead, Read};
 
+/// A zstd frame for each part that is not empty, or `None` if this build cannot compress.
 #[cfg(feature = "zstd")]
-const LEVEL: i32 = 3;
+pub fn compress(parts: &[Vec<u8>]) -> io::Result<Option<Vec<u8>>> {
+    use zstd::zstd_safe::CParameter::{CompressionLevel, MinMatch};
 
-/// The body as zstd frames, or `None` if this build cannot compress.
-#[cfg(feature = "zstd")]
-pub fn compress(plain: &[u8]) -> io::Result<Option<Vec<u8>>> {
-    zstd::bulk::compress(plain, LEVEL).map(Some)
+    /// In these sizes, building the Huffman tables is half the work of decompressing.
+    const SMALL_BYTES: std::ops::Range<usize> = 512..8 << 10;
+    let (mut compressor, mut frames) = (zstd::bulk::Compressor::default(), Vec::new());
+    for part in parts.iter().filter(|part| !part.is_empty()) {
+        let mut frame = |level, shortest_match| {
+            compressor.set_parameter(CompressionLevel(level))?;
+            compressor.set_parameter(MinMatch(shortest_match))?;
+            compressor.compress(part)
+        };
+        // Among many small numbers, short matches happen by chance. They save little, and take far
+        // longer to decode than literals.
+        let mut best = frame(3, if part.len() < SMALL_BYTES.end { 4 } else { 7 })?;
+        if SMALL_BYTES.contains(&part.len()) {
+            // Negative levels use no Huffman coding.
+            let quick = frame(-1, 4)?;
+            best = if quick.len() <= best.len() + best.len() / 8 { quick } else { best };
+        }
+        frames.extend(best);
+    }
+    Ok(Some(frames))
 }
 
-/// Fails if the frames hold more than `length` bytes.
-#[cfg(feature = "zstd")]
-pub fn decompress(stored: &[u8], length: usize) -> io::Result<Vec<u8>> {
-    zstd::bulk::decompress(stored, length)
+/// Keeps its tables and its output's buffer from one body to the next.
+#[derive(Default)]
+pub struct Decompressor {
+    #[cfg(feature = "zstd")]
+    context: Option<zstd::bulk::Decompressor<'static>>,
+    plain: Vec<u8>,
+}
+
+impl Decompressor {
+    /// The frames should hold `length` bytes. Far more than that is an error.
+    #[cfg(feature = "zstd")]
+    pub fn decompress(&mut self, stored: &[u8], length: usize) -> io::Result<()> {
+        self.plain.clear();
+        self.plain.reserve_exact(length);
+        self.context.get_or_insert_default().decompress_to_buffer(stored, &mut self.plain)?;
+        Ok(())
+    }
+
+    #[cfg(not(feature = "zstd"))]
+    pub fn decompress(&mut self, stored: &[u8], length: usize) -> io::Result<()> {
+        self.plain.resize(length, 0);
+        let mut decoder = ruzstd::decoding::FrameDecoder::new();
+        let filled = decoder.decode_all(stored, &mut self.plain).map_err(io::Error::other)?;
+        self.plain.truncate(filled);
+        Ok(())
+    }
+
+    pub fn output(&self) -> &[u8] {
+        &self.plain
+    }
+
+    pub fn into_output(self) -> Vec<u8> {
+        self.plain
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.plain.capacity()
+    }
+}
+
+impl fmt::Debug for Decompressor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Decompressor").finish_non_exhaustive()
+    }
+}
+
+/// The first frame and the others, if this build can tell them apart without decompressing.
+pub fn split_first_frame(stored: &[u8]) -> (&[u8], &[u8]) {
+    #[cfg(feature = "zstd")]
+    if let Ok(length) = zstd::zstd_safe::find_frame_compressed_size(stored) {
+        return stored.split_at(length);
+    }
+    (stored, &[])
 }
 
 /// Decompresses at least the first frame, as far as it is read.
@@ -24,17 +92,8 @@ pub fn stream(stored: impl BufRead) -> io::Result<impl Read> {
 }
 
 #[cfg(not(feature = "zstd"))]
-pub fn compress(_: &[u8]) -> io::Result<Option<Vec<u8>>> {
+pub fn compress(_: &[Vec<u8>]) -> io::Result<Option<Vec<u8>>> {
     Ok(None)
-}
-
-#[cfg(not(feature = "zstd"))]
-pub fn decompress(stored: &[u8], length: usize) -> io::Result<Vec<u8>> {
-    let mut plain = vec![0; length];
-    let mut decoder = ruzstd::decoding::FrameDecoder::new();
-    let filled = decoder.decode_all(stored, &mut plain).map_err(io::Error::other)?;
-    plain.truncate(filled);
-    Ok(plain)
 }
 
 #[cfg(not(feature = "zstd"))]

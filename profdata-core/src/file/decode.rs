@@ -1,13 +1,15 @@
 //! Reads a record's body into a merge.
 
-use serde::Deserialize;
+use std::collections::BTreeMap;
 
-use super::{codec, decode_keys, malformed, migrate, newer, wire};
+use super::compression::Decompressor;
+use super::list::{List, from_zigzag};
+use super::sections::Sections;
+use super::{codec, decode_keys, malformed, migrate, wire};
 use crate::keys::{Listing, RowId};
 use crate::limits::{MAX_DECIMALS, MAX_LISTED_RANGES, MAX_METRIC_TEXT_BYTES};
 use crate::merge::{Input, Tally};
-use crate::metadata::Origin;
-use crate::model::widen;
+use crate::metadata::{Origin, SharedOrigin};
 use crate::{Damage, MergeError, MergeRule, Metadata, Metric, Mode, Period, Ratio, Unit};
 
 #[derive(thiserror::Error, Debug)]
@@ -18,60 +20,81 @@ pub enum RecordError {
     Merge(#[from] MergeError),
 }
 
-/// The payloads of a body's sections, by tag.
-#[derive(Default)]
-pub struct Sections<'a> {
-    single: [Option<&'a [u8]>; wire::LISTINGS as usize + 1],
-    pub runs: Vec<&'a [u8]>,
-    /// The tags of skippable sections that later releases added.
-    pub unknown: Vec<u32>,
+/// What decoding keeps from one record to the next, since fresh memory is slow to touch.
+#[derive(Debug, Default)]
+pub(crate) struct Buffers {
+    pub(super) decompressor: Decompressor,
+    pub(super) values: ValueBuffers,
 }
 
-impl<'a> Sections<'a> {
-    pub fn split(mut body: &'a [u8]) -> Result<Sections<'a>, Damage> {
-        let mut sections = Sections::default();
-        while !body.is_empty() {
-            let wire::Section { tag, required, payload } = codec::take(&mut body)?;
-            match tag {
-                0 => return Err(malformed("there is no section 0")),
-                wire::RUN => sections.runs.push(payload),
-                wire::STRINGS..=wire::LISTINGS => {
-                    let earlier = sections.single[tag as usize].replace(payload);
-                    if earlier.is_some() {
-                        return Err(malformed(format!("section {tag} is there twice")));
-                    }
-                }
-                _ if required => return Err(newer(format!("section {tag}"))),
-                _ => sections.unknown.push(tag),
-            }
+#[derive(Debug, Default)]
+pub(super) struct ValueBuffers {
+    /// Our id for each row of the record.
+    record_rows: Vec<RowId>,
+    run: RunValues,
+    /// What the last record of each mode declared, which the next most likely repeats.
+    declared: BTreeMap<Mode, Declared>,
+}
+
+#[derive(Debug, Default)]
+struct Declared {
+    payload: Vec<u8>,
+    /// Each with its rank.
+    metrics: Vec<(Metric, u32)>,
+    ratios: Vec<Ratio>,
+    origin: SharedOrigin,
+}
+
+impl Declared {
+    fn update(&mut self, mode: Mode, payload: &[u8]) -> Result<(), Damage> {
+        if self.payload != payload || payload.is_empty() {
+            let stored: wire::Metrics = codec::whole(payload)?;
+            self.metrics = metrics(mode, &stored.metrics)?;
+            self.ratios = stored.ratios.into_iter().map(ratio).collect();
+            self.payload = payload.to_vec();
         }
-        if sections.runs.is_empty() { Err(malformed("it holds no run")) } else { Ok(sections) }
-    }
-
-    pub fn has(&self, tag: u32) -> bool {
-        self.single[tag as usize].is_some()
-    }
-
-    pub fn get<T: Deserialize<'a>>(&self, tag: u32) -> Result<T, Damage> {
-        let payload = self.single[tag as usize];
-        codec::whole(payload.ok_or_else(|| malformed(format!("section {tag} is missing")))?)
+        Ok(())
     }
 }
 
-pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(), RecordError> {
-    let declared: wire::Metrics = sections.get(wire::METRICS)?;
-    let metrics = metrics(mode, &declared.metrics)?;
-    let keys = decode_keys::keys(mode, &sections)?;
-    let lacks_time = migrate::lacks_time(mode, &metrics);
-    let is_java = lacks_time && migrate::has_java_frames(&keys);
-    let rows = input.adopt(mode, keys);
+#[derive(Debug, Default)]
+struct RunValues {
+    rows: Vec<RowId>,
+    columns: Vec<Vec<i64>>,
+}
+
+pub(super) fn add_record(
+    mode: Mode,
+    sections: &Sections,
+    buffers: &mut ValueBuffers,
+    input: &mut Input,
+) -> Result<(), RecordError> {
+    match sections.version {
+        1 => add_runs::<Vec<u64>>(mode, sections, buffers, input),
+        _ => add_runs::<wire::Packed>(mode, sections, buffers, input),
+    }
+}
+
+fn add_runs<'a, L: List<'a>>(
+    mode: Mode,
+    sections: &Sections<'a>,
+    ValueBuffers { record_rows: rows, run: values, declared }: &mut ValueBuffers,
+    input: &mut Input,
+) -> Result<(), RecordError> {
+    let declared = declared.entry(mode).or_default();
+    declared.update(mode, sections.payload(wire::METRICS)?)?;
+    let Declared { metrics, ratios, origin, .. } = declared;
+    decode_keys::rows::<L>(mode, sections, input.dictionary(mode), rows)?;
+    let lacks_time = sections.version == 1 && migrate::lacks_time(mode, metrics);
+    let is_java =
+        || decode_keys::keys::<L>(mode, sections).is_ok_and(|it| migrate::has_java_frames(&it));
     let mut any_selected = false;
-    let are_estimated = estimates(&sections)?;
-    let (listings, listing) = listings(mode, &sections, &rows)?;
+    let are_estimated = estimates(sections)?;
+    let (mut listings, listing) = listings(mode, sections, rows)?;
     // The pack's runs that are added up and not yet ended: the first one's source and its columns.
     let mut open: Option<(Option<&str>, Vec<u32>)> = None;
-    for (at, (payload, is_estimated)) in sections.runs.into_iter().zip(are_estimated).enumerate() {
-        let run: wire::Run = codec::whole(payload)?;
+    for (at, (payload, is_estimated)) in sections.runs.iter().zip(are_estimated).enumerate() {
+        let run: wire::Run<L> = codec::whole(payload)?;
         let columns = Vec::from_iter(run.columns.iter().map(|column| column.metric));
         let may_join = run.source.is_some() && !input.tells_runs_apart();
         let joins =
@@ -79,15 +102,16 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
         if let Some((source, _)) = open.take_if(|open| !joins(open)) {
             any_selected |= input.end_run_from(mode, source)?;
         }
-        let metadata = metadata(&run.metadata, is_estimated);
+        let metadata = metadata(&run.metadata, is_estimated, origin);
         // An input's first such run decides for all, since they must have the same metrics.
         let own = migrate::period(&run.metadata);
-        let first =
-            lacks_time.then(|| *input.migrated_period.get_or_insert(own.filter(|_| is_java)));
+        let first = lacks_time
+            .then(|| *input.migrated_period.get_or_insert_with(|| own.filter(|_| is_java())));
         let period = first.flatten().map(|first| own.unwrap_or(first));
         let tally = input.adopted_run(mode, open.is_none());
-        match listing.get(at).map(|&number| &listings[number as usize]) {
-            Some(listed) if open.is_none() => tally.listed.clone_from(listed),
+        match listing.get(at).map(|&number| &mut listings[number as usize]) {
+            Some(listed) if listing.len() == 1 => std::mem::swap(&mut tally.listed, listed),
+            Some(listed) if open.is_none() => tally.listed.append(listed),
             Some(listed) if listing[at] != listing[at - 1] => tally.add_zeros(listed),
             _ => {}
         }
@@ -96,16 +120,19 @@ pub fn add_record(mode: Mode, sections: Sections, input: &mut Input) -> Result<(
         } else {
             (tally.metadata, open) = (metadata, Some((run.source, columns)));
         }
-        let own_rows = add_values(mode, &run, &metrics, &rows, tally)?;
-        if let Some(period) = period {
-            migrate::add_time(tally, &own_rows, &run.columns[0], period);
+        declare_columns(mode, &run.columns, metrics, tally)?;
+        values.decode(&run, rows)?;
+        let samples = period.map(|period| (values.rows.clone(), values.columns[0].clone(), period));
+        tally.add_stored(mode, &mut values.rows, &mut values.columns[..run.columns.len()]);
+        if let Some((rows, samples, period)) = samples {
+            migrate::add_time(tally, &rows, &samples, period);
         }
     }
     if let Some((source, _)) = open {
         any_selected |= input.end_run_from(mode, source)?;
     }
     if any_selected {
-        input.add_ratios(mode, declared.ratios.into_iter().map(ratio));
+        input.add_ratios(mode, ratios.iter().cloned());
     }
     Ok(())
 }
@@ -138,27 +165,18 @@ fn listings(
     if mode != Mode::Coverage || listing.len() != sections.runs.len() || !are_known {
         return Err(mismatch());
     }
-    // Our ids mostly follow each other as the record's do, so whole stretches map at once.
-    let mut stretch_ends = vec![rows.len(); rows.len()];
-    for at in (1..rows.len()).rev() {
-        stretch_ends[at - 1] = if rows[at].0 == rows[at - 1].0 + 1 { stretch_ends[at] } else { at };
-    }
     let (mut ours, mut ranges_left) = (Vec::new(), MAX_LISTED_RANGES);
     for lengths in &listings {
         let (mut listed, mut next) = (Listing::default(), 0);
         for &[passed, taken] in lengths.as_chunks().0 {
             next += passed as usize;
-            let end = Some(next + taken as usize)
-                .filter(|&end| end <= rows.len())
-                .ok_or_else(mismatch)?;
-            while next < end {
-                let (first, length) = (rows[next].0, stretch_ends[next].min(end) - next);
-                listed.push_range(first..first + length as u32);
-                next += length;
-            }
+            let taken = rows.get(next..).and_then(|rest| rest.get(..taken as usize));
+            let taken = taken.ok_or_else(mismatch)?;
+            listed.extend(taken);
+            next += taken.len();
         }
         let too_many = Damage::TooLarge { what: "ranges of rows", limit: MAX_LISTED_RANGES as u64 };
-        ranges_left = ranges_left.checked_sub(listed.0.len()).ok_or(too_many)?;
+        ranges_left = ranges_left.checked_sub(listed.entries()).ok_or(too_many)?;
         ours.push(listed);
     }
     Ok((ours, listing))
@@ -201,55 +219,81 @@ pub fn metrics(mode: Mode, declared: &[wire::Metric]) -> Result<Vec<(Metric, u32
     if suits_mode { Ok(metrics) } else { Err(malformed(format!("its metrics do not suit {mode}"))) }
 }
 
-/// Returns the rows that the run has.
-fn add_values(
-    mode: Mode,
-    run: &wire::Run,
-    metrics: &[(Metric, u32)],
-    rows: &[RowId],
-    tally: &mut Tally,
-) -> Result<Vec<RowId>, Damage> {
-    for (position, column) in run.columns.iter().enumerate() {
-        let metric = metrics.get(column.metric as usize);
-        let is_new =
-            metric.is_some_and(|(metric, rank)| tally.ranked_column(metric, *rank) == position);
-        let fits = |value: &i64| value.checked_mul(column.factor).is_some();
-        if !is_new || column.values.len() != run.row_gaps.len() || !column.values.iter().all(fits) {
-            return Err(malformed("a run's column does not match its metric or its rows"));
-        }
-    }
-    if !mode.metrics_are_rows() && run.columns.len() != metrics.len() {
-        return Err(malformed("a run lacks a metric"));
-    }
-    let (mut rest, mut own_rows) = (rows, Vec::with_capacity(run.row_gaps.len()));
-    for &gap in &run.row_gaps {
-        let Some((&row, later)) = rest.get(gap as usize..).and_then(<[_]>::split_first) else {
-            return Err(malformed("a run has a row that the record lacks"));
-        };
-        rest = later;
-        own_rows.push(row);
-    }
-    tally.add_rows(&own_rows, |at| {
-        let (values, factor) =
-            run.columns.get(at).map_or((&[][..], 1), |it| (&it.values, it.factor));
-        values.iter().map(move |value| widen(mode, value * factor))
-    });
-    Ok(own_rows)
+fn column_mismatch() -> Damage {
+    malformed("a run's column does not match its metric or its rows")
 }
 
-pub fn metadata(stored: &wire::Metadata, has_estimated_paths: bool) -> Metadata {
-    let origin = Origin {
-        producers: stored.producers.iter().map(|&producer| producer.to_owned()).collect(),
-        default_metric: stored.default_metric.map(str::to_owned),
-        period: stored.period.as_ref().map(|each| Period::new(each.value, each.kind, each.unit)),
-        has_estimated_paths,
-        ..Origin::default()
-    };
+fn declare_columns<L>(
+    mode: Mode,
+    columns: &[wire::Column<L>],
+    metrics: &[(Metric, u32)],
+    tally: &mut Tally,
+) -> Result<(), Damage> {
+    for (position, column) in columns.iter().enumerate() {
+        let metric = metrics.get(column.metric as usize);
+        if metric.is_none_or(|(metric, rank)| tally.ranked_column(metric, *rank) != position) {
+            return Err(column_mismatch());
+        }
+    }
+    let is_whole = mode.metrics_are_rows() || columns.len() == metrics.len();
+    if is_whole { Ok(()) } else { Err(malformed("a run lacks a metric")) }
+}
+
+impl RunValues {
+    fn decode<'a>(
+        &mut self,
+        run: &wire::Run<impl List<'a>>,
+        record_rows: &[RowId],
+    ) -> Result<(), Damage> {
+        let unknown_row = || malformed("a run has a row that the record lacks");
+        if run.row_gaps.is_all_zero() {
+            self.rows.clear();
+            self.rows.extend(record_rows.get(..run.row_gaps.count()).ok_or_else(unknown_row)?);
+        } else {
+            run.row_gaps.decode_into(&mut self.rows, RowId).ok_or_else(unknown_row)?;
+            let mut next = 0usize;
+            for row in &mut self.rows {
+                let position = next.saturating_add(row.index());
+                (*row, next) = (*record_rows.get(position).ok_or_else(unknown_row)?, position + 1);
+            }
+        }
+        self.columns.resize_with(self.columns.len().max(run.columns.len()), Vec::new);
+        for (stored, values) in run.columns.iter().zip(&mut self.columns) {
+            let decoded = stored.values.decode_into(values, from_zigzag);
+            decoded.filter(|()| values.len() == self.rows.len()).ok_or_else(column_mismatch)?;
+            for value in values.iter_mut().take_while(|_| stored.factor != 1) {
+                *value = value.checked_mul(stored.factor).ok_or_else(column_mismatch)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `last` is the origin of the run before, which this one shares if it can.
+pub fn metadata(
+    stored: &wire::Metadata,
+    has_estimated_paths: bool,
+    last: &mut SharedOrigin,
+) -> Metadata {
+    let period = stored.period.as_ref().map(|it| (it.value, it.kind, it.unit));
+    let is_same = last.producers.iter().eq(&stored.producers)
+        && last.default_metric.as_deref() == stored.default_metric
+        && last.period.as_ref().map(|it| (it.value, it.kind(), it.unit())) == period
+        && last.has_estimated_paths == has_estimated_paths;
+    if !is_same {
+        *last = SharedOrigin::from(Origin {
+            producers: stored.producers.iter().map(|&producer| producer.to_owned()).collect(),
+            default_metric: stored.default_metric.map(str::to_owned),
+            period: period.map(|(value, kind, unit)| Period::new(value, kind, unit)),
+            has_estimated_paths,
+            ..Origin::default()
+        });
+    }
     Metadata {
         runs: stored.runs,
         labels: stored.labels.iter().copied().collect(),
         start: stored.start,
         duration: stored.duration,
-        origin: origin.into(),
+        origin: last.clone(),
     }
 }

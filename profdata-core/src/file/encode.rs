@@ -1,11 +1,11 @@
 //! Turns a profile or a pack into a record's body.
 
-use std::ops::Range;
-
 use serde::Serialize;
 
-use super::{codec, tree_coding, wire};
-use crate::keys::{Edge, Item, Keys, Kind, Listing, Sites};
+use super::list::{gaps, steps, to_zigzag};
+use super::wire::{self, Packed};
+use super::{block_coding, codec, string_coding, tree_coding};
+use crate::keys::{Edge, Keys, Listing};
 use crate::mode::Shape;
 use crate::model::{Profile, RunNames};
 use crate::{MergeRule, Metadata, Metric, Mode, Pack};
@@ -21,16 +21,24 @@ const LARGE_BODY_BYTES: usize = 256 << 20;
 pub struct Body {
     pub mode: Mode,
     pub bytes: Vec<u8>,
+    /// The payload of the blocks of coverage, if it is to be compressed by itself. It comes last.
+    pub blocks: Vec<u8>,
 }
 
 impl Body {
+    /// The two parts that are compressed apart. The second may be empty.
+    pub fn into_parts(mut self) -> [Vec<u8>; 2] {
+        if !self.blocks.is_empty() {
+            self.bytes.extend(codec::section_head(wire::BLOCKS, self.blocks.len()));
+        }
+        [self.bytes, self.blocks]
+    }
+
     fn section(&mut self, tag: u32, content: &impl Serialize) {
         let mut payload = Vec::new();
         codec::append(&mut payload, content);
-        let is_required = tag != wire::ESTIMATES;
-        // The same bytes as a `wire::Section`, without serde visiting each byte of the payload.
-        codec::append(&mut self.bytes, &(tag, is_required, payload.len() as u64));
-        self.bytes.extend(payload);
+        let required = tag != wire::ESTIMATES;
+        codec::append(&mut self.bytes, &wire::Section { tag, required, payload: &payload });
     }
 
     /// Says which of the runs, in the order of their sections, have estimated stacks.
@@ -44,16 +52,26 @@ impl Body {
 
     pub fn of_profile(profile: &Profile) -> Body {
         let mut body = Body::with_keys(profile, &[]);
-        let run = wire::Run {
-            source: None,
-            metadata: metadata(&profile.metadata),
-            row_gaps: vec![0; profile.keys.rows.len()],
-            columns: profile
-                .columns
-                .iter()
-                .enumerate()
-                .map(|(at, each)| column(at, each.iter().copied()))
-                .collect(),
+        let (source, metadata, rows) = (None, metadata(&profile.metadata), profile.keys.rows.len());
+        let run = match &profile.columns[..] {
+            // Most rows of coverage were never reached, and a listing spares a merge those.
+            [counts] if !body.blocks.is_empty() => {
+                let listings = vec![vec![0, rows as u32]];
+                body.section(wire::LISTINGS, &wire::Listings { listings, listing: vec![0] });
+                let hits = (0..).zip(counts.iter().copied()).filter(|hit| hit.1 != 0);
+                let row_gaps = gaps(hits.clone().map(|hit| hit.0)).collect();
+                wire::Run {
+                    source,
+                    metadata,
+                    row_gaps,
+                    columns: vec![column(0, hits.map(|hit| hit.1))],
+                }
+            }
+            all => {
+                let columns = all.iter().enumerate().map(|(at, it)| column(at, it.iter().copied()));
+                let row_gaps = Packed::new(&vec![0u8; rows]);
+                wire::Run { source, metadata, row_gaps, columns: columns.collect() }
+            }
         };
         body.section(wire::RUN, &run);
         body.estimates(&[profile.metadata.has_estimated_paths()]);
@@ -66,7 +84,8 @@ impl Body {
         let merged = pack.merged.raw();
         let keys =
             Body::with_keys(merged, if merged.mode.metrics_are_rows() { earlier } else { &[] });
-        let full = FULL_BODY_BYTES.max(keys.bytes.len().saturating_mul(16).min(LARGE_BODY_BYTES));
+        let key_bytes = keys.bytes.len() + keys.blocks.len();
+        let full = FULL_BODY_BYTES.max(key_bytes.saturating_mul(16).min(LARGE_BODY_BYTES));
         let full = keys.bytes.len() + full;
         let names = RunNames::new(pack.runs.iter().map(|run| run.source()));
         let mut runs = pack.runs.iter().peekable();
@@ -99,14 +118,27 @@ impl Body {
 
     fn with_keys(profile: &Profile, earlier: &[&Metric]) -> Body {
         let keys = &*profile.keys;
-        let mut body = Body { mode: profile.mode, bytes: Vec::new() };
-        let lengths = keys.strings.iter().skip(1).map(|text| text.len() as u32).collect();
-        body.section(wire::STRINGS, &wire::Strings { lengths, text: keys.strings.joined() });
+        let mut body = Body { mode: profile.mode, bytes: Vec::new(), blocks: Vec::new() };
         body.section(wire::METRICS, &metrics(profile, earlier));
+        let strings = || string_coding::encode(keys.strings.iter().skip(1));
         match profile.mode.shape() {
-            Shape::Table => body.section(wire::TABLE, &table(keys)),
-            Shape::Coverage => body.coverage(&keys.rows.coverage),
+            Shape::Table => {
+                body.section(wire::STRINGS, &strings());
+                body.section(wire::TABLE, &table(keys));
+            }
+            Shape::Coverage => {
+                let block_coding::Encoded { strings, directory, blocks } =
+                    block_coding::encode(keys);
+                body.section(wire::STRINGS, &strings);
+                body.section(wire::DIRECTORY, &directory);
+                if directory.fingerprints.is_empty() {
+                    body.section(wire::BLOCKS, &blocks);
+                } else {
+                    codec::append(&mut body.blocks, &blocks);
+                }
+            }
             Shape::Tree => {
+                body.section(wire::STRINGS, &strings());
                 body.section(wire::FRAMES, &frames(keys));
                 body.section(wire::LABELS, &labels(keys));
                 body.section(wire::TREE, &tree_coding::encode(keys));
@@ -116,17 +148,6 @@ impl Body {
             }
         }
         body
-    }
-
-    /// Uses the older section where it will do, so that earlier releases read the record.
-    fn coverage(&mut self, sites: &Sites) {
-        let sources = sites.by_file().map(|rows| source(sites, rows));
-        if sites.has(Kind::Fact) || (sites.has(Kind::Function) && sites.has(Kind::FunctionLines)) {
-            self.section(wire::SOURCES, &wire::Sources { files: sources.collect() });
-        } else {
-            let files = sources.map(|source| source.file).collect();
-            self.section(wire::COVERAGE, &wire::Coverage { files });
-        }
     }
 }
 
@@ -142,21 +163,13 @@ impl<'a> Listings<'a> {
     fn add(&mut self, listed: &'a Listing) {
         let wire::Listings { listings, listing } = &mut self.section;
         listing.push(*self.numbers.entry(listed).or_insert_with(|| {
-            listings.push(steps(listed.0.iter().flat_map(|rows| [rows.start, rows.end])));
-            self.bytes += 4 * listed.0.len();
+            listings.push(
+                steps(listed.ranges.iter().flat_map(|rows| [rows.start, rows.end])).collect(),
+            );
+            self.bytes += 4 * listed.ranges.len();
             listings.len() as u32 - 1
         }));
     }
-}
-
-/// Delta-encodes a strictly ascending list: each item less the one before, less 1.
-pub fn gaps(ascending: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
-    ascending.scan(0, |next, value| Some(value - std::mem::replace(next, value + 1)))
-}
-
-/// Delta-encodes an ascending list.
-fn steps(ascending: impl Iterator<Item = u32>) -> Vec<u32> {
-    ascending.scan(0, |last, value| Some(value - std::mem::replace(last, value))).collect()
 }
 
 fn metrics<'a>(profile: &'a Profile, earlier: &[&'a Metric]) -> wire::Metrics<'a> {
@@ -190,15 +203,15 @@ fn metrics<'a>(profile: &'a Profile, earlier: &[&'a Metric]) -> wire::Metrics<'a
     wire::Metrics { metrics: metrics.collect(), ratios: ratios.collect() }
 }
 
-fn table(keys: &Keys) -> wire::Table {
+fn table(keys: &Keys) -> wire::Table<Packed<'static>> {
     let rows = &keys.rows.table;
     wire::Table {
-        first_steps: steps(rows.iter().map(|key| key[0].0)),
+        first_steps: steps(rows.iter().map(|key| key[0].0)).collect(),
         second: rows.iter().map(|key| key[1].0).collect(),
     }
 }
 
-fn frames(keys: &Keys) -> wire::Frames {
+fn frames(keys: &Keys) -> wire::Frames<Packed<'static>> {
     let modules = keys.modules[1..].iter().map(|module| wire::Module {
         path: module.path.0,
         build_id: module.build_id.0,
@@ -209,19 +222,20 @@ fn frames(keys: &Keys) -> wire::Frames {
     let frames = || keys.frames.iter().skip(1);
     wire::Frames {
         modules: modules.collect(),
-        name_steps: steps(frames().map(|frame| frame.name.0)),
+        name_steps: steps(frames().map(|frame| frame.name.0)).collect(),
         system_name: frames().map(|frame| frame.system_name.0).collect(),
         file: frames().map(|frame| frame.file.0).collect(),
         start_line: frames().map(|frame| frame.start_line).collect(),
         line_offset: frames()
-            .map(|each| i64::from(each.line) - i64::from(each.start_line))
+            .map(|each| to_zigzag(i64::from(each.line) - i64::from(each.start_line)))
             .collect(),
         column: frames().map(|frame| frame.column).collect(),
         module: frames().map(|frame| frame.module.0).collect(),
         address: frames().map(|frame| frame.address).collect(),
         flags: (frames())
             .map(|f| {
-                (u8::from(f.inlined) * wire::INLINED) | (u8::from(f.value_type) * wire::VALUE_TYPE)
+                (u32::from(f.inlined) * wire::INLINED)
+                    | (u32::from(f.value_type) * wire::VALUE_TYPE)
             })
             .collect(),
     }
@@ -234,47 +248,13 @@ fn labels(keys: &Keys) -> wire::Labels {
     wire::Labels { sets: sets.collect() }
 }
 
-fn edges(edges: &[Edge]) -> wire::Edges {
+fn edges(edges: &[Edge]) -> wire::Edges<Packed<'static>> {
     wire::Edges {
-        caller_steps: steps(edges.iter().map(|edge| edge.caller.map_or(0, |frame| frame.0 + 1))),
+        caller_steps: steps(edges.iter().map(|edge| edge.caller.map_or(0, |frame| frame.0 + 1)))
+            .collect(),
         callee: edges.iter().map(|edge| edge.callee.0).collect(),
         label_set: edges.iter().map(|edge| edge.labels.0).collect(),
     }
-}
-
-fn source(sites: &Sites, rows: Range<usize>) -> wire::Source {
-    let path = sites.get(rows.start).file.0;
-    let mut last = 0;
-    let mut step = |line: u32| i64::from(line) - i64::from(std::mem::replace(&mut last, line));
-    let mut facts = Vec::new();
-    let items = rows.filter_map(|row| {
-        Some(match sites.get(row).item {
-            Item::Line { line } => wire::Item::Line { line_step: step(line) },
-            Item::Function { name } => wire::Item::Function { name: name.0 },
-            Item::FunctionLines { name, line, end_line } => {
-                wire::Item::FunctionLines { name: name.0, line, end_line }
-            }
-            Item::Branch { line, block, branch, evaluated } => wire::Item::Branch {
-                line_step: step(line),
-                block: block.0,
-                branch: branch.0,
-                evaluated,
-            },
-            Item::Span(span) => wire::Item::Span {
-                line_step: step(span.line),
-                column: span.column,
-                end_line_offset: i64::from(span.end_line) - i64::from(span.line),
-                end_column: span.end_column,
-                statements: span.statements,
-                covers_lines: span.covers_lines,
-            },
-            Item::Fact { line, fact, text } => {
-                facts.push(wire::Fact { kind: fact as u32, line, text: text.0 });
-                return None;
-            }
-        })
-    });
-    wire::Source { file: wire::File { path, items: items.collect() }, facts }
 }
 
 fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {
@@ -297,15 +277,22 @@ fn metadata(metadata: &Metadata) -> wire::Metadata<'_> {
 pub fn common_factor(values: impl Iterator<Item = i64>) -> i64 {
     let mut divisor = 0;
     for mut rest in values.map(i64::unsigned_abs) {
-        while rest != 0 && divisor != 1 {
+        while rest != 0 {
             (divisor, rest) = (rest, divisor % rest);
+        }
+        if divisor == 1 {
+            break;
         }
     }
     i64::try_from(divisor).unwrap_or(1).max(1)
 }
 
-fn column(metric: usize, values: impl Iterator<Item = i64> + Clone) -> wire::Column {
+fn column(
+    metric: usize,
+    values: impl Iterator<Item = i64> + Clone,
+) -> wire::Column<Packed<'static>> {
     let factor = common_factor(values.clone());
-    let values = values.map(|value| value / factor).collect();
+    // Division is slow, and most factors are 1.
+    let values = values.map(|it| to_zigzag(if factor == 1 { it } else { it / factor })).collect();
     wire::Column { metric: metric as u32, factor, values }
 }

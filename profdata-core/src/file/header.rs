@@ -7,7 +7,7 @@ use crate::{Damage, Mode};
 /// The magic number of every record. The high bit and the line feed reveal a text-mode transfer.
 pub const MAGIC: [u8; 8] = *b"\x89PRFDAT\n";
 pub const LENGTH: usize = 40;
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 pub const PLAIN: u8 = 0;
 pub const ZSTD: u8 = 1;
 
@@ -101,7 +101,7 @@ impl Header {
 
     fn check_version(&self) -> Result<(), Damage> {
         match self.version {
-            VERSION => Ok(()),
+            1..=VERSION => Ok(()),
             version => Err(newer(format!("format version {version}"))),
         }
     }

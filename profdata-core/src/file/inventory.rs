@@ -2,8 +2,10 @@
 
 use std::io::Read;
 
-use super::decode::{self, Sections};
+use super::compression::Decompressor;
+use super::decode;
 use super::scan::{Fault, Scanner};
+use super::sections::Sections;
 use super::{codec, wire};
 use crate::{Error, Metadata, Mode};
 
@@ -21,6 +23,7 @@ pub struct PackedRun {
 /// The runs that a profdata file keeps apart, in its order. A file that is no pack has none.
 pub fn packed_runs(file: impl Read, name: &str) -> Result<Vec<PackedRun>, Error> {
     let (mut scanner, mut runs) = (Scanner::new(file), Vec::new());
+    let (mut decompressor, mut origin) = (Decompressor::default(), Default::default());
     let damaged = |offset, damage| Error::Damaged { input: name.to_owned(), offset, damage };
     loop {
         let group = match scanner.next_group() {
@@ -30,14 +33,14 @@ pub fn packed_runs(file: impl Read, name: &str) -> Result<Vec<PackedRun>, Error>
             Err(Fault::Damage(offset, damage)) => return Err(damaged(offset, damage)),
         };
         for record in group {
-            let listed = record.body().and_then(|body| {
-                for mut payload in Sections::split(&body)?.runs {
+            let listed = Sections::of(&record, &mut decompressor).and_then(|sections| {
+                for mut payload in sections.runs {
                     let (source, metadata): (Option<&str>, wire::Metadata) =
                         codec::take(&mut payload)?;
                     runs.extend(source.map(|source| PackedRun {
                         mode: record.header.mode(),
                         source: source.to_owned(),
-                        metadata: decode::metadata(&metadata, false),
+                        metadata: decode::metadata(&metadata, false, &mut origin),
                     }));
                 }
                 Ok(())

@@ -24,11 +24,12 @@ pub fn period(run: &wire::Metadata) -> Option<i64> {
     period.filter(|_| run.producers.is_empty() && run.start.is_some()).map(|period| period.value)
 }
 
-pub fn add_time(tally: &mut Tally, rows: &[RowId], samples: &wire::Column, period: i64) {
+pub fn add_time(tally: &mut Tally, rows: &[RowId], samples: &[i64], period: i64) {
     let [time, _] =
         ["time", "native_time"].map(|it| tally.column(&Metric::new(it, Unit::NANOSECONDS)));
-    for (&row, &value) in rows.iter().zip(&samples.values) {
-        tally.add(row, time, i128::from(value * samples.factor) * i128::from(period));
-    }
+    tally.add_rows(rows, |column| {
+        let samples = if column == time { samples } else { &[] };
+        samples.iter().map(move |&count| i128::from(count) * i128::from(period))
+    });
     tally.metadata.set_default_metric("time");
 }

@@ -1,16 +1,17 @@
 //! The file format, which `schemas/format.md` specifies.
 
 mod append;
+mod block_coding;
 mod codec;
 mod compression;
 mod decode;
-mod decode_coverage;
 mod decode_keys;
 mod encode;
 mod extend;
 mod header;
 #[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod inventory;
+mod list;
 #[allow(clippy::missing_errors_doc, reason = "only `raw` exports it")]
 mod lock;
 mod migrate;
@@ -21,11 +22,15 @@ mod records;
 mod scan;
 #[cfg(test)]
 mod schema_test;
+mod sections;
+mod string_coding;
 mod tree_coding;
+mod v1;
 mod wire;
 mod write;
 
 pub(crate) use append::read_at;
+pub(crate) use decode::Buffers;
 pub use encode::common_factor;
 pub(crate) use extend::check_new_run;
 pub use header::is_native;

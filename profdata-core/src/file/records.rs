@@ -3,15 +3,18 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use super::decode::{self, RecordError, Sections};
+use super::decode::{self, Buffers, RecordError};
 use super::newer;
 use super::scan::{Fault, Record, Scanner};
+use super::sections::Sections;
 use crate::limits::MAX_RECORD_EXPANSION;
 use crate::merge::Input;
 use crate::{Damage, Error};
 
 /// Each attempt at salvage may checksum a whole group, so their number is bounded.
 const MAX_DAMAGED_PARTS: usize = 1_000;
+/// The buffers of a larger body are freed, so that they do not add to the peak of a later step.
+const MOST_KEPT_BYTES: usize = 1 << 20;
 
 /// Why a file is read, which decides what becomes of the records that later releases wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +72,20 @@ impl Default for RecordReader<'_> {
 impl RecordReader<'_> {
     /// Adds the records of `file` to `input`.
     pub fn add(&self, file: impl Read, input: &mut Input) -> Result<Unmerged, Error> {
+        let mut buffers = std::mem::take(input.buffers());
+        let left = self.add_groups(file, &mut buffers, input);
+        if buffers.decompressor.capacity() <= MOST_KEPT_BYTES {
+            *input.buffers() = buffers;
+        }
+        left
+    }
+
+    fn add_groups(
+        &self,
+        file: impl Read,
+        buffers: &mut Buffers,
+        input: &mut Input,
+    ) -> Result<Unmerged, Error> {
         let name = input.name().to_owned();
         let damaged = |offset, damage| Error::Damaged { input: name.clone(), offset, damage };
         let unreadable = |cause| Error::Read { path: name.clone().into(), cause };
@@ -88,7 +105,7 @@ impl RecordReader<'_> {
                 Err(Fault::Damage(offset, damage)) => return Err(damaged(offset, damage)),
             };
             for record in group {
-                let added = self.add_record(&record, &mut plain_bytes, input, &mut left);
+                let added = self.add_record(&record, &mut plain_bytes, buffers, input, &mut left);
                 match added {
                     Ok(()) if record.header.mode().is_some() => any_added = true,
                     Ok(()) => _ = first_unknown.get_or_insert((record.offset, record.header.mode)),
@@ -113,6 +130,7 @@ impl RecordReader<'_> {
         &self,
         record: &Record,
         plain_bytes: &mut u64,
+        buffers: &mut Buffers,
         input: &mut Input,
         left: &mut Unmerged,
     ) -> Result<(), RecordError> {
@@ -135,8 +153,7 @@ impl RecordReader<'_> {
                 return Err(Damage::TooLarge { what, limit }.into());
             }
         }
-        let body = record.body()?;
-        let sections = Sections::split(&body)?;
+        let sections = Sections::of(record, &mut buffers.decompressor)?;
         left.unknown_sections.extend(&sections.unknown);
         if self.purpose == Purpose::Update && !sections.unknown.is_empty() {
             // Merging would renumber the rows that the unknown section refers to.
@@ -144,7 +161,7 @@ impl RecordReader<'_> {
             self.copy(record, left);
             return Ok(());
         }
-        decode::add_record(mode, sections, input)
+        decode::add_record(mode, &sections, &mut buffers.values, input)
     }
 
     fn copy(&self, record: &Record, left: &mut Unmerged) {

@@ -1,10 +1,8 @@
 //! Finds the records in a stream, one group at a time, and checks that they are whole.
 
-use std::borrow::Cow;
 use std::io::{self, Read};
 
 use super::header::{self, Header};
-use super::malformed;
 use crate::Damage;
 
 /// The least that is asked of the reader at once, so that small records cost few system calls.
@@ -26,25 +24,10 @@ impl From<io::Error> for Fault {
 pub struct Record<'a> {
     pub offset: u64,
     pub header: Header,
-    stored: &'a [u8],
+    pub stored: &'a [u8],
 }
 
-impl<'a> Record<'a> {
-    pub fn body(&self) -> Result<Cow<'a, [u8]>, Damage> {
-        self.header.check_decodable()?;
-        let length = self.header.plain_length as usize;
-        let body = if self.header.codec == header::ZSTD {
-            let plain = super::compression::decompress(self.stored, length);
-            Cow::Owned(plain.map_err(|error| malformed(format!("zstd refuses it ({error})")))?)
-        } else {
-            Cow::Borrowed(self.stored)
-        };
-        if body.len() != length {
-            return Err(malformed("its body is not as long as its header says"));
-        }
-        Ok(body)
-    }
-
+impl Record<'_> {
     /// Copies the record as a group of its own.
     pub fn copy_to(&self, out: &mut Vec<u8>) {
         Header { index: 0, count: 1, ..self.header }.append_to(out);
@@ -59,21 +42,23 @@ pub struct Scanner<R> {
     /// Where the next group begins in the buffer, and in the stream.
     start: usize,
     offset: u64,
+    has_ended: bool,
 }
 
 impl<R: Read> Scanner<R> {
     pub fn new(reader: R) -> Scanner<R> {
-        Scanner { reader, buffer: Vec::new(), start: 0, offset: 0 }
+        Scanner { reader, buffer: Vec::new(), start: 0, offset: 0, has_ended: false }
     }
 
     /// The next `length` bytes, or all that are left. The buffer grows only as bytes arrive.
     fn peek(&mut self, length: usize) -> io::Result<&[u8]> {
-        if let Some(missing @ 1..) = (self.start + length).checked_sub(self.buffer.len()) {
+        let missing = (self.start + length).saturating_sub(self.buffer.len());
+        if missing > 0 && !self.has_ended {
             self.buffer.drain(..std::mem::take(&mut self.start));
-            self.reader
-                .by_ref()
-                .take(missing.max(READ_AHEAD) as u64)
-                .read_to_end(&mut self.buffer)?;
+            self.buffer.reserve(READ_AHEAD);
+            let wanted = missing.max(READ_AHEAD);
+            let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
+            self.has_ended = read < wanted;
         }
         Ok(&self.buffer[self.start..self.buffer.len().min(self.start + length)])
     }

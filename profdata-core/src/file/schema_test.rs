@@ -4,16 +4,16 @@ use std::path::Path;
 
 use serde_reflection::{Tracer, TracerConfig};
 
-use super::wire;
+use super::wire::*;
 
 #[test]
 fn the_published_schema_matches_the_wire_types() {
     let mut tracer = Tracer::new(TracerConfig::default());
     macro_rules! trace {
-        ($($name:ident),*) => {$(tracer.trace_simple_type::<wire::$name>().unwrap();)*};
+        ($($name:ty),*) => {$(tracer.trace_simple_type::<$name>().unwrap();)*};
     }
-    trace!(Rule, Item, Section, Strings, Metrics, Table, Frames, Labels, Tree, Coverage, Run);
-    trace!(Sources, Estimates, Edges, Listings);
+    trace!(Rule, Section, Strings, Metrics, Labels, Estimates, Listings, Directory, Blocks, Items);
+    trace!(Table<Packed>, Frames<Packed>, Tree<Packed>, Edges<Packed>, Run<Packed>);
     let traced = serde_json::to_string_pretty(&tracer.registry().unwrap()).unwrap() + "\n";
 
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../schemas/sections.json");

@@ -1,18 +1,111 @@
-//! Turns either section of coverage into rows.
+//! What format version 1 stored in another way: lists, strings and coverage. It is only read.
 
 use hashbrown::HashMap;
+use serde::Deserialize;
 
-use super::decode::Sections;
+use super::block_coding::fact;
 use super::decode_keys::{offset, string_ids};
-use super::{malformed, newer, wire};
-use crate::keys::{Fact, Item, Keys, Site, Sites};
+use super::list::{List, Number};
+use super::sections::Sections;
+use super::{malformed, wire};
+use crate::keys::{Item, Keys, Site, Sites, Strings};
 use crate::{Damage, Span};
+
+const COVERAGE: u32 = 7;
+const SOURCES: u32 = 9;
+
+#[derive(Deserialize)]
+struct Coverage {
+    files: Vec<File>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    path: u32,
+    items: Vec<StoredItem>,
+}
+
+/// A line step is the change from the last line that an item of the same file gave.
+#[derive(Deserialize)]
+enum StoredItem {
+    Line {
+        line_step: i64,
+    },
+    Function {
+        name: u32,
+    },
+    FunctionLines {
+        name: u32,
+        line: u32,
+        end_line: u32,
+    },
+    Branch {
+        line_step: i64,
+        block: u32,
+        branch: u32,
+        evaluated: bool,
+    },
+    Span {
+        line_step: i64,
+        column: u32,
+        end_line_offset: i64,
+        end_column: u32,
+        statements: u32,
+        covers_lines: bool,
+    },
+}
+
+/// Takes the place of [`Coverage`] for what that cannot hold.
+#[derive(Deserialize)]
+struct Sources {
+    files: Vec<Source>,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    file: File,
+    facts: Vec<StoredFact>,
+}
+
+#[derive(Deserialize)]
+struct StoredFact {
+    kind: u32,
+    line: u32,
+    text: u32,
+}
+
+impl List<'_> for Vec<u64> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn is_all_zero(&self) -> bool {
+        self.iter().all(|&number| number == 0)
+    }
+
+    fn decode_into<T: Number, U>(&self, out: &mut Vec<U>, convert: impl Fn(T) -> U) -> Option<()> {
+        T::try_from(self.iter().fold(0, |bits, number| bits | number)).ok()?;
+        out.clear();
+        out.extend(self.iter().map(|&number| convert(number.try_into().unwrap_or_default())));
+        Some(())
+    }
+}
+
+pub fn strings(sections: &Sections) -> Result<Option<Strings>, Damage> {
+    let (lengths, text): (Vec<u32>, &str) = sections.get(wire::STRINGS)?;
+    let mut bounds = vec![0usize, 0];
+    lengths
+        .iter()
+        .for_each(|&it| bounds.push(bounds[bounds.len() - 1].saturating_add(it as usize)));
+    let is_whole = bounds.last() == Some(&text.len());
+    Ok(Strings::from_bounds(text.to_owned(), bounds).filter(|_| is_whole))
+}
 
 pub fn sites(sections: &Sections, keys: &Keys) -> Result<Sites, Damage> {
     let invalid = || malformed("the coverage section holds a value out of range");
     let mut sites = Vec::new();
-    if !sections.has(wire::SOURCES) {
-        for file in sections.get::<wire::Coverage>(wire::COVERAGE)?.files {
+    if !sections.has(SOURCES) {
+        for file in sections.get::<Coverage>(COVERAGE)?.files {
             let first = sites.len();
             add_items(&file, keys, &mut sites).ok_or_else(invalid)?;
             locate_functions(&mut sites[first..]);
@@ -20,11 +113,10 @@ pub fn sites(sections: &Sections, keys: &Keys) -> Result<Sites, Damage> {
         return Ok(sites.into_iter().collect());
     }
     let string = string_ids(keys);
-    for wire::Source { file, facts } in sections.get::<wire::Sources>(wire::SOURCES)?.files {
+    for Source { file, facts } in sections.get::<Sources>(SOURCES)?.files {
         add_items(&file, keys, &mut sites).ok_or_else(invalid)?;
-        for wire::Fact { kind, line, text } in facts {
-            let fact =
-                *Fact::ALL.get(kind as usize).ok_or_else(|| newer(format!("fact {kind}")))?;
+        for StoredFact { kind, line, text } in facts {
+            let fact = fact(kind)?;
             let (file, text) = string(file.path).zip(string(text)).ok_or_else(invalid)?;
             sites.push(Site { file, item: Item::Fact { line, fact, text } });
         }
@@ -57,27 +149,23 @@ fn locate_functions(file: &mut [Site]) {
     }
 }
 
-fn add_items(
-    wire::File { path, items }: &wire::File,
-    keys: &Keys,
-    sites: &mut Vec<Site>,
-) -> Option<()> {
+fn add_items(File { path, items }: &File, keys: &Keys, sites: &mut Vec<Site>) -> Option<()> {
     let text = string_ids(keys);
     let file = text(*path)?;
     let mut last = 0;
     let mut step = |by| offset(last, by).inspect(|&line| last = line);
     for item in items {
         let item = match *item {
-            wire::Item::Line { line_step } => Item::Line { line: step(line_step)? },
-            wire::Item::Function { name } => Item::Function { name: text(name)? },
-            wire::Item::FunctionLines { name, line, end_line } => {
+            StoredItem::Line { line_step } => Item::Line { line: step(line_step)? },
+            StoredItem::Function { name } => Item::Function { name: text(name)? },
+            StoredItem::FunctionLines { name, line, end_line } => {
                 Item::FunctionLines { name: text(name)?, line, end_line }
             }
-            wire::Item::Branch { line_step, block, branch, evaluated } => {
+            StoredItem::Branch { line_step, block, branch, evaluated } => {
                 let (block, branch) = (text(block)?, text(branch)?);
                 Item::Branch { line: step(line_step)?, block, branch, evaluated }
             }
-            wire::Item::Span {
+            StoredItem::Span {
                 line_step,
                 column,
                 end_line_offset,

@@ -1,7 +1,9 @@
 //! The sections of a record's body, field for field as `schemas/format.md` specifies them.
 //!
 //! bincode cannot add a field or skip one, so these types never change: growth is a new section.
-//! A `u32` named after a table is an index into it.
+//! A number named after a table is an index into it. `L` is a [`List`](super::list::List).
+
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,29 +13,53 @@ pub const TABLE: u32 = 3;
 pub const FRAMES: u32 = 4;
 pub const LABELS: u32 = 5;
 pub const TREE: u32 = 6;
-pub const COVERAGE: u32 = 7;
 pub const RUN: u32 = 8;
-pub const SOURCES: u32 = 9;
 pub const ESTIMATES: u32 = 10;
 pub const EDGES: u32 = 11;
 pub const LISTINGS: u32 = 12;
+pub const DIRECTORY: u32 = 13;
+pub const BLOCKS: u32 = 14;
 
-pub const INLINED: u8 = 1;
-pub const VALUE_TYPE: u8 = 2;
+pub const INLINED: u32 = 1;
+pub const VALUE_TYPE: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Section<'a> {
     pub tag: u32,
     /// Whether a reader that does not know the tag must refuse the record.
     pub required: bool,
+    #[serde(with = "serde_bytes")]
     pub payload: &'a [u8],
 }
 
-/// Strings 1 and up; string 0 is empty.
+/// A list of numbers as byte planes, which decode with vector instructions and compress well.
+#[derive(Serialize, Deserialize)]
+pub struct Packed<'a> {
+    pub width: u8,
+    /// The lowest byte of each number, then the next byte of each, and so on up to `width`.
+    #[serde(borrow, with = "serde_bytes")]
+    pub planes: Cow<'a, [u8]>,
+    /// For each number that is wider: the gap to its position, and the rest of its bytes.
+    pub patches: Vec<(u32, u64)>,
+}
+
+/// Byte strings, end to end.
+#[derive(Serialize, Deserialize)]
+pub struct Pieces<'a> {
+    #[serde(borrow)]
+    pub lengths: Packed<'a>,
+    #[serde(borrow, with = "serde_bytes")]
+    pub bytes: Cow<'a, [u8]>,
+}
+
+/// Strings 1 and up, front-coded; string 0 is empty.
 #[derive(Serialize, Deserialize)]
 pub struct Strings<'a> {
-    pub lengths: Vec<u32>,
-    pub text: &'a str,
+    /// For each string, how many of its first bytes are those of the string before.
+    #[serde(borrow, with = "serde_bytes")]
+    pub prefixes: Cow<'a, [u8]>,
+    #[serde(borrow)]
+    pub suffixes: Pieces<'a>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,25 +98,25 @@ pub struct Ratio<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Table {
-    pub first_steps: Vec<u32>,
-    pub second: Vec<u32>,
+pub struct Table<L> {
+    pub first_steps: L,
+    pub second: L,
 }
 
 /// Modules 1 and up, and frames 1 and up as columns.
 #[derive(Serialize, Deserialize)]
-pub struct Frames {
+pub struct Frames<L> {
     pub modules: Vec<Module>,
-    pub name_steps: Vec<u32>,
-    pub system_name: Vec<u32>,
-    pub file: Vec<u32>,
-    pub start_line: Vec<u32>,
-    /// The line minus the start line.
-    pub line_offset: Vec<i64>,
-    pub column: Vec<u32>,
-    pub module: Vec<u32>,
-    pub address: Vec<u64>,
-    pub flags: Vec<u8>,
+    pub name_steps: L,
+    pub system_name: L,
+    pub file: L,
+    pub start_line: L,
+    /// The line minus the start line, in zigzag form.
+    pub line_offset: L,
+    pub column: L,
+    pub module: L,
+    pub address: L,
+    pub flags: L,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,79 +144,89 @@ pub struct Label {
 /// A frame calls few others, however often it occurs. So the call graph is stored once, and each
 /// node is only a small position among the callees of its parent's frame.
 #[derive(Serialize, Deserialize)]
-pub struct Tree {
+pub struct Tree<L> {
     /// For each frame.
-    pub callee_counts: Vec<u32>,
+    pub callee_counts: L,
     /// The callees of each frame in turn, ascending, as gaps.
-    pub callee_gaps: Vec<u32>,
+    pub callee_gaps: L,
     /// For each node in preorder.
-    pub child_counts: Vec<u32>,
+    pub child_counts: L,
     /// For each node but the root: its position among the callees, as a gap from its sibling's.
-    pub position_gaps: Vec<u32>,
+    pub position_gaps: L,
     /// For each node: its rows, less the one that a leaf must have.
-    pub extra_rows: Vec<u32>,
+    pub extra_rows: L,
     /// For each row.
-    pub label_set: Vec<u32>,
+    pub label_set: L,
 }
 
+/// With this, a reader that has seen a record's blocks before need not decompress them.
 #[derive(Serialize, Deserialize)]
-pub struct Coverage {
-    pub files: Vec<File>,
+pub struct Directory<'a> {
+    /// How many blocks each fingerprint stands for.
+    pub blocks_each: u32,
+    /// Of 16 bytes each.
+    #[serde(borrow, with = "serde_bytes")]
+    pub fingerprints: Cow<'a, [u8]>,
+    /// A bit for each branch of each block, lowest first.
+    #[serde(borrow, with = "serde_bytes")]
+    pub evaluated: Cow<'a, [u8]>,
 }
 
+/// A block is a source file's piece of each field. It is the same in every run of a program.
 #[derive(Serialize, Deserialize)]
-pub struct File {
+pub struct Blocks<'a> {
+    /// Each is the block's own strings, end to end.
+    #[serde(borrow)]
+    pub texts: Pieces<'a>,
+    /// Each is the steps of the block's lines.
+    #[serde(borrow)]
+    pub lines: Pieces<'a>,
+    /// Each is an [`Items`].
+    #[serde(borrow)]
+    pub items: Pieces<'a>,
+}
+
+/// The number `2n` stands for string `n` of the block, and `2n + 1` for that of the record.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Items {
+    /// Of the block's strings 1 and up.
+    pub lengths: Vec<u32>,
     pub path: u32,
-    pub items: Vec<Item>,
+    pub functions: Vec<u32>,
+    /// The name, the line and the last line of each.
+    pub function_lines: Vec<(u32, u32, u32)>,
+    pub branches: Branches,
+    pub spans: Spans,
+    pub facts: Facts,
 }
 
-/// A line step is the change from the last line that an item of the same file gave.
-#[derive(Serialize, Deserialize)]
-pub enum Item {
-    Line {
-        line_step: i64,
-    },
-    Function {
-        name: u32,
-    },
-    FunctionLines {
-        name: u32,
-        line: u32,
-        end_line: u32,
-    },
-    Branch {
-        line_step: i64,
-        block: u32,
-        branch: u32,
-        evaluated: bool,
-    },
-    Span {
-        line_step: i64,
-        column: u32,
-        end_line_offset: i64,
-        end_column: u32,
-        statements: u32,
-        covers_lines: bool,
-    },
+#[derive(Default, Serialize, Deserialize)]
+pub struct Branches {
+    pub line_steps: Vec<u32>,
+    /// The block and the branch of each.
+    pub ids: Vec<(u32, u32)>,
 }
 
-/// Takes the place of [`Coverage`] for what that cannot hold.
-#[derive(Serialize, Deserialize)]
-pub struct Sources {
-    pub files: Vec<Source>,
+#[derive(Default, Serialize, Deserialize)]
+pub struct Spans {
+    pub line_steps: Vec<u32>,
+    pub shapes: Vec<SpanShape>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Source {
-    pub file: File,
-    pub facts: Vec<Fact>,
+pub struct SpanShape {
+    pub column: u32,
+    pub end_line_offset: i64,
+    pub end_column: u32,
+    pub statements: u32,
+    pub covers_lines: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Fact {
-    pub kind: u32,
-    pub line: u32,
-    pub text: u32,
+#[derive(Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub line_steps: Vec<u32>,
+    /// The kind and the text of each.
+    pub contents: Vec<(u32, u32)>,
 }
 
 /// The record's runs whose stacks are estimated.
@@ -201,11 +237,11 @@ pub struct Estimates {
 
 /// The rows after those of [`Tree`], as columns.
 #[derive(Serialize, Deserialize)]
-pub struct Edges {
+pub struct Edges<L> {
     /// The steps of the caller's frame plus 1, or of 0 for a function as a whole.
-    pub caller_steps: Vec<u32>,
-    pub callee: Vec<u32>,
-    pub label_set: Vec<u32>,
+    pub caller_steps: L,
+    pub callee: L,
+    pub label_set: L,
 }
 
 /// The rows that runs of coverage have without a value.
@@ -218,13 +254,13 @@ pub struct Listings {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Run<'a> {
+pub struct Run<'a, L> {
     /// Present for a run of a pack.
     pub source: Option<&'a str>,
     #[serde(borrow)]
     pub metadata: Metadata<'a>,
-    pub row_gaps: Vec<u32>,
-    pub columns: Vec<Column>,
+    pub row_gaps: L,
+    pub columns: Vec<Column<L>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -251,8 +287,9 @@ pub struct Period<'a> {
 /// Each value is `factor` times its entry. Sampled times are multiples of a period, so with that
 /// factored out they equal the sample counts and compress very well.
 #[derive(Serialize, Deserialize)]
-pub struct Column {
+pub struct Column<L> {
     pub metric: u32,
     pub factor: i64,
-    pub values: Vec<i64>,
+    /// In zigzag form.
+    pub values: L,
 }

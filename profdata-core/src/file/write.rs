@@ -92,18 +92,19 @@ fn replace(
 fn group(bodies: impl Iterator<Item = Body>) -> io::Result<Vec<u8>> {
     let (mut out, mut headers) = (Vec::new(), Vec::new());
     for body in bodies {
-        let plain_length = body.bytes.len() as u64;
+        let (mode, parts) = (body.mode as u8, body.into_parts());
+        let plain_length = (parts[0].len() + parts[1].len()) as u64;
         if plain_length > MAX_RECORD_BYTES {
             let message = format!("the profile is past the limit of {MAX_RECORD_BYTES} bytes");
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let packed = compression::compress(&body.bytes)?.map(|packed| padded(packed, plain_length));
-        let packed = packed.filter(|packed| packed.len() < body.bytes.len());
+        let packed = compression::compress(&parts)?.map(|packed| padded(packed, plain_length));
+        let packed = packed.filter(|packed| (packed.len() as u64) < plain_length);
         let compressed = packed.is_some();
-        let stored = packed.unwrap_or(body.bytes);
+        let stored = packed.unwrap_or_else(|| parts.concat());
         let header = Header {
             version: header::VERSION,
-            mode: body.mode as u8,
+            mode,
             codec: if compressed { header::ZSTD } else { header::PLAIN },
             index: 0,
             count: 1,
@@ -145,7 +146,8 @@ mod tests {
     #[test]
     fn a_body_that_a_reader_would_refuse_is_not_written() {
         let bytes = vec![0; MAX_RECORD_BYTES as usize + 1];
-        let written = group([Body { mode: crate::Mode::None, bytes }].into_iter());
+        let written =
+            group([Body { mode: crate::Mode::None, bytes, blocks: Vec::new() }].into_iter());
         assert_eq!(written.err().map(|error| error.kind()), Some(io::ErrorKind::FileTooLarge));
     }
 }

@@ -1,5 +1,6 @@
 use super::index::Index;
 use super::node_index::NodeIndex;
+use super::seen::{SeenBlocks, SeenStacks};
 use super::site_index::SiteIndex;
 use super::{
     BATCH, Call, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, PathCache,
@@ -28,6 +29,8 @@ pub struct Dictionary {
     nodes: NodeIndex,
     whole_stacks: PathCache<u32>,
     folded_paths: PathCache<u8>,
+    pub(crate) seen_blocks: SeenBlocks,
+    pub(super) seen_stacks: SeenStacks,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
     /// False while the keys are those that [`Dictionary::adopt`] took.
@@ -48,6 +51,8 @@ impl Default for Dictionary {
             sites: SiteIndex::default(),
             whole_stacks: PathCache::default(),
             folded_paths: PathCache::default(),
+            seen_blocks: SeenBlocks::default(),
+            seen_stacks: SeenStacks::default(),
             bare_frames: vec![FrameId(0)],
             is_indexed: true,
             memory: Reservation::default(),
@@ -71,10 +76,11 @@ impl Dictionary {
     /// anything else is interned.
     pub(crate) fn adopt(&mut self, keys: Keys) -> Vec<RowId> {
         let rows = (0..next_id(keys.rows.len())).map(RowId);
-        if self.keys == Keys::default() && !keys.rows.tree.is_empty() && keys.is_sorted_tree() {
+        let is_first = self.keys.rows.is_empty() && self.keys == Keys::default();
+        if is_first && !keys.rows.tree.is_empty() && keys.is_sorted_tree() {
             (self.keys, self.is_indexed) = (keys, false);
         } else if self.is_indexed || self.keys != keys {
-            return self.indexed().import(&keys);
+            return self.indexed().import_unseen(&keys);
         }
         rows.collect()
     }
@@ -82,8 +88,9 @@ impl Dictionary {
     /// Builds the indexes of adopted keys. All ids stay the same.
     pub(crate) fn indexed(&mut self) -> &mut Dictionary {
         if !self.is_indexed {
-            let keys = std::mem::take(self).into_keys();
+            let Dictionary { keys, seen_blocks, .. } = std::mem::take(self);
             self.import(&keys);
+            self.seen_blocks = seen_blocks;
         }
         self
     }
@@ -297,7 +304,12 @@ impl Dictionary {
         labels: impl Fn(usize) -> LabelsId,
     ) -> Vec<RowId> {
         nodes.iter().for_each(|&node| self.nodes.prefetch_row(node));
-        nodes.iter().enumerate().map(|(at, &node)| self.tree_row(node, labels(at))).collect()
+        Vec::from_iter(nodes.iter().enumerate().map(|(at, &node)| {
+            match (labels(at), *self.nodes.plain_row(node)) {
+                (LabelsId::NONE, row @ 1..) => RowId(row - 1),
+                (labels, _) => self.tree_row(node, labels),
+            }
+        }))
     }
 
     /// The first row of a source file, if it has any.

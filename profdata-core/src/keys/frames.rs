@@ -121,6 +121,22 @@ impl Frames {
         self.detailed.iter().copied().chain(self.bare.iter().map(|&name| FrameKey::bare(name)))
     }
 
+    /// [`Frames::push`] for each frame.
+    #[inline]
+    pub(crate) fn extend(
+        &mut self,
+        frames: impl ExactSizeIterator<Item = FrameKey> + DoubleEndedIterator + Clone,
+    ) {
+        let bare = frames.clone().rev().take_while(FrameKey::is_bare).count();
+        let detailed = frames.len() - bare;
+        if detailed > 0 {
+            self.detailed.reserve_exact(self.bare.len() + detailed);
+            self.detailed.extend(self.bare.drain(..).map(FrameKey::bare));
+            self.detailed.extend(frames.clone().take(detailed));
+        }
+        self.bare.extend(frames.skip(detailed).map(|frame| frame.name));
+    }
+
     #[inline(always)]
     pub(crate) fn push(&mut self, frame: FrameKey) -> FrameId {
         let id = FrameId(next_id(self.count()));

@@ -1,10 +1,13 @@
 use std::hash::{BuildHasher, Hash};
+use std::hint::select_unpredictable;
 
 use foldhash::fast::RandomState;
 
 use super::{next_id, prefetch};
 
 const FEWEST_BUCKETS: usize = 16;
+/// How many buckets a guess looks at. A fixed number needs no branch, and few entries lie further.
+const WINDOW: usize = 6;
 
 /// The hash is stored, so neither a resize nor a collision reads the interned entries.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,17 +59,22 @@ impl Index {
         }
     }
 
-    /// Starts a lookup by prefetching its bucket, and returns the hash.
+    /// Starts a lookup by prefetching its buckets, and returns the hash.
     #[inline(always)]
     pub fn prefetched(&self, hash: u32) -> u32 {
         prefetch(&self.buckets, self.home(hash));
+        prefetch(&self.buckets, self.home(hash) + WINDOW - 1);
         hash
     }
 
-    /// The first id with this hash, or 0. The caller must check it.
+    /// An id with this hash if one is near its first bucket, or else 0. The caller must check it.
     #[inline(always)]
     pub fn guess(&self, hash: u32) -> u32 {
-        self.find(hash, |_| true).unwrap_or(0)
+        let Some(window) = self.buckets[self.home(hash)..].first_chunk::<WINDOW>() else {
+            return 0;
+        };
+        let pick = |id, it: &Bucket| select_unpredictable(it.hash == hash, it.id_plus_one, id);
+        window.iter().rfold(0, pick).saturating_sub(1)
     }
 
     /// The probable id of each value, or 0. `prefetch_entry` is called with each.

@@ -189,11 +189,6 @@ impl Sites {
         (0..self.count()).map(|row| self.get(row))
     }
 
-    /// Whether any row is of this kind, which must not be lines.
-    pub(crate) fn has(&self, kind: Kind) -> bool {
-        self.forms.iter().any(|form| form.kind() == kind)
-    }
-
     /// Each stretch of rows that are in one file.
     pub fn by_file(&self) -> impl Iterator<Item = Range<usize>> {
         let lengths = self.rows.chunk_by(|a, b| a.file == b.file).map(<[_]>::len);
@@ -240,7 +235,8 @@ impl Sites {
                 Item::Span(span) => (span.column, span.end_line.wrapping_add(line)),
                 _ => (0, 0),
             };
-            (form.kind(), line, column, end_line, rank)
+            let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+            (pair(form.kind() as u32, line), pair(column, end_line), rank)
         };
         let in_order = order::by_key(0..rows.len() as u32, strings, |at| text(old(at).file).0, key);
 

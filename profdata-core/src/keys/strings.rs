@@ -17,12 +17,22 @@ impl Default for Strings {
 }
 
 impl Strings {
+    /// `bounds` ascend from `[0, 0]` to the end of `text`. `None` if one splits a character.
+    pub(crate) fn from_bounds(text: String, bounds: Vec<usize>) -> Option<Strings> {
+        bounds.iter().all(|&at| text.is_char_boundary(at)).then_some(Strings { text, bounds })
+    }
+
     pub fn count(&self) -> usize {
         self.bounds.len() - 1
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.bounds.windows(2).map(|bounds| &self.text[bounds[0]..bounds[1]])
+    }
+
+    #[inline]
+    pub(super) fn all_bytes(&self) -> impl Iterator<Item = &[u8]> {
+        self.bounds.windows(2).map(|bounds| &self.text.as_bytes()[bounds[0]..bounds[1]])
     }
 
     /// A linear search, so it is for a few names only.

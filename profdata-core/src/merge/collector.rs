@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::kept::{self, Common, KeptRun};
 use super::tally::InputId;
 use super::{Input, KnownLabels, Selection, Tally, Unselected};
+use crate::file::Buffers;
 use crate::keys::{Dictionary, Keys, RowId};
 use crate::{MergeError, Metric, Mode, Pack, ProfileData};
 
@@ -84,6 +85,7 @@ pub struct Collector {
     /// Kept only if the selection names a label.
     pub(super) known_labels: KnownLabels,
     pub(super) unselected: BTreeMap<Mode, Unselected>,
+    pub(super) buffers: Buffers,
 }
 
 impl Collector {
@@ -231,6 +233,7 @@ impl Collector {
         if self.modes.is_none() {
             return Err(MergeError::Empty);
         }
+        drop(self.buffers);
         let mut packs = Vec::new();
         for (mode, state) in self.by_mode {
             let ModeState { dictionary, mut sums, .. } = { state };

@@ -19,11 +19,21 @@ pub(super) struct Column {
 }
 
 impl Column {
-    /// A column of `slots` untouched cells, which reuses the allocation of `values`.
-    pub fn new(metric: &Metric, rank: u32, slots: usize, mut values: Values) -> Column {
+    /// A column of `slots` untouched cells, which reuses the allocations of `spare`.
+    pub fn new(metric: &Metric, rank: u32, slots: usize, spare: Option<Column>) -> Column {
+        let (same, mut values, mut largest) = spare.map_or_else(Default::default, |spare| {
+            (Some(spare.metric).filter(|it| it.is_same(metric)), spare.values, spare.largest)
+        });
+        largest.clear();
         values.clear();
         values.grow(slots, metric.rule.identity());
-        Column { metric: metric.clone(), rank, values, lost: false, largest: Vec::new() }
+        Column {
+            metric: same.unwrap_or_else(|| metric.clone()),
+            rank,
+            values,
+            lost: false,
+            largest,
+        }
     }
 
     #[inline(always)]
@@ -82,25 +92,34 @@ impl Column {
             }
             Values::Wide(cells) => cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 127))),
         };
-        self.largest = vec![(self.metric.unit.in_base(bits), source.clone())];
+        self.largest.clear();
+        self.largest.push((self.metric.unit.in_base(bits), source.clone()));
     }
 
     /// Combines each of `theirs` into our cell at the same place in `slots`.
     pub fn absorb(&mut self, theirs: &Column, slots: &[u32]) {
         self.rank = self.rank.min(theirs.rank);
         self.lost |= theirs.lost;
-        if self.metric.group < theirs.metric.group {
+        if !theirs.metric.group.is_empty() && self.metric.group < theirs.metric.group {
             self.metric.group.clone_from(&theirs.metric.group);
         }
-        self.largest.extend_from_slice(&theirs.largest);
-        self.largest.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.order.cmp(&b.1.order)));
-        self.largest.dedup_by_key(|each| each.1.order);
-        self.largest.truncate(2);
+        let by_size = |a: &(f64, InputId), b: &(f64, InputId)| {
+            b.0.total_cmp(&a.0).then(a.1.order.cmp(&b.1.order))
+        };
+        let second = self.largest.get(1);
+        if theirs.largest.iter().any(|it| second.is_none_or(|second| by_size(it, second).is_lt())) {
+            self.largest.extend_from_slice(&theirs.largest);
+            self.largest.sort_by(by_size);
+            self.largest.dedup_by_key(|each| each.1.order);
+            self.largest.truncate(2);
+        }
 
         self.refine(&theirs.metric.unit);
         let factor = theirs.metric.unit.factor_to(&self.metric.unit).unwrap_or(1);
         if let (1, Values::Narrow(values)) = (factor, &theirs.values) {
-            return self.add_all(slots, values.iter().map(|&value| value.into()));
+            let is_sum = self.metric.rule == MergeRule::Sum;
+            let added = if is_sum { self.values.add_while_narrow(slots, values) } else { 0 };
+            return self.add_all(&slots[added..], values[added..].iter().map(|&it| it.into()));
         }
         for (at, &slot) in slots.iter().enumerate().filter(|each| *each.1 != NO_SLOT) {
             let value = self.scaled(theirs.values.get(at), factor);

@@ -5,7 +5,8 @@ use super::kept::{self, KeptRun};
 use super::tally::InputId;
 use super::{Collector, Tally, Unselected, labels};
 use crate::build::{MemoryBudget, RunBuilder};
-use crate::keys::{Keys, RowId};
+use crate::file::Buffers;
+use crate::keys::Dictionary;
 use crate::{MergeError, Metric, Mode, ProfileData, Ratio};
 
 /// One input on its way into a [`Collector`]. Unless it is committed, it contributes nothing.
@@ -129,12 +130,16 @@ impl<'a> Input<'a> {
         RunBuilder { dictionary, tally, budget, shape: mode.shape() }
     }
 
-    /// Our id for each row of a record's keys.
-    pub(crate) fn adopt(&mut self, mode: Mode, keys: Keys) -> Vec<RowId> {
-        self.collector.by_mode.entry(mode).or_default().dictionary.adopt(keys)
+    /// The dictionary of `mode`, whose keys may be [adopted](Dictionary::adopt).
+    pub(crate) fn dictionary(&mut self, mode: Mode) -> &mut Dictionary {
+        &mut self.collector.by_mode.entry(mode).or_default().dictionary
     }
 
-    /// The tally of a run whose rows [`Input::adopt`] gave. It is emptied if the run `is_new`.
+    pub(crate) fn buffers(&mut self) -> &mut Buffers {
+        &mut self.collector.buffers
+    }
+
+    /// The tally of a run whose rows are in [`Input::dictionary`]. It is emptied if the run `is_new`.
     pub(crate) fn adopted_run(&mut self, mode: Mode, is_new: bool) -> &mut Tally {
         let run = &mut self.collector.by_mode.entry(mode).or_default().run;
         if is_new {
@@ -222,6 +227,7 @@ impl<'a> Input<'a> {
             _ if !*keeps_runs => {}
             Some(source) => {
                 let keep = selection.keep_of_runs;
+                run.index();
                 input_runs.push(KeptRun::new(mode, keep, dictionary.keys(), run, source, common)?)
             }
             None => {
@@ -232,7 +238,7 @@ impl<'a> Input<'a> {
                 let listed = std::mem::take(&mut run.listed);
                 unpacked.absorb(run, Some);
                 unpacked.listed = unpacked.listed.sorted_with(std::iter::empty());
-                unpacked.listed.0.extend_from_slice(&listed.0);
+                unpacked.listed.append(&listed);
                 run.listed = listed;
             }
         }

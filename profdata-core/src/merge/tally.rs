@@ -4,12 +4,16 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::column::{Column, NO_SLOT};
-use super::values::Values;
 use crate::build::Reservation;
 use crate::keys::{Keys, Listing, RowId, prefetch};
 use crate::metric::clash;
-use crate::model::Profile;
+use crate::model::{Profile, widen};
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
+
+/// So many are found sooner by a scan than by hashing.
+const FEW_COLUMNS: usize = 8;
+/// In a list of rows: the value is left out.
+const NO_ROW: RowId = RowId(u32::MAX);
 
 /// An input's place among the inputs, and its name in messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +28,7 @@ pub(crate) struct InputId {
 #[derive(Debug, Default)]
 pub struct Tally {
     pub(super) columns: Vec<Column>,
+    /// Empty while there are at most [`FEW_COLUMNS`].
     by_name: HashMap<String, usize>,
     ratios: BTreeSet<Ratio>,
     /// The facts about the run.
@@ -32,8 +37,11 @@ pub struct Tally {
     pub(super) rows: Vec<RowId>,
     /// For each row, its slot plus one, or 0.
     slots: Vec<u32>,
-    /// The buffers of cleared columns, since growing them again for each input is slow.
-    spare: Vec<Values>,
+    /// Set by [`Tally::add_stored`], until [`Tally::index`]: `slots` is not filled in, and `rows`
+    /// may have repeats.
+    lacks_index: bool,
+    /// Cleared columns, last first, since allocating them again for each input is slow.
+    spare: Vec<Column>,
     /// The first input counted here. `None` until the tally is sealed or absorbs another.
     pub(super) source: Option<InputId>,
     /// Rows that it has even if they have no slot. They get one when the tally is added to a sum.
@@ -49,12 +57,19 @@ impl Tally {
 
     pub(crate) fn ranked_column(&mut self, metric: &Metric, rank: u32) -> usize {
         self.find_column(&metric.name).unwrap_or_else(|| {
-            self.by_name.insert(metric.name.clone(), self.columns.len());
             self.memory.add(size_of::<Column>() + 2 * metric.name.len() + 8 * self.rows.len());
-            let room = self.spare.pop().unwrap_or_default();
-            self.columns.push(Column::new(metric, rank, self.rows.len(), room));
+            self.columns.push(Column::new(metric, rank, self.rows.len(), self.spare.pop()));
+            self.index_names();
             self.columns.len() - 1
         })
+    }
+
+    /// Adds the columns that `by_name` lacks.
+    fn index_names(&mut self) {
+        if self.columns.len() > FEW_COLUMNS {
+            let new = self.columns[self.by_name.len()..].iter().zip(self.by_name.len()..);
+            self.by_name.extend(new.map(|(column, at)| (column.metric.name.clone(), at)));
+        }
     }
 
     /// Gives an empty tally a profile's metadata, ratios and columns, without its values.
@@ -68,7 +83,10 @@ impl Tally {
 
     /// The column of the metric with this name.
     pub fn find_column(&self, name: &str) -> Option<usize> {
-        self.by_name.get(name).copied()
+        match self.columns.len() {
+            ..=FEW_COLUMNS => self.columns.iter().position(|column| column.metric.name == name),
+            _ => self.by_name.get(name).copied(),
+        }
     }
 
     /// The metrics, by column.
@@ -86,11 +104,10 @@ impl Tally {
         self.by_name.clear();
         for (at, column) in std::mem::take(&mut self.columns).into_iter().enumerate() {
             if let Some(metric) = rename(at, &column.metric) {
-                let rank = self.columns.len();
-                self.by_name.insert(metric.name.clone(), rank);
-                self.columns.push(column.renamed(metric, rank as u32));
+                self.columns.push(column.renamed(metric, self.columns.len() as u32));
             }
         }
+        self.index_names();
     }
 
     /// Keeps the columns at these positions, ranked in this order.
@@ -104,7 +121,8 @@ impl Tally {
     pub fn retain_columns(&mut self, mut keep: impl FnMut(&Metric) -> bool) {
         let dropped = self.columns.extract_if(.., |column| !keep(&column.metric));
         let dropped: BTreeSet<String> = dropped.map(|column| column.metric.name).collect();
-        self.by_name = self.metrics().map(|metric| metric.name.clone()).zip(0..).collect();
+        self.by_name.clear();
+        self.index_names();
         self.ratios.retain(|ratio| {
             ratio.numerator.iter().chain(&ratio.denominator).all(|name| !dropped.contains(name))
         });
@@ -131,21 +149,30 @@ impl Tally {
         self.ratios.insert(ratio);
     }
 
-    /// The slot of each row, which is added if it is new. `None` gets no slot.
-    fn touch_all(&mut self, rows: impl Iterator<Item = Option<RowId>>) -> Vec<u32> {
+    /// The slot of each row, which is added if it is new. [`NO_ROW`] gets no slot.
+    fn touch_all(&mut self, rows: &[RowId]) -> Vec<u32> {
+        self.index();
         let before = self.rows.len();
-        let slots = Vec::from_iter(rows.map(|row| {
-            let Some(row) = row else { return NO_SLOT };
-            if self.slots.len() <= row.index() {
-                self.slots.resize(row.index() + 1024, 0);
+        // Most rows have a slot, so the first pass only looks them up, with no branch to mispredict.
+        let known = &self.slots[..];
+        let look_up = |row: &RowId| known.get(row.index()).map_or(NO_SLOT, |it| it.wrapping_sub(1));
+        let mut slots = Vec::from_iter(rows.iter().map(look_up));
+        for (slots, rows) in slots.chunks_mut(32).zip(rows.chunks(32)) {
+            if !slots.iter().fold(false, |any, &slot| any | (slot == NO_SLOT)) {
+                continue;
             }
-            let slot = &mut self.slots[row.index()];
-            if *slot == 0 {
-                self.rows.push(row);
-                *slot = self.rows.len() as u32;
+            for (slot, &row) in slots.iter_mut().zip(rows).filter(|it| *it.1 != NO_ROW) {
+                if self.slots.len() <= row.index() {
+                    self.slots.resize(row.index() + 1024, 0);
+                }
+                let known = &mut self.slots[row.index()];
+                if *known == 0 {
+                    self.rows.push(row);
+                    *known = self.rows.len() as u32;
+                }
+                *slot = *known - 1;
             }
-            *slot - 1
-        }));
+        }
         let new = self.rows.len() - before;
         self.memory.add(new * (8 + 8 * self.columns.len()));
         for column in &mut self.columns {
@@ -160,9 +187,45 @@ impl Tally {
         rows: &[RowId],
         values: impl Fn(usize) -> I,
     ) {
-        let slots = self.touch_all(rows.iter().copied().map(Some));
+        let slots = self.touch_all(rows);
         for (at, column) in self.columns.iter_mut().enumerate() {
             column.add_all(&slots, values(at));
+        }
+    }
+
+    /// [`Tally::add_rows`] for the values of a file. An empty tally takes the vectors as they are, and
+    /// leaves others in their place: most are only added to a sum, for which they need no index.
+    pub(crate) fn add_stored(
+        &mut self,
+        mode: Mode,
+        rows: &mut Vec<RowId>,
+        columns: &mut [Vec<i64>],
+    ) {
+        let has_sign = |values: &Vec<i64>| values.iter().fold(0, |bits, it| bits | it) < 0;
+        if !self.rows.is_empty() || (mode == Mode::Coverage && columns.iter().any(has_sign)) {
+            let values = |at| columns.get(at).map_or(&[][..], Vec::as_slice);
+            return self.add_rows(rows, |at| values(at).iter().map(|&it| widen(mode, it)));
+        }
+        self.memory.add(rows.len() * (8 + 8 * self.columns.len()));
+        std::mem::swap(&mut self.rows, rows);
+        for (column, values) in self.columns.iter_mut().zip(columns) {
+            column.values.exchange(values);
+        }
+        self.lacks_index = true;
+    }
+
+    /// Gives each row one slot.
+    #[inline]
+    pub(super) fn index(&mut self) {
+        if std::mem::take(&mut self.lacks_index) {
+            let rows = std::mem::take(&mut self.rows);
+            let old = self.columns.iter_mut().map(|column| std::mem::take(&mut column.values));
+            let old = Vec::from_iter(old);
+            self.memory.remove(rows.len() * (8 + 8 * old.len()));
+            let slots = self.touch_all(&rows);
+            for (column, values) in self.columns.iter_mut().zip(old) {
+                column.add_all(&slots, values.iter());
+            }
         }
     }
 
@@ -174,10 +237,12 @@ impl Tally {
 
     /// Gives each row a slot. Nearly all have one already, which a scan sees quickly.
     pub(crate) fn add_zeros(&mut self, listed: &Listing) {
-        for rows in &listed.0 {
+        self.index();
+        self.touch_all(&listed.scattered);
+        for rows in &listed.ranges {
             let slots = self.slots.get(rows.start as usize..rows.end as usize);
             if slots.is_none_or(|slots| slots.iter().fold(false, |any, &slot| any | (slot == 0))) {
-                self.touch_all(rows.clone().map(|row| Some(RowId(row))));
+                self.touch_all(&Vec::from_iter(rows.clone().map(RowId)));
             }
         }
     }
@@ -228,13 +293,15 @@ impl Tally {
     }
 
     pub(super) fn clear(&mut self) {
-        for row in self.rows.drain(..) {
-            self.slots[row.index()] = 0;
+        if !self.lacks_index {
+            self.rows.iter().for_each(|row| self.slots[row.index()] = 0);
         }
-        self.spare.extend(self.columns.drain(..).map(|column| column.values));
-        self.listed.0.clear();
-        let Tally { slots, rows, spare, listed, .. } = std::mem::take(self);
-        *self = Tally { slots, rows, spare, listed, ..Tally::default() };
+        self.rows.clear();
+        self.spare.extend(self.columns.drain(..).rev());
+        self.by_name.clear();
+        self.listed.clear();
+        (self.ratios, self.metadata, self.source, self.lacks_index, self.memory) =
+            Default::default();
     }
 
     pub(super) fn clear_ratios(&mut self) {
@@ -242,6 +309,7 @@ impl Tally {
     }
 
     pub(crate) fn retain_rows(&mut self, keep: impl FnMut(&RowId) -> bool) {
+        self.index();
         let kept: Vec<bool> = self.rows.iter().map(keep).collect();
         for column in &mut self.columns {
             let all = std::mem::take(&mut column.values);
@@ -289,28 +357,42 @@ impl Tally {
             std::mem::swap(self, other);
         } else {
             self.add_zeros(&other.listed);
-            other.listed.0.clear();
-            self.absorb(other, Some);
+            if self.absorb_facts(other) {
+                self.add_values_to(other, &other.rows);
+            }
         }
         other.clear();
     }
 
     /// Merges in the rows of `other` for which `our_row` gives an id in our dictionary.
     pub(crate) fn absorb(&mut self, other: &Tally, our_row: impl FnMut(RowId) -> Option<RowId>) {
+        if self.absorb_facts(other) {
+            self.add_values(other, our_row);
+        }
+    }
+
+    /// Merges in all but the values. False if `other` counts nothing.
+    fn absorb_facts(&mut self, other: &Tally) -> bool {
         match (&self.source, &other.source) {
-            (_, None) => return,
+            (_, None) => return false,
             (None, _) => self.metadata = other.metadata.clone(),
             _ => self.metadata.absorb(&other.metadata),
         }
         self.source = self.source.take().into_iter().chain(other.source.clone()).min();
         self.ratios.extend(other.ratios.iter().cloned());
-        self.add_values(other, our_row);
+        true
     }
 
     /// Like merging, for the values alone: another part of the same run.
     pub fn add_values(&mut self, other: &Tally, mut our_row: impl FnMut(RowId) -> Option<RowId>) {
-        self.touch_all(other.listed.rows().map(&mut our_row));
-        let slots = self.touch_all(other.rows.iter().map(|&row| our_row(row)));
+        self.touch_all(&Vec::from_iter(other.listed.rows().filter_map(&mut our_row)));
+        let rows = Vec::from_iter(other.rows.iter().map(|&row| our_row(row).unwrap_or(NO_ROW)));
+        self.add_values_to(other, &rows);
+    }
+
+    /// Adds each of the other's slots to the row at the same place in `rows`.
+    fn add_values_to(&mut self, other: &Tally, rows: &[RowId]) {
+        let slots = self.touch_all(rows);
         for theirs in &other.columns {
             let at = self.ranked_column(&theirs.metric, theirs.rank);
             self.columns[at].absorb(theirs, &slots);
@@ -319,7 +401,7 @@ impl Tally {
 
     /// The finished profile, and its row for each row of `keys` that this tally has.
     pub(crate) fn finish(&self, mode: Mode, keys: Keys) -> Result<(Profile, Vec<u32>), MergeError> {
-        if !self.listed.0.is_empty() {
+        if !self.listed.is_empty() {
             let mut settled = Tally { metadata: self.metadata.clone(), ..Tally::default() };
             settled.add_values(self, Some);
             return settled.finish(mode, keys);

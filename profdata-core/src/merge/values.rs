@@ -81,6 +81,26 @@ impl Values {
         })
     }
 
+    /// Like [`Values::add_narrow`] for a slice, which also stops at a slot that is out of bounds.
+    /// Returns how many values were added.
+    pub fn add_while_narrow(&mut self, slots: &[u32], values: &[i64]) -> usize {
+        let Values::Narrow(cells) = self else { return 0 };
+        let cells = &mut cells[..];
+        let add = |(&slot, &value): (&u32, &i64)| {
+            let cell = cells.get_mut(slot as usize)?;
+            cell.checked_add(value).map(|sum| *cell = sum)
+        };
+        slots.iter().zip(values).map_while(add).count()
+    }
+
+    /// Takes these cells, and leaves its own buffer in their place.
+    pub fn exchange(&mut self, cells: &mut Vec<i64>) {
+        if let Values::Narrow(own) = std::mem::replace(self, Values::Narrow(std::mem::take(cells)))
+        {
+            *cells = own;
+        }
+    }
+
     /// Keeps the allocation, unless it is of `i128`.
     pub fn clear(&mut self) {
         match self {

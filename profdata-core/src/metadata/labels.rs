@@ -48,6 +48,10 @@ impl RunLabels {
 /// The last value of a key counts.
 impl<'a> FromIterator<(&'a str, &'a str)> for RunLabels {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(labels: I) -> RunLabels {
+        let mut labels = labels.into_iter().peekable();
+        if labels.peek().is_none() {
+            return RunLabels::default();
+        }
         let mut sorted = BTreeMap::new();
         sorted.extend(labels);
         let length = sorted.iter().map(|(key, value)| key.len() + value.len()).sum();

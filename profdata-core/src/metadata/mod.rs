@@ -4,8 +4,7 @@ mod origin;
 use std::time::Duration;
 
 use labels::RunLabels;
-pub(crate) use origin::Origin;
-use origin::SharedOrigin;
+pub(crate) use origin::{Origin, SharedOrigin};
 
 /// The distance between the samples of a sampling profiler.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

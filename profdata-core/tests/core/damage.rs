@@ -75,8 +75,9 @@ fn every_flipped_byte_of_a_golden_file_is_an_error() {
 #[test]
 fn a_body_that_lies_behind_valid_checksums_never_panics() {
     let (mut refused, mut read) = (0, 0);
-    for mode in [Mode::Bytecode, Mode::Counters, Mode::TimeFlame, Mode::Coverage] {
-        let file = bytes_of(&[golden::of_mode(mode)]);
+    let modes = [Mode::Bytecode, Mode::Counters, Mode::TimeFlame, Mode::Coverage];
+    let old = modes.map(|mode| std::fs::read(golden_path(mode.name())).unwrap());
+    for file in old.into_iter().chain(modes.map(|mode| bytes_of(&[golden::of_mode(mode)]))) {
         let body = body_of(&file);
         for (at, byte) in
             (0..body.len()).flat_map(|at| [0, 1, 2, 9, 250, 252, 253].map(|byte| (at, byte)))
@@ -143,7 +144,7 @@ fn what_a_later_release_adds_is_skipped_or_named() {
 
     let newer = |file: Vec<u8>| damage(&file).1.to_string();
     assert!(newer(with_section(1)).ends_with("newer profdata: it uses section 99"));
-    assert!(newer(forged(&file, &body, |header| header[8] = 2)).ends_with("format version 2"));
+    assert!(newer(forged(&file, &body, |header| header[8] = 3)).ends_with("format version 3"));
     assert!(newer(forged(&file, &body, |header| header[10] = 77)).ends_with("mode 77"));
     assert!(newer(forged(&file, &body, |header| header[11] = 5)).ends_with("codec 5"));
 }

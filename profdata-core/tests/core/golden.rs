@@ -1,10 +1,10 @@
-//! Files of format version 1. They are never written again: each must read as this for ever.
+//! Files of each format version. They are never written again: each must read as this for ever.
 
 use std::time::Duration;
 
 use profdata_core::*;
 
-use crate::golden_path;
+use crate::{bytes_of, golden_path};
 
 fn table(mode: Mode, rows: &[(&[&str], &[i64])]) -> ProfileData {
     let mut draft = build::Draft::new(mode);
@@ -144,4 +144,34 @@ fn a_pack_reads_as_its_runs_or_as_their_merge() {
     assert_eq!((merged[0].total("hits"), merged[0].total("evictions")), (Some(900), Some(7)));
     assert_eq!(merged[1].total("samples"), Some(4 * 310));
     assert_eq!(merged[1].metadata().label("host"), None);
+}
+
+#[test]
+fn files_of_version_2_read_as_those_of_version_1() {
+    let path = |name: &str| golden_path("").with_file_name(format!("../{name}.bin"));
+    for (new, old) in [
+        ("all-modes", "v1/all-modes"),
+        ("pack", "v1/pack"),
+        ("edges", "v1-edges/pack"),
+        ("estimates", "v1-estimates/pack"),
+        ("listings", "v1-listings/pack"),
+        ("sources", "v1-sources/coverage"),
+    ] {
+        let new = path(&format!("v2/{new}"));
+        assert_eq!(std::fs::read(&new).unwrap()[8], 2);
+        let [new, old] = [new, path(old)].map(|file| ProfileData::read_all(file).unwrap());
+        assert_eq!(new, old);
+    }
+    assert_eq!(Pack::read_all(path("v2/pack")).unwrap(), packs());
+    assert_eq!(ProfileData::read(path("v2/blocks")).unwrap(), crate::repeats::shard(1..=8, 120, 0));
+}
+
+#[test]
+fn files_of_both_versions_merge() {
+    for &mode in Mode::ALL.iter().filter(|&&mode| mode != Mode::Stacks) {
+        let (old, new) =
+            (std::fs::read(golden_path(mode.name())).unwrap(), bytes_of(&[of_mode(mode)]));
+        let all = ProfileData::merge(vec![of_mode(mode); 4]).unwrap();
+        assert_eq!(ProfileData::from_bytes(&[&old[..], &new, &old, &new].concat()).unwrap(), [all]);
+    }
 }

@@ -7,6 +7,7 @@ mod golden;
 mod laws;
 mod merging;
 mod packs;
+mod repeats;
 mod sections;
 mod writing;
 

@@ -3,7 +3,7 @@
 use profdata_core::*;
 
 use crate::damage::{body_of, damage, forged};
-use crate::{bytes_of, golden, opcodes};
+use crate::{bytes_of, golden, golden_path, opcodes};
 
 const STRINGS: u8 = 1;
 const METRICS: u8 = 2;
@@ -11,6 +11,7 @@ const FRAMES: u8 = 4;
 const TREE: u8 = 6;
 const COVERAGE: u8 = 7;
 const RUN: u8 = 8;
+const TABLE: u8 = 3;
 
 /// Why a small profile is refused once one section's payload is edited.
 fn refusal(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> String {
@@ -18,8 +19,11 @@ fn refusal(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> St
 }
 
 fn edited(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
-    let file = bytes_of(&[profile]);
-    let (mut body, mut start) = (body_of(&file), 0);
+    edited_file(&bytes_of(&[profile]), tag, edit)
+}
+
+fn edited_file(file: &[u8], tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let (mut body, mut start) = (body_of(file), 0);
     while body[start] != tag {
         start += 3 + usize::from(body[start + 2]);
     }
@@ -28,7 +32,12 @@ fn edited(profile: ProfileData, tag: u8, edit: impl FnOnce(&mut Vec<u8>)) -> Vec
     edit(&mut payload);
     body[start + 2] = payload.len() as u8;
     body.splice(place, payload);
-    forged(&file, &body, |_| {})
+    forged(file, &body, |_| {})
+}
+
+/// A list of one plane and no patches.
+fn list(numbers: &[u8]) -> Vec<u8> {
+    [&[1, numbers.len() as u8], numbers, &[0]].concat()
 }
 
 /// Why a profile is refused once its header claims the mode of `like`.
@@ -88,16 +97,14 @@ fn metrics_and_keys_must_suit_the_mode() {
 
 #[test]
 fn a_frame_has_no_unknown_flag() {
-    let message = refusal(one_frame(), FRAMES, |bytes| *bytes.last_mut().unwrap() = 4);
+    let message = refusal(one_frame(), FRAMES, |bytes| *bytes.iter_mut().nth_back(1).unwrap() = 4);
     assert!(message.contains("frames section"), "{message}");
 }
 
 #[test]
 fn the_columns_of_a_tree_must_agree() {
     let columns: [&[u8]; 6] = [&[1, 0], &[1], &[1, 0], &[0], &[0, 0], &[0]];
-    let spelled = |columns: [&[u8]; 6]| {
-        columns.map(|column| [&[column.len() as u8], column].concat()).concat()
-    };
+    let spelled = |columns: [&[u8]; 6]| columns.map(list).concat();
     for (at, column, reason) in [
         (0, &[1, 0, 0][..], "call graph"),
         (1, &[1, 0], "call graph"),
@@ -113,6 +120,43 @@ fn the_columns_of_a_tree_must_agree() {
         });
         assert!(message.contains(reason), "{message}");
     }
+}
+
+#[test]
+fn a_list_has_whole_planes_and_patches_that_fit() {
+    let with_second = |second: &[u8]| {
+        edited(opcodes(&[("A", 1), ("B", 2)]), TABLE, |bytes| {
+            assert_eq!(*bytes, [list(&[1, 1]), list(&[0, 0])].concat());
+            bytes.splice(5.., second.iter().copied());
+        })
+    };
+    // A width, the planes, and the patches.
+    for right in [&[2, 4, 0, 0, 0, 0, 0][..], &[1, 2, 0, 0, 1, 1, 0]] {
+        assert_eq!(
+            ProfileData::from_bytes(&with_second(right)).unwrap(),
+            [opcodes(&[("A", 1), ("B", 2)])]
+        );
+    }
+    for wrong in [
+        &[0, 0, 0][..],
+        &[2, 5, 0, 0, 0, 0, 0, 0],
+        &[5, 10, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+        &[1, 2, 0, 0, 1, 2, 0],
+        &[1, 2, 0, 0, 1, 0, 252, 0, 0, 0, 1],
+    ] {
+        assert!(damage(&with_second(wrong)).1.to_string().contains("table section"), "{wrong:?}");
+    }
+}
+
+#[test]
+fn a_prefix_lies_in_the_string_before_and_is_not_out_of_proportion() {
+    let long = "a".repeat(40);
+    for (second, prefix) in [("ab", 41), ("ab", 33), ("b", 40)] {
+        let profile = opcodes(&[(&long, 1), (second, 1)]);
+        assert!(refusal(profile, STRINGS, |bytes| bytes[2] = prefix).contains("the strings"));
+    }
+    let split = refusal(opcodes(&[("é", 1), ("ü", 1)]), STRINGS, |bytes| bytes[2] = 0);
+    assert!(split.contains("the strings"), "{split}");
 }
 
 /// Only our own writer is sure to sort its tables, and to repeat no entry.
@@ -135,10 +179,13 @@ fn strings_may_be_in_any_order_and_repeat() {
 
 #[test]
 fn a_column_has_a_known_metric_and_a_value_in_range_for_each_row() {
-    // A metric's index, a zigzag factor, the number of values, and the zigzag values.
-    let column = [0, 2, 1, 2];
-    let huge_factor = [&[0, 253][..], &(u64::MAX - 1).to_le_bytes(), &[1, 4]].concat();
-    for wrong in [&[1, 2, 1, 2][..], &[0, 2, 0], &[0, 2, 2, 2, 2], &huge_factor] {
+    // A metric's index, a zigzag factor, and the zigzag values.
+    let spelled = |start: &[u8], values: &[u8]| [start, &list(values)].concat();
+    let column = spelled(&[0, 2], &[2]);
+    let huge_factor = [&[0, 253][..], &(u64::MAX - 1).to_le_bytes()].concat();
+    for wrong in [(&[1, 2][..], &[2][..]), (&[0, 2], &[]), (&[0, 2], &[2, 2]), (&huge_factor, &[4])]
+    {
+        let wrong = &spelled(wrong.0, wrong.1);
         let message = refusal(one_frame(), RUN, |bytes| {
             assert_eq!(bytes.split_off(bytes.len() - column.len()), column);
             bytes.extend(wrong);
@@ -157,14 +204,17 @@ fn an_older_function_without_lines_joins_its_earliest_namesake() {
     for (second, third, joined) in
         [((3, 4), (7, 8), (3, 4)), ((7, 8), (3, 4), (3, 4)), ((3, 0), (3, 4), (3, 4))]
     {
-        let apart = functions(&[("f", (1, 1), 1), ("g", second, 2), ("h", third, 4)]);
-        let file = edited(apart, COVERAGE, |bytes| {
-            // Three functions with lines become three of one name, the first without lines.
-            let items = bytes.split_off(bytes.len() - 12);
-            let name = items[1];
-            bytes.extend([1, name]);
-            items[4..].chunks(4).for_each(|item| bytes.extend([item[0], name, item[2], item[3]]));
-        });
+        // In version 1: three functions `f` of `a.c`, the first without lines.
+        let [second, third] = [second, third].map(|(line, end): (u8, u8)| [2, 2, line, end]);
+        let sections = [
+            (STRINGS, b"\x02\x03\x01\x04a.cf".to_vec()),
+            (METRICS, b"\x01\x05count\x05count\0\0\0\0\0".to_vec()),
+            (COVERAGE, [&[1, 1, 3, 1, 2][..], &second, &third].concat()),
+            (RUN, vec![0, 1, 0, 0, 0, 0, 0, 0, 3, 0, 0, 0, 1, 0, 2, 3, 2, 4, 8]),
+        ];
+        let body =
+            sections.map(|(tag, payload)| [vec![tag, 1, payload.len() as u8], payload].concat());
+        let file = forged(&std::fs::read(golden_path("coverage")).unwrap(), &body.concat(), |_| {});
         assert_eq!(ProfileData::from_bytes(&file).unwrap(), [functions(&[("f", joined, 7)])]);
     }
 }
