@@ -70,9 +70,9 @@ impl Search<'_> {
             return Ok(repeats);
         }
         // A merge is newer than its parts. Copying may have lost that, but it is larger too.
-        inputs.sort_by_key(|it| (it.summary.modified, it.size(), it.order));
+        inputs.sort_by_cached_key(|it| (it.summary.modified, it.size(), it.order));
         self.find_merges(&mut inputs, &mut repeats);
-        inputs.sort_by_key(|it| (it.size(), it.order));
+        inputs.sort_by_cached_key(|it| (it.size(), it.order));
         self.find_merges(&mut inputs, &mut repeats);
         self.find_packed(&mut inputs, &mut repeats);
         self.refuse_doubtful(&inputs)?;

@@ -172,7 +172,7 @@ pub fn decode(
         }
         Ok(())
     };
-    let seen = stated.iter().map(|&it| dictionary.seen_blocks.get(Fingerprint(it)));
+    let seen = stated.iter().map(|&it| dictionary.seen_block(Fingerprint(it)));
     match seen.collect::<Option<Vec<_>>>().filter(|seen| !seen.is_empty()) {
         Some(seen) => seen.into_iter().try_for_each(append)?,
         None => {
@@ -191,14 +191,14 @@ pub fn decode(
                 if stated.get(at).is_some_and(|stated| *stated != actual.0) {
                     return Err(malformed("a block does not match its fingerprint"));
                 }
-                if let Some(seen) = dictionary.seen_blocks.get(actual) {
+                if let Some(seen) = dictionary.seen_block(actual) {
                     append(seen)?;
                     continue;
                 }
                 let mut decoded = BlockRows::default();
                 blocks.iter().try_for_each(|&it| intern(it, &shared, dictionary, &mut decoded))?;
                 append(&decoded)?;
-                dictionary.seen_blocks.offer(actual, decoded);
+                dictionary.remember_block(actual, decoded);
             }
         }
     }

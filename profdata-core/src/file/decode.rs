@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::compression::Decompressor;
 use super::list::{List, from_zigzag};
 use super::sections::Sections;
 use super::{codec, decode_keys, malformed, migrate, wire};
@@ -20,13 +19,7 @@ pub enum RecordError {
     Merge(#[from] MergeError),
 }
 
-/// What decoding keeps from one record to the next, since fresh memory is slow to touch.
-#[derive(Debug, Default)]
-pub(crate) struct Buffers {
-    pub(super) decompressor: Decompressor,
-    pub(super) values: ValueBuffers,
-}
-
+/// What decoding keeps from one record to the next.
 #[derive(Debug, Default)]
 pub(super) struct ValueBuffers {
     /// Our id for each row of the record.

@@ -22,12 +22,12 @@ pub fn rows<'a, L: List<'a>>(
         return block_coding::decode(sections, dictionary, rows);
     }
     let fingerprint = sections.fingerprint_of_keys();
-    if let Some(seen) = dictionary.seen_blocks.get(fingerprint) {
+    if let Some(seen) = dictionary.seen_block(fingerprint) {
         rows.extend_from_slice(&seen.rows);
     } else {
         let ours = dictionary.adopt(keys::<L>(mode, sections)?);
         rows.extend_from_slice(&ours);
-        dictionary.seen_blocks.offer(fingerprint, BlockRows { rows: ours, branches: Vec::new() });
+        dictionary.remember_block(fingerprint, BlockRows { rows: ours, branches: Vec::new() });
     }
     Ok(())
 }

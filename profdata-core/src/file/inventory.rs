@@ -22,7 +22,8 @@ pub struct PackedRun {
 
 /// The runs that a profdata file keeps apart, in its order. A file that is no pack has none.
 pub fn packed_runs(file: impl Read, name: &str) -> Result<Vec<PackedRun>, Error> {
-    let (mut scanner, mut runs) = (Scanner::new(file), Vec::new());
+    let (mut stored, mut runs) = (Vec::new(), Vec::new());
+    let mut scanner = Scanner::new(file, &mut stored);
     let (mut decompressor, mut origin) = (Decompressor::default(), Default::default());
     let damaged = |offset, damage| Error::Damaged { input: name.to_owned(), offset, damage };
     loop {

@@ -30,7 +30,6 @@ mod wire;
 mod write;
 
 pub(crate) use append::read_at;
-pub(crate) use decode::Buffers;
 pub use encode::common_factor;
 pub(crate) use extend::check_new_run;
 pub use header::is_native;
@@ -41,6 +40,7 @@ pub use output::is_stream;
 pub(crate) use output::sync;
 pub(crate) use read::add_file;
 pub use read::read_whole;
+pub(crate) use records::Buffers;
 pub use records::{Purpose, RecordReader, Unmerged};
 
 use crate::Damage;

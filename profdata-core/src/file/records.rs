@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use super::decode::{self, Buffers, RecordError};
+use super::compression::Decompressor;
+use super::decode::{self, RecordError, ValueBuffers};
 use super::newer;
 use super::scan::{Fault, Record, Scanner};
 use super::sections::Sections;
@@ -15,6 +16,19 @@ use crate::{Damage, Error};
 const MAX_DAMAGED_PARTS: usize = 1_000;
 /// The buffers of a larger body are freed, so that they do not add to the peak of a later step.
 const MOST_KEPT_BYTES: usize = 1 << 20;
+
+/// What reading keeps from one file to the next, since fresh memory is slow to touch.
+#[derive(Debug, Default)]
+pub(crate) struct Buffers {
+    stored: Vec<u8>,
+    body: BodyBuffers,
+}
+
+#[derive(Debug, Default)]
+struct BodyBuffers {
+    decompressor: Decompressor,
+    values: ValueBuffers,
+}
 
 /// Why a file is read, which decides what becomes of the records that later releases wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,7 +88,7 @@ impl RecordReader<'_> {
     pub fn add(&self, file: impl Read, input: &mut Input) -> Result<Unmerged, Error> {
         let mut buffers = std::mem::take(input.buffers());
         let left = self.add_groups(file, &mut buffers, input);
-        if buffers.decompressor.capacity() <= MOST_KEPT_BYTES {
+        if buffers.stored.capacity().max(buffers.body.decompressor.capacity()) <= MOST_KEPT_BYTES {
             *input.buffers() = buffers;
         }
         left
@@ -83,13 +97,13 @@ impl RecordReader<'_> {
     fn add_groups(
         &self,
         file: impl Read,
-        buffers: &mut Buffers,
+        Buffers { stored, body: buffers }: &mut Buffers,
         input: &mut Input,
     ) -> Result<Unmerged, Error> {
         let name = input.name().to_owned();
         let damaged = |offset, damage| Error::Damaged { input: name.clone(), offset, damage };
         let unreadable = |cause| Error::Read { path: name.clone().into(), cause };
-        let (mut scanner, mut left) = (Scanner::new(file), Unmerged::default());
+        let (mut scanner, mut left) = (Scanner::new(file, stored), Unmerged::default());
         let (mut plain_bytes, mut any_added, mut first_unknown) = (0, false, None);
         loop {
             let may_skip = self.salvage && left.skipped.len() < MAX_DAMAGED_PARTS;
@@ -130,7 +144,7 @@ impl RecordReader<'_> {
         &self,
         record: &Record,
         plain_bytes: &mut u64,
-        buffers: &mut Buffers,
+        buffers: &mut BodyBuffers,
         input: &mut Input,
         left: &mut Unmerged,
     ) -> Result<(), RecordError> {

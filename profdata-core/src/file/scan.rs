@@ -36,18 +36,19 @@ impl Record<'_> {
 }
 
 /// Buffers one group of records at a time, so a file of any length takes little memory.
-pub struct Scanner<R> {
+pub struct Scanner<'a, R> {
     reader: R,
-    buffer: Vec<u8>,
+    buffer: &'a mut Vec<u8>,
     /// Where the next group begins in the buffer, and in the stream.
     start: usize,
     offset: u64,
     has_ended: bool,
 }
 
-impl<R: Read> Scanner<R> {
-    pub fn new(reader: R) -> Scanner<R> {
-        Scanner { reader, buffer: Vec::new(), start: 0, offset: 0, has_ended: false }
+impl<'a, R: Read> Scanner<'a, R> {
+    pub fn new(reader: R, buffer: &'a mut Vec<u8>) -> Self {
+        buffer.clear();
+        Scanner { reader, buffer, start: 0, offset: 0, has_ended: false }
     }
 
     /// The next `length` bytes, or all that are left. The buffer grows only as bytes arrive.
@@ -57,7 +58,7 @@ impl<R: Read> Scanner<R> {
             self.buffer.drain(..std::mem::take(&mut self.start));
             self.buffer.reserve(READ_AHEAD);
             let wanted = missing.max(READ_AHEAD);
-            let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
+            let read = self.reader.by_ref().take(wanted as u64).read_to_end(self.buffer)?;
             self.has_ended = read < wanted;
         }
         Ok(&self.buffer[self.start..self.buffer.len().min(self.start + length)])

@@ -29,7 +29,7 @@ pub struct Dictionary {
     nodes: NodeIndex,
     whole_stacks: PathCache<u32>,
     folded_paths: PathCache<u8>,
-    pub(crate) seen_blocks: SeenBlocks,
+    pub(super) seen_blocks: SeenBlocks,
     pub(super) seen_stacks: SeenStacks,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,

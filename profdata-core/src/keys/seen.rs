@@ -5,16 +5,16 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::index::Index;
-use super::{BATCH, Fingerprint, RowId, StackId, next_id, prefetch};
+use super::{BATCH, Dictionary, Fingerprint, RowId, StackId, next_id, prefetch};
 
-/// Past this size a cache is emptied. Common keys soon come back.
-const MOST_BYTES: usize = 32 << 20;
+/// A cache that is full is emptied. Common keys soon come back.
+const MOST_STACK_BYTES: usize = 32 << 20;
+/// The cached blocks may hold each row of their dictionary this often, and [`SPARE_ROWS`] more.
+const TIMES_EACH_ROW: usize = 3;
+const SPARE_ROWS: usize = 1 << 15;
 /// About what an entry takes with its share of the hash table.
 const STACK_BYTES: usize = 36;
-const BLOCK_BYTES: usize = 128;
-/// Until the cache of blocks is this large, one is kept when it is first seen. After that it must
-/// be seen twice, so that keys which never repeat cost little memory.
-const EAGER_BYTES: usize = 1 << 20;
+const ROWS_LIKE_A_BLOCK: usize = 32;
 
 /// The rows of some stored keys.
 #[derive(Debug, Default)]
@@ -25,27 +25,26 @@ pub(crate) struct BlockRows {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct SeenBlocks {
-    /// `None` for a block that was seen once.
-    entries: HashMap<Fingerprint, Option<BlockRows>>,
-    bytes: usize,
+pub(super) struct SeenBlocks {
+    entries: HashMap<Fingerprint, BlockRows>,
+    rows: usize,
 }
 
-impl SeenBlocks {
-    pub fn get(&self, block: Fingerprint) -> Option<&BlockRows> {
-        self.entries.get(&block)?.as_ref()
+impl Dictionary {
+    pub(crate) fn seen_block(&self, block: Fingerprint) -> Option<&BlockRows> {
+        self.seen_blocks.entries.get(&block)
     }
 
-    pub fn offer(&mut self, block: Fingerprint, mut decoded: BlockRows) {
-        let bytes = size_of_val(&decoded.rows[..]) + size_of_val(&decoded.branches[..]);
-        let is_kept = self.bytes + bytes <= EAGER_BYTES || self.entries.contains_key(&block);
-        let added = BLOCK_BYTES + if is_kept { bytes } else { 0 };
-        if self.bytes + added > MOST_BYTES {
-            *self = SeenBlocks::default();
+    pub(crate) fn remember_block(&mut self, block: Fingerprint, mut decoded: BlockRows) {
+        let most = TIMES_EACH_ROW * self.keys().rows.len() + SPARE_ROWS;
+        let (seen, rows) = (&mut self.seen_blocks, decoded.rows.len() + ROWS_LIKE_A_BLOCK);
+        if seen.rows + rows > most {
+            seen.entries.clear();
+            seen.rows = 0;
         }
-        self.bytes += added;
+        seen.rows += rows;
         decoded.rows.shrink_to_fit();
-        self.entries.insert(block, is_kept.then_some(decoded));
+        seen.entries.insert(block, decoded);
     }
 }
 
@@ -57,7 +56,7 @@ pub(super) struct SeenStacks {
 
 impl SeenStacks {
     /// A record with more nodes than this would only fill the cache to empty it again.
-    pub const MOST_NODES: usize = MOST_BYTES / STACK_BYTES / 4;
+    pub const MOST_NODES: usize = MOST_STACK_BYTES / STACK_BYTES / 4;
 
     /// Calls `found` with the position and the stack of each fingerprint that is known.
     pub fn find_all(&self, wanted: &[Fingerprint], mut found: impl FnMut(usize, StackId)) {
@@ -75,7 +74,7 @@ impl SeenStacks {
     }
 
     pub fn insert(&mut self, fingerprint: Fingerprint, stack: StackId) {
-        if self.entries.len() * STACK_BYTES >= MOST_BYTES {
+        if self.entries.len() * STACK_BYTES >= MOST_STACK_BYTES {
             self.entries.clear();
             self.index.clear();
         }

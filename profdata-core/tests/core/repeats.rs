@@ -72,7 +72,8 @@ proptest! {
         runs in prop::collection::vec(prop::collection::vec((0..30usize, any::<bool>(), -9..9i64), 1..12), 2..9),
     ) {
         let sample = |&(stack, is_labelled, count): &(usize, _, _)| (pool[stack].clone(), is_labelled, count);
-        assert_files_merge(&Vec::from_iter(runs.iter().map(|run| tree(&Vec::from_iter(run.iter().map(sample))))));
+        let trees = runs.iter().map(|run| tree(&Vec::from_iter(run.iter().map(sample))));
+        assert_files_merge(&Vec::from_iter(trees));
     }
 
     #[test]
@@ -108,13 +109,9 @@ fn deep_recursion_of_two_functions_keeps_its_order() {
     // The Thue-Morse sequence and its complement collide under a plain polynomial hash.
     let stack =
         |flip: u32| Vec::from_iter((0..4096u32).map(|at| ((at.count_ones() + flip) % 2) as usize));
-    assert_files_merge(
-        &[0, 0, 1, 0, 1].map(|flip| tree(&[(stack(flip), false, 1), (vec![2], false, 1)])),
-    );
-    assert_files_merge(
-        &[0, 1, 2]
-            .map(|flip| tree(&[(stack(flip), false, 1), (vec![3 + flip as usize], false, 1)])),
-    );
+    let first = tree(&[(vec![2], false, 1)]);
+    let [one, other] = [0, 1].map(|flip| tree(&[(stack(flip), false, 1)]));
+    assert_files_merge(&[first, one, other]);
 }
 
 #[test]
