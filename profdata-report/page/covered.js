@@ -19,7 +19,7 @@ function coveredFileView({ kinds }, file) {
       : said.length
         ? ["partly", "◐ partly"]
         : [isContext ? "context" : count && "hit", ""];
-    const code = element("td", "code", ...withMarks(text.get(line) ?? "", parts.get(line) ?? []));
+    const code = element("td", "code", ...withMarks(source, line, parts.get(line) ?? []));
     code.append(...said.map((remark) => element("span", "remark", remark)));
     const cells = [element("td", "count", count), element("td", "sign", sign), code];
     if (added) cells.splice(2, 0, element("td", "added", !isContext && "+"));
@@ -46,7 +46,18 @@ function coveredFileView({ kinds }, file) {
     source.path,
     totals,
   );
-  heading.append(missedLineButtons(stops));
+  const listsOnlyHits = kinds.some((kind) => shares[kind].lists_only_hits) && !stops.length;
+  const unknown = element(
+    "span",
+    "note",
+    "This profile lists only what ran, so what was missed is not known.",
+  );
+  heading.append(listsOnlyHits ? unknown : missedLineButtons(stops));
+  const missed = marks.missed.flatMap(([first, last]) => [first, (first + last) >> 1, last]);
+  /** @type {Landmark[]} */
+  const landmarks = [];
+  partly.forEach(([line]) => landmarks.push([line, "partly"]));
+  missed.forEach((line) => landmarks.push([line, "missed"]));
   const uncounted = joinRanges(partly).filter(([line]) => !rangeAt(marks.counts, line));
   const marked = [...marks.counts.map(toRange), ...uncounted].sort((a, b) => a[0] - b[0]);
   const headings = ["count", "status", ...(added ? ["new"] : [])];
@@ -61,7 +72,7 @@ function coveredFileView({ kinds }, file) {
       (marks.counts.at(-1)?.[0] ?? 0) > text.size &&
       element("p", "missing", "There are counts past the end, so the text is another version."),
     note(remarks.get(0)?.join("; ") ?? null),
-    sourceLines({ text, marked: added ?? marked, focus: added, headings, draw }),
+    sourceLines({ text, marked: added ?? marked, focus: added, headings, draw, landmarks }),
   );
 }
 
@@ -90,17 +101,21 @@ function missedParts({ source, marks }) {
 }
 
 /**
- * @param {string} code
+ * @param {Source} source
+ * @param {number} line
  * @param {[from: number, to: number][]} parts
  */
-function withMarks(code, parts) {
+function withMarks(source, line, parts) {
   let done = 0;
   const pieces = joinRanges(parts).flatMap(([from, to]) => {
-    const before = code.slice(done, from);
+    const [before, mark] = [
+      colored(source, line, done, from),
+      element("mark", "", ...colored(source, line, from, to)),
+    ];
     done = to;
-    return [before, from < code.length && element("mark", "", code.slice(from, to))];
+    return [...before, mark.hasChildNodes() && mark];
   });
-  return [...pieces, code.slice(done)];
+  return [...pieces, ...colored(source, line, done)];
 }
 
 /** @param {number[]} stops The first line of each stretch that was missed, in order. */

@@ -93,3 +93,24 @@ function bar(fraction, className = "") {
   filled.style.width = `${100 * Math.min(1, Math.abs(fraction) || 0)}%`;
   return element("span", "bar", filled);
 }
+
+/**
+ * A function of an object that is worked out once.
+ * @template {object} Key
+ * @template Value
+ * @param {(key: Key) => Value} compute
+ * @returns {(key: Key) => Value}
+ */
+function memoized(compute) {
+  const known = new WeakMap();
+  return (key) => (known.has(key) ? known : known.set(key, compute(key))).get(key);
+}
+
+/**
+ * A label's value, or the start of a commit's hash.
+ * @param {string} value
+ */
+function shortValue(value) {
+  const text = element("bdi", "", /^[0-9a-f]{13,}$/.test(value) ? value.slice(0, 8) : value);
+  return Object.assign(text, { title: value });
+}

@@ -8,7 +8,10 @@ type LineRange = [number, number];
 interface Source {
   path: string;
   text: [first: number, lines: string][];
+  syntax: string;
   missing: string | null;
+  commit: string | null;
+  edited: number[];
 }
 
 interface Costs {
@@ -16,6 +19,7 @@ interface Costs {
   subjects: [name: number, source: number, startLine: number, lines: number][];
   lines: number[];
   metrics: { subjects: Numbers; lines: Numbers[]; whole: number }[];
+  base: Costs["metrics"][0] | null;
   aliases: [name: number, subject: number, line: number][];
   table: Table | null;
   note: string | null;
@@ -61,10 +65,28 @@ interface Listing {
   headings: string[];
   /** A row's class, and its cells after the number. */
   draw: (line: number) => [string, ...HTMLElement[]];
+  /** What is marked beside the scrollbar. A later mark covers an earlier one. */
+  landmarks: Landmark[];
+  /** Whether it is one part of a view, which then does not scroll to its line. */
+  isInset?: boolean;
 }
+
+type Landmark = [line: number, className: string];
 
 /** A folder or a file in the list of covered files. */
 interface CoverageRow {
   name: string;
   shares: Record<string, Share>;
+}
+
+interface FileRow extends CoverageRow {
+  file: CoveredFile;
+}
+
+interface Folder extends CoverageRow {
+  path: string;
+  folders: Folder[];
+  files: FileRow[];
+  /** Those of its subfolders too. */
+  all: CoveredFile[];
 }

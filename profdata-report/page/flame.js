@@ -1,108 +1,76 @@
 // Flame graphs, drawn from the top down so that the root is in view.
 
 const ROW_PIXELS = 20;
-const CHARACTER_PIXELS = 7.5;
-const NARROWEST_PIXELS = 1.5;
-const HUES = 32;
+const NARROWEST_PIXELS = 3;
+/** In the picture of a change, the callers above these are left out. */
+const NEAR_CALLERS = 2;
 
-// A class for each hue is far quicker than a colour on each frame.
-for (let index = 0; index < HUES; index++) {
-  const hue = 28 + (64 * index) / HUES;
-  const color = `light-dark(oklch(86% 0.11 ${hue}), oklch(48% 0.12 ${hue * 0.6 + 12}))`;
-  document.styleSheets[0].insertRule(`.hue-${index} { background-color: ${color} }`);
-}
-
-/** @type {WeakMap<Tree, number[][]>} */
-const childLists = new WeakMap();
-
-/** @param {Tree} tree */
-function childrenOf(tree) {
-  let lists = childLists.get(tree);
-  if (!lists) {
-    lists = tree.parents.map(() => /** @type {number[]} */ ([]));
-    for (let node = 1; node < tree.parents.length; node++) lists[tree.parents[node]].push(node);
-    childLists.set(tree, lists);
-  }
+const childrenOf = memoized((/** @type {Tree} */ { parents }) => {
+  const lists = parents.map(() => /** @type {number[]} */ ([]));
+  for (let node = 1; node < parents.length; node++) lists[parents[node]].push(node);
   return lists;
+});
+const restsOf = memoized((/** @type {Tree} */ { rests }) => new Set(rests));
+
+/**
+ * The nodes from the root to this one.
+ * @param {Tree} tree
+ * @param {number} node
+ */
+function pathTo(tree, node) {
+  const path = [node];
+  while (node) path.push((node = tree.parents[node]));
+  return path.reverse();
 }
 
 /**
- * A hue that depends on the name alone, or in a diff the strength of the change.
- * @param {HTMLElement} frame
- * @param {string} name
- * @param {number} value
- * @param {number | null} base
+ * The boxes under a zoomed node. Children that are too narrow or left out share one box, and so
+ * does what the root has beside its children.
+ * @param {Tree} tree
+ * @param {number[]} widths
+ * @param {number} zoom
+ * @param {boolean} widestFirst
  */
-function paint(frame, name, value, base) {
-  if (base !== null) {
-    frame.classList.add(value > base ? "grew" : "shrank");
-    const change = value === base ? 0 : Math.min(1, Math.abs((value - base) / base));
-    frame.style.setProperty("--strength", `${100 * Math.sqrt(change)}%`);
-  } else if (value < 0) {
-    frame.classList.add("shrank");
-  } else {
-    let hash = 0;
-    for (let index = 0; index < name.length; index++)
-      hash = (hash * 31 + name.charCodeAt(index)) % 9973;
-    frame.classList.add(`hue-${hash % HUES}`);
+function layOut(tree, widths, zoom, widestFirst) {
+  const [children, rests, least] = [
+    childrenOf(tree),
+    restsOf(tree),
+    (NARROWEST_PIXELS * widths[zoom]) / innerWidth,
+  ];
+  /** @type {Box[]} */
+  const boxes = [{ node: zoom, depth: 0, left: 0, width: widths[zoom] }];
+  for (const { node, depth, left, width, rest } of boxes) {
+    if (rest) continue;
+    const wide = children[node].filter((child) => widths[child] >= least && !rests.has(child));
+    if (widestFirst) wide.sort((a, b) => widths[b] - widths[a]);
+    let next = left;
+    const add = (
+      /** @type {number} */ node,
+      /** @type {number} */ width,
+      /** @type {string} */ rest = "",
+    ) => {
+      boxes.push({ node, depth: depth + 1, left: next, width, rest });
+      next += width;
+    };
+    wide.forEach((child) => add(child, widths[child]));
+    const all = children[node].reduce((sum, child) => sum + widths[child], 0);
+    const [narrow, own] = [all - (next - left), width - all];
+    if (narrow >= (node ? least : width * 1e-9)) add(node, narrow, "(smaller frames)");
+    if (!node && own > width * 1e-9) add(node, own, "(no stack)");
   }
-}
-
-/**
- * The start of a long name is mostly a path that its neighbours share, so that goes first.
- * @param {string} name
- * @param {number} pixels
- */
-function fitted(name, pixels) {
-  const fits = name.length * CHARACTER_PIXELS <= pixels;
-  if (fits) return name;
-  const start = name.slice(0, 1000);
-  const path = /^(?:[\w.@-]+(?:\/|::))+(?=\w+(?:\.|::))/;
-  const javaPackage = /^(?:[a-z]\w*\.){2,}(?=[A-Z])/;
-  return start.replace(path.test(start) ? path : javaPackage, "");
-}
-
-/**
- * The share of the stacks that hold a function which matches the search.
- * @param {Section} section
- * @param {number} metric
- * @param {(name: string) => boolean} matches
- */
-function matchedShare({ flame, tables }, metric, matches) {
-  const [tree, view] = [flame?.topDown, flame?.views[metric]];
-  if (!tree || !view) return "";
-  const [widths, isUnder] = [tree.columns[view[0]][1], [false]];
-  let matched = 0;
-  for (let node = 1; node < widths.length; node++) {
-    const isCounted = isUnder[tree.parents[node]];
-    isUnder.push(isCounted || matches(page.names[tree.names[node]]));
-    if (!isCounted && isUnder[node]) matched += widths[node];
-  }
-  if (!tree.note) return `${percent(matched, widths[0])} matched`;
-  // Frames are missing from the graph, but the table knows each function's own share.
-  const inclusive = tables[0].columns.findLast((column) => column.metric === metric);
-  const rows = tables[0].keys[0][1].flatMap((name, row) =>
-    matches(page.names[name]) ? [row] : [],
-  );
-  const shareOf = (/** @type {number} */ row) =>
-    inclusive ? at(inclusive.values, row) / inclusive.whole : 0;
-  const share = rows.reduce((largest, row) => Math.max(largest, shareOf(row)), matched / widths[0]);
-  return `${rows.length === 1 && inclusive ? "" : "at least "}${percent(share, 1)} matched`;
+  return boxes;
 }
 
 /**
  * @param {Section} section
  * @param {number} metric
  * @param {Tree} tree
+ * @param {number} focus In the picture of a change, the node to open on.
  */
-function flameView(section, metric, tree) {
+function flameView(section, metric, tree, focus = -1) {
   const view = section.flame?.views[metric];
   if (!view) return note("This metric's values do not add up, so they have no flame graph.");
-  const [widths, measure, children] = [
-    filteredWidths(section, tree, view),
-    section.metrics[metric],
-    childrenOf(tree),
-  ];
+  const [widths, measure] = [filteredWidths(section, tree, view), section.metrics[metric]];
   if (!widths[0]) {
     const empty = changeFilter(section)
       ? `No stack is ${state.get("only")}.`
@@ -120,46 +88,56 @@ function flameView(section, metric, tree) {
     return spellChange(section, base, value) + (section.comparison?.baseScale ? shares : "");
   };
 
-  const asked = Number(state.get("zoom"));
+  const [isInset, isBottomUp] = [focus >= 0, tree === section.flame?.bottomUp];
+  const asked = Number(state.get("zoom") ?? focus);
   const zoom = widths[asked] ? asked : 0;
-  const matches = searchPattern();
+  const zoomTo = (/** @type {number} */ node) => ({ zoom: node || (isInset ? 0 : ""), match: "" });
+  const isMarked = frameMarker(section);
+  const current = isMarked ? stepThroughFrames(tree, widths, zoom, isMarked) : 0;
   const types = new Set(section.places.types);
   const graph = element("div", "flame");
-  /** @type {(node: number, depth: number, left: number, width: number) => void} */
-  const draw = (node, depth, left, width) => {
-    const name = nameOf(node);
+  const callers = pathTo(tree, zoom).slice(isInset ? -1 - NEAR_CALLERS : 0, -1);
+  const boxes = layOut(tree, widths, zoom, isBottomUp);
+  /** @type {(box: Box, isCaller: boolean) => void} */
+  const draw = ({ node, depth, left, width, rest }, isCaller) => {
+    const [name, pixels] = [rest || nameOf(node), (width / widths[zoom]) * innerWidth];
+    const tail = node && !rest ? tailOf(tree.names[node]) : [0, 0, 0];
     const frame = element(
       "div",
-      matches && !(node && matches(name)) ? "dim" : "",
-      width * innerWidth > 24 && fitted(name, width * innerWidth),
+      "",
+      pixels > 24 && fitted(name, tail, (pixels - 8) / CHARACTER_PIXELS),
     );
-    frame.style.left = `${(100 * left).toFixed(3)}%`;
-    frame.style.width = `${(100 * width).toFixed(3)}%`;
-    frame.style.top = `${depth * ROW_PIXELS}px`;
+    const { style, classList } = frame;
+    style.left = `${((100 * left) / widths[zoom]).toFixed(3)}%`;
+    style.width = `${((100 * width) / widths[zoom]).toFixed(3)}%`;
+    style.top = `${(depth + callers.length) * ROW_PIXELS}px`;
+    graph.append(frame);
+    if (rest) {
+      const size = view[2] === null ? `${spell(measure, width * tree.columns[view[0]][0])}, ` : "";
+      Object.assign(frame, {
+        className: "rest",
+        title: `${rest}: ${size}${percent(width, widths[0])}`,
+      });
+      return;
+    }
     Object.assign(frame, { id: `frame-${node}`, role: "button", tabIndex: node === zoom ? 0 : -1 });
     if (!frame.firstChild) frame.ariaLabel = name.slice(0, 1000) || "unnamed";
-    if (node && types.has(tree.names[node])) frame.classList.add("type");
-    if (node && node === zoom) frame.classList.add("target");
-    paint(frame, name, valueOf(node), baseOf(node));
-    graph.append(frame);
+    if (node && types.has(tree.names[node])) classList.add("type");
+    if (node && node === zoom) classList.add("zoomed");
+    if (node && node === (current || zoom) && !isInset) classList.add("target");
+    if (node && isMarked?.(tree.names[node])) return classList.add("match");
+    const color =
+      node || section.comparison
+        ? frameColor(section, tree.names[node], valueOf(node), baseOf(node))
+        : neutralColor();
+    if (isCaller || isMarked) classList.add(isCaller ? "caller" : "faded");
+    style.backgroundColor = isCaller || isMarked ? `rgba(${color},0.28)` : `rgb(${color})`;
   };
-
-  const path = [zoom];
-  while (path[path.length - 1]) path.push(tree.parents[path[path.length - 1]]);
-  path.slice(1).forEach((node, above) => draw(node, path.length - 2 - above, 0, 1));
-  let deepest = 0;
-  for (const waiting = [[zoom, path.length - 1, 0]]; waiting.length; ) {
-    const [node, depth, start] = waiting.pop() ?? [];
-    draw(node, depth, start, widths[node] / widths[zoom]);
-    deepest = Math.max(deepest, depth);
-    let left = start;
-    for (const child of children[node]) {
-      const width = widths[child] / widths[zoom];
-      if (width * innerWidth >= NARROWEST_PIXELS) waiting.push([child, depth + 1, left]);
-      left += width;
-    }
-  }
-  graph.style.height = `${(deepest + 1) * ROW_PIXELS}px`;
+  callers.forEach((node, index) =>
+    draw({ node, depth: index - callers.length, left: 0, width: widths[zoom] }, true),
+  );
+  boxes.forEach((box) => draw(box, false));
+  graph.style.height = `${(callers.length + boxes[boxes.length - 1].depth + 1) * ROW_PIXELS}px`;
 
   const detail = element("p", "detail");
   const placeOf = (/** @type {number} */ node) =>
@@ -174,14 +152,16 @@ function flameView(section, metric, tree) {
   const nodeOf = (/** @type {Event} */ event) => Number(frameOf(event).id.slice(6) || zoom);
   /** Opens the frame's source with Ctrl or ⌘, and otherwise zooms. */
   const activate = (/** @type {MouseEvent | KeyboardEvent} */ event) => {
+    if (frameOf(event).className === "rest") return go({ view: "table" });
     const node = nodeOf(event);
     const source =
       node > 0 && (event.ctrlKey || event.metaKey) && sourceOf(section, tree.names[node]);
-    go(source || { zoom: node || "" });
+    go(source || zoomTo(node));
   };
-  tell(zoom);
+  tell(current || zoom);
   graph.onmouseover = (event) => {
-    if (event.target !== graph) frameOf(event).title = tell(nodeOf(event));
+    if (frameOf(event).id) frameOf(event).title = tell(nodeOf(event));
+    else if (event.target !== graph) detail.textContent = frameOf(event).title;
   };
   graph.addEventListener("focusin", (event) => (frameOf(event).ariaLabel = tell(nodeOf(event))));
   graph.onclick = activate;
@@ -192,26 +172,37 @@ function flameView(section, metric, tree) {
   const links = () => [
     ...functionLinks(section, tree.names[zoom]),
     button("calls", "Callers and callees", showCalls),
-    button("unzoom", "Zoom out", () => go({ zoom: "" })),
+    button("unzoom", "Zoom out", () => go(zoomTo(0))),
   ];
   const hint =
-    "Click a frame to zoom in" + (section.files ? ", or Ctrl-click (⌘) for its source." : ".");
-  const legend = [element("span", "key grew", "grew"), element("span", "key shrank", "shrank")];
+    (isBottomUp
+      ? "The first row is each function's own cost, and its callers are below it."
+      : "A frame is a function with all that it calls, which is below it.") +
+    ` Click to zoom${section.files ? ", or Ctrl-click (⌘) for the source" : ""}.`;
+  const matched = (/** @type {(name: number) => boolean} */ test) => {
+    const ofAll = markedShare(section, metric, test);
+    const ofZoom = () => percent(markedWidth(tree, widths, zoom, test), widths[zoom]);
+    return zoom ? `${ofZoom()} of this frame matched, and ${ofAll} of all` : `${ofAll} matched`;
+  };
   const tools = element(
     "div",
     "flame-tools",
     zoom ? element("div", "links", ...links()) : note(hint),
-    matches && element("b", "matched", matchedShare(section, metric, matches)),
-    ...(view[2] === null ? [] : legend),
+    isMarked && element("b", "matched", matched(isMarked)),
+    legend(section, tree),
   );
   // The buttons are for the zoomed frame, whichever the pointer crossed on its way to them.
   tools.onmouseenter = () => tell(zoom);
+  const picture = [
+    tools,
+    isInset ? element("div", "inset", graph) : graph,
+    element("div", "flame-detail", detail),
+  ];
+  if (isInset) return element("div", "picture", ...picture);
   return element(
     "div",
     "",
-    tools,
-    graph,
-    element("div", "flame-detail", detail),
+    ...picture,
     !!section.comparison?.baseScale &&
       note("Widths and colours compare shares of each side's total. The values are as measured."),
     view[2] !== null &&
@@ -232,8 +223,12 @@ function flameView(section, metric, tree) {
  */
 function moveInFlame(event, node, tree, activate) {
   if (event.altKey) return;
+  const frameOf = (/** @type {number | undefined} */ each) =>
+    document.getElementById(`frame-${each}`);
   const drawn = (/** @type {number[]} */ nodes) =>
-    nodes.filter((each) => document.getElementById(`frame-${each}`));
+    nodes
+      .filter(frameOf)
+      .sort((a, b) => (frameOf(a)?.offsetLeft ?? 0) - (frameOf(b)?.offsetLeft ?? 0));
   const siblings = node ? drawn(childrenOf(tree)[tree.parents[node]]) : [];
   /** @type {Record<string, number | undefined>} */
   const targets = {
@@ -242,7 +237,7 @@ function moveInFlame(event, node, tree, activate) {
     ArrowLeft: siblings[siblings.indexOf(node) - 1],
     ArrowRight: siblings[siblings.indexOf(node) + 1],
   };
-  if (event.key in targets) document.getElementById(`frame-${targets[event.key]}`)?.focus();
+  if (event.key in targets) frameOf(targets[event.key])?.focus();
   else if (event.key === "Enter" || event.key === " ") activate(event);
   else if (event.key === "Escape") go({ zoom: "" });
   else return;

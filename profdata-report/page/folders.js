@@ -8,23 +8,43 @@ function foldersView({ kinds, files, patchTotals, notes }) {
   const matches = searchPattern();
   const found = files.filter((file) => matches?.(file.source.path) ?? true);
   const order = coverageOrder(kinds);
-  const folders = foldersOf(found, kinds).sort(order.compare);
 
   // Where the files are too many to list, the folders begin closed.
-  const beginsOpen = found.length <= FIRST_FILES || folders.length === 1;
   const toggled = new Set(state.get("toggled")?.split("\n"));
   /** @type {(() => HTMLElement)[]} */
-  const rows = folders.flatMap((folder) => {
-    const isOpen = beginsOpen !== toggled.has(folder.name);
+  const rows = [];
+  const root = folderTree(found, kinds);
+  /** @type {(folder: Folder, depth: number) => [Folder | FileRow, number][]} */
+  const partsOf = ({ folders, files: own }, depth) =>
+    [...folders.sort(order.compare), ...own.sort(order.compare)]
+      .map((part) => /** @type {[Folder | FileRow, number]} */ ([part, depth]))
+      .reverse();
+  for (const waiting = partsOf(root, 0); waiting.length; ) {
+    const [part, depth] = waiting.pop() ?? [root, 0];
+    if ("file" in part) {
+      rows.push(() => fileRow(part, kinds, depth));
+      continue;
+    }
+    const isOpen =
+      (found.length <= FIRST_FILES || part.all.length === found.length) !== toggled.has(part.path);
     const toggle = () => {
-      if (!toggled.delete(folder.name)) toggled.add(folder.name);
+      if (!toggled.delete(part.path)) toggled.add(part.path);
       go({ toggled: [...toggled].join("\n") }, true);
     };
-    const inside = isOpen ? folder.files.sort(order.compare) : [];
-    const fileRows = inside.map((each) => () => fileRow(each, kinds));
-    const heading = () => folderRow(folder, kinds, isOpen, toggle);
-    return folder.name === "./" && folders.length === 1 ? fileRows : [heading, ...fileRows];
-  });
+    rows.push(() => folderRow(part, kinds, depth, isOpen, toggle));
+    // A file that never ran matters too much to hide.
+    const unrun = () =>
+      part.all
+        .filter((file) => hasNeverRun(file, kinds))
+        .map((file) => ({
+          name: file.source.path.slice(part.path.length),
+          shares: file.shares,
+          file,
+        }));
+    partsOf(isOpen ? part : { ...part, folders: [], files: unrun() }, depth + 1).forEach((each) =>
+      waiting.push(each),
+    );
+  }
 
   const shown = Math.max(2 * FIRST_FILES, Number(state.get("rows")) || 0);
   const body = element("tbody");
@@ -64,29 +84,63 @@ function patchSummary(totals) {
 }
 
 /**
+ * @param {{ shares: Record<string, Share> }} row
+ * @param {string[]} kinds
+ */
+const hasNeverRun = ({ shares }, kinds) => ratioOf(shares[kinds[0]]) === 0;
+
+/**
+ * The folders inside each other, each with the totals of all below it. One that holds only another
+ * folder is joined with it.
  * @param {CoveredFile[]} files
  * @param {string[]} kinds
  */
-function foldersOf(files, kinds) {
-  const byFolder = gathered(
-    files.map((file) => {
-      const { path } = file.source;
-      const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1;
-      return [path.slice(0, cut) || "./", { name: path.slice(cut), shares: file.shares, file }];
-    }),
-  );
-  return [...byFolder].map(([name, inside]) => {
+function folderTree(files, kinds) {
+  /** @type {(name: string, path: string, all: CoveredFile[]) => Folder} */
+  const folder = (name, path, all) => {
     const sum = (/** @type {string} */ kind) =>
-      inside
+      all
         .map((each) => each.shares[kind])
-        .reduce((a, b) => ({
-          found: a.found + b.found,
-          hit: a.hit + b.hit,
-          lists_only_hits: a.lists_only_hits || b.lists_only_hits,
-        }));
+        .reduce(
+          (a, b) => ({
+            found: a.found + b.found,
+            hit: a.hit + b.hit,
+            lists_only_hits: a.lists_only_hits || b.lists_only_hits,
+          }),
+          { found: 0, hit: 0 },
+        );
     const shares = Object.fromEntries(kinds.map((kind) => [kind, sum(kind)]));
-    return { name, shares, files: inside };
-  });
+    return { name, path, shares, all, folders: [], files: [] };
+  };
+  /** @type {(file: CoveredFile, path: string) => string} */
+  const nextFolder = ({ source }, path) =>
+    /^[^/\\]*[/\\]/.exec(source.path.slice(path.length))?.[0] ?? "";
+  const folders = [folder("", "", files)];
+  for (const outer of folders) {
+    for (const [first, inside] of gathered(
+      outer.all.map((file) => [nextFolder(file, outer.path), file]),
+    )) {
+      if (!first) {
+        outer.files = inside.map((file) => ({
+          name: file.source.path.slice(outer.path.length),
+          shares: file.shares,
+          file,
+        }));
+        continue;
+      }
+      let path = outer.path;
+      for (
+        let next = first;
+        next && inside.every((file) => nextFolder(file, path) === next);
+        next = nextFolder(inside[0], path)
+      )
+        path += next;
+      const inner = folder(path.slice(outer.path.length), path, inside);
+      outer.folders.push(inner);
+      folders.push(inner);
+    }
+  }
+  return folders[0];
 }
 
 /**
@@ -109,40 +163,39 @@ function coverageOrder(kinds) {
   return {
     /** @type {typeof byColumn} */
     compare: (a, b) => byColumn(a, b) || missed(b) - missed(a) || byName(a.name, b.name),
-    heading: (/** @type {string} */ name) => {
-      const isDescending = name === column ? direction > 0 : name === "missed";
-      const onClick = () => go({ sort: (isDescending ? "-" : "") + name });
-      const cell = element(
-        "th",
+    heading: (/** @type {string} */ name) =>
+      sortHeading(
+        `by-${name}`,
+        name,
         name === "file" ? "name" : "",
-        button(`by-${name}`, name, onClick),
-      );
-      if (name === column) cell.ariaSort = direction < 0 ? "descending" : "ascending";
-      return cell;
-    },
+        [name, sort],
+        name === "missed",
+      ),
   };
 }
 
 /**
- * @param {CoverageRow & { files: CoverageRow[] }} folder
+ * @param {Folder} folder
  * @param {string[]} kinds
+ * @param {number} depth
  * @param {boolean} isOpen
  * @param {() => void} toggle
  */
-function folderRow(folder, kinds, isOpen, toggle) {
-  const opener = button(`folder-${folder.name}`, element("bdi", "", folder.name), toggle);
+function folderRow(folder, kinds, depth, isOpen, toggle) {
+  const opener = button(`folder-${folder.path}`, element("bdi", "", folder.name), toggle);
   opener.ariaExpanded = String(isOpen);
-  const count = `${folder.files.length.toLocaleString("en")} file${folder.files[1] ? "s" : ""}`;
-  const unrun = folder.files.filter(({ shares }) => ratioOf(shares[kinds[0]]) === 0).length;
+  const count = `${folder.all.length.toLocaleString("en")} file${folder.all[1] ? "s" : ""}`;
+  const unrun = folder.all.filter((file) => hasNeverRun(file, kinds)).length;
   const remarks = [count, unrun > 0 && `, of which ${unrun} never ran`];
-  return coverageRow("folder", opener, folder, kinds, remarks);
+  return coverageRow("folder", opener, folder, kinds, depth, remarks);
 }
 
 /**
- * @param {CoverageRow & { file: CoveredFile }} row
+ * @param {FileRow} row
  * @param {string[]} kinds
+ * @param {number} depth
  */
-function fileRow(row, kinds) {
+function fileRow(row, kinds, depth) {
   const [{ source, marks }, name] = [row.file, element("bdi", "", row.name)];
   const place = { ...NO_PLACE, file: source.path };
   const links = (/** @type {LineRange[]} */ ranges) =>
@@ -158,7 +211,7 @@ function fileRow(row, kinds) {
     scrollTo(0, 0);
   });
   const ranges = [...links(marks.missed.slice(0, FIRST_RANGES)), rest.length > 0 && more];
-  return coverageRow("file", open, row, kinds, ranges);
+  return coverageRow("file", open, row, kinds, depth, ranges);
 }
 
 /**
@@ -166,10 +219,13 @@ function fileRow(row, kinds) {
  * @param {HTMLElement} name
  * @param {CoverageRow} row
  * @param {string[]} kinds
+ * @param {number} depth
  * @param {Child[]} remarks
  */
-function coverageRow(className, name, { shares }, kinds, remarks) {
-  const neverRan = ratioOf(shares[kinds[0]]) === 0;
+function coverageRow(className, name, { shares }, kinds, depth, remarks) {
+  const neverRan = hasNeverRun({ shares }, kinds);
+  const first = element("td", "name", name, neverRan && element("strong", "", "never ran"));
+  first.style.setProperty("--depth", String(Math.min(depth, 8)));
   const cells = kinds.map((kind, index) => {
     const [share, ratio] = [shares[kind], ratioOf(shares[kind])];
     if (!share.found) return element("td");
@@ -185,7 +241,7 @@ function coverageRow(className, name, { shares }, kinds, remarks) {
   return element(
     "tr",
     className + (neverRan ? " unrun" : ""),
-    element("td", "name", name, neverRan && element("strong", "", "never ran")),
+    first,
     ...cells,
     element("td", "", element("span", "value", missed)),
     element("td", "ranges", ...remarks),

@@ -9,7 +9,7 @@ const MOST_OPCODES = 48;
 function heatMapView(table, metric) {
   const [firsts, nexts] = [table.keys[0]?.[1], table.keys[1]?.[1]];
   const column = table.columns.find((each) => each.metric === metric);
-  if (!firsts || !nexts || !column) return note("There are no pairs.");
+  if (!firsts?.length || !nexts || !column?.whole) return note("No pair of opcodes was counted.");
   const counts = column.values[1];
   /** @type {Map<number, number>} */
   const weights = new Map();
@@ -40,7 +40,13 @@ function heatMapView(table, metric) {
   const label = (/** @type {number} */ name) =>
     element("th", "", element("bdi", "", page.names[name]));
   const matches = searchPattern() ?? (() => true);
-  const lines = opcodes.filter((first) => matches(page.names[first]));
+  const lines = opcodes.filter((first) =>
+    opcodes.some((next) => {
+      const row = rows.get(`${first} ${next}`);
+      return matches(page.names[first]) || (row !== undefined && matches(rowName(table, row)));
+    }),
+  );
+  if (!lines.length) return note("No opcode matches.");
   const grid = element(
     "table",
     "heat",

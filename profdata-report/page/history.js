@@ -3,19 +3,27 @@
 const MOST_POINTS = 400;
 
 /**
+ * A series' values in the runs at each value of the label.
+ * @param {Timeline} timeline
+ * @param {PickedSeries} picked
+ */
+function valuesByPlace({ values, places }, picked) {
+  /** @type {number[][]} */
+  const byPlace = values.map(() => []);
+  places.forEach((place, run) => place !== null && byPlace[place].push(picked.values[run]));
+  return byPlace;
+}
+
+/**
  * @param {Runs} runs
  * @param {Timeline} timeline
  * @param {number} metric
  * @param {string | null} searched The metric that the changes are in, if another is shown.
  */
 function historyView(runs, timeline, metric, searched) {
-  const picked = pickSeries(runs, metric);
-  /** @type {number[][]} */
-  const byPlace = timeline.values.map(() => []);
-  timeline.places.forEach(
-    (place, run) => place !== null && byPlace[place].push(picked.values[run]),
-  );
-  const means = { ...picked, heading: `mean ${picked.heading}`, values: byPlace.map(meanOf) };
+  const [picked, changes] = [pickSeries(runs, metric), changesOf(runs)];
+  const values = valuesByPlace(timeline, picked).map(meanOf);
+  const means = { ...picked, heading: `mean ${picked.heading}`, values };
   return element(
     "div",
     "history",
@@ -26,17 +34,20 @@ function historyView(runs, timeline, metric, searched) {
       ...picked.controls,
       element("p", "", `${picked.heading} per run`),
     ),
-    historyChart(timeline, picked, byPlace),
-    note("A dot is a mean, a stroke spans its runs, and a line is the level between changes."),
+    historyChart(runs, timeline, picked),
     element("h2", "", timeline.headline),
     note(searched && `Changes were looked for in ${searched}.`),
-    timeline.changes.length > 0 && changesTable(runs, timeline, picked),
+    changes.length > 0 && changesTable(changes),
     ...timeline.notes.map(note),
     note(runs.note),
     element("h2", "", `By ${timeline.key}`),
     seriesTable(timeline.key, timeline.values, means, "level"),
   );
 }
+
+/** @param {Runs} runs */
+const changesOf = (runs) =>
+  page.changes.filter(({ section }) => page.sections[section].runs === runs);
 
 /** @param {number[]} values */
 function meanOf(values) {
@@ -58,11 +69,21 @@ function addShape(parent, tag, className, percentages = {}) {
 }
 
 /**
+ * @param {Runs} runs
  * @param {Timeline} timeline
  * @param {PickedSeries} picked
- * @param {number[][]} byPlace The values of the runs at each value of the label.
  */
-function historyChart({ key, values: labels, changes }, { name, measure, heading }, byPlace) {
+function historyChart(runs, timeline, picked) {
+  const [{ key, values: labels }, { name, measure, heading }] = [timeline, picked];
+  const byPlace = valuesByPlace(timeline, picked);
+  const changes = changesOf(runs)
+    .map((change) => ({
+      change,
+      name: change.name,
+      place: labels.indexOf(change.values?.[1] ?? ""),
+    }))
+    .filter(({ place }) => place >= 0)
+    .sort((a, b) => a.place - b.place);
   const all = byPlace.flat();
   const [least, most] = [Math.min(...all), Math.max(...all)];
   const x = (/** @type {number} */ place) => (100 * place) / labels.length;
@@ -81,11 +102,13 @@ function historyChart({ key, values: labels, changes }, { name, measure, heading
   const marks = new Map((name === null ? changes : own).toReversed().map((it) => [it.place, it]));
   /** Marks go from right to left, and each tag ends at the mark after it. */
   let next = Infinity;
-  for (const [place, { isWorse }] of marks) {
-    const kind = `mark ${isWorse ? "worse" : "better"}`;
+  for (const [place, { change }] of marks) {
+    const kind = `mark ${change.verdict}`;
     addShape(svg, "line", kind, { x1: x(place), x2: x(place), y1: 0, y2: 100 });
-    const tag = plot.appendChild(element("bdi", kind, labels[place]));
-    tag.title = labels[place];
+    const tag = plot.appendChild(
+      button(`mark-${place}`, shortValue(labels[place]), () => openChange(change)),
+    );
+    tag.className = kind;
     tag.style.left = `min(${x(place)}%, 100% - ${Math.min(labels[place].length + 1, 12)}ch)`;
     tag.style.maxWidth = `min(12ch, ${Math.min(x(next - place), 100)}%)`;
     next = place;
@@ -109,60 +132,15 @@ function historyChart({ key, values: labels, changes }, { name, measure, heading
     addShape(svg, "line", "level", { x1: x(edges[index]), x2: x(end), y1: level, y2: level });
   });
 
-  axis.append(...[labels[0], key, labels[labels.length - 1]].map((it) => element("bdi", "", it)));
-  return Object.assign(element("div", "timeline", scale, plot, axis), {
-    role: "img",
+  axis.append(...[labels[0], key, labels[labels.length - 1]].map(shortValue));
+  const chart = Object.assign(element("div", "timeline", scale, plot, axis), {
+    role: "group",
     ariaLabel: `${heading} over ${key}, from ${spell(measure, least)} to ${spell(measure, most)}`,
   });
-}
-
-/**
- * The changes, latest first. Each leads to its chart.
- * @param {Runs} runs
- * @param {Timeline} timeline
- * @param {PickedSeries} picked
- */
-function changesTable(runs, { key, values, changes }, picked) {
-  const matches = searchPattern();
-  const line = (/** @type {FoundChange} */ change) => {
-    const { place, name, text, isInclusive, isWorse, figures, path } = change;
-    const show = () => {
-      const fn = name === null ? "" : page.names[name];
-      go({ fn, metric: "", values: isInclusive ? "" : "self" });
-      document.querySelector(".timeline")?.scrollIntoView({ block: "nearest" });
-    };
-    const label = element("bdi", "", text);
-    const hasChart = runs.series.some((each) => each.name === name);
-    const what = hasChart ? button(`change-${changes.indexOf(change)}`, label, show) : label;
-    const [base, head, relative, interval] = figures;
-    const verdict = element(
-      "span",
-      isWorse ? "verdict worse" : "verdict better",
-      isWorse ? "worse" : "better",
-    );
-    return element(
-      "tr",
-      name === picked.name ? "chosen" : "",
-      element("td", "place", element("bdi", "", values[place])),
-      element("td", "name", what, note(path)),
-      element("td", "", element("span", "value", relative), verdict),
-      ...[base, head, interval].map((figure) =>
-        element("td", "", element("span", "value", figure)),
-      ),
-    );
-  };
-  const headings = [key, "what", "change", "before", "after", "95% interval"].map((text, index) =>
-    element("th", ["place", "name"][index], text),
-  );
-  const shown = changes
-    .filter(({ text, place }) => !matches || matches(text) || matches(values[place]))
-    .sort((a, b) => b.place - a.place);
-  const [head, body] = [element("tr", "", ...headings), element("tbody", "", ...shown.map(line))];
   return element(
     "div",
-    "table changes",
-    element("table", "", element("thead", "", head), body),
-    shown.length === 0 && note("No change matches."),
-    note("Before and after are as measured. A function's change leaves out the machine's speed."),
+    "",
+    chart,
+    note("A dot is a mean, a stroke spans its runs, and a line is the level between changes."),
   );
 }

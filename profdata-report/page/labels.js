@@ -31,3 +31,9 @@ function labelChooser({ list }) {
   const onchange = () => go({ where: select.value, zoom: "" });
   return Object.assign(select, { id: "where", ariaLabel: "Filter by label", onchange });
 }
+
+/** Says so where the chosen label does not apply. */
+function unfilteredNotice() {
+  const text = `This view shows the whole profile, not only ${state.get("where")}.`;
+  return state.has("where") && element("p", "filter", text);
+}

@@ -7,7 +7,7 @@ const SHORTEST_FOLD = 6;
 const [BATCH_ROWS, EAGER_BATCHES, LINE_PIXELS] = [200, 5, 20];
 
 /**
- * @param {HTMLElement} back
+ * @param {Child} back
  * @param {string} name
  * @param {string[][]} totals
  */
@@ -29,37 +29,29 @@ function whyMissing(path, reason) {
   );
 }
 
-/** @param {Source} source */
-function textOf(source) {
-  /** @type {Map<number, string>} */
-  const text = new Map();
-  for (const [first, lines] of source.text)
-    lines.split("\n").forEach((line, index) => text.set(first + index, line));
-  return text;
-}
-
 /**
- * The table of a file's lines. A search folds all but the lines that match.
+ * The table of a file's lines. Those that match the search are marked, and never folded.
  * @param {Listing} listing
  */
-function sourceLines({ text, marked, focus, opensAt, headings, draw }) {
-  const matches = text.size ? searchPattern() : null;
-  const found = matches && [...text].filter((each) => matches(each[1])).map((each) => each[0]);
-  const named = Number(state.get("line"));
-  const target = named || (found ? 0 : (opensAt ?? 0));
-  const wanted = found?.map(singleLine) ?? focus;
-  const rows = listedRows(
-    text,
-    marked,
-    wanted && target ? [...wanted, singleLine(target)] : wanted,
-  );
+function sourceLines({ text, marked, focus, opensAt, headings, draw, landmarks, isInset }) {
+  const matches = searchPattern();
+  const found = matches ? [...text].filter((each) => matches(each[1])).map((each) => each[0]) : [];
+  const target = Number(state.get("line")) || (opensAt ?? 0);
+  const wanted = focus && [...focus, ...[...found, target].filter(Boolean).map(singleLine)];
+  const rows = listedRows(text, marked, wanted);
+  const showLine = (/** @type {number} */ line) => go({ line }, true);
+  if (!isInset)
+    offerMatches(found.length, found.indexOf(target), (match) => showLine(found[match]));
 
   const drawRow = (/** @type {(typeof rows)[0]} */ [first, last, isFolded]) => {
     if (isFolded) return foldRow(first, last, headings.length + 2);
     const [kind, ...cells] = draw(first);
     const number = element("th", "", lineLink([first, last], {}));
     const row = element("tr", kind, number, ...cells);
-    row.classList.toggle("target", first <= target && target <= last);
+    row.classList.toggle(
+      isInset && !state.has("line") ? "pointed" : "target",
+      first <= target && target <= last,
+    );
     row.classList.toggle("found", matches?.(text.get(first) ?? "") ?? false);
     return row;
   };
@@ -75,7 +67,32 @@ function sourceLines({ text, marked, focus, opensAt, headings, draw }) {
       Math.abs(start + BATCH_ROWS / 2 - targetRow) < BATCH_ROWS;
     table.append(batchOfRows(() => batch.map(drawRow), isEager ? 0 : batch.length));
   }
-  return element("div", "", found?.length === 0 && note("No line matches."), table);
+  const isLong = !isInset && rows.length * LINE_PIXELS > innerHeight;
+  const marks = [...landmarks, ...found.map((line) => /** @type {Landmark} */ ([line, "found"]))];
+  return element("div", "", table, isLong && scrollMarks(rows, marks, showLine));
+}
+
+/**
+ * A strip beside the scrollbar that shows where the notable lines are. The keyboard has Next.
+ * @param {[number, number, ...unknown[]][]} rows
+ * @param {Landmark[]} marks
+ * @param {(line: number) => void} show
+ */
+function scrollMarks(rows, marks, show) {
+  const STEPS = 250;
+  const stepOf = (/** @type {number} */ line) =>
+    Math.floor((STEPS * firstReaching(rows, line)) / rows.length);
+  const ticks = [...new Map(marks.map((mark) => [stepOf(mark[0]), mark]))].map(
+    ([step, [line, kind]]) => {
+      const tick = Object.assign(element("i", kind), {
+        title: `line ${line}`,
+        onclick: () => show(line),
+      });
+      tick.style.top = `${(100 * step) / STEPS}%`;
+      return tick;
+    },
+  );
+  return Object.assign(element("div", "scroll-marks", ...ticks), { ariaHidden: "true" });
 }
 
 /**

@@ -9,8 +9,12 @@ function viewsOf(section, metric) {
   const { flame, tables, mode } = section;
   /** @type {Views[]} */
   const [own, ofSource, ofRuns] = [new Map(), new Map(), new Map()];
-  const plain = (/** @type {Table} */ table) =>
-    tableView(table, metric, { keeps: rowFilter(table) });
+  const plain = (/** @type {Table} */ table) => {
+    const open = (/** @type {number} */ row) =>
+      go({ ...NO_PLACE, view: "source", fn: rowName(table, row) });
+    const choose = mode === "statement" && section.files ? open : undefined;
+    return tableView(table, metric, { keeps: rowFilter(table), choose });
+  };
   if (flame) {
     own.set("flame", ["Flame graph", () => flameView(section, metric, flame.topDown)]);
     own.set("bottom-up", ["Bottom-up", () => flameView(section, metric, flame.bottomUp)]);
@@ -33,8 +37,13 @@ function viewsOf(section, metric) {
   }
   addSourceViews(ofSource, section, metric);
   addRunViews(ofRuns, section, metric);
+  const { files, comparison } = section;
+  // A file's lines come first where they are the answer.
+  const isPatch = files && "coverage" in files && files.coverage.patchTotals;
   const views = new Map(
-    flame ? [...own, ...ofSource, ...ofRuns] : [...ofSource, ...own, ...ofRuns],
+    flame || (comparison && !isPatch)
+      ? [...own, ...ofSource, ...ofRuns]
+      : [...ofSource, ...own, ...ofRuns],
   );
   return { views, unfiltered: [...ofSource.keys(), ...ofRuns.keys()] };
 }
@@ -48,62 +57,80 @@ const [header, summary, switches, content] = [
 const tools = element("section", "toolbar", switches, searchTools);
 tools.ariaLabel = "View and search";
 
-/** @param {Section} whole */
-function renderSection(whole) {
+/**
+ * @param {HTMLElement} parent
+ * @param {Child[]} children
+ */
+function fill(parent, ...children) {
+  parent.replaceChildren(...element("div", "", ...children).childNodes);
+}
+
+/**
+ * @param {Section} whole
+ * @param {Found} [change] The change that led here.
+ */
+function renderSection(whole, change) {
   const section = selectedPart(whole);
   const named = section.metrics.findIndex((each) => each.name === state.get("metric"));
   const metric = named < 0 ? section.defaultMetric : named;
-  const { views, unfiltered } = viewsOf(section, metric);
-  const asked = state.get("view") ?? (section.runs?.history?.isFirst ? "history" : "");
-  const current = [asked, ...views.keys()].find((id) => views.has(id)) ?? "";
+  const { views: others, unfiltered } = viewsOf(section, metric);
+  /** @type {Views} */
+  const views = new Map(change && [["change", ["This change", () => changeView(change, section)]]]);
+  others.forEach((view, id) => views.set(id, view));
+  const current = [state.get("view") ?? "", ...views.keys()].find((id) => views.has(id)) ?? "";
   const only = state.get("only") ?? "";
   const viewButtons = [...views].map(([id, [label]]) =>
     button(`view-${id}`, label, () => go({ view: id, only }), id === current),
   );
   const metricButtons = section.metrics.map(({ name }, index) =>
-    button(`metric-${index}`, name, () => go({ metric: name, sort: "" }), index === metric),
+    button(
+      `metric-${index}`,
+      name,
+      () => go({ metric: name, sort: "", match: "" }),
+      index === metric,
+    ),
   );
-  switches.replaceChildren(segments("View", viewButtons));
-  if (metricButtons.length > 1) switches.append(segments("Metric", metricButtons));
-  if (section.comparison) switches.append(changeSwitch());
-  if (section.slices)
-    switches.append(labelChooser(section.slices), note(section.slices.note) ?? "");
-  summary.replaceChildren(summaryCard(section));
-  content.replaceChildren(views.get(current)?.[1]() || "Nothing was profiled.");
-  if (section !== whole && unfiltered.includes(current)) {
-    const text = `This view shows the whole profile, not only ${state.get("where")}.`;
-    content.prepend(element("p", "filter", text));
-  }
-}
-
-/** @param {Section | undefined} current */
-function renderHeader(current) {
-  const theme = state.get("theme") ?? "";
-  const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  document.documentElement.style.colorScheme = isDark ? "dark" : "light";
-  const tabs = page.sections.map((section) => {
-    const name = sectionName(section);
-    return button(`mode-${name}`, name, () => openSection(section), section === current);
-  });
-  if (tabs.length > 1) tabs.unshift(button("mode-", "summary", () => go({ mode: "" }), !current));
-  const nav = element("nav", "", ...tabs);
-  nav.hidden = tabs.length === 1 && page.title.includes(page.sections[0].mode);
-  header.replaceChildren(
-    element("h1", "", page.title),
-    button("theme", isDark ? "Light" : "Dark", () => go({ theme: isDark ? "light" : "dark" })),
-    oneTabStop(nav),
+  fill(
+    switches,
+    !change && partSwitch(whole),
+    viewButtons.length > 1 && segments("View", viewButtons),
+    metricButtons.length > 1 && segments("Metric", metricButtons),
+    !!section.comparison && current !== "change" && !unfiltered.includes(current) && changeSwitch(),
+    !!section.slices && labelChooser(section.slices),
+    note(section.slices?.note ?? null),
+  );
+  fill(
+    summary,
+    ...(change ? [changeHeading(change)] : [summaryCard(section), lead(section, metric)]),
+  );
+  fill(
+    content,
+    (section === whole || unfiltered.includes(current)) && unfilteredNotice(),
+    views.get(current)?.[1]() || "Nothing was profiled.",
+    ...(hasChangesTab ? [] : (page.finding?.notes ?? []).map(note)),
   );
 }
 
 function render() {
-  const focused = document.activeElement?.id;
-  const isOnly = page.sections.length === 1;
-  const section = page.sections.find((each) => isOnly || sectionName(each) === state.get("mode"));
-  renderHeader(section);
+  const [focused, opened, tab] = [document.activeElement?.id, openedChange(), openedTab()];
+  document.documentElement.style.colorScheme = isDark() ? "dark" : "light";
+  fill(
+    header,
+    element("h1", "", page.title),
+    button("theme", isDark() ? "Light" : "Dark", () => go({ theme: isDark() ? "light" : "dark" })),
+    !opened && verdictBanner(),
+    tabs(opened ? "changes" : tab),
+  );
   renderSearch();
-  tools.hidden = summary.hidden = !section;
-  if (section) renderSection(section);
-  else content.replaceChildren(overview());
+  tools.hidden = tab === "summary" && !opened;
+  summary.hidden = typeof tab === "string" && !opened;
+  if (opened) renderSection(opened.section, opened.change);
+  else if (typeof tab !== "string") renderSection(tab);
+  else if (tab === "summary") fill(content, overview());
+  else {
+    fill(switches);
+    fill(content, unfilteredNotice(), findingView());
+  }
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 

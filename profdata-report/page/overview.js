@@ -2,23 +2,7 @@
 
 const FIRST_FACTS = 8;
 const PREVIEW_ROWS = 5;
-
-/**
- * A section's name in the URL and on its tab. Those of one mode differ in their metrics.
- * @param {Section} section
- */
-function sectionName(section) {
-  const same = page.sections.filter((each) => each.mode === section.mode);
-  if (same.length === 1) return section.mode;
-  const metricOf = (/** @type {Section} */ each) => each.metrics[each.defaultMetric]?.name;
-  const isTelling = new Set(same.map(metricOf)).size === same.length;
-  return `${section.mode} (${(isTelling && metricOf(section)) || same.indexOf(section) + 1})`;
-}
-
-/** @param {Section} section */
-function openSection(section) {
-  go({ mode: sectionName(section), view: "", metric: "", fn: "" });
-}
+const LEADING_ROWS = 3;
 
 /** @param {Section} section */
 function summaryCard(section) {
@@ -39,20 +23,57 @@ function summaryCard(section) {
 }
 
 /**
- * The leading rows of a section's first table.
+ * The largest rows of a section's first table, or those that changed most, and their column.
  * @param {Section} section
+ * @param {number} metric
  */
-function sectionPreview({ tables: [table], defaultMetric }) {
-  if (!table?.keys.length) return null;
+function leadingRows({ tables: [table] }, metric) {
   const column =
-    table.columns.find((each) => each.metric === defaultMetric || each.bar === "change") ??
-    table.columns[0];
-  if (!column) return null;
+    table?.columns.find((each) => each.metric === metric || isChange(each)) ?? table?.columns[0];
+  if (!column || !table.keys.length) return null;
   const rows = table.keys[0][1].map((_, row) => row);
   if (column.metric !== null) rows.sort((a, b) => column.values[1][b] - column.values[1][a]);
+  return { table, column, rows };
+}
+
+/**
+ * A section's answer in one line: its hottest functions, or those that changed most.
+ * @param {Section} section
+ * @param {number} metric
+ */
+function lead(section, metric) {
+  const found = section.flame && leadingRows(section, metric);
+  if (!found) return null;
+  const { table, column } = found;
+  const rows = found.rows.slice(0, LEADING_ROWS).filter((row) => column.values[1][row]);
+  const links = rows.map((row) => {
+    const name = table.keys[0][1][row];
+    const label = element("bdi", "", fitted(page.names[name], tailOf(name), 36));
+    const open = button(`lead-${row}`, label, () => go({ view: "table", fn: page.names[name] }));
+    const figure = isChange(column)
+      ? column.texts[row]
+      : percent(at(column.values, row), column.whole);
+    return element(
+      "span",
+      "",
+      Object.assign(open, { title: page.names[name] }),
+      element("b", "", figure),
+    );
+  });
+  const what = section.comparison ? "Changed most" : "Hottest";
+  return (
+    links.length > 0 &&
+    element("p", "lead", element("span", "note", `${what}, by own cost`), ...links)
+  );
+}
+
+/** @param {Section} section */
+function sectionPreview(section) {
+  const found = leadingRows(section, section.defaultMetric);
+  if (!found) return null;
+  const { table, column, rows } = found;
   const lines = rows.slice(0, PREVIEW_ROWS).map((row) => {
-    const name = table.keys.map(([, names]) => page.names[names[row]]).slice(0, 2);
-    const key = element("td", "name", element("bdi", "", name.join(" ").trim()));
+    const key = element("td", "name", element("bdi", "", rowName(table, row)));
     return element("tr", "", key, valueCell(column, row, true));
   });
   const headings = [element("th", "name", table.keys[0][0]), element("th", "", column.heading)];
@@ -65,13 +86,17 @@ function sectionPreview({ tables: [table], defaultMetric }) {
 }
 
 function overview() {
-  const cards = page.sections.map((section) => {
-    const name = sectionName(section);
-    const open = button(`open-${name}`, name, () => openSection(section));
+  const cards = tabbed.map((whole) => {
+    const [id, section] = [sectionId(whole), selectedPart(whole)];
     return element(
       "div",
       "",
-      element("h2", "", open),
+      element(
+        "h2",
+        "",
+        button(`open-${id}`, sectionName(whole), () => openTab(id)),
+      ),
+      section === whole && unfilteredNotice(),
       summaryCard(section),
       sectionPreview(section),
     );

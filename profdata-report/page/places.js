@@ -1,13 +1,18 @@
 // Where a function is, and the ways from it to other views.
 
+const placesByName = memoized(
+  (/** @type {Section["places"]} */ { functions }) =>
+    new Map(functions.map((name, index) => [name, index])),
+);
+
 /**
  * A function's path and line as text, or "" if they are not known.
  * @param {Section} section
  * @param {number} name
  */
 function placeTextOf({ places }, name) {
-  const index = places.functions.indexOf(name);
-  if (index < 0) return "";
+  const index = placesByName(places).get(name);
+  if (index === undefined) return "";
   return page.names[places.paths[index]] + (places.lines[index] ? `:${places.lines[index]}` : "");
 }
 

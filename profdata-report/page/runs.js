@@ -5,14 +5,19 @@ const MOST_BARS = 400;
 /**
  * @param {Runs} runs
  * @param {number} metric
+ * @param {string} wanted The function, or "" for the total.
  * @returns {PickedSeries}
  */
-function pickSeries(runs, metric) {
+function pickSeries(
+  runs,
+  metric,
+  wanted = state.get("fn") ?? "",
+  isSelf = state.get("values") === "self",
+) {
   const labelOf = (/** @type {Series} */ { name }) => (name === null ? "" : page.names[name]);
-  const wanted = state.get("fn") ?? "";
   const series = runs.series.find((each) => labelOf(each) === wanted) ?? runs.series[0];
   const { measure, values, isInclusive, own } = series.metrics[metric] ?? series.metrics[0];
-  const isOwn = own !== null && state.get("values") === "self";
+  const isOwn = own !== null && isSelf;
 
   const option = (/** @type {Series} */ each) =>
     new Option(labelOf(each) || "total", labelOf(each), false, each === series);
@@ -74,7 +79,23 @@ function seriesTable(key, titles, { heading, measure, values }, kind) {
  */
 function runsView(runs, metric) {
   const picked = pickSeries(runs, metric);
-  const { values, measure, heading } = picked;
+  const { measure, heading } = picked;
+  const label = runs.labels.find(([key]) => key === state.get("by"));
+  const groups = label && [...gathered(label[1].map((name, run) => [name, picked.values[run]]))];
+  const values = groups?.map(([, all]) => meanOf(all)) ?? picked.values;
+  const titles =
+    groups?.map(
+      ([name, all]) =>
+        `${page.names[name] || "(none)"} (${all.length} run${all.length > 1 ? "s" : ""})`,
+    ) ?? runs.titles;
+  const option = (/** @type {string} */ key) =>
+    new Option(key ? `By ${key}` : "Each run", key, false, key === (label?.[0] ?? ""));
+  const grouping = element("select", "", ...["", ...runs.labels.map(([key]) => key)].map(option));
+  Object.assign(grouping, {
+    id: "by",
+    ariaLabel: "Group the runs",
+    onchange: () => go({ by: grouping.value }),
+  });
   const sorted = values.toSorted((a, b) => a - b);
   const [least, most] = [sorted[0], sorted[sorted.length - 1]];
   const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
@@ -86,9 +107,9 @@ function runsView(runs, metric) {
   for (let first = 0; first < values.length; first += each) {
     const near = values.slice(first, first + each).map(Math.abs);
     const run = first + near.indexOf(Math.max(...near));
-    const column = chart.appendChild(element("span", values[run] < 0 ? "shrank" : ""));
+    const column = chart.appendChild(element("span", values[run] < 0 ? "better" : ""));
     column.style.height = `${(100 * Math.abs(values[run])) / tallest || 0}%`;
-    column.title = `${runs.titles[run]}: ${spell(measure, values[run])}`;
+    column.title = `${titles[run]}: ${spell(measure, values[run])}`;
   }
 
   const figures = Object.entries({ least, median, most })
@@ -99,11 +120,21 @@ function runsView(runs, metric) {
     "div",
     "",
     picked.absence,
-    element("div", "series-tools", ...picked.controls, element("p", "", figures)),
+    element(
+      "div",
+      "series-tools",
+      ...picked.controls,
+      runs.labels.length > 0 && grouping,
+      element("p", "", figures),
+    ),
     chart,
-    note(`The runs in order${each > 1 ? `; each bar is the largest of ${each}` : ""}.`),
+    note(
+      `${label ? `The mean of each ${label[0]}` : "The runs in order"}${each > 1 ? `; each bar is the largest of ${each}` : ""}.`,
+    ),
     note(runs.note),
-    seriesTable("run", runs.titles, picked, "share"),
+    label
+      ? seriesTable(label[0], titles, { ...picked, heading: `mean ${heading}`, values }, "level")
+      : seriesTable("run", titles, picked, "share"),
   );
 }
 

@@ -4,6 +4,8 @@ interface Runs {
   titles: string[];
   series: Series[];
   history: Timeline | null;
+  /** Each key in which the runs differ, with each run's value as a name. */
+  labels: [string, number[]][];
   note: string | null;
 }
 
@@ -20,20 +22,7 @@ interface Timeline {
   values: string[];
   /** For each run, the position of its value. */
   places: (number | null)[];
-  changes: FoundChange[];
   notes: string[];
-  isFirst: boolean;
-}
-
-interface FoundChange {
-  place: number;
-  name: number | null;
-  text: string;
-  isInclusive: boolean;
-  isWorse: boolean;
-  /** Base, head, change and interval. */
-  figures: string[];
-  path: string | null;
 }
 
 /** The series that the state asks for, in one metric. */

@@ -1,9 +1,7 @@
-// The source views, and a function's text with each line's cost beside it.
+// The views of source, and the hottest lines.
 
 const MOST_HOT_LINES = 2000;
-/** Where the profile knows only a function's first line, this many are shown. */
-const OPENING_LINES = 25;
-const NO_PLACE = { file: "", line: "", unfold: "", q: "" };
+const NO_PLACE = { file: "", line: "", unfold: "" };
 
 /**
  * @param {Views} views
@@ -22,52 +20,86 @@ function addSourceViews(views, section, metric) {
   }
   const { costs } = files;
   const { table } = costs;
+  if (costs.subjects.length)
+    views.set("source", ["Source", () => costsView(section, costs, metric)]);
   if (table) {
     const choose = (/** @type {number} */ row) =>
       go(sourceOf(section, table.keys[0][1][row]) ?? {});
     views.set("files", ["Files", () => tableView(table, metric, { choose })]);
   }
-  if (costs.subjects.length)
-    views.set("source", ["Source", () => costsView(section, costs, metric)]);
 }
 
 /**
- * The change of state that opens a function's source, if its lines are known.
+ * The change of state that opens the source of a function or a statement, if its lines are known.
  * @param {Section} section
  * @param {number} name
- * @returns {Record<string, string | number> | null}
+ * @returns {Changes | null}
  */
 function sourceOf({ files }, name) {
-  if (!files || !("costs" in files) || !subjectsByName(files.costs).has(name)) return null;
+  if (!files || !("costs" in files) || !subjectOf(files.costs, page.names[name])) return null;
   return { ...NO_PLACE, view: "source", fn: page.names[name] };
 }
 
-/** @type {WeakMap<Costs, Map<number, [subject: number, line: number]>>} */
-const subjectIndexes = new WeakMap();
-
-/** @param {Costs} costs */
-function subjectsByName(costs) {
-  const index = subjectIndexes.get(costs) ?? new Map();
-  if (index.size) return index;
-  costs.subjects.forEach(([name], subject) => index.set(name, [subject, 0]));
-  costs.aliases.forEach(([name, subject, line]) => index.set(name, [subject, line]));
-  subjectIndexes.set(costs, index);
+const subjectsByName = memoized((/** @type {Costs} */ { subjects, aliases }) => {
+  /** @type {Map<string, [subject: number, line: number]>} */
+  const index = new Map(subjects.map(([name], subject) => [page.names[name], [subject, 0]]));
+  aliases.forEach(([name, subject, line]) => index.set(page.names[name], [subject, line]));
   return index;
+});
+
+/**
+ * The subject that a name leads to, and its line or 0. A statement's name is its file and its span.
+ * @param {Costs} costs
+ * @param {string} name
+ * @returns {[subject: number, line: number] | undefined}
+ */
+function subjectOf(costs, name) {
+  const [index, statement] = [
+    subjectsByName(costs),
+    /^(.*?):(\d+)[\d:-]*$/.exec(name.slice(0, 4096)),
+  ];
+  const file = statement && index.get(statement[1]);
+  return index.get(name) ?? (file ? [file[0], Number(statement[2])] : undefined);
 }
 
 /**
- * Every line that has a cost, with its subject and its self and inclusive value.
+ * Every line that has a cost, with its subject and a value for each of `costHeadings`.
+ * @param {Section} section
  * @param {Costs} costs
  * @param {number} metric
  */
-function costedLines(costs, metric) {
+function costedLines(section, costs, metric) {
   const owners = costs.subjects.flatMap((each, subject) => Array(each[3]).fill(subject));
+  const kinds = costHeadings(section, costs).length;
   return costs.lines
     .map((line, index) => {
-      const values = costs.metrics[metric].lines.map((numbers) => at(numbers, index));
-      return { subject: owners[index], line, values };
+      const [own, inclusive] = costs.metrics[metric].lines.map((numbers) => at(numbers, index));
+      const [ownBefore, before] = costs.base?.lines.map((numbers) => at(numbers, index)) ?? [0, 0];
+      const values = costs.base
+        ? [before, inclusive, inclusive - before]
+        : [own, inclusive].slice(0, kinds);
+      return { subject: owners[index], line, values, own: own - ownBefore };
     })
     .filter(({ values }) => values.some(Boolean));
+}
+
+/**
+ * A statement calls nothing, so it has no inclusive value.
+ * @param {Section} section
+ * @param {Costs} costs
+ */
+function costHeadings({ flame }, { base }) {
+  if (base) return ["before", "after", "change"];
+  return flame ? ["self", "inclusive"] : ["self"];
+}
+
+/**
+ * @param {Measure} measure
+ * @param {string} heading
+ * @param {number} value
+ */
+function spellCost(measure, heading, value) {
+  return (heading === "change" && value > 0 ? "+" : "") + spell(measure, value);
 }
 
 /**
@@ -77,120 +109,77 @@ function costedLines(costs, metric) {
  */
 function costsView(section, costs, metric) {
   const name = state.get("fn");
-  const chosen = subjectsByName(costs).get(page.names.indexOf(name ?? "\0"));
+  const chosen = name && subjectOf(costs, name);
   if (chosen) return subjectView(section, costs, metric, chosen);
   const absent = name && element("p", "missing", `This page has no lines for ${name}.`);
   return element("div", "", absent, hotLinesView(section, costs, metric), note(costs.note));
 }
 
 /**
- * The lines that cost most, of all functions.
+ * The lines that cost or changed most, of all functions.
  * @param {Section} section
  * @param {Costs} costs
  * @param {number} metric
  */
 function hotLinesView(section, costs, metric) {
   const [measure, matches] = [section.metrics[metric], searchPattern()];
-  const nameOf = (/** @type {number} */ subject) => costs.subjects[subject][0];
-  const all = costedLines(costs, metric)
-    .filter(({ subject, line }) => line && (matches?.(page.names[nameOf(subject)]) ?? true))
-    .sort(({ values: a }, { values: b }) => {
-      return Math.abs(b[0]) - Math.abs(a[0]) || Math.abs(b[1]) - Math.abs(a[1]);
-    });
+  /** @typedef {{ subject: number, line: number }} Line */
+  const nameOf = (/** @type {Line} */ { subject }) => costs.subjects[subject][0];
+  const fileOf = (/** @type {Line} */ { subject }) => costs.sources[costs.subjects[subject][1]];
+  const describe = (/** @type {Line} */ each) =>
+    `${fileOf(each).path}:${each.line}\n${textOf(fileOf(each)).get(each.line) ?? ""}`;
+  const size = (/** @type {number[]} */ values) => Math.abs(values[values.length - 1]);
+  const all = costedLines(section, costs, metric)
+    .filter((each) => each.line && (matches?.(page.names[nameOf(each)], describe(each)) ?? true))
+    .sort((a, b) => Math.abs(b.own) - Math.abs(a.own) || size(b.values) - size(a.values));
   if (!all.length && !matches)
     return note("No line has a cost of its own. Open a function's source from its frame or row.");
   const rows = all.slice(0, MOST_HOT_LINES);
   const { whole } = costs.metrics[metric];
   /** @type {Column[]} */
-  const columns = costHeadings(costs).map((heading, kind) => {
+  const columns = costHeadings(section, costs).map((heading, kind) => {
     const values = rows.map((row) => row.values[kind]);
-    const texts = values.map((value) => spell(measure, value));
-    return { heading, metric, values: [1, values], texts, bar: "share", whole };
+    const texts = values.map((value) => spellCost(measure, heading, value));
+    const column = { heading, values: /** @type {Numbers} */ ([1, values]), texts, whole };
+    if (!costs.base) return { ...column, metric, bar: "share" };
+    const largest = Math.max(...values.map(Math.abs));
+    return {
+      ...column,
+      metric: null,
+      whole: largest,
+      bar: heading === "change" ? "change" : "none",
+    };
   });
   const lines = rows.map((row) => row.line);
   const texts = lines.map(String);
   columns.unshift({ heading: "line", metric: null, values: [1, lines], texts, bar: "none", whole });
-  const names = rows.map((row) => nameOf(row.subject));
   const left = (all.length - rows.length).toLocaleString("en");
   /** @type {Table} */
   const table = {
     title: "Lines",
-    keys: [[costs.table ? "file" : "function", names]],
+    keys: [[section.flame ? "function" : "file", rows.map(nameOf)]],
     columns,
     note: all.length > rows.length ? `Search to reach the ${left} lines that cost less.` : null,
   };
   const choose = (/** @type {number} */ row) =>
-    go({ ...NO_PLACE, fn: page.names[names[row]], line: lines[row] });
-  return tableView(table, metric, { choose });
-}
-
-/**
- * A statement calls nothing, so it has no inclusive value.
- * @param {Costs} costs
- */
-function costHeadings(costs) {
-  return costs.table ? ["self"] : ["self", "inclusive"];
-}
-
-/**
- * One function, or one file of statements.
- * @param {Section} section
- * @param {Costs} costs
- * @param {number} metric
- * @param {[subject: number, line: number]} chosen
- */
-function subjectView(section, costs, metric, [subject, line]) {
-  const [name, file, start] = costs.subjects[subject];
-  const [source, measure, headings] = [
-    costs.sources[file],
-    section.metrics[metric],
-    costHeadings(costs),
-  ];
-  const { subjects, whole } = costs.metrics[metric];
-  const own = costedLines(costs, metric).filter((each) => each.subject === subject);
-  const values = new Map(own.filter((each) => each.line).map((each) => [each.line, each.values]));
-  const unplaced = own.find((each) => !each.line)?.values[0];
-  const marked = [...values.keys()].map((each) => /** @type {LineRange} */ ([each, each]));
-
-  let [text, missing] = [textOf(source), source.missing];
-  const last = marked.at(-1)?.[0] ?? start;
-  if (!missing && last > text.size)
-    [text, missing] = [new Map(), `it has no line ${last}, so it is another version`];
-
-  const weight = (/** @type {number} */ each) => Math.abs(values.get(each)?.[1] ?? 0);
-  const hottest = [...values.keys()].reduce((a, b) => (weight(b) > weight(a) ? b : a), start);
-  /** @type {Listing["draw"]} */
-  const draw = (each) => {
-    const cells = headings.map((_, kind) => {
-      const value = values.get(each)?.[kind] ?? 0;
-      const cell = element("td", "cost", value !== 0 && spell(measure, value));
-      cell.style.setProperty("--strength", `${(100 * Math.abs(value)) / (weight(hottest) || 1)}%`);
-      return cell;
-    });
-    const code = element("td", "code", text.get(each) ?? "");
-    return [values.has(each) ? "costly" : "", ...cells, code];
-  };
-  /** @type {LineRange[]} */
-  const opening = start ? [[start, marked.length ? start : start + OPENING_LINES]] : [];
-  const focus = costs.table ? null : [...opening, ...marked];
-
-  const sums = [own.reduce((sum, each) => sum + each.values[0], 0), at(subjects, subject)];
-  const totals = headings.map((heading, kind) => {
-    const value = sums[kind];
-    return [heading, `${spell(measure, value)} (${percent(value, whole)})`];
-  });
-  const place = !costs.table && source.path && source.path + (start ? `:${start}` : "");
+    go({ ...NO_PLACE, view: "source", fn: page.names[nameOf(rows[row])], line: lines[row] });
+  const cell = (/** @type {number} */ row) =>
+    element("td", "code", trimmedLine(fileOf(rows[row]), lines[row]));
+  const extra = costs.sources.some((source) => source.text.length)
+    ? { heading: "code", cell }
+    : undefined;
   return element(
     "div",
-    "listing",
-    listingHeading(
-      button("all-lines", "← Hottest lines", () => go({ ...NO_PLACE, fn: "" })),
-      page.names[name],
-      totals,
-    ),
-    place && element("p", "note", element("bdi", "", place)),
-    whyMissing(source.path || page.names[name], missing),
-    note(unplaced ? `${spell(measure, unplaced)} of its self value has no line here.` : null),
-    sourceLines({ text, marked, focus, headings, draw, opensAt: line || hottest }),
+    "hot-lines",
+    tableView(table, metric, { choose, place: (row) => describe(rows[row]), extra }),
   );
+}
+
+/**
+ * @param {Source} source
+ * @param {number} line
+ */
+function trimmedLine(source, line) {
+  const start = Math.max(0, textOf(source).get(line)?.search(/\S/) ?? 0);
+  return element("code", "", ...colored(source, line, start, start + 200));
 }

@@ -3,7 +3,7 @@
 let state = new URLSearchParams(location.hash.slice(1));
 
 /** Every other key belongs to one view. */
-const SHARED_KEYS = ["mode", "view", "metric", "fn", "theme", "where"];
+const SHARED_KEYS = ["mode", "change", "view", "metric", "fn", "theme", "where", "q", "pattern"];
 /** In a notebook the page is inside a frame that has no address of its own. */
 const hasHistory = location.protocol !== "about:";
 /** What sticks to the top and the bottom of the window may cover this much. */
@@ -25,8 +25,8 @@ let typedKeys = "";
  */
 function go(changes, isTyping = false) {
   const before = String(state);
-  const leavesView = ["mode", "view"].some(
-    (key) => key in changes && changes[key] !== (state.get(key) ?? ""),
+  const leavesView = ["mode", "change", "view"].some(
+    (key) => key in changes && String(changes[key]) !== (state.get(key) ?? ""),
   );
   if (leavesView)
     state = new URLSearchParams([...state].filter(([key]) => SHARED_KEYS.includes(key)));
@@ -54,7 +54,9 @@ function showTarget() {
   const target = document.querySelector(".target");
   if (!target) return;
   const { top, bottom } = target.getBoundingClientRect();
-  if (top < COVERED_PIXELS || bottom > innerHeight - COVERED_PIXELS)
+  // On a phone, a sheet covers the lower part.
+  const sheet = parseFloat(getComputedStyle(document.documentElement).scrollPaddingBottom) || 0;
+  if (top < COVERED_PIXELS || bottom > innerHeight - Math.max(sheet, COVERED_PIXELS))
     target.scrollIntoView({ block: "center" });
 }
 
@@ -71,4 +73,9 @@ function arrive() {
   const scroll = scrolls.get(entry);
   if (scroll === undefined) showTarget();
   else scrollTo(0, scroll);
+}
+
+function isDark() {
+  const theme = state.get("theme");
+  return theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
 }

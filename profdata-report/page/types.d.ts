@@ -6,7 +6,35 @@ type Numbers = [number, number[]];
 interface Page {
   title: string;
   sections: Section[];
+  finding: { outcome: string | null; headline: string; lines: string[]; notes: string[] } | null;
+  changes: Found[];
   names: string[];
+  /** Three numbers for each name, for `fitted`. */
+  tails: number[];
+  palette: { origins: Swatch[]; grew: Swatch; shrank: Swatch; neutral: Swatch };
+}
+
+/** Red, green and blue. */
+type Color = number[];
+
+interface Swatch {
+  name: string;
+  color: Color;
+}
+
+/** A change that a check or a history found. `page/changes.rs` describes each field. */
+interface Found {
+  section: number;
+  comparison: number | null;
+  values: [before: string, after: string] | null;
+  name: number | null;
+  row: number | null;
+  text: string;
+  isInclusive: boolean;
+  verdict: string;
+  figures: string[];
+  numbers: number[];
+  path: string | null;
 }
 
 interface Section {
@@ -21,10 +49,16 @@ interface Section {
   files: Files | null;
   runs: Runs | null;
   /** For each of `functions` a path, and a line or 0. `types` are the names of value types. */
-  places: { functions: number[]; paths: number[]; lines: number[]; types: number[] };
+  places: {
+    functions: number[];
+    paths: number[];
+    lines: number[];
+    types: number[];
+    origins: number[][];
+  };
   slices: Slices | null;
   /** In a diff. If shares are compared, the graphs' base values are multiplied by `baseScale`. */
-  comparison: { baseScale: number | null; isPerRun: boolean } | null;
+  comparison: { baseScale: number | null; isPerRun: boolean; isOfChange: boolean } | null;
 }
 
 interface Slices {
@@ -48,6 +82,8 @@ interface Measure {
 interface Table {
   title: string;
   keys: [string, number[]][];
+  /** What the terminal prints between the parts of a key. */
+  separator?: string;
   columns: Column[];
   /** In a diff: the rows that are new, and those that are gone. */
   only?: [number[], number[]] | null;
@@ -59,7 +95,7 @@ interface Column {
   metric: number | null;
   values: Numbers;
   texts: string[];
-  bar: "none" | "share" | "level" | "change";
+  bar: "none" | "share" | "level" | "change" | "gain";
   whole: number;
 }
 
@@ -77,7 +113,18 @@ interface Tree {
   parents: number[];
   names: number[];
   columns: Numbers[];
+  /** The nodes that stand for their parent's children that are left out. */
+  rests: number[];
   note: string | null;
+}
+
+/** A frame to draw, in the units of the widths. With `rest`, it stands for what `node` has left. */
+interface Box {
+  node: number;
+  depth: number;
+  left: number;
+  width: number;
+  rest?: string;
 }
 
 type Child = Node | string | null | false;
@@ -96,4 +143,8 @@ interface TableOptions {
   keeps?: (row: number) => boolean;
   /** What follows a row's name. */
   beside?: (row: number) => Child;
+  /** More text by which a search finds the row. */
+  place?: (row: number) => string;
+  /** A last column, which does not sort. */
+  extra?: { heading: string; cell: (row: number) => HTMLElement };
 }

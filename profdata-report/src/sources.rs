@@ -197,6 +197,11 @@ impl<'a> Sources<'a> {
         })
     }
 
+    /// Whether the folders hold the file, as far as its path tells.
+    pub(crate) fn holds(&self, path: &str) -> bool {
+        self.has_folders() && matches!(self.find(path), Ok((_, Match::Sure | Match::Likely)))
+    }
+
     /// Whether `text` has enough of the functions that the profiles place in `path`.
     fn confirms(&self, path: &str, text: &str, found: Match) -> bool {
         let Some(names) = self.paths.get(path).filter(|names| !names.is_empty()) else {

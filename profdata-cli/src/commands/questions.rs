@@ -235,6 +235,10 @@ pub struct Check {
     #[arg(long, conflicts_with = "json")]
     annotate: bool,
 
+    /// Also write a page that opens on the verdict, and leads from each change to its lines
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     #[command(flatten)]
     request: jobs::Check,
     #[command(flatten)]
@@ -245,7 +249,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<u8> {
-        let Check { sides, top, patch, annotate, request, printing, common } = self;
+        let Check { sides, top, patch, annotate, html, request, printing, common } = self;
         let checkout = request.source.checkout()?.map(Checkout::with_settings).transpose()?;
         let has_minimum =
             request.min.is_some() || checkout.is_some_and(|it| it.settings().has_minimum());
@@ -253,7 +257,8 @@ impl Check {
             return refuse("there is no minimum", "give --min, or set min in profdata.toml");
         }
         let (plan, printing) = (sides.plan(&request.sides, !has_minimum)?, Some(printing));
-        Plan { patch, annotate, printing, top, default_top: DEFAULT_CHANGES, ..plan }
+        let files = vec![(Form::Page, html)];
+        Plan { patch, annotate, files, printing, top, default_top: DEFAULT_CHANGES, ..plan }
             .ask(Request::Check(request), &common)
     }
 }
@@ -265,13 +270,13 @@ Commits are ordered by their ancestry in the checkout, versions as versions, and
 were added. One or two runs for each will do.
 
 Examples:
-  profdata history nightly.bin --by commit --html history.html
+  profdata history nightly.bin --by commit --html history.html --source .
   profdata history nightly.bin --by commit --threshold 10% --markdown changes.md")]
 pub struct History {
     #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
     inputs: Vec<PathBuf>,
 
-    /// Also write a page that charts the total and each function over the label's values
+    /// Also write a page that charts the history, and leads from each change to its lines
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 

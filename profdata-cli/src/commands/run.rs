@@ -73,6 +73,10 @@ pub struct Run {
     #[arg(long, value_name = "N")]
     top: Option<usize>,
 
+    /// Also write a page that opens on the verdict or the hottest code
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     #[command(flatten)]
     checks: RunChecks,
     #[command(flatten)]
@@ -108,7 +112,7 @@ mod unix {
     use std::path::Path;
 
     use profdata_convert::{Content, Loader, Output, Source, Target};
-    use profdata_report::Verdict;
+    use profdata_report::{Form, Verdict};
 
     use super::{Result, Run};
     use crate::commands::ask::Plan;
@@ -129,7 +133,8 @@ mod unix {
             let compares = self.base.is_some() || self.commits.is_some();
             let default_top = if compares { DEFAULT_CHANGES } else { DEFAULT_ROWS };
             let printing = Some(std::mem::take(&mut self.printing));
-            let mut plan = Plan { printing, top: self.top, default_top, ..Plan::default() };
+            let files = vec![(Form::Page, self.html.clone())];
+            let mut plan = Plan { files, printing, top: self.top, default_top, ..Plan::default() };
             plan.prepare([&mut Vec::new(), &mut Vec::new()], self.replacing.force)?;
             // A refusal must come before the minutes of work.
             let keeps_runs = self.output.is_some() || !compares;
@@ -139,24 +144,43 @@ mod unix {
             let mut recorder = Recorder::new(profiler, self.options.loader()?, self.label.clone())?;
             let verdict = self.measure(compares, &mut recorder);
             recorder.progress.finish_and_clear();
-            let runs = recorder.runs.drain(..).map(|run| Source::profiles(run.name, run.profiles));
-            let runs = Vec::from_iter(runs);
+            let runs = recorder.runs.drain(..);
+            let (subjects, runs): (Vec<_>, Vec<_>) =
+                runs.map(|run| (run.subject, Source::profiles(run.name, run.profiles))).unzip();
             let is_interrupted = verdict.as_ref().is_err_and(|error| error.is::<Interrupted>());
             if !runs.is_empty() && (keeps_runs && verdict.is_ok() || is_interrupted) {
                 self.save(&runs)?;
             }
+            let side = |name: &str, command: Option<&str>| -> Result<Side> {
+                let own =
+                    subjects.iter().zip(&runs).filter(|it| it.0 == name).map(|it| it.1.clone());
+                let mut side = Side::load(Loader::new(), &Vec::from_iter(own), !compares, |_| {})?;
+                let command =
+                    command.map_or_else(|| Invocation::new(&self.command), Invocation::parse);
+                side.subject = Some(command?.program_name());
+                Ok(side)
+            };
             match verdict {
                 Err(_) if is_interrupted => Ok(INTERRUPTED),
                 Err(error) => Err(error),
-                Ok(Some(mut verdict)) => plan.answer(&mut verdict),
-                Ok(None) => {
-                    let side = Side::load(Loader::new(), &runs, false, |_| {})?;
-                    plan.answer(&mut self.checks.show(&side)?)
+                Ok(Some((verdict, names))) => {
+                    let sides = [
+                        side(&names[0], self.base.as_deref())?,
+                        side(&names[1], self.head.as_deref())?,
+                    ];
+                    let commits = self.commits.is_some().then_some(names);
+                    plan.answer(&mut *self.checks.verdict(verdict, &sides, commits))
                 }
+                Ok(None) => plan.answer(&mut *self.checks.show(&side("run", None)?)?),
             }
         }
 
-        fn measure(&self, compares: bool, recorder: &mut Recorder) -> Result<Option<Verdict>> {
+        /// With a verdict come the names of the two subjects that show it best.
+        fn measure(
+            &self,
+            compares: bool,
+            recorder: &mut Recorder,
+        ) -> Result<Option<(Verdict, [String; 2])>> {
             let (rounds, warm_ups) =
                 (self.runs.map(Into::into), self.warmup.unwrap_or(compares.into()));
             let schedule = Schedule { warm_ups, rounds, max_time: self.max_time };
@@ -169,7 +193,8 @@ mod unix {
                     &subject("base", Invocation::parse(base)?),
                     &subject("head", Invocation::parse(head)?),
                 ];
-                return run::compare(sides, &self.checks.check()?, schedule, recorder).map(Some);
+                let verdict = run::compare(sides, &self.checks.check()?, schedule, recorder)?;
+                return Ok(Some((verdict, sides.map(|side| side.name.clone()))));
             }
             let command = Invocation::new(&self.command)?;
             if let Some(range) = &self.commits {

@@ -1,16 +1,12 @@
 //! The requests that compare sides or commits.
 
-use std::io::Write;
-
 use anyhow::ensure;
 use profdata_convert::Options;
 use profdata_core::MergeError;
-use profdata_report::{
-    self as report, CoverageKind, DiffOptions, Form, Overview, Patch, Report, Style,
-};
+use profdata_report::{self as report, CoverageKind, DiffOptions, Form, Overview, Patch, Report};
 use serde::Deserialize;
 
-use super::show::overview;
+use super::page::{self, Paged, overview};
 use super::{
     Answer, Grouping, Inputs, Load, Result, Side, Sides, SourceFolder, percentage, without_kind,
 };
@@ -76,7 +72,11 @@ impl Diff {
     ) -> Result<Answer<'a>> {
         let (filters, group_by) = ([&base.filters[..], &head.filters], self.group_by.by());
         let options = DiffOptions { normalize: self.normalize, group_by, filters, patch };
-        Ok(Box::new(report::Diff::new(base.profiles(), head.profiles(), &options)?))
+        let diff = report::Diff::new(base.profiles(), head.profiles(), &options)?;
+        let page = overview(Some(base), head, self.source.for_page());
+        Ok(Paged::boxed(diff, move |diff, style, out| {
+            Overview { diff: Some(diff), ..page.clone() }.write(Form::Page, style, out)
+        }))
     }
 }
 
@@ -142,22 +142,44 @@ pub(crate) struct RunChecks {
 
     #[command(flatten)]
     judging: Judging,
+
+    #[command(flatten)]
+    source: SourceFolder,
 }
 
 #[cfg(unix)]
 impl RunChecks {
     pub fn check(&self) -> Result<report::Check> {
-        let checkout = SourceFolder::default().checkout()?.map(report::Checkout::with_settings);
+        let checkout = self.source.checkout()?.map(report::Checkout::with_settings);
         let side = Side { checkout: checkout.transpose()?, ..Side::default() };
         Ok(self.detect.applied_to(self.judging.check(&side)?))
     }
 
     /// What one command's runs come to. The counters, which say what they took, are last.
-    pub fn show<'a>(&self, side: &'a Side) -> Result<report::Show<'a>> {
+    pub fn show<'a>(&self, side: &'a Side) -> Result<Answer<'a>> {
         let mut profiles = side.profiles();
         profiles.sort_by_key(|profile| profile.mode() == profdata_core::Mode::Counters);
-        let by = self.judging.group_by.by();
-        Ok(report::Show::new(profiles, &by, report::SortBy::Own, &side.filters)?)
+        let group_by = self.judging.group_by.by();
+        let show = report::Show::new(profiles, &group_by, report::SortBy::Own, &side.filters)?;
+        let page = Overview { group_by, ..overview(None, side, self.source.for_page()) };
+        Ok(Paged::boxed(show, move |_, style, out| page.write(Form::Page, style, out)))
+    }
+
+    /// The verdict on two commands, or on these two commits.
+    pub fn verdict<'a>(
+        &self,
+        verdict: report::Verdict,
+        [base, head]: &'a [Side; 2],
+        commits: Option<[String; 2]>,
+    ) -> Answer<'a> {
+        let (page, group_by) =
+            (overview(Some(base), head, self.source.for_page()), self.judging.group_by.by());
+        page::of_verdict(
+            verdict,
+            Some(base),
+            Overview { commits, group_by, ..page },
+            self.judging.normalize,
+        )
     }
 }
 
@@ -221,8 +243,8 @@ impl Check {
 
     pub(super) fn answer<'a>(
         &self,
-        base: Option<&Side>,
-        head: &Side,
+        base: Option<&'a Side>,
+        head: &'a Side,
         patch: Option<&Patch>,
     ) -> Result<Answer<'a>> {
         let check = self.judging.check(head)?.allow_empty(self.allow_empty);
@@ -230,16 +252,18 @@ impl Check {
         let check = self.min.into_iter().fold(check, report::Check::min);
         let check = self.kind.into_iter().fold(check, report::Check::kind);
         let check = patch.cloned().into_iter().fold(check, report::Check::patch);
-        let Some(base) = base else {
-            let mut verdict = check.gate(head.profiles())?;
-            verdict.notes.extend(head.filter_notes());
-            return Ok(Box::new(verdict));
+        let mut verdict = match base {
+            Some(base) => check.run(&base.packs, &head.packs)?,
+            None => check.gate(head.profiles())?,
         };
-        let mut verdict = check.run(&base.packs, &head.packs)?;
-        for (name, side) in [("base", base), ("head", head)] {
-            verdict.notes.extend(side.filter_notes().map(|note| format!("{name}: {note}")));
+        let names = if base.is_some() { ["base: ", "head: "] } else { [""; 2] };
+        for (name, side) in names.into_iter().zip([base, Some(head)]) {
+            let notes = side.into_iter().flat_map(Side::filter_notes);
+            verdict.notes.extend(notes.map(|note| format!("{name}{note}")));
         }
-        Ok(Box::new(verdict))
+        let (group_by, patch) = (self.judging.group_by.by(), patch.cloned());
+        let page = Overview { group_by, patch, ..overview(base, head, self.source.for_page()) };
+        Ok(page::of_verdict(verdict, base, page, self.judging.normalize))
     }
 }
 
@@ -263,25 +287,14 @@ impl History {
     pub(super) fn answer<'a>(&self, side: &'a Side) -> Result<Answer<'a>> {
         let mut history = self.judging.check(side)?.history(&side.packs, &self.by)?;
         history.notes.extend(side.filter_notes());
-        Ok(Box::new(Charted(history, overview(side, &self.judging.group_by))))
-    }
-}
-
-/// A history, with the runs that its page charts.
-struct Charted<'a>(report::History, Overview<'a>);
-
-impl Report for Charted<'_> {
-    fn write(
-        &self,
-        form: Form,
-        style: Style,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, report::Error> {
-        match form {
-            Form::Page => {
-                Overview { history: Some(self.0.clone()), ..self.1.clone() }.write(form, style, out)
-            }
-            _ => self.0.write(form, style, out),
-        }
+        let group_by = self.judging.group_by.by();
+        let page = Overview { group_by, ..overview(None, side, self.source.for_page()) };
+        Ok(Paged::boxed(history, move |history, style, out| {
+            Overview { history: Some(history.clone()), ..page.clone() }.write(
+                Form::Page,
+                style,
+                out,
+            )
+        }))
     }
 }

@@ -2,6 +2,7 @@
 //! its answer. It cannot see in which form that is written.
 
 mod compare;
+mod page;
 mod runs;
 mod show;
 
@@ -55,6 +56,8 @@ pub struct Side {
     pub filters: Vec<FilterEffect>,
     /// The checkout that named their files.
     checkout: Option<Checkout>,
+    /// What a page calls them.
+    pub(crate) subject: Option<String>,
 }
 
 /// The base, if there is one, and the head.
@@ -77,17 +80,14 @@ impl Side {
             heed(notes);
             notes.filters().to_vec()
         };
-        if keeps_runs {
+        let side = if keeps_runs {
             let loaded = loader.load_packs(sources)?;
-            Ok(Side {
-                filters: filters(loaded.notes()),
-                packs: loaded.into_packs(),
-                ..Side::default()
-            })
+            Side { filters: filters(loaded.notes()), packs: loaded.into_packs(), ..Side::default() }
         } else {
             let loaded = loader.load(sources)?;
-            Ok(Side::new(filters(loaded.notes()), loaded.into_profiles()))
-        }
+            Side::new(filters(loaded.notes()), loaded.into_profiles())
+        };
+        Ok(Side { subject: page::subject(sources), ..side })
     }
 
     /// A side that is in memory.
@@ -208,12 +208,18 @@ impl Grouping {
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct SourceFolder {
-    /// The checkout [default: the git work tree around the current folder]
+    /// The checkout, whose source files a page then holds [default: the git work tree around the
+    /// current folder, and no source in the page]
     #[arg(long, value_name = "FOLDER")]
     source: Option<PathBuf>,
 }
 
 impl SourceFolder {
+    /// Source text goes into a page only if it is asked for.
+    fn for_page(&self) -> &[PathBuf] {
+        self.source.as_slice()
+    }
+
     pub(crate) fn checkout(&self) -> Result<Option<Checkout>> {
         Ok(self.source.as_ref().map(Checkout::new).transpose()?.or_else(|| Checkout::around(".")))
     }

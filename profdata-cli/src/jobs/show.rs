@@ -7,6 +7,7 @@ use profdata_core::{Mode, ProfileData, list};
 use profdata_report::{self as report, FLAME_RESOLUTION, Overview, Patch, ShownMetric, SortBy};
 use serde::Deserialize;
 
+use super::page::overview;
 use super::{Answer, Grouping, Inputs, Load, Result, Side, percentage};
 
 /// With more inputs than this, keeping each run for the page's chart would take too much memory.
@@ -175,15 +176,10 @@ impl Render {
         let check = report::Check::new().group_by(self.group_by.by());
         Ok(Box::new(Overview {
             title: self.title.clone(),
-            sources: self.source.clone(),
+            group_by: self.group_by.by(),
             patch: patch.cloned(),
             history: self.by.as_ref().map(|key| check.history(&side.packs, key)).transpose()?,
-            ..overview(side, &self.group_by)
+            ..overview(None, side, &self.source)
         }))
     }
-}
-
-pub(super) fn overview<'a>(side: &'a Side, grouping: &Grouping) -> Overview<'a> {
-    let Side { packs, filters, .. } = side;
-    Overview { packs, filters, group_by: grouping.by(), ..Overview::new(side.profiles()) }
 }

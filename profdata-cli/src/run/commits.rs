@@ -40,6 +40,10 @@ fn hash_of(name: &str) -> Result<String> {
     }
 }
 
+fn name_of(commit: &str) -> String {
+    commit[..12].to_owned()
+}
+
 /// A commit's files, which are removed with git's record of them.
 struct WorkTree {
     subject: Subject,
@@ -72,12 +76,8 @@ impl Builder<'_> {
         let parent = tempfile::Builder::new().prefix("profdata-").tempdir()?;
         let folder: PathBuf = parent.path().canonicalize()?.join("tree");
         let labels = vec![("commit".to_owned(), commit.to_owned())];
-        let subject = Subject {
-            name: commit[..12].to_owned(),
-            command: self.command.clone(),
-            folder,
-            labels,
-        };
+        let subject =
+            Subject { name: name_of(commit), command: self.command.clone(), folder, labels };
         let tree = WorkTree { subject, _parent: parent };
         git(
             &[
@@ -107,14 +107,15 @@ impl Builder<'_> {
     }
 }
 
-/// The verdict on the ends of a range, with the commit that caused its first regression.
+/// The verdict on the ends of a range, with the commit that caused its first regression. With it
+/// come the names of the first end, and of that commit or else the other end.
 pub fn bisect(
     range: &str,
     (steps, command): (&[Invocation], &Invocation),
     check: &Check,
     schedule: Schedule,
     recorder: &mut Recorder,
-) -> Result<Verdict> {
+) -> Result<(Verdict, [String; 2])> {
     let Some((first, last)) =
         range.split_once("..").filter(|it| !it.0.is_empty() && !it.1.starts_with('.'))
     else {
@@ -144,7 +145,7 @@ pub fn bisect(
     recorder.progress.set_prefix("the ends: ");
     let mut verdict = compare([&base.subject, &head.subject], check, schedule, recorder)?;
     if verdict.verdict != Outcome::Failed {
-        return Ok(verdict);
+        return Ok((verdict, [&first, &slow].map(|commit| name_of(commit))));
     }
     let [of_base, of_head] =
         [&base, &head].map(|it| recorder.runs_of(&it.subject).map(|run| &run.profiles[..]));
@@ -176,8 +177,8 @@ pub fn bisect(
         std::slice::from_ref(&slow),
     )?);
     verdict.or_commits = suspects(&slow, &fast)?.into_iter().filter(|it| *it != slow).collect();
-    verdict.commit = Some(slow);
-    Ok(verdict)
+    verdict.commit = Some(slow.clone());
+    Ok((verdict, [&first, &slow].map(|commit| name_of(commit))))
 }
 
 /// The base runs again beside the candidate, since the machine may have changed its speed.

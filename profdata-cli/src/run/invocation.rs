@@ -38,6 +38,13 @@ impl Invocation {
         Invocation::new(split(text)?)
     }
 
+    /// The program's name and that of its script, if it has one. Other arguments may be secrets.
+    pub fn program_name(&self) -> String {
+        let script = self.words[1..].iter().find(|word| Path::new(word).is_file());
+        let names = self.words[..1].iter().chain(script).filter_map(|it| Path::new(it).file_name());
+        Vec::from_iter(names.map(|name| name.to_string_lossy())).join(" ")
+    }
+
     /// The value that the command will see: its own, or else ours.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         let own = self.environment.iter().rfind(|it| it.0 == name);

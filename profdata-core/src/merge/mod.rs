@@ -9,6 +9,7 @@ mod input;
 mod kept;
 mod labels;
 mod narrow;
+mod part;
 mod selection;
 mod tally;
 mod values;

@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::check::notes_on;
 use super::{Change, Check, OrderedBy, order};
 use crate::Error;
-use crate::coverage::shards;
 use crate::notes::add;
 use crate::quantity::counted;
 use crate::rows::{Sides, levels};
@@ -202,7 +201,8 @@ impl Check {
         let (mut before, mut totals, first) = (None, Vec::new(), history.changes.len());
         for (position, runs) in &timeline.values {
             let runs = &timeline.runs[runs.start as usize..runs.end as usize];
-            let (merge, position) = (shards::merge(pack, runs), *position as usize);
+            let merge = pack.merge_of(runs).expect("there are runs, and coverage saturates");
+            let position = *position as usize;
             if let Some((base, after)) = &before {
                 let found = self.coverage_changes([base, &merge], None, |_| None)?;
                 totals.extend(totals.is_empty().then_some(found.total.base));

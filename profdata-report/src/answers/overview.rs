@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use profdata_core::{FilterEffect, Pack, ProfileData};
 
-use super::{Check, History};
+use super::{Check, Diff, History, Verdict};
 use crate::coverage::patch::Patch;
 use crate::rows::GroupBy;
 
@@ -21,14 +21,22 @@ pub struct Overview<'a> {
     pub group_by: GroupBy,
     /// What was done to the profiles.
     pub filters: &'a [FilterEffect],
-    /// The default names the modes.
+    /// The default for a page is made of the subject and the labels that all runs have.
     pub title: Option<String>,
+    /// What was profiled, in a few words: a program, or the names of the inputs.
+    pub subject: Option<String>,
     /// The folders in which the page finds source files. Nothing outside them is read.
     pub sources: Vec<PathBuf>,
     /// Limits coverage to the lines that this adds.
     pub patch: Option<Patch>,
     /// A history of the same packs and grouping, on which the page opens.
     pub history: Option<History>,
+    /// How the profiles differ from a base. The page then shows that, in place of the profiles.
+    pub diff: Option<&'a Diff<'a>>,
+    /// The commits that the diff's sides were built from. The page then takes source text from git.
+    pub commits: Option<[String; 2]>,
+    /// A verdict on the profiles, on which the page opens.
+    pub verdict: Option<&'a Verdict>,
 }
 
 impl<'a> Overview<'a> {

@@ -141,6 +141,16 @@ impl Checkout {
         Some(String::from_utf8_lossy(&decoded).into_owned())
     }
 
+    /// The text that a file of the work tree had in a commit.
+    pub(crate) fn text_in(&self, commit: &str, file: &Path) -> Option<String> {
+        let path = file.strip_prefix(&self.root).ok()?.to_str().filter(|it| !it.contains('\n'))?;
+        let hash = self.commits(&[commit])?.pop()??;
+        let name = format!("{hash}:./{}", path.replace('\\', "/"));
+        let printed = self.git(&["cat-file", "--batch=%(objecttype)"], &[name])?;
+        let text = printed.strip_prefix("blob\n")?.strip_suffix('\n')?;
+        Some(text.trim_start_matches('\u{feff}').to_owned())
+    }
+
     /// What a git command prints, given lines on its standard input. `None` if it fails.
     fn git(&self, arguments: &[&str], lines: &[impl AsRef<str> + Sync]) -> Option<String> {
         let mut command = Command::new("git");

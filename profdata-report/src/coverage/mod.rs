@@ -8,7 +8,6 @@ mod minimum;
 pub(crate) mod missed;
 pub(crate) mod patch;
 pub(crate) mod reached;
-pub(crate) mod shards;
 mod share;
 
 pub use changes::FileChanges;

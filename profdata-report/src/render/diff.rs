@@ -7,7 +7,7 @@ use profdata_core::printable;
 use super::document::{Document, Table};
 use super::{Form, Layout, csv, flame, page};
 use crate::Error;
-use crate::answers::{Basis, Delta, Diff, DiffRow, ModeDiff, Status};
+use crate::answers::{Basis, Delta, Diff, DiffRow, ModeDiff, Overview, Status};
 use crate::coverage::lines::spell;
 use crate::coverage::{CoverageKind, FileChanges, Share, Shares};
 use crate::quantity::{average, counted, relative_change};
@@ -27,7 +27,10 @@ impl Layout for Diff<'_> {
         let modes = Vec::from_iter(self.profiles.iter().map(|diff| diff.sides.mode()));
         let mut notes = Vec::new();
         match form {
-            Form::Page => page::of_diff(self, out)?,
+            Form::Page => {
+                let heads = self.profiles.iter().map(|diff| diff.sides.profiles[1]);
+                page::write(&Overview { diff: Some(self), ..Overview::new(heads) }, out)?;
+            }
             Form::Flame => flame::of_diff(&self.profiles[form.pick(&modes, &mut notes)?], out)?,
             _ => {
                 let diff = &self.profiles[form.pick(&modes, &mut notes)?];

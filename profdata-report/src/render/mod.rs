@@ -8,10 +8,12 @@ mod csv;
 mod diff;
 mod document;
 mod flame;
+mod origin;
 mod overview;
 mod page;
 mod runs;
 mod show;
+mod tail;
 mod verdict;
 mod views;
 

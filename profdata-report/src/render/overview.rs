@@ -13,7 +13,7 @@ impl Report for Overview<'_> {
         let mut notes = Vec::new();
         // The page shows the lines around a patch too, so it takes the whole coverage.
         if form == Form::Page {
-            return page::of_profiles(self, out).map(|()| notes);
+            return page::write(self, out).map(|()| notes);
         }
         let limited = self.patch.as_ref().map(|it| it.limit(self.profiles.clone())).transpose()?;
         let profiles = limited.as_ref().map_or(self.profiles.clone(), |it| vec![&it.profile]);

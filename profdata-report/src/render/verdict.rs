@@ -128,6 +128,12 @@ fn whole(fraction: f64) -> String {
     format!("{}%", grouped((100.0 * fraction - 1e-9).ceil()))
 }
 
+impl Outcome {
+    pub(super) fn name(self) -> &'static str {
+        ["passed", "inconclusive", "failed"][self as usize]
+    }
+}
+
 impl Verdict {
     /// The least growth that would have failed, in the least sensitive mode.
     fn bound(&self) -> Option<String> {
@@ -177,6 +183,54 @@ impl Verdict {
         }
     }
 
+    /// The regressions without the minimums that were not met, which come last.
+    pub(super) fn against_base(&self) -> &[Change] {
+        let shortfalls = self.minimum.iter().chain(&self.minimums).filter(|it| it.failed()).count();
+        &self.regressions[..self.regressions.len().saturating_sub(shortfalls)]
+    }
+
+    /// The sentence that follows the outcome.
+    pub(super) fn conclusion(&self) -> String {
+        let compared = (self.runs[0] > 0).then(|| self.headline(self.against_base().len()));
+        let unmet = self.minimums.iter().filter(|minimum| !minimum.passed).count();
+        let unmet =
+            (unmet > 0).then(|| format!("not met: {} of profdata.toml", counted(unmet, "minimum")));
+        let parts = [compared, self.minimum.as_ref().map(Minimum::sentence), unmet];
+        Vec::from_iter(parts.into_iter().flatten()).join("; ")
+    }
+
+    /// The slow commit, and how each part with a minimum of its own did.
+    pub(super) fn findings(&self) -> Vec<String> {
+        let short = |hash: &String| hash.chars().take(12).collect::<String>();
+        let first = self.commit.iter().zip(&self.commit_title).map(|(commit, title)| {
+            format!("the first slow commit is {}: {}", short(commit), within(title, NAME_WIDTH))
+        });
+        let others = self.or_commits.iter();
+        let others = others.map(|it| format!("or {}, which could not be measured", short(it)));
+        let minimums = self.minimums.iter().filter(|it| it.found > 0);
+        let minimums =
+            minimums.filter_map(|it| Some(format!("in {}, {}", it.path.as_ref()?, it.sentence())));
+        first.chain(others).chain(minimums).collect()
+    }
+
+    /// Why coverage could not be decided.
+    pub(super) fn reasons(&self) -> Vec<String> {
+        let reasons = self.minimum.iter().chain(&self.minimums).flat_map(|it| &it.undecided);
+        let mut seen = hashbrown::HashSet::new();
+        self.undecided.iter().chain(reasons).filter(|it| seen.insert(*it)).cloned().collect()
+    }
+
+    /// What was tested, and what limits the verdict.
+    pub(super) fn method(&self) -> Vec<String> {
+        let [base, head] = self.runs.map(|runs| counted(runs, "run"));
+        let (tested, floor) = (counted(self.tested, "row"), percent(self.floor));
+        let method = format!(
+            "base has {base}, head {head}; tested {tested} for changes of over {floor} of the total"
+        );
+        let method = (self.runs[0] > 0).then_some(method).into_iter();
+        method.chain(self.outliers()).chain(self.notes.clone()).collect()
+    }
+
     /// The runs that were set aside, each once, though it may be an outlier in several modes.
     fn outliers(&self) -> Vec<String> {
         let mut seen = hashbrown::HashSet::new();
@@ -196,36 +250,11 @@ impl Verdict {
 
 impl Layout for Verdict {
     fn document(&self, top: usize) -> Document {
-        let shortfalls = self.minimum.iter().chain(&self.minimums).filter(|it| it.failed()).count();
-        let against_base = &self.regressions[..self.regressions.len().saturating_sub(shortfalls)];
-        let has_base = self.runs[0] > 0;
-        let compared = has_base.then(|| self.headline(against_base.len()));
-        let parts = compared.into_iter().chain(self.minimum.as_ref().map(Minimum::sentence));
-        let unmet = self.minimums.iter().filter(|minimum| !minimum.passed).count();
-        let parts = parts.chain(
-            (unmet > 0).then(|| format!("not met: {} of profdata.toml", counted(unmet, "minimum"))),
-        );
-        let outcome = ["passed", "inconclusive", "failed"][self.verdict as usize];
+        let (against_base, has_base) = (self.against_base(), self.runs[0] > 0);
         let mut out = Document::about(if has_base { "Profile check" } else { "Coverage check" });
-        out.heading(format!("{outcome}: {}", Vec::from_iter(parts).join("; ")), "");
-        let short = |hash: &String| hash.chars().take(12).collect::<String>();
-        out.lines(self.commit.iter().zip(&self.commit_title).map(|(commit, title)| {
-            format!("the first slow commit is {}: {}", short(commit), within(title, NAME_WIDTH))
-        }));
-        out.lines(
-            self.or_commits
-                .iter()
-                .map(|it| format!("or {}, which could not be measured", short(it))),
-        );
-        let minimums = self.minimums.iter().filter(|it| it.found > 0);
-        out.lines(
-            minimums.filter_map(|it| Some(format!("in {}, {}", it.path.as_ref()?, it.sentence()))),
-        );
-        let reasons = self.minimum.iter().chain(&self.minimums).flat_map(|it| &it.undecided);
-        let mut seen = hashbrown::HashSet::new();
-        let reasons =
-            Vec::from_iter(self.undecided.iter().chain(reasons).filter(|it| seen.insert(*it)));
-        out.lines(reasons.iter().take(MOST_REASONS));
+        out.heading(format!("{}: {}", self.verdict.name(), self.conclusion()), "");
+        let reasons = self.reasons();
+        out.lines(self.findings().iter().chain(reasons.iter().take(MOST_REASONS)));
         out.showing(MOST_REASONS, reasons.len(), "reason", "");
 
         let is_row = |change: &&Change| !change.key.is_empty();
@@ -262,14 +291,7 @@ impl Layout for Verdict {
             missed_files(files, *metric, MOST_MISSED_FILES, &mut out);
         }
 
-        let [base, head] = self.runs.map(|runs| counted(runs, "run"));
-        let (tested, floor) = (counted(self.tested, "row"), percent(self.floor));
-        let method = format!(
-            "base has {base}, head {head}; tested {tested} for changes of over {floor} of the total"
-        );
-        out.paragraph(
-            has_base.then_some(method).into_iter().chain(self.outliers()).chain(self.notes.clone()),
-        );
+        out.paragraph(self.method());
         out
     }
 

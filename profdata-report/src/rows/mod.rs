@@ -26,7 +26,7 @@ pub(crate) use edges::Edges;
 use groups::{Group, Side};
 pub(crate) use groups::{Groups, Member, NO_GROUP, key_text};
 pub(crate) use joint::Joint;
-pub(crate) use lines::{LineCosts, costs_by_line};
+pub(crate) use lines::{LineCosts, costs_by_line, costs_of_sides};
 pub(crate) use paths::ending;
 pub use place::Place;
 pub(crate) use sides::{SharedMetric, Sides, is_empty};

@@ -6,21 +6,24 @@ use crate::answers::{Basis, ModeDiff};
 use crate::notes::{add, doubts_about_paths};
 use crate::quantity::{average, heading, relative_change};
 use crate::render::diff::readable;
+use crate::render::origin::{GREW, NEUTRAL, SHRANK};
 use crate::rows::Joint;
 
-// Orange and blue stay apart in every kind of colour blindness.
-const GREW: [f64; 3] = [240.0, 130.0, 40.0];
-const SHRANK: [f64; 3] = [80.0, 150.0, 235.0];
-const SAME: f64 = 232.0;
-const LEGEND: &str = "orange grew, blue shrank; a stack's width is the larger of its two sides";
+const WIDTHS: &str = "a stack's width is the larger of its two sides";
 
-/// Both sides' stacks. Shares are given as parts of the head's total, so they keep a unit.
+impl ModeDiff<'_> {
+    /// What each side's values are multiplied by in a picture. Shares are given as parts of the
+    /// head's total, so they keep a unit.
+    pub(crate) fn scales(&self) -> [f64; 2] {
+        let [base, head] = self.total.map_or([1.0; 2], |total| total.divisors);
+        if self.basis == Basis::Shares { [head / base, 1.0] } else { [1.0 / base, 1.0 / head] }
+    }
+}
+
+/// Both sides' stacks.
 pub(crate) fn joint<'d, 'a>(diff: &'d ModeDiff<'a>) -> Result<Joint<'d, 'a>, Error> {
     drawable_metric(diff.sides.profiles[0])?;
-    let [base, head] = diff.total.map_or([1.0; 2], |total| total.divisors);
-    let scales =
-        if diff.basis == Basis::Shares { [head / base, 1.0] } else { [1.0 / base, 1.0 / head] };
-    Ok(Joint::new(&diff.groups, &diff.sides.metrics[0], scales))
+    Ok(Joint::new(&diff.groups, &diff.sides.metrics[0], diff.scales()))
 }
 
 /// Each stack is as wide as the larger of its two sides, so what vanished shows too. Tooltips give
@@ -43,20 +46,24 @@ pub(crate) fn of_diff(diff: &ModeDiff, out: &mut dyn Write) -> Result<(), Error>
     add(&mut notes, doubts_about_paths(diff.sides.profiles));
     let picture = Picture {
         title: format!("{}: change in {}{suffix}", diff.mode, heading(metric)),
-        subtitle: notes.iter().fold(LEGEND.to_owned(), |text, note| text + "; " + note),
+        subtitle: notes.iter().fold(WIDTHS.to_owned(), |text, note| text + "; " + note),
+        legend: &|_| vec![&GREW, &SHRANK],
         tree: &joint.tree,
         appearance: &|node| {
             let [base, head] = inclusive[node];
             // inferno assigns colours by label, so both are derived from the change rounded to 0.1%.
             let change =
                 if base == head { 0.0 } else { ((head - base) / base.abs() * 1e3).round() / 1e3 };
-            let (strength, color) =
-                (change.abs().min(1.0).sqrt(), if change > 0.0 { GREW } else { SHRANK });
+            let (strength, color) = (
+                change.abs().min(1.0).sqrt(),
+                if change > 0.0 { GREW.color } else { SHRANK.color },
+            );
             let label = format!("{} [{}]", joint.name(node), relative_change(base, head));
-            Appearance {
-                label,
-                color: Some(color.map(|part| (SAME + (part - SAME) * strength) as u8)),
-            }
+            let mixed = |at: usize| {
+                let [from, to] = [NEUTRAL.color, color].map(|it| f64::from(it[at]));
+                (from + (to - from) * strength) as u8
+            };
+            Appearance { label, color: std::array::from_fn(mixed) }
         },
         figures: &|Extent { node, .. }| match (node.map(|node| inclusive[node]), diff.total) {
             (None, _) => "no stack, or too narrow to draw".to_owned(),

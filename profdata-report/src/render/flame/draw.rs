@@ -6,11 +6,15 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::ops::Range;
 
-use inferno::flamegraph::color::{Color, PaletteMap};
+use hashbrown::HashSet;
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{Direction, Options, from_lines};
 use memchr::memmem;
 use profdata_core::printable;
 use profdata_core::raw::NameTree;
+
+use super::super::origin::{NEUTRAL, Swatch};
+use super::super::tail;
 
 /// Frames narrower than 1/`NARROWEST` of the total are left out, as inferno does by default.
 const NARROWEST: i128 = super::RESOLUTION as i128;
@@ -25,6 +29,15 @@ const MAX_TEXT_BYTES: usize = 256 << 20;
 const MAX_SVG_BYTES: usize = 128 << 20;
 const SVG_BYTES_BESIDE_A_LABEL: usize = 200;
 
+/// The width that inferno draws for, within its margins, and that of a character.
+const PIXELS: f64 = 1180.0;
+const CHARACTER_PIXELS: f64 = 7.3;
+/// `svg.css` knows a match by this colour.
+const MATCH: &str = "#ffdd33";
+const STYLE: &str = include_str!("../../../page/svg.css");
+const SCRIPT: &str =
+    concat!(include_str!("../../../page/fit.js"), include_str!("../../../page/svg.js"));
+
 // Labels hold no control characters, so these two can pass through inferno in place of others.
 /// Stands for `;`, which would split a name.
 const SEMICOLON: u8 = 1;
@@ -34,13 +47,14 @@ const GUARD: u8 = 2;
 
 pub(super) struct Appearance {
     pub label: String,
-    /// Otherwise the colour is a warm one that depends on the label alone.
-    pub color: Option<[u8; 3]>,
+    pub color: [u8; 3],
 }
 
 pub(super) struct Picture<'a> {
     pub title: String,
     pub subtitle: String,
+    /// Given the frames' colours, what explains them.
+    pub legend: &'a dyn Fn(&HashSet<[u8; 3]>) -> Vec<&'static Swatch>,
     pub tree: &'a NameTree,
     pub appearance: &'a dyn Fn(usize) -> Appearance,
     /// The figures in a frame's tooltip.
@@ -61,6 +75,7 @@ struct DrawnFrame {
     extent: Extent,
     depth: usize,
     label: String,
+    color: [u8; 3],
     /// Where it begins and ends from the left, in inferno's steps.
     x: Range<u64>,
 }
@@ -94,7 +109,10 @@ impl Picture<'_> {
         let mut options = Options::default();
         options.title = printable(&self.title).into_owned();
         options.subtitle = Some(printable(&subtitle).into_owned());
-        options.deterministic = true;
+        options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
+        options.search_color = MATCH.parse().expect("it is a colour");
+        options.frame_height = 18;
+        options.name_type = String::new();
         options.min_width = 0.0;
         options.palette_map = Some(&mut palette);
         // In this mode inferno draws the lines in reverse order and does not sort them. Sorting
@@ -106,6 +124,8 @@ impl Picture<'_> {
         let mut svg = Vec::new();
         from_lines(&mut options, folded(&frames).lines().rev(), &mut svg)?;
         align_matched_with_details(&mut svg);
+        self.add_legend(&mut svg, &frames);
+        add_style_and_script(&mut svg);
         svg = self.with_figures(&svg, frames);
         out.write_all(&without_stand_ins(&svg))
     }
@@ -135,24 +155,23 @@ impl Picture<'_> {
             let (start, neighbour) = next[depth];
             let width = width.unwrap_or(whole - start);
             let Appearance { label, color } = match node {
-                Some(0) => Appearance { label: String::new(), color: None },
+                Some(0) => Appearance { label: String::new(), color: NEUTRAL.color },
                 Some(node) => (self.appearance)(node),
-                None => Appearance { label: "(other)".to_owned(), color: None },
+                None => Appearance { label: "(other)".to_owned(), color: NEUTRAL.color },
             };
             let mut label = if depth == 0 { label } else { adapt(label) };
             // inferno would merge adjacent frames with equal names.
             if neighbour.is_some_and(|at| frames[at].label == label) {
                 label.push(GUARD.into());
             }
-            if let Some([r, g, b]) = color {
-                palette.insert(&label, Color { r, g, b });
-            }
+            let [r, g, b] = color;
+            palette.insert(&label, Color { r, g, b });
             next[depth] = (start + width, Some(frames.len()));
             next.push((start, None));
             svg_bytes += label.len() + SVG_BYTES_BESIDE_A_LABEL;
             let (extent, x) = (Extent { node, width, whole }, steps(start..start + width));
             if !x.is_empty() {
-                frames.push(DrawnFrame { extent, depth, label, x });
+                frames.push(DrawnFrame { extent, depth, label, color, x });
             }
             svg_bytes <= MAX_SVG_BYTES || most <= 1
         };
@@ -167,29 +186,68 @@ impl Picture<'_> {
         (text_bytes(&frames) <= MAX_TEXT_BYTES || most <= 1).then_some((frames, palette))
     }
 
-    /// Puts our figures in place of inferno's counts, in the brackets that end each tooltip.
+    /// Appends a swatch for each colour in use to the subtitle.
+    fn add_legend(&self, svg: &mut Vec<u8>, frames: &[DrawnFrame]) {
+        let mut legend = String::new();
+        let colors = frames.iter().map(|frame| frame.color).collect();
+        for Swatch { name, color: [r, g, b] } in (self.legend)(&colors) {
+            _ = write!(
+                legend,
+                r#"<tspan dx="14" fill="rgb({r},{g},{b})">■</tspan><tspan dx="4">{name}</tspan>"#
+            );
+        }
+        let start = memmem::find(svg, b"<text id=\"subtitle\"");
+        if let Some(end) = start.and_then(|at| Some(at + memmem::find(&svg[at..], b"</text>")?)) {
+            svg.splice(end..end, legend.into_bytes());
+        }
+    }
+
+    /// Puts our figures in place of inferno's counts, in the brackets that end each tooltip, and
+    /// our label in place of one that it cut from the left.
     fn with_figures(&self, svg: &[u8], mut frames: Vec<DrawnFrame>) -> Vec<u8> {
         // inferno writes frames as they end, outermost first.
         frames.sort_unstable_by_key(|frame| (frame.x.end, frame.depth));
         let (mut new, mut copied) = (Vec::with_capacity(svg.len()), 0);
+        let label_end = memmem::Finder::new("</text>");
         for (end, frame) in memmem::find_iter(svg, ")</title>").zip(frames) {
             let start = memchr::memrchr(b'(', &svg[..end]).map_or(end, |at| at + 1);
             new.extend_from_slice(&svg[copied..start]);
-            for letter in printable(&(self.figures)(frame.extent)).bytes() {
-                match letter {
-                    b'&' => new.extend(b"&amp;"),
-                    b'<' => new.extend(b"&lt;"),
-                    b'>' => new.extend(b"&gt;"),
-                    // The SVG's script takes the name to end at the last opening bracket.
-                    b'(' => new.push(b'['),
-                    b')' => new.push(b']'),
-                    _ => new.push(letter),
-                }
-            }
-            copied = end;
+            // The SVG's script takes the name to end at the last opening bracket.
+            let figures = (self.figures)(frame.extent).replace('(', "[").replace(')', "]");
+            append_escaped(&mut new, &printable(&figures));
+
+            copied = end + label_end.find(&svg[end..]).unwrap_or(0);
+            let tag_end = memchr::memrchr(b'>', &svg[..copied]).unwrap_or(end).max(end);
+            new.extend_from_slice(&svg[end..tag_end]);
+            let name =
+                String::from_utf8_lossy(&without_stand_ins(frame.label.as_bytes())).into_owned();
+            let name = if frame.depth == 0 { "all" } else { &name };
+            let pixels = PIXELS * frame.extent.width as f64 / frame.extent.whole as f64 - 3.0;
+            let [outer, own, name_end] = tail::of(name);
+            new.extend(format!(r#" data-tail="{outer} {own} {name_end}">"#).into_bytes());
+            append_escaped(&mut new, &tail::fitted(name, (pixels / CHARACTER_PIXELS) as usize));
         }
         new.extend_from_slice(&svg[copied..]);
         new
+    }
+}
+
+fn append_escaped(svg: &mut Vec<u8>, text: &str) {
+    for letter in text.bytes() {
+        match letter {
+            b'&' => svg.extend(b"&amp;"),
+            b'<' => svg.extend(b"&lt;"),
+            b'>' => svg.extend(b"&gt;"),
+            _ => svg.push(letter),
+        }
+    }
+}
+
+/// Ours follow inferno's, and so override them.
+fn add_style_and_script(svg: &mut Vec<u8>) {
+    let ours = format!("<style><![CDATA[{STYLE}]]></style><script><![CDATA[{SCRIPT}]]></script>");
+    if let Some(end) = memmem::find(svg, b"</script>").map(|at| at + "</script>".len()) {
+        svg.splice(end..end, ours.replace('\r', "").into_bytes());
     }
 }
 

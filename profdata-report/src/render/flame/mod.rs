@@ -9,6 +9,7 @@ pub(super) use diff::{joint, of_diff};
 use draw::{Appearance, Extent, Picture};
 use profdata_core::{MergeRule, Metric, Mode, ProfileData};
 
+use super::origin::{Origin, SHRANK, SWATCHES};
 use crate::Error;
 use crate::answers::Overview;
 use crate::names::shortened;
@@ -18,7 +19,6 @@ use crate::rows::Groups;
 
 /// A flame graph draws a frame if it holds at least one part in this many of the total.
 pub const RESOLUTION: u32 = 10_000;
-const NEGATIVE: [u8; 3] = [110, 165, 235];
 
 /// Whether a flame graph of this mode means something.
 pub(super) fn suits(mode: Mode) -> bool {
@@ -50,15 +50,20 @@ pub(super) fn of_profile(
         net = tree.inclusive_values(cells());
     }
     let name = |node: usize| shortened(&groups.step_label(tree.nodes[node].name)).into_owned();
+    let origin = |node: usize| match groups.is_tree() {
+        true => Origin::of(&name(node), groups.place(tree.nodes[node].name)),
+        false => Origin::Own,
+    };
     let picture = Picture {
         title: overview.title.clone().unwrap_or(format!("{}: {}", profile.mode(), heading(metric))),
         subtitle,
+        legend: &|colors| {
+            SWATCHES.iter().filter(|it| groups.is_tree() && colors.contains(&it.color)).collect()
+        },
         tree: &tree,
         appearance: &|node| match net.get(node) {
-            Some(..0) => {
-                Appearance { label: format!("(−) {}", name(node)), color: Some(NEGATIVE) }
-            }
-            _ => Appearance { label: name(node), color: None },
+            Some(..0) => Appearance { label: format!("(−) {}", name(node)), color: SHRANK.color },
+            _ => Appearance { label: name(node), color: origin(node).swatch().color },
         },
         figures: &|Extent { node, width, whole }| {
             let value = quantity::value(metric.unit(), width) + &noun(metric);

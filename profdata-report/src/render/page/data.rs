@@ -7,10 +7,12 @@ use profdata_core::raw::common_factor;
 use profdata_core::{Metric, Mode, printable};
 use serde::{Serialize, Serializer};
 
+use super::changes::{Finding, Found};
 use super::files::Files;
 use super::runs::Runs;
 use crate::names::shortened;
 use crate::quantity::heading;
+use crate::render::origin::{GREW, NEUTRAL, SHRANK, SWATCHES, Swatch};
 
 /// Interns the page's strings, which its data refers to by index.
 #[derive(Default)]
@@ -44,7 +46,7 @@ impl Names {
 }
 
 /// The fraction of the page's size limits that some tables and graphs may use.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Budget {
     divisor: usize,
     /// A slice has the keys of the whole, and shows only the rows in which it has a value.
@@ -57,6 +59,11 @@ impl Budget {
     /// All slices together get at most four times the budget of the whole.
     pub(super) fn of_slice(slices: usize) -> Budget {
         Budget { divisor: slices.div_ceil(4).max(1), is_slice: true }
+    }
+
+    /// All of a history's comparisons together get at most twice the budget of the whole.
+    pub(super) fn of_comparison(comparisons: usize) -> Budget {
+        Budget { divisor: comparisons.max(4) / 2, is_slice: false }
     }
 
     pub(super) fn part_of(self, most: usize) -> usize {
@@ -86,11 +93,32 @@ impl Serialize for Numbers {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(super) struct Page {
     pub title: String,
+    /// One for each profile, and then the comparisons that a history's changes lead to.
     pub sections: Vec<Section>,
+    /// What the page opens on, if it answers a check or a history.
+    pub finding: Option<Finding>,
+    pub changes: Vec<Found>,
     pub names: Vec<String>,
+    /// Three numbers for each name: the parts of it that a narrow frame shows.
+    pub tails: Vec<usize>,
+    pub palette: Palette,
+}
+
+#[derive(Serialize)]
+pub(super) struct Palette {
+    origins: [Swatch; 5],
+    grew: Swatch,
+    shrank: Swatch,
+    neutral: Swatch,
+}
+
+impl Default for Palette {
+    fn default() -> Palette {
+        Palette { origins: SWATCHES, grew: GREW, shrank: SHRANK, neutral: NEUTRAL }
+    }
 }
 
 /// One mode.
@@ -129,6 +157,8 @@ pub(super) struct Places {
     pub lines: Vec<u32>,
     /// The names that are value types.
     pub types: Vec<u32>,
+    /// For each origin but the project's own, the names that have it.
+    pub origins: [Vec<u32>; 4],
 }
 
 #[derive(Serialize)]
@@ -152,6 +182,8 @@ pub(super) struct Comparison {
     /// If shares are compared, the graphs' base values are those measured times this.
     pub base_scale: Option<f64>,
     pub is_per_run: bool,
+    /// Whether only a change leads here.
+    pub is_of_change: bool,
 }
 
 #[derive(Serialize)]
@@ -182,6 +214,8 @@ pub(super) struct Table {
     pub title: String,
     /// For each part of the key: its heading, and each row's name.
     pub keys: Vec<(String, Vec<u32>)>,
+    /// What the terminal prints between the parts of a key.
+    pub separator: String,
     pub columns: Vec<Column>,
     /// In a diff: the rows that are new, and those that are gone.
     pub only: Option<[Vec<usize>; 2]>,
@@ -217,6 +251,8 @@ pub(super) enum Bar {
     Share,
     /// One colour for growth and another for shrinking.
     Change,
+    /// The same, where growth is good.
+    Gain,
 }
 
 #[derive(Serialize)]
@@ -236,6 +272,8 @@ pub(super) struct Tree {
     pub names: Vec<u32>,
     /// Inclusive values.
     pub columns: Vec<Numbers>,
+    /// The nodes that stand for their parent's children that are left out.
+    pub rests: Vec<u32>,
     pub note: Option<String>,
 }
 

@@ -13,6 +13,8 @@ use crate::rows::{Edges, Groups, NO_GROUP};
 const MOST_VALUES: usize = 50_000;
 /// Deep recursion could keep the bottom-up graph growing for a long time.
 const MOST_STEPS: usize = 50_000_000;
+/// Below this share of the total, what is left out under a frame is not worth a frame of its own.
+const NARROWEST_REST: f64 = 1e-4;
 
 /// Self values at some nodes of a tree.
 pub(super) struct Stacks<'a> {
@@ -119,11 +121,9 @@ impl Pruner<'_> {
             (0..nodes.len()).map(|node| self.share(|column| inclusive[column][node])),
         );
         let (kept, note) = self.largest(&shares, "frames");
-        Tree {
-            parents: kept
-                .iter()
-                .map(|&at| kept.partition_point(|&each| each < nodes[at].parent as usize) as u32)
-                .collect(),
+        let place_of = |node: u32| kept.binary_search(&(node as usize)).map(|at| at as u32);
+        let mut tree = Tree {
+            parents: kept.iter().map(|&at| place_of(nodes[at].parent).unwrap_or(0)).collect(),
             names: kept
                 .iter()
                 .map(|&at| self.name(if at == 0 { NO_GROUP } else { nodes[at].name }, names))
@@ -132,7 +132,40 @@ impl Pruner<'_> {
                 .iter()
                 .map(|column| kept.iter().map(|&at| column[at]).collect())
                 .collect(),
+            rests: Vec::new(),
             note,
+        };
+        let mut is_kept = vec![false; nodes.len()];
+        kept.iter().for_each(|&at| is_kept[at] = true);
+        let left_out =
+            (1..nodes.len()).filter(|&at| !is_kept[at] && is_kept[nodes[at].parent as usize]);
+        let left_out = left_out.map(|at| {
+            (place_of(nodes[at].parent).unwrap_or(0), inclusive.iter().map(move |it| it[at]))
+        });
+        self.add_rests(&mut tree, left_out, names);
+        tree
+    }
+
+    /// Gives each node one child for all those of its children that are left out, each of which
+    /// comes with its parent and its values.
+    fn add_rests(
+        &self,
+        tree: &mut Tree,
+        left_out: impl Iterator<Item = (u32, impl Iterator<Item = f64>)>,
+        names: &mut Names,
+    ) {
+        let mut rests = BTreeMap::new();
+        for (parent, values) in left_out {
+            let sums = rests.entry(parent).or_insert_with(|| vec![0.0; tree.columns.len()]);
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        }
+        for (parent, sums) in rests {
+            if parent == 0 || self.share(|column| sums[column]) >= NARROWEST_REST {
+                tree.rests.push(tree.parents.len() as u32);
+                tree.parents.push(parent);
+                tree.names.push(self.name(NO_GROUP, names));
+                tree.columns.iter_mut().zip(sums).for_each(|(column, sum)| column.0.push(sum));
+            }
         }
     }
 
@@ -174,6 +207,11 @@ impl Pruner<'_> {
         let bound = waiting.peek().map(|widest| percent(f64::from_bits(widest.0)));
         tree.note =
             bound.map(|bound| format!("Left out: frames with at most {bound} of the total each."));
+        let left_out = waiting.into_iter().map(|(_, parent, _, start, end)| {
+            let group = &stacks[start..end];
+            (parent, (0..columns.len()).map(move |column| sum(group, column)))
+        });
+        self.add_rests(&mut tree, left_out, names);
         tree
     }
 

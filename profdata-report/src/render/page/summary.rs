@@ -1,23 +1,26 @@
 //! What a page says first: its title, and each section's facts and totals.
 
-use profdata_core::{ProfileData, printable};
+use profdata_core::printable;
 
 use super::data::{PageMetric, Section};
-use crate::answers::Summary;
+use crate::answers::{Overview, Summary};
+use crate::names::within;
 use crate::notes::{add, doubts_about_paths};
 use crate::quantity::grouped;
 
-/// The modes and producers, and the labels that all the profiles have.
-pub(super) fn title(profiles: &[&ProfileData]) -> String {
-    let all = || profiles.iter().map(|profile| profile.metadata());
+const LABEL_WIDTH: usize = 24;
+
+/// The subject, or else the producers, and the labels that all the profiles have.
+pub(super) fn title(overview: &Overview) -> String {
+    let all = || overview.profiles.iter().map(|profile| profile.metadata());
     let labels = all().take(1).flat_map(|first| first.labels());
     let shared = labels.filter(|&(key, value)| all().all(|each| each.label(key) == Some(value)));
-    let parts = [
-        first_few(profiles.iter().map(|profile| profile.mode().to_string())),
-        first_few(all().flat_map(|each| each.producers()).map(|each| each.to_string())),
-        first_few(shared.map(|(key, value)| format!("{key}={value}"))),
-    ];
-    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" · ")
+    let shared = shared.map(|(key, value)| format!("{key}={}", within(value, LABEL_WIDTH)));
+    let producers = || first_few(all().flat_map(|each| each.producers()).map(str::to_owned));
+    let subject = overview.subject.clone().unwrap_or_else(producers);
+    let subject = if subject.is_empty() { "Profile".to_owned() } else { subject };
+    let labels = Some(first_few(shared)).filter(|it| !it.is_empty() && overview.diff.is_none());
+    Vec::from_iter([subject].into_iter().chain(labels)).join(" · ")
 }
 
 fn first_few(texts: impl Iterator<Item = String>) -> String {

@@ -8,7 +8,7 @@ use super::data::{Bar, Budget, Column, Names, Table};
 use crate::answers::Summary;
 use crate::quantity::{self, counted, grouped, heading, share};
 use crate::render::show::counter_name;
-use crate::rows::Row;
+use crate::rows::{Row, key_text};
 
 /// The most values in one table.
 pub(super) const MOST_CELLS: usize = 80_000;
@@ -87,7 +87,11 @@ pub(super) fn keyed(
     });
     let keys = shown.iter().map(|row| (&row.key[..], &row.label));
     let keys = key_columns(&summary.key_headings(noun, rows), keys, names);
-    Table { note, ..Table::new(title, keys, columns) }
+    Table {
+        note,
+        separator: key_text(profile.mode(), &["", ""]),
+        ..Table::new(title, keys, columns)
+    }
 }
 
 fn counters(summary: &Summary, budget: Budget, names: &mut Names) -> Vec<Table> {

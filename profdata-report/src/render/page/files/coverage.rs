@@ -21,15 +21,15 @@ const MOST_MARKS: usize = 2_000_000;
 pub(crate) struct Covered {
     /// The kinds that were found. The first is the one that files are ranked by.
     kinds: Vec<CoverageKind>,
-    files: Vec<CoveredFile>,
+    pub(super) files: Vec<CoveredFile>,
     /// With a patch: each kind, and how much of it ran in the added lines.
     patch_totals: Option<Vec<(CoverageKind, String)>>,
     notes: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct CoveredFile {
-    source: SourceFile,
+pub(super) struct CoveredFile {
+    pub(super) source: SourceFile,
     /// With a patch, these are of the added lines.
     shares: Shares,
     added: Option<Vec<(u32, u32)>>,
@@ -108,7 +108,8 @@ fn covered_file(
         *budget -= size;
         texts.read(&texts.sources.under_root(&file), MOST_BYTES)
     };
-    if lines.as_ref().is_ok_and(|lines| change.is_some_and(|change| !change.results_in(lines))) {
+    if lines.as_ref().is_ok_and(|text| change.is_some_and(|change| !change.results_in(&text.lines)))
+    {
         lines = Err("the file in the source folder is not the version that the patch makes".into());
     }
     let mut source = SourceFile::new(file.path(), lines);

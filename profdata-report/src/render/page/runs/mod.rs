@@ -4,10 +4,11 @@ mod history;
 mod series;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
 use profdata_core::raw::RunNames;
-use profdata_core::{Pack, printable};
+use profdata_core::{Pack, Run, printable};
 use serde::Serialize;
 use series::ChartSeries;
 
@@ -17,6 +18,7 @@ use crate::quantity::{grouped, heading};
 use crate::rows::{Groups, Row};
 
 const MOST_RUNS: usize = 20_000;
+const MOST_LABELS: usize = 12;
 /// The most charted values per metric. With more than two metrics, they share twice this.
 const MOST_VALUES: usize = 100_000;
 
@@ -26,21 +28,22 @@ pub(super) struct Runs {
     /// The total if there is one, what changed in the history, and the largest functions or rows.
     series: Vec<ChartSeries>,
     history: Option<history::HistoryChart>,
+    /// Each key in which the runs differ, with each run's value, or the empty name.
+    labels: Vec<(String, Vec<u32>)>,
     note: Option<String>,
 }
 
-/// With a history comes whether the section opens on it.
 pub(super) fn of(
     groups: &Groups,
     pack: &Pack,
     rows: &[Row],
-    history: Option<(&History, bool)>,
+    history: Option<&History>,
     names: &mut Names,
 ) -> Option<Runs> {
     let (all_runs, profile) = (pack.runs(), groups.profile(0));
     let leading = profile.default_metric_index().filter(|_| all_runs.len() > 1)?;
     let runs = &all_runs[all_runs.len().saturating_sub(MOST_RUNS)..];
-    let steps = history.and_then(|(history, _)| history.steps_of(pack));
+    let steps = history.and_then(|history| history.steps_of(pack));
     let changed: HashSet<&str> = steps
         .iter()
         .flatten()
@@ -88,9 +91,21 @@ pub(super) fn of(
     Some(Runs {
         titles: titles.map(|title| printable(&title).into_owned()).collect(),
         series,
-        history: steps.and_then(|steps| history::of(history?, &steps, runs, names)),
+        history: steps.and_then(|steps| history::of(history?, steps.len(), runs)),
+        labels: labels(runs, names),
         note: (!notes.is_empty()).then(|| notes.join(" ")),
     })
+}
+
+fn labels(runs: &[Run], names: &mut Names) -> Vec<(String, Vec<u32>)> {
+    let keys =
+        BTreeSet::from_iter(runs.iter().flat_map(|run| run.metadata().labels()).map(|it| it.0));
+    let values = |key| runs.iter().map(move |run| run.metadata().label(key).unwrap_or_default());
+    let telling = keys.into_iter().filter(|key| values(key).min() != values(key).max());
+    let each = telling
+        .take(MOST_LABELS)
+        .map(|key| (printable(key).into(), values(key).map(|it| names.id(it)).collect()));
+    each.collect()
 }
 
 /// Picks `most` rows: half by self value, in which `rows` is sorted, and the rest by inclusive
