@@ -154,16 +154,37 @@ function changeHeading(change) {
 }
 
 /**
- * A function's frame that changed most in the direction of the change, or 0.
+ * All frames of one function as a single child of the root, with their callees merged below it.
  * @param {Tree} tree
- * @param {FlameColumns} view
- * @param {Found} change
+ * @param {number} name
  */
-function changedFrame({ names, columns }, [, head, base], { row, numbers }) {
-  const size = (/** @type {number} */ node) =>
-    Math.sign(numbers[2]) * (at(columns[head], node) - at(columns[base ?? head], node));
-  const nodes = names.flatMap((name, node) => (node && name === row ? [node] : []));
-  return nodes.sort((a, b) => size(b) - size(a))[0] ?? 0;
+function calleeTree({ parents, names, columns, rests }, name) {
+  /** @type {Tree} */
+  const merged = {
+    parents: [0],
+    names: [names[0]],
+    columns: columns.map(([step, values]) => [step, [values[0]]]),
+    rests: [],
+    note: null,
+  };
+  const [targets, children, isRest] = [[0], new Map(), new Set(rests)];
+  for (let node = 1; node < names.length; node++) {
+    const parent = targets[parents[node]];
+    targets[node] = 0;
+    if (!parent && names[node] !== name) continue;
+    const key = `${parent} ${names[node]}`;
+    if (!children.has(key)) {
+      children.set(key, merged.names.length);
+      if (isRest.has(node)) merged.rests.push(merged.names.length);
+      merged.parents.push(parent);
+      merged.names.push(names[node]);
+    }
+    const target = (targets[node] = children.get(key));
+    merged.columns.forEach(
+      ([, sums], at) => (sums[target] = (sums[target] ?? 0) + columns[at][1][node]),
+    );
+  }
+  return merged;
 }
 
 /**
@@ -173,7 +194,7 @@ function changedFrame({ names, columns }, [, head, base], { row, numbers }) {
  */
 function changeView(change, section) {
   const { flame, files, tables } = section;
-  const [costs, view] = [files && "costs" in files && files.costs, flame?.views[0]];
+  const costs = files && "costs" in files && files.costs;
   const chosen = costs && change.row !== null && subjectOf(costs, page.names[change.row]);
   const part = (/** @type {string} */ title, /** @type {Child[]} */ ...children) =>
     element("div", "", element("h3", "", title), ...children);
@@ -182,7 +203,7 @@ function changeView(change, section) {
     if (!costs || !chosen) return null;
     const [source, { leading, values, edited }] = [
       costs.sources[costs.subjects[chosen[0]][1]],
-      linesOf(section, costs, 0, chosen[0]),
+      linesOf(costs, 0, chosen[0]),
     ];
     const line = chosen[1] || leading;
     const what = chosen[1]
@@ -204,6 +225,13 @@ function changeView(change, section) {
       trimmedLine(source, line),
     );
   };
+  const picture = () => {
+    if (!flame?.views[0]) return null;
+    const tree = change.row !== null && calleeTree(flame.topDown, change.row);
+    return tree && tree.names[1] !== undefined
+      ? flameView(section, 0, tree, 1)
+      : flameView(section, 0, flame.topDown, 0);
+  };
   const [callers, ...callees] = change.row === null ? [] : callLists(section, 0, change.row);
   const keeps = (/** @type {number} */ row) =>
     change.row === null || rowName(tables[0], row) === page.names[change.row];
@@ -219,19 +247,13 @@ function changeView(change, section) {
     "div",
     "change-view history",
     pointer(),
-    !!flame &&
-      !!view &&
-      flameView(section, 0, flame.topDown, changedFrame(flame.topDown, view, change)),
-    element(
-      "div",
-      chosen && callers ? "columns" : "",
-      !!costs &&
-        !!chosen &&
-        part("Source", subjectView(section, costs, 0, chosen, true), note(ownLines)),
-      callers
-        ? element("div", "neighbours", ...callees, callers)
-        : tableView(tables[0], 0, { keeps }),
-    ),
+    picture(),
+    !!costs &&
+      !!chosen &&
+      part("Source", subjectView(section, costs, 0, chosen, true), note(ownLines)),
+    callers
+      ? element("div", "neighbours", ...callees, callers)
+      : tableView(tables[0], 0, { keeps }),
     !!runs?.history &&
       !!picked &&
       part(`${picked.heading} per run`, historyChart(runs, runs.history, picked)),

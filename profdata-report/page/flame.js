@@ -2,8 +2,7 @@
 
 const ROW_PIXELS = 20;
 const NARROWEST_PIXELS = 3;
-/** In the picture of a change, the callers above these are left out. */
-const NEAR_CALLERS = 2;
+const NARROW_MATCHES = "(matches in smaller frames)";
 
 const childrenOf = memoized((/** @type {Tree} */ { parents }) => {
   const lists = parents.map(() => /** @type {number[]} */ ([]));
@@ -25,13 +24,14 @@ function pathTo(tree, node) {
 
 /**
  * The boxes under a zoomed node. Children that are too narrow or left out share one box, and so
- * does what the root has beside its children.
+ * does what the root has beside its children. The matches among them get a box of their own.
  * @param {Tree} tree
  * @param {number[]} widths
+ * @param {number[]} marked
  * @param {number} zoom
  * @param {boolean} widestFirst
  */
-function layOut(tree, widths, zoom, widestFirst) {
+function layOut(tree, widths, marked, zoom, widestFirst) {
   const [children, rests, least] = [
     childrenOf(tree),
     restsOf(tree),
@@ -54,6 +54,10 @@ function layOut(tree, widths, zoom, widestFirst) {
     };
     wide.forEach((child) => add(child, widths[child]));
     const all = children[node].reduce((sum, child) => sum + widths[child], 0);
+    const markedOf = (/** @type {number[]} */ nodes) =>
+      nodes.reduce((sum, child) => sum + (marked[child] ?? 0), 0);
+    const matches = markedOf(children[node]) - markedOf(wide);
+    if (matches > width * 1e-9) add(node, matches, NARROW_MATCHES);
     const [narrow, own] = [all - (next - left), width - all];
     if (narrow >= (node ? least : width * 1e-9)) add(node, narrow, "(smaller frames)");
     if (!node && own > width * 1e-9) add(node, own, "(no stack)");
@@ -65,7 +69,7 @@ function layOut(tree, widths, zoom, widestFirst) {
  * @param {Section} section
  * @param {number} metric
  * @param {Tree} tree
- * @param {number} focus In the picture of a change, the node to open on.
+ * @param {number} focus In the picture of a change, the topmost node.
  */
 function flameView(section, metric, tree, focus = -1) {
   const view = section.flame?.views[metric];
@@ -90,14 +94,16 @@ function flameView(section, metric, tree, focus = -1) {
 
   const [isInset, isBottomUp] = [focus >= 0, tree === section.flame?.bottomUp];
   const asked = Number(state.get("zoom") ?? focus);
-  const zoom = widths[asked] ? asked : 0;
-  const zoomTo = (/** @type {number} */ node) => ({ zoom: node || (isInset ? 0 : ""), match: "" });
+  const top = Math.max(focus, 0);
+  const zoom = widths[asked] && asked > top ? asked : top;
+  const zoomTo = (/** @type {number} */ node) => ({ zoom: node || "", match: "" });
   const isMarked = frameMarker(section);
   const current = isMarked ? stepThroughFrames(tree, widths, zoom, isMarked) : 0;
   const types = new Set(section.places.types);
   const graph = element("div", "flame");
-  const callers = pathTo(tree, zoom).slice(isInset ? -1 - NEAR_CALLERS : 0, -1);
-  const boxes = layOut(tree, widths, zoom, isBottomUp);
+  const callers = pathTo(tree, zoom).slice(top, -1);
+  const marked = isMarked ? markedWidths(tree, widths, isMarked) : [];
+  const boxes = layOut(tree, widths, marked, zoom, isBottomUp);
   /** @type {(box: Box, isCaller: boolean) => void} */
   const draw = ({ node, depth, left, width, rest }, isCaller) => {
     const [name, pixels] = [rest || nameOf(node), (width / widths[zoom]) * innerWidth];
@@ -115,7 +121,7 @@ function flameView(section, metric, tree, focus = -1) {
     if (rest) {
       const size = view[2] === null ? `${spell(measure, width * tree.columns[view[0]][0])}, ` : "";
       Object.assign(frame, {
-        className: "rest",
+        className: rest === NARROW_MATCHES ? "rest match" : "rest",
         title: `${rest}: ${size}${percent(width, widths[0])}`,
       });
       return;
@@ -152,7 +158,7 @@ function flameView(section, metric, tree, focus = -1) {
   const nodeOf = (/** @type {Event} */ event) => Number(frameOf(event).id.slice(6) || zoom);
   /** Opens the frame's source with Ctrl or ⌘, and otherwise zooms. */
   const activate = (/** @type {MouseEvent | KeyboardEvent} */ event) => {
-    if (frameOf(event).className === "rest") return go({ view: "table" });
+    if (frameOf(event).classList.contains("rest")) return go({ view: "table" });
     const node = nodeOf(event);
     const source =
       node > 0 && (event.ctrlKey || event.metaKey) && sourceOf(section, tree.names[node]);
@@ -172,7 +178,7 @@ function flameView(section, metric, tree, focus = -1) {
   const links = () => [
     ...functionLinks(section, tree.names[zoom]),
     button("calls", "Callers and callees", showCalls),
-    button("unzoom", "Zoom out", () => go(zoomTo(0))),
+    zoom > top && button("unzoom", "Zoom out", () => go(zoomTo(0))),
   ];
   const hint =
     (isBottomUp
@@ -181,8 +187,9 @@ function flameView(section, metric, tree, focus = -1) {
     ` Click to zoom${section.files ? ", or Ctrl-click (⌘) for the source" : ""}.`;
   const matched = (/** @type {(name: number) => boolean} */ test) => {
     const ofAll = markedShare(section, metric, test);
-    const ofZoom = () => percent(markedWidth(tree, widths, zoom, test), widths[zoom]);
-    return zoom ? `${ofZoom()} of this frame matched, and ${ofAll} of all` : `${ofAll} matched`;
+    return zoom
+      ? `${percent(marked[zoom], widths[zoom])} of this frame matched, and ${ofAll} of all`
+      : `${ofAll} matched`;
   };
   const tools = element(
     "div",

@@ -22,7 +22,7 @@ function mixed(from, to, part) {
 
 /** The colour of what is neither a function nor a change. */
 function neutralColor() {
-  return isDark() ? [168, 176, 187] : page.palette.neutral.color;
+  return isDark() ? [200, 207, 216] : page.palette.neutral.color;
 }
 
 /**

@@ -97,9 +97,9 @@ function historyChart(runs, timeline, picked) {
     scale.appendChild(element("span", "", spell(measure, value))).style.top = `${y(value)}%`;
   }
 
-  // The total is marked wherever anything changed, but has new levels only where it did.
-  const own = changes.filter((change) => change.name === name);
-  const marks = new Map((name === null ? changes : own).toReversed().map((it) => [it.place, it]));
+  // The total is marked wherever anything changed.
+  const own = changes.filter((change) => name === null || change.name === name);
+  const marks = new Map(own.toReversed().map((it) => [it.place, it]));
   /** Marks go from right to left, and each tag ends at the mark after it. */
   let next = Infinity;
   for (const [place, { change }] of marks) {

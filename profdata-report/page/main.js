@@ -116,7 +116,7 @@ function render() {
   document.documentElement.style.colorScheme = isDark() ? "dark" : "light";
   fill(
     header,
-    element("h1", "", page.title),
+    Object.assign(element("h1", "", page.title), { title: page.title }),
     button("theme", isDark() ? "Light" : "Dark", () => go({ theme: isDark() ? "light" : "dark" })),
     !opened && verdictBanner(),
     tabs(opened ? "changes" : tab),

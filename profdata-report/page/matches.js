@@ -14,20 +14,18 @@ function frameMarker(section) {
 }
 
 /**
- * The width of the stacks under a node that hold a marked frame, from that node down.
+ * For each node, the width of its stacks that hold a marked frame, from that node down.
  * @param {Tree} tree
  * @param {number[]} widths
- * @param {number} top
  * @param {(name: number) => boolean} isMarked
  */
-function markedWidth(tree, widths, top, isMarked) {
-  let sum = 0;
-  for (const waiting = [top]; waiting.length; ) {
-    const node = waiting.pop() ?? 0;
-    if (node && isMarked(tree.names[node])) sum += widths[node];
-    else childrenOf(tree)[node].forEach((child) => waiting.push(child));
+function markedWidths({ names, parents }, widths, isMarked) {
+  const sums = widths.map(() => 0);
+  for (let node = widths.length - 1; node > 0; node--) {
+    if (isMarked(names[node])) sums[node] = widths[node];
+    sums[parents[node]] += sums[node];
   }
-  return sum;
+  return sums;
 }
 
 /**
@@ -40,7 +38,7 @@ function markedShare({ flame, tables }, metric, isMarked) {
   const [tree, view] = [flame?.topDown, flame?.views[metric]];
   if (!tree || !view) return "";
   const widths = tree.columns[view[0]][1];
-  const drawn = markedWidth(tree, widths, 0, isMarked) / widths[0];
+  const drawn = markedWidths(tree, widths, isMarked)[0] / widths[0];
   if (!tree.note) return percent(drawn, 1);
   // Frames are missing from the graph, but the table knows each function's own share.
   const inclusive = tables[0].columns.findLast((column) => column.metric === metric);

@@ -64,13 +64,12 @@ function subjectOf(costs, name) {
 
 /**
  * Every line that has a cost, with its subject and a value for each of `costHeadings`.
- * @param {Section} section
  * @param {Costs} costs
  * @param {number} metric
  */
-function costedLines(section, costs, metric) {
+function costedLines(costs, metric) {
   const owners = costs.subjects.flatMap((each, subject) => Array(each[3]).fill(subject));
-  const kinds = costHeadings(section, costs).length;
+  const kinds = costHeadings(costs).length;
   return costs.lines
     .map((line, index) => {
       const [own, inclusive] = costs.metrics[metric].lines.map((numbers) => at(numbers, index));
@@ -83,14 +82,17 @@ function costedLines(section, costs, metric) {
     .filter(({ values }) => values.some(Boolean));
 }
 
-/**
- * A statement calls nothing, so it has no inclusive value.
- * @param {Section} section
- * @param {Costs} costs
- */
-function costHeadings({ flame }, { base }) {
-  if (base) return ["before", "after", "change"];
-  return flame ? ["self", "inclusive"] : ["self"];
+/** Statements call nothing, and some profilers, such as V8's, do not know the line of a call. */
+const hasCallLines = memoized((/** @type {Costs} */ { lines, metrics }) =>
+  metrics.some(({ lines: [own, all] }) =>
+    lines.some((line, index) => line && at(own, index) !== at(all, index)),
+  ),
+);
+
+/** @param {Costs} costs */
+function costHeadings(costs) {
+  if (costs.base) return ["before", "after", "change"];
+  return hasCallLines(costs) ? ["self", "inclusive"] : ["self"];
 }
 
 /**
@@ -129,7 +131,7 @@ function hotLinesView(section, costs, metric) {
   const describe = (/** @type {Line} */ each) =>
     `${fileOf(each).path}:${each.line}\n${textOf(fileOf(each)).get(each.line) ?? ""}`;
   const size = (/** @type {number[]} */ values) => Math.abs(values[values.length - 1]);
-  const all = costedLines(section, costs, metric)
+  const all = costedLines(costs, metric)
     .filter((each) => each.line && (matches?.(page.names[nameOf(each)], describe(each)) ?? true))
     .sort((a, b) => Math.abs(b.own) - Math.abs(a.own) || size(b.values) - size(a.values));
   if (!all.length && !matches)
@@ -137,7 +139,7 @@ function hotLinesView(section, costs, metric) {
   const rows = all.slice(0, MOST_HOT_LINES);
   const { whole } = costs.metrics[metric];
   /** @type {Column[]} */
-  const columns = costHeadings(section, costs).map((heading, kind) => {
+  const columns = costHeadings(costs).map((heading, kind) => {
     const values = rows.map((row) => row.values[kind]);
     const texts = values.map((value) => spellCost(measure, heading, value));
     const column = { heading, values: /** @type {Numbers} */ ([1, values]), texts, whole };

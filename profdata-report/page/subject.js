@@ -6,14 +6,13 @@ const OPENING_LINES = 25;
 /**
  * A subject's lines, and the one that matters most. In a diff that is the one that changed most in
  * the subject's own direction, among those that the commit edited if there are any.
- * @param {Section} section
  * @param {Costs} costs
  * @param {number} metric
  * @param {number} subject
  */
-function linesOf(section, costs, metric, subject) {
+function linesOf(costs, metric, subject) {
   const [, file, start] = costs.subjects[subject];
-  const own = costedLines(section, costs, metric).filter((each) => each.subject === subject);
+  const own = costedLines(costs, metric).filter((each) => each.subject === subject);
   const values = new Map(own.filter((each) => each.line).map((each) => [each.line, each.values]));
   const [first, last] = [start || ([...values.keys()][0] ?? 0), [...values.keys()].at(-1) ?? 0];
   // With no costs by line, a function is taken to end where the next one begins.
@@ -48,9 +47,9 @@ function subjectView(section, costs, metric, [subject, line], isInset = false) {
   const [source, measure, kinds] = [
     costs.sources[file],
     section.metrics[metric],
-    costHeadings(section, costs),
+    costHeadings(costs),
   ];
-  const { values, edited, leading, unplaced, own } = linesOf(section, costs, metric, subject);
+  const { values, edited, leading, unplaced, own } = linesOf(costs, metric, subject);
   const marked = [...values.keys()].map(singleLine);
 
   let [text, missing] = [textOf(source), source.missing];
@@ -101,7 +100,10 @@ function subjectView(section, costs, metric, [subject, line], isInset = false) {
           spellChange(section, inclusive(costs.base), sums[1]),
         ],
       ]
-    : kinds.map((heading, kind) => [heading, share(sums[kind])]);
+    : (section.flame ? ["self", "inclusive"] : kinds).map((heading, kind) => [
+        heading,
+        share(sums[kind]),
+      ]);
   const back = button("all-lines", costs.base ? "← All lines" : "← Hottest lines", () =>
     go({ ...NO_PLACE, fn: "" }),
   );
@@ -109,9 +111,11 @@ function subjectView(section, costs, metric, [subject, line], isInset = false) {
   const version = source.commit && element("span", "", " as of ", shortValue(source.commit));
   const gone = `${spell(measure, unplaced?.[0] ?? 0)} ${costs.base ? "before" : "of its self value"} has no line here.`;
   const terms = costs.base
-    ? section.flame && "A line's cost includes all that it calls."
-    : explanation(kinds);
-  return element(
+    ? hasCallLines(costs)
+      ? "A line's cost includes all that it calls."
+      : null
+    : explanation(totals.map(([heading]) => heading));
+  const listing = element(
     "div",
     "listing",
     !isInset && listingHeading(back, page.names[name], totals),
@@ -137,4 +141,6 @@ function subjectView(section, costs, metric, [subject, line], isInset = false) {
     note(values.size ? terms : "The profile has no costs by line."),
     note(values.size && unplaced?.[0] ? gone : null),
   );
+  listing.style.setProperty("--cost-digits", `${spell(measure, -widest).length}`);
+  return listing;
 }

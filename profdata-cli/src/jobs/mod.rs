@@ -208,8 +208,8 @@ impl Grouping {
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct SourceFolder {
-    /// The checkout, whose source files a page then holds [default: the git work tree around the
-    /// current folder, and no source in the page]
+    /// The checkout; with --html, the page holds its profiled files [default: the git work tree
+    /// around the current folder, and no source in a page]
     #[arg(long, value_name = "FOLDER")]
     source: Option<PathBuf>,
 }

@@ -13,7 +13,7 @@ use super::SourceFile;
 /// Parsing takes about a second for each megabyte. The most important files come first.
 const MOST_BYTES: usize = 4 << 20;
 const MOST_FILE_BYTES: usize = 512 << 10;
-/// A file with a longer line was made by a program.
+/// A longer line was made by a program, and stays plain.
 const LONGEST_LINE: usize = 2_000;
 const PLAIN: char = '_';
 /// By the start of a scope. The first that fits counts.
@@ -48,7 +48,6 @@ pub(super) fn add<'a>(files: impl Iterator<Item = &'a mut SourceFile>) {
     let files = Vec::from_iter(files.filter(|file| {
         let [(_, text)] = &file.text[..] else { return false };
         text.len() <= MOST_FILE_BYTES
-            && text.lines().all(|line| line.len() <= LONGEST_LINE)
             && left.checked_sub(text.len()).map(|rest| left = rest).is_some()
     }));
     if files.is_empty() {
@@ -86,6 +85,7 @@ fn tokens(syntaxes: &SyntaxSet, syntax: &SyntaxReference, text: &str) -> Option<
     let (mut parser, mut scopes, mut out) =
         (ParseState::new(syntax), ScopeStack::new(), String::new());
     for line in text.split_inclusive('\n') {
+        let line = if line.len() > LONGEST_LINE { "\n" } else { line };
         let (mut start, mut kind) = (0, kind_of(&scopes));
         let changes = parser.parse_line(line, syntaxes).ok()?;
         for same in changes.chunk_by(|a, b| a.0 == b.0) {
