@@ -67,6 +67,18 @@ test("functions have their file and line", async (t) => {
   assert.deepEqual(await texts(".table .place"), ["app.js:2", "app.js:3", "app.js:1"]);
 });
 
+test("search finds a row by its file, and by its name as the terminal prints it", async (t) => {
+  for (const [query, count] of [
+    ["app.js", 3],
+    ["main (app.js:1)", 1],
+    ["ma…in", 1],
+    ["lib.js", 0],
+  ]) {
+    const hash = `#${new URLSearchParams({ view: "table", q: query })}`;
+    assert.equal((await (await open(t, ["render", closures()], hash)).rows()).length, count, query);
+  }
+});
+
 test("one step from a frame or a row opens the source", async (t) => {
   const { tab, texts, click, back } = await open(t, ["render", closures(), "--source", "."]);
   const showsSource = async () => assert.match((await texts("main"))[0], /function main\(\) \{/);
@@ -94,7 +106,7 @@ test("a label of runs selects what --where does", async (t) => {
   profdata("pack", stacks(), "-o", "hosts", "--label", "host=a", "--label", "os=x");
   profdata("pack", light, light, "--append", "hosts", "--label", "host=b", "--label", "os=x");
   const { tab, texts, rows, click } = await open(t, ["render", "hosts"], "#where=host%3Db");
-  assert.equal(await tab.title(), "stacks · os=x");
+  assert.equal(await tab.title(), "hosts · os=x");
   assert.deepEqual(await texts("#where option"), ["All labels", "host=a", "host=b"]);
   assert.deepEqual((await texts(".flame div")).sort(), ["all", "main", "scan"]);
   await click("button", "Functions");
@@ -135,7 +147,7 @@ test("a diff can be filtered to what is new and what is gone", async (t) => {
 
 test("a diff of shares gives base, head and change as measured", async (t) => {
   const { tab, texts, rows, click } = await open(t, ["diff", stacks(), changed(), "--normalize"]);
-  assert.equal(await tab.title(), "What changed in stacks");
+  assert.equal(await tab.title(), "stacks → changed");
   assert.deepEqual((await texts("dd")).slice(0, 2), ["10,000", "20,000"]);
   await click(".flame div", "parse");
   const change = "3,000 → 6,000 (+3,000, +100.0%)";
@@ -180,11 +192,79 @@ test("a counter says that it is a maximum or a minimum", async (t) => {
   assert.ok(marked.every((text) => names.some((name) => name.endsWith(text))));
 });
 
-test("the overview has a section for each mode, and the title names them", async (t) => {
+test("a page is named after its input, has plain tabs, and opens on the hottest code", async (t) => {
   const { tab, texts, click } = await open(t, ["render", golden("all-modes")]);
-  assert.match(await tab.title(), /^[a-z-]+, [a-z-]+, [a-z-]+ and 11 more/);
-  assert.deepEqual(await texts("main h2"), (await texts("nav button")).slice(1));
-  assert.ok((await texts(".preview td.name")).includes("sort"));
-  await click("main h2 button", "time-flame");
+  assert.equal(await tab.title(), "all-modes.bin");
+  const tabs = ["Time", "Stacks", "Memory", "Lines", "Coverage", "Opcodes", "Counters", "Overview"];
+  assert.deepEqual(await texts("nav button"), tabs);
+  assert.equal((await texts(".lead button"))[0], shown(golden("time-flame")).rows[0].key[0]);
+  await click(".lead button", "sort");
+  assert.match((await texts(".table .note"))[0], /^Self is .* Inclusive adds/);
+  await click("nav button", "Overview");
+  assert.equal((await texts("main h2")).length, 13);
+  await click("main h2 button", "Time: call stacks");
   assert.ok((await texts(".flame div")).includes("sort"));
+});
+
+test("a function's panel has its costs and its callers' shares, and leads to its frames", async (t) => {
+  const { tab, texts } = await open(t, ["render", stacks()], "#view=table&fn=scan");
+  assert.deepEqual(await texts("aside dd"), ["4,500 45.0%", "4,500 45.0%"]);
+  assert.deepEqual(await texts(".callers .share"), ["66.7%", "33.3%"]);
+  await tab.click("#frames");
+  assert.deepEqual(await texts(".flame .match"), ["scan", "scan"]);
+});
+
+test("a picked thread is kept, or said to be ignored, in every section", async (t) => {
+  const args = ["render", threads([7, 30]), golden("counters"), golden("coverage")];
+  const { texts, click } = await open(t, args, "#where=thread%3Dt0");
+  const notice = "This view shows the whole profile, not only thread=t0.";
+  assert.deepEqual([await texts("dd"), await texts(".filter")], [["7"], []]);
+  for (const name of ["Coverage", "Counters"]) {
+    await click("nav button", name);
+    assert.deepEqual(await texts("main .filter"), [notice]);
+  }
+  await click("nav button", "Overview");
+  assert.deepEqual(await texts("main .filter"), [notice, notice]);
+});
+
+test("a coverage diff has percentages, and its New and Gone are files", async (t) => {
+  const lcov = (name, files) =>
+    write(
+      name,
+      Object.entries(files)
+        .map(([path, [a, b]]) => `SF:${path}\nDA:1,${a}\nDA:2,${b}\nend_of_record\n`)
+        .join(""),
+    );
+  const base = lcov("base.info", { "gained.c": [0, 0], "lost.c": [1, 1], "old.c": [1, 0] });
+  const head = lcov("head.info", { "gained.c": [1, 0], "lost.c": [0, 0], "new.c": [1, 1] });
+  const { rows, click } = await open(t, ["diff", base, head]);
+  const gained = (await rows()).find((row) => row[0] === "gained.c").join(" ");
+  assert.match(gained, / 0\.0%.* 50\.0%/);
+  for (const [filter, file] of Object.entries({ New: "new.c", Gone: "old.c" })) {
+    await click(".segments button", filter);
+    assert.deepEqual(
+      (await rows()).map((row) => row[0]),
+      [file],
+    );
+  }
+});
+
+test("a diff of counters begins with the largest change, not the largest ratio", async (t) => {
+  const stats = (name, few, many) =>
+    write(
+      name,
+      `opcode[CALL].execution_count : 1\nCalls to PyEval_EvalDefault: ${few}\nFrames pushed: ${many}\n`,
+    );
+  const sides = [stats("base.txt", 1, 10_000), stats("head.txt", 9, 15_000)];
+  const { rows } = await open(t, ["diff", ...sides, "--from", "pystats", "--mode", "counters"]);
+  assert.deepEqual(
+    (await rows()).map((row) => row[1]),
+    ["10,000", "1"],
+  );
+});
+
+test("a heat map says when nothing matches", async (t) => {
+  const { tab, texts } = await open(t, ["render", golden("bytecode-pairs")]);
+  await tab.type("#search", "zzz");
+  assert.deepEqual(await texts("main"), ["No opcode matches."]);
 });

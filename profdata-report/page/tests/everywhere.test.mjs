@@ -22,18 +22,21 @@ async function seriousFaults() {
       press("theme");
     }
   };
-  for (const mode of ids("nav button")) {
-    press(mode);
-    if (mode === "mode-") await check();
-    for (const view of mode === "mode-" ? [] : ids("[id^=view-]")) {
-      press(view);
-      await check();
-      for (const row of ids("main td button").slice(0, 1)) {
-        press(row);
-        await check();
-      }
-    }
-  }
+  /** Presses each of some buttons, if there are any, and goes on from there. */
+  const each = async (selector, next) => {
+    const found = ids(selector);
+    if (!found.length) await next();
+    for (const id of found) await (press(id), next());
+  };
+  const checkView = async () => {
+    await check();
+    for (const row of ids("main td button").slice(0, 1)) await (press(row), check());
+  };
+  await each("nav button", () =>
+    each(".toolbar:not([hidden]) [id^=mode-]", () =>
+      each(".toolbar:not([hidden]) [id^=view-]", checkView),
+    ),
+  );
   return faults;
 }
 

@@ -22,14 +22,14 @@ test("Back undoes a search in one step", async (t) => {
   assert.equal(await tab.$eval("#search", (box) => box.value), "");
 });
 
-test("search and sort stay in their view", async (t) => {
-  const hash = "#mode=heap-summary-allocated&sort=0&q=nothing";
+test("search follows to the next view, and the sort does not", async (t) => {
+  const hash = "#mode=heap-summary-allocated&sort=0&q=list";
   const { tab, rows, click, back } = await open(t, ["render", golden("all-modes")], hash);
   await click("button", "By type");
+  assert.equal(await tab.$eval("#search", (box) => box.value), "list");
   assert.equal((await rows()).length, 1);
   assert.equal(await tab.$eval("[aria-sort]", (cell) => cell.ariaSort), "descending");
   await back();
-  assert.deepEqual(await rows(), []);
   assert.equal(await tab.$eval("[aria-sort]", (cell) => cell.ariaSort), "ascending");
 });
 
@@ -66,12 +66,16 @@ test("the graph is drawn again for a new width", async (t) => {
   await tab.waitForFunction(() => !document.querySelector(".flame").textContent.includes("thin"));
 });
 
-test("on a narrow screen the callers are in view, and the rest of them open", async (t) => {
+test("on a narrow screen the callers and their row are in view, Escape closes them, and the rest open", async (t) => {
   const { tab, rows, click, isInView } = await open(t, ["render", manyCallers()], "#view=table");
   await tab.setViewport({ width: 380, height: 700 });
   await tab.waitForFunction(() => innerWidth === 380);
   await click("td button", "f80");
   assert.ok(await isInView(".callers td"));
+  assert.ok(await isInView(".chosen td"));
+  await tab.keyboard.press("Escape");
+  assert.equal(await tab.$("aside"), null);
+  await click("td button", "f80");
   await click(".callees button", "leaf");
   assert.equal((await rows(".callers")).length, 25);
   await click("button", "and 275 more");

@@ -77,19 +77,25 @@ test("the metric can be switched", async (t) => {
 test("every view of every mode opens, and fits a narrow window", async (t) => {
   const { tab, texts, click } = await open(t, ["render", golden("all-modes")]);
   await tab.setViewport({ width: 380, height: 700 });
-  const modes = await texts("nav button");
-  assert.equal(modes.length, 15);
-  for (const mode of modes.slice(1)) {
-    await click("nav button", mode);
-    for (const view of await texts(".segments:first-child button")) {
-      await click(".segments button", view);
-      assert.doesNotMatch((await texts("main"))[0], /NaN|undefined|^$/, `${mode}: ${view}`);
-      assert.ok(
-        await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
-        `${mode}: ${view}`,
-      );
+  const choices = async (selector) => ((await texts(selector)).length ? texts(selector) : [null]);
+  let seen = 0;
+  for (const name of (await texts("nav button")).slice(0, -1)) {
+    await click("nav button", name);
+    for (const part of await choices("[id^=mode-]")) {
+      if (part) await click("[id^=mode-]", part);
+      seen++;
+      for (const view of await choices("[id^=view-]")) {
+        if (view) await click("[id^=view-]", view);
+        const place = `${name}: ${part}: ${view}`;
+        assert.doesNotMatch((await texts("main"))[0], /NaN|undefined|^$/, place);
+        assert.ok(
+          await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+          place,
+        );
+      }
     }
   }
+  assert.equal(seen, 13);
 });
 
 test("tables, pairs, counters and heaps show their numbers", async (t) => {
@@ -100,15 +106,16 @@ test("tables, pairs, counters and heaps show their numbers", async (t) => {
     grouped(values.count),
   ]);
   assert.deepEqual(await rows(), expected);
-  await click("nav button", "bytecode-pairs");
+  await click(".segments button", "Pairs");
   assert.deepEqual((await texts(".hot")).sort(), ["13", "87"]);
-  await click("nav button", "counters");
+  await click("nav button", "Counters");
   assert.deepEqual((await rows()).slice(0, 3), [
     ["hit rate", "90.0%"],
     ["hits", "900"],
     ["misses", "100"],
   ]);
-  await click("nav button", "heap-summary-allocated");
+  await click("nav button", "Memory");
+  await click(".segments button", "Allocated, summary");
   await click(".segments button", "By type");
   assert.deepEqual(await rows(), [["list", "96 B", "3"]]);
 });
@@ -116,7 +123,7 @@ test("tables, pairs, counters and heaps show their numbers", async (t) => {
 test("a diff shows both sides and what vanished", async (t) => {
   const head = write("head", "main;parse;scan 6000\nmain;eval 500\n");
   const { texts, rows, click } = await open(t, ["diff", stacks(), head]);
-  await click(".flame .shrank", "idle");
+  await click(".flame div", "idle");
   assert.deepEqual(await texts(".detail"), ["5,000 → 0 (gone) idle"]);
   await click("button", "Functions");
   const expected = JSON.parse(profdata("diff", "stacks", head, "--json")).profiles[0].rows;

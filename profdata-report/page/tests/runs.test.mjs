@@ -39,6 +39,17 @@ test("a pack shows how a function spreads over its runs", async (t) => {
   );
 });
 
+test("runs can be grouped by a label", async (t) => {
+  profdata("pack", stacks(), write("half", "main 5000\n"), "-o", "hosts", "--label", "host=a");
+  profdata("pack", "half", "--append", "hosts", "--label", "host=b");
+  const { tab, rows } = await open(t, ["render", "hosts"], "#view=runs");
+  await tab.select("#by", "host");
+  assert.deepEqual(await rows(), [
+    ["a (2 runs)", "7,500"],
+    ["b (1 run)", "5,000"],
+  ]);
+});
+
 test("the runs give a function's inclusive values in the picked metric", async (t) => {
   const file = golden("time-flame");
   const { rows, texts } = await open(
@@ -73,9 +84,10 @@ test("a history marks what the command finds, and charts each change", async (t)
     await texts(".changes td.place"),
     changes.map((change) => change.at),
   );
-  assert.deepEqual(await texts("bdi.mark"), ["c7"]);
+  assert.deepEqual(await texts("button.mark"), ["c7"]);
 
-  await click(".changes button", "scan");
+  await tab.select("#series", "scan");
+  await click("main button", "self");
   assert.equal((await tab.$$(".timeline .level")).length, 2);
   const byCommit = () => rows(".table:not(.changes)");
   assert.deepEqual((await byCommit()).slice(5, 7), [
@@ -98,11 +110,7 @@ test("a page opens on a history that was asked for, by any label", async (t) => 
 test("inputs that do not merge are sections of one page", async (t) => {
   const inputs = ["coverage", "time-flame", "heap-flame-retained", "time-flame"].map(golden);
   const { texts } = await open(t, ["render", ...inputs]);
-  assert.deepEqual((await texts("main h2")).sort(), [
-    "coverage",
-    "heap-flame-retained",
-    "time-flame",
-  ]);
+  assert.deepEqual(await texts("nav button"), ["Time", "Memory", "Coverage", "Overview"]);
   assert.ok((await texts(".facts bdi")).includes(`${2 * shown(inputs[1]).runs} runs`));
 });
 

@@ -141,7 +141,7 @@ test("coverage shows source from under its folder only", async (t) => {
 
 test("branches and functions are marked in words", async (t) => {
   const { tab, texts } = await open(t, ["render", gaps(), "--source", "src"], "#file=gaps.c");
-  assert.deepEqual(await cellsOf(tab, ".partly"), [
+  assert.deepEqual(await cellsOf(tab, "tr.partly"), [
     ["20", "3", "◐ partly", "text 20;1 of 2 branches taken"],
   ]);
   assert.deepEqual(await texts(".missed .remark"), ["idle was never called"]);
@@ -195,7 +195,50 @@ test("files group by folder, worst first, and one at 0% says so", async (t) => {
   ]);
   await click("td button", "b/");
   await click("th button", "file");
-  assert.deepEqual(await texts("td bdi"), ["a/", "all.c", "most.c", "b/"]);
+  assert.deepEqual(await texts("td bdi"), ["a/", "all.c", "most.c", "b/", "none.c"]);
+});
+
+test("a folder's totals include its subfolders", async (t) => {
+  write("deep.info", record("a/top.c", [1]) + record("a/b/low.c", [0, 0, 1]) + record("z.c", [1]));
+  const { rows } = await open(t, ["render", "deep.info"]);
+  assert.deepEqual((await rows()).slice(0, 2), [
+    ["a/", "50.0%", "2"],
+    ["b/", "33.3%", "2"],
+  ]);
+});
+
+test("a profile that lists only hits does not claim that nothing was missed", async (t) => {
+  const args = [
+    "render",
+    write("hits.txt", "a.star:1:1-5\n"),
+    "--from",
+    "starlark",
+    "--mode",
+    "coverage",
+  ];
+  const { texts } = await open(t, args, "#file=a.star");
+  assert.match((await texts(".listing-heading .note"))[0], /what was missed is not known/);
+  assert.doesNotMatch((await texts("main"))[0], /Nothing was missed/);
+});
+
+test("source has syntax colours, and marks beside the scrollbar that lead to their lines", async (t) => {
+  write("src/c.c", `/* é𝄞 */ return "a";\n${"x;\n".repeat(299)}`);
+  write(
+    "c.info",
+    record(
+      "c.c",
+      range(1, 300).map((line) => Number(line !== 250)),
+    ),
+  );
+  const { tab, texts } = await open(t, ["render", "c.info", "--source", "src"], "#file=c.c");
+  assert.deepEqual(await texts("[class^=token-]"), ["/* é𝄞 */", "return", '"a"']);
+  await tab.click(".scroll-marks .missed");
+  assert.deepEqual(await texts(".target th"), ["250"]);
+});
+
+test("the hottest lines show their code", async (t) => {
+  const { texts } = await open(t, ["render", lines(), "--source", "src"], "#view=source");
+  assert.deepEqual((await texts("td.code")).slice(0, 2), ["text 140;", "text 100;"]);
 });
 
 test("a long list of missed lines opens, and each leads to its line", async (t) => {

@@ -1,7 +1,7 @@
 // What the browser tests share. Needs `cargo build` first.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -29,8 +29,12 @@ export const stacks = () =>
   write("stacks", "main;parse;scan 3000\nmain;eval;eval;scan 1500\nmain;eval 500\nidle 5000\n");
 
 /** Opens the report that a command writes. Any console error or request fails the test. */
-export async function open(t, args, hash = "") {
-  profdata(...args, "--html", "report.html");
+export async function open(t, args, hash = "", status = 0) {
+  const written = spawnSync(binary, [...args, "--html", "report.html"], {
+    cwd: folder,
+    maxBuffer: 1 << 28,
+  });
+  assert.equal(written.status, status, String(written.stderr));
   const [tab, url, faults] = [
     await browser.newPage(),
     pathToFileURL(join(folder, "report.html")).href,

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { browser, folder, golden, profdata, write } from "./support.mjs";
+import { browser, folder, golden, open, profdata, project, write } from "./support.mjs";
 
 async function openSvg(t, args) {
   profdata(...args, "--flame", "flame.svg");
@@ -52,6 +52,36 @@ for (const depth of [3, 300]) {
     assert.ok(Math.abs(zoomed.work.width - all.width) < 2);
   });
 }
+
+test("a narrow frame keeps the function's name, and search takes any text", async (t) => {
+  write("go", "main;github.com/some/long/path/regexp.(*Regexp).Match 8\nmain;other 92\n");
+  const { tab } = await openSvg(t, ["render", "go"]);
+  const labels = await tab.$$eval("#frames text", (all) => all.map((each) => each.textContent));
+  assert.ok(labels.includes("Match"), labels.join());
+  for (const [text, result] of [
+    ["(*Regexp)", "Matched: 8.0%"],
+    ["(", "Matched: 8.0%"],
+    ["[x", "No match"],
+  ]) {
+    await tab.evaluate((text) => (reset_search(), (searching = 0), search(text)), text);
+    assert.equal(await tab.$eval("#matched", (found) => found.textContent), result);
+  }
+});
+
+test("the SVG has the page's colours and legend", async (t) => {
+  const input = join(project, "testdata/real/go-heap.pb.gz");
+  const { tab } = await openSvg(t, ["render", input]);
+  const page = await open(t, ["render", input]);
+  const legend = await page.tab.$$eval(".key", (keys) =>
+    keys.map((key) => [key.textContent, key.firstChild.style.backgroundColor]),
+  );
+  assert.equal(legend.length, 2);
+  const [text, fills] = await tab.evaluate(() => [
+    document.querySelector("#subtitle").textContent,
+    [...document.querySelectorAll("#subtitle tspan")].map((each) => getComputedStyle(each).fill),
+  ]);
+  for (const [name, color] of legend) assert.ok(text.includes(name) && fills.includes(color), name);
+});
 
 test("tooltips give times in readable units", async (t) => {
   const { boxes } = await openSvg(t, ["render", golden("time-flame")]);
