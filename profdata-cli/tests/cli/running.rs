@@ -72,6 +72,18 @@ fn a_comparison_names_the_function_or_passes() {
 }
 
 #[test]
+fn a_page_is_named_after_the_commands_and_has_the_verdict() {
+    let folder = Folder::with(&[("old", FAST), ("new", SLOW)]);
+    let page = || std::fs::read_to_string(folder.path("page.html")).unwrap();
+    assert_eq!(run(&folder, &["--html", "page.html", "--", "cat", "old"]).0, 0);
+    assert!(page().contains("<title>cat old</title>"));
+    let sides = ["--html", "page.html", "--base", "cat old", "--head", "cat new"];
+    assert_eq!(run(&folder, &sides).0, 1);
+    assert!(page().contains("<title>cat old → cat new</title>"));
+    assert!(page().contains(r#""outcome":"failed""#));
+}
+
+#[test]
 fn a_comparison_that_runs_out_of_time_is_inconclusive() {
     let folder = Folder::with(&[("stacks", FAST)]);
     let (status, verdict, _) =

@@ -65,6 +65,7 @@ test("clicks alone lead from a history's first screen to the changed line", asyn
   );
   await click(".changes button", SCAN);
   assert.deepEqual(await texts(".flame div"), ["scan", "check"]);
+  await tab.hover("#frame-1");
   assert.deepEqual(await texts(".detail b"), ["4,000 → 7,000 per run (+3,000, +75.0%)"]);
   assert.deepEqual(await rows(".callees"), [["check", "0 → 3,000 per run (new)"]]);
   await click(".pointer button", "app.c:3");

@@ -253,12 +253,12 @@ test("a diff of counters begins with the largest change, not the largest ratio",
   const stats = (name, few, many) =>
     write(
       name,
-      `opcode[CALL].execution_count : 1\nCalls to PyEval_EvalDefault: ${few}\nFrames pushed: ${many}\n`,
+      `opcode[CALL].execution_count : 1\nObject frees: 0\nCalls to PyEval_EvalDefault: ${few}\nFrames pushed: ${many}\n`,
     );
   const sides = [stats("base.txt", 1, 10_000), stats("head.txt", 9, 15_000)];
   const { rows } = await open(t, ["diff", ...sides, "--from", "pystats", "--mode", "counters"]);
   assert.deepEqual(
-    (await rows()).map((row) => row[1]),
+    (await rows()).slice(0, 2).map((row) => row[1]),
     ["10,000", "1"],
   );
 });

@@ -156,7 +156,7 @@ fn a_diff_compares_sums_runs_or_shares() {
     let drawn = boxes(&written(&diff, Form::Flame));
     assert_eq!(
         (drawn[1].0.as_str(), drawn[1].2.as_str()),
-        ("gone [gone] (base 30, head 0, change -30 samples)", "rgb(80,150,235)")
+        ("gone [gone] (base 30, head 0, change -30 samples)", "rgb(96,168,245)")
     );
     assert_eq!(
         (drawn[3].0.as_str(), drawn[3].2.as_str()),

@@ -74,7 +74,7 @@ fn frames_too_narrow_to_draw_join_their_parent_at_its_right() {
 #[test]
 fn negative_values_are_drawn_by_magnitude_in_blue() {
     let found = boxes(&svg(&stacks(&[("m|freed", -6), ("m|kept", 14)])));
-    let is_blue = |fill: &str| fill == "rgb(110,165,235)";
+    let is_blue = |fill: &str| fill == "rgb(96,168,245)";
     let found = found.iter().map(|(tooltip, _, fill)| (tooltip.as_str(), is_blue(fill)));
     let found = Vec::from_iter(found);
     assert_eq!(found[0], ("(−) freed (6 samples, 30.00%)", true));
