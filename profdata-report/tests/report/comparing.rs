@@ -160,7 +160,7 @@ fn a_diff_compares_sums_runs_or_shares() {
     );
     assert_eq!(
         (drawn[3].0.as_str(), drawn[3].2.as_str()),
-        ("new [new] (base 0, head 70, change +70 samples)", "rgb(240,130,40)")
+        ("new [new] (base 0, head 70, change +70 samples)", "rgb(250,146,60)")
     );
 
     let diff = crate::diff(&base, &head, true);
