@@ -9,7 +9,7 @@ import math
 import sys
 from pathlib import Path
 
-LEFT, WIDTH, ROW = 330, 460, 34
+LEFT, WIDTH, ROW = 430, 360, 34
 BARS = [("cpu", "CPU time", "#e8862d"), ("memory", "peak memory", "#4a90d9")]
 
 
