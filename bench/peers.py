@@ -15,7 +15,7 @@ PROGRAMS = {
     "cargo": "install Rust from https://rustup.rs",
     "diff-cover": "run `pip install diff-cover`",
     "go": "install Go from https://go.dev/dl",
-    "grcov": "run `cargo install --locked grcov`",
+    "grcov": "install grcov (Debian: grcov)",
     "inferno-collapse-perf": INFERNO,
     "inferno-flamegraph": INFERNO,
     "java": JDK,

@@ -25,7 +25,7 @@ pub fn rows<'a, L: List<'a>>(
     if let Some(seen) = dictionary.seen_block(fingerprint) {
         rows.extend_from_slice(&seen.rows);
     } else {
-        let ours = dictionary.adopt(keys::<L>(mode, sections)?);
+        let ours = dictionary.adopt(keys::<L>(mode, sections)?, Dictionary::import_unseen);
         rows.extend_from_slice(&ours);
         dictionary.remember_block(fingerprint, BlockRows { rows: ours, branches: Vec::new() });
     }

@@ -71,16 +71,20 @@ impl Dictionary {
         self.keys
     }
 
-    /// Like [`Dictionary::import`], but the first call tree, if it is sorted, is taken as it is. A
-    /// file that is only read is thus never interned. [`Dictionary::indexed`] must come before
-    /// anything else is interned.
-    pub(crate) fn adopt(&mut self, keys: Keys) -> Vec<RowId> {
+    /// Calls `import`, but the first call tree, if it is sorted, is taken as it is. A file that is
+    /// only read is thus never interned. [`Dictionary::indexed`] must come before anything else is
+    /// interned.
+    pub(crate) fn adopt(
+        &mut self,
+        keys: Keys,
+        import: fn(&mut Self, &Keys) -> Vec<RowId>,
+    ) -> Vec<RowId> {
         let rows = (0..next_id(keys.rows.len())).map(RowId);
         let is_first = self.keys.rows.is_empty() && self.keys == Keys::default();
         if is_first && !keys.rows.tree.is_empty() && keys.is_sorted_tree() {
             (self.keys, self.is_indexed) = (keys, false);
         } else if self.is_indexed || self.keys != keys {
-            return self.indexed().import_unseen(&keys);
+            return import(self.indexed(), &keys);
         }
         rows.collect()
     }

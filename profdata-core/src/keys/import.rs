@@ -25,7 +25,7 @@ impl Dictionary {
 
     /// Like [`Dictionary::import`], but interns only what leads from the stacks that were seen
     /// before to new ones.
-    pub(super) fn import_unseen(&mut self, keys: &Keys) -> Vec<RowId> {
+    pub(crate) fn import_unseen(&mut self, keys: &Keys) -> Vec<RowId> {
         const UNKNOWN: u32 = u32::MAX;
         if keys.rows.tree.is_empty() || keys.nodes.len() > SeenStacks::MOST_NODES {
             return self.import(keys);
