@@ -97,7 +97,7 @@ fn last_group(file: &File, length: u64) -> io::Result<Option<u64>> {
         let bytes =
             read_at(file, start, (length - start).min((BLOCK + header::LENGTH) as u64) as usize)?;
         let begins_group = |&at: &usize| Header::parse(&bytes[at..]).is_ok_and(|it| it.index == 0);
-        if let Some(at) = memchr::memmem::rfind_iter(&bytes, &header::MAGIC).find(begins_group) {
+        if let Some(at) = header::magic_positions(&bytes).rfind(begins_group) {
             return Ok(Some(start + at as u64));
         }
     }

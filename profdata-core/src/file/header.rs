@@ -122,3 +122,8 @@ impl Header {
 fn field<const N: usize>(bytes: &[u8; LENGTH], at: usize) -> [u8; N] {
     std::array::from_fn(|index| bytes[at + index])
 }
+
+/// Where a header may begin.
+pub fn magic_positions(bytes: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
+    (0..bytes.len()).filter(|&at| bytes[at..].starts_with(&MAGIC))
+}

@@ -122,7 +122,6 @@ impl<'a, R: Read> Scanner<'a, R> {
 
     /// Goes from a damaged group to the next header that begins one, or to the end.
     pub fn skip_damage(&mut self) -> io::Result<()> {
-        let magic = memchr::memmem::Finder::new(&header::MAGIC);
         let mut step = 1;
         loop {
             self.advance(step);
@@ -132,7 +131,8 @@ impl<'a, R: Read> Scanner<'a, R> {
             }
             // The buffer may end inside a magic number.
             let rest = &self.buffer[self.start + 1..];
-            step = 1 + magic.find(rest).unwrap_or(rest.len().saturating_sub(header::MAGIC.len()));
+            let magic = header::magic_positions(rest).next();
+            step = 1 + magic.unwrap_or(rest.len().saturating_sub(header::MAGIC.len()));
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub const STRINGS: u32 = 1;
 pub const METRICS: u32 = 2;
@@ -23,12 +23,17 @@ pub const BLOCKS: u32 = 14;
 pub const INLINED: u32 = 1;
 pub const VALUE_TYPE: u32 = 2;
 
+/// serde reads borrowed bytes at once, but would write them one by one.
+fn at_once<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Section<'a> {
     pub tag: u32,
     /// Whether a reader that does not know the tag must refuse the record.
     pub required: bool,
-    #[serde(with = "serde_bytes")]
+    #[serde(serialize_with = "at_once")]
     pub payload: &'a [u8],
 }
 
@@ -37,7 +42,7 @@ pub struct Section<'a> {
 pub struct Packed<'a> {
     pub width: u8,
     /// The lowest byte of each number, then the next byte of each, and so on up to `width`.
-    #[serde(borrow, with = "serde_bytes")]
+    #[serde(borrow, serialize_with = "at_once")]
     pub planes: Cow<'a, [u8]>,
     /// For each number that is wider: the gap to its position, and the rest of its bytes.
     pub patches: Vec<(u32, u64)>,
@@ -48,7 +53,7 @@ pub struct Packed<'a> {
 pub struct Pieces<'a> {
     #[serde(borrow)]
     pub lengths: Packed<'a>,
-    #[serde(borrow, with = "serde_bytes")]
+    #[serde(borrow, serialize_with = "at_once")]
     pub bytes: Cow<'a, [u8]>,
 }
 
@@ -56,7 +61,7 @@ pub struct Pieces<'a> {
 #[derive(Serialize, Deserialize)]
 pub struct Strings<'a> {
     /// For each string, how many of its first bytes are those of the string before.
-    #[serde(borrow, with = "serde_bytes")]
+    #[serde(borrow, serialize_with = "at_once")]
     pub prefixes: Cow<'a, [u8]>,
     #[serde(borrow)]
     pub suffixes: Pieces<'a>,
@@ -165,10 +170,10 @@ pub struct Directory<'a> {
     /// How many blocks each fingerprint stands for.
     pub blocks_each: u32,
     /// Of 16 bytes each.
-    #[serde(borrow, with = "serde_bytes")]
+    #[serde(borrow, serialize_with = "at_once")]
     pub fingerprints: Cow<'a, [u8]>,
     /// A bit for each branch of each block, lowest first.
-    #[serde(borrow, with = "serde_bytes")]
+    #[serde(borrow, serialize_with = "at_once")]
     pub evaluated: Cow<'a, [u8]>,
 }
 
