@@ -207,7 +207,9 @@ class Page:
 
     def __init__(self, html):
         data = json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
-        self.names, [self.section] = data["names"], data["sections"]
+        self.names, self.changes = data["names"], data["changes"]
+        compared = {change["comparison"] for change in self.changes}
+        [self.section] = [it for at, it in enumerate(data["sections"]) if at not in compared]
 
     def named(self, ids):
         return [self.names[each] for each in ids]
@@ -422,12 +424,11 @@ def test_history(case):
         assert {change["at"] for change in changes} == {"4"}
 
     page = Page(run(*asked, "--html", "-"))
-    chart = page.section["runs"]["history"]
     assert [
         (it["text"].split()[0], *(int(figure.split()[0]) for figure in it["figures"][:2]))
-        for it in chart["changes"]
+        for it in page.changes
     ] == [(name.split()[0], *values) for name, *values in steps_of(case)]
-    assert {chart["values"][change["place"]] for change in chart["changes"]} == {"4"}
+    assert {change["values"][1] for change in page.changes} == {"4"}
 
 
 def test_blame(case):
