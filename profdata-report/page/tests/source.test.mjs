@@ -236,9 +236,13 @@ test("source has syntax colours, and marks beside the scrollbar that lead to the
   assert.deepEqual(await texts(".target th"), ["250"]);
 });
 
-test("the hottest lines show their code", async (t) => {
-  const { texts } = await open(t, ["render", lines(), "--source", "src"], "#view=source");
+test("the hottest lines show their code, and on a phone no value covers another", async (t) => {
+  const { tab, texts } = await open(t, ["render", lines(), "--source", "src"], "#view=source");
   assert.deepEqual((await texts("td.code")).slice(0, 2), ["text 140;", "text 100;"]);
+  await tab.setViewport({ width: 380, height: 700 });
+  await tab.waitForFunction(() => innerWidth === 380);
+  const overflow = (cells) => cells.some((cell) => cell.scrollWidth > cell.clientWidth + 1);
+  assert.equal(await tab.$$eval(".hot-lines td", overflow), false);
 });
 
 test("a long list of missed lines opens, and each leads to its line", async (t) => {
