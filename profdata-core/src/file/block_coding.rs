@@ -183,7 +183,7 @@ pub fn decode(
             if each == 0 || !(stated.is_empty() || stated.len() == blocks.len().div_ceil(each)) {
                 return Err(invalid());
             }
-            let strings = decode_keys::strings(sections)?;
+            let strings = decode_keys::strings(sections)?.decode();
             let shared = Vec::from_iter(strings.iter().map(|text| dictionary.string(text)));
             let of_shared = Fingerprint::of(sections.payload(wire::STRINGS)?);
             for (at, blocks) in blocks.chunks(each).enumerate() {

@@ -80,7 +80,7 @@ fn add_runs<'a, L: List<'a>>(
     decode_keys::rows::<L>(mode, sections, input.dictionary(mode), rows)?;
     let lacks_time = sections.version == 1 && migrate::lacks_time(mode, metrics);
     let is_java =
-        || decode_keys::keys::<L>(mode, sections).is_ok_and(|it| migrate::has_java_frames(&it));
+        || decode_keys::tree::<L>(sections).is_ok_and(|it| migrate::are_java_frames(&it.frames));
     let mut any_selected = false;
     let are_estimated = estimates(sections)?;
     let (mut listings, listing) = listings(mode, sections, rows)?;

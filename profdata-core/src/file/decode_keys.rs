@@ -1,11 +1,11 @@
 //! Turns a record's sections into keys. Every index is checked here, so later code can trust it.
 
-use super::list::{List, from_zigzag, sums};
+use super::list::{List, Number, from_zigzag, sums};
 use super::sections::Sections;
 use super::{block_coding, malformed, string_coding, tree_coding, v1, wire};
 use crate::keys::{
-    BlockRows, Dictionary, Edge, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId,
-    RowId, StrId, Strings,
+    BlockRows, Dictionary, Edge, FrameColumns, FrameId, FrontCoded, Keys, LabelKey, LabelsId,
+    Module, RowId, StoredTree, StrId,
 };
 use crate::mode::Shape;
 use crate::{Damage, Mode};
@@ -25,40 +25,50 @@ pub fn rows<'a, L: List<'a>>(
     if let Some(seen) = dictionary.seen_block(fingerprint) {
         rows.extend_from_slice(&seen.rows);
     } else {
-        let ours = dictionary.adopt(keys::<L>(mode, sections)?, Dictionary::import_unseen);
+        let ours = match mode.shape() {
+            Shape::Tree => dictionary.adopt_stored(tree::<L>(sections)?),
+            _ => dictionary.adopt(flat_keys::<L>(mode, sections)?),
+        };
         rows.extend_from_slice(&ours);
         dictionary.remember_block(fingerprint, BlockRows { rows: ours, branches: Vec::new() });
     }
     Ok(())
 }
 
-pub fn keys<'a, L: List<'a>>(mode: Mode, sections: &Sections<'a>) -> Result<Keys, Damage> {
-    let mut keys = Keys { strings: strings(sections)?, ..Keys::default() };
-    let invalid = |what| malformed(format!("the {what} section holds a value out of range"));
-    match mode.shape() {
-        Shape::Table => {
-            let section = sections.get(wire::TABLE)?;
-            table::<L>(&section, mode, &mut keys).ok_or_else(|| invalid("table"))?;
-        }
-        Shape::Coverage => keys.rows.coverage = v1::sites(sections, &keys)?,
-        Shape::Tree => {
-            frames::<L>(&sections.get(wire::FRAMES)?, &mut keys)
-                .ok_or_else(|| invalid("frames"))?;
-            labels(&sections.get(wire::LABELS)?, &mut keys).ok_or_else(|| invalid("labels"))?;
-            tree_coding::decode::<L>(sections.get(wire::TREE)?, &mut keys)?;
-            if sections.has(wire::EDGES) {
-                edges::<L>(&sections.get(wire::EDGES)?, &mut keys)
-                    .ok_or_else(|| invalid("edges"))?;
-            }
-        }
+fn invalid(section: &str) -> Damage {
+    malformed(format!("the {section} section holds a value out of range"))
+}
+
+fn flat_keys<'a, L: List<'a>>(mode: Mode, sections: &Sections<'a>) -> Result<Keys, Damage> {
+    let mut keys = Keys { strings: strings(sections)?.decode(), ..Keys::default() };
+    if mode.shape() == Shape::Coverage {
+        keys.rows.coverage = v1::sites(sections, &keys)?;
+    } else {
+        table::<L>(&sections.get(wire::TABLE)?, mode, &mut keys).ok_or_else(|| invalid("table"))?;
     }
     Ok(keys)
 }
 
-pub fn strings(sections: &Sections) -> Result<Strings, Damage> {
+pub fn tree<'a, L: List<'a>>(sections: &Sections<'a>) -> Result<StoredTree<'a>, Damage> {
+    let strings = strings(sections)?;
+    let (modules, frames) = frames::<L>(&sections.get(wire::FRAMES)?, strings.count())
+        .ok_or_else(|| invalid("frames"))?;
+    let label_sets =
+        labels(&sections.get(wire::LABELS)?, strings.count()).ok_or_else(|| invalid("labels"))?;
+    let (nodes, rows) =
+        tree_coding::decode::<L>(sections.get(wire::TREE)?, frames.count(), label_sets.len())?;
+    let edges = match sections.has(wire::EDGES) {
+        true => edges::<L>(&sections.get(wire::EDGES)?, frames.count(), label_sets.len())
+            .ok_or_else(|| invalid("edges"))?,
+        false => Vec::new(),
+    };
+    Ok(StoredTree { strings, modules, frames, label_sets, nodes, rows, edges })
+}
+
+pub fn strings<'a>(sections: &Sections<'a>) -> Result<FrontCoded<'a>, Damage> {
     let strings = match sections.version {
         1 => v1::strings(sections)?,
-        _ => string_coding::decode(&sections.get(wire::STRINGS)?),
+        _ => string_coding::decode(sections.get(wire::STRINGS)?),
     };
     strings.ok_or_else(|| malformed("the strings do not match their lengths"))
 }
@@ -70,8 +80,7 @@ pub fn are_below(ids: &[u32], count: usize) -> bool {
 }
 
 /// Checks string ids.
-pub fn string_ids(keys: &Keys) -> impl Fn(u32) -> Option<StrId> + use<> {
-    let count = keys.strings.count();
+pub fn string_ids(count: usize) -> impl Fn(u32) -> Option<StrId> {
     move |id| ((id as usize) < count).then_some(StrId(id))
 }
 
@@ -90,83 +99,88 @@ fn table<'a, L: List<'a>>(section: &wire::Table<L>, mode: Mode, keys: &mut Keys)
     is_valid.then_some(())
 }
 
-fn frames<'a, L: List<'a>>(section: &wire::Frames<L>, keys: &mut Keys) -> Option<()> {
-    let text = string_ids(keys);
+fn frames<'a, L: List<'a>>(
+    section: &wire::Frames<L>,
+    strings: usize,
+) -> Option<(Vec<Module>, FrameColumns)> {
+    let (text, mut modules) = (string_ids(strings), vec![Module::default()]);
     for &wire::Module { path, build_id, start, limit, file_offset } in &section.modules {
         let (path, build_id) = (text(path)?, text(build_id)?);
-        keys.modules.push(Module { path, build_id, start, limit, file_offset });
+        modules.push(Module { path, build_id, start, limit, file_offset });
     }
     let name = sums(section.name_steps.decode()?)?;
-    let wire::Frames { system_name, file, start_line, column, module, flags, .. } = section;
-    let narrow = [system_name, file, start_line, column, module, flags];
-    let wide = [&section.line_offset, &section.address];
-    let details = || narrow.iter().chain(&wide);
-    if details().any(|list| list.count() != name.len()) || !are_below(&name, keys.strings.count()) {
-        return None;
-    }
-    if details().all(|list| list.is_all_zero()) {
-        keys.frames.extend(name.into_iter().map(|name| FrameKey::bare(StrId(name))));
-        return Some(());
-    }
-    let [system_name, file, start_line, column, module, flags] = narrow.map(L::decode::<u32>);
-    let [system_name, file, start_line] = [system_name?, file?, start_line?];
-    let [column, module, flags] = [column?, module?, flags?];
-    let (line_offset, address) = (wide[0].decode::<u64>()?, wide[1].decode::<u64>()?);
-    let lines = start_line.iter().zip(line_offset);
-    let lines =
-        lines.map(|(&start, by)| i64::from(start).wrapping_add(from_zigzag(by)).cast_unsigned());
-    let line = Vec::from_iter(lines);
-    let is_valid = are_below(&system_name, keys.strings.count())
-        && are_below(&file, keys.strings.count())
-        && are_below(&module, keys.modules.len())
-        && are_below(&flags, (wire::INLINED | wire::VALUE_TYPE) as usize + 1)
-        && line.iter().fold(0, |bits, line| bits | line) <= u32::MAX.into();
     let count = name.len();
-    let [system_name, file, start_line] =
-        [&system_name[..count], &file[..count], &start_line[..count]];
-    let [column, module, flags] = [&column[..count], &module[..count], &flags[..count]];
-    let (name, line, address) = (&name[..], &line[..count], &address[..count]);
-    keys.frames.extend((0..count).map(
-        #[inline(always)]
-        move |at| FrameKey {
-            name: StrId(name[at]),
-            system_name: StrId(system_name[at]),
-            file: StrId(file[at]),
-            start_line: start_line[at],
-            line: line[at] as u32,
-            column: column[at],
-            module: ModuleId(module[at]),
-            address: address[at],
-            inlined: flags[at] & wire::INLINED != 0,
-            value_type: flags[at] & wire::VALUE_TYPE != 0,
-        },
-    ));
-    is_valid.then_some(())
+    let start_line = unless_zero(&section.start_line, count)?;
+    let frames = FrameColumns {
+        name,
+        system_name: unless_zero(&section.system_name, count)?,
+        file: unless_zero(&section.file, count)?,
+        line: lines(&start_line, &unless_zero(&section.line_offset, count)?)?,
+        start_line,
+        column: unless_zero(&section.column, count)?,
+        module: unless_zero(&section.module, count)?,
+        address: unless_zero(&section.address, count)?,
+        flags: unless_zero(&section.flags, count)?,
+    };
+    let is_valid = frames.name.last().is_none_or(|&largest| (largest as usize) < strings)
+        && are_below(&frames.system_name, strings)
+        && are_below(&frames.file, strings)
+        && are_below(&frames.module, modules.len())
+        && are_below(
+            &frames.flags,
+            (FrameColumns::INLINED | FrameColumns::VALUE_TYPE) as usize + 1,
+        );
+    is_valid.then_some((modules, frames))
 }
 
-fn labels(section: &wire::Labels, keys: &mut Keys) -> Option<()> {
-    let text = string_ids(keys);
+/// The `count` numbers of a list, or none if all are 0.
+fn unless_zero<'a, T: Number>(list: &impl List<'a>, count: usize) -> Option<Vec<T>> {
+    match list.count() == count {
+        true if list.is_all_zero() => Some(Vec::new()),
+        true => list.decode(),
+        false => None,
+    }
+}
+
+/// The sums of two columns, either of which may be empty.
+fn lines(starts: &[u32], offsets: &[u64]) -> Option<Vec<u32>> {
+    let mut lines = starts.to_vec();
+    lines.resize(starts.len().max(offsets.len()), 0);
+    let mut bits = 0;
+    for (line, &offset) in lines.iter_mut().zip(offsets) {
+        let sum = i64::from(*line).wrapping_add(from_zigzag(offset));
+        (*line, bits) = (sum as u32, bits | sum);
+    }
+    u32::try_from(bits).is_ok().then_some(lines)
+}
+
+fn labels(section: &wire::Labels, strings: usize) -> Option<Vec<Box<[LabelKey]>>> {
+    let (text, mut sets) = (string_ids(strings), vec![Box::default()]);
     for set in &section.sets {
         let set = set.iter().map(|label| {
             Some(LabelKey { key: text(label.key)?, text: text(label.text)?, number: label.number })
         });
-        keys.label_sets.push(set.collect::<Option<_>>()?);
+        sets.push(set.collect::<Option<_>>()?);
     }
-    Some(())
+    Some(sets)
 }
 
-fn edges<'a, L: List<'a>>(section: &wire::Edges<L>, keys: &mut Keys) -> Option<()> {
+fn edges<'a, L: List<'a>>(
+    section: &wire::Edges<L>,
+    frames: usize,
+    label_sets: usize,
+) -> Option<Vec<Edge>> {
     let caller = sums(section.caller_steps.decode()?)?;
     let (callee, label_set) = (section.callee.decode()?, section.label_set.decode()?);
     let is_valid = [callee.len(), label_set.len()] == [caller.len(); 2]
-        && are_below(&caller, keys.frames.count() + 1)
-        && are_below(&callee, keys.frames.count())
-        && are_below(&label_set, keys.label_sets.len());
+        && are_below(&caller, frames + 1)
+        && are_below(&callee, frames)
+        && are_below(&label_set, label_sets);
     let edges = caller.into_iter().zip(callee).zip(label_set);
-    keys.rows.edges.extend(edges.map(|((caller, callee), labels)| Edge {
+    let edges = edges.map(|((caller, callee), labels)| Edge {
         caller: caller.checked_sub(1).map(FrameId),
         callee: FrameId(callee),
         labels: LabelsId(labels),
-    }));
-    is_valid.then_some(())
+    });
+    is_valid.then(|| edges.collect())
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::list::{gaps, steps, to_zigzag};
 use super::wire::{self, Packed};
 use super::{block_coding, codec, string_coding, tree_coding};
-use crate::keys::{Edge, Keys, Listing};
+use crate::keys::{Edge, FrameColumns, Keys, Listing};
 use crate::mode::Shape;
 use crate::model::{Profile, RunNames};
 use crate::{MergeRule, Metadata, Metric, Mode, Pack};
@@ -234,8 +234,8 @@ fn frames(keys: &Keys) -> wire::Frames<Packed<'static>> {
         address: frames().map(|frame| frame.address).collect(),
         flags: (frames())
             .map(|f| {
-                (u32::from(f.inlined) * wire::INLINED)
-                    | (u32::from(f.value_type) * wire::VALUE_TYPE)
+                (u32::from(f.inlined) * FrameColumns::INLINED)
+                    | (u32::from(f.value_type) * FrameColumns::VALUE_TYPE)
             })
             .collect(),
     }

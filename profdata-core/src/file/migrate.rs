@@ -2,7 +2,7 @@
 //! has now, so that the two merge.
 
 use super::wire;
-use crate::keys::{Keys, RowId};
+use crate::keys::{FrameColumns, RowId};
 use crate::merge::Tally;
 use crate::{Metric, Mode, Unit};
 
@@ -13,9 +13,8 @@ pub fn lacks_time(mode: Mode, metrics: &[(Metric, u32)]) -> bool {
 }
 
 /// Java's frames had lines and no files, which no other source's have.
-pub fn has_java_frames(keys: &Keys) -> bool {
-    keys.frames.iter().any(|frame| frame.line != 0)
-        && keys.frames.iter().all(|frame| frame.file.0 == 0)
+pub fn are_java_frames(frames: &FrameColumns) -> bool {
+    frames.line.iter().any(|&line| line != 0) && frames.file.iter().all(|&file| file == 0)
 }
 
 /// The nanoseconds between a Java recording's samples.

@@ -1,9 +1,7 @@
 //! Encodes and decodes the tree section. See [`wire::Tree`].
 
-use std::hint::select_unpredictable;
-
 use super::decode_keys::are_below;
-use super::list::{List, gaps, sums};
+use super::list::{List, gaps};
 use super::malformed;
 use super::wire::{self, Packed};
 use crate::Damage;
@@ -77,20 +75,26 @@ impl<L> wire::Tree<L> {
 
 type Tree = wire::Tree<Vec<u32>>;
 
-/// Fills in the nodes and rows of `keys`, whose frames and label sets are already there.
-pub fn decode<'a, L: List<'a>>(stored: wire::Tree<L>, keys: &mut Keys) -> Result<(), Damage> {
+type Row = (StackId, LabelsId);
+
+/// The nodes and the rows of a record that has so many frames and label sets.
+pub fn decode<'a, L: List<'a>>(
+    stored: wire::Tree<L>,
+    frames: usize,
+    label_sets: usize,
+) -> Result<(Vec<Node>, Vec<Row>), Damage> {
     let mut tree = (stored.map(|list| list.decode()))
         .ok_or_else(|| malformed("the tree section holds a value out of range"))?;
     let count = tree.child_counts.len();
     if count != tree.position_gaps.len() + 1 || count != tree.extra_rows.len() {
         return Err(malformed("the tree's columns differ in length"));
     }
-    let graph = CallGraph::decode(&mut tree, keys.frames.count())
+    let graph = CallGraph::decode(&tree, frames)
         .ok_or_else(|| malformed("the call graph does not match the frames"))?;
-    keys.nodes = nodes(&tree, &graph).ok_or_else(|| malformed("the nodes do not form a tree"))?;
-    keys.rows.tree = rows(&tree, keys.label_sets.len())
+    let nodes = nodes(&tree, &graph).ok_or_else(|| malformed("the nodes do not form a tree"))?;
+    let rows = rows(&mut tree, label_sets)
         .ok_or_else(|| malformed("the tree's rows do not match their label sets"))?;
-    Ok(())
+    Ok((nodes, rows))
 }
 
 // The shape of a tree defeats branch prediction, so the loops below select instead of branching.
@@ -98,23 +102,29 @@ pub fn decode<'a, L: List<'a>>(stored: wire::Tree<L>, keys: &mut Keys) -> Result
 struct CallGraph {
     /// The callees of frame `f` lie between `bounds[f]` and `bounds[f + 1]`.
     bounds: Vec<u32>,
-    callees: Vec<u32>,
+    /// The sum of the gaps, each plus 1, before each callee and after the last. A callee is its
+    /// caller's part of that.
+    sums: Vec<u64>,
 }
 
 impl CallGraph {
-    fn decode(tree: &mut Tree, frames: usize) -> Option<CallGraph> {
-        let bounds = sums([&[0], &tree.callee_counts[..]].concat())?;
-        let mut callees = std::mem::take(&mut tree.callee_gaps);
-        let is_valid = bounds.len() == frames + 1 && bounds[frames] as usize == callees.len();
-        let mut are_first = vec![false; callees.len() + 1];
-        is_valid.then(|| bounds.iter().for_each(|&start| are_first[start as usize] = true))?;
-        let mut next = 0u32;
-        for (callee, is_first) in callees.iter_mut().zip(are_first) {
-            *callee = callee.saturating_add(select_unpredictable(is_first, 0, next));
-            next = callee.saturating_add(1);
-        }
-        are_below(&callees, frames).then_some(CallGraph { bounds, callees })
+    fn decode(tree: &Tree, frames: usize) -> Option<CallGraph> {
+        let (bounds, callees) = running_sums(&tree.callee_counts, 0, |sum| sum as u32);
+        let (sums, _) = running_sums(&tree.callee_gaps, 1, |sum| sum);
+        let is_valid = bounds.len() == frames + 1 && callees == tree.callee_gaps.len() as u64;
+        is_valid.then_some(CallGraph { bounds, sums })
     }
+}
+
+/// The sum before each number and after the last, where each counts `more`; and the total.
+fn running_sums<T>(numbers: &[u32], more: u64, narrow: impl Fn(u64) -> T) -> (Vec<T>, u64) {
+    let (mut sums, mut sum) = (Vec::with_capacity(numbers.len() + 1), 0);
+    sums.push(narrow(0));
+    sums.extend(numbers.iter().map(|&number| {
+        sum += u64::from(number) + more;
+        narrow(sum)
+    }));
+    (sums, sum)
 }
 
 /// A node that awaits children.
@@ -122,50 +132,57 @@ impl CallGraph {
 struct Parent {
     id: u32,
     children_left: u32,
-    /// The callees that are left, as positions in the call graph.
-    next: u32,
+    /// Its frame's callees, and the first of them that is left, as positions in the call graph.
+    start: u32,
     end: u32,
+    next: u32,
 }
 
-fn nodes(tree: &Tree, graph: &CallGraph) -> Option<Vec<Node>> {
-    let parent = |id, frame: u32, children_left| {
-        let [next, end] = [0, 1].map(|at| graph.bounds[frame as usize + at]);
-        Parent { id, children_left, next, end }
+fn nodes(tree: &Tree, CallGraph { bounds, sums }: &CallGraph) -> Option<Vec<Node>> {
+    let (bounds, sums) = (&bounds[..], &sums[..]);
+    let parent = |id, frame: u64, children_left| {
+        let frame = usize::try_from(frame).ok().filter(|&it| it < bounds.len() - 1)?;
+        let (start, end) = (bounds[frame], bounds[frame + 1]);
+        Some(Parent { id, children_left, start, end, next: start })
     };
     let mut nodes = vec![Node::default(); tree.child_counts.len()];
-    // A stack, of which the first `depth` are in use.
-    let mut open = vec![parent(0, 0, tree.child_counts[0]); 2];
+    // A stack whose top is at `depth`, and whose bottom has no callees. A node leaves it as its last
+    // child comes, so only those with several children pile up.
+    let forks = tree.child_counts.iter().map(|&children| u32::from(children > 1)).sum::<u32>();
+    let open = &mut vec![Parent::default(); forks as usize + 2][..];
+    open[1] = parent(0, 0, tree.child_counts[0])?;
     let mut depth = usize::from(tree.child_counts[0] > 0);
-    let stored = tree.position_gaps.iter().zip(&tree.child_counts[1..]);
-    for ((node, id), (&gap, &children)) in nodes[1..].iter_mut().zip(1..).zip(stored) {
-        if depth == open.len() {
-            open.resize(2 * depth, Parent::default());
-        }
-        let above = open.get_mut(depth.wrapping_sub(1))?;
-        let position = above.next.checked_add(gap).filter(|&at| at < above.end)?;
-        let frame = graph.callees[position as usize];
-        *node = Node { parent: StackId(above.id), frame: FrameId(frame) };
-        (above.next, above.children_left) = (position + 1, above.children_left - 1);
-        depth -= usize::from(above.children_left == 0);
-        open[depth] = parent(id, frame, children);
-        depth += usize::from(children > 0);
+    let (nodes_left, count) = (&mut nodes[1..], tree.position_gaps.len());
+    let (nodes_left, children) = (&mut nodes_left[..count], &tree.child_counts[1..][..count]);
+    for (at, &gap) in tree.position_gaps.iter().enumerate() {
+        let above = open.get_mut(depth)?;
+        let position = above.next.checked_add(gap).filter(|&it| it < above.end)? + 1;
+        let frame = sums.get(position as usize)? - sums.get(above.start as usize)? - 1;
+        nodes_left[at] = Node { parent: StackId(above.id), frame: FrameId(frame as u32) };
+        (above.next, above.children_left) = (position, above.children_left - 1);
+        depth += usize::from(above.children_left != 0);
+        *open.get_mut(depth)? = parent(at as u32 + 1, frame, children[at])?;
+        depth -= usize::from(children[at] == 0);
     }
     (depth == 0).then_some(nodes)
 }
 
-fn rows(tree: &Tree, label_sets: usize) -> Option<Vec<(StackId, LabelsId)>> {
-    let (sets, mut count) = (&tree.label_set, 0usize);
+fn rows(tree: &mut Tree, label_sets: usize) -> Option<Vec<Row>> {
+    let wire::Tree { extra_rows: own_rows, child_counts, label_set: sets, .. } = tree;
+    let most = u32::try_from(sets.len()).ok()?;
+    are_below(own_rows, most as usize + 1).then_some(())?;
+    let others = own_rows[1..].iter_mut().zip(&child_counts[1..]);
+    others.for_each(|(rows, &children)| *rows += u32::from(children == 0));
     // Each node is written where its first row would be, and the next overwrites it if it has none.
-    let mut rows = vec![(StackId::ROOT, LabelsId::NONE); sets.len() + 1];
-    for (id, (&extra, &children)) in (0..).zip(tree.extra_rows.iter().zip(&tree.child_counts)) {
-        let own = (extra as usize).saturating_add(usize::from((id != 0) & (children == 0)));
-        rows.get_mut(count)?.0 = StackId(id);
-        if own > 1 {
-            rows.get_mut(count..)?.get_mut(..own)?.fill((StackId(id), LabelsId::NONE));
-        }
-        count += own;
+    let (mut firsts, mut count) = (vec![0; sets.len() + 1], 0);
+    for (id, &own) in (0..).zip(&*own_rows) {
+        *firsts.get_mut(count)? = id;
+        count += own as usize;
     }
-    rows.pop();
-    rows.iter_mut().zip(sets).for_each(|(row, &set)| row.1 = LabelsId(set));
-    (count == sets.len() && are_below(sets, label_sets)).then_some(rows)
+    let mut node = 0;
+    let rows = firsts.iter().zip(&*sets).map(|(&first, &set)| {
+        node = first.max(node);
+        (StackId(node), LabelsId(set))
+    });
+    (count == sets.len() && are_below(sets, label_sets)).then(|| rows.collect())
 }

@@ -8,7 +8,7 @@ use super::decode_keys::{offset, string_ids};
 use super::list::{List, Number};
 use super::sections::Sections;
 use super::{malformed, wire};
-use crate::keys::{Item, Keys, Site, Sites, Strings};
+use crate::keys::{FrontCoded, Item, Keys, Site, Sites};
 use crate::{Damage, Span};
 
 const COVERAGE: u32 = 7;
@@ -91,14 +91,9 @@ impl List<'_> for Vec<u64> {
     }
 }
 
-pub fn strings(sections: &Sections) -> Result<Option<Strings>, Damage> {
-    let (lengths, text): (Vec<u32>, &str) = sections.get(wire::STRINGS)?;
-    let mut bounds = vec![0usize, 0];
-    lengths
-        .iter()
-        .for_each(|&it| bounds.push(bounds[bounds.len() - 1].saturating_add(it as usize)));
-    let is_whole = bounds.last() == Some(&text.len());
-    Ok(Strings::from_bounds(text.to_owned(), bounds).filter(|_| is_whole))
+pub fn strings<'a>(sections: &Sections<'a>) -> Result<Option<FrontCoded<'a>>, Damage> {
+    let (lengths, text): (Vec<u32>, &[u8]) = sections.get(wire::STRINGS)?;
+    Ok(FrontCoded::new(vec![0; lengths.len()], lengths, text.into()))
 }
 
 pub fn sites(sections: &Sections, keys: &Keys) -> Result<Sites, Damage> {
@@ -112,7 +107,7 @@ pub fn sites(sections: &Sections, keys: &Keys) -> Result<Sites, Damage> {
         }
         return Ok(sites.into_iter().collect());
     }
-    let string = string_ids(keys);
+    let string = string_ids(keys.strings.count());
     for Source { file, facts } in sections.get::<Sources>(SOURCES)?.files {
         add_items(&file, keys, &mut sites).ok_or_else(invalid)?;
         for StoredFact { kind, line, text } in facts {
@@ -150,7 +145,7 @@ fn locate_functions(file: &mut [Site]) {
 }
 
 fn add_items(File { path, items }: &File, keys: &Keys, sites: &mut Vec<Site>) -> Option<()> {
-    let text = string_ids(keys);
+    let text = string_ids(keys.strings.count());
     let file = text(*path)?;
     let mut last = 0;
     let mut step = |by| offset(last, by).inspect(|&line| last = line);

@@ -20,9 +20,6 @@ pub const LISTINGS: u32 = 12;
 pub const DIRECTORY: u32 = 13;
 pub const BLOCKS: u32 = 14;
 
-pub const INLINED: u32 = 1;
-pub const VALUE_TYPE: u32 = 2;
-
 /// serde reads borrowed bytes at once, but would write them one by one.
 fn at_once<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(bytes)

@@ -1,6 +1,6 @@
 use super::index::Index;
 use super::node_index::NodeIndex;
-use super::seen::{SeenBlocks, SeenStacks};
+use super::seen::{SeenBlocks, SeenIds};
 use super::site_index::SiteIndex;
 use super::{
     BATCH, Call, FrameId, FrameKey, Keys, LabelKey, LabelsId, Module, ModuleId, Node, PathCache,
@@ -30,7 +30,9 @@ pub struct Dictionary {
     whole_stacks: PathCache<u32>,
     folded_paths: PathCache<u8>,
     pub(super) seen_blocks: SeenBlocks,
-    pub(super) seen_stacks: SeenStacks,
+    pub(super) seen_rows: SeenIds,
+    /// Only those that a new row was found under.
+    pub(super) seen_stacks: SeenIds,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
     /// False while the keys are those that [`Dictionary::adopt`] took.
@@ -52,7 +54,8 @@ impl Default for Dictionary {
             whole_stacks: PathCache::default(),
             folded_paths: PathCache::default(),
             seen_blocks: SeenBlocks::default(),
-            seen_stacks: SeenStacks::default(),
+            seen_rows: SeenIds::default(),
+            seen_stacks: SeenIds::default(),
             bare_frames: vec![FrameId(0)],
             is_indexed: true,
             memory: Reservation::default(),
@@ -71,20 +74,19 @@ impl Dictionary {
         self.keys
     }
 
-    /// Calls `import`, but the first call tree, if it is sorted, is taken as it is. A file that is
-    /// only read is thus never interned. [`Dictionary::indexed`] must come before anything else is
-    /// interned.
-    pub(crate) fn adopt(
-        &mut self,
-        keys: Keys,
-        import: fn(&mut Self, &Keys) -> Vec<RowId>,
-    ) -> Vec<RowId> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.keys.rows.is_empty() && self.keys == Keys::default()
+    }
+
+    /// Like [`Dictionary::import`], but the first call tree, if it is sorted, is taken as it is. A
+    /// file that is only read is thus never interned. [`Dictionary::indexed`] must come before
+    /// anything else is interned.
+    pub(crate) fn adopt(&mut self, keys: Keys) -> Vec<RowId> {
         let rows = (0..next_id(keys.rows.len())).map(RowId);
-        let is_first = self.keys.rows.is_empty() && self.keys == Keys::default();
-        if is_first && !keys.rows.tree.is_empty() && keys.is_sorted_tree() {
+        if self.is_empty() && !keys.rows.tree.is_empty() && keys.is_sorted_tree() {
             (self.keys, self.is_indexed) = (keys, false);
         } else if self.is_indexed || self.keys != keys {
-            return import(self.indexed(), &keys);
+            return self.indexed().import(&keys);
         }
         rows.collect()
     }

@@ -1,13 +1,13 @@
-//! Names keys by a 128-bit hash of their content, so that those seen before need no interning.
+//! Names keys by a wide hash of their content, so that those seen before need no interning.
 //!
-//! A hit is not compared with its key. Among a billion keys, the chance that any two share a
-//! fingerprint is below 10^-20.
+//! A hit is not compared with its key. `docs/architecture.md` gives the chance of a false one.
 
 use std::hash::{Hash, Hasher};
 
 use twox_hash::XxHash3_128;
 
-use super::{FrameId, FrameKey, Keys, Module, StrId};
+use super::front_coded::SHORT;
+use super::{FrontCoded, LabelKey, LabelsId, Module, StackId, StoredTree, StrId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fingerprint(pub [u8; 16]);
@@ -25,53 +25,120 @@ impl Hash for Fingerprint {
     }
 }
 
+/// Random odd numbers.
+const CHAIN: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
+const ROOT: u128 = 0x6a09_e667_f3bc_c908_b2fb_1366_ea95_7d3f;
+const SYSTEM_NAME: u128 = 0x5be0_cd19_137e_2179_4c7e_09b1_66d2_f3a7;
+const FILE: u128 = 0xcbbb_9d5d_c105_9ed8_e7a3_5b08_91cf_6d43;
+const START_LINE: u128 = 0xbb67_ae85_84ca_a73b_2574_2d70_78b8_3b89;
+const LINE: u128 = 0x3c6e_f372_fe94_f82b_e739_80c0_b9db_9069;
+const COLUMN: u128 = 0xa54f_f53a_5f1d_36f1_cea7_e61f_c37a_20d5;
+const FLAGS: u128 = 0x510e_527f_ade6_82d1_de49_e330_e42b_4cbb;
+const ADDRESS: [u128; 2] =
+    [0x9b05_688c_2b3e_6c1f_dbd9_9e6f_f3c9_0bdd, 0x1f83_d9ab_fb41_bd6b_2313_6b1a_f2cf_d1a5];
+const WORDS: [u64; SHORT / 8] = [
+    0x9159_015a_3070_dd17,
+    0x152f_ecd8_f70e_5939,
+    0x6733_2667_ffc0_0b31,
+    0x8eb4_4a87_6858_1511,
+    0xdb0c_2e0d_64f9_8fa7,
+    0x47b5_481d_befa_4fa5,
+    0xae5f_9156_e7b6_d99b,
+    0xcf6c_85d3_9d1a_1e15,
+];
+
+/// For each `next` this is a permutation, so stacks that differ stay different as they grow. The
+/// high bits of the result are the best mixed.
 #[inline(always)]
+fn chained(stack: u128, next: u128) -> u128 {
+    (stack.rotate_left(64) ^ next).wrapping_mul(CHAIN)
+}
+
 fn hash_words<const N: usize>(words: [u128; N]) -> u128 {
     XxHash3_128::oneshot(words.map(u128::to_le_bytes).as_flattened())
 }
 
-/// For each frame this is a permutation, so stacks that differ stay different as they grow.
-#[inline(always)]
-fn chained(stack: u128, frame: u128) -> u128 {
-    const ODD: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
-    (stack.rotate_left(64) ^ frame).wrapping_mul(ODD)
+/// The fingerprints of a tree's stacks and rows, which do not depend on any id.
+pub(super) struct TreeFingerprints {
+    stacks: Vec<u128>,
+    label_sets: Vec<u128>,
 }
 
-impl Keys {
-    /// For each node, the fingerprint of its whole stack, which does not depend on any id.
-    pub(super) fn stack_fingerprints(&self) -> Vec<Fingerprint> {
-        let frames = self.frame_hashes();
-        let mut stacks = vec![Fingerprint::default(); self.nodes.len()];
-        for (id, node) in self.nodes.iter().enumerate().skip(1) {
-            let parent = u128::from_le_bytes(stacks[node.parent.index()].0);
-            stacks[id] = Fingerprint(chained(parent, frames[node.frame.index()]).to_le_bytes());
+impl TreeFingerprints {
+    pub fn of(tree: &StoredTree) -> TreeFingerprints {
+        let strings = string_hashes(&tree.strings);
+        let frames = frame_hashes(tree, &strings);
+        let mut stacks = vec![0; tree.nodes.len()];
+        stacks[0] = ROOT;
+        for (id, node) in tree.nodes.iter().enumerate().skip(1) {
+            stacks[id] = chained(stacks[node.parent.index()], frames[node.frame.index()]);
         }
-        stacks
+        let with = |set, &LabelKey { key, text, number }: &LabelKey| {
+            let number = number.map_or(u128::MAX, |it| it.cast_unsigned().into());
+            hash_words([set, strings[key.index()], strings[text.index()], number])
+        };
+        let label_sets = tree.label_sets.iter().map(|set| set.iter().fold(0, with)).collect();
+        TreeFingerprints { stacks, label_sets }
     }
 
-    fn frame_hashes(&self) -> Vec<u128> {
-        let strings = Vec::from_iter(self.strings.all_bytes().map(XxHash3_128::oneshot));
-        let text = |id: StrId| strings[id.index()];
-        let modules =
-            self.modules.iter().map(|&Module { path, build_id, start, limit, file_offset }| {
-                hash_words([
-                    text(path),
-                    text(build_id),
-                    start.into(),
-                    limit.into(),
-                    file_offset.into(),
-                ])
-            });
-        let modules = Vec::from_iter(modules);
-        Vec::from_iter((0..self.frames.count() as u32).map(|id| {
-            let frame = self.frames.get(FrameId(id));
-            let FrameKey { name, system_name, file, module, address, .. } = frame;
-            // Tabulation hashing: the parts are hashes already, and rotating tells their roles apart.
-            let texts = text(name) ^ text(system_name).rotate_left(1) ^ text(file).rotate_left(3);
-            let flags = u32::from(frame.inlined) | u32::from(frame.value_type) << 1;
-            let numbers = [frame.start_line, frame.line, frame.column, flags];
-            let numbers = numbers.into_iter().fold(0, |all, it| all << 32 | u128::from(it));
-            hash_words([texts ^ modules[module.index()] ^ u128::from(address), numbers])
-        }))
+    #[inline(always)]
+    pub fn stack(&self, stack: StackId) -> u128 {
+        self.stacks[stack.index()]
     }
+
+    #[inline(always)]
+    pub fn row(&self, (stack, labels): (StackId, LabelsId)) -> u128 {
+        self.stack(stack) ^ self.label_sets[labels.index()]
+    }
+}
+
+/// A short string gets the NH hash of UMAC, which takes half the instructions of XXH3.
+#[inline(never)]
+fn string_hashes(strings: &FrontCoded) -> Vec<u128> {
+    let mut hashes = vec![0; strings.count()];
+    let mut unset = hashes[1..].iter_mut();
+    strings.for_each(
+        #[inline(always)]
+        |text, length| {
+            let Some(hash) = unset.next() else { return };
+            *hash = match text.first_chunk::<SHORT>() {
+                Some(text) if length <= SHORT => {
+                    let word = |at: usize| {
+                        u64::from_le_bytes(text.as_chunks().0[at]).wrapping_add(WORDS[at])
+                    };
+                    let products =
+                        [0, 2, 4, 6].map(|at| u128::from(word(at)) * u128::from(word(at + 1)));
+                    products.into_iter().fold(length as u128, u128::wrapping_add)
+                }
+                _ => XxHash3_128::oneshot(&text[..length]),
+            };
+        },
+    );
+    hashes
+}
+
+/// Multilinear hashing: the sum of a term for each field. A field that is absent adds 0, so a
+/// column that a file lacks costs nothing.
+fn frame_hashes(StoredTree { modules, frames, .. }: &StoredTree, strings: &[u128]) -> Vec<u128> {
+    fn add<T: Copy>(sums: &mut [u128], column: &[T], term: impl Fn(T) -> u128) {
+        sums.iter_mut().zip(column).for_each(|(sum, &cell)| *sum = sum.wrapping_add(term(cell)));
+    }
+    let text = |id: StrId| strings[id.index()];
+    let module = |&Module { path, build_id, start, limit, file_offset }: &Module| {
+        hash_words([text(path), text(build_id), start.into(), limit.into(), file_offset.into()])
+    };
+    let modules = Vec::from_iter([0].into_iter().chain(modules[1..].iter().map(module)));
+    let names = frames.name.iter().map(|&id| text(StrId(id)));
+    let mut hashes = Vec::from_iter([0].into_iter().chain(names));
+    let sums = &mut hashes[1..];
+    add(sums, &frames.system_name, |id| SYSTEM_NAME.wrapping_mul(text(StrId(id))));
+    add(sums, &frames.file, |id| FILE.wrapping_mul(text(StrId(id))));
+    add(sums, &frames.module, |id| modules[id as usize]);
+    add(sums, &frames.start_line, |it| START_LINE.wrapping_mul(it.into()));
+    add(sums, &frames.line, |it| LINE.wrapping_mul(it.into()));
+    add(sums, &frames.column, |it| COLUMN.wrapping_mul(it.into()));
+    add(sums, &frames.flags, |it| FLAGS.wrapping_mul(it.into()));
+    add(sums, &frames.address, |it| ADDRESS[0].wrapping_mul((it as u32).into()));
+    add(sums, &frames.address, |it| ADDRESS[1].wrapping_mul((it >> 32).into()));
+    hashes
 }

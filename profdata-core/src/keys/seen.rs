@@ -4,16 +4,14 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::index::Index;
-use super::{BATCH, Dictionary, Fingerprint, RowId, StackId, next_id, prefetch};
+use super::{Dictionary, Fingerprint, RowId, next_id, prefetch};
 
 /// A cache that is full is emptied. Common keys soon come back.
-const MOST_STACK_BYTES: usize = 32 << 20;
+const MOST_BUCKETS: usize = 1 << 20;
+const FEWEST_BUCKETS: usize = 64;
 /// The cached blocks may hold each row of their dictionary this often, and [`SPARE_ROWS`] more.
 const TIMES_EACH_ROW: usize = 3;
 const SPARE_ROWS: usize = 1 << 15;
-/// About what an entry takes with its share of the hash table.
-const STACK_BYTES: usize = 36;
 const ROWS_LIKE_A_BLOCK: usize = 32;
 
 /// The rows of some stored keys.
@@ -48,37 +46,73 @@ impl Dictionary {
     }
 }
 
+/// A hash table from the fingerprint of a stack or a row to its id. A lookup is one cache miss.
 #[derive(Debug, Default)]
-pub(super) struct SeenStacks {
-    index: Index,
-    entries: Vec<(Fingerprint, StackId)>,
+pub(super) struct SeenIds {
+    /// Each is the high 96 bits of a fingerprint above its id plus one, or 0.
+    buckets: Vec<u128>,
+    filled: usize,
 }
 
-impl SeenStacks {
-    /// A record with more nodes than this would only fill the cache to empty it again.
-    pub const MOST_NODES: usize = MOST_STACK_BYTES / STACK_BYTES / 4;
+impl SeenIds {
+    /// A record with more entries than this would only fill the cache to empty it again.
+    pub const MOST_IN_A_RECORD: usize = MOST_BUCKETS / 4;
 
-    /// Calls `found` with the position and the stack of each fingerprint that is known.
-    pub fn find_all(&self, wanted: &[Fingerprint], mut found: impl FnMut(usize, StackId)) {
-        for (start, batch) in (0..).step_by(2 * BATCH).zip(wanted.chunks(2 * BATCH)) {
-            let guesses = self.index.guess_all(batch, |id| prefetch(&self.entries, id as usize));
-            for ((at, wanted), guess) in (start..).zip(batch).zip(guesses) {
-                let is_it =
-                    |id: u32| self.entries.get(id as usize).is_some_and(|it| it.0 == *wanted);
-                let search = || self.index.find(self.index.hash(wanted), is_it);
-                if let Some(id) = Some(guess).filter(|&id| is_it(id)).or_else(search) {
-                    found(at, self.entries[id as usize].1);
-                }
+    #[inline(always)]
+    fn home(&self, fingerprint: u128) -> usize {
+        (((fingerprint >> 96) as u64 * self.buckets.len() as u64) >> 32) as usize
+    }
+
+    #[inline(always)]
+    fn after(&self, at: usize) -> usize {
+        (at + 1) & (self.buckets.len() - 1)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, fingerprint: u128) {
+        prefetch(&self.buckets, self.home(fingerprint));
+        prefetch(&self.buckets, self.home(fingerprint) + 2);
+    }
+
+    #[inline(always)]
+    pub fn find(&self, fingerprint: u128) -> Option<u32> {
+        let mut at = self.home(fingerprint);
+        loop {
+            let bucket = *self.buckets.get(at)?;
+            let id = (bucket as u32).checked_sub(1)?;
+            if (bucket ^ fingerprint) >> 32 == 0 {
+                return Some(id);
             }
+            at = self.after(at);
         }
     }
 
-    pub fn insert(&mut self, fingerprint: Fingerprint, stack: StackId) {
-        if self.entries.len() * STACK_BYTES >= MOST_STACK_BYTES {
-            self.entries.clear();
-            self.index.clear();
+    #[inline]
+    pub fn insert(&mut self, fingerprint: u128, id: u32) {
+        if self.filled * 4 >= self.buckets.len() * 3 {
+            self.make_room();
         }
-        self.index.insert(self.index.hash(fingerprint), next_id(self.entries.len()));
-        self.entries.push((fingerprint, stack));
+        self.filled += 1;
+        self.place(fingerprint >> 32 << 32 | u128::from(next_id(id as usize + 1)));
+    }
+
+    #[inline]
+    fn place(&mut self, bucket: u128) {
+        let mut at = self.home(bucket);
+        while self.buckets[at] as u32 != 0 {
+            at = self.after(at);
+        }
+        self.buckets[at] = bucket;
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        if self.buckets.len() == MOST_BUCKETS {
+            self.filled = 0;
+            return self.buckets.fill(0);
+        }
+        let larger = vec![0; FEWEST_BUCKETS.max(2 * self.buckets.len())];
+        let old = std::mem::replace(&mut self.buckets, larger);
+        old.into_iter().filter(|&bucket| bucket != 0).for_each(|bucket| self.place(bucket));
     }
 }

@@ -17,9 +17,9 @@ impl Default for Strings {
 }
 
 impl Strings {
-    /// `bounds` ascend from `[0, 0]` to the end of `text`. `None` if one splits a character.
-    pub(crate) fn from_bounds(text: String, bounds: Vec<usize>) -> Option<Strings> {
-        bounds.iter().all(|&at| text.is_char_boundary(at)).then_some(Strings { text, bounds })
+    /// `bounds` ascend from `[0, 0]` to the end of `text`, with UTF-8 between each two.
+    pub(super) fn from_checked(text: Vec<u8>, bounds: Vec<usize>) -> Strings {
+        Strings { text: String::from_utf8(text).expect("each string is checked"), bounds }
     }
 
     pub fn count(&self) -> usize {
@@ -28,11 +28,6 @@ impl Strings {
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.bounds.windows(2).map(|bounds| &self.text[bounds[0]..bounds[1]])
-    }
-
-    #[inline]
-    pub(super) fn all_bytes(&self) -> impl Iterator<Item = &[u8]> {
-        self.bounds.windows(2).map(|bounds| &self.text.as_bytes()[bounds[0]..bounds[1]])
     }
 
     /// A linear search, so it is for a few names only.

@@ -141,7 +141,7 @@ impl Collector {
                 self.by_mode.insert(mode, theirs);
                 continue;
             };
-            let rows = ours.dictionary.adopt(theirs.dictionary.into_keys(), Dictionary::import);
+            let rows = ours.dictionary.adopt(theirs.dictionary.into_keys());
             for RunningSum { total, mut runs } in theirs.sums {
                 let at = place_among(&ours.sums, mode, &total, self.keeps_apart)?;
                 let sum = sum_at(&mut ours.sums, at);
