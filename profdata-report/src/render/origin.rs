@@ -34,26 +34,41 @@ pub(super) const GREW: Swatch = Swatch { name: "grew", color: [250, 146, 60] };
 pub(super) const SHRANK: Swatch = Swatch { name: "shrank", color: [96, 168, 245] };
 pub(super) const NEUTRAL: Swatch = Swatch { name: "no change", color: [222, 226, 231] };
 
-// Each of these lists has bars between its items.
-const IDLE_NAMES: &str =
-    "(idle)|swapper|do_idle|cpu_idle|default_idle|intel_idle|native_safe_halt|pv_native_safe_halt";
-const KERNEL_MODULES: &str = "[kernel|vmlinux|[guest.kernel";
-const RUNTIME_NAMES: &str = "(program)|(garbage collector)|(root)|[C]|built-in |method '|frozen |\
-    runtime.|runtime/|internal/|syscall.|sync.|java.|java/|javax.|jdk.|jdk/|sun.|sun/|com.sun.|\
-    std::|core::|alloc::|__libc_|__GI_|_dl_";
-const RUNTIME_MODULES: &str =
-    "(native)|[vdso]|libc.|libc-|ld-|libm.|libpthread|libstdc++|libgcc|libjvm|libpython|libsystem_";
-const RUNTIME_FILES: &str = "node:|<frozen |[C]|/rustc/|/usr/local/go/|/include/c++/|/lib/python";
+#[rustfmt::skip]
+const IDLE_NAMES: &[&str] = &[
+    "(idle)", "swapper", "do_idle", "cpu_idle", "default_idle", "intel_idle", "native_safe_halt",
+    "pv_native_safe_halt",
+];
+const KERNEL_MODULES: &[&str] = &["[kernel", "vmlinux", "[guest.kernel"];
+#[rustfmt::skip]
+const RUNTIME_NAMES: &[&str] = &[
+    "(program)", "(garbage collector)", "(root)", "[C]", "built-in ", "method '", "frozen ",
+    "runtime.", "runtime/", "internal/", "syscall.", "sync.", "java.", "java/", "javax.", "jdk.",
+    "jdk/", "sun.", "sun/", "com.sun.", "std::", "core::", "alloc::", "__libc_", "__GI_", "_dl_",
+];
+#[rustfmt::skip]
+const RUNTIME_MODULES: &[&str] = &[
+    "(native)", "[vdso]", "libc.", "libc-", "ld-", "libm.", "libpthread", "libstdc++", "libgcc",
+    "libjvm", "libpython", "libsystem_",
+];
+#[rustfmt::skip]
+const RUNTIME_FILES: &[&str] = &[
+    "node:", "<frozen ", "[C]", "/rustc/", "/usr/local/go/", "/include/c++/", "/lib/python",
+];
 const INSTALLED: [&str; 2] = ["site-packages", "dist-packages"];
 /// The top folders of Go's standard library.
-const GO_PACKAGES: &str = "bufio bytes compress container context crypto database encoding errors \
-    fmt go hash html io iter log maps math mime net os path reflect regexp slices sort strconv \
-    strings sync testing text time unicode";
+#[rustfmt::skip]
+const GO_PACKAGES: &[&str] = &[
+    "bufio", "bytes", "compress", "container", "context", "crypto", "database", "encoding",
+    "errors", "fmt", "go", "hash", "html", "io", "iter", "log", "maps", "math", "mime", "net", "os",
+    "path", "reflect", "regexp", "slices", "sort", "strconv", "strings", "sync", "testing", "text",
+    "time", "unicode",
+];
 
 impl Origin {
     /// By the conventions of runtimes and package managers. Anything else is the project's.
     pub(super) fn of(name: &str, place: Place<&str>) -> Origin {
-        let begins = |text: &str, starts: &str| starts.split('|').any(|it| text.starts_with(it));
+        let begins = |text: &str, starts: &[&str]| starts.iter().any(|it| text.starts_with(it));
         // Folded stacks have the path in the name.
         let in_name = name.rsplit_once(" (").map(|parts| parts.1);
         let (file, module) = (place.file.or(in_name).unwrap_or(""), place.module.unwrap_or(""));
@@ -62,10 +77,10 @@ impl Origin {
         let is_go = [".go", ".s"].iter().any(|ending| file.ends_with(ending));
         let is_runtime = begins(name.trim_start_matches(['<', '&']), RUNTIME_NAMES)
             || begins(module_name, RUNTIME_MODULES)
-            || RUNTIME_FILES.split('|').any(|it| file.contains(it))
+            || RUNTIME_FILES.iter().any(|it| file.contains(it))
                 && !INSTALLED.iter().any(|it| file.contains(it))
-            || is_go && GO_PACKAGES.split(' ').any(|it| it == package);
-        if IDLE_NAMES.split('|').any(|it| it == name) {
+            || is_go && GO_PACKAGES.contains(&package);
+        if IDLE_NAMES.contains(&name) {
             Origin::Idle
         } else if begins(module_name, KERNEL_MODULES)
             || module.ends_with(".ko")

@@ -5,12 +5,15 @@ use std::ops::Range;
 /// Longer names are only cut short.
 const MOST_BYTES: usize = 2_000;
 /// A name that ends in one of these is that of a file.
-const EXTENSIONS: &str = "c cc cpp go h java js lua mjs php py rb rs so star ts";
+const EXTENSIONS: [&str; 16] = [
+    "c", "cc", "cpp", "go", "h", "java", "js", "lua", "mjs", "php", "py", "rb", "rs", "so", "star",
+    "ts",
+];
 
 /// Where to begin with the function's type or package, where without, and where the name ends:
 /// before its arguments or its place. They count UTF-16 units, as scripts do.
 pub(super) fn of(name: &str) -> [usize; 3] {
-    let units = |at: usize| name[..at].encode_utf16().count();
+    let units = |at: usize| if name.is_ascii() { at } else { name[..at].encode_utf16().count() };
     let Some(parts) = parts(name) else { return [0; 3] };
     let own = parts.iter().rposition(|part| !is_nameless(&name[part.clone()])).unwrap_or(0);
     let is_qualified = own > 0 && !name[..parts[own].start].ends_with(' ');
@@ -19,8 +22,11 @@ pub(super) fn of(name: &str) -> [usize; 3] {
 }
 
 /// The name, or as much of its tail as has at most `width` characters.
-pub(super) fn fitted(name: &str, width: usize) -> String {
-    let (units, [outer, own, end]) = (Vec::from_iter(name.encode_utf16()), of(name));
+pub(super) fn fitted(name: &str, [outer, own, end]: [usize; 3], width: usize) -> String {
+    if width == 0 {
+        return String::new();
+    }
+    let units = Vec::from_iter(name.encode_utf16());
     let end = if end == 0 { units.len() } else { end };
     let choices = [&units[..], &units[..end], &units[outer..end], &units[own..end]];
     match choices.into_iter().find(|it| it.len() <= width) {
@@ -68,5 +74,5 @@ fn is_nameless(part: &str) -> bool {
         || part.starts_with(['{', '<'])
         || stem.len() < part.len() && ["", "func", "gowrap", "deferwrap"].contains(&stem)
         || ["isra", "constprop", "part", "cold"].contains(&part)
-        || EXTENSIONS.split(' ').any(|it| it == part)
+        || EXTENSIONS.contains(&part)
 }

@@ -32,7 +32,7 @@ pub(crate) fn of_diff(diff: &ModeDiff, out: &mut dyn Write) -> Result<(), Error>
     let (joint, metric) = (joint(diff)?, diff.sides.metrics[0].metric);
     let (inclusive, suffix) = (joint.inclusive(), diff.basis.suffix());
 
-    // inferno's widths are integers, so small per-run means are scaled up first.
+    // Widths are integers, so small per-run means are scaled up first.
     let has_fractions = diff.basis != Basis::Sums && inclusive[0].iter().all(|it| it.abs() < 1e6);
     let steps = if has_fractions { 1e3 } else { 1.0 };
     let width =
@@ -51,9 +51,7 @@ pub(crate) fn of_diff(diff: &ModeDiff, out: &mut dyn Write) -> Result<(), Error>
         tree: &joint.tree,
         appearance: &|node| {
             let [base, head] = inclusive[node];
-            // inferno assigns colours by label, so both are derived from the change rounded to 0.1%.
-            let change =
-                if base == head { 0.0 } else { ((head - base) / base.abs() * 1e3).round() / 1e3 };
+            let change = if base == head { 0.0 } else { (head - base) / base.abs() };
             let (strength, color) = (
                 change.abs().min(1.0).sqrt(),
                 if change > 0.0 { GREW.color } else { SHRANK.color },

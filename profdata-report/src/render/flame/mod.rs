@@ -1,5 +1,6 @@
 //! Flame graphs. The same profile gives the same bytes.
 
+mod canvas;
 mod diff;
 mod draw;
 
