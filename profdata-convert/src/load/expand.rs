@@ -139,5 +139,10 @@ fn without_aliases(reached: Vec<Reached>) -> Vec<Source> {
         let (_, best) = chosen[file.as_os_str()];
         best == at || way(&reached[best]) == way(&reached[at])
     }));
-    reached.into_iter().zip(is_kept).filter_map(|(each, is)| is.then_some(each.source)).collect()
+    drop(chosen);
+    drop(resolved);
+    let kept = reached.into_iter().zip(is_kept).filter_map(|(each, is)| is.then_some(each.source));
+    let mut sources = Vec::from_iter(kept);
+    sources.shrink_to_fit();
+    sources
 }

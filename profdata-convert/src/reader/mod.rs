@@ -43,7 +43,7 @@ pub use fault::Fault;
 pub use profdata_core::build::{
     BATCH, Call, Counted, CoverageRun, Decimal, DecimalMetric, Draft, Fact, FrameId, FrameKey,
     Interner, Item, LabelKey, LabelsId, Listing, MemoryBudget, MetricId, ModuleId, PathCache,
-    Reservation, RowId, RunBuilder, StackId, Stated, StrId,
+    Reservation, RowId, RunBuilder, SeenIds, StackId, Stated, StrId, TextFingerprint,
 };
 pub use reading::Reading;
 pub(crate) use reading::{Kept, Remarks, check_size, too_deep};

@@ -17,7 +17,7 @@ use crate::reader::{Fault, MemoryBudget};
 /// A shorter input is always read on one thread.
 const MOST_BYTES_ALONE: usize = 4 << 20;
 /// Merging one byte of a helper's tables costs as much as parsing this many bytes of text.
-const READ_FOR_EACH_KEPT: usize = 2;
+const READ_FOR_EACH_KEPT: usize = 8;
 
 /// Whether more threads would speed up an input of which `bytes` are parsed. They do if its
 /// tables have stayed small, since merging those is then cheap.

@@ -45,7 +45,7 @@ pub use tree::CallTreeBuilder;
 use crate::keys::Dictionary;
 pub use crate::keys::{
     BATCH, CachedPath, Call, Fact, FrameId, FrameKey, Item, LabelKey, LabelsId, Listing, ModuleId,
-    Node, PathCache, RowId, StackId, StrId,
+    Node, PathCache, RowId, SeenIds, StackId, StrId, TextFingerprint,
 };
 use crate::merge::Tally;
 use crate::{BuildError, MergeError, Metric, Mode, ProfileData};

@@ -1,7 +1,7 @@
 use super::{Draft, MemoryBudget, Stated};
 use crate::keys::{
-    Call, Dictionary, FrameId, FrameKey, Item, LabelKey, LabelsId, Module, ModuleId, PathCache,
-    RowId, Site, StackId, StrId,
+    Call, Dictionary, FrameId, FrameKey, Item, LabelKey, LabelsId, Module, ModuleId, RowId,
+    SeenIds, Site, StackId, StrId,
 };
 use crate::merge::Tally;
 use crate::mode::Shape;
@@ -170,10 +170,16 @@ impl RunBuilder<'_> {
         self.dictionary.keys().nodes.len()
     }
 
-    /// A cache from folded text, as in `main;eval;`, to its stack. It lasts from input to input.
+    /// A cache of stacks by their fingerprints, which lasts from input to input.
     #[inline]
-    pub fn folded_paths(&mut self) -> &mut PathCache<u8> {
-        self.dictionary.folded_paths()
+    pub fn seen_stacks(&mut self) -> &mut SeenIds {
+        &mut self.dictionary.seen_stacks
+    }
+
+    /// Like [`RunBuilder::seen_stacks`], for their rows.
+    #[inline]
+    pub fn seen_rows(&mut self) -> &mut SeenIds {
+        &mut self.dictionary.seen_rows
     }
 }
 

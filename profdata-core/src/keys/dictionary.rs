@@ -28,11 +28,10 @@ pub struct Dictionary {
     sites: SiteIndex,
     nodes: NodeIndex,
     whole_stacks: PathCache<u32>,
-    folded_paths: PathCache<u8>,
     pub(super) seen_blocks: SeenBlocks,
-    pub(super) seen_rows: SeenIds,
+    pub(crate) seen_rows: SeenIds,
     /// Only those that a new row was found under.
-    pub(super) seen_stacks: SeenIds,
+    pub(crate) seen_stacks: SeenIds,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,
     /// False while the keys are those that [`Dictionary::adopt`] took.
@@ -52,7 +51,6 @@ impl Default for Dictionary {
             nodes: NodeIndex::default(),
             sites: SiteIndex::default(),
             whole_stacks: PathCache::default(),
-            folded_paths: PathCache::default(),
             seen_blocks: SeenBlocks::default(),
             seen_rows: SeenIds::default(),
             seen_stacks: SeenIds::default(),
@@ -254,12 +252,6 @@ impl Dictionary {
             }
             leaf
         }))
-    }
-
-    /// The cache in which readers of folded text keep the prefixes of their lines, from one input
-    /// to the next.
-    pub fn folded_paths(&mut self) -> &mut PathCache<u8> {
-        &mut self.folded_paths
     }
 
     /// Sorts `labels`, whose order means nothing.

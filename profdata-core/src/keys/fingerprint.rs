@@ -58,6 +58,41 @@ fn hash_words<const N: usize>(words: [u128; N]) -> u128 {
     XxHash3_128::oneshot(words.map(u128::to_le_bytes).as_flattened())
 }
 
+/// The fingerprint of a text. It is taken a block at a time, which gives those of the prefixes too.
+#[derive(Clone, Copy, Debug)]
+pub struct TextFingerprint(u128);
+
+impl TextFingerprint {
+    /// The bytes in a block.
+    pub const BLOCK: usize = SHORT;
+
+    /// That of no blocks. Texts that are read in different ways need different `meaning`s.
+    pub fn new(meaning: &[u8]) -> TextFingerprint {
+        TextFingerprint(XxHash3_128::oneshot(meaning))
+    }
+
+    /// That of one more block.
+    #[inline(always)]
+    #[must_use]
+    pub fn then(self, block: &[u8; SHORT]) -> TextFingerprint {
+        TextFingerprint(chained(self.0, hash_block(block)))
+    }
+
+    /// That of all of `text`, where this is that of its whole blocks.
+    #[inline(always)]
+    #[must_use]
+    pub fn end(self, text: &[u8]) -> TextFingerprint {
+        let rest = text.last_chunk().map_or_else(|| XxHash3_128::oneshot(text), hash_block);
+        TextFingerprint(chained(self.0, rest.wrapping_add(text.len() as u128)))
+    }
+
+    /// The key for [`SeenIds`](super::SeenIds).
+    #[inline(always)]
+    pub fn value(self) -> u128 {
+        self.0
+    }
+}
+
 /// The fingerprints of a tree's stacks and rows, which do not depend on any id.
 pub(super) struct TreeFingerprints {
     stacks: Vec<u128>,
@@ -92,7 +127,14 @@ impl TreeFingerprints {
     }
 }
 
-/// A short string gets the NH hash of UMAC, which takes half the instructions of XXH3.
+/// The NH hash of UMAC, which takes half the instructions of XXH3 for so few bytes.
+#[inline(always)]
+fn hash_block(block: &[u8; SHORT]) -> u128 {
+    let word = |at: usize| u64::from_le_bytes(block.as_chunks().0[at]).wrapping_add(WORDS[at]);
+    let products = [0, 2, 4, 6].map(|at| u128::from(word(at)) * u128::from(word(at + 1)));
+    products.into_iter().fold(0, u128::wrapping_add)
+}
+
 #[inline(never)]
 fn string_hashes(strings: &FrontCoded) -> Vec<u128> {
     let mut hashes = vec![0; strings.count()];
@@ -101,15 +143,8 @@ fn string_hashes(strings: &FrontCoded) -> Vec<u128> {
         #[inline(always)]
         |text, length| {
             let Some(hash) = unset.next() else { return };
-            *hash = match text.first_chunk::<SHORT>() {
-                Some(text) if length <= SHORT => {
-                    let word = |at: usize| {
-                        u64::from_le_bytes(text.as_chunks().0[at]).wrapping_add(WORDS[at])
-                    };
-                    let products =
-                        [0, 2, 4, 6].map(|at| u128::from(word(at)) * u128::from(word(at + 1)));
-                    products.into_iter().fold(length as u128, u128::wrapping_add)
-                }
+            *hash = match text.first_chunk() {
+                Some(block) if length <= SHORT => hash_block(block).wrapping_add(length as u128),
                 _ => XxHash3_128::oneshot(&text[..length]),
             };
         },

@@ -46,9 +46,10 @@ impl Dictionary {
     }
 }
 
-/// A hash table from the fingerprint of a stack or a row to its id. A lookup is one cache miss.
+/// A cache from the fingerprint of a stack or a row to its id. A lookup is one miss of the
+/// processor's cache.
 #[derive(Debug, Default)]
-pub(super) struct SeenIds {
+pub struct SeenIds {
     /// Each is the high 96 bits of a fingerprint above its id plus one, or 0.
     buckets: Vec<u128>,
     filled: usize,
@@ -56,7 +57,9 @@ pub(super) struct SeenIds {
 
 impl SeenIds {
     /// A record with more entries than this would only fill the cache to empty it again.
-    pub const MOST_IN_A_RECORD: usize = MOST_BUCKETS / 4;
+    pub(super) const MOST_IN_A_RECORD: usize = MOST_BUCKETS / 4;
+    /// How many lookups ahead it is best to prefetch.
+    pub const LOOKAHEAD: usize = 16;
 
     #[inline(always)]
     fn home(&self, fingerprint: u128) -> usize {
@@ -68,12 +71,14 @@ impl SeenIds {
         (at + 1) & (self.buckets.len() - 1)
     }
 
+    /// Starts a lookup.
     #[inline(always)]
     pub fn prefetch(&self, fingerprint: u128) {
         prefetch(&self.buckets, self.home(fingerprint));
         prefetch(&self.buckets, self.home(fingerprint) + 2);
     }
 
+    /// The id, if the fingerprint is known.
     #[inline(always)]
     pub fn find(&self, fingerprint: u128) -> Option<u32> {
         let mut at = self.home(fingerprint);
@@ -87,8 +92,28 @@ impl SeenIds {
         }
     }
 
+    /// The row of each fingerprint, and the positions of those that are not known, whose rows mean
+    /// nothing.
+    pub fn find_rows(&self, wanted: &[u128]) -> (Vec<RowId>, Vec<usize>) {
+        wanted.iter().take(Self::LOOKAHEAD).for_each(|&first| self.prefetch(first));
+        let mut unseen = Vec::new();
+        let rows = Vec::from_iter(wanted.iter().enumerate().map(|(at, &fingerprint)| {
+            wanted.get(at + Self::LOOKAHEAD).inspect(|&&later| self.prefetch(later));
+            let seen = self.find(fingerprint);
+            if seen.is_none() {
+                unseen.push(at);
+            }
+            RowId(seen.unwrap_or(0))
+        }));
+        (rows, unseen)
+    }
+
+    /// Adds a fingerprint, unless it is there already.
     #[inline]
     pub fn insert(&mut self, fingerprint: u128, id: u32) {
+        if self.find(fingerprint).is_some() {
+            return;
+        }
         if self.filled * 4 >= self.buckets.len() * 3 {
             self.make_room();
         }

@@ -4,8 +4,6 @@ use super::fingerprint::TreeFingerprints;
 use super::seen::SeenIds;
 use super::{Dictionary, Node, RowId, StackId, StoredTree};
 
-/// How many lookups ahead a bucket is prefetched.
-const LOOKAHEAD: usize = 16;
 /// Most new stacks leave the known ones within this many calls of their leaf.
 const PREFETCHED_CALLERS: usize = 3;
 
@@ -34,15 +32,7 @@ impl Dictionary {
     fn import_unseen(&mut self, tree: StoredTree) -> Vec<RowId> {
         let fingerprints = TreeFingerprints::of(&tree);
         let wanted = Vec::from_iter(tree.rows.iter().map(|&row| fingerprints.row(row)));
-        let mut unseen = Vec::new();
-        let mut rows = Vec::from_iter(wanted.iter().enumerate().map(|(at, &row)| {
-            wanted.get(at + LOOKAHEAD).inspect(|&&later| self.seen_rows.prefetch(later));
-            let seen = self.seen_rows.find(row);
-            if seen.is_none() {
-                unseen.push(at);
-            }
-            RowId(seen.unwrap_or(0))
-        }));
+        let (mut rows, unseen) = self.seen_rows.find_rows(&wanted);
         if unseen.is_empty() && tree.edges.is_empty() {
             return rows;
         }
@@ -80,7 +70,7 @@ impl Dictionary {
                 self.seen_stacks.prefetch(fingerprints.stack(node));
             }
         };
-        let lookahead = LOOKAHEAD / PREFETCHED_CALLERS;
+        let lookahead = SeenIds::LOOKAHEAD / PREFETCHED_CALLERS;
         ends.iter().take(lookahead).for_each(|&end| prefetch_callers(end));
         let (mut known, mut new, mut missed) = (vec![StackId::ROOT], Vec::new(), Vec::new());
         let mut places = vec![UNVISITED; nodes.len()];

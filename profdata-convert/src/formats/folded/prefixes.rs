@@ -1,61 +1,75 @@
-//! Skips the start of unsorted stacks. Most lines begin with one of a few hot prefixes, which are
-//! cached as a trie whose edges are blocks of text.
+//! Fingerprints the stacks of folded text, and their prefixes. Runs of one program repeat whole
+//! stacks, and most new stacks begin as an earlier one did.
 
-use crate::reader::{PathCache, StackId};
+use crate::reader::{SeenIds, StackId, TextFingerprint};
 
-const BLOCK: usize = 128;
-/// A larger cache does not help: a hit saves time only while the entry is in the CPU cache.
-const CACHE_BYTES: usize = 2 << 20;
+pub const BLOCK: usize = TextFingerprint::BLOCK;
+/// Most lines leave the known prefixes within this many blocks of their end.
+const PREFETCHED_BLOCKS: usize = 3;
 
-/// The whole blocks at the start of a stack's text that are in the cache.
+/// The fingerprints of a batch of texts.
+#[derive(Default)]
+pub struct Fingerprints {
+    /// For each text: those of its first 0, 1, 2 and so on whole blocks.
+    prefixes: Vec<TextFingerprint>,
+    /// Where each text's begin in `prefixes`.
+    starts: Vec<usize>,
+    pub wholes: Vec<TextFingerprint>,
+}
+
+/// The whole blocks at the start of a text that are in the cache.
 #[derive(Clone, Copy, Default)]
 pub struct Prefix {
-    pub length: usize,
+    pub blocks: usize,
     /// The stack of the frames whose `;` is in the prefix.
     pub node: StackId,
-    entry: u32,
 }
 
-impl Prefix {
-    fn next_block(self, text: &[u8]) -> Option<&[u8]> {
-        text.get(self.length..self.length + BLOCK)
-    }
-
-    /// Caches the blocks that follow, for as long as `node_at` gives a stack for their end.
-    pub fn extend(
-        mut self,
-        cache: &mut PathCache<u8>,
-        text: &[u8],
-        mut node_at: impl FnMut(usize) -> Option<StackId>,
-    ) {
-        while let Some(block) = self.next_block(text)
-            && let Some(node) = node_at(self.length + BLOCK)
-        {
-            let entry = cache.insert(self.entry, block, node).id();
-            self = Prefix { length: self.length + BLOCK, node, entry };
+impl Fingerprints {
+    /// Each text but the first has `shared` bytes in common with the one before, which are not
+    /// hashed again.
+    pub fn replace(&mut self, seed: TextFingerprint, texts: &[&[u8]], shared: &[usize]) {
+        let Fingerprints { prefixes, starts, wholes } = self;
+        prefixes.clear();
+        starts.clear();
+        wholes.clear();
+        for (text, shared) in texts.iter().zip(shared) {
+            let (before, start) = (starts.last().copied(), prefixes.len());
+            match before {
+                Some(before) => prefixes.extend_from_within(before..=before + shared / BLOCK),
+                None => prefixes.push(seed),
+            }
+            let mut last = prefixes[prefixes.len() - 1];
+            let blocks = &text.as_chunks().0[prefixes.len() - 1 - start..];
+            prefixes.extend(blocks.iter().map(|block| {
+                last = last.then(block);
+                last
+            }));
+            starts.push(start);
+            wholes.push(last.end(text));
         }
+        starts.push(prefixes.len());
     }
-}
 
-/// The longest cached prefix of each text, valid until the next call. The texts go down the trie in
-/// lockstep, so that their cache misses overlap.
-pub fn longest(cache: &mut PathCache<u8>, texts: &[&[u8]]) -> Vec<Prefix> {
-    cache.clear_past(CACHE_BYTES);
-    let mut prefixes = vec![Prefix::default(); texts.len()];
-    let (mut going, mut keys) = (Vec::from_iter(0..texts.len()), Vec::with_capacity(texts.len()));
-    while !going.is_empty() {
-        going.retain(|&at| {
-            let block = prefixes[at].next_block(texts[at]);
-            block.map(|block| keys.push((prefixes[at].entry, block))).is_some()
-        });
-        let mut found = cache.find_all(&keys).into_iter();
-        going.retain(|&at| {
-            let Some(hit) = found.next().flatten() else { return false };
-            let length = prefixes[at].length + BLOCK;
-            prefixes[at] = Prefix { length, node: hit.node(), entry: hit.id() };
-            true
-        });
-        keys.clear();
+    /// By the number of blocks.
+    pub fn prefixes(&self, text: usize) -> &[TextFingerprint] {
+        &self.prefixes[self.starts[text]..self.starts[text + 1]]
     }
-    prefixes
+
+    /// The longest cached prefix of each of these texts.
+    pub fn longest(&self, cache: &SeenIds, texts: &[usize]) -> Vec<Prefix> {
+        let from_end = |text| self.prefixes(text).iter().enumerate().skip(1).rev();
+        let prefetch = |&text: &usize| {
+            from_end(text).take(PREFETCHED_BLOCKS).for_each(|it| cache.prefetch(it.1.value()));
+        };
+        let lookahead = SeenIds::LOOKAHEAD / PREFETCHED_BLOCKS;
+        texts.iter().take(lookahead).for_each(prefetch);
+        Vec::from_iter(texts.iter().enumerate().map(|(at, &text)| {
+            texts.get(at + lookahead).inspect(|later| prefetch(later));
+            let found = from_end(text).find_map(|(blocks, prefix)| {
+                Some(Prefix { blocks, node: StackId(cache.find(prefix.value())?) })
+            });
+            found.unwrap_or_default()
+        }))
+    }
 }

@@ -6,7 +6,7 @@ use profdata_core::{Metric, Mode};
 use super::differential::Undecided;
 use super::stacks::Stacks;
 use crate::reader::{
-    DecimalMetric, Draft, Fault, LabelsId, MemoryBudget, Reading, RowId, RunBuilder, too_deep,
+    DecimalMetric, Draft, Fault, MemoryBudget, Reading, RowId, RunBuilder, too_deep,
 };
 use crate::text::parallel::{self, Share};
 use crate::text::{Decimal, Line, Lines, quote};
@@ -134,8 +134,7 @@ impl<'a> Parser<'a> {
             counts.push((line.number, count));
             Ok(())
         });
-        let nodes = self.stacks.nodes(&texts, &mut shared);
-        let rows = self.stacks.run.stack_rows(&nodes, |_| LabelsId::NONE);
+        let rows = self.stacks.rows(&texts, &mut shared);
         for (row, (number, count)) in rows.into_iter().zip(counts) {
             add(&mut self.counts, &mut self.stacks.run, row, (count, 1), number)?;
         }

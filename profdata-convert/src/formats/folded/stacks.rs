@@ -1,29 +1,34 @@
 //! Interns the stacks of folded text, a batch of lines at a time.
 //!
-//! Only the end of a line is read name by name. Its start is that of the line before it, if the
-//! lines are sorted, and otherwise a cached prefix.
+//! A stack that repeats is known by its fingerprint. Of another, only the end is read name by name.
+//! Its start is that of the line before it, if the lines are sorted, and otherwise a cached prefix.
 
 use hashbrown::HashMap;
 use profdata_core::Frame;
 
-use super::{Meaning, places, prefixes};
+use super::prefixes::{BLOCK, Fingerprints};
+use super::{Meaning, places};
 use crate::reader::{
-    Call, Counted, FrameId, FrameKey, LabelsId, RowId, RunBuilder, StackId, StrId,
+    Call, Counted, FrameId, FrameKey, LabelsId, RowId, RunBuilder, StackId, StrId, TextFingerprint,
 };
 use crate::text::masks::{each_offset, shared_prefix};
 
 /// One line in this many has its prefixes cached, which keeps most rare ones out.
-const LINES_FOR_EACH_CACHED: usize = 8;
+const LINES_FOR_EACH_CACHED: usize = 2;
 
 pub struct Stacks<'a> {
     pub run: RunBuilder<'a>,
     leaf_is_type: bool,
     /// The frame of each text that may have a place, unless places are not read.
     located: Option<Counted<HashMap<StrId, FrameId>>>,
-    /// The last stack of the previous batch.
+    /// The last stack that was read name by name.
     previous: Vec<u8>,
     /// For some of its first frames: the offset after the `;`, and the node.
     previous_path: Vec<(usize, StackId)>,
+    /// Whether no stacks were read before this input's.
+    is_first_input: bool,
+    seed: TextFingerprint,
+    fingerprints: Fingerprints,
 }
 
 /// The names of a batch that must be looked up. Callers are indexes into `nodes`, as it will be
@@ -82,28 +87,70 @@ impl<'t> Plan<'t> {
 
 impl<'a> Stacks<'a> {
     pub fn new(run: RunBuilder<'a>, meaning: &Meaning) -> Stacks<'a> {
-        let (leaf_is_type, located) =
-            (meaning.leaf_is_type, meaning.has_places.then(Counted::default));
-        Stacks { run, leaf_is_type, located, previous: Vec::new(), previous_path: Vec::new() }
-    }
-
-    /// The node of each text. Each but the first has at least `shared` bytes at its start in common
-    /// with the one before it.
-    pub fn nodes(&mut self, texts: &[&[u8]], shared: &mut [usize]) -> Vec<StackId> {
-        let (Some(first), Some(last)) = (texts.first(), texts.last()) else { return Vec::new() };
-        shared[0] = shared_prefix(first, &self.previous);
-        self.previous.clear();
-        self.previous.extend_from_slice(last);
-        let bytes: usize = texts.iter().map(|text| text.len()).sum();
-        if 2 * shared.iter().sum::<usize>() >= bytes {
-            self.after_neighbours(texts, shared)
-        } else {
-            self.previous_path.clear();
-            self.after_cached_prefixes(texts)
+        Stacks {
+            leaf_is_type: meaning.leaf_is_type,
+            located: meaning.has_places.then(Counted::default),
+            previous: Vec::new(),
+            previous_path: Vec::new(),
+            is_first_input: run.stack_count() == 1,
+            seed: TextFingerprint::new(&[meaning.leaf_is_type.into(), meaning.has_places.into()]),
+            fingerprints: Fingerprints::default(),
+            run,
         }
     }
 
+    /// The row of each text. Each but the first has at least `shared` bytes at its start in common
+    /// with the one before it.
+    pub fn rows(&mut self, texts: &[&[u8]], shared: &mut [usize]) -> Vec<RowId> {
+        let Some(first) = texts.first() else { return Vec::new() };
+        shared[0] = shared_prefix(first, &self.previous);
+        let bytes: usize = texts.iter().map(|text| text.len()).sum();
+        let are_sorted = 2 * shared.iter().sum::<usize>() >= bytes;
+        if are_sorted && self.is_first_input {
+            // Any stack that repeats is next to itself.
+            let nodes = self.after_neighbours(texts, shared);
+            return self.run.stack_rows(&nodes, |_| LabelsId::NONE);
+        }
+
+        self.fingerprints.replace(self.seed, texts, shared);
+        let wanted = Vec::from_iter(self.fingerprints.wholes.iter().map(|it| it.value()));
+        let (mut rows, unseen) = self.run.seen_rows().find_rows(&wanted);
+        let known_nodes = self.run.stack_count();
+        let new_texts = Vec::from_iter(unseen.iter().map(|&at| texts[at]));
+        let nodes = if are_sorted {
+            let mut next = 0;
+            let shared = unseen.iter().map(|&at| {
+                let since_last = &shared[std::mem::replace(&mut next, at + 1)..=at];
+                since_last.iter().copied().min().unwrap_or(0)
+            });
+            self.after_neighbours(&new_texts, &Vec::from_iter(shared))
+        } else {
+            self.after_cached_prefixes(&new_texts, &unseen)
+        };
+        let new_rows = self.run.stack_rows(&nodes, |_| LabelsId::NONE);
+        for ((at, row), node) in unseen.into_iter().zip(new_rows).zip(nodes) {
+            rows[at] = row;
+            // Many stacks never repeat, so one is cached only once it has.
+            if node.index() < known_nodes {
+                self.run.seen_rows().insert(wanted[at], row.0);
+            }
+        }
+        rows
+    }
+
+    fn remember_last(&mut self, texts: &[&[u8]]) {
+        if let Some(last) = texts.last() {
+            self.previous.clear();
+            self.previous.extend_from_slice(last);
+        }
+    }
+
+    /// The first text has `shared` bytes in common with `previous`.
     fn after_neighbours(&mut self, texts: &[&[u8]], shared: &[usize]) -> Vec<StackId> {
+        if texts.is_empty() {
+            return Vec::new();
+        }
+        self.remember_last(texts);
         let known = [(0, StackId::ROOT)].into_iter().chain(self.previous_path.drain(..));
         let (mut path, nodes): (Vec<_>, _) =
             known.zip(0..).map(|((end, node), index)| ((end, index), node)).unzip();
@@ -118,28 +165,38 @@ impl<'a> Stacks<'a> {
         plan.stacks()
     }
 
-    fn after_cached_prefixes(&mut self, texts: &[&[u8]]) -> Vec<StackId> {
-        let prefixes = prefixes::longest(self.run.folded_paths(), texts);
+    /// `numbers` are the positions of the texts among the fingerprints.
+    fn after_cached_prefixes(&mut self, texts: &[&[u8]], numbers: &[usize]) -> Vec<StackId> {
+        self.remember_last(texts);
+        self.previous_path.clear();
+        let prefixes = self.fingerprints.longest(self.run.seen_stacks(), numbers);
         let mut plan = Plan::new(prefixes.iter().map(|it| it.node).collect(), texts.len());
-        let mut paths = Vec::new();
+        // Longer prefixes, each with the index of its node and of the one that it ends within.
+        let mut longer = Vec::new();
         for (at, (text, prefix)) in texts.iter().zip(&prefixes).enumerate() {
-            let start = memchr::memrchr(b';', &text[..prefix.length]).map_or(0, |end| end + 1);
-            let start = (start, at as u32);
+            let known = &text[..prefix.blocks * BLOCK];
+            let start = (memchr::memrchr(b';', known).map_or(0, |end| end + 1), at as u32);
             if at % LINES_FOR_EACH_CACHED == 0 {
-                let mut path = vec![start];
-                plan.add(text, start, |step| path.push(step));
-                paths.push((at, path));
+                let fingerprints = self.fingerprints.prefixes(numbers[at]);
+                let (mut blocks, mut before) = (prefix.blocks + 1, start.1);
+                plan.add(text, start, |(end, index)| {
+                    while blocks * BLOCK < end {
+                        longer.push((fingerprints[blocks], before, index));
+                        blocks += 1;
+                    }
+                    before = index;
+                });
             } else {
                 plan.add(text, start, |_| {});
             }
         }
         let known_nodes = self.run.stack_count();
         self.resolve(&mut plan);
-        for (at, path) in paths {
-            prefixes[at].extend(self.run.folded_paths(), texts[at], |length| {
-                let (_, index) = path[path.partition_point(|&(end, _)| end <= length) - 1];
-                Some(plan.nodes[index as usize]).filter(|node| node.index() < known_nodes)
-            });
+        for (fingerprint, node, next) in longer {
+            // A prefix is cached only once it has repeated.
+            if plan.nodes[next as usize].index() < known_nodes {
+                self.run.seen_stacks().insert(fingerprint.value(), plan.nodes[node as usize].0);
+            }
         }
         plan.stacks()
     }
@@ -183,7 +240,8 @@ impl<'a> Stacks<'a> {
     /// The node of all frames of a stack but the last, and the text of the last.
     pub fn callers<'t>(&mut self, text: &'t [u8]) -> (StackId, &'t [u8]) {
         let (callers, leaf) = text.split_at(memchr::memrchr(b';', text).map_or(0, |end| end + 1));
-        (self.nodes(&[callers], &mut [0])[0], leaf)
+        let shared = shared_prefix(callers, &self.previous);
+        (self.after_neighbours(&[callers], &[shared])[0], leaf)
     }
 
     pub fn row(&mut self, mut node: StackId, leaf: &[u8]) -> RowId {

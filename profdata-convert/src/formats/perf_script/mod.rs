@@ -24,7 +24,7 @@ fn recognises(head: &[u8]) -> bool {
         return head_lines(head).any(|line| line.starts_with(b"# captured on"));
     }
     let is_call_graph =
-        |two: &[&[u8]]| Heading::parse(two[0]).is_marked() && script::is_trimmed_frame(two[1]);
+        |two: &[&[u8]]| script::is_trimmed_frame(two[1]) && Heading::parse(two[0]).is_marked();
     lines.iter().copied().any(is_telling) || lines.windows(2).any(is_call_graph)
 }
 
@@ -33,12 +33,17 @@ fn is_telling(line: &[u8]) -> bool {
     if line.starts_with(b"\t") {
         return words::first(line).is_some_and(|word| word.is_padded_address());
     }
+    // A folded stack may have any words in it, and ends in a count.
+    let ends_in_count = words::last(line).is_some_and(|word| Decimal::parse(word.text).is_some());
+    let first_break = memchr::memchr2(b';', b' ', line).map(|at| line[at]);
+    if ends_in_count && first_break == Some(b';') {
+        return false;
+    }
     let heading = Heading::parse(line);
     let has_event = !heading.event.is_empty();
     let fields = [heading.has_time, heading.has_task, heading.period.is_some(), has_event];
     let known = fields.into_iter().filter(|&field| field).count();
-    // A folded stack may have any words in it, and ends in a count.
-    if words::last(line).is_some_and(|word| Decimal::parse(word.text).is_some()) {
+    if ends_in_count {
         return heading.has_time && known >= 3 && !heading.command.contains(&b';');
     }
     let has_address = is_surely_frame(heading.location);
