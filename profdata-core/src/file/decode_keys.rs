@@ -21,16 +21,19 @@ pub fn rows<'a, L: List<'a>>(
     if mode.shape() == Shape::Coverage && sections.version > 1 {
         return block_coding::decode(sections, dictionary, rows);
     }
-    let fingerprint = sections.fingerprint_of_keys();
-    if let Some(seen) = dictionary.seen_block(fingerprint) {
+    let may_repeat = dictionary.may_repeat(sections.bytes_of_keys());
+    let fingerprint = may_repeat.then(|| sections.fingerprint_of_keys());
+    if let Some(seen) = fingerprint.and_then(|it| dictionary.seen_block(it)) {
         rows.extend_from_slice(&seen.rows);
-    } else {
-        let ours = match mode.shape() {
-            Shape::Tree => dictionary.adopt_stored(tree::<L>(sections)?),
-            _ => dictionary.adopt(flat_keys::<L>(mode, sections)?),
-        };
-        rows.extend_from_slice(&ours);
-        dictionary.remember_block(fingerprint, BlockRows { rows: ours, branches: Vec::new() });
+        return Ok(());
+    }
+    *rows = match mode.shape() {
+        Shape::Tree => dictionary.adopt_stored(tree::<L>(sections)?),
+        _ => dictionary.adopt(flat_keys::<L>(mode, sections)?),
+    };
+    if let Some(fingerprint) = fingerprint {
+        dictionary
+            .remember_block(fingerprint, BlockRows { rows: rows.clone(), branches: Vec::new() });
     }
     Ok(())
 }

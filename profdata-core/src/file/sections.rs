@@ -33,27 +33,15 @@ impl<'a> Sections<'a> {
         let (first, later) = compression::split_first_frame(stored);
         if header.mode() == Some(Mode::Coverage) && version > 1 && !later.is_empty() {
             decompressor.decompress(first, length).map_err(refused)?;
-            if Sections::before_blocks(version, decompressor.output(), later, length).is_some() {
-                let sections =
-                    Sections::before_blocks(version, decompressor.output(), later, length);
-                return Ok(sections.unwrap_or_default());
+            if let Some(others) = bytes_before_blocks(decompressor.output(), length) {
+                let start = decompressor.output();
+                let sections = Sections::split(version, &start[..others])?;
+                let compressed_blocks = Some((later, length - start.len()));
+                return Ok(Sections { compressed_blocks, ..sections });
             }
         }
         decompressor.decompress(stored, length).map_err(refused)?;
         Sections::split(version, exactly(decompressor.output(), length)?)
-    }
-
-    /// The sections of a body of `length` bytes, if `start` is all but the payload of its blocks.
-    fn before_blocks(
-        version: u16,
-        start: &'a [u8],
-        later: &'a [u8],
-        length: usize,
-    ) -> Option<Self> {
-        let missing = length.checked_sub(start.len())?;
-        let others = start.strip_suffix(&codec::section_head(wire::BLOCKS, missing)[..])?;
-        let sections = Sections::split(version, others).ok().filter(|it| !it.has(wire::BLOCKS))?;
-        Some(Sections { compressed_blocks: Some((later, missing)), ..sections })
     }
 
     fn split(version: u16, mut body: &'a [u8]) -> Result<Sections<'a>, Damage> {
@@ -99,18 +87,37 @@ impl<'a> Sections<'a> {
         Ok(decompressor.into_output().into())
     }
 
+    fn keys(&self) -> impl Iterator<Item = (usize, Option<&'a [u8]>)> {
+        let tags = (wire::STRINGS..=wire::EDGES)
+            .filter(|tag| ![wire::METRICS, wire::ESTIMATES].contains(tag));
+        tags.map(|tag| (tag as usize, self.single[tag as usize]))
+    }
+
+    pub fn bytes_of_keys(&self) -> usize {
+        self.keys().filter_map(|(_, payload)| payload).map(<[u8]>::len).sum()
+    }
+
     /// Records of one mode that have the same fingerprint have the same keys.
     pub fn fingerprint_of_keys(&self) -> Fingerprint {
         let mut each = [[0; 16]; wire::EDGES as usize + 1];
         each[0][..2].copy_from_slice(&self.version.to_le_bytes());
-        for tag in (wire::STRINGS..=wire::EDGES)
-            .filter(|tag| ![wire::METRICS, wire::ESTIMATES].contains(tag))
-        {
-            each[tag as usize] =
-                self.single[tag as usize].map(Fingerprint::of).unwrap_or_default().0;
+        for (tag, payload) in self.keys() {
+            each[tag] = payload.map(Fingerprint::of).unwrap_or_default().0;
         }
         Fingerprint::of(each.as_flattened())
     }
+}
+
+/// How long the other sections are, if `start` is all of a body of `length` bytes but the payload of
+/// its only blocks.
+fn bytes_before_blocks(start: &[u8], length: usize) -> Option<usize> {
+    let head = codec::section_head(wire::BLOCKS, length.checked_sub(start.len())?);
+    let others = start.strip_suffix(&head[..])?;
+    let mut rest = others;
+    while !rest.is_empty() {
+        codec::take(&mut rest).ok().filter(|it: &wire::Section| it.tag != wire::BLOCKS)?;
+    }
+    Some(others.len())
 }
 
 fn refused(error: std::io::Error) -> Damage {

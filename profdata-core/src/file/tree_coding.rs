@@ -132,18 +132,19 @@ fn running_sums<T>(numbers: &[u32], more: u64, narrow: impl Fn(u64) -> T) -> (Ve
 struct Parent {
     id: u32,
     children_left: u32,
-    /// Its frame's callees, and the first of them that is left, as positions in the call graph.
-    start: u32,
-    end: u32,
+    /// The callees that are left, as positions in the call graph.
     next: u32,
+    end: u32,
+    /// How far the sums after its frame's callees exceed their ids.
+    base: u64,
 }
 
 fn nodes(tree: &Tree, CallGraph { bounds, sums }: &CallGraph) -> Option<Vec<Node>> {
-    let (bounds, sums) = (&bounds[..], &sums[..]);
+    let (starts, ends, sums) = (&bounds[..bounds.len() - 1], &bounds[1..], &sums[..]);
     let parent = |id, frame: u64, children_left| {
-        let frame = usize::try_from(frame).ok().filter(|&it| it < bounds.len() - 1)?;
-        let (start, end) = (bounds[frame], bounds[frame + 1]);
-        Some(Parent { id, children_left, start, end, next: start })
+        let frame = usize::try_from(frame).ok()?;
+        let (next, end) = (*starts.get(frame)?, ends[frame]);
+        Some(Parent { id, children_left, next, end, base: sums.get(next as usize)? + 1 })
     };
     let mut nodes = vec![Node::default(); tree.child_counts.len()];
     // A stack whose top is at `depth`, and whose bottom has no callees. A node leaves it as its last
@@ -152,17 +153,19 @@ fn nodes(tree: &Tree, CallGraph { bounds, sums }: &CallGraph) -> Option<Vec<Node
     let open = &mut vec![Parent::default(); forks as usize + 2][..];
     open[1] = parent(0, 0, tree.child_counts[0])?;
     let mut depth = usize::from(tree.child_counts[0] > 0);
-    let (nodes_left, count) = (&mut nodes[1..], tree.position_gaps.len());
-    let (nodes_left, children) = (&mut nodes_left[..count], &tree.child_counts[1..][..count]);
-    for (at, &gap) in tree.position_gaps.iter().enumerate() {
+    let stored = tree.position_gaps.iter().zip(&tree.child_counts[1..]);
+    for (at, (node, (&gap, &children))) in nodes[1..].iter_mut().zip(stored).enumerate() {
         let above = open.get_mut(depth)?;
-        let position = above.next.checked_add(gap).filter(|&it| it < above.end)? + 1;
-        let frame = sums.get(position as usize)? - sums.get(above.start as usize)? - 1;
-        nodes_left[at] = Node { parent: StackId(above.id), frame: FrameId(frame as u32) };
-        (above.next, above.children_left) = (position, above.children_left - 1);
+        let position = u64::from(above.next) + u64::from(gap) + 1;
+        if position > u64::from(above.end) {
+            return None;
+        }
+        let frame = sums.get(position as usize)? - above.base;
+        *node = Node { parent: StackId(above.id), frame: FrameId(frame as u32) };
+        (above.next, above.children_left) = (position as u32, above.children_left - 1);
         depth += usize::from(above.children_left != 0);
-        *open.get_mut(depth)? = parent(at as u32 + 1, frame, children[at])?;
-        depth -= usize::from(children[at] == 0);
+        *open.get_mut(depth)? = parent(at as u32 + 1, frame, children)?;
+        depth -= usize::from(children == 0);
     }
     (depth == 0).then_some(nodes)
 }

@@ -30,12 +30,10 @@ const CHAIN: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 const ROOT: u128 = 0x6a09_e667_f3bc_c908_b2fb_1366_ea95_7d3f;
 const SYSTEM_NAME: u128 = 0x5be0_cd19_137e_2179_4c7e_09b1_66d2_f3a7;
 const FILE: u128 = 0xcbbb_9d5d_c105_9ed8_e7a3_5b08_91cf_6d43;
-const START_LINE: u128 = 0xbb67_ae85_84ca_a73b_2574_2d70_78b8_3b89;
-const LINE: u128 = 0x3c6e_f372_fe94_f82b_e739_80c0_b9db_9069;
+const LINES: u128 = 0x3c6e_f372_fe94_f82b_e739_80c0_b9db_9069;
 const COLUMN: u128 = 0xa54f_f53a_5f1d_36f1_cea7_e61f_c37a_20d5;
 const FLAGS: u128 = 0x510e_527f_ade6_82d1_de49_e330_e42b_4cbb;
-const ADDRESS: [u128; 2] =
-    [0x9b05_688c_2b3e_6c1f_dbd9_9e6f_f3c9_0bdd, 0x1f83_d9ab_fb41_bd6b_2313_6b1a_f2cf_d1a5];
+const ADDRESS: u128 = 0x9b05_688c_2b3e_6c1f_dbd9_9e6f_f3c9_0bdd;
 const WORDS: [u64; SHORT / 8] = [
     0x9159_015a_3070_dd17,
     0x152f_ecd8_f70e_5939,
@@ -163,17 +161,28 @@ fn frame_hashes(StoredTree { modules, frames, .. }: &StoredTree, strings: &[u128
         hash_words([text(path), text(build_id), start.into(), limit.into(), file_offset.into()])
     };
     let modules = Vec::from_iter([0].into_iter().chain(modules[1..].iter().map(module)));
-    let names = frames.name.iter().map(|&id| text(StrId(id)));
-    let mut hashes = Vec::from_iter([0].into_iter().chain(names));
+    let mut hashes = Vec::with_capacity(frames.count());
+    hashes.push(0);
+    if frames.are_bare() {
+        hashes.extend(frames.name.iter().map(|&name| text(StrId(name))));
+        return hashes;
+    }
+    // The fields that most frames have take one pass, and each of the others one more.
+    let (names, modules) = (&frames.name[..], &modules[..]);
+    let common = [&frames.file, &frames.module, &frames.start_line, &frames.line];
+    let zeros = vec![0; if common.iter().any(|it| it.is_empty()) { names.len() } else { 0 }];
+    let [files, in_modules, start_lines, lines] =
+        common.map(|it| &(if it.is_empty() { &zeros } else { it })[..names.len()]);
+    hashes.extend((0..names.len()).map(move |at| {
+        let place = u64::from(start_lines[at]) << 32 | u64::from(lines[at]);
+        (strings[names[at] as usize].wrapping_add(modules[in_modules[at] as usize]))
+            .wrapping_add(FILE.wrapping_mul(strings[files[at] as usize]))
+            .wrapping_add(LINES.wrapping_mul(place.into()))
+    }));
     let sums = &mut hashes[1..];
     add(sums, &frames.system_name, |id| SYSTEM_NAME.wrapping_mul(text(StrId(id))));
-    add(sums, &frames.file, |id| FILE.wrapping_mul(text(StrId(id))));
-    add(sums, &frames.module, |id| modules[id as usize]);
-    add(sums, &frames.start_line, |it| START_LINE.wrapping_mul(it.into()));
-    add(sums, &frames.line, |it| LINE.wrapping_mul(it.into()));
     add(sums, &frames.column, |it| COLUMN.wrapping_mul(it.into()));
     add(sums, &frames.flags, |it| FLAGS.wrapping_mul(it.into()));
-    add(sums, &frames.address, |it| ADDRESS[0].wrapping_mul((it as u32).into()));
-    add(sums, &frames.address, |it| ADDRESS[1].wrapping_mul((it >> 32).into()));
+    add(sums, &frames.address, |it| ADDRESS.wrapping_mul(it.into()));
     hashes
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::{Dictionary, Fingerprint, RowId, next_id, prefetch};
 
@@ -26,9 +26,17 @@ pub(crate) struct BlockRows {
 pub(super) struct SeenBlocks {
     entries: HashMap<Fingerprint, BlockRows>,
     rows: usize,
+    sizes: HashSet<usize>,
 }
 
 impl Dictionary {
+    /// Whether keys of this many bytes are worth fingerprinting as a block: they are the first, or
+    /// earlier ones had their size.
+    pub(crate) fn may_repeat(&mut self, bytes: usize) -> bool {
+        let sizes = &mut self.seen_blocks.sizes;
+        !sizes.insert(bytes) || sizes.len() == 1
+    }
+
     pub(crate) fn seen_block(&self, block: Fingerprint) -> Option<&BlockRows> {
         self.seen_blocks.entries.get(&block)
     }

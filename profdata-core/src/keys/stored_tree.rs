@@ -95,7 +95,7 @@ impl FrameColumns {
         self.name.len() + 1
     }
 
-    fn are_bare(&self) -> bool {
+    pub(super) fn are_bare(&self) -> bool {
         let FrameColumns { system_name, file, start_line, line, column, module, flags, .. } = self;
         [system_name, file, start_line, line, column, module, flags].iter().all(|it| it.is_empty())
             && self.address.is_empty()
