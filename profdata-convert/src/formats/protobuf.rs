@@ -37,21 +37,26 @@ fn varint(bytes: &mut &[u8]) -> Option<u64> {
     Some(value)
 }
 
-/// Like [`varint`], for numbers of unpredictable length.
+/// Like [`varint`], for numbers of which it is unpredictable whether they have one byte or two.
 #[inline(always)]
 fn branchless_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let word = match bytes.first_chunk() {
-        Some(four) => u32::from_le_bytes(*four),
-        // Padding past the end has the continuation bit set, so a truncated varint is refused.
-        None => {
-            let (first, last) = (*bytes.first()?, bytes.len() - 1);
-            let known = u32::from_le_bytes([first, bytes[last.min(1)], bytes[last], 0]);
-            known | u32::MAX << (8 * bytes.len())
-        }
+    // A last byte stands in for the one after it, so a truncated varint is refused below.
+    let (low, high) = (*bytes.first()?, bytes[usize::from(bytes.len() > 1)]);
+    let (value, length) = if low & high < 0x80 {
+        (two_byte_varint(low, high), 1 + usize::from(low >> 7))
+    } else {
+        let short = bytes.first_chunk().and_then(|&four| short_varint(u32::from_le_bytes(four)));
+        let Some((value, length)) = short else { return varint(bytes) };
+        (value.into(), length)
     };
-    let Some((value, length)) = short_varint(word) else { return varint(bytes) };
-    *bytes = &bytes[length..];
-    Some(value.into())
+    *bytes = bytes.get(length..)?;
+    Some(value)
+}
+
+/// The number that begins with `low`, and ends there or with `high`.
+#[inline(always)]
+fn two_byte_varint(low: u8, high: u8) -> u64 {
+    u64::from(low & 0x7f) | u64::from(high & 0u8.wrapping_sub(low >> 7)) << 7
 }
 
 /// Takes one field, with its number, off the front of `bytes`.
@@ -78,13 +83,26 @@ pub fn fields<'a>(
     mut visit: impl FnMut(u64, Value<'a>) -> Result<(), Broken<'a>>,
 ) -> Result<(), Broken<'a>> {
     while !message.is_empty() {
-        let place = message;
-        let Some((number, value)) = field(&mut message) else {
-            return Err(Broken::at(place, "a field is damaged or cut short"));
-        };
+        let (number, value) = whole_field(&mut message)?;
         visit(number, value)?;
     }
     Ok(())
+}
+
+/// Like [`field`], where one must come next.
+#[inline(always)]
+pub fn whole_field<'a>(message: &mut &'a [u8]) -> Result<(u64, Value<'a>), Broken<'a>> {
+    let place = *message;
+    field(message).ok_or_else(|| Broken::at(place, "a field is damaged or cut short"))
+}
+
+/// Takes this field if it comes next and holds fewer than 128 bytes.
+#[inline(always)]
+pub fn leading_bytes<'a>(message: &mut &'a [u8], number: u8) -> Option<&'a [u8]> {
+    let &[key, length @ ..0x80, ref rest @ ..] = *message else { return None };
+    let (bytes, rest) = rest.split_at_checked(length.into()).filter(|_| key == number << 3 | 2)?;
+    *message = rest;
+    Some(bytes)
 }
 
 /// Takes this field if it comes next and is a number, and otherwise gives 0. Encoders write fields
@@ -170,7 +188,7 @@ pub fn long_list<'a>(
         }
         while ends != 0 {
             let (low, high) = (window[start % MASK_BYTES], window[start % MASK_BYTES + 1]);
-            visit(u64::from(low & 0x7f) | u64::from(high & 0u8.wrapping_sub(low >> 7)) << 7)?;
+            visit(two_byte_varint(low, high))?;
             start = pop_lowest(&mut ends) + 1;
         }
         value = Value::Bytes(&packed[start..]);

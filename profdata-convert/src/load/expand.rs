@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use hashbrown::HashMap;
 use walkdir::WalkDir;
@@ -16,8 +17,7 @@ use crate::formats::firefox::SYMBOLS_SUFFIX;
 struct Reached {
     source: Source,
     /// The folder argument under which it was found.
-    folder: Option<PathBuf>,
-    is_link: bool,
+    folder: Option<Rc<Path>>,
 }
 
 impl Source {
@@ -53,7 +53,7 @@ impl Source {
                     }
                 }
                 None if argument == Path::new("-") => {
-                    reached.push(Reached { source: Source::stdin(), folder: None, is_link: false });
+                    reached.push(Reached { source: Source::stdin(), folder: None });
                 }
                 None => add_files(argument, &mut reached),
             }
@@ -75,10 +75,12 @@ fn add_files(path: &Path, reached: &mut Vec<Reached>) {
     let kind = path.symlink_metadata().map(|found| found.file_type()).ok();
     let is_link = kind.is_some_and(|kind| kind.is_symlink());
     if !(kind.is_some_and(|kind| kind.is_dir()) || (is_link && path.is_dir())) {
-        return reached.push(Reached { source: Source::file(path), folder: None, is_link });
+        return reached.push(Reached { source: Source::file(path).linked(is_link), folder: None });
     }
+    let folder = Rc::<Path>::from(path);
     let mut add = |source: Source, is_link| {
-        reached.push(Reached { source: source.found(), folder: Some(path.to_owned()), is_link });
+        reached
+            .push(Reached { source: source.found().linked(is_link), folder: Some(folder.clone()) });
     };
     let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
@@ -111,7 +113,7 @@ fn without_aliases(reached: Vec<Reached>) -> Vec<Source> {
     let mut folders: HashMap<&Path, Option<(PathBuf, bool)>> = HashMap::new();
     let resolved = Vec::from_iter(reached.iter().map(|each| {
         let path = each.source.path()?;
-        if each.is_link {
+        if each.source.may_be_link {
             return Some((path.canonicalize().ok().filter(|file| file.is_file())?, true));
         }
         let folder = folders.entry(path.parent()?).or_insert_with_key(|folder| {

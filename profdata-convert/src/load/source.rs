@@ -20,6 +20,8 @@ pub struct Source {
     pub(super) weight: u64,
     /// Whether it was found in a folder, and not named.
     pub(super) is_found: bool,
+    /// False if it is known to be no symbolic link, which spares a system call.
+    pub(super) may_be_link: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -37,7 +39,7 @@ enum Content {
 
 impl Source {
     fn new(name: impl Into<String>, content: Content) -> Source {
-        Source { name: name.into(), content, weight: 1, is_found: false }
+        Source { name: name.into(), content, weight: 1, is_found: false, may_be_link: true }
     }
 
     /// The file at `path`. It is opened when it is loaded.
@@ -72,6 +74,10 @@ impl Source {
 
     pub(super) fn found(self) -> Source {
         Source { is_found: true, ..self }
+    }
+
+    pub(super) fn linked(self, is_link: bool) -> Source {
+        Source { may_be_link: is_link, ..self }
     }
 
     /// This file, read through the handle that holds its lock.
@@ -126,11 +132,14 @@ impl Source {
         };
         let exists = target.exists();
         // Resolving every path of a large merge is slow, so only likely ones are resolved.
-        let is_target = |path: &Path| {
-            (path.file_name() == target.file_name() || (exists && path.is_symlink()))
-                && resolved(path).is_some_and(|path| path == target)
+        let name = target.file_name();
+        let is_target = |source: &Source| {
+            source.path().is_some_and(|path| {
+                (path.file_name() == name || (exists && source.may_be_link && path.is_symlink()))
+                    && resolved(path).is_some_and(|path| path == target)
+            })
         };
-        (0..sources.len()).filter(|&at| sources[at].path().is_some_and(is_target)).collect()
+        (0..sources.len()).filter(|&at| is_target(&sources[at])).collect()
     }
 
     pub(super) fn as_profiles(&self) -> Option<&[ProfileData]> {

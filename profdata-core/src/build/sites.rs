@@ -184,11 +184,9 @@ impl CoverageRun<'_> {
         {
             let (Some(block), Some(branch)) = (digit_of(block), digit_of(branch)) else { break };
             let Some(count) = count_of(line, [block, branch]) else { break };
-            self.counts.add(
-                self.run.tally,
-                RowId(next as u32 + u32::from(count.is_some())),
-                count.unwrap_or(0),
-            );
+            let row = RowId(next as u32 + u32::from(count.is_some()));
+            self.run.tally.listed.scattered.push(row);
+            self.counts.count(self.run.tally, row, count.unwrap_or(0));
             next += 2;
         }
         self.next = next;

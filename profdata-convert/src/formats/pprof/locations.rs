@@ -154,7 +154,7 @@ impl Locations {
         run: &mut RunBuilder,
     ) -> Result<Locations, Broken<'a>> {
         let mappings = mappings(&tables.mappings, strings, run)?;
-        let (no_mapping, no_function) = (MappedModule::default(), Function::default());
+        let no_mapping = MappedModule::default();
         let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
         let mut locations = Locations { by_id, lists: Vec::new(), dropped_addresses: false };
@@ -166,29 +166,16 @@ impl Locations {
             let mut mapping = protobuf::leading_number(&mut rest, 2);
             let mut address = protobuf::leading_number(&mut rest, 3);
             let first = keys.len();
+            while let Some(line) = protobuf::leading_bytes(&mut rest, 4) {
+                keys.push(frame_of_line(line, message, &functions)?);
+            }
             protobuf::fields(rest, |number, value| {
                 match (number, value) {
                     (1, Value::Number(value)) => id = value,
                     (2, Value::Number(0)) | (5.., _) => {}
                     (2, Value::Number(value)) => mapping = value,
                     (3, Value::Number(value)) => address = value,
-                    (4, Value::Bytes(line)) => {
-                        let [function, line, column] = protobuf::numbers(line)?;
-                        let &Function { name, system_name, file, start_line } = match function {
-                            0 => &no_function,
-                            _ => functions.get(function, message)?,
-                        };
-                        let (line, column) = (line_number(line), line_number(column));
-                        keys.push(FrameKey {
-                            name,
-                            system_name,
-                            file,
-                            start_line,
-                            line,
-                            column,
-                            ..FrameKey::default()
-                        });
-                    }
+                    (4, Value::Bytes(line)) => keys.push(frame_of_line(line, message, &functions)?),
                     _ => return Err(Broken::at(message, "a location's field has the wrong type")),
                 }
                 Ok(())
@@ -253,6 +240,21 @@ impl Locations {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn frame_of_line<'a>(
+    line: &'a [u8],
+    location: &'a [u8],
+    functions: &ById<Function>,
+) -> Result<FrameKey, Broken<'a>> {
+    let [function, line, column] = protobuf::numbers(line)?;
+    let Function { name, system_name, file, start_line } = match function {
+        0 => Function::default(),
+        _ => *functions.get(function, location)?,
+    };
+    let (line, column) = (line_number(line), line_number(column));
+    Ok(FrameKey { name, system_name, file, start_line, line, column, ..FrameKey::default() })
 }
 
 fn mappings<'a>(

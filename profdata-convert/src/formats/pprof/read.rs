@@ -28,23 +28,19 @@ fn fits(number: u64, value: Value) -> bool {
     )
 }
 
-/// About the memory that reading a top-level field will take. Samples and locations are decoded
-/// one at a time, so only the `longest` so far counts in full.
-#[inline(always)]
-fn cost(number: u64, value: Value, longest: &mut usize) -> usize {
-    const SLICE: usize = size_of::<&[u8]>();
-    /// Two bytes may be a label or an inlined frame.
-    const DECODED: usize = 40;
-    let length = if let Value::Bytes(bytes) = value { bytes.len() } else { 1 };
+const SLICE: usize = size_of::<&[u8]>();
+/// The memory budget is checked after at most this many fields.
+const FIELDS_AT_ONCE: usize = 1 << 10;
+
+/// About the memory that reading `count` top-level fields of one number will take, which have
+/// `length` bytes in all.
+fn cost(number: u64, count: usize, length: usize) -> usize {
     match number {
-        1 => 4 * MAX_METRIC_TEXT_BYTES,
-        2 | 4 if length > *longest => {
-            SLICE + (length - std::mem::replace(longest, length)).saturating_mul(DECODED)
-        }
-        2 => SLICE,
-        3 => 8 * SLICE,
-        4 | 5 => 2 * SLICE + length,
-        6 => 4 * SLICE + length.saturating_mul(2),
+        1 => count * 4 * MAX_METRIC_TEXT_BYTES,
+        2 => count * SLICE,
+        3 => count * 8 * SLICE,
+        4 | 5 => count * 2 * SLICE + length,
+        6 => count * 4 * SLICE + length.saturating_mul(2),
         13 => length.saturating_mul(2 * SLICE),
         _ => 0,
     }
@@ -71,21 +67,44 @@ struct Parts<'a> {
 impl<'a> Parts<'a> {
     fn split(file: &'a [u8], budget: &MemoryBudget) -> Result<Parts<'a>, Broken<'a>> {
         let mut parts = Parts { period_type: &file[..0], ..Parts::default() };
-        let (mut longest, mut uncounted) = (0, 0usize);
-        protobuf::fields(file, |number, value| {
+        let (mut rest, mut longest, mut uncounted) = (file, 0, 0usize);
+        while !rest.is_empty() {
+            let (number, value) = protobuf::whole_field(&mut rest)?;
+            let length = if let Value::Bytes(bytes) = value { bytes.len() } else { 1 };
+            // Samples and locations are decoded one at a time, so only the longest counts in full.
+            if matches!(number, 2 | 4) && length > longest {
+                /// Two bytes may be a label or an inlined frame.
+                const DECODED: usize = 40;
+                let more = length - std::mem::replace(&mut longest, length);
+                uncounted = uncounted.saturating_add(more.saturating_mul(DECODED));
+            }
             // Counted in batches, since the total is thread-local and fields are many.
-            uncounted = uncounted.saturating_add(cost(number, value, &mut longest));
+            uncounted = uncounted.saturating_add(cost(number, 1, length));
             if uncounted >= 1 << 16 {
                 parts.reserved.add(std::mem::take(&mut uncounted));
                 budget.check().map_err(|reason| Broken::at(file, reason))?;
             }
             match (number, value) {
-                (1, Value::Bytes(message)) => parts.sample_types.push(message),
-                (2, Value::Bytes(message)) => parts.samples.push(message),
-                (3, Value::Bytes(message)) => parts.tables.mappings.push(message),
-                (4, Value::Bytes(message)) => parts.tables.locations.push(message),
-                (5, Value::Bytes(message)) => parts.tables.functions.push(message),
-                (6, Value::Bytes(text)) => parts.strings.push(text),
+                (1..=6, Value::Bytes(first)) => {
+                    let list = match number {
+                        1 => &mut parts.sample_types,
+                        2 => &mut parts.samples,
+                        3 => &mut parts.tables.mappings,
+                        4 => &mut parts.tables.locations,
+                        5 => &mut parts.tables.functions,
+                        _ => &mut parts.strings,
+                    };
+                    list.push(first);
+                    // Most fields are short, and follow one of their own kind.
+                    let (count, length) = (list.len(), rest.len());
+                    while list.len() - count < FIELDS_AT_ONCE
+                        && let Some(next) = protobuf::leading_bytes(&mut rest, number as u8)
+                    {
+                        list.push(next);
+                    }
+                    let count = list.len() - count;
+                    uncounted += cost(number, count, length - rest.len() - 2 * count);
+                }
                 (7, Value::Number(index)) => parts.drop_frames = index,
                 (8, Value::Number(index)) => parts.keep_frames = index,
                 (9, Value::Number(_)) if parts.start != 0 => {
@@ -103,8 +122,7 @@ impl<'a> Parts<'a> {
                 (16.., _) | (15, Value::Number(_)) => {}
                 _ => return Err(Broken::at(file, format!("field {number} has the wrong type"))),
             }
-            Ok(())
-        })?;
+        }
         if parts.strings.first().is_none_or(|first| !first.is_empty()) {
             let reason = "it has no string table that begins with the empty string";
             return Err(Broken::at(&file[file.len()..], reason));
