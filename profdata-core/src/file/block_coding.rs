@@ -8,7 +8,9 @@ use super::decode_keys::{self, offset};
 use super::list::{PiecesBuilder, steps, sums};
 use super::sections::Sections;
 use super::{codec, malformed, newer, string_coding, wire};
-use crate::keys::{BlockRows, Dictionary, Fact, Fingerprint, Item, Keys, RowId, Site, StrId};
+use crate::keys::{
+    BlockRows, Dictionary, Fact, Fingerprint, Item, Keys, Listing, RowId, Site, StrId,
+};
 use crate::{Damage, Span};
 
 /// A longer string is stored once for the record if several source files use it.
@@ -151,24 +153,28 @@ fn invalid() -> Damage {
     malformed("the blocks section holds a value out of range")
 }
 
-/// Appends the dictionary's id for each row of the record.
+/// Appends the dictionary's id for each row of the record, and returns them as a listing too.
 pub fn decode(
     sections: &Sections,
     dictionary: &mut Dictionary,
     rows: &mut Vec<RowId>,
-) -> Result<(), Damage> {
+) -> Result<Listing, Damage> {
     let directory: wire::Directory = sections.get(wire::DIRECTORY)?;
     let (stated, []) = directory.fingerprints.as_chunks() else { return Err(invalid()) };
     let flags = Vec::from_iter(directory.evaluated.iter().map(|&bits| spread(bits)));
     let mut evaluated = flags.as_flattened();
+    let mut listed =
+        Listing { scattered: Vec::with_capacity(evaluated.len()), ..Listing::default() };
     let mut append = |decoded: &BlockRows| {
         let first = rows.len();
         rows.extend_from_slice(&decoded.rows);
+        listed.append(&decoded.others);
         for branches in &decoded.branches {
             let flags = evaluated.split_off(..branches.len()).ok_or_else(invalid)?;
             // In a dictionary, a branch's evaluated row follows the one that never was.
-            let branches = rows[first..][branches.clone()].iter_mut().zip(flags);
-            branches.for_each(|(row, &is_evaluated)| row.0 += u32::from(is_evaluated));
+            let branches = &mut rows[first..][branches.clone()];
+            branches.iter_mut().zip(flags).for_each(|(row, &flag)| row.0 += u32::from(flag));
+            listed.scattered.extend_from_slice(branches);
         }
         Ok(())
     };
@@ -202,7 +208,7 @@ pub fn decode(
             }
         }
     }
-    if evaluated.len() < 8 { Ok(()) } else { Err(invalid()) }
+    if evaluated.len() < 8 { Ok(listed) } else { Err(invalid()) }
 }
 
 /// A byte of 1 or 0 for each bit, lowest first.
@@ -216,7 +222,7 @@ fn intern(
     [text, lines, items]: Block,
     shared: &[StrId],
     dictionary: &mut Dictionary,
-    BlockRows { rows, branches: branch_rows }: &mut BlockRows,
+    BlockRows { rows, branches: branch_rows, others }: &mut BlockRows,
 ) -> Result<(), Damage> {
     let wire::Items { lengths, path, functions, function_lines, branches, spans, facts } =
         codec::whole(items)?;
@@ -244,7 +250,11 @@ fn intern(
     branch_rows.extend(Some(first..first + branches.ids.len()).filter(|it| !it.is_empty()));
     let mut add = |item| {
         let expected = rows.last().map_or(0, |row| row.index());
-        rows.push(dictionary.coverage_row_near(Site { file, item }, expected));
+        let row = dictionary.coverage_row_near(Site { file, item }, expected);
+        rows.push(row);
+        if !matches!(item, Item::Branch { .. }) {
+            others.push(row);
+        }
     };
     lines.for_each(|line| add(Item::Line { line }));
     for name in functions {

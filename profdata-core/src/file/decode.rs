@@ -77,13 +77,13 @@ fn add_runs<'a, L: List<'a>>(
     let declared = declared.entry(mode).or_default();
     declared.update(mode, sections.payload(wire::METRICS)?)?;
     let Declared { metrics, ratios, origin, .. } = declared;
-    decode_keys::rows::<L>(mode, sections, input.dictionary(mode), rows)?;
+    let all_rows = decode_keys::rows::<L>(mode, sections, input.dictionary(mode), rows)?;
     let lacks_time = sections.version == 1 && migrate::lacks_time(mode, metrics);
     let is_java =
         || decode_keys::tree::<L>(sections).is_ok_and(|it| migrate::are_java_frames(&it.frames));
     let mut any_selected = false;
     let are_estimated = estimates(sections)?;
-    let (mut listings, listing) = listings(mode, sections, rows)?;
+    let (mut listings, listing) = listings(mode, sections, rows, all_rows)?;
     // The pack's runs that are added up and not yet ended: the first one's source and its columns.
     let mut open: Option<(Option<&str>, Vec<u32>)> = None;
     for (at, (payload, is_estimated)) in sections.runs.iter().zip(are_estimated).enumerate() {
@@ -148,6 +148,7 @@ fn listings(
     mode: Mode,
     sections: &Sections,
     rows: &[RowId],
+    mut all_rows: Option<Listing>,
 ) -> Result<(Vec<Listing>, Vec<u32>), Damage> {
     if !sections.has(wire::LISTINGS) {
         return Ok(Default::default());
@@ -160,19 +161,23 @@ fn listings(
     }
     let (mut ours, mut ranges_left) = (Vec::new(), MAX_LISTED_RANGES);
     for lengths in &listings {
-        let (mut listed, mut next) = (Listing::default(), 0);
-        for &[passed, taken] in lengths.as_chunks().0 {
-            next += passed as usize;
-            let taken = rows.get(next..).and_then(|rest| rest.get(..taken as usize));
-            let taken = taken.ok_or_else(mismatch)?;
-            listed.extend(taken);
-            next += taken.len();
-        }
+        let listed = all_rows.take_if(|_| *lengths == [0, rows.len() as u32]);
+        let listed = listed.or_else(|| picked(rows, lengths)).ok_or_else(mismatch)?;
         let too_many = Damage::TooLarge { what: "ranges of rows", limit: MAX_LISTED_RANGES as u64 };
         ranges_left = ranges_left.checked_sub(listed.entries()).ok_or(too_many)?;
         ours.push(listed);
     }
     Ok((ours, listing))
+}
+
+/// `lengths` say, by turns, how many of the rows are passed over and how many are listed.
+fn picked(mut rows: &[RowId], lengths: &[u32]) -> Option<Listing> {
+    let mut listed = Listing::default();
+    for &[passed, taken] in lengths.as_chunks().0 {
+        rows.split_off(..passed as usize)?;
+        listed.extend(rows.split_off(..taken as usize)?);
+    }
+    Some(listed)
 }
 
 fn ratio(wire::Ratio { name, numerator, denominator, percent }: wire::Ratio) -> Ratio {

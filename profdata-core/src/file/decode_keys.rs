@@ -5,27 +5,28 @@ use super::sections::Sections;
 use super::{block_coding, malformed, string_coding, tree_coding, v1, wire};
 use crate::keys::{
     BlockRows, Dictionary, Edge, FrameColumns, FrameId, FrontCoded, Keys, LabelKey, LabelsId,
-    Module, RowId, StoredTree, StrId,
+    Listing, Module, RowId, StoredTree, StrId,
 };
 use crate::mode::Shape;
 use crate::{Damage, Mode};
 
-/// Replaces `rows` with the dictionary's id for each row of the record.
+/// Replaces `rows` with the dictionary's id for each row of the record. They are returned as a listing
+/// too, if that is at hand.
 pub fn rows<'a, L: List<'a>>(
     mode: Mode,
     sections: &Sections<'a>,
     dictionary: &mut Dictionary,
     rows: &mut Vec<RowId>,
-) -> Result<(), Damage> {
+) -> Result<Option<Listing>, Damage> {
     rows.clear();
     if mode.shape() == Shape::Coverage && sections.version > 1 {
-        return block_coding::decode(sections, dictionary, rows);
+        return block_coding::decode(sections, dictionary, rows).map(Some);
     }
     let may_repeat = dictionary.may_repeat(sections.bytes_of_keys());
     let fingerprint = may_repeat.then(|| sections.fingerprint_of_keys());
     if let Some(seen) = fingerprint.and_then(|it| dictionary.seen_block(it)) {
         rows.extend_from_slice(&seen.rows);
-        return Ok(());
+        return Ok(None);
     }
     *rows = match mode.shape() {
         Shape::Tree => dictionary.adopt_stored(tree::<L>(sections)?),
@@ -33,9 +34,9 @@ pub fn rows<'a, L: List<'a>>(
     };
     if let Some(fingerprint) = fingerprint {
         dictionary
-            .remember_block(fingerprint, BlockRows { rows: rows.clone(), branches: Vec::new() });
+            .remember_block(fingerprint, BlockRows { rows: rows.clone(), ..BlockRows::default() });
     }
-    Ok(())
+    Ok(None)
 }
 
 fn invalid(section: &str) -> Damage {

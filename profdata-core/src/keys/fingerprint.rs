@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use twox_hash::XxHash3_128;
 
 use super::front_coded::SHORT;
-use super::{FrontCoded, LabelKey, LabelsId, Module, StackId, StoredTree, StrId};
+use super::{FrontCoded, LabelKey, Module, SeenIds, StoredTree, StrId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fingerprint(pub [u8; 16]);
@@ -84,7 +84,7 @@ impl TextFingerprint {
         TextFingerprint(chained(self.0, rest.wrapping_add(text.len() as u128)))
     }
 
-    /// The key for [`SeenIds`](super::SeenIds).
+    /// The key for [`SeenIds`].
     #[inline(always)]
     pub fn value(self) -> u128 {
         self.0
@@ -93,35 +93,35 @@ impl TextFingerprint {
 
 /// The fingerprints of a tree's stacks and rows, which do not depend on any id.
 pub(super) struct TreeFingerprints {
-    stacks: Vec<u128>,
-    label_sets: Vec<u128>,
+    pub stacks: Vec<u128>,
+    pub rows: Vec<u128>,
 }
 
 impl TreeFingerprints {
-    pub fn of(tree: &StoredTree) -> TreeFingerprints {
+    /// `prefetch` gets each row's as soon as it is known, so that its lookup overlaps the hashing.
+    pub fn of(tree: &StoredTree, prefetch: impl Fn(u128)) -> TreeFingerprints {
         let strings = string_hashes(&tree.strings);
         let frames = frame_hashes(tree, &strings);
-        let mut stacks = vec![0; tree.nodes.len()];
-        stacks[0] = ROOT;
-        for (id, node) in tree.nodes.iter().enumerate().skip(1) {
-            stacks[id] = chained(stacks[node.parent.index()], frames[node.frame.index()]);
-        }
         let with = |set, &LabelKey { key, text, number }: &LabelKey| {
             let number = number.map_or(u128::MAX, |it| it.cast_unsigned().into());
             hash_words([set, strings[key.index()], strings[text.index()], number])
         };
-        let label_sets = tree.label_sets.iter().map(|set| set.iter().fold(0, with)).collect();
-        TreeFingerprints { stacks, label_sets }
-    }
+        let label_sets = Vec::from_iter(tree.label_sets.iter().map(|it| it.iter().fold(0, with)));
 
-    #[inline(always)]
-    pub fn stack(&self, stack: StackId) -> u128 {
-        self.stacks[stack.index()]
-    }
-
-    #[inline(always)]
-    pub fn row(&self, (stack, labels): (StackId, LabelsId)) -> u128 {
-        self.stack(stack) ^ self.label_sets[labels.index()]
+        let (mut stacks, mut rows) =
+            (vec![0; tree.nodes.len()], Vec::with_capacity(tree.rows.len()));
+        stacks[0] = ROOT;
+        let mut next = 1;
+        for batch in tree.rows.chunks(SeenIds::LOOKAHEAD / 2) {
+            let end = next.max(batch[batch.len() - 1].0.index() + 1);
+            for (node, id) in tree.nodes[next..end].iter().zip(next..end) {
+                stacks[id] = chained(stacks[node.parent.index()], frames[node.frame.index()]);
+            }
+            next = end;
+            let own = batch.iter().map(|row| stacks[row.0.index()] ^ label_sets[row.1.index()]);
+            rows.extend(own.inspect(|&row| prefetch(row)));
+        }
+        TreeFingerprints { stacks, rows }
     }
 }
 

@@ -69,23 +69,11 @@ impl Listing {
 
     /// These rows and `more`, each once and in order.
     pub(crate) fn sorted_with(&self, more: impl Iterator<Item = RowId>) -> Listing {
-        let mut bits = vec![
-            0u64;
-            self.ranges.iter().map(|it| it.end.div_ceil(64)).max().unwrap_or(0)
-                as usize
-        ];
-        for &Range { start, end } in &self.ranges {
-            for word in start / 64..end.div_ceil(64) {
-                let (low, high) = (start.saturating_sub(64 * word), (end - 64 * word).min(64));
-                bits[word as usize] |= u64::MAX >> (64 - high) & u64::MAX << low;
-            }
-        }
-        for row in more.chain(self.scattered.iter().copied()) {
-            bits.resize(bits.len().max(row.index() / 64 + 1), 0);
-            bits[row.index() / 64] |= 1 << (row.0 % 64);
-        }
+        let mut set = RowSet::default();
+        self.ranges.iter().for_each(|rows| set.insert_range(rows.clone(), |_, _| {}));
+        more.chain(self.scattered.iter().copied()).for_each(|row| _ = set.insert(row));
         let mut sorted = Listing::default();
-        for (first, mut word) in (0..).step_by(64).zip(bits) {
+        for (first, mut word) in (0..).step_by(64).zip(set.words) {
             while word != 0 {
                 let low = word.trailing_zeros();
                 let high = low + (word >> low).trailing_ones();
@@ -99,5 +87,56 @@ impl Listing {
     /// The rows that `place` gives for these, in order.
     pub(crate) fn moved(&self, place: impl FnMut(RowId) -> Option<RowId>) -> Listing {
         Listing::default().sorted_with(self.rows().filter_map(place))
+    }
+}
+
+/// A bit for each row.
+#[derive(Debug, Default)]
+pub(crate) struct RowSet {
+    words: Vec<u64>,
+}
+
+impl RowSet {
+    pub fn clear(&mut self) {
+        self.words.clear();
+    }
+
+    /// Adds the listed rows, and returns those that are new.
+    pub fn insert_all(&mut self, listed: &Listing) -> Vec<RowId> {
+        let mut new = Vec::new();
+        for rows in &listed.ranges {
+            self.insert_range(rows.clone(), |first, bits| {
+                new.extend((0..64).filter(|at| bits >> at & 1 != 0).map(|at| RowId(first + at)));
+            });
+        }
+        new.extend(listed.scattered.iter().filter(|&&row| self.insert(row)));
+        new
+    }
+
+    /// True if the row is new.
+    #[inline(always)]
+    fn insert(&mut self, row: RowId) -> bool {
+        let (at, bit) = (row.index() / 64, 1 << (row.0 % 64));
+        let is_new = self.words.get(at).is_none_or(|word| word & bit == 0);
+        if is_new {
+            self.words.resize(self.words.len().max(at + 1), 0);
+            self.words[at] |= bit;
+        }
+        is_new
+    }
+
+    /// `on_new` gets the first row of each word that gains bits, and those bits.
+    #[inline(always)]
+    fn insert_range(&mut self, Range { start, end }: Range<u32>, mut on_new: impl FnMut(u32, u64)) {
+        self.words.resize(self.words.len().max(end.div_ceil(64) as usize), 0);
+        for at in start / 64..end.div_ceil(64) {
+            let (low, high) = (start.saturating_sub(64 * at), (end - 64 * at).min(64));
+            let word = &mut self.words[at as usize];
+            let new = u64::MAX >> (64 - high) & u64::MAX << low & !*word;
+            if new != 0 {
+                *word |= new;
+                on_new(64 * at, new);
+            }
+        }
     }
 }

@@ -33,6 +33,7 @@ pub use fingerprint::TextFingerprint;
 pub use frames::{FrameKey, Frames};
 pub(crate) use front_coded::FrontCoded;
 pub use listing::Listing;
+pub(crate) use listing::RowSet;
 pub use node_index::Call;
 pub(crate) use order::by_group;
 pub use path_cache::{CachedPath, PathCache};

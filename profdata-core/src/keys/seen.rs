@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Dictionary, Fingerprint, RowId, next_id, prefetch};
+use super::{Dictionary, Fingerprint, Listing, RowId, next_id, prefetch};
 
 /// A cache that is full is emptied. Common keys soon come back.
 const MOST_BUCKETS: usize = 1 << 20;
@@ -20,6 +20,8 @@ pub(crate) struct BlockRows {
     pub rows: Vec<RowId>,
     /// The positions of the branches among `rows`.
     pub branches: Vec<Range<usize>>,
+    /// The rows of coverage other than branches.
+    pub others: Listing,
 }
 
 #[derive(Debug, Default)]

@@ -17,8 +17,9 @@ const GUESSES: usize = 3;
 #[derive(Debug, Default)]
 pub(super) struct SiteIndex {
     forms: Index,
-    files: HashMap<StrId, File>,
-    newest: StrId,
+    /// In order of arrival, so the newest is the last.
+    files: Vec<File>,
+    places: HashMap<StrId, usize>,
     /// By kind, the highest rank among the newest file's rows, while it needs no hash table.
     highest: [Option<u64>; Kind::Fact as usize + 1],
     hasher: RandomState,
@@ -26,6 +27,7 @@ pub(super) struct SiteIndex {
 
 #[derive(Debug)]
 struct File {
+    path: StrId,
     /// The file's first contiguous range of rows.
     first_rows: Range<u32>,
     /// A hash table of the file's rows. It is built only once they are not contiguous, or a guess
@@ -47,26 +49,30 @@ impl SiteIndex {
     }
 
     pub fn first_row(&self, file: StrId) -> Option<usize> {
-        Some(self.files.get(&file)?.first_rows.start as usize)
+        Some(self.files[*self.places.get(&file)?].first_rows.start as usize)
     }
 
     fn find_or_add(&mut self, sites: &mut Sites, site: Site) -> u32 {
         let new = next_id(sites.count());
-        if site.file != self.newest && !self.files.contains_key(&site.file) {
-            let last = self.files.get_mut(&std::mem::replace(&mut self.newest, site.file));
-            if let Some(last) = last.filter(|last| last.first_rows.end == new) {
+        let place = match self.files.last() {
+            Some(newest) if newest.path == site.file => self.files.len() - 1,
+            _ => *self.places.entry(site.file).or_insert(self.files.len()),
+        };
+        if place == self.files.len() {
+            if let Some(last) = self.files.last_mut().filter(|last| last.first_rows.end == new) {
                 last.rows = HashTable::new();
             }
+            self.files.push(File { path: site.file, first_rows: new..new, rows: HashTable::new() });
             self.highest = Default::default();
         }
-        let empty = || File { first_rows: new..new, rows: HashTable::new() };
-        let File { first_rows, rows } = self.files.entry(site.file).or_insert_with(empty);
+        let is_newest = place + 1 == self.files.len();
+        let File { first_rows, rows, .. } = &mut self.files[place];
         if sites.holds(first_rows.start as usize, site) {
             return first_rows.start;
         }
 
         let packed = sites.pack(&mut self.forms, site);
-        let is_first_listing = site.file == self.newest && first_rows.end == new && rows.is_empty();
+        let is_first_listing = is_newest && first_rows.end == new && rows.is_empty();
         let (highest, rank) = (&mut self.highest[site.item.kind() as usize], Some(packed.rank()));
         let row = if is_first_listing && *highest < rank {
             *highest = rank;

@@ -238,7 +238,13 @@ impl Sites {
             let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
             (pair(form.kind() as u32, line), pair(column, end_line), rank)
         };
-        let in_order = order::by_key(0..rows.len() as u32, strings, |at| text(old(at).file).0, key);
+        // Producers list sites nearly in order, so sorting starts from the order of their ids.
+        let all = 0..rows.len() as u32;
+        let by_id = order::by_distinct_group(all.clone(), self.count(), |at| rows[at as usize].0);
+        let by_id = by_id.unwrap_or_else(|| all.collect());
+        let in_order =
+            order::by_key(by_id.iter().copied(), strings, |at| text(old(at).file).0, key);
+        drop(by_id);
 
         let (mut new, mut new_forms) = (Sites::default(), vec![0; self.forms.len()]);
         new.rows.reserve_exact(rows.len());

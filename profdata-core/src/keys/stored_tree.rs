@@ -14,6 +14,7 @@ pub(crate) struct StoredTree<'a> {
     pub frames: FrameColumns,
     pub label_sets: Vec<Box<[LabelKey]>>,
     pub nodes: Vec<Node>,
+    /// In the order of their nodes.
     pub rows: Vec<(StackId, LabelsId)>,
     pub edges: Vec<Edge>,
 }

@@ -30,8 +30,8 @@ impl Dictionary {
     }
 
     fn import_unseen(&mut self, tree: StoredTree) -> Vec<RowId> {
-        let fingerprints = TreeFingerprints::of(&tree);
-        let wanted = Vec::from_iter(tree.rows.iter().map(|&row| fingerprints.row(row)));
+        let TreeFingerprints { stacks: fingerprints, rows: wanted } =
+            TreeFingerprints::of(&tree, |row| self.seen_rows.prefetch(row));
         let (mut rows, unseen) = self.seen_rows.find_rows(&wanted);
         if unseen.is_empty() && tree.edges.is_empty() {
             return rows;
@@ -56,18 +56,18 @@ impl Dictionary {
             // Most stacks never get a second row under them, so one is cached only once it has.
             let stack = stacks[place(node).index()];
             if stack.index() < earlier_stacks {
-                self.seen_stacks.insert(fingerprints.stack(node), stack.0);
+                self.seen_stacks.insert(fingerprints[node.index()], stack.0);
             }
         }
         rows
     }
 
-    fn paths_to(&self, ends: &[StackId], nodes: &[Node], fingerprints: &TreeFingerprints) -> Paths {
+    fn paths_to(&self, ends: &[StackId], nodes: &[Node], fingerprints: &[u128]) -> Paths {
         const UNVISITED: u32 = u32::MAX;
         let prefetch_callers = |mut node: StackId| {
             for _ in 0..PREFETCHED_CALLERS {
                 node = nodes[node.index()].parent;
-                self.seen_stacks.prefetch(fingerprints.stack(node));
+                self.seen_stacks.prefetch(fingerprints[node.index()]);
             }
         };
         let lookahead = SeenIds::LOOKAHEAD / PREFETCHED_CALLERS;
@@ -82,7 +82,7 @@ impl Dictionary {
                 places[node.index()] = known.len() as u32;
                 // The stack of a new row is nearly always new, too.
                 if node != end {
-                    if let Some(stack) = self.seen_stacks.find(fingerprints.stack(node)) {
+                    if let Some(stack) = self.seen_stacks.find(fingerprints[node.index()]) {
                         known.push(StackId(stack));
                         break;
                     }

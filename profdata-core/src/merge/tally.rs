@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 
 use super::column::{Column, NO_SLOT};
 use crate::build::Reservation;
-use crate::keys::{Keys, Listing, RowId, prefetch};
+use crate::keys::{Keys, Listing, RowId, RowSet, prefetch};
 use crate::metric::clash;
 use crate::model::{Profile, widen};
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
@@ -46,6 +46,8 @@ pub struct Tally {
     pub(super) source: Option<InputId>,
     /// Rows that it has even if they have no slot. They get one when the tally is added to a sum.
     pub(crate) listed: Listing,
+    /// The rows that [`Tally::add_zeros`] gave a slot.
+    ever_listed: RowSet,
     memory: Reservation,
 }
 
@@ -235,16 +237,10 @@ impl Tally {
         rows.iter().for_each(|row| prefetch(&self.slots, row.index()));
     }
 
-    /// Gives each row a slot. Nearly all have one already, which a scan sees quickly.
+    /// Gives each row a slot. Nearly all were listed before, which their bits show quickly.
     pub(crate) fn add_zeros(&mut self, listed: &Listing) {
-        self.index();
-        self.touch_all(&listed.scattered);
-        for rows in &listed.ranges {
-            let slots = self.slots.get(rows.start as usize..rows.end as usize);
-            if slots.is_none_or(|slots| slots.iter().fold(false, |any, &slot| any | (slot == 0))) {
-                self.touch_all(&Vec::from_iter(rows.clone().map(RowId)));
-            }
-        }
+        let new = self.ever_listed.insert_all(listed);
+        self.touch_all(&new);
     }
 
     /// Gives each listed row a slot.
@@ -300,6 +296,7 @@ impl Tally {
         self.spare.extend(self.columns.drain(..).rev());
         self.by_name.clear();
         self.listed.clear();
+        self.ever_listed.clear();
         (self.ratios, self.metadata, self.source, self.lacks_index, self.memory) =
             Default::default();
     }
@@ -310,6 +307,7 @@ impl Tally {
 
     pub(crate) fn retain_rows(&mut self, keep: impl FnMut(&RowId) -> bool) {
         self.index();
+        self.ever_listed.clear();
         let kept: Vec<bool> = self.rows.iter().map(keep).collect();
         for column in &mut self.columns {
             let all = std::mem::take(&mut column.values);
