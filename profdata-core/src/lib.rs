@@ -53,6 +53,7 @@ mod metric;
 mod mode;
 mod model;
 pub mod record;
+mod simd;
 mod text;
 mod unit;
 

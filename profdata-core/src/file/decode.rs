@@ -249,10 +249,13 @@ impl RunValues {
             self.rows.extend(record_rows.get(..run.row_gaps.count()).ok_or_else(unknown_row)?);
         } else {
             run.row_gaps.decode_into(&mut self.rows, RowId).ok_or_else(unknown_row)?;
-            let mut next = 0usize;
+            let mut position = u64::MAX;
             for row in &mut self.rows {
-                let position = next.saturating_add(row.index());
-                (*row, next) = (*record_rows.get(position).ok_or_else(unknown_row)?, position + 1);
+                position = position.wrapping_add(u64::from(row.0) + 1);
+                *row = *usize::try_from(position)
+                    .ok()
+                    .and_then(|at| record_rows.get(at))
+                    .ok_or_else(unknown_row)?;
             }
         }
         self.columns.resize_with(self.columns.len().max(run.columns.len()), Vec::new);

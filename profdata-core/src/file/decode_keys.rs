@@ -8,6 +8,7 @@ use crate::keys::{
     Listing, Module, RowId, StoredTree, StrId,
 };
 use crate::mode::Shape;
+use crate::simd::vectorized;
 use crate::{Damage, Mode};
 
 /// Replaces `rows` with the dictionary's id for each row of the record. They are returned as a listing
@@ -79,8 +80,7 @@ pub fn strings<'a>(sections: &Sections<'a>) -> Result<FrontCoded<'a>, Damage> {
 
 /// Whether all the ids are below `count`.
 pub fn are_below(ids: &[u32], count: usize) -> bool {
-    let count = u32::try_from(count).unwrap_or(u32::MAX);
-    ids.iter().fold(true, |all, &id| all & (id < count))
+    ids.is_empty() || (vectorized(|| ids.iter().fold(0, |most, &id| id.max(most))) as usize) < count
 }
 
 /// Checks string ids.
@@ -150,11 +150,13 @@ fn unless_zero<'a, T: Number>(list: &impl List<'a>, count: usize) -> Option<Vec<
 fn lines(starts: &[u32], offsets: &[u64]) -> Option<Vec<u32>> {
     let mut lines = starts.to_vec();
     lines.resize(starts.len().max(offsets.len()), 0);
-    let mut bits = 0;
-    for (line, &offset) in lines.iter_mut().zip(offsets) {
-        let sum = i64::from(*line).wrapping_add(from_zigzag(offset));
-        (*line, bits) = (sum as u32, bits | sum);
-    }
+    let bits = vectorized(|| {
+        lines.iter_mut().zip(offsets).fold(0, |bits, (line, &offset)| {
+            let sum = i64::from(*line).wrapping_add(from_zigzag(offset));
+            *line = sum as u32;
+            bits | sum
+        })
+    });
     u32::try_from(bits).is_ok().then_some(lines)
 }
 

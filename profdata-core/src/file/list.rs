@@ -5,6 +5,7 @@ use std::ops::{BitOrAssign, Shl};
 use serde::Deserialize;
 
 use super::wire::{Packed, Pieces};
+use crate::simd::vectorized;
 
 /// How many bytes of a plane take as long to read as one patch.
 const PATCH_COST: usize = 8;
@@ -39,7 +40,10 @@ impl<'a> List<'a> for Packed<'a> {
 
     fn is_all_zero(&self) -> bool {
         (self.width, self.patches.len()) == (1, 0)
-            && self.planes.iter().fold(0, |bits, byte| bits | byte) == 0
+            && self
+                .planes
+                .chunks(256)
+                .all(|bytes| bytes.iter().fold(0, |bits, byte| bits | byte) == 0)
     }
 
     fn decode_into<T: Number, U>(&self, out: &mut Vec<U>, convert: impl Fn(T) -> U) -> Option<()> {
@@ -52,26 +56,31 @@ impl<'a> List<'a> for Packed<'a> {
             (0..width).rfold(0u64, |high, at| high << 8 | u64::from(plane(at)[position]))
         };
         out.clear();
-        match width {
-            1 => out.extend(plane(0).iter().map(|&low| convert(low.into()))),
-            2 => out.extend(plane(0).iter().zip(plane(1)).map(|(&low, &high)| {
-                let mut number = T::from(high) << 8;
-                number |= low.into();
-                convert(number)
-            })),
-            _ => {
-                const CHUNK: usize = 64;
-                out.reserve(count);
-                for start in (0..count).step_by(CHUNK) {
-                    let mut numbers = [T::default(); CHUNK];
-                    for at in 0..width {
-                        let bytes = numbers.iter_mut().zip(&plane(at)[start..]);
-                        bytes.for_each(|(number, &byte)| *number |= T::from(byte) << (8 * at));
+        vectorized(
+            #[inline(always)]
+            || match width {
+                1 => out.extend(plane(0).iter().map(|&low| convert(low.into()))),
+                2 => out.extend(plane(0).iter().zip(plane(1)).map(|(&low, &high)| {
+                    let mut number = T::from(high) << 8;
+                    number |= low.into();
+                    convert(number)
+                })),
+                _ => {
+                    const CHUNK: usize = 64;
+                    out.reserve(count);
+                    for start in (0..count).step_by(CHUNK) {
+                        let mut numbers = [T::default(); CHUNK];
+                        for at in 0..width {
+                            let bytes = numbers.iter_mut().zip(&plane(at)[start..]);
+                            bytes.for_each(|(number, &byte)| *number |= T::from(byte) << (8 * at));
+                        }
+                        out.extend(
+                            numbers[..CHUNK.min(count - start)].iter().map(|&it| convert(it)),
+                        );
                     }
-                    out.extend(numbers[..CHUNK.min(count - start)].iter().map(|&it| convert(it)));
                 }
-            }
-        }
+            },
+        );
         let mut next = 0usize;
         for &(gap, high) in &self.patches {
             let position = next.checked_add(gap as usize).filter(|&at| at < count)?;

@@ -8,6 +8,7 @@ use twox_hash::XxHash3_128;
 
 use super::front_coded::SHORT;
 use super::{FrontCoded, LabelKey, Module, SeenIds, StoredTree, StrId};
+use crate::simd::vectorized;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fingerprint(pub [u8; 16]);
@@ -100,7 +101,10 @@ pub(super) struct TreeFingerprints {
 impl TreeFingerprints {
     /// `prefetch` gets each row's as soon as it is known, so that its lookup overlaps the hashing.
     pub fn of(tree: &StoredTree, prefetch: impl Fn(u128)) -> TreeFingerprints {
-        let strings = string_hashes(&tree.strings);
+        let strings = vectorized(
+            #[inline(always)]
+            || string_hashes(&tree.strings),
+        );
         let frames = frame_hashes(tree, &strings);
         let with = |set, &LabelKey { key, text, number }: &LabelKey| {
             let number = number.map_or(u128::MAX, |it| it.cast_unsigned().into());
@@ -128,12 +132,16 @@ impl TreeFingerprints {
 /// The NH hash of UMAC, which takes half the instructions of XXH3 for so few bytes.
 #[inline(always)]
 fn hash_block(block: &[u8; SHORT]) -> u128 {
-    let word = |at: usize| u64::from_le_bytes(block.as_chunks().0[at]).wrapping_add(WORDS[at]);
-    let products = [0, 2, 4, 6].map(|at| u128::from(word(at)) * u128::from(word(at + 1)));
-    products.into_iter().fold(0, u128::wrapping_add)
+    let (words, mut sum) = (block.as_chunks().0, 0u128);
+    for at in [0, 2, 4, 6] {
+        let first = u64::from_le_bytes(words[at]).wrapping_add(WORDS[at]);
+        let second = u64::from_le_bytes(words[at + 1]).wrapping_add(WORDS[at + 1]);
+        sum = sum.wrapping_add(u128::from(first) * u128::from(second));
+    }
+    sum
 }
 
-#[inline(never)]
+#[inline(always)]
 fn string_hashes(strings: &FrontCoded) -> Vec<u128> {
     let mut hashes = vec![0; strings.count()];
     let mut unset = hashes[1..].iter_mut();

@@ -71,7 +71,7 @@ impl Listing {
     pub(crate) fn sorted_with(&self, more: impl Iterator<Item = RowId>) -> Listing {
         let mut set = RowSet::default();
         self.ranges.iter().for_each(|rows| set.insert_range(rows.clone(), |_, _| {}));
-        more.chain(self.scattered.iter().copied()).for_each(|row| _ = set.insert(row));
+        more.chain(self.scattered.iter().copied()).for_each(|row| set.insert(row));
         let mut sorted = Listing::default();
         for (first, mut word) in (0..).step_by(64).zip(set.words) {
             while word != 0 {
@@ -101,28 +101,37 @@ impl RowSet {
         self.words.clear();
     }
 
-    /// Adds the listed rows, and returns those that are new.
+    /// Adds the listed rows, and returns those that are new, with any repeats.
     pub fn insert_all(&mut self, listed: &Listing) -> Vec<RowId> {
         let mut new = Vec::new();
         for rows in &listed.ranges {
-            self.insert_range(rows.clone(), |first, bits| {
-                new.extend((0..64).filter(|at| bits >> at & 1 != 0).map(|at| RowId(first + at)));
+            self.insert_range(rows.clone(), |first, mut bits| {
+                while bits != 0 {
+                    new.push(RowId(first + bits.trailing_zeros()));
+                    bits &= bits - 1;
+                }
             });
         }
-        new.extend(listed.scattered.iter().filter(|&&row| self.insert(row)));
+        for rows in listed.scattered.chunks(32) {
+            if self.has_all(rows) {
+                continue;
+            }
+            new.extend(rows.iter().filter(|&&row| !self.has_all(&[row])));
+            rows.iter().for_each(|&row| self.insert(row));
+        }
         new
     }
 
-    /// True if the row is new.
     #[inline(always)]
-    fn insert(&mut self, row: RowId) -> bool {
-        let (at, bit) = (row.index() / 64, 1 << (row.0 % 64));
-        let is_new = self.words.get(at).is_none_or(|word| word & bit == 0);
-        if is_new {
-            self.words.resize(self.words.len().max(at + 1), 0);
-            self.words[at] |= bit;
-        }
-        is_new
+    fn has_all(&self, rows: &[RowId]) -> bool {
+        let word = |row: &RowId| self.words.get(row.index() / 64).copied().unwrap_or(0);
+        rows.iter().fold(1, |all, row| all & word(row) >> (row.0 % 64)) == 1
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, row: RowId) {
+        self.words.resize(self.words.len().max(row.index() / 64 + 1), 0);
+        self.words[row.index() / 64] |= 1 << (row.0 % 64);
     }
 
     /// `on_new` gets the first row of each word that gains bits, and those bits.

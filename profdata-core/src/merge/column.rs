@@ -1,5 +1,6 @@
 use super::tally::InputId;
 use super::values::Values;
+use crate::simd::vectorized;
 use crate::{MergeError, MergeRule, Metric, Mode, Unit};
 
 /// In a list of slots: the value is left out.
@@ -88,7 +89,7 @@ impl Column {
         // OR-ing the magnitudes ranks the inputs well enough, and needs no branches.
         let bits = match &self.values {
             Values::Narrow(cells) => {
-                cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 63))).into()
+                vectorized(|| cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 63)))).into()
             }
             Values::Wide(cells) => cells.iter().fold(0, |bits, it| bits | (it ^ (it >> 127))),
         };

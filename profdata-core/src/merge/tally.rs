@@ -8,6 +8,7 @@ use crate::build::Reservation;
 use crate::keys::{Keys, Listing, RowId, RowSet, prefetch};
 use crate::metric::clash;
 use crate::model::{Profile, widen};
+use crate::simd::vectorized;
 use crate::{MergeError, MergeRule, Metadata, Metric, Mode, Ratio, Unit};
 
 /// So many are found sooner by a scan than by hashing.
@@ -203,7 +204,8 @@ impl Tally {
         rows: &mut Vec<RowId>,
         columns: &mut [Vec<i64>],
     ) {
-        let has_sign = |values: &Vec<i64>| values.iter().fold(0, |bits, it| bits | it) < 0;
+        let has_sign =
+            |values: &Vec<i64>| vectorized(|| values.iter().fold(0, |bits, it| bits | it)) < 0;
         if !self.rows.is_empty() || (mode == Mode::Coverage && columns.iter().any(has_sign)) {
             let values = |at| columns.get(at).map_or(&[][..], Vec::as_slice);
             return self.add_rows(rows, |at| values(at).iter().map(|&it| widen(mode, it)));
