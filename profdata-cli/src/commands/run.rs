@@ -163,6 +163,7 @@ mod unix {
             match verdict {
                 Err(_) if is_interrupted => Ok(INTERRUPTED),
                 Err(error) => Err(error),
+                Ok(Some((mut verdict, _))) if self.html.is_none() => plan.answer(&mut verdict),
                 Ok(Some((verdict, names))) => {
                     let sides = [
                         side(&names[0], self.base.as_deref())?,

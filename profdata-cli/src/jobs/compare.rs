@@ -73,7 +73,7 @@ impl Diff {
         let (filters, group_by) = ([&base.filters[..], &head.filters], self.group_by.by());
         let options = DiffOptions { normalize: self.normalize, group_by, filters, patch };
         let diff = report::Diff::new(base.profiles(), head.profiles(), &options)?;
-        let page = overview(Some(base), head, self.source.for_page());
+        let page = overview(Some(base), head, self.group_by.by(), self.source.for_page());
         Ok(Paged::boxed(diff, move |diff, style, out| {
             Overview { diff: Some(diff), ..page.clone() }.write(Form::Page, style, out)
         }))
@@ -161,7 +161,7 @@ impl RunChecks {
         profiles.sort_by_key(|profile| profile.mode() == profdata_core::Mode::Counters);
         let group_by = self.judging.group_by.by();
         let show = report::Show::new(profiles, &group_by, report::SortBy::Own, &side.filters)?;
-        let page = Overview { group_by, ..overview(None, side, self.source.for_page()) };
+        let page = overview(None, side, group_by, self.source.for_page());
         Ok(Paged::boxed(show, move |_, style, out| page.write(Form::Page, style, out)))
     }
 
@@ -172,14 +172,8 @@ impl RunChecks {
         [base, head]: &'a [Side; 2],
         commits: Option<[String; 2]>,
     ) -> Answer<'a> {
-        let (page, group_by) =
-            (overview(Some(base), head, self.source.for_page()), self.judging.group_by.by());
-        page::of_verdict(
-            verdict,
-            Some(base),
-            Overview { commits, group_by, ..page },
-            self.judging.normalize,
-        )
+        let page = overview(Some(base), head, self.judging.group_by.by(), self.source.for_page());
+        page::of_verdict(verdict, Some(base), Overview { commits, ..page }, self.judging.normalize)
     }
 }
 
@@ -261,8 +255,8 @@ impl Check {
             let notes = side.into_iter().flat_map(Side::filter_notes);
             verdict.notes.extend(notes.map(|note| format!("{name}{note}")));
         }
-        let (group_by, patch) = (self.judging.group_by.by(), patch.cloned());
-        let page = Overview { group_by, patch, ..overview(base, head, self.source.for_page()) };
+        let page = overview(base, head, self.judging.group_by.by(), self.source.for_page());
+        let page = Overview { patch: patch.cloned(), ..page };
         Ok(page::of_verdict(verdict, base, page, self.judging.normalize))
     }
 }
@@ -288,7 +282,7 @@ impl History {
         let mut history = self.judging.check(side)?.history(&side.packs, &self.by)?;
         history.notes.extend(side.filter_notes());
         let group_by = self.judging.group_by.by();
-        let page = Overview { group_by, ..overview(None, side, self.source.for_page()) };
+        let page = overview(None, side, group_by, self.source.for_page());
         Ok(Paged::boxed(history, move |history, style, out| {
             Overview { history: Some(history.clone()), ..page.clone() }.write(
                 Form::Page,

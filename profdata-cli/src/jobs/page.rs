@@ -4,7 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use profdata_convert::Source;
-use profdata_report::{Diff, DiffOptions, Error, Form, Outcome, Overview, Report, Style, Verdict};
+use profdata_report::{
+    Diff, DiffOptions, Error, Form, GroupBy, Outcome, Overview, Report, Style, Verdict,
+};
 
 use super::{Answer, Side};
 
@@ -76,6 +78,7 @@ pub(super) fn subject(sources: &[Source]) -> Option<String> {
 pub(super) fn overview<'a>(
     base: Option<&Side>,
     head: &'a Side,
+    group_by: GroupBy,
     sources: &[PathBuf],
 ) -> Overview<'a> {
     let subject = match (base.and_then(|base| base.subject.as_ref()), &head.subject) {
@@ -89,6 +92,7 @@ pub(super) fn overview<'a>(
         packs,
         filters,
         subject,
+        group_by,
         sources: sources.to_vec(),
         ..Overview::new(head.profiles())
     }

@@ -176,10 +176,9 @@ impl Render {
         let check = report::Check::new().group_by(self.group_by.by());
         Ok(Box::new(Overview {
             title: self.title.clone(),
-            group_by: self.group_by.by(),
             patch: patch.cloned(),
             history: self.by.as_ref().map(|key| check.history(&side.packs, key)).transpose()?,
-            ..overview(None, side, &self.source)
+            ..overview(None, side, self.group_by.by(), &self.source)
         }))
     }
 }

@@ -149,13 +149,11 @@ pub(super) fn add_history(
         let position_of = |run: &Run| positions.get(run.metadata().label(&history.by)?).copied();
         let pack = &overview.packs[place.section];
         let sides = (rank < MOST_COMPARISONS).then(|| place.sides(pack, position_of)).flatten();
-        let diffs = sides.as_ref().and_then(|sides| {
-            let [levels, commits] =
-                sides.each_ref().map(|[base, head]| Diff::new([base], [head], &options));
-            levels.ok()?.profiles.pop().zip(commits.ok()?.profiles.pop())
-        });
+        let diffs = sides.iter().flatten().map(|[base, head]| Diff::new([base], [head], &options));
+        let diffs: Option<Vec<_>> = diffs.map(|diff| diff.ok()?.profiles.pop()).collect();
+        let diffs = diffs.as_deref().and_then(|diffs| diffs.first().zip(diffs.last()));
         let values = [&place.steps[0].after, &place.steps[0].at];
-        if let Some((levels, commits)) = &diffs {
+        if let Some((levels, commits)) = diffs {
             context.texts.commits = Some(values.map(String::clone));
             let mut section = diff::section(levels, commits, budget, context);
             section.comparison.iter_mut().for_each(|it| it.is_of_change = true);
@@ -165,7 +163,7 @@ pub(super) fn add_history(
             let verdict = if step.worse { "worse" } else { "better" };
             let mut found = Found::new(&step.change, place.section, verdict, &mut context.names);
             found.values = Some(values.map(|value| printable(value).into_owned()));
-            if let Some((levels, _)) = &diffs {
+            if let Some((levels, _)) = diffs {
                 found.lead_to(page.sections.len() - 1, levels, &step.change, &mut context.names);
             }
             page.changes.push(found);
@@ -186,7 +184,7 @@ impl Place<'_> {
         &self,
         pack: &Pack,
         position_of: impl Fn(&Run) -> Option<usize>,
-    ) -> Option<[[ProfileData; 2]; 2]> {
+    ) -> Option<Vec<[ProfileData; 2]>> {
         let [at, earlier, later] = self.positions;
         let placed =
             Vec::from_iter(pack.runs().iter().filter_map(|run| Some((position_of(run)?, run))));
@@ -197,9 +195,9 @@ impl Place<'_> {
         };
         let own = [merge(before..at)?, merge(at..at + 1)?];
         if pack.merged().as_coverage().is_some() {
-            return Some([own.clone(), own]);
+            return Some(vec![own]);
         }
         let (start, end) = (earlier.max((before + 1).saturating_sub(REACH)), later.min(at + REACH));
-        Some([[merge(start..at)?, merge(at..end)?], own])
+        Some(vec![[merge(start..at)?, merge(at..end)?], own])
     }
 }
