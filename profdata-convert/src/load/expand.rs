@@ -1,5 +1,6 @@
 //! From command-line arguments to files: folders, lists and links.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -100,37 +101,58 @@ fn add_files(path: &Path, reached: &mut Vec<Reached>) {
                     let looped = || io::Error::other("it links to a folder that holds it");
                     let cause =
                         error.io_error().map(|it| io::Error::new(it.kind(), it.to_string()));
-                    add(Source::unlisted(file, &cause.unwrap_or_else(looped)), false);
+                    add(Source::unlisted(file, cause.unwrap_or_else(looped)), false);
                 }
             }
         }
     }
 }
 
-/// Keeps one way to each file: the first that passes no link, or else the first.
-fn without_aliases(reached: Vec<Reached>) -> Vec<Source> {
-    // Resolving a path takes a system call for each of its parts, so folders are resolved once.
-    let mut folders: HashMap<&Path, Option<(PathBuf, bool)>> = HashMap::new();
-    let resolved = Vec::from_iter(reached.iter().map(|each| {
-        let path = each.source.path()?;
-        if each.source.may_be_link {
-            return Some((path.canonicalize().ok().filter(|file| file.is_file())?, true));
+/// A file by the number of its real folder, and its name there.
+type RealFile<'a> = (usize, Cow<'a, OsStr>);
+
+/// Resolving a path takes a system call for each of its parts, so folders are resolved once.
+#[derive(Default)]
+struct Folders<'a> {
+    /// With whether the spelling passes a link.
+    by_spelling: HashMap<&'a OsStr, Option<(usize, bool)>>,
+    numbers: HashMap<PathBuf, usize>,
+}
+
+impl<'a> Folders<'a> {
+    /// With whether the way to it passes a link.
+    fn resolve(&mut self, source: &'a Source) -> Option<(RealFile<'a>, bool)> {
+        let Folders { by_spelling, numbers } = self;
+        let mut number = |real: PathBuf| {
+            let next = numbers.len();
+            *numbers.entry(real).or_insert(next)
+        };
+        let path = source.path()?;
+        if source.may_be_link {
+            let real = path.canonicalize().ok().filter(|file| file.is_file())?;
+            let name = real.file_name()?.to_owned().into();
+            return Some(((number(real.parent()?.to_owned()), name), true));
         }
-        let folder = folders.entry(path.parent()?).or_insert_with_key(|folder| {
+        let folder = by_spelling.entry(path.parent()?.as_os_str()).or_insert_with_key(|folder| {
             let spelled = std::path::absolute(Path::new(".").join(folder)).ok()?;
             let real = spelled.canonicalize().ok()?;
             let passes_link = real != spelled;
-            Some((real, passes_link))
+            Some((number(real), passes_link))
         });
-        let (folder, passes_link) = folder.as_ref()?;
-        Some((folder.join(path.file_name()?), *passes_link))
-    }));
-    drop(folders);
-    let mut chosen: HashMap<&OsStr, (bool, usize)> = HashMap::new();
+        let (folder, passes_link) = (*folder)?;
+        Some(((folder, path.file_name()?.into()), passes_link))
+    }
+}
+
+/// Keeps one way to each file: the first that passes no link, or else the first.
+fn without_aliases(reached: Vec<Reached>) -> Vec<Source> {
+    let mut folders = Folders::default();
+    let resolved = Vec::from_iter(reached.iter().map(|each| folders.resolve(&each.source)));
+    let mut chosen = HashMap::with_capacity(resolved.len());
     for (at, (file, passes_link)) in
         (0..).zip(&resolved).filter_map(|(at, it)| Some((at, it.as_ref()?)))
     {
-        let best = chosen.entry(file.as_os_str()).or_insert((*passes_link, at));
+        let best: &mut (bool, usize) = chosen.entry(file).or_insert((*passes_link, at));
         *best = (*passes_link, at).min(*best);
     }
     let way = |each: &Reached| {
@@ -138,11 +160,11 @@ fn without_aliases(reached: Vec<Reached>) -> Vec<Source> {
     };
     let is_kept = Vec::from_iter((0..reached.len()).map(|at| {
         let Some((file, _)) = &resolved[at] else { return true };
-        let (_, best) = chosen[file.as_os_str()];
+        let (_, best) = chosen[&file];
         best == at || way(&reached[best]) == way(&reached[at])
     }));
     drop(chosen);
-    drop(resolved);
+    drop((resolved, folders));
     let kept = reached.into_iter().zip(is_kept).filter_map(|(each, is)| is.then_some(each.source));
     let mut sources = Vec::from_iter(kept);
     sources.shrink_to_fit();

@@ -15,7 +15,8 @@ use crate::reader::MemoryBudget;
 /// One input of a [`Loader`], in any format and compressed or not.
 #[derive(Clone, Debug)]
 pub struct Source {
-    name: String,
+    /// Left out if it is the path, since a merge may have millions of files.
+    name: Option<Box<str>>,
     content: Content,
     pub(super) weight: u64,
     /// Whether it was found in a folder, and not named.
@@ -26,36 +27,43 @@ pub struct Source {
 
 #[derive(Clone, Debug)]
 enum Content {
-    File(PathBuf),
+    File(Box<Path>),
     /// A file whose lock we hold, which keeps other handles out on some systems.
-    Locked(PathBuf, Arc<File>),
+    Locked(Box<Path>, Arc<File>),
     /// A dangling link, a loop of links or a folder that cannot be listed. It fails when it is
     /// read, as any bad input does.
-    Unlisted(PathBuf, io::ErrorKind, String),
+    Unlisted(Box<Path>, Arc<io::Error>),
     Stdin,
     Bytes(Arc<Vec<u8>>),
     Profiles(Arc<[ProfileData]>),
 }
 
 impl Source {
-    fn new(name: impl Into<String>, content: Content) -> Source {
-        Source { name: name.into(), content, weight: 1, is_found: false, may_be_link: true }
+    fn new(name: Option<String>, content: Content) -> Source {
+        Source {
+            name: name.map(String::into_boxed_str),
+            content,
+            weight: 1,
+            is_found: false,
+            may_be_link: true,
+        }
     }
 
     /// The file at `path`. It is opened when it is loaded.
     pub fn file(path: impl Into<PathBuf>) -> Source {
         let path = path.into();
-        Source::new(path.to_string_lossy().into_owned(), Content::File(path))
+        let name = path.to_str().is_none().then(|| path.to_string_lossy().into_owned());
+        Source::new(name, Content::File(path.into()))
     }
 
     /// Standard input.
     pub fn stdin() -> Source {
-        Source::new("standard input", Content::Stdin)
+        Source::new(Some("standard input".to_owned()), Content::Stdin)
     }
 
     /// A file's content, with a name for messages and packs.
     pub fn bytes(name: impl Into<String>, bytes: Vec<u8>) -> Source {
-        Source::new(name, Content::Bytes(Arc::new(bytes)))
+        Source::new(Some(name.into()), Content::Bytes(Arc::new(bytes)))
     }
 
     /// Profiles in memory, with a name for messages and packs. They load as a profdata file that
@@ -64,12 +72,11 @@ impl Source {
         name: impl Into<String>,
         profiles: impl IntoIterator<Item = ProfileData>,
     ) -> Source {
-        Source::new(name, Content::Profiles(profiles.into_iter().collect()))
+        Source::new(Some(name.into()), Content::Profiles(profiles.into_iter().collect()))
     }
 
-    pub(super) fn unlisted(path: &Path, cause: &io::Error) -> Source {
-        let content = Content::Unlisted(path.to_owned(), cause.kind(), cause.to_string());
-        Source::new(path.to_string_lossy(), content)
+    pub(super) fn unlisted(path: &Path, cause: io::Error) -> Source {
+        Source { content: Content::Unlisted(path.into(), cause.into()), ..Source::file(path) }
     }
 
     pub(super) fn found(self) -> Source {
@@ -82,7 +89,7 @@ impl Source {
 
     /// This file, read through the handle that holds its lock.
     pub(super) fn read_through(&self, file: Arc<File>) -> Source {
-        let path = self.path().map(Path::to_owned).unwrap_or_default();
+        let path = self.path().unwrap_or(Path::new("")).into();
         Source { content: Content::Locked(path, file), ..self.clone() }
     }
 
@@ -109,7 +116,7 @@ impl Source {
 
     /// The name in messages.
     pub fn name(&self) -> &str {
-        &self.name
+        self.name.as_deref().or_else(|| self.path()?.to_str()).unwrap_or_default()
     }
 
     /// The path, if this is a file.
@@ -172,7 +179,9 @@ impl Source {
                 (&**file).rewind()?;
                 (Box::new(&**file), modified(file))
             }
-            Content::Unlisted(_, kind, reason) => return Err(io::Error::new(*kind, &**reason)),
+            Content::Unlisted(_, cause) => {
+                return Err(io::Error::new(cause.kind(), cause.to_string()));
+            }
             Content::Stdin => (Box::new(io::stdin()), None),
             Content::Bytes(bytes) => (Box::new(bytes.as_slice()), None),
             Content::Profiles(_) => (Box::new(io::empty()), None),
@@ -184,7 +193,8 @@ impl Source {
     pub fn packed_runs(&self) -> Result<Vec<PackedRun>, Error> {
         let (budget, mut head) = (MemoryBudget::start(), Vec::new());
         let opened = self.open().and_then(|file| open::inflate(file, &budget, &mut head));
-        let (rest, _) = opened.map_err(|cause| Error::Read { input: self.name.clone(), cause })?;
-        Ok(packed_runs(head.as_slice().chain(rest), &self.name)?)
+        let (rest, _) =
+            opened.map_err(|cause| Error::Read { input: self.name().to_owned(), cause })?;
+        Ok(packed_runs(head.as_slice().chain(rest), self.name())?)
     }
 }
