@@ -1,4 +1,4 @@
-use profdata_convert::{Format, Loader, Place};
+use profdata_convert::{Format, Loader, Place, Source};
 use profdata_core::{CallTreeBuilder, Frame, Mode};
 
 use crate::support::*;
@@ -93,6 +93,38 @@ fn unsorted_stacks_add_up_as_their_text_does() {
     }
     let expected = expected.iter().map(|(stack, count)| format!("{} {count}", stack.join("|")));
     assert!(rows(&read(text)).into_iter().eq(expected));
+}
+
+/// A stack is known by its fingerprint once it has come twice, and the others are read around it.
+#[test]
+fn runs_that_repeat_some_stacks_add_up_as_their_text_does() {
+    let trunk = "a_function_with_a_long_name;".repeat(9);
+    let stack = |number: u64| {
+        let [depth, leaf] = [number % 5, number % 67].map(|it| it as usize);
+        format!(
+            "{trunk}{}{}",
+            format!("caller_{};", number % 3).repeat(depth),
+            "x".repeat(1 + leaf)
+        )
+    };
+    let (mut state, mut expected) = (1u64, std::collections::BTreeMap::<Vec<_>, u64>::new());
+    let runs = Vec::from_iter((0..12).map(|run| {
+        let mut lines = Vec::from_iter((1..400).map(|count| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            // Without its trunk, a stack has nothing in common with its neighbours.
+            let stack = stack((state >> 40) % (100 * run + 50));
+            let stack = if run % 3 == 2 && count % 2 == 0 { &stack[trunk.len()..] } else { &stack };
+            *expected.entry(stack.split(';').map(str::to_owned).collect()).or_default() += count;
+            format!("{stack} {count}\n")
+        }));
+        if run % 3 == 0 {
+            lines.sort();
+        }
+        Source::bytes(run.to_string(), lines.concat().into_bytes())
+    }));
+    let merged = Loader::new().threads(1.try_into().unwrap()).load(&runs).unwrap();
+    let expected = expected.iter().map(|(stack, count)| format!("{} {count}", stack.join("|")));
+    assert_eq!(rows(&merged.profiles()[0]), Vec::from_iter(expected));
 }
 
 #[test]

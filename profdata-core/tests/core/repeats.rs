@@ -26,7 +26,12 @@ fn frames() -> Vec<Frame<'static>> {
         f().at("g", 1),
         f().at("g", 0).starting_at(1),
         f().in_module("g"),
+        f().at_column(1),
+        f().with_linker_name("g"),
+        f().at_address(1),
+        f().at_address(1 << 32),
         f().inlined(),
+        Frame::new(""),
         Frame::value_type("f"),
     ]
 }
@@ -39,6 +44,12 @@ fn tree(samples: &[(Vec<usize>, bool, i64)]) -> ProfileData {
         tree.add_sample(&Vec::from_iter(stack.iter().map(|&at| frames[at])), &labels, [*count])
             .unwrap();
     }
+    tree.build().unwrap()
+}
+
+fn leaves(names: &[String]) -> ProfileData {
+    let mut tree = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    (1..).zip(names).for_each(|(count, name)| tree.add(["main", name], [count]).unwrap());
     tree.build().unwrap()
 }
 
@@ -92,6 +103,8 @@ proptest! {
         let name = |(kept, end): &(usize, String)| String::from_iter(stem.chars().take(*kept)) + end + "!";
         let names = Vec::from_iter(ends.iter().map(name));
         assert_files_merge(&[crate::opcodes(&Vec::from_iter(names.iter().map(|name| (&name[..], 1))))]);
+        // Each later run has one new name, whose prefix comes from names that are not decoded.
+        assert_files_merge(&Vec::from_iter((1..=names.len()).map(|count| leaves(&names[..count]))));
     }
 
     #[test]
@@ -112,6 +125,41 @@ fn deep_recursion_of_two_functions_keeps_its_order() {
     let first = tree(&[(vec![2], false, 1)]);
     let [one, other] = [0, 1].map(|flip| tree(&[(stack(flip), false, 1)]));
     assert_files_merge(&[first, one, other]);
+}
+
+#[test]
+fn names_that_differ_in_one_byte_or_in_length_stay_apart() {
+    let stem = "package/of/a/long.Name".repeat(4);
+    let names = (0..stem.len()).flat_map(|at| {
+        let (start, end) = (&stem[..at], &stem[at + 1..]);
+        [
+            format!("{start}X{end}"),
+            format!("{start}X"),
+            format!("{start}\0"),
+            stem[..=at].to_owned(),
+        ]
+    });
+    let names = Vec::from_iter(names);
+    let one_by_one = names.chunks(1).chain(names.chunks(7)).chain([&names[..]]);
+    assert_files_merge(&Vec::from_iter(one_by_one.map(leaves)));
+}
+
+#[test]
+fn frames_that_differ_in_one_field_stay_apart() {
+    let alone = (0..frames().len()).map(|at| tree(&[(vec![at, at], false, 1)]));
+    let together = Vec::from_iter((0..frames().len()).map(|at| (vec![at, at], false, 2)));
+    assert_files_merge(&Vec::from_iter(alone.clone().chain(alone).chain([tree(&together)])));
+}
+
+#[test]
+fn a_string_that_is_no_text_is_refused_in_any_run() {
+    let file = bytes_of(&[leaves(&["café".to_owned()])]);
+    let mut body = body_of(&file);
+    let accent = body.iter().position(|&byte| byte == "é".as_bytes()[1]).unwrap();
+    body[accent] = b'e';
+    let bad = forged(&file, &body, |_| {});
+    let (offset, later) = damage(&[&file[..], &file, &bad].concat());
+    assert_eq!((offset, later), (2 * file.len() as u64, damage(&bad).1));
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn tooltips(profile: &ProfileData) -> Vec<String> {
 }
 
 #[test]
-fn names_that_inferno_would_misread_stay_whole() {
+fn names_that_are_special_in_folded_text_or_xml_stay_whole() {
     let profile = stacks(&[("# a|[u8; 8]|step 2", 1), (" b_[k]|<x>&\u{1b}", 3)]);
     let expected = [
         " b_[k] (3 samples, 75.00%)",
@@ -41,6 +41,27 @@ fn names_that_inferno_would_misread_stay_whole() {
         "step 2 (1 samples, 25.00%)",
     ];
     assert_eq!(tooltips(&profile), expected);
+}
+
+#[test]
+fn boxes_stand_on_their_callers_and_a_deep_graph_hangs_down() {
+    for (depth, step) in [(3, -18), (40, 18)] {
+        let deep = vec!["f"; depth].join("|");
+        let svg = svg(&stacks(&[(&deep, 1), ("g", 2)]));
+        let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+        let document = roxmltree::Document::parse_with_options(&svg, options).unwrap();
+        let number = |node: roxmltree::Node, name| node.attribute(name).unwrap().parse().unwrap();
+        let frames = document.descendants().find(|it| it.attribute("id") == Some("frames"));
+        let rects = frames.unwrap().descendants().filter(|it| it.has_tag_name("rect"));
+        let tops: Vec<i32> = rects.clone().map(|rect| number(rect, "y")).collect();
+        let levels = (0..=depth as i32).chain([1]).map(|level| tops[0] + level * step);
+        assert_eq!(tops, Vec::from_iter(levels));
+        let height: i32 = number(document.root_element(), "height");
+        assert!(tops.iter().all(|top| (48..height - 17).contains(top)));
+        let last = rects.last().unwrap();
+        let across = ["x", "width"].map(|name| last.attribute(name).unwrap());
+        assert_eq!(across, ["33.3333%", "66.6667%"]);
+    }
 }
 
 #[test]
