@@ -176,10 +176,19 @@ impl RunBuilder<'_> {
         &mut self.dictionary.seen_stacks
     }
 
-    /// Like [`RunBuilder::seen_stacks`], for their rows.
+    /// The row that was [remembered](RunBuilder::remember_row) for each fingerprint, and the positions
+    /// of those that have none, whose rows mean nothing.
     #[inline]
-    pub fn seen_rows(&mut self) -> &mut SeenIds {
-        &mut self.dictionary.seen_rows
+    pub fn seen_rows(&self, fingerprints: &[u128]) -> (Vec<RowId>, Vec<usize>) {
+        let found = self.dictionary.seen_rows.find_rows(fingerprints);
+        self.tally.prefetch(&found.0);
+        found
+    }
+
+    /// Caches a row for this input and later ones.
+    #[inline]
+    pub fn remember_row(&mut self, fingerprint: u128, row: RowId) {
+        self.dictionary.seen_rows.insert(fingerprint, row.0);
     }
 }
 

@@ -95,13 +95,14 @@ impl NodeIndex {
 
     /// Appends the node of each call to `stacks`.
     pub fn intern_all(&mut self, nodes: &mut Vec<Node>, stacks: &mut Vec<StackId>, calls: &[Call]) {
+        for known in calls.iter().filter_map(|call| stacks.get(call.caller as usize)) {
+            prefetch(&self.details, known.index());
+            prefetch(nodes, known.index() + 1);
+        }
         let mut hashes: Vec<u32> = Vec::with_capacity(calls.len());
         for &Call { caller, frame } in calls {
             let parent_hash = match stacks.get(caller as usize) {
-                Some(known) => {
-                    prefetch(nodes, known.index() + 1);
-                    self.details[known.index()].hash
-                }
+                Some(known) => self.details[known.index()].hash,
                 None => hashes[caller as usize - stacks.len()],
             };
             hashes.push(self.table.prefetched(self.chained(parent_hash, frame)));

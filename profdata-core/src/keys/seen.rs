@@ -104,7 +104,7 @@ impl SeenIds {
 
     /// The row of each fingerprint, and the positions of those that are not known, whose rows mean
     /// nothing.
-    pub fn find_rows(&self, wanted: &[u128]) -> (Vec<RowId>, Vec<usize>) {
+    pub(crate) fn find_rows(&self, wanted: &[u128]) -> (Vec<RowId>, Vec<usize>) {
         wanted.iter().take(Self::LOOKAHEAD).for_each(|&first| self.prefetch(first));
         let mut unseen = Vec::new();
         let rows = Vec::from_iter(wanted.iter().enumerate().map(|(at, &fingerprint)| {

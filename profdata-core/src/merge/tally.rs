@@ -4,6 +4,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::column::{Column, NO_SLOT};
+use super::values::Values;
 use crate::build::Reservation;
 use crate::keys::{Keys, Listing, RowId, RowSet, prefetch};
 use crate::metric::clash;
@@ -233,10 +234,14 @@ impl Tally {
         }
     }
 
-    /// Prefetches what adding to these rows will read first.
+    /// Loads what adding to these rows will read, with the cache misses overlapped.
     #[inline]
     pub fn prefetch(&self, rows: &[RowId]) {
-        rows.iter().for_each(|row| prefetch(&self.slots, row.index()));
+        let Some(Values::Narrow(cells)) = self.columns.first().map(|it| &it.values) else { return };
+        for row in rows {
+            let slot = self.slots.get(row.index()).copied().unwrap_or(0);
+            prefetch(cells, (slot as usize).wrapping_sub(1));
+        }
     }
 
     /// Gives each row a slot. Nearly all were listed before, which their bits show quickly.

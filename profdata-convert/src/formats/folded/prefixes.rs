@@ -14,7 +14,7 @@ pub struct Fingerprints {
     prefixes: Vec<TextFingerprint>,
     /// Where each text's begin in `prefixes`.
     starts: Vec<usize>,
-    pub wholes: Vec<TextFingerprint>,
+    pub wholes: Vec<u128>,
 }
 
 /// The whole blocks at the start of a text that are in the cache.
@@ -46,7 +46,7 @@ impl Fingerprints {
                 last
             }));
             starts.push(start);
-            wholes.push(last.end(text));
+            wholes.push(last.end(text).value());
         }
         starts.push(prefixes.len());
     }

@@ -13,9 +13,6 @@ use crate::reader::{
 };
 use crate::text::masks::{each_offset, shared_prefix};
 
-/// One line in this many has its prefixes cached, which keeps most rare ones out.
-const LINES_FOR_EACH_CACHED: usize = 2;
-
 pub struct Stacks<'a> {
     pub run: RunBuilder<'a>,
     leaf_is_type: bool,
@@ -113,8 +110,7 @@ impl<'a> Stacks<'a> {
         }
 
         self.fingerprints.replace(self.seed, texts, shared);
-        let wanted = Vec::from_iter(self.fingerprints.wholes.iter().map(|it| it.value()));
-        let (mut rows, unseen) = self.run.seen_rows().find_rows(&wanted);
+        let (mut rows, unseen) = self.run.seen_rows(&self.fingerprints.wholes);
         let known_nodes = self.run.stack_count();
         let new_texts = Vec::from_iter(unseen.iter().map(|&at| texts[at]));
         let nodes = if are_sorted {
@@ -128,11 +124,12 @@ impl<'a> Stacks<'a> {
             self.after_cached_prefixes(&new_texts, &unseen)
         };
         let new_rows = self.run.stack_rows(&nodes, |_| LabelsId::NONE);
+        let most_repeat = 2 * unseen.len() < texts.len();
         for ((at, row), node) in unseen.into_iter().zip(new_rows).zip(nodes) {
             rows[at] = row;
-            // Many stacks never repeat, so one is cached only once it has.
-            if node.index() < known_nodes {
-                self.run.seen_rows().insert(wanted[at], row.0);
+            // Where few stacks repeat, one is cached only once it has.
+            if most_repeat || node.index() < known_nodes {
+                self.run.remember_row(self.fingerprints.wholes[at], row);
             }
         }
         rows
@@ -176,19 +173,15 @@ impl<'a> Stacks<'a> {
         for (at, (text, prefix)) in texts.iter().zip(&prefixes).enumerate() {
             let known = &text[..prefix.blocks * BLOCK];
             let start = (memchr::memrchr(b';', known).map_or(0, |end| end + 1), at as u32);
-            if at % LINES_FOR_EACH_CACHED == 0 {
-                let fingerprints = self.fingerprints.prefixes(numbers[at]);
-                let (mut blocks, mut before) = (prefix.blocks + 1, start.1);
-                plan.add(text, start, |(end, index)| {
-                    while blocks * BLOCK < end {
-                        longer.push((fingerprints[blocks], before, index));
-                        blocks += 1;
-                    }
-                    before = index;
-                });
-            } else {
-                plan.add(text, start, |_| {});
-            }
+            let fingerprints = self.fingerprints.prefixes(numbers[at]);
+            let (mut blocks, mut before) = (prefix.blocks + 1, start.1);
+            plan.add(text, start, |(end, index)| {
+                while blocks * BLOCK < end {
+                    longer.push((fingerprints[blocks], before, index));
+                    blocks += 1;
+                }
+                before = index;
+            });
         }
         let known_nodes = self.run.stack_count();
         self.resolve(&mut plan);
