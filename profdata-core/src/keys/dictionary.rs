@@ -30,7 +30,7 @@ pub struct Dictionary {
     whole_stacks: PathCache<u32>,
     pub(super) seen_blocks: SeenBlocks,
     pub(crate) seen_rows: SeenIds,
-    /// Only those that a new row was found under.
+    /// The callers that new rows were found under.
     pub(crate) seen_stacks: SeenIds,
     /// For each string, the frame that has that name and nothing else, or 0 if not yet known.
     bare_frames: Vec<FrameId>,

@@ -27,23 +27,23 @@ impl Hash for Fingerprint {
 }
 
 /// Random odd numbers.
-const CHAIN: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
-const ROOT: u128 = 0x6a09_e667_f3bc_c908_b2fb_1366_ea95_7d3f;
-const SYSTEM_NAME: u128 = 0x5be0_cd19_137e_2179_4c7e_09b1_66d2_f3a7;
-const FILE: u128 = 0xcbbb_9d5d_c105_9ed8_e7a3_5b08_91cf_6d43;
-const LINES: u128 = 0x3c6e_f372_fe94_f82b_e739_80c0_b9db_9069;
-const COLUMN: u128 = 0xa54f_f53a_5f1d_36f1_cea7_e61f_c37a_20d5;
-const FLAGS: u128 = 0x510e_527f_ade6_82d1_de49_e330_e42b_4cbb;
-const ADDRESS: u128 = 0x9b05_688c_2b3e_6c1f_dbd9_9e6f_f3c9_0bdd;
+const CHAIN: u128 = 0xfceb_34d4_7428_ed9a_7992_2187_0061_aecb;
+const ROOT: u128 = 0xf7bd_098f_f793_0e83_154c_435f_1980_1013;
+const SYSTEM_NAME: u128 = 0xd902_8d92_955f_d873_ec02_d792_5e0f_51e3;
+const FILE: u128 = 0xfd89_d382_f65f_8a71_c967_740d_cfba_6071;
+const LINES: u128 = 0xb328_080f_c705_4072_711e_a057_f0f5_e2c3;
+const COLUMN: u128 = 0xfc91_3ca9_2463_0421_072f_a38d_9511_6b7f;
+const FLAGS: u128 = 0x8f45_b010_3b62_7a2c_9d59_6da4_dde5_eec7;
+const ADDRESS: u128 = 0xbe6c_ce77_10b5_930b_df9f_2535_e557_4b1d;
 const WORDS: [u64; SHORT / 8] = [
-    0x9159_015a_3070_dd17,
-    0x152f_ecd8_f70e_5939,
-    0x6733_2667_ffc0_0b31,
-    0x8eb4_4a87_6858_1511,
-    0xdb0c_2e0d_64f9_8fa7,
-    0x47b5_481d_befa_4fa5,
-    0xae5f_9156_e7b6_d99b,
-    0xcf6c_85d3_9d1a_1e15,
+    0xcb4a_cc37_604a_1a65,
+    0xb429_8154_b2e5_8561,
+    0xe6e0_fd79_3af3_8e25,
+    0xd20d_7599_0def_3799,
+    0x9ece_c432_7931_33cd,
+    0x8a9b_bd4e_967f_90b3,
+    0x96c4_28e1_4f92_9393,
+    0xe982_f9c8_a99a_f265,
 ];
 
 /// For each `next` this is a permutation, so stacks that differ stay different as they grow. The
@@ -129,7 +129,7 @@ impl TreeFingerprints {
     }
 }
 
-/// The NH hash of UMAC, which takes half the instructions of XXH3 for so few bytes.
+/// The NH hash of UMAC, which is quicker than XXH3 for so few bytes.
 #[inline(always)]
 fn hash_block(block: &[u8; SHORT]) -> u128 {
     let (words, mut sum) = (block.as_chunks().0, 0u128);

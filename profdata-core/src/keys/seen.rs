@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Dictionary, Fingerprint, Listing, RowId, next_id, prefetch};
 
-/// A cache that is full is emptied. Common keys soon come back.
+// A cache that is full is emptied. Common keys soon come back.
 const MOST_BUCKETS: usize = 1 << 20;
 const FEWEST_BUCKETS: usize = 64;
 /// The cached blocks may hold each row of their dictionary this often, and [`SPARE_ROWS`] more.
