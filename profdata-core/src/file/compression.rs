@@ -5,28 +5,39 @@ use std::io::{self, BufRead, Read};
 
 /// A zstd frame for each part that is not empty, or `None` if this build cannot compress.
 #[cfg(feature = "zstd")]
-pub fn compress(parts: &[Vec<u8>]) -> io::Result<Option<Vec<u8>>> {
+pub fn compress([first, second]: &[Vec<u8>; 2], is_one_run: bool) -> io::Result<Option<Vec<u8>>> {
     use zstd::zstd_safe::CParameter::{CompressionLevel, MinMatch};
 
     /// In these sizes, building the Huffman tables is half the work of decompressing.
     const SMALL_BYTES: std::ops::Range<usize> = 512..8 << 10;
-    let (mut compressor, mut frames) = (zstd::bulk::Compressor::default(), Vec::new());
-    for part in parts.iter().filter(|part| !part.is_empty()) {
-        let mut frame = |level, shortest_match| {
-            compressor.set_parameter(CompressionLevel(level))?;
-            compressor.set_parameter(MinMatch(shortest_match))?;
-            compressor.compress(part)
-        };
+    /// From this size on, front coding and the call graph leave the most space to spare.
+    const LARGE_BYTES: usize = 64 << 10;
+    const BEST: i32 = 3;
+    /// Negative levels use no Huffman coding.
+    const QUICK: i32 = -1;
+    let mut compressor = zstd::bulk::Compressor::default();
+    let mut frame = |part: &[u8], level| {
         // Among many small numbers, short matches happen by chance. They save little, and take far
         // longer to decode than literals.
-        let mut best = frame(3, if part.len() < SMALL_BYTES.end { 4 } else { 7 })?;
-        if SMALL_BYTES.contains(&part.len()) {
-            // Negative levels use no Huffman coding.
-            let quick = frame(-1, 4)?;
-            best = if quick.len() <= best.len() + best.len() / 8 { quick } else { best };
-        }
-        frames.extend(best);
+        compressor.set_parameter(MinMatch(if part.len() < SMALL_BYTES.end { 4 } else { 7 }))?;
+        compressor.set_parameter(CompressionLevel(level))?;
+        if part.is_empty() { Ok(Vec::new()) } else { compressor.compress(part) }
+    };
+    let (mut frames, last) = (frame(first, BEST)?, frame(second, BEST)?);
+    // Every reader decompresses the first part, and single runs are read by the thousand. So these
+    // may take more space to be quicker.
+    let bytes = frames.len() + last.len();
+    let spare_bytes = match first.len() {
+        LARGE_BYTES.. if is_one_run => bytes / 4,
+        length if SMALL_BYTES.contains(&length) => frames.len() / 8,
+        length if length >= SMALL_BYTES.end && is_one_run => bytes / 8,
+        _ => 0,
+    };
+    if spare_bytes > 0 {
+        let quick = frame(first, QUICK)?;
+        frames = if quick.len() <= frames.len() + spare_bytes { quick } else { frames };
     }
+    frames.extend(last);
     Ok(Some(frames))
 }
 
@@ -92,7 +103,7 @@ pub fn stream(stored: impl BufRead) -> io::Result<impl Read> {
 }
 
 #[cfg(not(feature = "zstd"))]
-pub fn compress(_: &[Vec<u8>]) -> io::Result<Option<Vec<u8>>> {
+pub fn compress(_: &[Vec<u8>; 2], _: bool) -> io::Result<Option<Vec<u8>>> {
     Ok(None)
 }
 

@@ -20,6 +20,7 @@ const LARGE_BODY_BYTES: usize = 256 << 20;
 #[derive(Clone)]
 pub struct Body {
     pub mode: Mode,
+    pub is_one_run: bool,
     pub bytes: Vec<u8>,
     /// The payload of the blocks of coverage, if it is to be compressed by itself. It comes last.
     pub blocks: Vec<u8>,
@@ -117,8 +118,9 @@ impl Body {
     }
 
     fn with_keys(profile: &Profile, earlier: &[&Metric]) -> Body {
-        let keys = &*profile.keys;
-        let mut body = Body { mode: profile.mode, bytes: Vec::new(), blocks: Vec::new() };
+        let (keys, is_one_run) = (&*profile.keys, profile.metadata.runs == 1);
+        let mut body =
+            Body { mode: profile.mode, is_one_run, bytes: Vec::new(), blocks: Vec::new() };
         body.section(wire::METRICS, &metrics(profile, earlier));
         let strings = || string_coding::encode(keys.strings.iter().skip(1));
         match profile.mode.shape() {

@@ -38,7 +38,9 @@ impl Record<'_> {
 /// Buffers one group of records at a time, so a file of any length takes little memory.
 pub struct Scanner<'a, R> {
     reader: R,
+    /// What follows `end` is spare room, which lets one system call read a whole small file.
     buffer: &'a mut Vec<u8>,
+    end: usize,
     /// Where the next group begins in the buffer, and in the stream.
     start: usize,
     offset: u64,
@@ -47,21 +49,25 @@ pub struct Scanner<'a, R> {
 
 impl<'a, R: Read> Scanner<'a, R> {
     pub fn new(reader: R, buffer: &'a mut Vec<u8>) -> Self {
-        buffer.clear();
-        Scanner { reader, buffer, start: 0, offset: 0, has_ended: false }
+        Scanner { reader, buffer, end: 0, start: 0, offset: 0, has_ended: false }
     }
 
     /// The next `length` bytes, or all that are left. The buffer grows only as bytes arrive.
     fn peek(&mut self, length: usize) -> io::Result<&[u8]> {
-        let missing = (self.start + length).saturating_sub(self.buffer.len());
-        if missing > 0 && !self.has_ended {
-            self.buffer.drain(..std::mem::take(&mut self.start));
-            self.buffer.reserve(READ_AHEAD);
-            let wanted = missing.max(READ_AHEAD);
-            let read = self.reader.by_ref().take(wanted as u64).read_to_end(self.buffer)?;
-            self.has_ended = read < wanted;
+        while self.end - self.start < length && !self.has_ended {
+            if self.start > 0 {
+                self.buffer.copy_within(self.start..self.end, 0);
+                self.end -= std::mem::take(&mut self.start);
+            }
+            let room = length.min(2 * self.end) + READ_AHEAD;
+            self.buffer.resize(self.buffer.len().max(room), 0);
+            match self.reader.read(&mut self.buffer[self.end..]) {
+                Ok(read) => (self.end, self.has_ended) = (self.end + read, read == 0),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
         }
-        Ok(&self.buffer[self.start..self.buffer.len().min(self.start + length)])
+        Ok(&self.buffer[self.start..self.end.min(self.start + length)])
     }
 
     fn advance(&mut self, length: usize) {
@@ -130,7 +136,7 @@ impl<'a, R: Read> Scanner<'a, R> {
                 return Ok(());
             }
             // The buffer may end inside a magic number.
-            let rest = &self.buffer[self.start + 1..];
+            let rest = &self.buffer[self.start + 1..self.end];
             let magic = header::magic_positions(rest).next();
             step = 1 + magic.unwrap_or(rest.len().saturating_sub(header::MAGIC.len()));
         }

@@ -92,13 +92,14 @@ fn replace(
 fn group(bodies: impl Iterator<Item = Body>) -> io::Result<Vec<u8>> {
     let (mut out, mut headers) = (Vec::new(), Vec::new());
     for body in bodies {
-        let (mode, parts) = (body.mode as u8, body.into_parts());
+        let (mode, is_one_run, parts) = (body.mode as u8, body.is_one_run, body.into_parts());
         let plain_length = (parts[0].len() + parts[1].len()) as u64;
         if plain_length > MAX_RECORD_BYTES {
             let message = format!("the profile is past the limit of {MAX_RECORD_BYTES} bytes");
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let packed = compression::compress(&parts)?.map(|packed| padded(packed, plain_length));
+        let packed =
+            compression::compress(&parts, is_one_run)?.map(|packed| padded(packed, plain_length));
         let packed = packed.filter(|packed| (packed.len() as u64) < plain_length);
         let compressed = packed.is_some();
         let stored = packed.unwrap_or_else(|| parts.concat());
@@ -146,8 +147,10 @@ mod tests {
     #[test]
     fn a_body_that_a_reader_would_refuse_is_not_written() {
         let bytes = vec![0; MAX_RECORD_BYTES as usize + 1];
-        let written =
-            group([Body { mode: crate::Mode::None, bytes, blocks: Vec::new() }].into_iter());
+        let written = group(
+            [Body { mode: crate::Mode::None, is_one_run: true, bytes, blocks: Vec::new() }]
+                .into_iter(),
+        );
         assert_eq!(written.err().map(|error| error.kind()), Some(io::ErrorKind::FileTooLarge));
     }
 }
