@@ -10,8 +10,6 @@ pub fn compress([first, second]: &[Vec<u8>; 2], is_one_run: bool) -> io::Result<
 
     /// In these sizes, building the Huffman tables is half the work of decompressing.
     const SMALL_BYTES: std::ops::Range<usize> = 512..8 << 10;
-    /// From this size on, front coding and the call graph leave the most space to spare.
-    const LARGE_BYTES: usize = 64 << 10;
     const BEST: i32 = 3;
     /// Negative levels use no Huffman coding.
     const QUICK: i32 = -1;
@@ -24,17 +22,9 @@ pub fn compress([first, second]: &[Vec<u8>; 2], is_one_run: bool) -> io::Result<
         if part.is_empty() { Ok(Vec::new()) } else { compressor.compress(part) }
     };
     let (mut frames, last) = (frame(first, BEST)?, frame(second, BEST)?);
-    // Every reader decompresses the first part, and single runs are read by the thousand. So these
-    // may take more space to be quicker.
-    let bytes = frames.len() + last.len();
-    let spare_bytes = match first.len() {
-        LARGE_BYTES.. if is_one_run => bytes / 4,
-        length if SMALL_BYTES.contains(&length) => frames.len() / 8,
-        length if length >= SMALL_BYTES.end && is_one_run => bytes / 8,
-        _ => 0,
-    };
-    if spare_bytes > 0 {
-        let quick = frame(first, QUICK)?;
+    // Single runs are read by the thousand, and most readers then skip the second part.
+    if SMALL_BYTES.contains(&first.len()) || (is_one_run && !last.is_empty()) {
+        let (quick, spare_bytes) = (frame(first, QUICK)?, (frames.len() + last.len()) / 8);
         frames = if quick.len() <= frames.len() + spare_bytes { quick } else { frames };
     }
     frames.extend(last);
