@@ -101,7 +101,7 @@ fn add_files(path: &Path, reached: &mut Vec<Reached>) {
                     let looped = || io::Error::other("it links to a folder that holds it");
                     let cause =
                         error.io_error().map(|it| io::Error::new(it.kind(), it.to_string()));
-                    add(Source::unlisted(file, cause.unwrap_or_else(looped)), false);
+                    add(Source::unlisted(file, &cause.unwrap_or_else(looped)), false);
                 }
             }
         }

@@ -32,7 +32,7 @@ enum Content {
     Locked(Box<Path>, Arc<File>),
     /// A dangling link, a loop of links or a folder that cannot be listed. It fails when it is
     /// read, as any bad input does.
-    Unlisted(Box<Path>, Arc<io::Error>),
+    Unlisted(Box<Path>, io::ErrorKind, Box<str>),
     Stdin,
     Bytes(Arc<Vec<u8>>),
     Profiles(Arc<[ProfileData]>),
@@ -75,8 +75,9 @@ impl Source {
         Source::new(Some(name.into()), Content::Profiles(profiles.into_iter().collect()))
     }
 
-    pub(super) fn unlisted(path: &Path, cause: io::Error) -> Source {
-        Source { content: Content::Unlisted(path.into(), cause.into()), ..Source::file(path) }
+    pub(super) fn unlisted(path: &Path, cause: &io::Error) -> Source {
+        let content = Content::Unlisted(path.into(), cause.kind(), cause.to_string().into());
+        Source { content, ..Source::file(path) }
     }
 
     pub(super) fn found(self) -> Source {
@@ -179,9 +180,7 @@ impl Source {
                 (&**file).rewind()?;
                 (Box::new(&**file), modified(file))
             }
-            Content::Unlisted(_, cause) => {
-                return Err(io::Error::new(cause.kind(), cause.to_string()));
-            }
+            Content::Unlisted(_, kind, reason) => return Err(io::Error::new(*kind, &**reason)),
             Content::Stdin => (Box::new(io::stdin()), None),
             Content::Bytes(bytes) => (Box::new(bytes.as_slice()), None),
             Content::Profiles(_) => (Box::new(io::empty()), None),
