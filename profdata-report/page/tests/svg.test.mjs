@@ -84,8 +84,10 @@ test("the SVG has the page's colours and legend", async (t) => {
 });
 
 test("tooltips give times in readable units", async (t) => {
-  const { boxes } = await openSvg(t, ["render", golden("time-flame")]);
-  assert.match((await boxes()).sort.tooltip, /^sort \(3\.07 s, [\d.]+%\)$/);
+  const { tab } = await openSvg(t, ["render", golden("time-flame")]);
+  const tooltips = await tab.$$eval("#frames title", (all) => all.map((it) => it.textContent));
+  // The function is recursive, so it has several frames.
+  assert.match(tooltips.join("\n"), /^sort \(3\.07 s, [\d.]+%\)$/m);
 });
 
 test("a diff's tooltips give what was measured, also when shares are compared", async (t) => {
