@@ -52,13 +52,13 @@ fn boxes_stand_on_their_callers_and_a_deep_graph_hangs_down() {
         let document = roxmltree::Document::parse_with_options(&svg, options).unwrap();
         let number = |node: roxmltree::Node, name| node.attribute(name).unwrap().parse().unwrap();
         let frames = document.descendants().find(|it| it.attribute("id") == Some("frames"));
-        let rects = frames.unwrap().descendants().filter(|it| it.has_tag_name("rect"));
+        let mut rects = frames.unwrap().descendants().filter(|it| it.has_tag_name("rect"));
         let tops: Vec<i32> = rects.clone().map(|rect| number(rect, "y")).collect();
         let levels = (0..=depth as i32).chain([1]).map(|level| tops[0] + level * step);
         assert_eq!(tops, Vec::from_iter(levels));
         let height: i32 = number(document.root_element(), "height");
         assert!(tops.iter().all(|top| (48..height - 17).contains(top)));
-        let last = rects.last().unwrap();
+        let last = rects.next_back().unwrap();
         let across = ["x", "width"].map(|name| last.attribute(name).unwrap());
         assert_eq!(across, ["33.3333%", "66.6667%"]);
     }
