@@ -150,7 +150,7 @@ fn block(
 }
 
 fn invalid() -> Damage {
-    malformed("the blocks section holds a value out of range")
+    decode_keys::invalid("blocks")
 }
 
 /// Appends the dictionary's id for each row of the record, and returns them as a listing too.

@@ -40,7 +40,7 @@ pub fn rows<'a, L: List<'a>>(
     Ok(None)
 }
 
-fn invalid(section: &str) -> Damage {
+pub fn invalid(section: &str) -> Damage {
     malformed(format!("the {section} section holds a value out of range"))
 }
 

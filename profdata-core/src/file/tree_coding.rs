@@ -1,7 +1,7 @@
 //! Encodes and decodes the tree section. See [`wire::Tree`].
 
-use super::decode_keys::are_below;
-use super::list::{List, gaps};
+use super::decode_keys::{are_below, invalid};
+use super::list::{List, gaps, sums};
 use super::malformed;
 use super::wire::{self, Packed};
 use crate::Damage;
@@ -83,8 +83,7 @@ pub fn decode<'a, L: List<'a>>(
     frames: usize,
     label_sets: usize,
 ) -> Result<(Vec<Node>, Vec<Row>), Damage> {
-    let mut tree = (stored.map(|list| list.decode()))
-        .ok_or_else(|| malformed("the tree section holds a value out of range"))?;
+    let mut tree = (stored.map(|list| list.decode())).ok_or_else(|| invalid("tree"))?;
     let count = tree.child_counts.len();
     if count != tree.position_gaps.len() + 1 || count != tree.extra_rows.len() {
         return Err(malformed("the tree's columns differ in length"));
@@ -109,22 +108,17 @@ struct CallGraph {
 
 impl CallGraph {
     fn decode(tree: &Tree, frames: usize) -> Option<CallGraph> {
-        let (bounds, callees) = running_sums(&tree.callee_counts, 0, |sum| sum as u32);
-        let (sums, _) = running_sums(&tree.callee_gaps, 1, |sum| sum);
-        let is_valid = bounds.len() == frames + 1 && callees == tree.callee_gaps.len() as u64;
+        let bounds = sums([&[0], &tree.callee_counts[..]].concat())?;
+        let gaps = &tree.callee_gaps;
+        let is_valid = bounds.len() == frames + 1 && bounds[frames] as usize == gaps.len();
+        let (mut sums, mut sum) = (Vec::with_capacity(gaps.len() + 1), 0);
+        sums.push(0);
+        sums.extend(gaps.iter().map(|&gap| {
+            sum += u64::from(gap) + 1;
+            sum
+        }));
         is_valid.then_some(CallGraph { bounds, sums })
     }
-}
-
-/// The sum before each number and after the last, where each counts `more`; and the total.
-fn running_sums<T>(numbers: &[u32], more: u64, narrow: impl Fn(u64) -> T) -> (Vec<T>, u64) {
-    let (mut sums, mut sum) = (Vec::with_capacity(numbers.len() + 1), 0);
-    sums.push(narrow(0));
-    sums.extend(numbers.iter().map(|&number| {
-        sum += u64::from(number) + more;
-        narrow(sum)
-    }));
-    (sums, sum)
 }
 
 /// A node that awaits children.

@@ -4,10 +4,10 @@ use hashbrown::HashMap;
 use serde::Deserialize;
 
 use super::block_coding::fact;
-use super::decode_keys::{offset, string_ids};
+use super::decode_keys::{self, offset, string_ids};
 use super::list::{List, Number};
 use super::sections::Sections;
-use super::{malformed, wire};
+use super::wire;
 use crate::keys::{FrontCoded, Item, Keys, Site, Sites};
 use crate::{Damage, Span};
 
@@ -97,7 +97,7 @@ pub fn strings<'a>(sections: &Sections<'a>) -> Result<Option<FrontCoded<'a>>, Da
 }
 
 pub fn sites(sections: &Sections, keys: &Keys) -> Result<Sites, Damage> {
-    let invalid = || malformed("the coverage section holds a value out of range");
+    let invalid = || decode_keys::invalid("coverage");
     let mut sites = Vec::new();
     if !sections.has(SOURCES) {
         for file in sections.get::<Coverage>(COVERAGE)?.files {
