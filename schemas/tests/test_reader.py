@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("PROFDATA_BINARY", ROOT / "target/debug/profdata")
 GOLDEN = ROOT / "testdata/golden/v1"
 SAMPLES = sorted((ROOT / "testdata/samples").iterdir())
-NEWER = [GOLDEN.parent / f"v2/{name}.bin" for name in ("all-modes", "blocks")]
+NEWER = [GOLDEN.parent / f"v2/{name}.bin" for name in ("all-modes", "blocks", "columns")]
 FILES = [*sorted(GOLDEN.iterdir()), *NEWER, *SAMPLES]
 RULES = {"sum": sum, "max": max, "min": min}
 # `show` names these scales as units, and prints other values in the base unit.

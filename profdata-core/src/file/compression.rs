@@ -3,33 +3,8 @@
 use std::fmt;
 use std::io::{self, BufRead, Read};
 
-/// A zstd frame for each part that is not empty, or `None` if this build cannot compress.
 #[cfg(feature = "zstd")]
-pub fn compress([first, second]: &[Vec<u8>; 2], is_one_run: bool) -> io::Result<Option<Vec<u8>>> {
-    use zstd::zstd_safe::CParameter::{CompressionLevel, MinMatch};
-
-    /// In these sizes, building the Huffman tables is half the work of decompressing.
-    const SMALL_BYTES: std::ops::Range<usize> = 512..8 << 10;
-    const BEST: i32 = 3;
-    /// Negative levels use no Huffman coding.
-    const QUICK: i32 = -1;
-    let mut compressor = zstd::bulk::Compressor::default();
-    let mut frame = |part: &[u8], level| {
-        // Among many small numbers, short matches happen by chance. They save little, and take far
-        // longer to decode than literals.
-        compressor.set_parameter(MinMatch(if part.len() < SMALL_BYTES.end { 4 } else { 7 }))?;
-        compressor.set_parameter(CompressionLevel(level))?;
-        if part.is_empty() { Ok(Vec::new()) } else { compressor.compress(part) }
-    };
-    let (mut frames, last) = (frame(first, BEST)?, frame(second, BEST)?);
-    // Single runs are read by the thousand, and most readers then skip the second part.
-    if SMALL_BYTES.contains(&first.len()) || (is_one_run && !last.is_empty()) {
-        let (quick, spare_bytes) = (frame(first, QUICK)?, (frames.len() + last.len()) / 8);
-        frames = if quick.len() <= frames.len() + spare_bytes { quick } else { frames };
-    }
-    frames.extend(last);
-    Ok(Some(frames))
-}
+pub use super::compressor::compress;
 
 /// Keeps its tables and its output's buffer from one body to the next.
 #[derive(Default)]
@@ -92,6 +67,7 @@ pub fn stream(stored: impl BufRead) -> io::Result<impl Read> {
     zstd::Decoder::with_buffer(stored)
 }
 
+/// This build cannot compress.
 #[cfg(not(feature = "zstd"))]
 pub fn compress(_: &[Vec<u8>; 2], _: bool) -> io::Result<Option<Vec<u8>>> {
     Ok(None)

@@ -3,7 +3,11 @@
 mod append;
 mod block_coding;
 mod codec;
+#[cfg(feature = "zstd")]
+mod columns;
 mod compression;
+#[cfg(feature = "zstd")]
+mod compressor;
 mod decode;
 mod decode_keys;
 mod encode;

@@ -71,6 +71,21 @@ fn stacks() -> ProfileData {
     tree.build().unwrap()
 }
 
+/// Keys with columns that are long enough to be compressed apart.
+pub fn columns() -> ProfileData {
+    let mut tree = CallTreeBuilder::new(Mode::Stacks).unwrap();
+    let frames = Vec::from_iter((0..1_500u32).map(|at| {
+        let random = at.wrapping_mul(0x9e37_79b1).rotate_left(9).wrapping_mul(0x85eb_ca6b);
+        let (name, file) = (format!("f{at}_{:x}", random >> 22), format!("{}.c", at % 7));
+        [0, 1].map(|call| tree.frame(Frame::new(&name).at(&file, random % 400 + call)))
+    }));
+    for at in 0..frames.len() {
+        let stack = [frames[at % 11][0], frames[at][0], frames[at * 7 % frames.len()][1]];
+        tree.add_sample(&stack, &[], [1 + at as i64 % 3]).unwrap();
+    }
+    tree.build().unwrap()
+}
+
 fn coverage() -> ProfileData {
     let mut builder = CoverageBuilder::new();
     builder.add_line("a.c", 3, u64::MAX);
@@ -164,6 +179,7 @@ fn files_of_version_2_read_as_those_of_version_1() {
     }
     assert_eq!(Pack::read_all(path("v2/pack")).unwrap(), packs());
     assert_eq!(ProfileData::read(path("v2/blocks")).unwrap(), crate::repeats::shard(1..=8, 120, 0));
+    assert_eq!(ProfileData::read(path("v2/columns")).unwrap(), columns());
 }
 
 #[test]

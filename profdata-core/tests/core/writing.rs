@@ -48,6 +48,17 @@ fn a_body_is_compressed_if_that_makes_it_smaller() {
 }
 
 #[test]
+fn long_columns_are_compressed_apart_and_one_run_spends_at_most_a_fifth_on_speed() {
+    let run = [golden::columns()];
+    let merge = [ProfileData::merge([&run[0], &run[0]]).unwrap()];
+    let (of_run, of_merge) = (bytes_of(&run), bytes_of(&merge));
+    assert!(of_merge.len() < zstd::bulk::compress(&body_of(&of_merge), 3).unwrap().len());
+    assert!((of_merge.len() + 1..=of_merge.len() * 6 / 5).contains(&of_run.len()));
+    assert_eq!(ProfileData::from_bytes(&of_run).unwrap(), run);
+    assert_eq!(ProfileData::from_bytes(&of_merge).unwrap(), merge);
+}
+
+#[test]
 fn a_body_that_compresses_too_well_is_padded_to_the_limit() {
     let profile = [opcodes(&[(&"a".repeat(320_000), 1)])];
     let file = bytes_of(&profile);
