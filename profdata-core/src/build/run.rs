@@ -180,7 +180,9 @@ impl RunBuilder<'_> {
     /// of those that have none, whose rows mean nothing.
     #[inline]
     pub fn seen_rows(&self, fingerprints: &[u128]) -> (Vec<RowId>, Vec<usize>) {
-        let found = self.dictionary.seen_rows.find_rows(fingerprints);
+        let seen = &self.dictionary.seen_rows;
+        fingerprints.iter().for_each(|&fingerprint| seen.prefetch(fingerprint));
+        let found = seen.find_rows(fingerprints);
         self.tally.prefetch(&found.0);
         found
     }

@@ -5,6 +5,7 @@
 //! frame, the root, and no labels.
 #![allow(missing_docs)]
 
+mod buckets;
 mod canonical;
 mod dictionary;
 mod edges;

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Dictionary, Fingerprint, Listing, RowId, next_id, prefetch};
+use super::buckets::{Bucket, Buckets};
+use super::{Dictionary, Fingerprint, Listing, RowId, next_id};
 
 // A cache that is full is emptied. Common keys soon come back.
-const MOST_BUCKETS: usize = 1 << 20;
-const FEWEST_BUCKETS: usize = 64;
+const MOST_IDS: usize = 3 << 18;
 /// The cached blocks may hold each row of their dictionary this often, and [`SPARE_ROWS`] more.
 const TIMES_EACH_ROW: usize = 3;
 const SPARE_ROWS: usize = 1 << 15;
@@ -56,59 +56,47 @@ impl Dictionary {
     }
 }
 
+/// The high 96 bits of a fingerprint, above its id plus one.
+impl Bucket for u128 {
+    #[inline(always)]
+    fn hash(self) -> u32 {
+        (self >> 96) as u32
+    }
+
+    #[inline(always)]
+    fn id(self) -> Option<u32> {
+        (self as u32).checked_sub(1)
+    }
+}
+
 /// A cache from the fingerprint of a stack or a row to its id. A lookup is one miss of the
 /// processor's cache.
 #[derive(Debug, Default)]
-pub struct SeenIds {
-    /// Each is the high 96 bits of a fingerprint above its id plus one, or 0.
-    buckets: Vec<u128>,
-    filled: usize,
-}
+pub struct SeenIds(Buckets<u128>);
 
 impl SeenIds {
     /// A record with more entries than this would only fill the cache to empty it again.
-    pub(super) const MOST_IN_A_RECORD: usize = MOST_BUCKETS / 4;
+    pub(super) const MOST_IN_A_RECORD: usize = MOST_IDS / 3;
     /// How many lookups ahead it is best to prefetch.
     pub const LOOKAHEAD: usize = 16;
-
-    #[inline(always)]
-    fn home(&self, fingerprint: u128) -> usize {
-        (((fingerprint >> 96) as u64 * self.buckets.len() as u64) >> 32) as usize
-    }
-
-    #[inline(always)]
-    fn after(&self, at: usize) -> usize {
-        (at + 1) & (self.buckets.len() - 1)
-    }
 
     /// Starts a lookup.
     #[inline(always)]
     pub fn prefetch(&self, fingerprint: u128) {
-        prefetch(&self.buckets, self.home(fingerprint));
-        prefetch(&self.buckets, self.home(fingerprint) + 2);
+        self.0.prefetch(fingerprint.hash(), 3);
     }
 
     /// The id, if the fingerprint is known.
     #[inline(always)]
     pub fn find(&self, fingerprint: u128) -> Option<u32> {
-        let mut at = self.home(fingerprint);
-        loop {
-            let bucket = *self.buckets.get(at)?;
-            let id = (bucket as u32).checked_sub(1)?;
-            if (bucket ^ fingerprint) >> 32 == 0 {
-                return Some(id);
-            }
-            at = self.after(at);
-        }
+        self.0.find(fingerprint.hash(), |bucket, _| (bucket ^ fingerprint) >> 32 == 0)
     }
 
-    /// The row of each fingerprint, and the positions of those that are not known, whose rows mean
-    /// nothing.
+    /// The row of each prefetched fingerprint, and the positions of those that are not known, whose
+    /// rows mean nothing.
     pub(crate) fn find_rows(&self, wanted: &[u128]) -> (Vec<RowId>, Vec<usize>) {
-        wanted.iter().take(Self::LOOKAHEAD).for_each(|&first| self.prefetch(first));
         let mut unseen = Vec::new();
         let rows = Vec::from_iter(wanted.iter().enumerate().map(|(at, &fingerprint)| {
-            wanted.get(at + Self::LOOKAHEAD).inspect(|&&later| self.prefetch(later));
             let seen = self.find(fingerprint);
             if seen.is_none() {
                 unseen.push(at);
@@ -124,30 +112,9 @@ impl SeenIds {
         if self.find(fingerprint).is_some() {
             return;
         }
-        if self.filled * 4 >= self.buckets.len() * 3 {
-            self.make_room();
+        if self.0.filled() == MOST_IDS {
+            self.0.clear();
         }
-        self.filled += 1;
-        self.place(fingerprint >> 32 << 32 | u128::from(next_id(id as usize + 1)));
-    }
-
-    #[inline]
-    fn place(&mut self, bucket: u128) {
-        let mut at = self.home(bucket);
-        while self.buckets[at] as u32 != 0 {
-            at = self.after(at);
-        }
-        self.buckets[at] = bucket;
-    }
-
-    #[cold]
-    fn make_room(&mut self) {
-        if self.buckets.len() == MOST_BUCKETS {
-            self.filled = 0;
-            return self.buckets.fill(0);
-        }
-        let larger = vec![0; FEWEST_BUCKETS.max(2 * self.buckets.len())];
-        let old = std::mem::replace(&mut self.buckets, larger);
-        old.into_iter().filter(|&bucket| bucket != 0).for_each(|bucket| self.place(bucket));
+        self.0.insert(fingerprint >> 32 << 32 | u128::from(next_id(id as usize + 1)));
     }
 }
