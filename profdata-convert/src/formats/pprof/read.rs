@@ -123,6 +123,8 @@ impl<'a> Parts<'a> {
                 _ => return Err(Broken::at(file, format!("field {number} has the wrong type"))),
             }
         }
+        parts.reserved.add(uncounted);
+        budget.check().map_err(|reason| Broken::at(file, reason))?;
         if parts.strings.first().is_none_or(|first| !first.is_empty()) {
             let reason = "it has no string table that begins with the empty string";
             return Err(Broken::at(&file[file.len()..], reason));
