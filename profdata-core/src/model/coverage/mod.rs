@@ -156,6 +156,9 @@ impl<'a> FileCoverage<'a> {
         let mut own = own.peekable();
         let blocks = self.spans().filter(|(span, _)| span.covers_lines && span.statements > 0);
         let mut spans = blocks.peekable();
+        if spans.peek().is_none() {
+            return own.map(|(line, count)| (line as u32..=line as u32, count)).collect();
+        }
         let mut open: BinaryHeap<(u64, u64)> = BinaryHeap::new();
         let mut runs = Vec::new();
         let mut line = 0u64;
