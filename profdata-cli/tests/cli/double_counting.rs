@@ -16,6 +16,26 @@ fn folder() -> Folder {
     folder
 }
 
+/// Three runs with a total of 15, which start one after another.
+fn add_dated_runs(folder: &Folder) {
+    std::fs::create_dir(folder.path("dated")).unwrap();
+    for start in 1..4 {
+        let mut tree = CallTreeBuilder::new(Mode::TimeFlame).unwrap();
+        tree.add(["main"], [5]).unwrap();
+        let mut run = tree.build().unwrap();
+        run.metadata_mut().set_start_nanos(start);
+        run.write(folder.path(&format!("dated/{start}"))).unwrap();
+    }
+}
+
+#[test]
+fn a_pprof_file_made_of_dated_runs_is_not_counted() {
+    let folder = folder();
+    add_dated_runs(&folder);
+    folder.ok("convert dated --to pprof -o dated/all.pb.gz");
+    assert_eq!(folder.total("dated"), 15);
+}
+
 #[test]
 fn a_folder_does_not_count_what_was_made_of_it() {
     let folder = folder();
@@ -62,14 +82,7 @@ fn a_merge_that_holds_an_unknown_part_of_the_inputs_is_refused() {
     folder.ok("merge d/r0.prof d/r2.prof -o d/merged.bin");
     assert!(folder.error("show d").contains("d/merged.bin is an earlier merge"));
 
-    for start in 1..4 {
-        let mut tree = CallTreeBuilder::new(Mode::TimeFlame).unwrap();
-        tree.add(["main"], [5]).unwrap();
-        let mut run = tree.build().unwrap();
-        run.metadata_mut().set_start_nanos(start);
-        std::fs::create_dir_all(folder.path("dated")).unwrap();
-        run.write(folder.path(&format!("dated/{start}"))).unwrap();
-    }
+    add_dated_runs(&folder);
     folder.ok("merge dated/1 dated/3 dated/3 dated/3 -o dated/some");
     assert!(folder.error("show dated").contains("seems to hold dated/1"));
 }

@@ -19,19 +19,34 @@ use crate::{Error, Format, Shaping, export};
 /// What reading one input showed.
 #[derive(Clone, Copy, Debug)]
 pub struct Summary {
+    /// Its index among all inputs.
+    order: usize,
     pub format: Option<Format>,
     pub digest: Digest,
-    pub modified: Option<SystemTime>,
+    modified: Option<SystemTime>,
+    is_default_merge: bool,
+}
+
+impl Summary {
+    pub fn new(
+        (order, source): (usize, &Source),
+        format: Option<Format>,
+        digest: Digest,
+        modified: Option<SystemTime>,
+    ) -> Summary {
+        let is_default_merge = format == Some(Format::Native)
+            && source.path().is_some_and(|path| path.ends_with(DEFAULT_MERGE_FILE));
+        Summary { order, format, digest, modified, is_default_merge }
+    }
 }
 
 /// An input that is not counted, by its index among all inputs, and what to tell the user.
 pub type Repeat = (usize, String);
 
+/// A file. It is kept small, since a merge may have millions.
 #[derive(Clone, Copy)]
 struct Input<'a> {
-    order: usize,
     source: &'a Source,
-    path: &'a Path,
     summary: &'a Summary,
 }
 
@@ -41,6 +56,7 @@ struct Sum<'a> {
     members: Vec<Input<'a>>,
     runs: u64,
     checksum: i64,
+    start: Option<i64>,
 }
 
 pub struct Search<'a> {
@@ -53,26 +69,21 @@ impl Search<'_> {
     /// The inputs to leave out, so that no run counts twice.
     ///
     /// Fails where an input surely or probably overlaps with others, and it is not known how far.
-    pub fn repeats(
-        &self,
-        sources: &Ordered,
-        summaries: &[(usize, Summary)],
-    ) -> Result<Vec<Repeat>, Error> {
-        let mut inputs = Vec::from_iter(summaries.iter().filter_map(|(order, summary)| {
-            let source = sources[sources.binary_search_by_key(order, |it| it.0).ok()?].1;
+    pub fn repeats(&self, sources: &Ordered, summaries: &[Summary]) -> Result<Vec<Repeat>, Error> {
+        let mut inputs = Vec::from_iter(summaries.iter().filter_map(|summary| {
+            let source = sources[sources.binary_search_by_key(&summary.order, |it| it.0).ok()?].1;
             // A pipe has no date, and cannot be read again.
-            let path =
-                source.path().filter(|_| source.weight == 1 && summary.modified.is_some())?;
-            Some(Input { order: *order, source, path, summary })
+            let is_file = source.path().is_some() && summary.modified.is_some();
+            (is_file && source.weight == 1).then_some(Input { source, summary })
         }));
         let mut repeats = Vec::new();
         if inputs.len() < 2 {
             return Ok(repeats);
         }
         // A merge is newer than its parts. Copying may have lost that, but it is larger too.
-        inputs.sort_by_cached_key(|it| (it.summary.modified, it.size(), it.order));
+        inputs.sort_unstable_by_key(|it| (it.summary.modified, it.size(), it.order()));
         self.find_merges(&mut inputs, &mut repeats);
-        inputs.sort_by_cached_key(|it| (it.size(), it.order));
+        inputs.sort_unstable_by_key(|it| (it.size(), it.order()));
         self.find_merges(&mut inputs, &mut repeats);
         self.find_packed(&mut inputs, &mut repeats);
         self.refuse_doubtful(&inputs)?;
@@ -84,13 +95,13 @@ impl Search<'_> {
         let (mut all, mut by_folder) = (Sum::default(), HashMap::<_, Sum>::new());
         let mut packed = Vec::new();
         inputs.retain(|&input| {
-            let beside = by_folder.entry(input.path.parent().map(Path::as_os_str)).or_default();
+            let beside = by_folder.entry(input.path().parent().map(Path::as_os_str)).or_default();
             let is_wider = all.members.len() > beside.members.len();
             let sums = &[&*beside, &all][..1 + usize::from(is_wider)];
             if let Some(sum) = sums.iter().find(|it| self.may_be(input, it) && self.is(input, it)) {
                 if !input.summary.digest.is_pack {
                     let note = "it is the merge of other inputs, so it is not counted again";
-                    repeats.push((input.order, note.to_owned()));
+                    repeats.push((input.order(), note.to_owned()));
                     return false;
                 }
                 // The pack stays, for its labels.
@@ -101,6 +112,7 @@ impl Search<'_> {
                 sum.members.push(input);
                 sum.runs = sum.runs.saturating_add(input.summary.digest.runs);
                 sum.checksum = sum.checksum.wrapping_add(input.summary.digest.checksum);
+                sum.start = sum.start.into_iter().chain(input.summary.digest.start).min();
             }
             true
         });
@@ -109,7 +121,7 @@ impl Search<'_> {
 
     fn may_be(&self, input: Input, sum: &Sum) -> bool {
         let Summary { format, digest, .. } = *input.summary;
-        let is_output = self.output == Some(input.order);
+        let is_output = self.output == Some(input.order());
         let is_plausible = match sum.members[..] {
             [] => false,
             // Deterministic runs are equal, and one file is added to a total on purpose.
@@ -117,6 +129,7 @@ impl Search<'_> {
             [_] => input.is_default_merge(),
             _ => true,
         };
+        let starts_alike = digest.start.unwrap_or(0) == sum.start.unwrap_or(0);
         is_plausible
             && match format {
                 // `find_packed` deals with a pack of plain files.
@@ -127,6 +140,8 @@ impl Search<'_> {
                 }
                 Some(Format::Native) => digest.runs == sum.runs,
                 _ if is_output && self.loader.may_change() => true,
+                // The sums of short profiles often agree by chance, and pprof keeps the start.
+                Some(Format::Pprof) if !starts_alike && !self.loader.may_change() => false,
                 // Any tool writes folded text alike, and counts of 10, 20 and 30 happen.
                 Some(Format::Folded) if !is_output => {
                     digest.checksum == sum.checksum
@@ -172,7 +187,7 @@ impl Search<'_> {
         for pack in packs {
             let mut older = plain.clone();
             older.retain(|it| it.summary.modified <= pack.summary.modified);
-            let is_on_purpose = matches!(plain[..], [only] if self.output == Some(pack.order)
+            let is_on_purpose = matches!(plain[..], [only] if self.output == Some(pack.order())
                 && !only.is_matched_with(pack));
             if !older.is_empty() && !is_on_purpose {
                 remove(inputs, self.held_in(pack, older).unwrap_or_default(), repeats);
@@ -189,7 +204,7 @@ impl Search<'_> {
             let file_name = Path::new(&name).file_name()?.to_string_lossy().into_owned();
             stored.entry(file_name).or_default().push((name, run, totals));
         }
-        let namesakes = |file: &Input| stored.get(&*file.path.file_name()?.to_string_lossy());
+        let namesakes = |file: &Input| stored.get(&*file.path().file_name()?.to_string_lossy());
         files.retain(|file| namesakes(file).is_some());
         let by_name = HashMap::<_, _>::from_iter(files.iter().map(|it| (it.source.name(), *it)));
         let mut held = Vec::new();
@@ -197,11 +212,11 @@ impl Search<'_> {
             let loaded = load(&loader, &files, Collector::keeping_runs).unwrap_or_default();
             for (run, totals) in runs_with_totals(&loaded) {
                 let file = by_name.get(run.source())?;
-                let path = file.path.canonicalize().ok()?;
+                let path = file.path().canonicalize().ok()?;
                 let is_held = namesakes(file)?.iter().any(|(name, old, old_totals)| {
                     let has =
                         |(key, value): &(String, String)| old.metadata().label(key) == Some(value);
-                    (path.ends_with(name) || file.path.ends_with(name))
+                    (path.ends_with(name) || file.path().ends_with(name))
                         && *old_totals == totals
                         && old.metadata().start_nanos() == run.metadata().start_nanos()
                         && super::labels::of(self.loader, file.source)
@@ -218,7 +233,7 @@ impl Search<'_> {
     fn refuse_doubtful(&self, inputs: &[Input]) -> Result<(), Error> {
         let is_suspect = |input: &&Input| {
             let Digest { runs, is_pack, .. } = input.summary.digest;
-            let is_total = self.output == Some(input.order) && inputs.len() > 2;
+            let is_total = self.output == Some(input.order()) && inputs.len() > 2;
             !is_pack
                 && (input.is_default_merge() || runs > 1 && (input.source.is_found || is_total))
         };
@@ -230,15 +245,15 @@ impl Search<'_> {
             if let (1, Some(start)) = (runs, start) {
                 by_start.entry(start).or_default().push(input);
             }
-            let folders = input.path.ancestors().skip(1).filter(|_| !input.is_default_merge());
+            let folders = input.path().ancestors().skip(1).filter(|_| !input.is_default_merge());
             by_folder.extend(folders.map(|folder| (folder, input)));
         }
         for merge in suspects {
             let same_start = merge.summary.digest.start.and_then(|start| by_start.get(&start));
             let other = match same_start.map(Vec::as_slice) {
-                Some(&[only]) if only.order != merge.order => Some(only),
+                Some(&[only]) if only.order() != merge.order() => Some(only),
                 _ if merge.is_default_merge() && merge.source.is_found => {
-                    merge.path.parent().and_then(|folder| by_folder.get(folder).copied())
+                    merge.path().parent().and_then(|folder| by_folder.get(folder).copied())
                 }
                 _ => None,
             };
@@ -256,34 +271,42 @@ impl Search<'_> {
     }
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    fn order(&self) -> usize {
+        self.summary.order
+    }
+
+    fn path(&self) -> &'a Path {
+        self.source.path().unwrap_or(Path::new(""))
+    }
+
     fn size(&self) -> (u64, bool, u64) {
         let digest = self.summary.digest;
         (digest.runs, self.is_default_merge(), digest.checksum.unsigned_abs())
     }
 
     fn is_default_merge(&self) -> bool {
-        self.summary.format == Some(Format::Native) && self.path.ends_with(DEFAULT_MERGE_FILE)
+        self.summary.is_default_merge
     }
 
     /// Whether a wildcard such as `*.bin` may have named both, after `later` was made of this.
     fn is_matched_with(&self, later: Input) -> bool {
-        let (ours, theirs) = (self.path, later.path);
+        let (ours, theirs) = (self.path(), later.path());
         self.summary.modified < later.summary.modified
-            && (self.order < later.order) == (ours < theirs)
+            && (self.order() < later.order()) == (ours < theirs)
             && (ours.parent(), ours.extension()) == (theirs.parent(), theirs.extension())
             && ours.extension().is_some()
     }
 
     fn held_by(&self, pack: Input) -> Repeat {
         let pack = pack.source.name();
-        (self.order, format!("it is in the pack {pack}, so it is not counted again"))
+        (self.order(), format!("it is in the pack {pack}, so it is not counted again"))
     }
 }
 
 fn remove(inputs: &mut Vec<Input>, held: Vec<Repeat>, repeats: &mut Vec<Repeat>) {
     let mut held = HashMap::<_, _>::from_iter(held);
-    inputs.retain(|input| held.remove_entry(&input.order).map(|it| repeats.push(it)).is_none());
+    inputs.retain(|input| held.remove_entry(&input.order()).map(|it| repeats.push(it)).is_none());
 }
 
 fn load(
@@ -291,7 +314,7 @@ fn load(
     inputs: &[Input],
     collector: fn(profdata_core::raw::Selection) -> Collector,
 ) -> Option<Vec<Pack>> {
-    let mut sources = Vec::from_iter(inputs.iter().map(|input| (input.order, input.source)));
+    let mut sources = Vec::from_iter(inputs.iter().map(|input| (input.order(), input.source)));
     sources.sort_by_key(|source| source.0);
     let loader = Loader { on_input_done: None, ..loader.clone() };
     let (collector, _) =

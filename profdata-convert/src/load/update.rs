@@ -71,7 +71,7 @@ impl Update<'_> {
     /// This update in the format that the file has, unless another is forced on it.
     fn keeping_format(self, old: &Collected, file: &Source) -> Result<Self, Error> {
         // Records that are only copied leave no summary.
-        let summary = old.summaries.first().map(|(_, summary)| summary);
+        let summary = old.summaries.first();
         let format = summary.map_or(Some(Format::Native), |summary| summary.format);
         let target = match self.target {
             Target::Merge(None) => Target::Merge(format),

@@ -26,7 +26,7 @@ pub(super) struct Collected {
     losses: BTreeSet<&'static str>,
     /// What later releases wrote in the file that is being replaced.
     pub later: Unmerged,
-    pub summaries: Vec<(usize, Summary)>,
+    pub summaries: Vec<Summary>,
 }
 
 struct Warning {
@@ -236,7 +236,9 @@ fn read_one(
     }
     let digest = reading.input.digest();
     reading.input.commit()?;
-    collected.summaries.extend(digest.map(|digest| (order, Summary { format, digest, modified })));
+    collected
+        .summaries
+        .extend(digest.map(|it| Summary::new((order, source), format, it, modified)));
     collected.skipped.extend(unmerged.skipped.drain(..).map(|part| (order, part.into())));
     collected.later.append(unmerged);
     let named = |message| (order, Warning { input: source.name().to_owned(), message });
