@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Source;
 use super::open::decode;
@@ -83,7 +83,9 @@ fn add_files(path: &Path, reached: &mut Vec<Reached>) {
         reached
             .push(Reached { source: source.found().linked(is_link), folder: Some(folder.clone()) });
     };
-    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    // Within a folder this is the order of the names, and no path is parsed to find them.
+    let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
+    let walk = WalkDir::new(path).follow_links(true).sort_by(by_name).into_iter();
     let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
         match entry {
