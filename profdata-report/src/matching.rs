@@ -78,8 +78,8 @@ impl Claimants {
 }
 
 pub(crate) fn is_library(path: &str) -> bool {
-    let path = format!("/{}", path.replace('\\', "/"));
-    LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
+    let is_in_one = |path: String| LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder));
+    !path.is_empty() && is_in_one(format!("/{}", path.replace('\\', "/")))
 }
 
 /// The parts of a path under a folder, with `.` and `..` worked out.

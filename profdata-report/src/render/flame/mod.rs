@@ -51,10 +51,11 @@ pub(super) fn of_profile(
         net = tree.inclusive_values(cells());
     }
     let name = |node: usize| shortened(&groups.step_label(tree.nodes[node].name)).into_owned();
-    let origin = |node: usize| match groups.is_tree() {
-        true => Origin::of(&name(node), groups.place(tree.nodes[node].name)),
+    let origin = |node: usize, name: &str| match groups.is_tree() {
+        true => Origin::of(name, groups.place(tree.nodes[node].name)),
         false => Origin::Own,
     };
+    let noun = noun(metric);
     let picture = Picture {
         title: overview.title.clone().unwrap_or(format!("{}: {}", profile.mode(), heading(metric))),
         subtitle,
@@ -62,12 +63,12 @@ pub(super) fn of_profile(
             SWATCHES.iter().filter(|it| groups.is_tree() && colors.contains(&it.color)).collect()
         },
         tree: &tree,
-        appearance: &|node| match net.get(node) {
-            Some(..0) => Appearance { label: format!("(−) {}", name(node)), color: SHRANK.color },
-            _ => Appearance { label: name(node), color: origin(node).swatch().color },
+        appearance: &|node| match (net.get(node), name(node)) {
+            (Some(..0), name) => Appearance { label: format!("(−) {name}"), color: SHRANK.color },
+            (_, label) => Appearance { color: origin(node, &label).swatch().color, label },
         },
         figures: &|Extent { node, width, whole }| {
-            let value = quantity::value(metric.unit(), width) + &noun(metric);
+            let value = quantity::value(metric.unit(), width) + &noun;
             match node {
                 Some(0) => format!("{value}, 100%"),
                 _ => format!("{value}, {:.2}%", 100.0 * width as f64 / whole as f64),
