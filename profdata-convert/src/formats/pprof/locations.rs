@@ -157,9 +157,10 @@ impl Locations {
         let no_mapping = MappedModule::default();
         let functions = functions(&tables.functions, strings)?;
         let by_id = ById::new("location", tables.locations.len());
-        let mut locations = Locations { by_id, lists: Vec::new(), dropped_addresses: false };
+        let lists = Vec::with_capacity(tables.locations.len());
+        let mut locations = Locations { by_id, lists, dropped_addresses: false };
         let mut ids = Vec::with_capacity(BATCH);
-        let (mut keys, mut frames) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+        let (mut keys, mut frames) = (Vec::with_capacity(2 * BATCH), Vec::with_capacity(2 * BATCH));
         for (place, &message) in tables.locations.iter().enumerate() {
             let mut rest = message;
             let mut id = protobuf::leading_number(&mut rest, 1);

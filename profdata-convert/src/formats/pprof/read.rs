@@ -94,6 +94,9 @@ impl<'a> Parts<'a> {
                         5 => &mut parts.tables.functions,
                         _ => &mut parts.strings,
                     };
+                    if list.is_empty() && matches!(number, 2 | 4..) {
+                        list.reserve(FIELDS_AT_ONCE.min(rest.len() / 8));
+                    }
                     list.push(first);
                     // Most fields are short, and follow one of their own kind.
                     let (count, length) = (list.len(), rest.len());

@@ -22,7 +22,6 @@ pub struct Samples<'t, 'a> {
 }
 
 /// A batch of samples, in flat arrays.
-#[derive(Default)]
 struct Batch {
     frames: Vec<u32>,
     values: Vec<i64>,
@@ -38,7 +37,7 @@ impl<'a> Samples<'_, 'a> {
         // size.
         let bytes = self.budget.most_inflated_bytes().min(self.file.len() as u64) as usize;
         let mut frames_left = MAX_STACK_DEPTH + MAX_FRAMES_PER_BYTE * bytes;
-        let mut batch = Batch::default();
+        let mut batch = Batch::new(messages.len().min(BATCH), self.factors.len());
         for &sample in messages {
             let depth = self.read(sample, &mut batch, run)?;
             frames_left = frames_left.checked_sub(depth).ok_or_else(|| {
@@ -121,6 +120,16 @@ impl<'a> Samples<'_, 'a> {
 }
 
 impl Batch {
+    fn new(samples: usize, metrics: usize) -> Batch {
+        const USUAL_DEPTH: usize = 32;
+        Batch {
+            frames: Vec::with_capacity(samples * USUAL_DEPTH),
+            values: Vec::with_capacity(samples * metrics),
+            samples: Vec::with_capacity(samples),
+            labels: Vec::new(),
+        }
+    }
+
     fn flush(&mut self, factors: &[i64], run: &mut RunBuilder) {
         let mut rest = &self.frames[..];
         let stacks = self.samples.iter().filter_map(|&(depth, _)| rest.split_off(..depth));
