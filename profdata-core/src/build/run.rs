@@ -170,6 +170,12 @@ impl RunBuilder<'_> {
         self.dictionary.keys().nodes.len()
     }
 
+    /// How many rows the call tree has. The next new one has this index.
+    #[inline]
+    pub fn stack_row_count(&self) -> usize {
+        self.dictionary.keys().rows.tree.len()
+    }
+
     /// A cache of stacks by their fingerprints, which lasts from input to input.
     #[inline]
     pub fn seen_stacks(&mut self) -> &mut SeenIds {

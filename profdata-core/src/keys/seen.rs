@@ -5,7 +5,7 @@ use std::ops::Range;
 use hashbrown::{HashMap, HashSet};
 
 use super::buckets::{Bucket, Buckets};
-use super::{Dictionary, Fingerprint, Listing, RowId, next_id};
+use super::{BATCH, Dictionary, Fingerprint, Listing, RowId, next_id};
 
 // A cache that is full is emptied. Common keys soon come back.
 const MOST_IDS: usize = 3 << 18;
@@ -95,7 +95,7 @@ impl SeenIds {
     /// The row of each prefetched fingerprint, and the positions of those that are not known, whose
     /// rows mean nothing.
     pub(crate) fn find_rows(&self, wanted: &[u128]) -> (Vec<RowId>, Vec<usize>) {
-        let mut unseen = Vec::new();
+        let mut unseen = Vec::with_capacity(wanted.len().min(BATCH));
         let rows = Vec::from_iter(wanted.iter().enumerate().map(|(at, &fingerprint)| {
             let seen = self.find(fingerprint);
             if seen.is_none() {

@@ -111,7 +111,7 @@ impl<'a> Stacks<'a> {
 
         self.fingerprints.replace(self.seed, texts, shared);
         let (mut rows, unseen) = self.run.seen_rows(&self.fingerprints.wholes);
-        let known_nodes = self.run.stack_count();
+        let known_rows = self.run.stack_row_count();
         let new_texts = Vec::from_iter(unseen.iter().map(|&at| texts[at]));
         let nodes = if are_sorted {
             let mut next = 0;
@@ -125,10 +125,10 @@ impl<'a> Stacks<'a> {
         };
         let new_rows = self.run.stack_rows(&nodes, |_| LabelsId::NONE);
         let most_repeat = 2 * unseen.len() < texts.len();
-        for ((at, row), node) in unseen.into_iter().zip(new_rows).zip(nodes) {
+        for (at, row) in unseen.into_iter().zip(new_rows) {
             rows[at] = row;
             // Where few stacks repeat, one is cached only once it has.
-            if most_repeat || node.index() < known_nodes {
+            if most_repeat || row.index() < known_rows {
                 self.run.remember_row(self.fingerprints.wholes[at], row);
             }
         }
@@ -169,7 +169,7 @@ impl<'a> Stacks<'a> {
         let prefixes = self.fingerprints.longest(self.run.seen_stacks(), numbers);
         let mut plan = Plan::new(prefixes.iter().map(|it| it.node).collect(), texts.len());
         // Longer prefixes, each with the index of its node and of the one that it ends within.
-        let mut longer = Vec::new();
+        let mut longer = Vec::with_capacity(4 * texts.len());
         for (at, (text, prefix)) in texts.iter().zip(&prefixes).enumerate() {
             let known = &text[..prefix.blocks * BLOCK];
             let start = (memchr::memrchr(b';', known).map_or(0, |end| end + 1), at as u32);
