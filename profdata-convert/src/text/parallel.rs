@@ -14,16 +14,40 @@ use super::blocks::{Block, Blocks};
 use crate::error::Place;
 use crate::reader::{Fault, MemoryBudget};
 
-/// A shorter input is always read on one thread.
-const MOST_BYTES_ALONE: usize = 4 << 20;
+/// The tables are looked at after each stretch of this many bytes.
+const STRETCH_BYTES: usize = 4 << 20;
 /// Merging one byte of a helper's tables costs as much as parsing this many bytes of text.
 const READ_FOR_EACH_KEPT: usize = 8;
 
-/// Whether more threads would speed up an input of which `bytes` are parsed. They do if its
-/// tables have stayed small, since merging those is then cheap.
-#[inline]
-pub fn is_worthwhile(bytes: usize) -> bool {
-    bytes >= MOST_BYTES_ALONE + READ_FOR_EACH_KEPT * MemoryBudget::used()
+/// Watches the tables of an input that one thread reads.
+#[derive(Default)]
+pub struct Growth {
+    bytes: usize,
+    /// The bytes that were parsed and the memory that was used when this stretch began.
+    stretch: (usize, usize),
+    is_slow: bool,
+}
+
+impl Growth {
+    /// Counts parsed bytes.
+    #[inline]
+    pub fn add(&mut self, bytes: usize) {
+        self.bytes += bytes;
+        let (read, used) = (self.bytes - self.stretch.0, self.stretch.1);
+        if read >= STRETCH_BYTES {
+            self.stretch = (self.bytes, MemoryBudget::used());
+            let grown = self.stretch.1.saturating_sub(used);
+            self.is_slow = self.stretch.1 <= self.bytes / READ_FOR_EACH_KEPT
+                && grown <= read / READ_FOR_EACH_KEPT / 4;
+        }
+    }
+
+    /// Whether more threads would speed up the rest. Each builds the same tables again, so those must
+    /// be small, and merging what they still gain must cost under a quarter of the parsing.
+    #[inline]
+    pub fn allows_threads(&self) -> bool {
+        self.is_slow
+    }
 }
 
 /// One thread's share of an input. Its blocks come in order, with gaps only between records.

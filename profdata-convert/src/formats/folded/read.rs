@@ -8,7 +8,7 @@ use super::stacks::Stacks;
 use crate::reader::{
     DecimalMetric, Draft, Fault, MemoryBudget, Reading, RowId, RunBuilder, too_deep,
 };
-use crate::text::parallel::{self, Share};
+use crate::text::parallel::{self, Growth, Share};
 use crate::text::{Decimal, Line, Lines, quote};
 
 pub(super) const MAX_DECIMALS: u32 = 9;
@@ -83,10 +83,10 @@ impl<'a> Parser<'a> {
         budget: &MemoryBudget,
         meaning: &Meaning,
     ) -> Result<(), Fault> {
-        let mut bytes = 0;
-        while threads == 1 || !parallel::is_worthwhile(bytes) {
+        let mut growth = Growth::default();
+        while threads == 1 || !growth.allows_threads() {
             let Some(few) = lines.next_few()? else { return Ok(()) };
-            bytes += few.iter().map(|line| line.text.len()).sum::<usize>();
+            growth.add(few.iter().map(|line| line.text.len()).sum());
             self.add_lines(&few)?;
         }
 

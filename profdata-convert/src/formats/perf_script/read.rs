@@ -7,7 +7,7 @@ use super::script::{Script, Seen, begins_timed_sample};
 use crate::error::Place;
 use crate::reader::{Draft, Fault, Reading, RunBuilder, check_size};
 use crate::text::Lines;
-use crate::text::parallel::{self, Share};
+use crate::text::parallel::{self, Growth, Share};
 
 pub fn read(text: &mut dyn Read, reading: &mut Reading) -> Result<(), Fault> {
     let mode = reading.named_tree_mode().unwrap_or(Mode::Stacks);
@@ -35,10 +35,10 @@ fn add_samples(
     reading: &mut Reading,
 ) -> Result<(Events, Seen), Fault> {
     let (threads, budget) = (reading.threads(), reading.budget());
-    let (mut script, mut bytes) = (Script::new(reading.run(mode)), 0);
-    while threads == 1 || !script.has_times() || !parallel::is_worthwhile(bytes) {
+    let (mut script, mut growth) = (Script::new(reading.run(mode)), Growth::default());
+    while threads == 1 || !script.has_times() || !growth.allows_threads() {
         let Some((number, line)) = lines.next_filled()? else { return script.finish() };
-        bytes += line.len();
+        growth.add(line.len());
         script.add_line(number, line)?;
     }
 
