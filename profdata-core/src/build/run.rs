@@ -151,6 +151,12 @@ impl RunBuilder<'_> {
         self.dictionary.children(stacks, calls);
     }
 
+    /// Loads what [`RunBuilder::calls`] from these stacks will read first.
+    #[inline]
+    pub fn prefetch_callers(&self, stacks: &[StackId]) {
+        stacks.iter().for_each(|&stack| self.dictionary.prefetch_caller(stack));
+    }
+
     /// The stack of these frames, leaf first. One that repeats costs a single lookup. The frames
     /// are the numbers in their [`FrameId`]s, so that the list is hashed as one block of bytes.
     #[inline]
@@ -182,13 +188,17 @@ impl RunBuilder<'_> {
         &mut self.dictionary.seen_stacks
     }
 
+    /// Starts a lookup of [`RunBuilder::seen_rows`].
+    #[inline(always)]
+    pub fn prefetch_row(&self, fingerprint: u128) {
+        self.dictionary.seen_rows.prefetch(fingerprint);
+    }
+
     /// The row that was [remembered](RunBuilder::remember_row) for each fingerprint, and the positions
     /// of those that have none, whose rows mean nothing.
     #[inline]
     pub fn seen_rows(&self, fingerprints: &[u128]) -> (Vec<RowId>, Vec<usize>) {
-        let seen = &self.dictionary.seen_rows;
-        fingerprints.iter().for_each(|&fingerprint| seen.prefetch(fingerprint));
-        let found = seen.find_rows(fingerprints);
+        let found = self.dictionary.seen_rows.find_rows(fingerprints);
         self.tally.prefetch(&found.0);
         found
     }

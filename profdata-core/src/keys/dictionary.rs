@@ -213,6 +213,11 @@ impl Dictionary {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn prefetch_caller(&self, stack: StackId) {
+        self.nodes.prefetch_caller(&self.keys.nodes, stack);
+    }
+
     /// The stack of these frames, leaf first. One that repeats costs a single lookup.
     #[inline]
     pub fn stack(&mut self, leaf_first: &[u32]) -> StackId {

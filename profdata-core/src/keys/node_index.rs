@@ -93,12 +93,16 @@ impl NodeIndex {
         }
     }
 
+    #[inline(always)]
+    pub fn prefetch_caller(&self, nodes: &[Node], caller: StackId) {
+        prefetch(&self.details, caller.index());
+        prefetch(nodes, caller.index() + 1);
+    }
+
     /// Appends the node of each call to `stacks`.
     pub fn intern_all(&mut self, nodes: &mut Vec<Node>, stacks: &mut Vec<StackId>, calls: &[Call]) {
-        for known in calls.iter().filter_map(|call| stacks.get(call.caller as usize)) {
-            prefetch(&self.details, known.index());
-            prefetch(nodes, known.index() + 1);
-        }
+        let known = calls.iter().filter_map(|call| stacks.get(call.caller as usize));
+        known.for_each(|&caller| self.prefetch_caller(nodes, caller));
         let mut hashes: Vec<u32> = Vec::with_capacity(calls.len());
         for &Call { caller, frame } in calls {
             let parent_hash = match stacks.get(caller as usize) {
@@ -109,7 +113,9 @@ impl NodeIndex {
         }
         let guesses = Vec::from_iter(hashes.iter().map(|&hash| {
             let guess = self.table.guess(hash);
+            // The path may go on in the nodes after it, and so into the next cache line.
             prefetch(nodes, guess as usize);
+            prefetch(nodes, guess as usize + 3);
             guess
         }));
         stacks.reserve(calls.len());

@@ -78,7 +78,7 @@ impl SeenIds {
     /// A record with more entries than this would only fill the cache to empty it again.
     pub(super) const MOST_IN_A_RECORD: usize = MOST_IDS / 3;
     /// How many lookups ahead it is best to prefetch.
-    pub const LOOKAHEAD: usize = 16;
+    pub(super) const LOOKAHEAD: usize = 16;
 
     /// Starts a lookup.
     #[inline(always)]

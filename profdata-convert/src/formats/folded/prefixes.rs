@@ -27,8 +27,14 @@ pub struct Prefix {
 
 impl Fingerprints {
     /// Each text but the first has `shared` bytes in common with the one before, which are not
-    /// hashed again.
-    pub fn replace(&mut self, seed: TextFingerprint, texts: &[&[u8]], shared: &[usize]) {
+    /// hashed again. `prefetch` gets each text's whole fingerprint and its last prefixes as soon as
+    /// they are known, so that their lookups overlap the hashing.
+    pub fn replace(
+        &mut self,
+        seed: TextFingerprint,
+        (texts, shared): (&[&[u8]], &[usize]),
+        mut prefetch: impl FnMut(u128, &[TextFingerprint]),
+    ) {
         let Fingerprints { prefixes, starts, wholes } = self;
         prefixes.clear();
         starts.clear();
@@ -46,7 +52,9 @@ impl Fingerprints {
                 last
             }));
             starts.push(start);
-            wholes.push(last.end(text).value());
+            let (whole, own) = (last.end(text).value(), &prefixes[start + 1..]);
+            wholes.push(whole);
+            prefetch(whole, &own[own.len().saturating_sub(PREFETCHED_BLOCKS)..]);
         }
         starts.push(prefixes.len());
     }
@@ -58,15 +66,9 @@ impl Fingerprints {
 
     /// The longest cached prefix of each of these texts.
     pub fn longest(&self, cache: &SeenIds, texts: &[usize]) -> Vec<Prefix> {
-        let from_end = |text| self.prefixes(text).iter().enumerate().skip(1).rev();
-        let prefetch = |&text: &usize| {
-            from_end(text).take(PREFETCHED_BLOCKS).for_each(|it| cache.prefetch(it.1.value()));
-        };
-        let lookahead = SeenIds::LOOKAHEAD / PREFETCHED_BLOCKS;
-        texts.iter().take(lookahead).for_each(prefetch);
-        Vec::from_iter(texts.iter().enumerate().map(|(at, &text)| {
-            texts.get(at + lookahead).inspect(|later| prefetch(later));
-            let found = from_end(text).find_map(|(blocks, prefix)| {
+        Vec::from_iter(texts.iter().map(|&text| {
+            let mut from_end = self.prefixes(text).iter().enumerate().skip(1).rev();
+            let found = from_end.find_map(|(blocks, prefix)| {
                 Some(Prefix { blocks, node: StackId(cache.find(prefix.value())?) })
             });
             found.unwrap_or_default()

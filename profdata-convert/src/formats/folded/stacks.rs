@@ -24,6 +24,8 @@ pub struct Stacks<'a> {
     previous_path: Vec<(usize, StackId)>,
     /// Whether no stacks were read before this input's.
     is_first_input: bool,
+    /// Whether the last batch had enough new stacks that the next should prefetch for them.
+    were_many_new: bool,
     seed: TextFingerprint,
     fingerprints: Fingerprints,
 }
@@ -90,6 +92,7 @@ impl<'a> Stacks<'a> {
             previous: Vec::new(),
             previous_path: Vec::new(),
             is_first_input: run.stack_count() == 1,
+            were_many_new: true,
             seed: TextFingerprint::new(&[meaning.leaf_is_type.into(), meaning.has_places.into()]),
             fingerprints: Fingerprints::default(),
             run,
@@ -109,8 +112,15 @@ impl<'a> Stacks<'a> {
             return self.run.stack_rows(&nodes, |_| LabelsId::NONE);
         }
 
-        self.fingerprints.replace(self.seed, texts, shared);
+        let wants_prefixes = self.were_many_new && !are_sorted;
+        self.fingerprints.replace(self.seed, (texts, shared), |whole, prefixes| {
+            self.run.prefetch_row(whole);
+            if wants_prefixes {
+                prefixes.iter().for_each(|it| self.run.seen_stacks().prefetch(it.value()));
+            }
+        });
         let (mut rows, unseen) = self.run.seen_rows(&self.fingerprints.wholes);
+        self.were_many_new = 8 * unseen.len() > texts.len();
         let known_rows = self.run.stack_row_count();
         let new_texts = Vec::from_iter(unseen.iter().map(|&at| texts[at]));
         let nodes = if are_sorted {
@@ -168,6 +178,7 @@ impl<'a> Stacks<'a> {
         self.previous_path.clear();
         let prefixes = self.fingerprints.longest(self.run.seen_stacks(), numbers);
         let mut plan = Plan::new(prefixes.iter().map(|it| it.node).collect(), texts.len());
+        self.run.prefetch_callers(&plan.nodes);
         // Longer prefixes, each with the index of its node and of the one that it ends within.
         let mut longer = Vec::with_capacity(4 * texts.len());
         for (at, (text, prefix)) in texts.iter().zip(&prefixes).enumerate() {
