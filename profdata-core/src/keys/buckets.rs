@@ -88,10 +88,23 @@ impl<B: Bucket> Buckets<B> {
         self.buckets[at] = bucket;
     }
 
+    /// Doubles the table in place, so that no second one adds to the peak memory and the page faults.
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![B::default(); FEWEST_BUCKETS.max(2 * self.buckets.len())];
-        let old = std::mem::replace(&mut self.buckets, larger);
-        old.into_iter().filter(|it| it.id().is_some()).for_each(|bucket| self.place(bucket));
+        let old_length = self.buckets.len();
+        self.buckets.resize(FEWEST_BUCKETS.max(2 * old_length), B::default());
+        // From the end, nearly every bucket moves to a part that is done. The others wait.
+        let mut waiting = Vec::new();
+        for at in (0..old_length).rev() {
+            let bucket = std::mem::take(&mut self.buckets[at]);
+            if bucket.id().is_some() {
+                let home = self.home(bucket.hash());
+                match self.buckets[home..].iter_mut().find(|it| it.id().is_none()) {
+                    Some(free) if home >= at => *free = bucket,
+                    _ => waiting.push(bucket),
+                }
+            }
+        }
+        waiting.into_iter().for_each(|bucket| self.place(bucket));
     }
 }
